@@ -1,0 +1,168 @@
+package tree
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Dir is an open directory. Its methods take single names, or "." for the directory itself.
+type Dir struct {
+	fd   int
+	path Path
+}
+
+// OpenDir opens a real directory. A symlink anywhere in p is an error that Missing recognises.
+func OpenDir(p Path) (*Dir, error) { return (&Dir{unix.AT_FDCWD, "/"}).descend(string(p), p) }
+
+// Missing reports whether err says that a path is not there, or leads through something that is
+// not a directory.
+func Missing(err error) bool {
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
+}
+
+// Sub opens the directory at a relative path.
+func (d *Dir) Sub(rel string) (*Dir, error) { return d.descend(rel, d.path.Join(rel)) }
+
+func (d *Dir) descend(rel string, full Path) (*Dir, error) {
+	const flags = unix.O_PATH | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
+	fd, err := unix.Openat2(d.fd, rel, &unix.OpenHow{Flags: flags, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	if err == nil {
+		return &Dir{fd, full}, nil
+	} else if Missing(err) {
+		return nil, pathError("open", full, err)
+	}
+	// One name at a time copes with unsearchable directories, with paths past PATH_MAX, and with
+	// container runtimes that refuse openat2.
+	at := d
+	names := strings.Split(rel, "/")
+	if names[0] == "" {
+		names[0] = "/"
+	}
+	for _, name := range names {
+		if name == "" {
+			continue
+		}
+		err := at.lend(".", 0, func() (err error) { fd, err = unix.Openat(at.fd, name, flags, 0); return err })
+		if at != d {
+			at.Close()
+		}
+		if err != nil {
+			return nil, pathError("open", full, err)
+		}
+		at = &Dir{fd, full}
+	}
+	return at, nil
+}
+
+// Close releases the descriptor.
+func (d *Dir) Close() { unix.Close(d.fd) }
+
+// FD returns the O_PATH descriptor, for calls that Dir does not wrap.
+func (d *Dir) FD() int { return d.fd }
+
+func (d *Dir) procPath(name string) string { return "/proc/self/fd/" + strconv.Itoa(d.fd) + "/" + name }
+
+// Lstat is Stat without the link target and extended attributes, in one system call.
+func (d *Dir) Lstat(name string) (Entry, error) {
+	var st unix.Statx_t
+	at, flags := name, unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT
+	if name == "." {
+		at, flags = "", unix.AT_EMPTY_PATH
+	}
+	err := d.lend(".", 0, func() error { return unix.Statx(d.fd, at, flags, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &st) })
+	if Missing(err) {
+		return Entry{}, nil
+	} else if err != nil {
+		return Entry{}, pathError("stat", d.path.Join(name), err)
+	}
+	return entryOf(&st), nil
+}
+
+// Stat describes an entry, which may be absent.
+func (d *Dir) Stat(name string) (Entry, error) {
+	e, err := d.Lstat(name)
+	switch e.Kind {
+	case Symlink:
+		err = d.lend(".", 0, func() error {
+			var buf [unix.PathMax]byte
+			n, err := unix.Readlinkat(d.fd, name, buf[:])
+			e.Target = string(buf[:max(n, 0)])
+			return err
+		})
+	case File, Directory:
+		err = d.lend(name, 0o400, func() (err error) { e.Xattrs, err = d.readXattrs(name); return err })
+	default:
+		return e, err
+	}
+	if Missing(err) || errors.Is(err, unix.EINVAL) {
+		return Entry{}, nil // removed or replaced between the two calls
+	}
+	return e, pathError("stat", d.path.Join(name), err)
+}
+
+// Names returns the sorted names in the directory.
+func (d *Dir) Names() ([]string, error) {
+	fd, err := d.open(".", unix.O_DIRECTORY)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd)
+	var names []string
+	var buf [16 << 10]byte
+	for {
+		n, err := unix.Getdents(fd, buf[:])
+		if n <= 0 || err != nil {
+			slices.Sort(names)
+			return names, pathError("list", d.path, err)
+		}
+		_, _, names = unix.ParseDirent(buf[:n], -1, names)
+	}
+}
+
+// Open opens a file or directory for reading. It does not block on a fifo.
+func (d *Dir) Open(name string) (*os.File, error) {
+	fd, err := d.open(name, unix.O_NONBLOCK)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), string(d.path.Join(name))), nil
+}
+
+func (d *Dir) open(name string, flags int) (fd int, err error) {
+	err = d.lend(name, 0o400, func() (err error) {
+		fd, err = unix.Openat(d.fd, name, flags|unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+		return err
+	})
+	return fd, pathError("open", d.path.Join(name), err)
+}
+
+// Sync makes an entry durable. For a directory that means the names in it.
+func (d *Dir) Sync(name string) error { return d.sync(name, unix.Fsync) }
+
+// SyncFS makes everything on the directory's filesystem durable.
+func (d *Dir) SyncFS() error { return d.sync(".", unix.Syncfs) }
+
+func (d *Dir) sync(name string, call func(int) error) error {
+	fd, err := d.open(name, unix.O_NONBLOCK)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	return pathError("sync", d.path.Join(name), call(fd))
+}
+
+// A Volume identifies a stretch of filesystem within which rename works. Two bind mounts, or two
+// btrfs subvolumes, are different volumes.
+type Volume struct{ mount, dev uint64 }
+
+// Volume returns the volume that the directory is on.
+func (d *Dir) Volume() (Volume, error) {
+	var st unix.Statx_t
+	err := unix.Statx(d.fd, "", unix.AT_EMPTY_PATH, unix.STATX_MNT_ID, &st)
+	return Volume{st.Mnt_id, unix.Mkdev(st.Dev_major, st.Dev_minor)}, pathError("stat", d.path, err)
+}
