@@ -1,0 +1,83 @@
+// Package policy decides what a session may reach, from flags, configuration files and presets.
+package policy
+
+import "time"
+
+// Mode is how much of the network a session has. The zero Mode is Open.
+type Mode string
+
+// The modes, from the loosest to the strictest.
+const (
+	Open  Mode = ""
+	Ask   Mode = "ask"
+	Allow Mode = "allow"
+	Off   Mode = "off"
+)
+
+func (m Mode) String() string {
+	if m == Open {
+		return "open"
+	}
+	return string(m)
+}
+
+// Proxied reports whether the proxy is the session's way out.
+func (m Mode) Proxied() bool { return m == Ask || m == Allow }
+
+// A Policy is plain data, stored with its session. Fields are named as the flags, and paths are
+// absolute. The zero Policy is that of a plain command.
+type Policy struct {
+	Capture, Pass []string
+	Hide, Reveal  []string
+	// HideEnv and RevealEnv hold names of environment variables, which may have wildcards.
+	HideEnv, RevealEnv []string
+	HideSecrets        bool
+	// HideHome leaves readable in the home directory only the workspace and what a rule names.
+	HideHome bool
+
+	Net                  Mode
+	Allow, Deny, Publish []string
+
+	Trace        bool
+	NoRenameTrap bool
+	// Timeout limits each run and MaxDisk the session, in bytes. Zero is no limit.
+	Timeout time.Duration
+	MaxDisk int64
+
+	// Agent names the preset in force, if any.
+	Agent string
+
+	// Rules lists what set the fields above.
+	Rules []Rule
+}
+
+// A Rule is one value of one key, as a flag or a file spells it.
+type Rule struct {
+	Key    Key
+	Value  string
+	Source string // a flag, a preset, or a file and line
+}
+
+// A Key is the name of a flag, and of the same setting in a file.
+type Key string
+
+// The keys of a policy.
+const (
+	KeyAgent        Key = "agent"
+	KeyCapture      Key = "capture"
+	KeyPass         Key = "pass"
+	KeyHide         Key = "hide"
+	KeyReveal       Key = "reveal"
+	KeyHideEnv      Key = "hide-env"
+	KeyRevealEnv    Key = "reveal-env"
+	KeyHideSecrets  Key = "hide-secrets"
+	KeyHideHome     Key = "hide-home"
+	KeyNet          Key = "net"
+	KeyAllow        Key = "allow"
+	KeyDeny         Key = "deny"
+	KeyPublish      Key = "publish"
+	KeyTrace        Key = "trace"
+	KeyNoRenameTrap Key = "no-rename-trap"
+	KeyTimeout      Key = "timeout"
+	KeyMaxDisk      Key = "max-disk"
+)

@@ -1,0 +1,122 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+const presetTable = "preset"
+
+// Settings are the keys of the user's configuration that are not part of a session's policy.
+type Settings struct {
+	Backend          string
+	UndoMaxAge       time.Duration
+	UndoMaxSize      int64
+	CheckpointBudget int64
+	// Scratch lists more cache directories, as absolute paths.
+	Scratch []string
+}
+
+// UserFile returns the path of the configuration of the user whose home directory is home.
+func UserFile(home string) string {
+	dir := os.Getenv("XDG_CONFIG_HOME")
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join("/", home, ".config")
+	}
+	return filepath.Join(dir, "wouldbe", "config.toml")
+}
+
+// LoadSettings reads the settings of the user whose home directory is home. Without a
+// configuration file it costs one system call.
+func LoadSettings(home string) (Settings, error) {
+	s := Settings{UndoMaxAge: 14 * 24 * time.Hour, UndoMaxSize: 5e9, CheckpointBudget: 2e9}
+	entries, err := readEntries(UserFile(home))
+	if err != nil {
+		return s, err
+	}
+	for _, e := range entries {
+		if err := s.set(e, home); err != nil {
+			return s, err
+		}
+	}
+	return s, nil
+}
+
+func readEntries(path string) ([]entry, error) {
+	data, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return parse(path, data)
+}
+
+func settingNames() []string {
+	return []string{"backend", "undo-max-age", "undo-max-size", "checkpoint-budget", "scratch"}
+}
+
+// set takes in an entry if it is a setting.
+func (s *Settings) set(e entry, home string) error {
+	if !isSetting(e) {
+		return nil
+	}
+	if e.name() == "scratch" {
+		for _, v := range e.values {
+			path, err := absolute(v.text, home, home)
+			if err != nil {
+				return v.errorf("scratch: %w", err)
+			}
+			s.Scratch = append(s.Scratch, path)
+		}
+		return nil
+	}
+	v, err := e.one()
+	if err != nil {
+		return err
+	}
+	switch e.name() {
+	case "backend":
+		s.Backend = v.text
+		err = oneOf(v.text, "auto", "overlay", "btrfs", "zfs", "copy")
+	case "undo-max-age":
+		s.UndoMaxAge, err = parseDuration(v.text)
+	case "undo-max-size":
+		s.UndoMaxSize, err = parseSize(v.text)
+	case "checkpoint-budget":
+		s.CheckpointBudget, err = parseSize(v.text)
+	}
+	if err != nil {
+		return v.errorf("%s: %w", e.name(), err)
+	}
+	return nil
+}
+
+func isSetting(e entry) bool { return slices.Contains(settingNames(), e.name()) }
+
+func oneOf(word string, choices ...string) error {
+	if slices.Contains(choices, word) {
+		return nil
+	}
+	return fmt.Errorf("%q is not one of %s", word, strings.Join(choices, ", "))
+}
+
+// absolute resolves a leading ~ or $HOME against home, and a relative path against dir.
+func absolute(path, home, dir string) (string, error) {
+	first, rest, _ := strings.Cut(path, "/")
+	switch {
+	case path == "" || strings.ContainsRune(path, 0):
+		return "", fmt.Errorf("%q is not a path", path)
+	case first == "~" || first == "$HOME" || first == "${HOME}":
+		if !filepath.IsAbs(home) {
+			return "", errors.New("~ has no meaning while HOME is not set")
+		}
+		return filepath.Join(home, rest), nil
+	case first == "":
+		return filepath.Clean(path), nil
+	}
+	return filepath.Join(dir, path), nil
+}
