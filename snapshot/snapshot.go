@@ -72,7 +72,7 @@ type Area interface {
 	// returns where it is on disk; or "" if it is shared or cannot leave. It does not change what
 	// the head holds. below is what Touched lists at and below p. No command is running.
 	Yield(p tree.Path, below []Touch) (tree.Path, error)
-	// Fork makes an independent area in the empty directory dir, with the same base and head. If
+	// Fork makes an independent area in the empty directory dir, beside Dir, with the same base and head. If
 	// running is true, the head is mounted and its processes are paused.
 	Fork(ctx context.Context, dir tree.Path, running bool) error
 	// Usage returns roughly how many bytes of disk the area alone holds.
@@ -85,13 +85,7 @@ type Mount struct {
 	Bind   tree.Path
 }
 
-// A Touch is a path that the session may have changed.
-type Touch struct {
-	Path tree.Path
-	Head tree.Node
-	// Covers means that nothing below Path is in the head unless it is listed too: Path is not a
-	// directory, or is one that took the place of whatever was there.
-	Covers bool
-	// CopiedUp means that the entry began as a copy of a real one, perhaps at another path.
-	CopiedUp bool
-}
+// A Touch is a path that the session may have changed. Its Covers means that nothing below the
+// path is in the head unless it is listed too: it is not a directory, or is one that took the place
+// of whatever was there.
+type Touch = overlay.Item

@@ -1,0 +1,157 @@
+package overlay
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// The methods in this file need the layers to be unmounted, except Squash.
+
+// Put sets p in the merged view, as tree.Root.Put does in a plain tree.
+func (s *Stack) Put(p tree.Path, n tree.Node) error {
+	old, err := s.Stat(p)
+	if err != nil || !old.Exists() && !n.Exists() {
+		return err
+	}
+	if err := s.copyUpDir(p.Dir()); err != nil {
+		return err
+	}
+	raw, err := s.upper().Stat(p)
+	if err != nil {
+		return err
+	}
+	_, m := unmark(raw)
+	return s.upper().Put(p, mark(n, n.IsDir() && (m.opaque || !old.IsDir())))
+}
+
+func (s *Stack) copyUpDir(p tree.Path) error {
+	if !p.Below(s.root) {
+		return nil
+	}
+	if raw, err := s.upper().Stat(p); err != nil || raw.IsDir() {
+		return err
+	}
+	dir, err := s.Stat(p)
+	if err != nil {
+		return err
+	} else if !dir.IsDir() {
+		return fmt.Errorf("%s is not a directory in the session", p)
+	}
+	if err := s.copyUpDir(p.Dir()); err != nil {
+		return err
+	}
+	return s.upper().Put(p, mark(dir, false))
+}
+
+// upperOnly reports whether p would come from the lower layer if the upper did not have it.
+func (s *Stack) upperOnly(p tree.Path) (bool, error) {
+	if !p.Below(s.root) {
+		return false, nil
+	}
+	for _, layer := range s.layers[:len(s.layers)-1] {
+		for at := p; at != s.root; at = at.Dir() {
+			if at == p && layer == s.upper() {
+				continue
+			}
+			raw, err := layer.Stat(at)
+			_, m := unmark(raw)
+			if err != nil || raw.Exists() && (at == p || !raw.IsDir() || m.opaque) {
+				return false, err
+			}
+		}
+	}
+	return true, nil
+}
+
+// Forget lets the lower layer show at p and below. It returns false, having changed nothing, if a
+// sealed layer or an opaque directory is in the way.
+func (s *Stack) Forget(p tree.Path) (bool, error) {
+	if ok, err := s.upperOnly(p); !ok {
+		return false, err
+	}
+	return true, s.upper().Put(p, tree.Node{})
+}
+
+// Yield strips overlayfs's marks from the directory p, so that it can become a real one, and
+// returns where it is. The lower layer must have nothing at p. It returns "" if the directory is
+// more than a plain tree in the upper layer.
+func (s *Stack) Yield(p tree.Path, below []Item) (tree.Path, error) {
+	if ok, err := s.upperOnly(p); !ok {
+		return "", err
+	}
+	if slices.ContainsFunc(below, func(it Item) bool {
+		return !it.Head.Exists() || it.CopiedUp && !it.Head.IsDir() || strings.Contains(string(it.Head.Xattrs), ownPrefix)
+	}) {
+		return "", nil
+	}
+	for _, it := range below {
+		if !it.Head.IsDir() {
+			continue
+		}
+		raw, err := s.upper().Stat(it.Path)
+		if err == nil && raw.Xattrs != it.Head.Xattrs {
+			err = s.upper().Put(it.Path, it.Head)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return s.upper().Locate(p), nil
+}
+
+// Squash fills the empty directory dir with one layer that stands for all but the lower one. With
+// link, files are hard-linked, which is only sound if no layer is ever written again.
+func (s *Stack) Squash(ctx context.Context, dir tree.Path, link bool) error {
+	items, err := s.Items(ctx)
+	if err != nil {
+		return err
+	}
+	into := &tree.Root{Real: dir, At: s.root}
+	cursor := into.Cursor()
+	defer cursor.Close()
+	copied := map[uint64]tree.Path{}
+	for _, it := range items[1:] {
+		var source tree.Path
+		if it.Head.Kind == tree.File && link {
+			source, err = s.holder(it.Path)
+		} else if it.Head.Kind == tree.File && it.Head.Links > 1 {
+			source, copied[it.Head.Ino] = copied[it.Head.Ino], into.Locate(it.Path)
+		}
+		if err != nil {
+			return err
+		}
+		if source != "" && os.Link(string(source), string(into.Locate(it.Path))) == nil {
+			continue
+		}
+		parent, name, err := cursor.Parent(it.Path)
+		if err == nil {
+			err = parent.Create(name, mark(it.Head, false))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, it := range slices.Backward(items) {
+		if it.Head.IsDir() {
+			if err := into.Put(it.Path, mark(it.Head, it.Covers)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// holder returns where the topmost entry for p is on disk.
+func (s *Stack) holder(p tree.Path) (tree.Path, error) {
+	for _, layer := range s.layers {
+		if n, err := layer.Stat(p); err != nil || n.Exists() {
+			return layer.Locate(p), err
+		}
+	}
+	return "", nil
+}

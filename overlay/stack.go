@@ -1,0 +1,152 @@
+package overlay
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+const (
+	ownPrefix     = "user.overlay."
+	escapedPrefix = "user.overlay.overlay."
+	opaqueAttr    = "user.overlay.opaque"
+	originAttr    = "user.overlay.origin"
+)
+
+// A Stack reads and edits Layers without mounting them. It is a tree.Reader of the merged view.
+type Stack struct {
+	root   tree.Path
+	layers []*tree.Root // the upper, the sealed ones, and last the lower
+}
+
+// Stack returns the view of l.
+func (l Layers) Stack() *Stack {
+	s := &Stack{root: tree.Path(l.Root)}
+	for _, dir := range slices.Concat([]string{l.Upper}, l.Sealed, []string{l.Lower}) {
+		s.layers = append(s.layers, &tree.Root{Real: tree.Path(dir), At: s.root})
+	}
+	return s
+}
+
+func (s *Stack) upper() *tree.Root { return s.layers[0] }
+func (s *Stack) lower() *tree.Root { return s.layers[len(s.layers)-1] }
+
+func isWhiteout(e tree.Entry) bool { return e.Kind == tree.CharDevice && e.Rdev == 0 }
+
+// marks is what overlayfs has noted on an entry in a layer.
+type marks struct{ opaque, origin bool }
+
+// unmark turns a layer's entry into what a mount shows of it.
+func unmark(n tree.Node) (tree.Node, marks) {
+	var m marks
+	if isWhiteout(n.Entry) {
+		return tree.Node{}, m
+	}
+	if !strings.Contains(string(n.Xattrs), ownPrefix) {
+		return n, m
+	}
+	attrs := map[string]string{}
+	for name, value := range n.Xattrs.All {
+		if rest, ok := strings.CutPrefix(name, escapedPrefix); ok {
+			attrs[ownPrefix+rest] = value
+		} else if !strings.HasPrefix(name, ownPrefix) {
+			attrs[name] = value
+		}
+		m.opaque = m.opaque || name == opaqueAttr && value == "y"
+		m.origin = m.origin || name == originAttr
+	}
+	n.Xattrs = tree.MakeXattrs(attrs)
+	return n, m
+}
+
+// mark is the reverse of unmark.
+func mark(n tree.Node, opaque bool) tree.Node {
+	if !n.Exists() {
+		return tree.Node{Entry: tree.Entry{Kind: tree.CharDevice}}
+	}
+	attrs := map[string]string{}
+	for name, value := range n.Xattrs.All {
+		if rest, ok := strings.CutPrefix(name, ownPrefix); ok {
+			name = escapedPrefix + rest
+		}
+		attrs[name] = value
+	}
+	if opaque {
+		attrs[opaqueAttr] = "y"
+	}
+	n.Xattrs = tree.MakeXattrs(attrs)
+	return n
+}
+
+// lookup returns p as the layers show it and, for a directory, the layers that it merges.
+func (s *Stack) lookup(layers []*tree.Root, p tree.Path) (top tree.Node, merged []*tree.Root, err error) {
+	if !p.In(s.root) {
+		return top, nil, nil
+	}
+	if p != s.root {
+		if _, layers, err = s.lookup(layers, p.Dir()); err != nil {
+			return top, nil, err
+		}
+	}
+	for _, layer := range layers {
+		raw, err := layer.Stat(p)
+		if err != nil {
+			return top, nil, err
+		} else if !raw.Exists() {
+			continue
+		}
+		n, m := unmark(raw)
+		if merged == nil {
+			top = n
+		}
+		if n.IsDir() {
+			merged = append(merged, layer)
+		}
+		if !n.IsDir() || m.opaque {
+			break
+		}
+	}
+	return top, merged, nil
+}
+
+// Stat implements tree.Reader.
+func (s *Stack) Stat(p tree.Path) (tree.Node, error) {
+	n, err := s.upper().Stat(p)
+	if err != nil || n.Exists() {
+		n, _ = unmark(n)
+		return n, err
+	}
+	n, _, err = s.lookup(s.layers, p)
+	return n, err
+}
+
+// List implements tree.Reader.
+func (s *Stack) List(p tree.Path) ([]string, error) {
+	_, merged, err := s.lookup(s.layers, p)
+	if err != nil {
+		return nil, err
+	}
+	var shown []string
+	seen := map[string]bool{}
+	for _, layer := range merged {
+		names, err := layer.List(p)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			var n tree.Node
+			if layer != s.lower() {
+				if n, err = layer.Stat(p.Join(name)); err != nil {
+					return nil, err
+				}
+			}
+			if !seen[name] && !isWhiteout(n.Entry) {
+				shown = append(shown, name)
+			}
+			seen[name] = true
+		}
+	}
+	slices.Sort(shown)
+	return shown, nil
+}
