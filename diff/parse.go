@@ -1,0 +1,336 @@
+package diff
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+)
+
+// The limits of ParsePatch.
+const (
+	// MaxPatch is the most bytes in a patch, and separately in all its binary files once unpacked.
+	MaxPatch = 1 << 30
+	// MaxPatchFiles is the most files in a patch.
+	MaxPatchFiles = 1_000_000
+)
+
+// A FilePatch is the change to one file.
+type FilePatch struct {
+	// OldPath is empty for a new file, and NewPath for a deleted one. Both are clean, relative and
+	// free of "..". They may still lead through a symlink, or into a repository's .git.
+	OldPath, NewPath string
+	// OldMode and NewMode are git modes, as in Side. They are 0 for an absent file, and also where
+	// the patch does not say: then the file keeps its mode. A new file always has one.
+	OldMode, NewMode uint32
+	// Copy means that OldPath stays, where a rename would remove it.
+	Copy bool
+
+	hunks  []patchHunk
+	binary *binaryPatch
+	oldID  string
+}
+
+// A patchHunk replaces old, expected after skip lines, with new.
+type patchHunk struct {
+	skip     int
+	old, new []byte
+	// A hunk with context on one side only was cut short by the end of the file, and belongs there.
+	atEnd bool
+}
+
+// ParsePatch reads a patch in git's format or a plain unified one, ignoring text around it such as
+// an email. The first part of each name is dropped, as by patch -p1, unless a plain patch has the
+// same name on both sides. A change of type comes as a deletion and then an addition, and a series
+// of patches may name a file more than once: apply them in order.
+func ParsePatch(r io.Reader) ([]FilePatch, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxPatch+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > MaxPatch {
+		return nil, hint.New("the patch is larger than 1 GiB", "split it into smaller patches")
+	}
+	p := parser{rest: bytes.TrimPrefix(data, []byte("\xef\xbb\xbf")), unpackable: MaxPatch}
+	files, err := p.files()
+	if err != nil {
+		return nil, fmt.Errorf("line %d of the patch: %w", p.number, err)
+	}
+	if len(files) == 0 && len(bytes.TrimSpace(data)) > 0 {
+		return nil, hint.New("there is no patch in the input", "make one with `git diff --binary` or `diff -u`")
+	}
+	return files, nil
+}
+
+type parser struct {
+	rest       []byte
+	number     int // of the last line taken
+	unpackable int // of MaxPatch
+}
+
+func (p *parser) at(prefix string) bool {
+	return len(p.rest) >= len(prefix) && string(p.rest[:len(prefix)]) == prefix
+}
+
+// line takes the next line, without its newline.
+func (p *parser) line() (line []byte) {
+	line, p.rest, _ = bytes.Cut(p.rest, []byte{'\n'})
+	p.number++
+	return line
+}
+
+// field takes the next line if it starts with prefix, and returns the rest of it.
+func (p *parser) field(prefix string) (string, bool) {
+	if !p.at(prefix) {
+		return "", false
+	}
+	return strings.TrimSuffix(string(p.line()[len(prefix):]), "\r"), true
+}
+
+func (p *parser) files() (files []FilePatch, err error) {
+	for len(p.rest) > 0 {
+		var f FilePatch
+		switch {
+		case p.at("diff --git "):
+			err = p.gitFile(&f)
+		case p.atNames():
+			err = p.plainFile(&f)
+		case p.at("diff --cc "), p.at("diff --combined "):
+			p.line()
+			err = hint.New("a combined diff cannot be applied", "compare with one parent of the merge")
+		case p.at("@@ -"):
+			p.line()
+			err = errors.New("a hunk belongs to no file")
+		case p.at("Binary files "):
+			err = p.missingBinary()
+		default:
+			p.line()
+			continue
+		}
+		if err = errors.Join(err, checkPath(f.OldPath), checkPath(f.NewPath)); err != nil {
+			return nil, err
+		}
+		if f.OldPath == "" && f.NewPath == "" {
+			return nil, errors.New("the file has no name")
+		}
+		if f.OldPath == "" && f.NewMode == 0 {
+			f.NewMode = modeRegular
+		}
+		if files = append(files, f); len(files) > MaxPatchFiles {
+			return nil, fmt.Errorf("more than %s", text.Count(MaxPatchFiles, "file"))
+		}
+	}
+	return files, nil
+}
+
+func (p *parser) missingBinary() error {
+	p.line()
+	return hint.New("the content of a binary file is missing", "make the patch with `git diff --binary`")
+}
+
+func (p *parser) atNames() bool {
+	ahead := *p
+	if !ahead.at("--- ") {
+		return false
+	}
+	if ahead.line(); !ahead.at("+++ ") {
+		return false
+	}
+	ahead.line()
+	return ahead.at("@@ -")
+}
+
+func (p *parser) names() (old, new string, err error) {
+	oldLabel, _ := p.field("--- ")
+	newLabel, _ := p.field("+++ ")
+	old, oldErr := parseLabel(oldLabel)
+	new, newErr := parseLabel(newLabel)
+	return old, new, errors.Join(oldErr, newErr)
+}
+
+func (p *parser) plainFile(f *FilePatch) error {
+	crlf := p.hasCRLF()
+	old, new, err := p.names()
+	if err != nil {
+		return err
+	}
+	if old != new {
+		old, new = dropPrefix(old), dropPrefix(new)
+	}
+	// A plain patch cannot rename: "x.orig" against "x", or "x" against "x.new", changes x.
+	if old != "" && new != "" {
+		if strings.HasPrefix(new, old) {
+			new = old
+		}
+		old = new
+	}
+	f.OldPath, f.NewPath = strings.TrimPrefix(old, "./"), strings.TrimPrefix(new, "./")
+	return p.hunks(f, crlf)
+}
+
+// hasCRLF reports whether the next line, a header, shows that the patch was saved with CRLF endings.
+func (p *parser) hasCRLF() bool { return lineEnding(p.rest) == "\r\n" }
+
+func (p *parser) gitFile(f *FilePatch) error {
+	crlf := p.hasCRLF()
+	header, _ := p.field("diff --git ")
+	f.OldPath = headerName(header)
+	f.NewPath = f.OldPath
+	for more := true; more; {
+		var err error
+		if more, err = p.gitField(f); err != nil {
+			return err
+		}
+	}
+	switch {
+	case p.at(binaryHeader):
+		p.line()
+		return p.binaryFile(f)
+	case p.at("Binary files "):
+		return p.missingBinary()
+	case !p.at("--- "):
+		return nil
+	case !p.atNames():
+		return errors.New("the file's header is cut short")
+	}
+	old, new, err := p.names()
+	if err != nil {
+		return err
+	}
+	if old != f.OldPath && dropPrefix(old) != f.OldPath || new != f.NewPath && dropPrefix(new) != f.NewPath {
+		// git diff --no-index has two names and no rename.
+		if f.OldPath != "" || f.NewPath != "" || old == "" || new == "" {
+			return errors.New("the names differ from those in the header")
+		}
+		f.OldPath, f.NewPath = dropPrefix(old), dropPrefix(new)
+	}
+	return p.hunks(f, crlf)
+}
+
+// gitField takes one of git's extended header lines, if one is next.
+func (p *parser) gitField(f *FilePatch) (found bool, err error) {
+	for _, key := range []string{
+		"old mode ", "new mode ", "deleted file mode ", "new file mode ", "rename from ", "rename to ",
+		"copy from ", "copy to ", "index ", "similarity index ", "dissimilarity index ",
+	} {
+		value, ok := p.field(key)
+		if !ok {
+			continue
+		}
+		switch key {
+		case "old mode ":
+			f.OldMode, err = parseMode(value)
+		case "new mode ":
+			f.NewMode, err = parseMode(value)
+		case "deleted file mode ":
+			f.NewPath = ""
+			f.OldMode, err = parseMode(value)
+		case "new file mode ":
+			f.OldPath = ""
+			f.NewMode, err = parseMode(value)
+		case "rename from ", "copy from ":
+			f.Copy = key == "copy from "
+			f.OldPath, err = unquote(value)
+		case "rename to ", "copy to ":
+			f.NewPath, err = unquote(value)
+		case "index ":
+			ids, mode, hasMode := strings.Cut(value, " ")
+			if f.oldID, _, _ = strings.Cut(ids, ".."); hasMode {
+				f.OldMode, err = parseMode(mode)
+				f.NewMode = f.OldMode
+			}
+		}
+		return true, err
+	}
+	return false, nil
+}
+
+func parseMode(s string) (uint32, error) {
+	mode, err := strconv.ParseUint(s, 8, 32)
+	switch {
+	case err == nil && mode == modeSymlink:
+		return modeSymlink, nil
+	case err == nil && mode&typeMask == modeRegular&typeMask && mode&0o100 != 0:
+		return modeRegular | 0o111, nil
+	case err == nil && mode&typeMask == modeRegular&typeMask:
+		return modeRegular, nil
+	case mode == 0o160000:
+		return 0, hint.New("a submodule's commit cannot be patched", "make the patch with --ignore-submodules")
+	}
+	return 0, fmt.Errorf("unknown mode %.20q", s)
+}
+
+func (p *parser) hunks(f *FilePatch, crlf bool) error {
+	for p.at("@@ -") {
+		header, _ := p.field("@@ -")
+		oldRange, rest, _ := strings.Cut(header, " +")
+		newRange, _, closed := strings.Cut(rest, " @@")
+		start, oldLeft, oldOK := parseRange(oldRange)
+		_, newLeft, newOK := parseRange(newRange)
+		if !closed || !oldOK || !newOK || oldLeft+newLeft == 0 || start == 0 && oldLeft > 0 {
+			return errors.New("bad hunk header")
+		}
+		h := patchHunk{skip: start - min(oldLeft, 1)}
+		if err := p.hunkBody(&h, oldLeft, newLeft, crlf); err != nil {
+			return err
+		}
+		f.hunks = append(f.hunks, h)
+	}
+	// An email's signature follows "-- ", and the next file of a plain patch starts with "--- ".
+	if p.at("+") || p.at("-") && !p.at("--") {
+		p.line()
+		return errors.New("the hunk is longer than its header says")
+	}
+	return nil
+}
+
+func parseRange(s string) (start, count int, ok bool) {
+	first, second, hasCount := strings.Cut(s, ",")
+	if !hasCount {
+		second = "1"
+	}
+	a, errA := strconv.ParseUint(first, 10, 31)
+	b, errB := strconv.ParseUint(second, 10, 31)
+	return int(a), int(b), errA == nil && errB == nil
+}
+
+func (p *parser) hunkBody(h *patchHunk, oldLeft, newLeft int, crlf bool) error {
+	hasContext := false
+	for oldLeft > 0 || newLeft > 0 {
+		if len(p.rest) == 0 {
+			return errors.New("the hunk is cut short")
+		}
+		line := p.line()
+		if crlf {
+			line = bytes.TrimSuffix(line, []byte{'\r'})
+		}
+		// Editors and mailers strip the space from an empty line of context.
+		kind := Context
+		if len(line) > 0 {
+			kind, line = Kind(line[0]), line[1:]
+		}
+		ending := "\n"
+		if p.at("\\") {
+			p.line()
+			ending = ""
+		}
+		if kind == Context || kind == Deleted {
+			h.old, oldLeft = append(append(h.old, line...), ending...), oldLeft-1
+		}
+		if kind == Context || kind == Added {
+			h.new, newLeft = append(append(h.new, line...), ending...), newLeft-1
+		}
+		if oldLeft < 0 || newLeft < 0 || kind != Context && kind != Deleted && kind != Added {
+			return errors.New("the hunk does not have the lines that its header says")
+		}
+		hasContext = hasContext || kind == Context
+		h.atEnd = hasContext && kind != Context
+	}
+	h.atEnd = h.atEnd || len(h.new) > 0 && h.new[len(h.new)-1] != '\n'
+	return nil
+}
