@@ -42,6 +42,7 @@ func sameFiles(x, y *os.File, size int64) (bool, error) {
 	if sameFilesystem(x, y) {
 		ex, ey = sharedExtents(x), sharedExtents(y)
 	}
+	dx, dy := dataMap{f: x, size: size}, dataMap{f: y, size: size}
 	for at := int64(0); at < size; {
 		for len(ex) > 0 && ex[0].end() <= at {
 			ex = ex[1:]
@@ -58,8 +59,8 @@ func sameFiles(x, y *os.File, size int64) (bool, error) {
 				continue
 			}
 		}
-		sx, endx := nextData(x, at, end)
-		sy, endy := nextData(y, at, end)
+		sx, endx := dx.next(at, end)
+		sy, endy := dy.next(at, end)
 		end = min(endx, endy)
 		if same, err := sameRange(x, y, min(sx, sy), end); !same {
 			return false, err
@@ -67,6 +68,47 @@ func sameFiles(x, y *os.File, size int64) (bool, error) {
 		at = end
 	}
 	return true, nil
+}
+
+// A dataMap remembers a file's current stretch of data. Finding its end costs a pass over its
+// extents, which must not be repeated for every hole or edit in the other file.
+type dataMap struct {
+	f                *os.File
+	size, start, end int64
+}
+
+// next is nextData, for offsets that never go back.
+func (m *dataMap) next(from, limit int64) (start, end int64) {
+	if from >= m.end {
+		m.start, m.end = nextData(m.f, from, m.size)
+	}
+	return min(max(m.start, from), limit), min(m.end, limit)
+}
+
+// OwnBytes returns roughly how much disk n takes, leaving out a large file's holes and reflinks.
+func OwnBytes(n Node) (int64, error) {
+	if n.Size <= 8*chunk {
+		return n.Size, nil
+	}
+	s, err := n.Open()
+	if err != nil {
+		return 0, err
+	}
+	defer s.Close()
+	f, ok := s.(*os.File)
+	if !ok {
+		return n.Size, nil
+	}
+	shared := sharedExtents(f) // first, as it flushes
+	var st unix.Stat_t
+	if err := unix.Fstat(int(f.Fd()), &st); err != nil {
+		return 0, pathError("stat", Path(f.Name()), err)
+	}
+	own := st.Blocks * 512
+	for _, e := range shared {
+		own -= e.length
+	}
+	return max(own, 0), nil
 }
 
 func sameRange(x, y io.ReaderAt, start, end int64) (bool, error) {

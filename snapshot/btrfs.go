@@ -1,0 +1,177 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// btrfsBackend keeps two snapshots of the subvolume that holds the tree: Dir/base, which is
+// read-only, and Dir/head.
+type btrfsBackend struct{}
+
+func (btrfsBackend) Check(root tree.Path) error {
+	if err := onBtrfs(root); err != nil {
+		return hint.With(err, "use --backend auto")
+	}
+	top, err := subvolumeOf(root)
+	if err == nil {
+		err = ownsSubvolume(top, "make the workspace a subvolume of your own, or use --backend overlay")
+	}
+	if err == nil {
+		_, err = soleMount(root)
+	}
+	return err
+}
+
+func onBtrfs(p tree.Path) error {
+	magic, err := filesystemOf(p)
+	if err == nil && magic != unix.BTRFS_SUPER_MAGIC {
+		return fmt.Errorf("%s is not on btrfs", p)
+	}
+	return err
+}
+
+func ownsSubvolume(top tree.Path, next string) error {
+	n, err := tree.Live().Stat(top)
+	if uid := os.Geteuid(); err == nil && uid != 0 && int(n.UID) != uid {
+		return hint.New(fmt.Sprintf("the subvolume %s belongs to another user, so you cannot snapshot it", top), next)
+	}
+	return err
+}
+
+func (btrfsBackend) Create(ctx context.Context, at Place, _ Progress) error {
+	top, err := subvolumeOf(at.Root)
+	if err != nil {
+		return err
+	}
+	nested, err := nestedBelow(ctx, top, at.Root, at.skipped())
+	if err != nil {
+		return err
+	}
+	since, err := nextKernelTick()
+	if err == nil {
+		err = snapshotAll(top, at.Dir.Join("base"), nested, flagReadOnly)
+	}
+	if err == nil {
+		err = snapshotAll(at.Dir.Join("base"), at.Dir.Join("head"), nested, 0)
+	}
+	if err != nil {
+		return err
+	}
+	return record{Since: since, Depth: depthBelow(at.Root, top)}.write(at.Dir)
+}
+
+// nestedBelow lists the subvolumes below root, relative to the top of the one that holds root.
+func nestedBelow(ctx context.Context, top, root tree.Path, skip skipList) ([]string, error) {
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	nested, err := nestedIn(ctx, root, skip)
+	for i, rel := range nested {
+		nested[i] = path.Join(root.Rel(top), rel)
+	}
+	return nested, err
+}
+
+func (btrfsBackend) Open(at Place) (Area, error) {
+	a, err := openDirArea(at)
+	if err != nil {
+		return nil, err
+	}
+	return btrfsArea{a}, a.verify()
+}
+
+func (btrfsBackend) Destroy(at Place) error {
+	if err := tree.RemoveAll(at.Dir.Join(recordName)); err != nil {
+		return err
+	}
+	if err := errors.Join(destroySubvolume(at.Dir.Join("head")), destroySubvolume(at.Dir.Join("base"))); err != nil {
+		return err
+	}
+	return tree.RemoveAll(at.Dir)
+}
+
+type btrfsArea struct{ *dirArea }
+
+func (a btrfsArea) Base() tree.Reader { return btrfsBase{a.dirArea.Base(), a} }
+
+func (a btrfsArea) Touched(ctx context.Context) ([]Touch, error) {
+	return thawing(a, func() ([]Touch, error) { return a.dirArea.Touched(ctx) })
+}
+
+func (a btrfsArea) Usage(ctx context.Context) (int64, error) { return usageOf(ctx, a) }
+
+func (a btrfsArea) Fork(ctx context.Context, dir tree.Path, _ bool) error {
+	for _, side := range []struct {
+		name  string
+		root  tree.Path
+		flags uint64
+	}{{"base", a.base.Real, flagReadOnly}, {"head", a.head.Real, 0}} {
+		top := a.dir.Join(side.name)
+		nested, err := thawing(a, func() ([]string, error) { return nestedBelow(ctx, top, side.root, nil) })
+		if err == nil {
+			err = snapshotAll(top, dir.Join(side.name), nested, side.flags)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return a.write(dir)
+}
+
+// thaw lifts the read-only flag of the base. An entry that its owner may not read (chmod 0) can be
+// read only by changing its mode for a moment, and a read-only snapshot refuses that.
+func (a btrfsArea) thaw() error {
+	top := a.dir.Join("base")
+	if err := setFlags(top, 0); err != nil {
+		return err
+	}
+	nested, err := nestedIn(context.Background(), a.base.Real, nil)
+	for _, rel := range nested {
+		err = errors.Join(err, setFlags(a.base.Real.Join(rel), 0))
+	}
+	return err
+}
+
+func thawing[T any](a btrfsArea, read func() (T, error)) (T, error) {
+	result, err := read()
+	if !errors.Is(err, unix.EACCES) {
+		return result, err
+	}
+	if thawErr := a.thaw(); thawErr != nil {
+		return result, errors.Join(err, thawErr)
+	}
+	return read()
+}
+
+type btrfsBase struct {
+	base tree.Reader
+	area btrfsArea
+}
+
+func (b btrfsBase) List(p tree.Path) ([]string, error) {
+	return thawing(b.area, func() ([]string, error) { return b.base.List(p) })
+}
+
+func (b btrfsBase) Stat(p tree.Path) (tree.Node, error) {
+	n, err := thawing(b.area, func() (tree.Node, error) { return b.base.Stat(p) })
+	if n.Content != nil {
+		n.Content = btrfsContent{n.Content, b.area}
+	}
+	return n, err
+}
+
+type btrfsContent struct {
+	content tree.Content
+	area    btrfsArea
+}
+
+func (c btrfsContent) Open() (tree.Stream, error) { return thawing(c.area, c.content.Open) }

@@ -1,0 +1,228 @@
+package snapshot
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// MakeSubvolume turns a plain directory on btrfs into a subvolume with the same contents. It builds
+// the subvolume beside dir and exchanges the two in one step, so dir is whole at every moment. It
+// refuses if dir changes meanwhile. After a crash the same call cleans up, and on a subvolume that
+// is all it does. A process whose current directory is in dir must enter it again.
+func MakeSubvolume(ctx context.Context, dir tree.Path, progress Progress) error {
+	if err := onBtrfs(dir); err != nil {
+		return err
+	}
+	parent, err := openForIoctl(dir.Dir())
+	if err != nil {
+		return err
+	}
+	defer parent.Close()
+	if err := unix.Flock(int(parent.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		return hint.With(fmt.Errorf("lock %s: %w", dir.Dir(), err), "wait for the other conversion there to end")
+	}
+	self, err := tree.Live().Stat(dir)
+	if err != nil {
+		return err
+	} else if !self.IsDir() {
+		return fmt.Errorf("%s is not a directory", dir)
+	}
+	// Before the exchange this is the unfinished subvolume, and after it the old directory.
+	sum := sha256.Sum256([]byte(dir.Base()))
+	aside := dir.Dir().Join(fmt.Sprintf(".wouldbe-subvolume-%x", sum[:8]))
+	if self.Ino != subvolumeIno {
+		if err := convert(ctx, dir, aside, progress); err != nil {
+			return fmt.Errorf("%w; %s is as it was", err, dir)
+		}
+	}
+	// Once the exchange is made, an interruption would only leave litter.
+	return removeDuplicates(context.WithoutCancel(ctx), aside, dir)
+}
+
+func convert(ctx context.Context, dir, aside tree.Path, progress Progress) error {
+	if _, err := soleMount(dir); err != nil {
+		return hint.With(err, "unmount it first")
+	}
+	if left, err := tree.Live().Stat(aside); err != nil {
+		return err
+	} else if left.Exists() && left.Ino != subvolumeIno {
+		return hint.New(fmt.Sprintf("%s holds files from an earlier conversion", aside), "take what you need from it, and remove it")
+	}
+	if err := destroySubvolume(aside); err != nil {
+		return err
+	}
+	err := buildSubvolume(ctx, dir, aside, progress)
+	if err == nil {
+		if err = unix.Renameat2(unix.AT_FDCWD, string(aside), unix.AT_FDCWD, string(dir), unix.RENAME_EXCHANGE); err == nil {
+			return nil
+		}
+		err = fmt.Errorf("replace %s: %w", dir, err)
+	}
+	return errors.Join(err, destroySubvolume(aside))
+}
+
+func buildSubvolume(ctx context.Context, dir, aside tree.Path, progress Progress) error {
+	live := &tree.Root{Real: dir, At: dir}
+	before, err := scan(ctx, live, nil)
+	if err != nil {
+		return err
+	}
+	for p, m := range before.all(dir) {
+		if m.isDir() && m.ino == subvolumeIno {
+			return hint.New(fmt.Sprintf("%s is a subvolume, and a copy of it would not be", p), "move it out, convert, and move it back")
+		}
+	}
+	if err := noWriters(dir); err != nil {
+		return err
+	}
+	if _, err := nextKernelTick(); err != nil {
+		return err
+	}
+	if err := ioctlOnName(aside, iocSubvolCreate); err != nil {
+		return fmt.Errorf("create a subvolume in %s: %w", aside.Dir(), err)
+	}
+	meter := newMeter(progress, measure(live, &before).length)
+	if err := (&copier{from: live, to: aside, meter: meter}).run(ctx); err != nil {
+		return err
+	}
+	meter.finish()
+	if err := syncFilesystem(aside); err != nil {
+		return err
+	}
+	if err := verifyCopy(ctx, live, &tree.Root{Real: aside, At: dir}, &before); err != nil {
+		return err
+	}
+	return noWriters(dir)
+}
+
+// verifyCopy makes sure that live still has the marks that it had before the copy, and that the
+// copy has its owners.
+func verifyCopy(ctx context.Context, live, copied *tree.Root, before *mark) error {
+	after, err := scan(ctx, live, nil)
+	if err != nil {
+		return err
+	}
+	changed := func(p tree.Path) error {
+		return hint.New(fmt.Sprintf("%s changed during the conversion", p), "stop what writes there, and try again")
+	}
+	if p := firstChange(before, &after, live.At); p != "" {
+		return changed(p)
+	}
+	olds, news := live.Cursor(), copied.Cursor()
+	defer olds.Close()
+	defer news.Close()
+	for p := range after.all(live.At) {
+		old, err := olds.Stat(p)
+		if err != nil {
+			return err
+		}
+		switch n, err := news.Stat(p); {
+		case err != nil:
+			return err
+		case n.Kind != old.Kind:
+			return changed(p)
+		case n.UID != old.UID || n.GID != old.GID:
+			return hint.New(fmt.Sprintf("a copy of %s cannot keep its owner and group", p), "change them to yours, or convert as root")
+		}
+	}
+	return nil
+}
+
+// firstChange returns a path at which two scans differ, or "". It leaves aside the ctime of an entry
+// that its owner may not read, since reading it moves that; removeDuplicates
+// catches whatever that lets through.
+func firstChange(a, b *mark, p tree.Path) tree.Path {
+	x, y := a.stamp, b.stamp
+	if x.ctime != y.ctime {
+		if n, err := tree.Live().Stat(p); err == nil && (n.Perm&0o400 == 0 || n.IsDir() && n.Perm&0o100 == 0) {
+			x.ctime = y.ctime
+		}
+	}
+	for a, b := range pairs(a.below, b.below) {
+		if found := firstChange(a, b, p.Join(a.name)); found != "" {
+			return found
+		}
+	}
+	if x != y {
+		return p
+	}
+	return ""
+}
+
+// noWriters refuses while a process has a file in dir open for writing: it would go on writing to
+// the old copy.
+func noWriters(dir tree.Path) error {
+	links, err := filepath.Glob("/proc/[0-9]*/fd/*")
+	for _, link := range links {
+		target, err := os.Readlink(link)
+		if err != nil || !tree.Path(target).In(dir) {
+			continue // closed meanwhile, or elsewhere
+		}
+		// The link's own mode tells how the file was opened.
+		if info, err := os.Lstat(link); err == nil && info.Mode()&0o200 != 0 {
+			pid := filepath.Base(filepath.Dir(filepath.Dir(link)))
+			return hint.New(fmt.Sprintf("process %s has %s open for writing", pid, target), "stop it, and try again")
+		}
+	}
+	return err
+}
+
+// removeDuplicates removes from the old directory what the subvolume holds too, and nothing else.
+func removeDuplicates(ctx context.Context, aside, dir tree.Path) error {
+	if left, err := tree.Live().Stat(aside); err != nil || !left.Exists() {
+		return err
+	}
+	if err := syncFilesystem(dir); err != nil { // the exchange must be durable first
+		return err
+	}
+	old, kept := &tree.Root{Real: aside, At: dir}, &tree.Root{Real: dir, At: dir}
+	top, err := scan(ctx, old, nil)
+	if err != nil {
+		return err
+	}
+	var paths []tree.Path
+	for p := range top.all(dir) {
+		paths = append(paths, p)
+	}
+	for _, p := range slices.Backward(paths) {
+		if err := removeIfDuplicate(old, kept, p); err != nil {
+			return err
+		}
+	}
+	if left, err := tree.Live().Stat(aside); err != nil || !left.Exists() {
+		return err
+	}
+	return hint.New(fmt.Sprintf("%s is now a subvolume, but some files changed at that moment; their other versions are in %s", dir, aside),
+		"take what you need from there, and remove it")
+}
+
+func removeIfDuplicate(old, kept *tree.Root, p tree.Path) error {
+	a, err := old.Stat(p)
+	if err != nil {
+		return err
+	}
+	b, err := kept.Stat(p)
+	if err != nil {
+		return err
+	}
+	same, err := tree.SameContent(a, b)
+	if errors.Is(err, tree.ErrChanged) {
+		return nil
+	} else if err != nil || !same || a.Perm != b.Perm || a.Xattrs != b.Xattrs {
+		return err
+	}
+	if names, err := old.List(p); err != nil || len(names) > 0 {
+		return err
+	}
+	return tree.RemoveAll(old.Locate(p))
+}

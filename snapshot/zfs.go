@@ -1,0 +1,253 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+const zfsMagic = 0x2fc12fc1
+
+// zfsBackend takes a snapshot of the dataset that holds the tree as the base. For root, the head is
+// a clone, mounted at Dir/head. Linux lets no one else mount a dataset, so for a user it is an
+// overlay on the snapshot.
+type zfsBackend struct{}
+
+// datasetOf returns the dataset that holds root, and where it is mounted.
+func datasetOf(root tree.Path) (string, tree.Path, error) {
+	if magic, err := filesystemOf(root); err != nil {
+		return "", "", err
+	} else if magic != zfsMagic {
+		return "", "", hint.New(fmt.Sprintf("%s is not on ZFS", root), "use --backend auto")
+	}
+	m, err := soleMount(root)
+	if err != nil {
+		return "", "", err
+	}
+	if m.Root != "/" || strings.Contains(m.Source, "@") {
+		return "", "", hint.New(fmt.Sprintf("%s is in a snapshot, or in a part of a dataset that is mounted alone", root), "use --backend overlay")
+	}
+	return m.Source, tree.Path(m.Mountpoint), nil
+}
+
+func (zfsBackend) Check(root tree.Path) error {
+	dataset, _, err := datasetOf(root)
+	if err != nil {
+		return err
+	}
+	if os.Geteuid() != 0 {
+		return checkDelegation(dataset)
+	}
+	_, err = runZFS("list", "-H", "-o", "name", dataset) // in a container, root may have no way to the pool
+	return err
+}
+
+func (zfsBackend) Create(ctx context.Context, at Place, _ Progress) error {
+	dataset, top, err := datasetOf(at.Root)
+	if err == nil && os.Geteuid() != 0 {
+		err = holdsLayers(at.Dir)
+	}
+	if err == nil {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	r := record{Depth: depthBelow(at.Root, top)}
+	if r.Since, err = nextKernelTick(); err != nil {
+		return err
+	}
+	if r.Snapshot, err = takeSnapshot(at.Dir, dataset); err != nil {
+		return err
+	}
+	if os.Geteuid() == 0 {
+		r.Clone, err = makeClone(at.Dir, r.Snapshot, dataset)
+	} else {
+		err = createLayersOver(at.Dir, r.snapshotTree(at.Root))
+	}
+	if err != nil {
+		return err
+	}
+	return r.write(at.Dir)
+}
+
+// holdsLayers refuses a directory on an OpenZFS before 2.2: overlayfs mounts it as an upper layer,
+// and then cannot delete or rename.
+func holdsLayers(dir tree.Path) error {
+	if magic, err := filesystemOf(dir); err != nil || magic != zfsMagic {
+		return err
+	}
+	version, err := os.ReadFile("/sys/module/zfs/version")
+	if err != nil {
+		return err
+	}
+	var major, minor int
+	if _, err := fmt.Sscanf(string(version), "%d.%d", &major, &minor); err != nil || major > 2 || major == 2 && minor >= 2 {
+		return err
+	}
+	return hint.New(fmt.Sprintf("OpenZFS %d.%d cannot hold a session's changes, which would go to %s", major, minor, dir),
+		"set WOULDBE_HOME to a directory on another filesystem, or use --backend copy")
+}
+
+func takeSnapshot(dir tree.Path, dataset string) (string, error) {
+	name, err := claim(dir, dataset+"@")
+	if err == nil {
+		_, err = runZFS("snapshot", name)
+	}
+	return name, err
+}
+
+// makeClone makes a child of the workspace's dataset, so that it inherits that dataset's settings.
+func makeClone(dir tree.Path, snapshot, parent string) (string, error) {
+	name, err := claim(dir, parent+"/")
+	if err == nil {
+		_, err = runZFS("clone", "-o", "mountpoint=legacy", "-o", "canmount=noauto", "-o", "snapdir=hidden",
+			"-o", "com.sun:auto-snapshot=false", "-o", zfsProperty+"="+name, snapshot, name)
+	}
+	return name, err
+}
+
+func createLayersOver(dir tree.Path, base *tree.Root) error {
+	if err := mustExist(base); err != nil {
+		return err
+	}
+	root, err := base.Stat(base.At)
+	if err != nil {
+		return err
+	}
+	return createLayers(dir, root)
+}
+
+// snapshotTree returns root as it is in the base. ZFS mounts that whenever it is looked up.
+func (r record) snapshotTree(root tree.Path) *tree.Root {
+	top := r.top(root)
+	_, name, _ := strings.Cut(r.Snapshot, "@")
+	return &tree.Root{Real: top.Join(".zfs/snapshot/" + name).Join(root.Rel(top)), At: root}
+}
+
+func (zfsBackend) Open(at Place) (Area, error) {
+	a, err := openDirArea(at)
+	if err != nil {
+		return nil, err
+	}
+	a.base = a.snapshotTree(at.Root)
+	if a.Clone != "" {
+		if err := mountClone(a.Clone, at.Dir.Join("head")); err != nil {
+			return nil, err
+		}
+		return cloneArea{a}, a.verify()
+	}
+	if err := mustExist(a.base); err != nil {
+		return nil, err
+	}
+	layers, err := openOverlayArea(at, a.base.Real)
+	return zfsOverlayArea{layers, a}, err
+}
+
+// mountClone mounts the head unless it is mounted, which a restart of the machine undoes.
+func mountClone(clone string, at tree.Path) error {
+	dir, err := os.Open(string(at.Dir()))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX); err != nil {
+		return fmt.Errorf("lock %s: %w", at.Dir(), err)
+	}
+	if err := os.MkdirAll(string(at), 0o700); err != nil {
+		return err
+	}
+	var st unix.Statx_t
+	err = unix.Statx(unix.AT_FDCWD, string(at), unix.AT_SYMLINK_NOFOLLOW, 0, &st)
+	if err == nil && st.Attributes&unix.STATX_ATTR_MOUNT_ROOT == 0 {
+		err = unix.Mount(clone, string(at), "zfs", 0, "")
+	}
+	if err != nil {
+		return fmt.Errorf("mount %s: %w", clone, err)
+	}
+	return nil
+}
+
+func (zfsBackend) Destroy(at Place) error {
+	if err := tree.RemoveAll(at.Dir.Join(recordName)); err != nil {
+		return err
+	}
+	head := string(at.Dir.Join("head"))
+	if _, err := os.Lstat(head); err == nil {
+		if err := unix.Unmount(head, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW); err != nil && !errors.Is(err, unix.EINVAL) {
+			return fmt.Errorf("unmount %s: %w", head, err)
+		}
+		// Removing the mount point also detaches the copies of the mount in other namespaces.
+		if err := os.Remove(head); err != nil {
+			return err
+		}
+	}
+	if err := releaseClaims(at.Dir); err != nil {
+		return err
+	}
+	return overlayBackend{}.Destroy(at)
+}
+
+type cloneArea struct{ *dirArea }
+
+func (a cloneArea) Fork(ctx context.Context, dir tree.Path, _ bool) error {
+	err := context.Cause(ctx)
+	if err == nil {
+		err = shareClaims(a.dir, dir)
+	}
+	if err != nil {
+		return err
+	}
+	snapshot, err := takeSnapshot(dir, a.Clone)
+	if err != nil {
+		return err
+	}
+	fork := a.record
+	dataset, _, _ := strings.Cut(a.Snapshot, "@")
+	if fork.Clone, err = makeClone(dir, snapshot, dataset); err != nil {
+		return err
+	}
+	return fork.write(dir)
+}
+
+func (a cloneArea) Usage(context.Context) (int64, error) {
+	used, err := runZFS("get", "-Hp", "-o", "value", "used", a.Clone)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(used, 10, 64)
+}
+
+type zfsOverlayArea struct {
+	*overlayArea
+	snapshot *dirArea // its head is not used
+}
+
+func (a zfsOverlayArea) Base() tree.Reader { return a.snapshot.Base() }
+
+func (a zfsOverlayArea) Mount() (Mount, error) {
+	// ZFS unmounts an idle snapshot, and cannot mount it again from within another namespace.
+	if err := mustExist(a.snapshot.base); err != nil {
+		return Mount{}, err
+	}
+	return a.overlayArea.Mount()
+}
+
+func (a zfsOverlayArea) Fork(ctx context.Context, dir tree.Path, running bool) error {
+	err := shareClaims(a.dir, dir)
+	if err == nil {
+		err = a.overlayArea.Fork(ctx, dir, running)
+	}
+	if err != nil {
+		return err
+	}
+	return a.snapshot.write(dir)
+}
