@@ -1,0 +1,177 @@
+package proxy
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	maxHead     = 256 << 10
+	headTimeout = time.Minute
+	// lingering is how long one side is read after the other is done with.
+	lingering = 2 * time.Second
+)
+
+// A head is the start of a request or a response. Its lines keep their bytes and their order.
+type head struct {
+	first  string
+	fields []string
+}
+
+func readHead(r *bufio.Reader) (h head, err error) {
+	var line []byte
+	for size := 0; size <= maxHead; {
+		part, more, err := r.ReadLine()
+		if err != nil {
+			return h, err
+		}
+		size += len(part) + 2
+		switch line = append(line, part...); {
+		case more:
+			continue
+		case h.first == "":
+			h.first = string(line)
+		case len(line) == 0:
+			return h, nil
+		default:
+			h.fields = append(h.fields, string(line))
+		}
+		line = line[:0]
+	}
+	return h, errors.New("the header is over 256 KiB")
+}
+
+func fieldName(line string) string {
+	name, _, _ := strings.Cut(line, ":")
+	return strings.ToLower(strings.TrimSpace(name))
+}
+
+// drop removes fields, named in lower case.
+func (h *head) drop(names ...string) {
+	h.fields = slices.DeleteFunc(h.fields, func(line string) bool { return slices.Contains(names, fieldName(line)) })
+}
+
+// setConnection replaces the fields that are meant for one hop.
+func (h *head) setConnection(value string) {
+	h.drop("connection", "keep-alive", "proxy-connection", "proxy-authorization")
+	h.fields = append(h.fields, "Connection: "+value)
+}
+
+func (h head) String() string {
+	return strings.Join(append([]string{h.first}, h.fields...), "\r\n") + "\r\n\r\n"
+}
+
+// Serve answers proxy requests on a listener.
+func (p *Proxy) Serve(l net.Listener) { p.accept(l, p.request) }
+
+func (p *Proxy) request(client net.Conn) {
+	from := bufio.NewReader(client)
+	timer := time.AfterFunc(headTimeout, func() { client.Close() })
+	h, err := readHead(from)
+	timer.Stop()
+	var t target
+	if err == nil {
+		t, err = h.route()
+	}
+	if err != nil {
+		answer(client, 400, "wouldbe: "+err.Error())
+		return
+	}
+	server, err := p.connect(t)
+	if r, ok := errors.AsType[refusal](err); ok {
+		answer(client, 403, fmt.Sprintf("wouldbe %s; the user can allow it with `wouldbe allow -s %s %s`", r, p.opts.Session, shellWord(r.missing)))
+		return
+	} else if err != nil {
+		answer(client, 502, fmt.Sprintf("wouldbe cannot reach %s: %s", t, err))
+		return
+	}
+	defer server.release()
+	if strings.HasPrefix(h.first, "CONNECT ") {
+		p.join(client, server.Conn, from, io.MultiReader(strings.NewReader("HTTP/1.1 200 Connection established\r\n\r\n"), server.Conn))
+		return
+	}
+	p.join(client, server.Conn, io.MultiReader(strings.NewReader(h.String()), from), &response{from: bufio.NewReader(server.Conn)})
+}
+
+// shellWord protects the brackets of an IPv6 address.
+func shellWord(s string) string {
+	if strings.HasPrefix(s, "[") {
+		return "'" + s + "'"
+	}
+	return s
+}
+
+// route returns a request's destination and, unless it asks for a tunnel, rewrites it for that server.
+func (h *head) route() (target, error) {
+	words := strings.Split(h.first, " ")
+	if len(words) != 3 || !strings.HasPrefix(words[2], "HTTP/1.") {
+		return target{}, errors.New("not an HTTP/1 request")
+	}
+	authority, port := words[1], uint16(0)
+	if words[0] != "CONNECT" {
+		scheme, rest, _ := strings.Cut(words[1], "://")
+		if !strings.EqualFold(scheme, "http") {
+			return target{}, errors.New("this is a proxy: ask it for an http:// URL, or use CONNECT")
+		}
+		var path string
+		authority, path = cutAuthority(rest)
+		h.first, port = words[0]+" /"+strings.TrimPrefix(path, "/")+" "+words[2], 80
+		// One request a connection: the next may be for another host, and must be judged.
+		connection := "close"
+		if slices.ContainsFunc(h.fields, func(line string) bool { return fieldName(line) == "upgrade" }) {
+			connection = "Upgrade"
+		}
+		h.setConnection(connection)
+		h.drop("host")
+		h.fields = slices.Insert(h.fields, 0, "Host: "+authority)
+	}
+	t, ok := parseTarget(authority, port)
+	if !ok {
+		return t, errors.New("the request names no valid host and port")
+	}
+	return t, nil
+}
+
+// A response reads a server's answer, and tells the client in it not to reuse the connection.
+type response struct {
+	from    *bufio.Reader
+	pending strings.Reader
+	inBody  bool
+}
+
+func (r *response) Read(buf []byte) (int, error) {
+	if r.pending.Len() == 0 {
+		if r.inBody {
+			return r.from.Read(buf)
+		}
+		h, err := readHead(r.from)
+		if err != nil {
+			return 0, err
+		}
+		_, status, _ := strings.Cut(h.first, " ")
+		interim := strings.HasPrefix(status, "1")
+		if !interim {
+			h.setConnection("close")
+		}
+		r.inBody = !interim || strings.HasPrefix(status, "101")
+		r.pending.Reset(h.String())
+	}
+	return r.pending.Read(buf)
+}
+
+// answer puts the message in the status line too, which is all that clients show of a failed CONNECT.
+func answer(client net.Conn, code int, message string) {
+	message = strings.Join(strings.Fields(message), " ")
+	_, err := fmt.Fprintf(client, "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%[2]s\n",
+		code, message, len(message)+1)
+	// Closing with a request body unread would reset the connection and lose the answer.
+	if err == nil && closeWrite(client) == nil && client.SetReadDeadline(time.Now().Add(lingering)) == nil {
+		_, _ = io.Copy(io.Discard, client)
+	}
+}
