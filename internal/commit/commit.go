@@ -1,0 +1,175 @@
+// Package commit is the only writer of real files. It applies a set of edits, all or nothing, and
+// keeps the versions that they replace.
+//
+// New versions are staged on the target's filesystem and synced; the journal is written; each is
+// swapped into place; those renames are synced; and the receipt is written. Until there is a
+// receipt, Recover rolls back. docs/storage.md has the reasons.
+package commit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/wouldbe-cli/wouldbe/internal/fault"
+	"github.com/wouldbe-cli/wouldbe/internal/store"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A Job is one commit.
+type Job struct {
+	// Dir is an existing directory that belongs to this job, for its journal and receipt.
+	Dir tree.Path
+	// Edits hold an edit for every entry below a directory that they add or remove. Old is the real
+	// version that the plan saw.
+	Edits []tree.Edit
+	// Locks are files that other programs treat as locks. They exist while the job runs.
+	Locks []tree.Path
+	// Donors say where a new version, with all below it, already lies and may be renamed from.
+	Donors map[tree.Path]tree.Path
+	// Links name a real file for new versions to be hard links of, by their own inode number.
+	Links map[uint64]tree.Path
+	// Shelf names a directory that belongs to this job, on the filesystem of the real directory dir
+	// if that can be. The job makes it, and keeps old versions there.
+	Shelf func(dir tree.Path) tree.Path
+	// Progress is told how many edits are staged. It may be nil.
+	Progress func(done, total int)
+}
+
+// A Receipt says how a job landed.
+type Receipt struct {
+	// Kept says where the old version of a path, with all below it, is now.
+	Kept map[tree.Path]tree.Path
+	// Landed holds each new file as it was just after landing, except those below a donor.
+	Landed map[tree.Path]tree.Stamp
+	// Shelves are the directories that hold the old versions.
+	Shelves []tree.Path
+}
+
+// Old returns where the version that p had before the job is kept, or "".
+func (r *Receipt) Old(p tree.Path) tree.Path {
+	for at := p; at != "/"; at = at.Dir() {
+		if kept, ok := r.Kept[at]; ok {
+			return kept.Join(p.Rel(at))
+		}
+	}
+	return ""
+}
+
+// A journal is written twice: first with only what must be cleaned up, then with the steps too.
+type journal struct {
+	Shelves   []tree.Path
+	Temporary []tree.Path
+	Locks     []tree.Path
+	Steps     []step
+	// Written is later than every ctime in a staged tree.
+	Written int64
+}
+
+var (
+	journalFormat = store.Format[journal]{Name: "journal", Version: 1}
+	receiptFormat = store.Format[Receipt]{Name: "receipt", Version: 1}
+)
+
+// A RaceError means that a real file changed, or was locked, after the plan was made.
+type RaceError struct {
+	Path tree.Path
+	What string
+}
+
+func (e *RaceError) Error() string { return fmt.Sprintf("%s %s", e.Path, e.What) }
+
+func changed(p tree.Path) error { return &RaceError{p, "changed while the commit was under way"} }
+
+// Apply runs a job. Whatever it returns, call Recover next: it rolls back a job that failed, and
+// cleans up after one that landed.
+func Apply(ctx context.Context, job Job) error {
+	slices.SortFunc(job.Edits, func(a, b tree.Edit) int { return a.Path.Compare(b.Path) })
+	plan, err := newPlan(job)
+	if err != nil {
+		return err
+	}
+	j := journal{Shelves: plan.shelves(), Temporary: plan.temporaries(), Locks: plan.locks()}
+	if err := journalFormat.WriteDurably(string(job.Dir.Join("journal")), j); err != nil {
+		return err
+	}
+	fault.Point("begun")
+	if err := takeLocks(ctx, j.Locks, job.Dir); err != nil {
+		return err
+	}
+	if j.Steps, err = plan.stage(ctx); err != nil {
+		return err
+	}
+	fault.Point("staged")
+	if !fault.SkipSync("staged") {
+		if err := plan.syncStaged(); err != nil {
+			return err
+		}
+	}
+	j.Written = time.Now().UnixNano()
+	if err := journalFormat.WriteDurably(string(job.Dir.Join("journal")), j); err != nil {
+		return err
+	}
+	fault.Point("journalled")
+	if err := recheck(ctx, job.Edits); err != nil {
+		return err
+	}
+	if err := plan.apply(ctx, j.Steps); err != nil {
+		return err
+	}
+	receipt, err := plan.receipt(ctx)
+	if err != nil {
+		return err
+	}
+	if !fault.SkipSync("applied") {
+		if err := syncSteps(j.Steps); err != nil {
+			return err
+		}
+	}
+	fault.Point("applied")
+	return receiptFormat.WriteDurably(string(job.Dir.Join("receipt")), receipt)
+}
+
+// ReadReceipt returns the receipt of the job in dir, or nil if that has not landed.
+func ReadReceipt(dir tree.Path) (*Receipt, error) {
+	r, err := receiptFormat.Read(string(dir.Join("receipt")))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return &r, err
+}
+
+// recheck makes sure that every target is still the version that the plan saw.
+func recheck(ctx context.Context, edits []tree.Edit) error {
+	return tree.Spread(ctx, len(edits), func(from, to int) error {
+		live := tree.Live().Cursor()
+		defer live.Close()
+		var gone tree.Path
+		for _, e := range edits[from:to] {
+			if gone != "" && e.Path.Dir() == gone {
+				continue
+			}
+			dir, name, err := live.Parent(e.Path)
+			if tree.Missing(err) && !e.Old.Exists() {
+				gone = e.Path.Dir()
+				continue
+			} else if tree.Missing(err) {
+				return changed(e.Path)
+			} else if err != nil {
+				return err
+			}
+			now, err := dir.Lstat(name)
+			if err != nil {
+				return err
+			}
+			if now.Kind != e.Old.Kind || now.IsDir() && (now.Ino != e.Old.Ino || now.Perm != e.Old.Perm) ||
+				!now.IsDir() && now.Stamp() != e.Old.Stamp() {
+				return changed(e.Path)
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,190 @@
+package commit
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A swap is one rename: an edit together with all the edits below it.
+type swap struct {
+	edits []tree.Edit
+	site  *site
+	// slot is where the new version waits, and where the old one goes.
+	slot tree.Path
+	// donated means that the new version is in slot already.
+	donated bool
+	// moved is set on the removal of a directory that another swap moves to its new name.
+	moved bool
+	// from is set on that other swap.
+	from *swap
+	// kept is where the old version ends up.
+	kept tree.Path
+}
+
+func (s *swap) top() tree.Edit { return s.edits[0] }
+
+// A site is the place where one volume's new versions are staged.
+type site struct {
+	volume tree.Volume
+	shelf  tree.Path
+	// stage is the shelf, or else a temporary directory among the real files. Then old versions are
+	// copied to the shelf beforehand.
+	stage tree.Path
+}
+
+type plan struct {
+	job   Job
+	swaps []*swap
+	// attrs are the edits that keep a directory and change its mode or other attributes.
+	attrs []tree.Edit
+	sites map[tree.Volume]*site
+}
+
+func newPlan(job Job) (*plan, error) {
+	p := &plan{job: job, sites: map[tree.Volume]*site{}}
+	siteOf := map[tree.Path]*site{}
+	for i := 0; i < len(job.Edits); {
+		top, end := job.Edits[i], i+1
+		if top.Old.IsDir() && top.New.IsDir() {
+			p.attrs = append(p.attrs, top)
+			i++
+			continue
+		}
+		for end < len(job.Edits) && job.Edits[end].Path.Below(top.Path) {
+			end++
+		}
+		parent := top.Path.Dir()
+		if siteOf[parent] == nil {
+			var err error
+			if siteOf[parent], err = p.site(parent); tree.Missing(err) {
+				return nil, changed(parent)
+			} else if err != nil {
+				return nil, err
+			}
+		}
+		s := &swap{edits: job.Edits[i:end], site: siteOf[parent]}
+		// Slots are spread over directories, since each directory admits one writer at a time.
+		name := fmt.Sprintf("%d/%d", len(p.swaps)/128, len(p.swaps))
+		s.slot, s.kept = s.site.stage.Join(name), s.site.shelf.Join(name)
+		if donor, ok := job.Donors[top.Path]; ok && top.New.Exists() && s.site.stage == s.site.shelf {
+			if v, err := volumeOf(donor.Dir()); err == nil && v == s.site.volume && unix.Access(string(donor.Dir()), unix.W_OK) == nil {
+				s.slot, s.kept, s.donated = donor, donor, true
+			}
+		}
+		p.swaps = append(p.swaps, s)
+		i = end
+	}
+	return p, p.findMoves()
+}
+
+func volumeOf(dir tree.Path) (tree.Volume, error) {
+	d, err := tree.OpenDir(dir)
+	if err != nil {
+		return tree.Volume{}, err
+	}
+	defer d.Close()
+	return d.Volume()
+}
+
+func (p *plan) site(dir tree.Path) (*site, error) {
+	volume, err := volumeOf(dir)
+	if err != nil || p.sites[volume] != nil {
+		return p.sites[volume], err
+	}
+	s := &site{volume: volume, shelf: p.job.Shelf(dir).Join(fmt.Sprint(len(p.sites)))}
+	p.sites[volume] = s
+	for at := s.shelf; ; at = at.Dir() {
+		if v, err := volumeOf(at); err == nil && v == volume {
+			s.stage = s.shelf
+			return s, nil
+		} else if !tree.Missing(err) {
+			break
+		}
+	}
+	top := dir
+	for at := dir; at != "/"; {
+		at = at.Dir()
+		if v, err := volumeOf(at); err != nil || v != volume {
+			break
+		}
+		if unix.Access(string(at), unix.W_OK|unix.X_OK) == nil {
+			top = at
+		}
+	}
+	s.stage = top.Join(".wouldbe-commit-" + p.job.Dir.Base())
+	return s, nil
+}
+
+// findMoves pairs each removed directory with an added one that is the same all the way down, so
+// that the real directory is renamed: editors, shells and watchers inside it carry on.
+func (p *plan) findMoves() error {
+	removed := map[int][]*swap{}
+	for _, s := range p.swaps {
+		if s.top().Old.IsDir() && !s.top().New.Exists() && len(s.edits) > 1 {
+			removed[len(s.edits)] = append(removed[len(s.edits)], s)
+		}
+	}
+	for _, to := range p.swaps {
+		if !to.top().New.IsDir() || to.top().Old.Exists() {
+			continue
+		}
+		candidates := removed[len(to.edits)]
+		for _, from := range candidates[:min(len(candidates), 100)] {
+			if from.moved || from.site != to.site {
+				continue
+			}
+			if same, err := sameTree(from.edits, to.edits); err != nil {
+				return err
+			} else if same {
+				from.moved, to.from, to.slot, to.donated = true, from, from.top().Path, true
+				break
+			}
+		}
+	}
+	return nil
+}
+
+func sameTree(removed, added []tree.Edit) (bool, error) {
+	for i, r := range removed {
+		a := added[i]
+		if r.Path.Rel(removed[0].Path) != a.Path.Rel(added[0].Path) || r.Old.Size != a.New.Size ||
+			r.Old.Perm != a.New.Perm || r.Old.Xattrs != a.New.Xattrs || r.Old.UID != a.New.UID {
+			return false, nil
+		}
+	}
+	for i, r := range removed {
+		if same, err := tree.SameContent(r.Old, added[i].New); !same {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+func (p *plan) shelves() (dirs []tree.Path) {
+	for s := range maps.Values(p.sites) {
+		dirs = append(dirs, s.shelf.Dir())
+	}
+	slices.Sort(dirs)
+	return slices.Compact(dirs)
+}
+
+func (p *plan) temporaries() (dirs []tree.Path) {
+	for s := range maps.Values(p.sites) {
+		if s.stage != s.shelf {
+			dirs = append(dirs, s.stage)
+		}
+	}
+	return dirs
+}
+
+// locks leaves out the lock files that lie in a directory which comes or goes whole.
+func (p *plan) locks() []tree.Path {
+	return slices.DeleteFunc(slices.Clone(p.job.Locks), func(lock tree.Path) bool {
+		return slices.ContainsFunc(p.swaps, func(s *swap) bool { return lock.In(s.top().Path) })
+	})
+}

@@ -1,0 +1,295 @@
+package commit
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/internal/fault"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A step is one change to the real tree. Which of them have happened is never recorded: the inode
+// numbers at Path and Slot tell.
+type step struct {
+	Path tree.Path
+	// Slot is where New comes from and Old goes. It is "" if only a directory's attributes change.
+	Slot     tree.Path
+	Old, New tree.Entry
+	// Move means that Slot is a real directory, which is being renamed.
+	Move bool
+
+	// displaced are the edits whose old versions this step takes out of the tree.
+	displaced []tree.Edit
+}
+
+// steps orders the work: open the directories that are closed to their owner, swap, and then give
+// directories their final attributes, from the deepest up.
+func (p *plan) steps() ([]step, error) {
+	var opening, swaps []step
+	closing := map[tree.Path]step{}
+	open := func(at tree.Path, e tree.Entry, stays bool) {
+		if e.Perm&0o300 == 0o300 || os.Geteuid() == 0 || int(e.UID) != os.Geteuid() {
+			return
+		}
+		e.Mtime = 0
+		opened := e
+		opened.Perm |= 0o300
+		opening = append(opening, step{Path: at, Old: e, New: opened})
+		if stays {
+			closing[at] = step{Path: at, Old: opened, New: e}
+		}
+	}
+	parents := map[tree.Path]bool{}
+	aside := tree.Live().Cursor()
+	defer aside.Close()
+	for _, s := range p.swaps {
+		top := s.top()
+		if parent := top.Path.Dir(); !parents[parent] {
+			parents[parent] = true
+			dir, err := tree.Live().Stat(parent)
+			if err != nil {
+				return nil, err
+			}
+			open(parent, dir.Entry, true)
+		}
+		if top.Old.IsDir() {
+			open(top.Path, top.Old.Entry, false) // moving a directory rewrites its ".."
+		}
+		if s.moved {
+			continue
+		}
+		st := step{Path: top.Path, Slot: s.slot, Old: top.Old.Entry, Move: s.from != nil, displaced: s.edits}
+		var err error
+		if st.New, err = s.ready(aside); err != nil {
+			return nil, err
+		}
+		if final := top.New.Entry; final.IsDir() && final.Perm != st.New.Perm {
+			final.Ino, final.Btime, final.Mtime = st.New.Ino, st.New.Btime, 0
+			closing[top.Path] = step{Path: top.Path, Old: st.New, New: final}
+		}
+		swaps = append(swaps, st)
+	}
+	for _, e := range p.attrs {
+		st := step{Path: e.Path, Old: e.Old.Entry, New: e.New.Entry}
+		if reclosing, ok := closing[e.Path]; ok {
+			st.Old = reclosing.Old
+		}
+		st.New.Mtime = 0
+		closing[e.Path] = st
+	}
+	last := slices.SortedFunc(maps.Values(closing), func(a, b step) int { return b.Path.Compare(a.Path) })
+	return slices.Concat(opening, swaps, last), nil
+}
+
+// ready makes the new version fit to be renamed, and returns its entry.
+func (s *swap) ready(aside *tree.Cursor) (tree.Entry, error) {
+	want := s.top().New.Entry
+	if !want.Exists() {
+		return tree.Entry{}, nil
+	}
+	if s.from != nil {
+		e := s.from.top().Old.Entry
+		if os.Geteuid() != 0 {
+			e.Perm |= 0o300
+		}
+		return e, nil
+	}
+	dir, name, err := aside.Parent(s.slot)
+	if err != nil {
+		return want, err
+	}
+	if want.IsDir() {
+		want.Perm |= 0o300
+		err = dir.SetAttrs(name, want)
+	} else if s.donated {
+		err = dir.SetMtime(name, want.Mtime)
+	}
+	if err != nil {
+		return want, err
+	}
+	return dir.Stat(name)
+}
+
+// mover renames between the real tree and the slots, keeping a directory of each open.
+type mover struct{ real, aside *tree.Cursor }
+
+func newMover() mover { return mover{tree.Live().Cursor(), tree.Live().Cursor()} }
+
+func (m mover) close() { m.real.Close(); m.aside.Close() }
+
+// An end is one side of a rename.
+type end struct {
+	dir  *tree.Dir
+	name string
+}
+
+func (m mover) ends(st step) (target, slot end, err error) {
+	if target.dir, target.name, err = m.real.Parent(st.Path); err == nil {
+		slot.dir, slot.name, err = m.aside.Parent(st.Slot)
+	}
+	return target, slot, err
+}
+
+func (e end) lstat() (tree.Entry, error) { return e.dir.Lstat(e.name) }
+
+// spare is a third name, for filesystems that cannot exchange two.
+func (e end) spare() end { return end{e.dir, e.name + ".spare"} }
+
+// rename never replaces anything.
+func rename(from, to end) error {
+	err := unix.Renameat2(from.dir.FD(), from.name, to.dir.FD(), to.name, unix.RENAME_NOREPLACE)
+	if !errors.Is(err, unix.EINVAL) {
+		return err
+	}
+	if e, err := to.lstat(); err != nil {
+		return err
+	} else if e.Exists() {
+		return unix.EEXIST
+	}
+	return unix.Renameat(from.dir.FD(), from.name, to.dir.FD(), to.name)
+}
+
+func exchange(target, slot end) error {
+	err := unix.Renameat2(slot.dir.FD(), slot.name, target.dir.FD(), target.name, unix.RENAME_EXCHANGE)
+	if !errors.Is(err, unix.EINVAL) {
+		return err
+	}
+	for _, pair := range [][2]end{{target, slot.spare()}, {slot, target}, {slot.spare(), slot}} {
+		if err := rename(pair[0], pair[1]); err != nil {
+			return err
+		}
+		fault.Point("exchanging")
+	}
+	return nil
+}
+
+func (p *plan) apply(ctx context.Context, steps []step) error {
+	m := newMover()
+	defer m.close()
+	for _, st := range steps {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		err := m.apply(st)
+		if race, ok := errors.AsType[*RaceError](err); ok {
+			return race
+		} else if errors.Is(err, unix.EEXIST) || errors.Is(err, tree.ErrChanged) || tree.Missing(err) {
+			return changed(st.Path)
+		} else if err != nil {
+			return &os.PathError{Op: "write", Path: string(st.Path), Err: cause(err)}
+		}
+		fault.Point("step")
+	}
+	return nil
+}
+
+func (m mover) apply(st step) error {
+	if st.Slot == "" {
+		dir, name, err := m.real.Parent(st.Path)
+		if err != nil {
+			return err
+		}
+		return dir.SetAttrs(name, st.New)
+	}
+	target, slot, err := m.ends(st)
+	switch {
+	case err != nil:
+		return err
+	case !st.Old.Exists():
+		return rename(slot, target)
+	case !st.New.Exists():
+		err = rename(target, slot)
+	default:
+		err = exchange(target, slot)
+	}
+	if err != nil {
+		return err
+	}
+	// A save may have come between the last check and the rename. Now that the old version is out
+	// of the tree, a look at it is final.
+	_, err = verify(slot, st.Path, st.displaced)
+	return err
+}
+
+// verify checks that the tree at e holds nothing but the old versions of edits, which are sorted
+// and begin with real. It returns the edits that are left.
+func verify(e end, real tree.Path, edits []tree.Edit) ([]tree.Edit, error) {
+	for len(edits) > 0 && edits[0].Path.Compare(real) < 0 {
+		edits = edits[1:]
+	}
+	now, err := e.lstat()
+	if err != nil {
+		return nil, err
+	}
+	if len(edits) == 0 || edits[0].Path != real || !untouched(edits[0].Old.Entry, now) {
+		return nil, changed(real)
+	}
+	if !now.IsDir() {
+		return edits[1:], nil
+	}
+	dir, err := e.dir.Sub(e.name)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	names, err := dir.Names()
+	for _, name := range names {
+		if err == nil {
+			edits, err = verify(end{dir, name}, real.Join(name), edits)
+		}
+	}
+	return edits, err
+}
+
+// untouched compares an inode with itself across a rename, which moves its ctime.
+func untouched(was, now tree.Entry) bool {
+	return was.SameInode(now) && (now.IsDir() || was.Size == now.Size && was.Mtime == now.Mtime && was.Perm == now.Perm)
+}
+
+// cause drops the staging path from an error, since that means nothing to the user.
+func cause(err error) error {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno
+	}
+	return err
+}
+
+func (p *plan) receipt(ctx context.Context) (Receipt, error) {
+	r := Receipt{Kept: map[tree.Path]tree.Path{}, Landed: map[tree.Path]tree.Stamp{}, Shelves: p.shelves()}
+	var files []*tree.Edit
+	for _, s := range p.swaps {
+		if s.top().Old.Exists() {
+			r.Kept[s.top().Path] = s.kept
+		}
+		for i := range s.edits {
+			if s.edits[i].New.Kind == tree.File && (i == 0 || !s.donated) {
+				files = append(files, &s.edits[i])
+			}
+		}
+	}
+	stamps := make([]tree.Stamp, len(files))
+	err := tree.Spread(ctx, len(files), func(from, to int) error {
+		live := tree.Live().Cursor()
+		defer live.Close()
+		for i := from; i < to; i++ {
+			// A file that someone has saved again already gets no stamp, and so counts as theirs.
+			if dir, name, err := live.Parent(files[i].Path); err == nil {
+				if e, err := dir.Lstat(name); err == nil && e.Size == files[i].New.Size && e.Mtime/1e9 == files[i].New.Mtime/1e9 &&
+					(e.Mtime == files[i].New.Mtime || e.Mtime%100 == 0 && e.Mtime < files[i].New.Mtime) {
+					stamps[i] = e.Stamp()
+				}
+			}
+		}
+		return nil
+	})
+	for i, e := range files {
+		r.Landed[e.Path] = stamps[i]
+	}
+	return r, err
+}
