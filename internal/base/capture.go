@@ -1,0 +1,335 @@
+package base
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/wouldbe-cli/wouldbe/internal/blob"
+	"github.com/wouldbe-cli/wouldbe/snapshot"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+const (
+	// maxKept is the largest base whose content is copied. A larger one is kept by reflink or else
+	// known by its stamp, and conflicts if both sides change it.
+	maxKept = 16 << 20
+	// deletedBudget bounds the content kept, at one capture, of files that the session deleted. That
+	// content only tells a file that was rewritten from one that was changed.
+	deletedBudget = 4 << 20
+)
+
+// A Run is the run during which unrecorded paths were touched.
+type Run struct {
+	// Start is from Now, before the command began.
+	Start int64
+	// Stopped means that no command is writing.
+	Stopped bool
+	// History is what was seen of the real workspace meanwhile.
+	History *History
+	// Scratch reports the paths that never merge, whose content need not be kept.
+	Scratch func(tree.Path) bool
+}
+
+type capture struct {
+	*Ledger
+	run     Run
+	deleted atomic.Int64
+	mu      sync.Mutex
+	steady  map[tree.Path]steadiness
+}
+
+// steadiness says whether a real directory is the one that was at its path when the run began.
+type steadiness struct {
+	entry tree.Entry
+	same  bool
+}
+
+// Capture records the base of each path of an overlay that has been touched since the last call.
+func (l *Ledger) Capture(ctx context.Context, touches []snapshot.Touch, run Run) error {
+	c := &capture{Ledger: l, run: run, steady: map[tree.Path]steadiness{}}
+	var fresh []*snapshot.Touch
+	for i, t := range touches {
+		if l.records[t.Path] == nil {
+			fresh = append(fresh, &touches[i])
+		}
+	}
+	if err := c.record(ctx, fresh, false); err != nil {
+		return err
+	}
+	if err := c.listCovered(ctx, touches); err != nil {
+		return err
+	}
+	return c.noteUnchanged(touches)
+}
+
+// Pin records the base of paths that the session has not touched, so that it stays known.
+func (l *Ledger) Pin(ctx context.Context, paths []tree.Path, run Run) error {
+	var fresh []*snapshot.Touch
+	for _, p := range paths {
+		if l.records[p] == nil {
+			fresh = append(fresh, &snapshot.Touch{Path: p, Head: tree.Node{Entry: tree.Entry{Kind: tree.File}}})
+		}
+	}
+	return (&capture{Ledger: l, run: run, steady: map[tree.Path]steadiness{}}).record(ctx, fresh, false)
+}
+
+func (c *capture) record(ctx context.Context, touches []*snapshot.Touch, covered bool) error {
+	records := make([]Record, len(touches))
+	err := tree.Spread(ctx, len(touches), func(from, to int) (err error) {
+		live := tree.Live().Cursor()
+		defer live.Close()
+		for i := from; i < to && err == nil; i++ {
+			records[i], err = c.observe(live, touches[i])
+			// Nothing shows that the session ever saw what the user put under a deleted directory.
+			records[i].Unsure = records[i].Unsure || covered && len(records[i].Versions) > 1
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return c.Set(records)
+}
+
+// listCovered records everything below each directory that the session deleted or replaced.
+func (c *capture) listCovered(ctx context.Context, touches []snapshot.Touch) error {
+	var below []*snapshot.Touch
+	var listed []Record
+	var last tree.Path
+	for _, t := range touches {
+		r := c.records[t.Path]
+		if !t.Covers || r.Listed || !r.hasDir() || last != "" && t.Path.In(last) {
+			continue
+		}
+		last = t.Path
+		err := tree.Walk(readable{tree.Live()}, t.Path, func(p tree.Path, _ tree.Node) error {
+			if c.records[p] == nil {
+				below = append(below, &snapshot.Touch{Path: p})
+			}
+			return context.Cause(ctx)
+		})
+		if err != nil {
+			return err
+		}
+		listed = append(listed, *r)
+		listed[len(listed)-1].Listed = true
+	}
+	if err := c.record(ctx, below, true); err != nil {
+		return err
+	}
+	return c.Set(listed)
+}
+
+// readable shows a directory that may not be read as empty. Removing it will then be refused.
+type readable struct{ tree.Reader }
+
+func (r readable) List(p tree.Path) ([]string, error) {
+	names, err := r.Reader.List(p)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, nil
+	}
+	return names, err
+}
+
+// observe decides what a path's base may be, from the real file and the run's history.
+func (c *capture) observe(live *tree.Cursor, t *snapshot.Touch) (Record, error) {
+	parent, err := c.dir(t.Path.Dir())
+	if err != nil {
+		return Record{}, err
+	}
+	var now tree.Node
+	if parent.entry.IsDir() {
+		if now, err = live.Stat(t.Path); err != nil {
+			return Record{}, err
+		}
+	}
+	v, whole, err := c.keep(live, t, now)
+	if err != nil {
+		return Record{}, err
+	}
+	r := Of(t.Path, v)
+	if !now.Exists() {
+		// An absence has no ctime of its own, but a deletion moves the parent's.
+		if parent, err = c.nearest(t.Path); err != nil {
+			return r, err
+		}
+		now.Ctime = parent.entry.Ctime
+	}
+	if whole && parent.same && now.Ctime < c.run.Start {
+		return r, nil
+	}
+	if seen, err := c.fromHistory(t, v); err != nil || seen != nil {
+		if err == nil {
+			r = *seen
+		}
+		return r, err
+	}
+	switch {
+	case !now.Exists():
+		// An edited copy-up with no real file was either moved here by the session, or deleted by the
+		// user since.
+		r.Unsure = t.CopiedUp && !t.Head.IsDir() && t.Head.Mtime >= c.run.Start
+	case now.IsDir() && now.Btime >= c.run.Start:
+		r.Unsure = true
+	case now.IsDir():
+		// A directory's ctime moves with every entry. Only when it is ahead of the mtime was the last
+		// change one to the directory itself.
+		r.Unsure = now.Ctime != now.Mtime && t.Head.IsDir() && (now.Perm != t.Head.Perm || now.Xattrs != t.Head.Xattrs)
+	default:
+		r.Unsure = true
+	}
+	return r, nil
+}
+
+// keep stores the real version. whole is false if that changed while it was read.
+func (c *capture) keep(live *tree.Cursor, t *snapshot.Touch, now tree.Node) (v blob.Version, whole bool, err error) {
+	v.Entry = now.Entry
+	switch {
+	case now.Kind != tree.File || c.run.Scratch(t.Path):
+		return v, true, nil
+	case t.Head.Kind != tree.File && c.deleted.Add(now.Size+4096) > deletedBudget:
+		return v, true, nil
+	case now.Size > maxKept:
+		v = c.blobs.Clone(now)
+	default:
+		if v, err = c.blobs.Keep(now); errors.Is(err, tree.ErrChanged) || errors.Is(err, fs.ErrPermission) {
+			v = blob.Version{Entry: now.Entry}
+		} else if err != nil {
+			return v, false, err
+		}
+	}
+	dir, name, err := live.Parent(t.Path)
+	if err != nil {
+		return v, false, err
+	}
+	after, err := dir.Lstat(name)
+	if !now.Unmodified(after) {
+		return blob.Version{Entry: now.Entry}, false, err
+	}
+	return v, true, err
+}
+
+// fromHistory returns the versions that the run has seen at a path, or nil if it has not looked.
+func (c *capture) fromHistory(t *snapshot.Touch, now blob.Version) (*Record, error) {
+	seen, covered, err := c.run.History.sightings(t.Path)
+	if err != nil || !covered {
+		return nil, err
+	}
+	r := &Record{Path: t.Path}
+	if len(seen) == 0 {
+		seen = []sighting{{}}
+	}
+	r.Unsure = seen[0].Late && !seen[0].Version.Entry.IsDir()
+	if last := seen[len(seen)-1].Version.Entry; !alike(last, now.Entry) {
+		seen = append(slices.Clone(seen), sighting{Version: now})
+	}
+	for i, s := range seen {
+		e := s.Version.Entry
+		// A version saved after the session's own file was born was never seen in the session.
+		if i > 0 && t.Head.Btime != 0 && e.Ctime > t.Head.Btime {
+			break
+		}
+		v := now
+		if !e.Unmodified(now.Entry) || now.Ref.File == "" {
+			if v, err = c.run.History.copyTo(c.blobs, s); err != nil {
+				return nil, err
+			}
+		}
+		r.Versions = append(r.Versions, v)
+	}
+	return r, nil
+}
+
+// alike reports whether a later look found the same version. For a directory, its entries aside.
+func alike(a, b tree.Entry) bool {
+	if a.IsDir() {
+		return a.SameInode(b) && a.Perm == b.Perm && a.Xattrs == b.Xattrs && a.UID == b.UID && a.GID == b.GID
+	}
+	return a.Stamp() == b.Stamp()
+}
+
+// nearest returns the closest real directory above p.
+func (c *capture) nearest(p tree.Path) (steadiness, error) {
+	for {
+		p = p.Dir()
+		if s, err := c.dir(p); err != nil || s.entry.IsDir() {
+			return s, err
+		}
+	}
+}
+
+func (c *capture) dir(p tree.Path) (steadiness, error) {
+	c.mu.Lock()
+	s, ok := c.steady[p]
+	c.mu.Unlock()
+	if ok {
+		return s, nil
+	}
+	s, err := c.look(p)
+	c.mu.Lock()
+	c.steady[p] = s
+	c.mu.Unlock()
+	return s, err
+}
+
+// look finds out whether a directory was swapped for another, which leaves the ctimes of the files
+// inside alone. A rename moves the ctime of the directory and of its parent.
+func (c *capture) look(p tree.Path) (steadiness, error) {
+	parent := steadiness{same: true}
+	if p != "/" {
+		var err error
+		if parent, err = c.dir(p.Dir()); err != nil || !parent.entry.IsDir() {
+			return steadiness{}, err
+		}
+	}
+	n, err := tree.Live().Stat(p)
+	s := steadiness{n.Entry, parent.same && n.IsDir()}
+	if err != nil || !s.same || n.Ctime < c.run.Start || parent.entry.Ctime < c.run.Start {
+		return s, err
+	}
+	seen, _, err := c.run.History.sightings(p)
+	if len(seen) > 0 {
+		s.same = !slices.ContainsFunc(seen, func(at sighting) bool { return at.Late || !at.Version.Entry.SameInode(n.Entry) })
+	} else {
+		s.same = !replaced(n.Entry, c.run.Start)
+	}
+	return s, err
+}
+
+// replaced reports whether a directory, whose parent has changed too, may have come since start.
+func replaced(dir tree.Entry, start int64) bool {
+	return dir.Btime >= start || dir.Ctime >= start && dir.Ctime != dir.Mtime
+}
+
+// noteUnchanged marks the copy-ups that changed nothing and whose base is too large to keep, while
+// the real file can still vouch for them. Opening a database is enough to copy it up.
+func (c *capture) noteUnchanged(touches []snapshot.Touch) error {
+	var notes []Record
+	for _, t := range touches {
+		r := c.records[t.Path]
+		if t.Head.Kind != tree.File || len(r.Versions) != 1 || r.Same == t.Head.Stamp() {
+			continue
+		}
+		v := r.Versions[0]
+		// Writes through a mapping move no time once the mtime has moved, so while the command runs
+		// only a file that it has never written can be trusted to keep its stamp.
+		if v.Ref.File != "" || v.Entry.Size != t.Head.Size || v.Entry.Size == 0 || c.run.Scratch(t.Path) ||
+			!c.run.Stopped && v.Entry.Mtime != t.Head.Mtime {
+			continue
+		}
+		now, err := tree.Live().Stat(t.Path)
+		if err != nil || !v.Entry.Unmodified(now.Entry) {
+			continue
+		}
+		same, _ := tree.SameContent(now, t.Head) // a failed read only means no note
+		if after, err := tree.Live().Stat(t.Path); same && err == nil && now.Unmodified(after.Entry) {
+			notes = append(notes, *r)
+			notes[len(notes)-1].Same = t.Head.Stamp()
+		}
+	}
+	return c.Set(notes)
+}

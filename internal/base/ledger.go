@@ -1,0 +1,120 @@
+// Package base remembers, for each path that a session touches, the real version that its change
+// started from. On overlay the lower layer is the live directory, so that version is gone once the
+// user saves the file, unless it was kept here first.
+package base
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/internal/blob"
+	"github.com/wouldbe-cli/wouldbe/internal/store"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A Record is what is known of one path's base.
+type Record struct {
+	Path tree.Path
+	// Versions are those that the session may have started from, oldest first. With none, there was
+	// nothing at the path.
+	Versions []blob.Version
+	// Unsure means that it may also have started from a version that nobody saw.
+	Unsure bool
+	// Listed means that every entry that was below this directory has a record.
+	Listed bool
+	// Same is a stamp of the head at which it was found equal to the only version.
+	Same tree.Stamp
+	// Landed means that the version is the session's own, committed. If the session then removes it,
+	// overlayfs may leave no whiteout: it has not noticed that the path now exists below.
+	Landed bool
+	// Drop, in the log, removes the path's record.
+	Drop bool
+}
+
+// Of returns the record of a path whose base is v.
+func Of(p tree.Path, v blob.Version) Record {
+	if !v.Entry.Exists() {
+		return Record{Path: p}
+	}
+	return Record{Path: p, Versions: []blob.Version{v}}
+}
+
+func (r *Record) hasDir() bool {
+	return slices.ContainsFunc(r.Versions, func(v blob.Version) bool { return v.Entry.IsDir() })
+}
+
+var ledgerFormat = store.Format[[]Record]{Name: "bases", Version: 1}
+
+// A Ledger holds a session's records. Its user holds the session's lock.
+type Ledger struct {
+	log     *store.Log[[]Record]
+	path    string
+	blobs   *blob.Store
+	records map[tree.Path]*Record
+}
+
+// Open returns the ledger in a session's directory, not yet read.
+func Open(dir string, blobs *blob.Store) *Ledger {
+	path := filepath.Join(dir, "bases")
+	return &Ledger{ledgerFormat.Log(path), path, blobs, map[tree.Path]*Record{}}
+}
+
+// Load reads what any process has recorded since the last Load. The log must be at least atLeast
+// long: a record that has been lost would be made again from a later, wrong, real file.
+func (l *Ledger) Load(atLeast int64) error {
+	if err := l.log.Read(l.take); err != nil {
+		return err
+	}
+	if l.log.Size() < atLeast {
+		return store.Damaged(l.path, "is missing or cut short")
+	}
+	return nil
+}
+
+func (l *Ledger) take(records []Record) {
+	for i, r := range records {
+		if r.Drop {
+			delete(l.records, r.Path)
+		} else {
+			l.records[r.Path] = &records[i]
+		}
+	}
+}
+
+// Size returns the length of the log, for a later Load to insist on.
+func (l *Ledger) Size() int64 { return l.log.Size() }
+
+// Set stores records, and keeps the slice. The ledger must be loaded.
+func (l *Ledger) Set(records []Record) error {
+	for batch := range slices.Chunk(records, 8192) {
+		if err := l.log.Append(batch); err != nil {
+			return err
+		}
+		l.log.Skip()
+		l.take(batch)
+	}
+	return nil
+}
+
+// Get returns a path's record. For a path with none, that is a record that drops any other.
+func (l *Ledger) Get(p tree.Path) Record {
+	if r := l.records[p]; r != nil {
+		return *r
+	}
+	return Record{Path: p, Drop: true}
+}
+
+// Paths returns every path that has a record, in order.
+func (l *Ledger) Paths() []tree.Path { return slices.SortedFunc(maps.Keys(l.records), tree.Path.Compare) }
+
+// Sync makes the records and their contents durable.
+func (l *Ledger) Sync() error {
+	if err := l.blobs.Sync(); err != nil || l.log.Size() == 0 {
+		return err
+	}
+	if err := store.Sync(l.path); err != nil {
+		return err
+	}
+	return store.Sync(filepath.Dir(l.path))
+}

@@ -1,0 +1,219 @@
+package base
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/blob"
+	"github.com/wouldbe-cli/wouldbe/snapshot"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A Pair is a path's base and head. The nodes are shared: do not change them.
+type Pair struct {
+	Path       tree.Path
+	Base, Head *tree.Node
+	// Unknown means that there is no valid base, or no clear one. Base is then absent.
+	Unknown bool
+	// Same means that the head is known to have the base's content.
+	Same bool
+	// Covers is the Touch's.
+	Covers bool
+}
+
+// Nothing is the node of a path that is absent.
+var Nothing = &tree.Node{}
+
+// Pairs returns, in order, every path of an area at which the head may differ from the base, and
+// the directories above them. Touches of an overlay must have been captured. owns reports the paths
+// that belong to the area.
+func (l *Ledger) Pairs(ctx context.Context, area snapshot.Area, touches []snapshot.Touch, owns func(tree.Path) bool) ([]Pair, error) {
+	pairs := make([]Pair, len(touches))
+	for i, t := range touches {
+		pairs[i] = Pair{Path: t.Path, Head: &touches[i].Head, Covers: t.Covers}
+	}
+	frozen := area.Base()
+	rest, err := l.untouched(area, touches, owns)
+	if err != nil {
+		return nil, err
+	}
+	if len(rest) > 0 {
+		pairs = append(pairs, rest...)
+		slices.SortFunc(pairs, func(a, b Pair) int { return a.Path.Compare(b.Path) })
+		pairs = slices.CompactFunc(pairs, func(a, b Pair) bool { return a.Path == b.Path })
+	}
+	return pairs, tree.Spread(ctx, len(pairs), func(from, to int) error {
+		for i := from; i < to; i++ {
+			p := &pairs[i]
+			if r := l.records[p.Path]; r != nil {
+				l.choose(r, p)
+				continue
+			}
+			p.Base = Nothing
+			if frozen == nil {
+				continue
+			}
+			if n, err := frozen.Stat(p.Path); err != nil {
+				return err
+			} else if n.Exists() {
+				p.Base = &n
+			}
+		}
+		return nil
+	})
+}
+
+func find(touches []snapshot.Touch, p tree.Path) *snapshot.Touch {
+	if i, ok := slices.BinarySearchFunc(touches, p, func(t snapshot.Touch, p tree.Path) int { return t.Path.Compare(p) }); ok {
+		return &touches[i]
+	}
+	return nil
+}
+
+// Covered reports whether a touched path above p hides what the base has at p.
+func Covered(touches []snapshot.Touch, p tree.Path) bool {
+	for p != "/" {
+		p = p.Dir()
+		if t := find(touches, p); t != nil && t.Covers {
+			return true
+		}
+	}
+	return false
+}
+
+// untouched returns the paths that may have changed though no touch names them.
+func (l *Ledger) untouched(area snapshot.Area, touches []snapshot.Touch, owns func(tree.Path) bool) (rest []Pair, err error) {
+	frozen := area.Base()
+	for p, r := range l.records {
+		if find(touches, p) != nil || !owns(p) {
+			continue
+		}
+		if frozen != nil {
+			head, err := area.Head().Stat(p)
+			if err != nil {
+				return nil, err
+			}
+			rest = append(rest, Pair{Path: p, Head: &head})
+		} else if r.Landed || Covered(touches, p) {
+			rest = append(rest, Pair{Path: p, Head: Nothing})
+		}
+	}
+	var last tree.Path
+	for _, t := range touches {
+		if frozen == nil || !t.Covers || last != "" && t.Path.In(last) {
+			continue
+		}
+		last = t.Path
+		err := tree.Walk(frozen, t.Path, func(p tree.Path, _ tree.Node) error {
+			if find(touches, p) == nil {
+				rest = append(rest, Pair{Path: p, Head: Nothing})
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return rest, nil
+}
+
+// Resolve returns the base of a path that has a record, given its head.
+func (l *Ledger) Resolve(p tree.Path, head tree.Node) (pair Pair, recorded bool) {
+	pair = Pair{Path: p, Head: &head}
+	if r := l.records[p]; r != nil {
+		l.choose(r, &pair)
+		return pair, true
+	}
+	return pair, false
+}
+
+// choose sets the pair's base to the version that its head is clearly closest to: a command may
+// write back what it read an hour ago, or what the user saved a minute ago.
+func (l *Ledger) choose(r *Record, p *Pair) {
+	p.Base, p.Same = Nothing, p.Head.Exists() && r.Same == p.Head.Stamp()
+	var nodes []tree.Node
+	for _, v := range r.Versions {
+		// A deletion started from something.
+		if v.Entry.Exists() || p.Head.Exists() {
+			nodes = append(nodes, l.blobs.Node(v))
+		}
+	}
+	if len(nodes) == 0 || len(nodes) == 1 && !r.Unsure {
+		if p.Unknown = r.Unsure; len(nodes) == 1 {
+			p.Base = &nodes[0]
+		}
+		return
+	}
+	best, distance := closest(nodes, *p.Head)
+	if p.Unknown = best == nil || r.Unsure && distance > 0; !p.Unknown {
+		p.Base = best
+	}
+}
+
+// closest returns the node that is nearer to head than any other that differs from it, or nil.
+func closest(nodes []tree.Node, head tree.Node) (best *tree.Node, least int) {
+	least = math.MaxInt
+	tie := false
+	for i, n := range slices.Backward(nodes) {
+		d, ok := distance(n, head)
+		switch {
+		case !ok:
+			tie, least = tie || least > 0, min(least, 1) // only an exact match can beat what cannot be measured
+			if best == nil {
+				best = &nodes[i]
+			}
+		case d < least:
+			best, least, tie = &nodes[i], d, false
+		case d == least && d > 0:
+			same, _ := tree.SameContent(n, *best)
+			tie = tie || !same
+		}
+	}
+	if tie && !allSame(nodes) {
+		return nil, least
+	}
+	return best, least
+}
+
+func allSame(nodes []tree.Node) bool {
+	return !slices.ContainsFunc(nodes[1:], func(n tree.Node) bool {
+		same, _ := tree.SameContent(n, nodes[0])
+		return !same
+	})
+}
+
+// distance counts what differs between a possible base and the head, with lines worth more than
+// attributes. It is false where that has no measure.
+func distance(n, head tree.Node) (int, bool) {
+	attrs := 0
+	if n.Perm != head.Perm || n.Xattrs != head.Xattrs {
+		attrs = 1
+	}
+	if same, _ := tree.SameContent(n, head); same {
+		return attrs, true
+	}
+	if head.IsDir() {
+		return 2, true
+	}
+	if head.Kind != tree.File || n.Exists() && n.Kind != tree.File || max(n.Size, head.Size) > diff.MaxText {
+		return 0, false
+	}
+	n.Kind = tree.File
+	a, errA := n.Bytes()
+	b, errB := head.Bytes()
+	if errA != nil || errB != nil || !diff.IsText(a) || !diff.IsText(b) {
+		return 0, false
+	}
+	return 2*diff.Distance(a, b) + 2, true
+}
+
+// Refs calls use for the content of every record.
+func (l *Ledger) Refs(use func(blob.Ref)) {
+	for _, r := range l.records {
+		for _, v := range r.Versions {
+			use(v.Ref)
+		}
+	}
+}

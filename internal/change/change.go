@@ -1,0 +1,190 @@
+// Package change is the one comparison: from each path's base, head and live versions it works out
+// what a commit would do now, and turns a choice among those changes into edits. It only reads.
+package change
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A Change is a path at which a commit has something to do. Its nodes are shared: do not change them.
+type Change struct {
+	Path             tree.Path
+	Base, Head, Live *tree.Node
+	// Result is what a commit puts there. For a conflict, it is the session's version.
+	Result *tree.Node
+	// Conflict says why the change cannot land as it is.
+	Conflict string
+	// Markable means that the conflict is in lines of text, which markers can show.
+	Markable bool
+	Scratch  bool
+	// Implied marks a directory that comes or goes with what is below it, and needs no line of its own.
+	Implied bool
+}
+
+// A Plan is all that a commit of a set of pairs would do.
+type Plan struct {
+	// Changes are in the order of tree.Path.Compare.
+	Changes []*Change
+	// Moot lists the paths that differ from their base and yet leave nothing to do: the real file
+	// has the change already, or they are scratch and the real file has changed too.
+	Moot []*Change
+	// Idle lists the paths that were touched and not changed.
+	Idle []*Change
+}
+
+// Options adjust a Plan.
+type Options struct {
+	// Scratch reports the paths that never conflict. It may be nil.
+	Scratch func(tree.Path) bool
+	// Other names the side that is not the user, in reasons: "the session".
+	Other string
+}
+
+type verdict uint8
+
+const (
+	idle verdict = iota
+	moot
+	pending
+)
+
+// New compares pairs, which are in order, with the real files.
+func New(ctx context.Context, pairs []base.Pair, opts Options) (*Plan, error) {
+	s := structure{opts: opts, all: make([]Change, len(pairs)), verdicts: make([]verdict, len(pairs))}
+	err := tree.Spread(ctx, len(pairs), func(from, to int) error {
+		live := tree.Live().Cursor()
+		defer live.Close()
+		var absent tree.Path
+		for i := from; i < to; i++ {
+			p, c := pairs[i], &s.all[i]
+			*c = Change{Path: p.Path, Base: p.Base, Head: p.Head, Live: base.Nothing, Scratch: opts.Scratch != nil && opts.Scratch(p.Path)}
+			if absent == "" || !p.Path.In(absent) {
+				if now, err := live.Stat(p.Path); err != nil {
+					return err
+				} else if now.Exists() {
+					c.Live = &now
+				} else {
+					absent = p.Path
+				}
+			}
+			var err error
+			if s.verdicts[i], err = c.resolve(p, opts.Other); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.plan()
+}
+
+// resolve decides one path by itself.
+func (c *Change) resolve(p base.Pair, other string) (verdict, error) {
+	if c.Head.Kind == tree.Socket && c.Base.Kind != tree.Socket {
+		c.Head = base.Nothing // its server ended with the run
+	}
+	unmodified := !p.Unknown && !c.Base.IsDir() && c.Base.Unmodified(c.Live.Entry) && c.Base.Btime == c.Live.Btime
+	if unmodified && c.Base.Content == nil {
+		c.Base = c.Live
+	}
+	c.Result = c.Head
+	if !p.Unknown && sameAttrs(c.Base, c.Head) {
+		if same, err := sameContent(c.Base, c.Head, p.Same); same || err != nil {
+			return idle, err
+		}
+	}
+	if unmodified {
+		return pending, nil
+	}
+	if same, err := Equal(c.Head, c.Live); same || err != nil {
+		return moot, err
+	}
+	if !p.Unknown {
+		if same, err := Equal(c.Base, c.Live); same || err != nil {
+			return pending, err
+		}
+	}
+	if c.Scratch || c.Head.IsDir() && c.Live.IsDir() && !c.Base.IsDir() {
+		return moot, nil
+	}
+	if err := c.merge(p, other); err != nil || c.Conflict != "" {
+		return pending, err
+	}
+	if same, err := Equal(c.Result, c.Live); same || err != nil {
+		return moot, err
+	}
+	return pending, nil
+}
+
+// tracksOwners is true for root alone: anyone else sees other users' files under a stand-in owner
+// inside a session, and can give files to nobody.
+func tracksOwners() bool { return euid == 0 }
+
+var euid = os.Geteuid()
+
+func sameAttrs(a, b *tree.Node) bool {
+	return a.Kind == b.Kind && (a.Perm == b.Perm || a.Kind == tree.Symlink) && a.Xattrs == b.Xattrs &&
+		(!tracksOwners() || a.UID == b.UID && a.GID == b.GID)
+}
+
+// sameContent takes content that cannot be had as different.
+func sameContent(a, b *tree.Node, known bool) (bool, error) {
+	if known || a == b {
+		return true, nil
+	}
+	same, err := tree.SameContent(*a, *b)
+	if unreadable(err) {
+		return false, nil
+	}
+	return same, err
+}
+
+func unreadable(err error) bool {
+	return errors.Is(err, tree.ErrNoContent) || errors.Is(err, tree.ErrChanged) || errors.Is(err, fs.ErrPermission)
+}
+
+// Equal reports whether two versions are alike in type, content, mode and extended attributes.
+func Equal(a, b *tree.Node) (bool, error) {
+	if !sameAttrs(a, b) {
+		return false, nil
+	}
+	return sameContent(a, b, false)
+}
+
+// index returns where p is, or would be, among the changes.
+func (p *Plan) index(path tree.Path) (int, bool) {
+	return slices.BinarySearchFunc(p.Changes, path, func(c *Change, p tree.Path) int { return c.Path.Compare(p) })
+}
+
+// Find returns the change at a path, or nil.
+func (p *Plan) Find(path tree.Path) *Change {
+	if i, ok := p.index(path); ok {
+		return p.Changes[i]
+	}
+	return nil
+}
+
+// Under returns the changes at and below a path.
+func (p *Plan) Under(path tree.Path) []*Change {
+	from, _ := p.index(path)
+	to := from
+	for to < len(p.Changes) && p.Changes[to].Path.In(path) {
+		to++
+	}
+	return p.Changes[from:to]
+}
+
+// RemovesDir reports whether the change takes a real directory away.
+func (c *Change) RemovesDir() bool { return c.Live.IsDir() && !c.Result.IsDir() }
+
+// AddsDir reports whether the change makes a directory.
+func (c *Change) AddsDir() bool { return c.Result.IsDir() && !c.Live.IsDir() }

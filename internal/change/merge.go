@@ -1,0 +1,145 @@
+package change
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// merge sets the Result or the Conflict of a path that both sides have changed.
+func (c *Change) merge(p base.Pair, other string) error {
+	switch {
+	case c.Live.IsDir() && c.Base.IsDir() && !c.Head.IsDir() && !c.Base.SameInode(c.Live.Entry):
+		c.Conflict = "you replaced this directory, and " + other + " removed it"
+	case !c.Live.Exists():
+		c.Conflict = "you deleted it, and " + other + " changed it"
+	case p.Unknown:
+		c.Conflict = "you changed it while " + other + " ran, and it is not clear which version that started from"
+	case !c.Head.Exists():
+		c.Conflict = "you changed it, and " + other + " deleted it"
+	case !c.Base.Exists():
+		c.Conflict = "you and " + other + " both added it"
+	case c.Base.Kind != c.Head.Kind || c.Base.Kind != c.Live.Kind:
+		c.Conflict = fmt.Sprintf("it was a %s; yours is now a %s, and that of %s a %s", c.Base.Kind, c.Live.Kind, other, c.Head.Kind)
+	default:
+		return c.mergeFields(p, other)
+	}
+	_, c.Markable = c.Texts()
+	return nil
+}
+
+func pick[T comparable](base, live, head T, clash *bool) T {
+	if live == base {
+		return head
+	}
+	*clash = *clash || head != base && head != live
+	return live
+}
+
+func (c *Change) mergeFields(p base.Pair, other string) error {
+	result, err := c.mergeContent(p, other)
+	if err != nil || c.Conflict != "" {
+		return err
+	}
+	var clash bool
+	result.Perm = pick(c.Base.Perm, c.Live.Perm, c.Head.Perm, &clash)
+	if tracksOwners() {
+		result.UID = pick(c.Base.UID, c.Live.UID, c.Head.UID, &clash)
+		result.GID = pick(c.Base.GID, c.Live.GID, c.Head.GID, &clash)
+	}
+	result.Xattrs = mergeXattrs(c.Base.Xattrs, c.Live.Xattrs, c.Head.Xattrs, &clash)
+	if clash {
+		c.Conflict = "you and " + other + " both changed its mode, owner or attributes"
+		return nil
+	}
+	result.Links = 1
+	c.Result = &result
+	return nil
+}
+
+func (c *Change) mergeContent(p base.Pair, other string) (tree.Node, error) {
+	if same, err := sameContent(c.Base, c.Head, p.Same); same || err != nil {
+		return *c.Live, err
+	}
+	for _, n := range []*tree.Node{c.Base, c.Head} {
+		if same, err := sameContent(n, c.Live, false); same || err != nil {
+			return *c.Head, err
+		}
+	}
+	t, ok := c.Texts()
+	if !ok || c.Base.Size > 0 && t.Base == nil {
+		c.Conflict, c.Markable = "you and "+other+" both changed it, and it cannot be merged as text", ok
+		return tree.Node{}, nil
+	}
+	merged := diff.Merge(t.Base, t.Live, t.Head)
+	if merged.Clean() {
+		return c.Head.WithBytes(merged.Bytes()), nil
+	}
+	first := merged.Conflicts()[0]
+	lines := fmt.Sprintf("lines %d-%d", first.OursStart, first.OursEnd)
+	if first.OursStart == first.OursEnd {
+		lines = fmt.Sprintf("line %d", first.OursStart)
+	}
+	c.Conflict, c.Markable = "you and "+other+" both changed "+lines, true
+	return tree.Node{}, nil
+}
+
+func mergeXattrs(base, live, head tree.Xattrs, clash *bool) tree.Xattrs {
+	type value struct {
+		text string
+		set  bool
+	}
+	sides := map[string][3]value{}
+	for i, x := range []tree.Xattrs{base, live, head} {
+		for name, text := range x.All {
+			v := sides[name]
+			v[i] = value{text, true}
+			sides[name] = v
+		}
+	}
+	merged := map[string]string{}
+	for name, v := range maps.All(sides) {
+		if v := pick(v[0], v[1], v[2], clash); v.set {
+			merged[name] = v.text
+		}
+	}
+	return tree.MakeXattrs(merged)
+}
+
+// Texts are the three contents of a text file. Base is nil if there is none to be had.
+type Texts struct{ Base, Live, Head []byte }
+
+// Texts reads the three sides. It is false unless the live and head versions are both text.
+func (c *Change) Texts() (t Texts, ok bool) {
+	if t.Live, ok = Text(c.Live); ok {
+		t.Head, ok = Text(c.Head)
+	}
+	if ok {
+		t.Base, _ = Text(c.Base)
+	}
+	return t, ok
+}
+
+// Text returns a node's content if it is a text file that can be read.
+func Text(n *tree.Node) ([]byte, bool) {
+	if n.Kind != tree.File || n.Size > diff.MaxText {
+		return nil, false
+	}
+	data, err := n.Bytes()
+	if err != nil || !diff.IsText(data) {
+		return nil, false
+	}
+	return data, true
+}
+
+// Marked returns a text conflict as a file with conflict markers.
+func (c *Change) Marked(label string) (tree.Node, bool) {
+	t, ok := c.Texts()
+	if !ok || !c.Markable {
+		return tree.Node{}, false
+	}
+	return c.Live.WithBytes(diff.Merge(t.Base, t.Live, t.Head).Markers("yours", label)), true
+}

@@ -1,0 +1,168 @@
+package change
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"hash/maphash"
+	"io"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+const (
+	// maxSimilar bounds the pairs of files that are compared line by line in search of a rename with
+	// edits, and maxSimilarSize the size of each.
+	maxSimilar     = 40_000
+	maxSimilarSize = 1 << 20
+	// sampled is how much of each end of a file goes into the key that finds likely twins.
+	sampled = 32 << 10
+)
+
+// Renames pairs added files with the deleted ones that they came from: first by equal content, then
+// by having at least half of their text in common. It only affects how changes are shown.
+func Renames(changes []*Change) map[*Change]*Change {
+	var added, deleted []*Change
+	for _, c := range changes {
+		switch {
+		case c.Scratch || c.Conflict != "":
+		case !c.Live.Exists() && (c.Result.Kind == tree.File || c.Result.Kind == tree.Symlink):
+			added = append(added, c)
+		case !c.Result.Exists() && (c.Live.Kind == tree.File || c.Live.Kind == tree.Symlink):
+			deleted = append(deleted, c)
+		}
+	}
+	if len(added) == 0 || len(deleted) == 0 {
+		return nil
+	}
+	r := renamer{from: map[*Change]*Change{}, taken: map[*Change]bool{}}
+	r.exact(added, deleted)
+	r.similar(added, deleted)
+	return r.from
+}
+
+type renamer struct {
+	from  map[*Change]*Change
+	taken map[*Change]bool
+}
+
+func (r renamer) exact(added, deleted []*Change) {
+	sizes := map[int64]uint8{}
+	for _, c := range added {
+		sizes[c.Result.Size] |= 1
+	}
+	for _, c := range deleted {
+		sizes[c.Live.Size] |= 2
+	}
+	type key struct {
+		sum [sha256.Size]byte
+		// tail is the end of the path, so that twins keep their places when a directory moves.
+		tail string
+	}
+	tails := func(c *Change, n *tree.Node) []string {
+		if n.Kind == tree.File && n.Size == 0 { // all empty files are twins
+			return []string{c.Path.Dir().Base() + "/" + c.Path.Base(), c.Path.Base()}
+		}
+		return []string{c.Path.Dir().Base() + "/" + c.Path.Base(), c.Path.Base(), ""}
+	}
+	sources := map[key][]*Change{}
+	for _, c := range deleted {
+		if sizes[c.Live.Size] == 3 {
+			sum := sample(c.Live)
+			for _, tail := range tails(c, c.Live) {
+				sources[key{sum, tail}] = append(sources[key{sum, tail}], c)
+			}
+		}
+	}
+	sums := map[*Change][sha256.Size]byte{}
+	for round := range 3 {
+		for _, c := range added {
+			if round == 0 && sizes[c.Result.Size] == 3 {
+				sums[c] = sample(c.Result)
+			}
+			sum, ok := sums[c]
+			if !ok || r.from[c] != nil || round >= len(tails(c, c.Result)) {
+				continue
+			}
+			k := key{sum, tails(c, c.Result)[round]}
+			for len(sources[k]) > 0 && r.taken[sources[k][0]] {
+				sources[k] = sources[k][1:]
+			}
+			if len(sources[k]) > 0 {
+				r.from[c], r.taken[sources[k][0]] = sources[k][0], true
+			}
+		}
+	}
+}
+
+// sample hashes a node's size and both its ends. Two large files that differ only in the middle are
+// still a rename, with an edit.
+func sample(n *tree.Node) (sum [sha256.Size]byte) {
+	h := sha256.New()
+	h.Write([]byte{byte(n.Kind), byte(n.Size), byte(n.Size >> 8), byte(n.Size >> 16), byte(n.Size >> 24), byte(n.Size >> 32)})
+	h.Write([]byte(n.Target))
+	if s, err := n.Open(); err == nil {
+		defer s.Close()
+		buf := make([]byte, min(n.Size, sampled))
+		for _, at := range []int64{0, n.Size - sampled} {
+			if got, err := s.ReadAt(buf, max(at, 0)); at >= 0 && (err == nil || err == io.EOF) {
+				h.Write(buf[:got])
+			}
+		}
+	}
+	h.Sum(sum[:0])
+	return sum
+}
+
+// lineBytes holds, for each distinct line of a text, how many bytes it accounts for.
+type lineBytes map[uint64]int
+
+func (r renamer) similar(added, deleted []*Change) {
+	var left [2][]*Change
+	for _, c := range added {
+		if r.from[c] == nil && c.Result.Size > 0 && c.Result.Size <= maxSimilarSize {
+			left[0] = append(left[0], c)
+		}
+	}
+	for _, c := range deleted {
+		if !r.taken[c] && c.Live.Size > 0 && c.Live.Size <= maxSimilarSize {
+			left[1] = append(left[1], c)
+		}
+	}
+	if pairs := len(left[0]) * len(left[1]); pairs == 0 || pairs > maxSimilar || len(left[0])+len(left[1]) > 1000 {
+		return
+	}
+	seed := maphash.MakeSeed()
+	count := func(n *tree.Node) lineBytes {
+		data, _ := Text(n)
+		lines := lineBytes{}
+		for line := range bytes.Lines(data) {
+			lines[maphash.Bytes(seed, line)] += len(line)
+		}
+		return lines
+	}
+	sources := make([]lineBytes, len(left[1]))
+	for i, c := range left[1] {
+		sources[i] = count(c.Live)
+	}
+	for _, c := range left[0] {
+		lines := count(c.Result)
+		var best *Change
+		most := 0.5
+		for i, source := range left[1] {
+			larger := float64(max(c.Result.Size, source.Live.Size))
+			if r.taken[source] || float64(min(c.Result.Size, source.Live.Size)) < most*larger {
+				continue
+			}
+			common := 0
+			for line, size := range lines {
+				common += min(size, sources[i][line])
+			}
+			if share := float64(common) / larger; share > most {
+				best, most = source, share
+			}
+		}
+		if best != nil {
+			r.from[c], r.taken[best] = best, true
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package change
+
+import (
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A SQLite database is these files together. One of them beside another moment's version of the
+// rest loses rows or corrupts the whole.
+var sqliteSuffixes = [...]string{"", "-wal", "-journal", "-shm"}
+
+// database returns the main file of the SQLite database that c is part of, or "".
+func database(c *Change) tree.Path {
+	for _, suffix := range sqliteSuffixes[1:] {
+		if main, ok := strings.CutSuffix(string(c.Path), suffix); ok && !strings.HasSuffix(main, "/") {
+			if c.Head.IsDir() || c.Live.IsDir() {
+				return ""
+			}
+			return tree.Path(main)
+		}
+	}
+	if isSQLite(c.Head) || isSQLite(c.Live) {
+		return c.Path
+	}
+	return ""
+}
+
+func isSQLite(n *tree.Node) bool {
+	const magic = "SQLite format 3\x00"
+	if n.Kind != tree.File || n.Size == 0 || n.Size%512 != 0 {
+		return false
+	}
+	s, err := n.Open()
+	if err != nil {
+		return false
+	}
+	defer s.Close()
+	var head [len(magic)]byte
+	_, err = s.ReadAt(head[:], 0)
+	return err == nil && string(head[:]) == magic
+}
+
+// checkDatabases treats each changed database as one file.
+func (s *structure) checkDatabases() {
+	done := map[tree.Path]bool{}
+	for i := range s.all {
+		if s.verdicts[i] != pending {
+			continue
+		}
+		if main := database(&s.all[i]); main != "" && !done[main] {
+			done[main] = true
+			s.checkDatabase(main)
+		}
+	}
+}
+
+func (s *structure) checkDatabase(main tree.Path) {
+	var members []int
+	var real, written, clash bool
+	for _, suffix := range sqliteSuffixes {
+		c := &Change{Base: base.Nothing, Head: base.Nothing, Live: base.Nothing}
+		i, known := s.find(main + tree.Path(suffix))
+		if known {
+			c = &s.all[i]
+		} else if n, err := tree.Live().Stat(main + tree.Path(suffix)); err == nil {
+			c.Live = &n
+		}
+		if suffix == "" {
+			real = isSQLite(c.Head) || isSQLite(c.Live)
+		}
+		// The -shm file is only an index, and an empty log holds nothing.
+		matters := func(a, b *tree.Node) bool { return suffix != "-shm" && (suffix == "" || a.Size+b.Size > 0) }
+		if known && s.verdicts[i] == pending {
+			members = append(members, i)
+			written = written || matters(c.Base, c.Head)
+		}
+		if same, _ := Equal(c.Base, c.Live); !same && matters(c.Base, c.Live) && (known || suffix != "") {
+			clash = true
+		}
+	}
+	for _, i := range members {
+		switch c := &s.all[i]; {
+		case !real:
+		case !written && c.Head.Exists(), !written && clash, clash && c.Scratch:
+			s.verdicts[i] = moot
+		case clash:
+			c.Conflict, c.Result, c.Markable = "you and "+s.opts.Other+" both wrote to the database "+main.Base(), c.Head, false
+		}
+	}
+}
+
+// companions returns the other changes of the database that c is part of.
+func (p *Plan) companions(c *Change) (others []*Change) {
+	main := database(c)
+	if main == "" {
+		return nil
+	}
+	if m := p.Find(main); m != nil && database(m) == "" {
+		return nil // only the name is like a database's
+	}
+	for _, suffix := range sqliteSuffixes {
+		if o := p.Find(main + tree.Path(suffix)); o != nil && o != c {
+			others = append(others, o)
+		}
+	}
+	return others
+}
+
+// staleLogs returns edits that remove the real log files beside a database that is replaced
+// against the user's version. SQLite would replay them into it.
+func (p *Plan) staleLogs(c *Change) (edits []tree.Edit) {
+	if c.Conflict == "" || database(c) != c.Path {
+		return nil
+	}
+	for _, suffix := range sqliteSuffixes[1:] {
+		log := c.Path + tree.Path(suffix)
+		if n, err := tree.Live().Stat(log); err == nil && n.Kind == tree.File && p.Find(log) == nil {
+			edits = append(edits, tree.Edit{Path: log, Old: n})
+		}
+	}
+	return edits
+}

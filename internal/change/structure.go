@@ -1,0 +1,178 @@
+package change
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// structure finds the conflicts that lie between a path and the directories above or below it.
+type structure struct {
+	opts     Options
+	all      []Change
+	verdicts []verdict
+}
+
+func (s *structure) plan() (*Plan, error) {
+	if err := s.checkParents(); err != nil {
+		return nil, err
+	}
+	s.checkDatabases()
+	strangers, err := s.checkRemovals()
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{Changes: strangers}
+	for i, v := range s.verdicts {
+		list := [...]*[]*Change{idle: &p.Idle, moot: &p.Moot, pending: &p.Changes}[v]
+		*list = append(*list, &s.all[i])
+	}
+	if len(strangers) > 0 {
+		slices.SortFunc(p.Changes, func(a, b *Change) int { return a.Path.Compare(b.Path) })
+	}
+	for i, c := range p.Changes {
+		c.Implied = (c.AddsDir() && !c.Live.Exists() || c.RemovesDir() && !c.Result.Exists()) &&
+			i+1 < len(p.Changes) && p.Changes[i+1].Path.Below(c.Path)
+	}
+	return p, nil
+}
+
+func (s *structure) find(p tree.Path) (int, bool) {
+	return slices.BinarySearchFunc(s.all, p, func(c Change, p tree.Path) int { return c.Path.Compare(p) })
+}
+
+// A frame is a directory above the path in hand.
+type frame struct {
+	index int
+	// trouble says why nothing can be put below it; replaced, that the user swapped it for another.
+	trouble, replaced string
+}
+
+// checkParents makes sure that whatever a change puts in place has its directory to go in.
+func (s *structure) checkParents() error {
+	var above []frame
+	for i := range s.all {
+		c := &s.all[i]
+		for len(above) > 0 && !c.Path.Below(s.all[above[len(above)-1].index].Path) {
+			above = above[:len(above)-1]
+		}
+		var f frame
+		if len(above) > 0 {
+			f = above[len(above)-1]
+		}
+		if s.verdicts[i] == pending && c.Result.Exists() {
+			if err := s.checkParent(i, f, above); err != nil {
+				return err
+			}
+		}
+		if !c.Head.IsDir() {
+			continue
+		}
+		f.index = i
+		switch lands := s.verdicts[i] == pending && c.Conflict == ""; {
+		case f.trouble != "":
+		case !c.Live.IsDir() && !lands && c.Live.Exists():
+			f.trouble = fmt.Sprintf("your %s is now a %s", c.Path.Base(), c.Live.Kind)
+		case !c.Live.IsDir() && !lands:
+			f.trouble = fmt.Sprintf("you deleted the directory %s", c.Path.Base())
+		case c.Live.IsDir() && c.Base.IsDir() && c.Base.Ino != 0 && !c.Base.SameInode(c.Live.Entry):
+			f.replaced = fmt.Sprintf("you replaced the directory %s with another", c.Path.Base())
+		}
+		above = append(above, f)
+	}
+	return nil
+}
+
+func (s *structure) checkParent(i int, f frame, above []frame) error {
+	c := &s.all[i]
+	why := f.trouble
+	if why == "" && f.replaced != "" {
+		// A file that is just as it was, as after a checkout there and back, has nothing to lose.
+		if same, err := Equal(c.Base, c.Live); err != nil {
+			return err
+		} else if !same || !c.Live.Exists() {
+			why = f.replaced
+		}
+	}
+	switch {
+	case why == "":
+		return nil
+	case c.Scratch && f.trouble != "":
+		s.verdicts[i] = moot
+		return nil
+	case c.Scratch:
+		return nil
+	}
+	c.Conflict, c.Result, c.Markable = why, c.Head, false
+	// To take the session's version, its directories must be made again.
+	for _, dir := range slices.Backward(above) {
+		d := &s.all[dir.index]
+		if d.Live.IsDir() || s.verdicts[dir.index] == pending && d.Conflict != "" {
+			break
+		}
+		s.verdicts[dir.index], d.Conflict, d.Result = pending, why, d.Head
+	}
+	return nil
+}
+
+// checkRemovals makes sure that a directory goes only if everything in it does. It returns a
+// conflict for each real entry there that the session knows nothing of.
+func (s *structure) checkRemovals() (strangers []*Change, err error) {
+	for i := range slices.Backward(s.all) {
+		c := &s.all[i]
+		if s.verdicts[i] != pending || !c.RemovesDir() {
+			continue
+		}
+		names, err := tree.Live().List(c.Path)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			p := c.Path.Join(name)
+			j, known := s.find(p)
+			if known && s.verdicts[j] == pending && s.all[j].Conflict == "" {
+				continue
+			}
+			if c.Scratch {
+				s.verdicts[i] = moot
+				break
+			}
+			c.Result = c.Head
+			if c.Conflict == "" {
+				c.Conflict = fmt.Sprintf("%s removed this directory, and you have changed %s in it", s.opts.Other, name)
+			}
+			if !known || s.verdicts[j] != pending {
+				if strangers, err = s.addStrangers(strangers, p); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	return strangers, nil
+}
+
+func (s *structure) addStrangers(strangers []*Change, top tree.Path) ([]*Change, error) {
+	add := func(p tree.Path, n tree.Node) error {
+		c := &Change{
+			Path: p, Base: base.Nothing, Head: base.Nothing, Live: &n, Result: base.Nothing,
+			Conflict: "you added it in a directory that " + s.opts.Other + " removed",
+		}
+		if j, known := s.find(p); !known {
+			strangers = append(strangers, c)
+		} else if s.verdicts[j] != pending {
+			s.all[j], s.verdicts[j] = *c, pending
+		}
+		return nil
+	}
+	n, err := tree.Live().Stat(top)
+	if err != nil || !n.Exists() {
+		return strangers, err
+	}
+	if err := add(top, n); err != nil {
+		return nil, err
+	}
+	err = tree.Walk(tree.Live(), top, add)
+	return strangers, err
+}
