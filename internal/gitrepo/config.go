@@ -1,0 +1,97 @@
+package gitrepo
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// formatOf finds extensions.objectFormat, which git reads from this one file, without includes.
+func formatOf(config []byte) format {
+	for line := range strings.Lines(strings.ToLower(string(config))) {
+		key, value, _ := strings.Cut(line, "=")
+		if strings.TrimSpace(key) == "objectformat" && strings.Contains(value, string(formatSHA256)) {
+			return formatSHA256
+		}
+	}
+	return formatSHA1
+}
+
+// askUser runs a query in the user's real repository, with their own environment. It is only for
+// "config" and "var", which run no program and read no index.
+func askUser(ctx context.Context, gitDir tree.Path, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Dir = "/"
+	cmd.Env = append(os.Environ(), "GIT_DIR="+string(gitDir), "LC_ALL=C")
+	return output(cmd, nil)
+}
+
+// userConfig is the user's real configuration. Section and variable names are in lower case.
+type userConfig map[string]string
+
+func readUserConfig(ctx context.Context, gitDir tree.Path) (userConfig, error) {
+	out, err := askUser(ctx, gitDir, "config", "--list", "-z")
+	config := userConfig{}
+	for _, record := range records(out) {
+		key, value, ok := strings.Cut(record, "\n")
+		if !ok {
+			value = "true"
+		}
+		config[key] = value
+	}
+	return config, err
+}
+
+// file reads the file that key names, or else the one called name in git's own directory under
+// XDG_CONFIG_HOME. As in git, one that cannot be read is empty.
+func (c userConfig) file(key, name string) []byte {
+	path := c[key]
+	if path == "" {
+		path = "~/.config/git/" + name
+		if xdg := os.Getenv("XDG_CONFIG_HOME"); xdg != "" {
+			path = filepath.Join(xdg, "git", name)
+		}
+	}
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		path = filepath.Join(os.Getenv("HOME"), rest)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil
+	}
+	return data
+}
+
+// adoptAttributes gives the scratch repository the user's own attributes, global and local. It
+// defines no filter, so none of them can run anything.
+func (s *scratch) adoptAttributes(config userConfig, common tree.Path) error {
+	if err := s.write(".config/git/attributes", config.file("core.attributesfile", "attributes")); err != nil {
+		return err
+	}
+	local, err := os.ReadFile(string(common.Join("info/attributes")))
+	if tree.Missing(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return s.write("git/info/attributes", local)
+}
+
+// attributes returns, for each of paths that has one, the value of one of the named attributes.
+func (s *scratch) attributes(worktree tree.Path, paths []string, names ...string) (map[string]string, error) {
+	cmd := s.command(append([]string{"check-attr", "-z", "--stdin"}, names...)...)
+	cmd.Dir = string(worktree)
+	cmd.Env = append(cmd.Env, "GIT_WORK_TREE="+cmd.Dir, "GIT_FLUSH=0")
+	out, err := output(cmd, strings.NewReader(strings.Join(paths, "\x00")))
+	values := map[string]string{}
+	for fields := records(out); len(fields) >= 3; fields = fields[3:] {
+		if value := fields[2]; value != "unspecified" && value != "unset" {
+			values[fields[0]] = value
+		}
+	}
+	return values, err
+}

@@ -1,0 +1,163 @@
+package gitrepo
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A Finder tells which repository a path belongs to. It is safe for concurrent use.
+type Finder struct {
+	known []tree.Path
+	sides []tree.Reader
+	repos sync.Map // tree.Path to bool
+}
+
+// NewFinder returns a Finder for which a directory is a repository if it is one in any of sides.
+// It looks at directories whose names end in ".git", and at known: the gitDirs from Discover.
+func NewFinder(known []tree.Path, sides ...tree.Reader) *Finder {
+	return &Finder{known: known, sides: sides}
+}
+
+// Owner returns the repository that p is in, or "". That is a common directory: linked worktrees
+// belong to it, while each submodule is its own. internal is true if p is for Review to handle, and
+// false if it is an ordinary change: hooks, configuration, and files that git does not know.
+func (f *Finder) Owner(p tree.Path) (gitDir tree.Path, internal bool) {
+	gitDir, c := f.locate(p)
+	return gitDir, c != foreign && c != program
+}
+
+// Flag returns why a change to p could make git run a program, or "".
+func (f *Finder) Flag(p tree.Path) string {
+	gitDir, c := f.locate(p)
+	if c != program {
+		if gitDir == "" {
+			return Flag(p)
+		}
+		return ""
+	}
+	rel := "/" + p.Rel(gitDir)
+	switch {
+	case p == gitDir || p.Base() == "commondir":
+		return flagPointer
+	case strings.Contains(rel+"/", "/hooks/"):
+		return flagHook
+	case strings.Contains(rel+"/", "/info/"):
+		return flagAttributes
+	}
+	return flagConfig
+}
+
+const (
+	flagHook       = "git runs this hook"
+	flagConfig     = "git configuration can name programs to run"
+	flagAttributes = "git attributes choose filters to run"
+	flagPointer    = "tells git whose configuration and hooks to use"
+)
+
+// Flag is Finder.Flag by name alone, so it misses repositories that are not called ".git".
+func Flag(p tree.Path) string {
+	s, name := string(p), p.Base()
+	if !strings.Contains(s, "git") && !strings.Contains(s, "/.husky/") {
+		return ""
+	}
+	_, inner, inside := strings.Cut(s, "/.git/")
+	inner = "/" + inner
+	switch {
+	case name == ".git", inner == "/commondir":
+		return flagPointer
+	case strings.Contains(inner, "/refs/"):
+		return ""
+	case name == ".gitconfig", name == ".gitmodules", strings.HasSuffix(s, "/.config/git/config"),
+		inside && (name == "config" || name == "config.worktree"):
+		return flagConfig
+	case name == ".gitattributes", strings.HasSuffix(s, "/.config/git/attributes"), strings.HasSuffix(inner, "/info/attributes"):
+		return flagAttributes
+	case strings.Contains(inner, "/hooks/") && !strings.HasSuffix(name, ".sample"),
+		strings.Contains(s, "/.githooks/"), strings.Contains(s, "/.husky/"):
+		return flagHook
+	}
+	return ""
+}
+
+func (f *Finder) locate(p tree.Path) (tree.Path, class) {
+	gitDir := f.outermost(p)
+	if gitDir == "" {
+		return "", foreign
+	}
+	for {
+		rel := p.Rel(gitDir)
+		worktree, c := classify(rel)
+		if name, ok := strings.CutPrefix(rel, worktree+"modules/"); ok {
+			if sub := f.submodule(gitDir.Join(worktree+"modules"), name); sub != "" {
+				gitDir = sub
+				continue
+			}
+			if f.onlyDirectory(p) {
+				return gitDir, structure
+			}
+		}
+		// A symlink in place of the hooks directory, say, brings in hooks from elsewhere.
+		if c == structure && !f.onlyDirectory(p) {
+			c = program
+		}
+		return gitDir, c
+	}
+}
+
+func (f *Finder) outermost(p tree.Path) tree.Path {
+	for at := 0; ; {
+		i := strings.Index(string(p[at:]), ".git")
+		if i < 0 {
+			break
+		}
+		at += i + len(".git")
+		if (at == len(p) || p[at] == '/') && f.isRepo(p[:at]) {
+			return p[:at]
+		}
+	}
+	for _, dir := range slices.Backward(f.known) {
+		if p.In(dir) && f.isRepo(dir) {
+			return dir
+		}
+	}
+	return ""
+}
+
+// submodule finds the repository that rel is in. A submodule's name may have slashes in it.
+func (f *Finder) submodule(modules tree.Path, rel string) tree.Path {
+	for name := range strings.SplitSeq(rel, "/") {
+		if modules = modules.Join(name); f.isRepo(modules) {
+			return modules
+		}
+	}
+	return ""
+}
+
+func (f *Finder) isRepo(dir tree.Path) bool {
+	if is, ok := f.repos.Load(dir); ok {
+		return is == true
+	}
+	is := slices.ContainsFunc(f.sides, func(r tree.Reader) bool { return isRepo(r, dir) })
+	f.repos.Store(dir, is)
+	return is
+}
+
+// isRepo counts what it cannot read as no repository: those paths then fail as ordinary changes.
+func isRepo(r tree.Reader, dir tree.Path) bool {
+	head, err := r.Stat(dir.Join("HEAD"))
+	if err != nil || !head.Exists() || head.IsDir() {
+		return false
+	}
+	objects, err := r.Stat(dir.Join("objects"))
+	return err == nil && objects.Exists()
+}
+
+func (f *Finder) onlyDirectory(p tree.Path) bool {
+	return !slices.ContainsFunc(f.sides, func(r tree.Reader) bool {
+		n, err := r.Stat(p)
+		return err != nil || n.Exists() && !n.IsDir()
+	})
+}

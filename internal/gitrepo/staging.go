@@ -1,0 +1,147 @@
+package gitrepo
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+// mergeIndex applies the session's changes to the user's index, entry by entry. HEAD leads to
+// before now, and to after once the edits land.
+func (r *review) mergeIndex(c checkout, before, after oid) {
+	if len(c.staged) == 0 {
+		return
+	}
+	file := c.worktree + "index"
+	base, head, live := r.base.index(c.worktree), r.head.index(c.worktree), r.live.index(c.worktree)
+	var committed map[string]version
+	unstaged := func(p string) bool {
+		if committed == nil {
+			committed = r.files(before)
+		}
+		return live.holds(p, committed[p])
+	}
+	// An entry that the user has committed since it landed is no longer the session's to take back.
+	settled := r.Undo && before == after && r.committedSince(c.worktree)
+	merged := maps.Clone(live)
+	var taken, kept []string
+	for _, p := range c.staged {
+		entries := head[p]
+		switch {
+		case sameEntries(live[p], entries), settled && unstaged(p):
+			continue
+		case sameEntries(live[p], base[p]), before != after && before != c.from && unstaged(p):
+		default:
+			if entries = r.mergeEntry(base[p], live[p], entries); entries == nil {
+				kept = append(kept, p)
+				continue
+			}
+		}
+		if merged[p], taken = entries, append(taken, p); entries == nil {
+			delete(merged, p)
+		}
+	}
+	kept = append(kept, dropClashes(merged, taken)...)
+	if len(kept) > 0 {
+		r.note("the index keeps your version of %s", some(kept))
+	}
+	if len(merged.differences(live)) == 0 {
+		return
+	}
+	for _, p := range taken {
+		merged[p] = slices.Clone(merged[p])
+		for i, e := range merged[p] {
+			merged[p][i].stat = statData{} // the file that lands is another inode
+			if e.mode != modeGitlink && e.extended&intentToAdd == 0 {
+				r.need(e.id)
+			}
+		}
+	}
+	r.lock(file)
+	r.write(file, encodeIndex(flatten(merged, r.live.stat(file).Mtime), r.format))
+}
+
+const intentToAdd = 0x2000
+
+func (r *review) committedSince(worktree string) bool {
+	return r.live.stat(worktree+"logs/HEAD").Mtime > r.base.stat(worktree+"index").Mtime
+}
+
+// flatten sorts the entries. Git distrusts one that is as new as its index, and a newer index would
+// lift that doubt, so like git it spoils their size.
+func flatten(x index, indexTime int64) []indexEntry {
+	entries := make([]indexEntry, 0, len(x))
+	for _, p := range slices.Sorted(maps.Keys(x)) {
+		for _, e := range x[p] {
+			if int64(e.stat.mtime) >= indexTime/1e9 {
+				e.stat.size = 0
+			}
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}
+
+// dropClashes removes those of taken that would make one name both a file and a directory.
+func dropClashes(x index, taken []string) (dropped []string) {
+	dirs := map[string]bool{}
+	for p := range x {
+		for dir := path.Dir(p); len(dir) < len(p) && !dirs[dir]; p, dir = dir, path.Dir(dir) {
+			dirs[dir] = true
+		}
+	}
+	for _, p := range taken {
+		clash := dirs[p]
+		for i := range len(p) {
+			clash = clash || p[i] == '/' && x[p[:i]] != nil
+		}
+		if clash && x[p] != nil {
+			delete(x, p)
+			dropped = append(dropped, p)
+		}
+	}
+	return dropped
+}
+
+// mergeEntry merges two staged versions of a text file, or returns nil. Keeping the user's alone
+// would have their next commit revert the session's.
+func (r *review) mergeEntry(base, live, head []indexEntry) []indexEntry {
+	names := []string{"live", "base", "head"}
+	versions := [][]indexEntry{live, base, head}
+	for _, entries := range versions {
+		if len(entries) != 1 || !entries[0].regular() || entries[0].flags&maskStage != 0 || entries[0].extended&intentToAdd != 0 {
+			return nil
+		}
+	}
+	if r.repo() == nil {
+		return nil
+	}
+	for i, entries := range versions {
+		content, err := r.git.run("", "cat-file", "blob", string(entries[0].id))
+		if refused(err, 1, 255) {
+			return nil // the earlier version was pruned
+		}
+		r.fail(err)
+		r.fail(r.git.write("work/"+names[i], []byte(content)))
+	}
+	content, err := r.git.run("", append([]string{"merge-file", "-p"}, names...)...)
+	if refused(err, 1, 255) {
+		return nil
+	}
+	r.fail(err)
+	e := live[0]
+	if e.id = r.store("blob", []byte(content)); e.mode == base[0].mode {
+		e.mode = head[0].mode
+	}
+	return []indexEntry{e}
+}
+
+// some lists names, folding a long list.
+func some(names []string) string {
+	const most = 8
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return strings.Join(names[:most], ", ") + " and " + count(len(names)-most, "other")
+}

@@ -1,0 +1,152 @@
+package gitrepo
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// create plans a repository that the session made or cloned.
+func (r *review) create() {
+	r.entry.Whole = true
+	r.say("new repository")
+	// What git cannot read still lands: it replaces nothing.
+	probe := newReview(r.ctx, r.Sides)
+	moves := probe.refMoves()
+	probe.describeRefs(moves)
+	probe.describeOperations("")
+	probe.checkPointers()
+	r.entry.Summary = append(r.entry.Summary, probe.entry.Summary...)
+	r.entry.Flags = probe.entry.Flags
+	if isRepo(r.Live, r.Dir) {
+		r.refuse("you and the session both created this repository")
+	}
+	r.createAll("")
+}
+
+// createAll plans every changed path that begins with prefix as the session has it.
+func (r *review) createAll(prefix string) {
+	for _, p := range r.Changed {
+		rel := p.Rel(r.Dir)
+		if _, c := classify(rel); c != transient && strings.HasPrefix(rel+"/", prefix) {
+			r.put(rel, r.head.stat(rel))
+		}
+	}
+}
+
+// delete plans the removal of a repository, which must hold nothing that the session did not see.
+func (r *review) delete() {
+	r.entry.Whole = true
+	r.say("repository deleted")
+	r.flag("deletes the repository and its history")
+	r.deleteAll(".", "repository")
+}
+
+func (r *review) deleteAll(dir, what string) {
+	finder := NewFinder([]tree.Path{r.Dir}, r.Base, r.Live)
+	visit := func(rel string, n tree.Node) {
+		p := r.Dir.Join(rel)
+		if owner, internal := finder.Owner(p); owner != r.Dir || !internal {
+			return
+		}
+		_, c := classify(rel)
+		if r.head.stat(rel).Exists() && !r.changed[rel] && r.head.stat(dir).IsDir() && !r.Undo {
+			return // the session removed only a part, such as HEAD
+		}
+		// Looking rewrites the index, while staging also adds an object, which is noticed.
+		harmless := n.IsDir() || c == stagingArea || c == leftover
+		if !harmless && (!r.changed[rel] || !r.base.same(r.live, rel)) {
+			r.refuse("this would delete the %s, and you have changed it since (%s)", what, rel)
+		}
+		r.edits[p] = tree.Edit{Path: p, Old: n}
+	}
+	if n := r.live.stat(dir); n.IsDir() {
+		visit(dir, n)
+		r.live.walk(dir, visit)
+	}
+}
+
+// copyExactly plans a change that cannot be merged. Objects are still only added.
+func (r *review) copyExactly(why string) {
+	var paths []string
+	for _, p := range r.Changed {
+		rel := p.Rel(r.Dir)
+		if _, c := classify(rel); c != transient && c != object {
+			paths = append(paths, rel)
+		}
+	}
+	r.describeOpaque(why)
+	for _, worktree := range r.worktrees {
+		r.describeOperations(worktree)
+	}
+	r.checkPointers()
+	for _, rel := range slices.Concat(paths, []string{"HEAD", "packed-refs", "reftable/tables.list"}) {
+		if _, c := classify(rel); c == leftover || r.base.same(r.live, rel) || c == stagingArea && r.onlyRefreshed(rel) {
+			continue
+		}
+		r.refuse("you and the session both changed the repository, which cannot be merged: %s", why)
+	}
+	for _, rel := range paths {
+		r.take(rel)
+		if _, c := classify(rel); c == stagingArea || c == headRef || c == packedRefs || strings.HasSuffix(rel, "reftable/tables.list") {
+			r.lock(rel)
+		}
+	}
+	r.addObjects()
+	r.checkObjects()
+}
+
+// onlyRefreshed reports whether the user's index is known to stage what it did at the start.
+func (r *review) onlyRefreshed(rel string) bool {
+	probe := newReview(r.ctx, r.Sides)
+	worktree, _ := classify(rel)
+	return len(probe.base.index(worktree).differences(probe.live.index(worktree))) == 0 && probe.err == nil
+}
+
+// mergeFiles plans the paths that are compared as whole files.
+func (r *review) mergeFiles() {
+	var emptied []string
+	for _, c := range []class{structure, operation, leftover, setting} {
+		for _, rel := range r.byClass[c] {
+			worktree, _ := classify(rel)
+			switch {
+			case worktree != "" && !r.keeps(worktree):
+			case r.base.stat(rel).IsDir() && !r.head.stat(rel).Exists():
+				emptied = append(emptied, rel)
+			case r.base.same(r.live, rel):
+				r.take(rel)
+			case c != leftover && c != structure && !r.head.same(r.live, rel):
+				r.refuse("you and the session both changed %s", rel)
+			}
+		}
+	}
+	slices.Sort(emptied)
+	for _, rel := range slices.Backward(emptied) {
+		if _, c := classify(rel); c != structure || rel == "worktrees" {
+			r.removeIfEmptied(rel)
+		}
+	}
+	if r.changed["shallow"] {
+		r.mergeShallow()
+	}
+}
+
+// mergeShallow merges the lists of commits whose parents the repository lacks.
+func (r *review) mergeShallow() {
+	merged := mergeLines(r.base.lines("shallow"), r.live.lines("shallow"), r.head.lines("shallow"), true)
+	if r.Undo {
+		// Objects stay, and some may be reachable only down to a boundary that the commit added.
+		merged = mergeLines(nil, r.live.lines("shallow"), r.head.lines("shallow"), false)
+	}
+	r.lock("shallow")
+	if len(merged) == 0 {
+		r.removeFile("shallow")
+	} else {
+		r.write("shallow", []byte(strings.Join(merged, "")))
+	}
+}
+
+func (r *review) describeOpaque(why string) {
+	r.say("changed, and cannot be shown in detail: %s", why)
+}
