@@ -140,3 +140,6 @@ func (h Hunk) Split() []Hunk {
 	}
 	return parts
 }
+
+// Parts returns how many hunks Split would.
+func (h Hunk) Parts() int { return len(h.edits) }

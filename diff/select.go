@@ -1,6 +1,8 @@
 package diff
 
 import (
+	"encoding/binary"
+	"errors"
 	"math/bits"
 	"slices"
 )
@@ -39,6 +41,21 @@ func (s *Selection) Len() int { return s.deleted.count() + s.added.count() }
 // Clone returns a copy that can change on its own.
 func (s *Selection) Clone() Selection {
 	return Selection{slices.Clone(s.deleted), slices.Clone(s.added)}
+}
+
+// MarshalBinary encodes the selection. It keeps its meaning for a File made from the same two texts.
+func (s *Selection) MarshalBinary() ([]byte, error) {
+	return binary.Append(nil, binary.LittleEndian, slices.Concat(bitset{uint64(len(s.deleted))}, s.deleted, s.added))
+}
+
+// UnmarshalBinary reverses MarshalBinary.
+func (s *Selection) UnmarshalBinary(data []byte) error {
+	words := make([]uint64, len(data)/8)
+	if _, err := binary.Decode(data, binary.LittleEndian, words); err != nil || len(words) == 0 || words[0] >= uint64(len(words)) {
+		return errors.New("the selection is damaged")
+	}
+	s.deleted, s.added = slices.Clip(words[1:1+words[0]]), words[1+words[0]:]
+	return nil
 }
 
 // Apply returns the old text with the picked changes made.

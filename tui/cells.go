@@ -1,0 +1,212 @@
+package tui
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+)
+
+const (
+	tabWidth = 4
+	// maxCluster bounds one glyph, in bytes, so that a flood of combining marks cannot stall a frame.
+	maxCluster = 32
+)
+
+// A glyph is what the first size bytes of some text look like.
+type glyph struct {
+	// shown stands in for those bytes, unless it is empty.
+	shown       string
+	size, width int
+	escaped     bool
+}
+
+// nextGlyph is the only way that text reaches the screen. Whatever a terminal would act on, or not
+// show, becomes an escape.
+func nextGlyph(b []byte, column int) glyph {
+	switch c := b[0]; {
+	case c >= ' ' && c < 0x7f && (len(b) == 1 || b[1] < utf8.RuneSelf):
+		return glyph{size: 1, width: 1}
+	case c == '\t':
+		width := tabWidth - column%tabWidth
+		return glyph{shown: "    "[:width], size: 1, width: width}
+	}
+	safe := 0
+	for safe < min(len(b), maxCluster) {
+		r, n := utf8.DecodeRune(b[safe:])
+		if r == utf8.RuneError && n == 1 || text.Unsafe(r) {
+			break
+		}
+		safe += n
+	}
+	if safe > 0 {
+		if cluster, width := ansi.FirstGraphemeCluster(b[:safe], ansi.WcWidth); width > 0 {
+			return glyph{size: len(cluster), width: width}
+		}
+	}
+	_, n := utf8.DecodeRune(b)
+	quoted := strconv.QuoteToASCII(string(b[:n]))
+	return glyph{shown: quoted[1 : len(quoted)-1], size: n, width: len(quoted) - 2, escaped: true}
+}
+
+func widthOf(s string) (width int) {
+	for b := []byte(s); len(b) > 0; {
+		g := nextGlyph(b, width)
+		b, width = b[g.size:], width+g.width
+	}
+	return width
+}
+
+// fit returns how many bytes of b go on a row of width columns. It prefers to break after a space
+// that is near the end, and always takes something.
+func fit(b []byte, width int) int {
+	n, column := 0, 0
+	for n < len(b) {
+		g := nextGlyph(b[n:], column)
+		if column += g.width; column > width && n > 0 {
+			if space := bytes.LastIndexByte(b[:n], ' '); space >= max(n-16, n/2) {
+				return space + 1
+			}
+			break
+		}
+		n += g.size
+	}
+	return n
+}
+
+// wrap breaks phrases into rows.
+func wrap(phrases []phrase, width int) (rows []phrase) {
+	for _, p := range phrases {
+		for b, first := []byte(p.text), true; first || len(b) > 0; first = false {
+			n := fit(b, width)
+			rows, b = append(rows, phrase{p.tone, string(b[:n])}), b[n:]
+		}
+	}
+	return rows
+}
+
+// tail shortens s from the left, which suits a path.
+func tail(s string, width int) string {
+	excess := widthOf(s) - width
+	if excess <= 0 {
+		return s
+	}
+	b := []byte(s)
+	for excess >= 0 && len(b) > 0 {
+		g := nextGlyph(b, 0)
+		b, excess = b[g.size:], excess-g.width
+	}
+	return "…" + string(b)
+}
+
+// head shortens s from the right.
+func head(s string, width int) string {
+	if widthOf(s) <= width {
+		return s
+	}
+	return s[:fit([]byte(s), width-1)] + "…"
+}
+
+// A line builds one row of the screen, of an exact width.
+type line struct {
+	buf     []byte
+	room    int
+	base    style
+	current style
+}
+
+func newLine(width int, base style) *line {
+	return &line{buf: make([]byte, 0, 2*max(width, 0)), room: width, base: base}
+}
+
+func (l *line) use(s style) {
+	if s = s.over(l.base); s != l.current {
+		l.buf, l.current = s.appendSGR(l.buf), s
+	}
+}
+
+// put adds the glyph at the start of b, and reports whether there was room.
+func (l *line) put(s style, b []byte, g glyph) bool {
+	if g.width > l.room {
+		return false
+	}
+	if g.escaped {
+		s.attrs ^= reverse
+	}
+	l.use(s)
+	if l.room -= g.width; g.shown != "" {
+		l.buf = append(l.buf, g.shown...)
+	} else {
+		l.buf = append(l.buf, b[:g.size]...)
+	}
+	return true
+}
+
+// add adds as much of an untrusted string as fits.
+func (l *line) add(s style, str string) *line {
+	for b, column := []byte(str), 0; len(b) > 0; {
+		g := nextGlyph(b, column)
+		if !l.put(s, b, g) {
+			break
+		}
+		b, column = b[g.size:], column+g.width
+	}
+	return l
+}
+
+// fill repeats a character of one column until leave columns are left.
+func (l *line) fill(s style, char string, leave int) *line {
+	if n := l.room - max(leave, 0); n > 0 {
+		l.use(s)
+		l.buf, l.room = append(l.buf, strings.Repeat(char, n)...), l.room-n
+	}
+	return l
+}
+
+// right adds str at the right edge.
+func (l *line) right(s style, str string) *line {
+	return l.fill(style{}, " ", widthOf(str)).add(s, str)
+}
+
+func (l *line) String() string {
+	l.fill(style{}, " ", 0)
+	if l.current != (style{}) {
+		l.buf, l.current = append(l.buf, "\x1b[m"...), style{}
+	}
+	return string(l.buf)
+}
+
+// rule draws a horizontal line that carries a title, and a remark at its right end.
+func (t *theme) ruled(width int, s style, title, remark string) string {
+	l := newLine(width, style{}).add(t.rule, "─")
+	if remark != "" {
+		remark = " " + remark + " "
+	}
+	if title != "" {
+		l.add(s, " "+tail(title, width-widthOf(remark)-4)+" ")
+	}
+	return l.fill(t.rule, "─", widthOf(remark)+1).add(t.dim, remark).fill(t.rule, "─", 0).String()
+}
+
+// paragraphs draws phrases, wrapped, as exactly height rows.
+func (t *theme) paragraphs(phrases []phrase, width, height int) []string {
+	wrapped, rows := wrap(phrases, width-2), make([]string, height)
+	for i := range rows {
+		l := newLine(width, style{})
+		if i < len(wrapped) {
+			l.add(style{}, " ").add(t.tone(wrapped[i].tone), wrapped[i].text)
+		}
+		rows[i] = l.String()
+	}
+	return rows
+}
+
+// digits writes 3000 as "3,000".
+func digits(n int) string {
+	s, _, _ := strings.Cut(text.Count(n, ""), " ")
+	return s
+}

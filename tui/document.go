@@ -1,0 +1,164 @@
+package tui
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// maxLines is the most lines, on both sides together, that the screen shows as a diff.
+const maxLines = 2_000_000
+
+// A document is one change with its content. It never changes once loaded.
+type document struct {
+	change Change
+	// about is what there is to say besides the lines.
+	about []phrase
+	// file is nil if there are no lines to show.
+	file    *diff.File
+	all     diff.Selection
+	merged  *diff.Merged // for a conflict that can be resolved by region
+	content Content
+	sides   [2][][]byte // the lines before and after
+	// crlf means that every line ends in CRLF, which is then not worth showing.
+	crlf   bool
+	failed bool
+}
+
+func (c *Change) hasFile() bool { return c.Before.Kind == tree.File || c.After.Kind == tree.File }
+
+func (c *Change) changesMode() bool {
+	return c.Before.Kind == c.After.Kind && c.Before.Perm != c.After.Perm
+}
+
+func loadDocument(ctx context.Context, reader Reader, c Change) (*document, error) {
+	d := &document{change: c, about: describe(&c)}
+	if !c.hasFile() || len(c.Summary) > 0 {
+		return d, nil
+	}
+	var err error
+	if d.content, err = reader.Content(ctx, c); err == nil {
+		err = ctx.Err()
+	}
+	if err != nil {
+		d.failed, d.about = true, append(d.about, phrase{danger, err.Error()})
+		if next := hint.Of(err); next != "" {
+			d.about = append(d.about, phrase{dim, "hint: " + next})
+		}
+		return d, err
+	}
+	before, after := d.content.Before, d.content.After
+	count := func(s string) int { return bytes.Count(before, []byte(s)) + bytes.Count(after, []byte(s)) }
+	lines := count("\n")
+	switch {
+	case d.content.Binary && max(c.Before.Size, c.After.Size) > diff.MaxText:
+		d.about = append(d.about, phrase{plain, "Too large to show: " + sizes(&c)})
+	case d.content.Binary:
+		d.about = append(d.about, phrase{plain, "Binary file: " + sizes(&c)})
+	case lines > maxLines:
+		d.about = append(d.about, phrase{plain, "Too many lines to show: " + sizes(&c)})
+	default:
+		d.crlf = lines > 0 && lines == count("\r\n")
+		d.compare()
+	}
+	return d, nil
+}
+
+func (d *document) compare() {
+	before, after := d.content.Before, d.content.After
+	d.file = diff.Compare(before, after)
+	d.sides = [2][][]byte{slices.Collect(bytes.Lines(before)), slices.Collect(bytes.Lines(after))}
+	for _, h := range d.file.Hunks(0) {
+		d.all.Add(h)
+	}
+	if d.content.Mergeable {
+		if m := diff.Merge(d.content.Base, before, after); !m.Clean() {
+			d.merged = m
+		}
+	}
+	switch c := &d.change; {
+	case d.all.Len() > 0:
+	case c.Status == Modified && !c.changesMode():
+		d.about = append(d.about, phrase{dim, "The content is the same: only attributes changed."})
+	case len(before) == 0:
+		d.about = append(d.about, phrase{dim, "Empty file."})
+	default:
+		d.about = append(d.about, phrase{dim, "The content is the same."})
+	}
+}
+
+// wholeOnly says why the change cannot be picked in part, or "" if it can.
+func (d *document) wholeOnly() string {
+	switch c := &d.change; {
+	case c.Conflict != "":
+		return "A conflict is picked whole. Resolve it to pick hunks."
+	case c.Status == Renamed:
+		return "A renamed file is picked whole."
+	case c.Status == TypeChanged:
+		return "A change of type is picked whole."
+	case d.file == nil || d.all.Len() == 0:
+		return "This change has no lines, so it is picked whole."
+	}
+	return ""
+}
+
+// describe puts into words all of a change but its lines.
+func describe(c *Change) (about []phrase) {
+	add := func(t tone, format string, args ...any) {
+		about = append(about, phrase{t, fmt.Sprintf(format, args...)})
+	}
+	if c.Conflict != "" {
+		add(danger, "! Conflict: %s", c.Conflict)
+	}
+	for _, flag := range c.Flags {
+		add(warn, "! %s", flag)
+	}
+	if len(c.Summary) > 0 {
+		for _, line := range c.Summary {
+			add(plain, "%s", line)
+		}
+		return about
+	}
+	switch {
+	case c.Status == Renamed:
+		add(plain, "Renamed from %s", c.OldPath)
+	case c.Status == Added && (c.After.Kind != tree.File || c.After.Perm&0o7111 != 0):
+		add(plain, "New %s", c.After.describe())
+	case c.Status == Deleted && c.Before.Kind != tree.File:
+		add(plain, "Deleted %s", c.Before.describe())
+	case c.Status == TypeChanged:
+		add(plain, "Was a %s", c.Before.describe())
+		add(plain, "Now a %s", c.After.describe())
+	}
+	if c.changesMode() {
+		add(plain, "Mode %o → %o", c.Before.Perm, c.After.Perm)
+	}
+	if c.Before.Kind == tree.Symlink && c.After.Kind == tree.Symlink {
+		add(danger, "- symlink to %s", c.Before.Target)
+		add(good, "+ symlink to %s", c.After.Target)
+	}
+	if len(about) == 0 && !c.hasFile() {
+		add(dim, "The attributes of this %s changed.", c.After.Kind)
+	}
+	return about
+}
+
+func (v Version) describe() string {
+	if v.Kind == tree.Symlink {
+		return "symlink to " + v.Target
+	}
+	return fmt.Sprintf("%s, mode %o", v.Kind, v.Perm)
+}
+
+func sizes(c *Change) string {
+	if c.Before.Kind == tree.File && c.After.Kind == tree.File {
+		return text.Size(c.Before.Size) + " → " + text.Size(c.After.Size)
+	}
+	return text.Size(max(c.Before.Size, c.After.Size))
+}

@@ -1,0 +1,77 @@
+package tui
+
+import (
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+)
+
+const minWidth, minHeight = 40, 10
+
+func (a *app) View() tea.View {
+	v := tea.View{AltScreen: true, MouseMode: tea.MouseModeCellMotion}
+	if a.width < minWidth || a.height < minHeight {
+		if a.width > 0 {
+			v.Content = newLine(a.width, style{}).add(style{}, "The window is too small.").String()
+		}
+		return v
+	}
+	rows := append([]string{a.titleBar()}, a.top().draw(a.width, a.bodyHeight())...)
+	rows = append(rows, a.statusRow(), "")
+	if a.dialog != nil {
+		v.Cursor = a.dialog.draw(rows)
+	} else {
+		rows[len(rows)-1] = a.theme.hints(a.commands(), a.width)
+	}
+	v.Content = strings.Join(rows, "\n")
+	return v
+}
+
+func (a *app) titleBar() string {
+	t, r := a.theme, a.session
+	l := newLine(a.width, t.bar).add(t.accent.with(bold), " wouldbe ")
+	if r == nil {
+		return l.String()
+	}
+	l.add(style{attrs: bold}, " "+head(r.name, a.width/4)+" ")
+	if r.list.Running {
+		l.add(t.good, " ● running ")
+	}
+	count, s := r.countLabel()+" ", t.dim
+	if r.tally.picked > 0 {
+		s = t.good.with(bold)
+	}
+	if room := l.room - widthOf(count) - 3; room > 8 {
+		l.add(t.dim, " "+head(r.list.Command, room))
+	}
+	return l.right(s, count).String()
+}
+
+// statusRow shows the most pressing of a job, a question from the network and a message.
+func (a *app) statusRow() string {
+	t, l := a.theme, newLine(a.width, style{})
+	switch {
+	case a.job != nil && a.job.label != "":
+		l.add(t.accent.with(bold), " "+a.job.label+"… ")
+		if done, total := int(a.job.done.Load()), int(a.job.total.Load()); total > 0 {
+			const bar = 24
+			n := bar * min(max(done, 0), total) / total
+			l.add(t.accent, strings.Repeat("█", n)).add(t.rule, strings.Repeat("░", bar-n))
+			l.add(t.dim, " "+digits(done)+" of "+digits(total))
+		}
+	case a.session != nil && len(a.session.asking) > 0 && a.message.tone != warn:
+		asking, more := a.session.asking, ""
+		if len(asking) > 1 {
+			more = " (" + text.Count(len(asking)-1, "other") + " waiting)"
+		}
+		l.base = t.warn.with(reverse)
+		l.add(style{attrs: bold}, " Let the session reach "+tail(asking[0], a.width-28)+"?").add(style{}, more)
+	case a.message.text != "":
+		l.add(t.rule, "─").add(t.tone(a.message.tone), " "+head(a.message.text, a.width-3)+" ").fill(t.rule, "─", 0)
+	default:
+		l.fill(t.rule, "─", 0)
+	}
+	return l.String()
+}

@@ -1,0 +1,79 @@
+package tui
+
+import (
+	"context"
+	"io"
+	"sync/atomic"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+)
+
+// A job is work that changes something. There is one at a time, and keys wait for it.
+type job struct {
+	label       string
+	cancel      context.CancelFunc
+	done, total atomic.Int64
+	// finish is set, under app.busy, once the work is over.
+	finish step
+}
+
+// start runs work as the job, and then gives its error to then.
+func (a *app) start(label string, work func(context.Context, Progress) error, then func(error)) {
+	ctx, cancel := context.WithCancel(a.ctx)
+	j := &job{label: label, cancel: cancel}
+	a.job = j
+	a.spawn(func() step {
+		defer cancel()
+		a.busy.Lock()
+		defer a.busy.Unlock()
+		err := ctx.Err()
+		if err == nil {
+			err = work(ctx, func(done, total int) {
+				j.done.Store(int64(done))
+				j.total.Store(int64(total))
+			})
+		}
+		j.finish = func() { then(err) }
+		return a.finishJob
+	})
+	var repaint step
+	repaint = func() {
+		if a.job == j {
+			a.after(50*time.Millisecond, repaint)
+		}
+	}
+	repaint()
+}
+
+// finishJob waits for the job, if it has begun, and takes in its outcome. It also runs after a
+// signal has closed the screen, so that a commit under way is seen through and reported.
+func (a *app) finishJob() {
+	a.busy.Lock()
+	defer a.busy.Unlock()
+	if j := a.job; j != nil && j.finish != nil {
+		a.job = nil
+		j.finish()
+	}
+}
+
+// release hands the terminal to run, and then gives its error to then.
+func (a *app) release(run func(Terminal) error, then func(error)) {
+	a.job = &job{cancel: func() {}}
+	a.cmds = append(a.cmds, tea.Exec(&foreground{run: run}, func(err error) tea.Msg {
+		return step(func() {
+			a.job = nil
+			then(err)
+		})
+	}))
+}
+
+type foreground struct {
+	terminal Terminal
+	run      func(Terminal) error
+}
+
+func (f *foreground) Run() error            { return f.run(f.terminal) }
+func (f *foreground) SetStdin(r io.Reader)  { f.terminal.In = r }
+func (f *foreground) SetStdout(w io.Writer) { f.terminal.Out = w }
+func (f *foreground) SetStderr(w io.Writer) { f.terminal.Err = w }

@@ -1,0 +1,319 @@
+package tui
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+	"sort"
+	"strconv"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
+)
+
+// A format is how a document is laid out.
+type format struct {
+	width, context                int
+	wrap, sideBySide, ignoreSpace bool
+	// revision changes with the annotations.
+	revision int
+}
+
+// annotations are what the user has added to a document.
+type annotations struct {
+	// split holds the places of the hunks that were split.
+	split   []int32
+	notes   []note
+	answers []answer // by conflict
+}
+
+// A layout is a document as rows of the screen. Making one costs as much as the diff is long, so it
+// happens off the event loop, and a frame then costs only what is visible.
+type layout struct {
+	format
+	doc    *document
+	lines  []entry
+	rows   []row
+	hunks  []hunkRows
+	digits int
+	// paired is sideBySide, if there are two sides and room for them.
+	paired bool
+}
+
+type entry struct {
+	diff.Line // with Text cut before its ending
+	// partner is the line that this one replaces or is replaced by, or -1.
+	partner int32
+	// place is how many lines of both sides come before it. It outlasts a change of format.
+	place int32
+	open  bool // it had no ending
+}
+
+type rowKind uint8
+
+const (
+	textRow rowKind = iota
+	headerRow
+	codeRow
+)
+
+type row struct {
+	kind        rowKind
+	tone        tone
+	hunk, place int32
+	// segments has the right-hand side's part second, when the layout is paired.
+	segments [2]segment
+}
+
+// A segment is the bytes [from,to) of a line, or nothing if line is negative.
+type segment struct{ line, from, to int32 }
+
+// A hunkRows is a hunk or a conflict, and its rows [from,to).
+type hunkRows struct {
+	diff.Hunk
+	from, to int
+	// place is that of its first changed line.
+	place int32
+}
+
+func newLayout(doc *document, f format, extra annotations) *layout {
+	l := &layout{format: f, doc: doc, digits: max(len(strconv.Itoa(max(len(doc.sides[0]), len(doc.sides[1])))), 2)}
+	l.paired = f.sideBySide && f.width >= 60 && len(doc.sides[0]) > 0 && len(doc.sides[1]) > 0 && doc.merged == nil
+	about := doc.about
+	if widthOf(doc.change.Path) > f.width-24 {
+		about = append([]phrase{{dim, doc.change.Path}}, about...)
+	}
+	for _, p := range about {
+		l.addText(p, -1, 0)
+	}
+	for _, n := range extra.notes {
+		if n.place == 0 || n.fingerprint != doc.change.Fingerprint || doc.merged != nil {
+			l.addText(phrase{noted, "✎ " + n.text}, -1, 0)
+		}
+	}
+	switch {
+	case doc.merged != nil:
+		l.addConflicts(extra.answers)
+	case doc.file != nil:
+		if doc.change.Conflict != "" && doc.all.Len() > 0 {
+			l.addText(phrase{dim, "From your version (-) to the session's (+):"}, -1, 0)
+		}
+		l.addHunks(extra)
+	}
+	return l
+}
+
+// gutter is the width of all that comes before a line's text: cursor, pick, numbers and sign.
+func (l *layout) gutter() int {
+	if l.bothNumbers() {
+		return 2*l.digits + 6
+	}
+	return l.digits + 5
+}
+
+func (l *layout) bothNumbers() bool {
+	return !l.paired && l.width >= 70 && l.doc.merged == nil && len(l.doc.sides[0]) > 0 && len(l.doc.sides[1]) > 0
+}
+
+func (l *layout) codeWidth() int {
+	if l.paired {
+		return l.width/2 - l.gutter()
+	}
+	return max(l.width-l.gutter(), 1)
+}
+
+func (l *layout) addLine(line diff.Line, place int32) int32 {
+	text, ended := bytes.CutSuffix(line.Text, []byte{'\n'})
+	if line.Text = text; l.doc.crlf && ended {
+		line.Text = bytes.TrimSuffix(text, []byte{'\r'})
+	}
+	l.lines = append(l.lines, entry{line, -1, place, !ended})
+	return int32(len(l.lines) - 1)
+}
+
+// addRows adds as many rows like r as the longer of its lines needs.
+func (l *layout) addRows(r row, left, right int32, width int, wrap bool) {
+	r.segments = [2]segment{{line: left}, {line: right}}
+	for r.segments[0].line >= 0 || r.segments[1].line >= 0 {
+		next := r.segments
+		for i := range r.segments {
+			s := &r.segments[i]
+			if s.line < 0 {
+				continue
+			}
+			text := l.lines[s.line].Text
+			if s.to = int32(len(text)); wrap {
+				s.to = s.from + int32(fit(text[s.from:], width))
+			}
+			if next[i].from = s.to; int(s.to) == len(text) {
+				next[i].line = -1
+			}
+		}
+		l.rows = append(l.rows, r)
+		r.segments = next
+	}
+}
+
+func (l *layout) addText(p phrase, hunk, place int32) {
+	l.addRows(row{tone: p.tone, hunk: hunk, place: place}, l.addLine(diff.Line{Text: []byte(p.text)}, place), -1, l.width-2, true)
+}
+
+func (l *layout) addHeader(text string, hunk, place int32) {
+	l.addRows(row{kind: headerRow, hunk: hunk, place: place}, l.addLine(diff.Line{Text: []byte(text)}, place), -1, 0, false)
+}
+
+// placeOf returns the place of a hunk's first line.
+func placeOf(h diff.Hunk) int32 {
+	return int32(h.OldStart - min(h.OldLines, 1) + h.NewStart - min(h.NewLines, 1) + 1)
+}
+
+func (l *layout) addHunks(extra annotations) {
+	file := l.doc.file
+	if l.ignoreSpace {
+		file = diff.CompareIgnoringSpace(l.doc.content.Before, l.doc.content.After)
+	}
+	hunks, size := file.Hunks(l.context), 0
+	if len(hunks) == 0 && l.doc.all.Len() > 0 {
+		l.addText(phrase{warn, "Only whitespace changed. W shows it."}, -1, 0)
+	}
+	for _, h := range hunks {
+		size += h.OldLines + h.NewLines + 1
+	}
+	l.lines, l.rows = slices.Grow(l.lines, size), slices.Grow(l.rows, size)
+	for _, h := range hunks {
+		parts := []diff.Hunk{h}
+		if slices.Contains(extra.split, placeOf(h)) {
+			parts = h.Split()
+		}
+		for _, part := range parts {
+			l.addHunk(part, extra.notes)
+		}
+	}
+}
+
+func (l *layout) addHunk(h diff.Hunk, notes []note) {
+	index, start := int32(len(l.hunks)), placeOf(h)
+	rows := hunkRows{Hunk: h, from: len(l.rows)}
+	l.addHeader(h.Header()+" "+string(h.Heading), index, start)
+	for _, n := range notes {
+		if n.isOn(l.doc, h) {
+			l.addText(phrase{noted, "✎ " + n.text}, index, start)
+		}
+	}
+	first, place := int32(len(l.lines)), start
+	for line := range h.Lines() {
+		l.addLine(line, place)
+		if line.Kind == diff.Context {
+			place++
+		} else if rows.place == 0 {
+			rows.place = place
+		}
+		place++
+	}
+	for i, end := first, int32(len(l.lines)); i < end; {
+		if l.lines[i].Kind == diff.Context {
+			l.addCode(index, i, i)
+			i++
+			continue
+		}
+		added := l.runEnd(i, end, diff.Deleted)
+		next := l.runEnd(added, end, diff.Added)
+		l.addBlock(index, i, added, next)
+		i = next
+	}
+	rows.to = len(l.rows)
+	l.hunks = append(l.hunks, rows)
+}
+
+func (l *layout) runEnd(i, end int32, kind diff.Kind) int32 {
+	for i < end && l.lines[i].Kind == kind {
+		i++
+	}
+	return i
+}
+
+// addBlock adds the deleted lines [from,added) and the added lines [added,to).
+func (l *layout) addBlock(hunk, from, added, to int32) {
+	for i := range min(added-from, to-added) {
+		l.lines[from+i].partner, l.lines[added+i].partner = added+i, from+i
+	}
+	for i := from; i < to; i++ {
+		switch partner := l.lines[i].partner; {
+		case i < added:
+			l.addCode(hunk, i, partner)
+		case !l.paired:
+			l.addCode(hunk, i, -1)
+		case partner < 0:
+			l.addCode(hunk, -1, i)
+		}
+	}
+}
+
+func (l *layout) addCode(hunk, left, right int32) {
+	if !l.paired {
+		right = -1
+	}
+	place := l.lines[max(left, right)].place
+	if left >= 0 {
+		place = l.lines[left].place
+	}
+	l.addRows(row{kind: codeRow, hunk: hunk, place: place}, left, right, l.codeWidth(), l.wrap)
+	for side, i := range [2]int32{left, right} {
+		if i < 0 || !l.lines[i].open || l.lines[i].Kind == diff.Context {
+			continue
+		}
+		text := `\ no newline at the end`
+		if l.paired {
+			text += [2]string{" (before)", " (after)"}[side]
+		}
+		l.addText(phrase{dim, text}, hunk, place)
+	}
+}
+
+// changed yields the changed lines in the rows [from,to), some more than once.
+func (l *layout) changed(from, to int) iter.Seq[diff.Line] {
+	return func(yield func(diff.Line) bool) {
+		for i := from; i < to; i++ {
+			for _, s := range l.rows[i].segments {
+				if s.line < 0 {
+					continue
+				}
+				if line := &l.lines[s.line].Line; (line.Kind == diff.Added || line.Kind == diff.Deleted) && !yield(*line) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (l *layout) hasChanges(from, to int) bool {
+	for range l.changed(from, to) {
+		return true
+	}
+	return false
+}
+
+func (l *layout) stateOf(from, to int, sel *diff.Selection) pickState {
+	if sel == nil {
+		return unpicked
+	}
+	var some, missing bool
+	for line := range l.changed(from, to) {
+		has := sel.Has(line)
+		if some, missing = some || has, missing || !has; some && missing {
+			return partly
+		}
+	}
+	if some {
+		return wholly
+	}
+	return unpicked
+}
+
+// rowAt returns the first row of code at or after a place, or else the last row.
+func (l *layout) rowAt(place int32) int {
+	i := sort.Search(len(l.rows), func(i int) bool { return l.rows[i].place >= place })
+	for i < len(l.rows) && l.rows[i].kind != codeRow {
+		i++
+	}
+	return min(i, len(l.rows)-1)
+}

@@ -1,0 +1,146 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+)
+
+// crowd is how many files make a directory start folded, if all of them were added or all deleted.
+const crowd = 50
+
+// An outline arranges the changes that pass a filter as a tree under each section. It is built off
+// the event loop and never changes afterwards.
+type outline struct {
+	changes []Change
+	filter  string
+	// order holds the indexes of the changes that pass, and leaf the node of each change, or -1.
+	order, leaf []int
+	nodes       []node // each before those below it
+}
+
+type nodeKind uint8
+
+const (
+	fileNode nodeKind = iota
+	dirNode
+	sectionNode
+)
+
+type node struct {
+	nodeKey
+	kind  nodeKind
+	label string
+	// from and to are its range of order, and end is the next node that is not below it.
+	from, to, end int
+	parent, depth int
+	size          int64
+	// status is that of everything below it, or 0 if that varies.
+	status              Status
+	folded, noise, move bool
+}
+
+// A nodeKey identifies a node from one listing to the next.
+type nodeKey struct {
+	section Section
+	path    string // with a trailing slash for a directory, and empty for a section
+}
+
+func (s Section) title() string {
+	return [...]string{"Conflicts", "Flagged", "Deleted", "Edits", "Repository", "Outside the workspace", "Scratch"}[s]
+}
+
+func newOutline(changes []Change, filter string) *outline {
+	o := &outline{changes: changes, filter: filter, leaf: make([]int, len(changes)), order: make([]int, 0, len(changes))}
+	for i := range changes {
+		o.leaf[i] = -1
+		if q := query(filter); filter == "" || q.in(changes[i].Path) || q.in(changes[i].OldPath) {
+			o.order = append(o.order, i)
+		}
+	}
+	o.nodes = make([]node, 0, len(o.order)+len(o.order)/4+8)
+	for from := 0; from < len(o.order); {
+		section := o.at(from).Section
+		to := o.runEnd(from, len(o.order), func(c *Change) bool { return c.Section == section })
+		o.addGroup(node{nodeKey: nodeKey{section: section}, kind: sectionNode, label: section.title(), from: from, to: to, parent: -1, depth: -1})
+		from = to
+	}
+	return o
+}
+
+func (o *outline) at(position int) *Change { return &o.changes[o.order[position]] }
+
+func (o *outline) runEnd(from, to int, belongs func(*Change) bool) int {
+	for from < to && belongs(o.at(from)) {
+		from++
+	}
+	return from
+}
+
+// addGroup adds a section or a directory, and all that is below it.
+func (o *outline) addGroup(n node) {
+	first, self := o.at(n.from), len(o.nodes)
+	all := func(test func(*Change) bool) bool { return o.runEnd(n.from, n.to, test) == n.to }
+	if all(func(c *Change) bool { return c.Status == first.Status }) {
+		n.status = first.Status
+	}
+	if n.kind == dirNode {
+		n.noise = all(func(c *Change) bool { return c.Fold != "" && len(c.Fold) < len(n.path) })
+		n.move = all(func(c *Change) bool { return isDir(n.path, c.MovedTo) && c.MovedFrom == first.MovedFrom })
+		uniform := n.to-n.from > crowd && (n.status == Added || n.status == Deleted)
+		n.folded = o.filter == "" && (n.noise || n.move || uniform)
+	}
+	o.nodes = append(o.nodes, n)
+	for from := n.from; from < n.to; {
+		child := node{nodeKey: nodeKey{section: n.section}, from: from, parent: self, depth: n.depth + 1}
+		child.path, child.to = o.directoryAt(from, n.to, len(n.path))
+		index := len(o.nodes)
+		if child.to-from > 1 {
+			child.kind, child.label = dirNode, child.path[len(n.path):]
+			o.addGroup(child)
+		} else {
+			c := o.at(from)
+			child.path, child.label, child.end = c.Path, c.Path[len(n.path):], index+1
+			child.status, child.size, child.noise = c.Status, c.size(), c.Fold != ""
+			o.nodes, o.leaf[o.order[from]] = append(o.nodes, child), index
+		}
+		o.nodes[self].size += o.nodes[index].size
+		from = child.to
+	}
+	o.nodes[self].end = len(o.nodes)
+}
+
+// directoryAt returns the directory below a prefix that holds the change at from, and the end of
+// its changes. It descends through directories that have only one child, as far as one that folds.
+func (o *outline) directoryAt(from, limit, prefix int) (dir string, to int) {
+	first := o.at(from)
+	to = from + 1
+	for prefix < len(first.Path) && !isDir(dir, first.Fold) && !isDir(dir, first.MovedTo) {
+		slash := strings.IndexByte(first.Path[prefix+1:], '/')
+		if slash < 0 {
+			break
+		}
+		deeper := first.Path[:prefix+slash+2]
+		end := o.runEnd(from, limit, func(c *Change) bool { return strings.HasPrefix(c.Path, deeper) })
+		if dir != "" && end < to {
+			break
+		}
+		dir, to, limit, prefix = deeper, end, end, len(deeper)
+	}
+	return dir, to
+}
+
+// isDir reports whether withSlash is path and a slash.
+func isDir(withSlash, path string) bool {
+	return path != "" && len(withSlash) == len(path)+1 && withSlash[:len(path)] == path
+}
+
+func (o *outline) find(key nodeKey) int {
+	return slices.IndexFunc(o.nodes, func(n node) bool { return n.nodeKey == key })
+}
+
+func (c *Change) size() int64 {
+	if c.Status == Deleted {
+		return c.Before.Size
+	}
+	return c.After.Size
+}

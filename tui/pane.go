@@ -1,0 +1,226 @@
+package tui
+
+import (
+	"context"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
+)
+
+// A pane is the right-hand side: one document, with a cursor in it.
+type pane struct {
+	scroller
+	want format
+	// requested is what is being loaded, and shown is what layout holds.
+	requested, shown request
+	cancel           context.CancelFunc
+	// patient holds keys back while a new version of the file loads. That is right after the user's
+	// own action, and wrong when the session changed the file: they would pick lines nobody has seen.
+	patient bool
+
+	doc    *document
+	layout *layout
+	// split and answers are replaced, never changed, since a layout in the making reads them.
+	split   []int32
+	answers []answer
+
+	// anchor is the other end of a range of rows, or -1.
+	anchor int
+	// shift is how many columns are scrolled off to the left.
+	shift int
+	// spot is where the cursor last was in a layout that had hunks.
+	spot spot
+
+	sawEnd, markedByHand bool
+	words                map[int32][]diff.Span
+	colours              map[block][][]token
+	colouring            bool
+}
+
+type request struct {
+	path, fingerprint, conflict string
+	flags                       int
+	format
+}
+
+type spot struct {
+	place  int32
+	header bool
+	height int
+}
+
+// A block is blockLines lines of the text before (0) or after (1).
+type block struct{ side, index int }
+
+// clear forgets the file, and keeps the user's choice of format.
+func (p *pane) clear() {
+	if p.cancel != nil {
+		p.cancel()
+	}
+	*p = pane{want: p.want, anchor: -1, colouring: p.colouring}
+}
+
+// outdated reports whether the pane shows a version of the file that has been replaced.
+func (p *pane) outdated() bool {
+	return p.layout != nil && p.shown.fingerprint != p.requested.fingerprint
+}
+
+func (p *pane) waiting() bool { return p.shown != p.requested && (p.patient || !p.outdated()) }
+
+// load makes the pane show c in the wanted format, unless it does or soon will.
+func (r *review) load(c *Change) {
+	p := &r.pane
+	req := request{c.Path, c.Fingerprint, c.Conflict, len(c.Flags), p.want}
+	if req == p.requested {
+		p.patient = p.patient && p.shown != req
+		return
+	}
+	doc, extra := p.doc, annotations{p.split, r.notesOn(c.Path), p.answers}
+	current := p.shown
+	if current.format = req.format; current != req || doc != nil && doc.failed {
+		doc, extra.split, extra.answers = nil, nil, nil
+	}
+	if p.cancel != nil {
+		p.cancel()
+	}
+	ctx, cancel := context.WithCancel(r.app.ctx)
+	p.requested, p.cancel = req, cancel
+	r.app.spawn(func() step {
+		if doc == nil {
+			doc, _ = loadDocument(ctx, r.reader, *c) // the document tells of its own failure
+		}
+		if ctx.Err() != nil {
+			return func() {}
+		}
+		l := newLayout(doc, req.format, extra)
+		return func() {
+			if ctx.Err() == nil {
+				p.install(req, l, r.files.height)
+			}
+		}
+	})
+}
+
+// install shows a layout, with the cursor where it was in the last one.
+func (p *pane) install(req request, l *layout, height int) {
+	if old := p.layout; old != nil && len(old.hunks) > 0 {
+		at := old.rows[p.cursor]
+		p.spot = spot{at.place, at.kind == headerRow, p.cursor - p.top}
+		if p.spot.header {
+			p.spot.place = old.hunks[at.hunk].place
+		}
+	}
+	atTop := p.top == 0
+	if l.doc != p.doc {
+		p.doc, p.split, p.answers, p.sawEnd, p.colours = l.doc, nil, nil, false, map[block][][]token{}
+	}
+	p.layout, p.shown, p.patient, p.anchor, p.words = l, req, false, -1, map[int32][]diff.Span{}
+	p.count, p.height, p.cursor = len(l.rows), height, 0
+	switch {
+	case len(l.hunks) == 0:
+	case p.spot.place == 0:
+		p.cursor = min(l.hunks[0].from, max(height-3, 0))
+	default:
+		if p.cursor = l.rowAt(p.spot.place); p.spot.header {
+			p.cursor = l.hunks[l.rows[p.cursor].hunk].from
+		}
+	}
+	if p.setTop(p.cursor - p.spot.height); atTop {
+		p.top = 0
+	}
+	p.moveTo(p.cursor)
+}
+
+func (p *pane) settle(a *app, height int) {
+	if p.layout == nil {
+		return
+	}
+	p.resize(len(p.layout.rows), height)
+	p.sawEnd = p.sawEnd || p.top+height >= p.count && !p.doc.failed
+	if !p.colouring && a.theme.syntax != nil && p.doc.merged == nil {
+		p.colour(a)
+	}
+}
+
+// colour finds the tokens of the lines in view, in the background.
+func (p *pane) colour(a *app) {
+	var missing []block
+	for _, r := range p.layout.rows[p.top:min(p.top+p.height, p.count)] {
+		for _, s := range r.segments {
+			if r.kind != codeRow || s.line < 0 {
+				continue
+			}
+			b, _ := blockOf(p.layout.lines[s.line].Line)
+			if _, have := p.colours[b]; !have && !slices.Contains(missing, b) {
+				missing = append(missing, b)
+			}
+		}
+	}
+	if missing == nil {
+		return
+	}
+	doc, colours := p.doc, p.colours
+	p.colouring = true
+	a.spawn(func() step {
+		found := make([][][]token, len(missing))
+		for i, b := range missing {
+			found[i] = highlight(doc.change.Path, doc.sides[b.side], b.index)
+		}
+		return func() {
+			for i, b := range missing {
+				colours[b] = found[i]
+			}
+			p.colouring = false
+		}
+	})
+}
+
+func blockOf(line diff.Line) (b block, offset int) {
+	side, n := 1, line.New-1
+	if line.Kind == diff.Deleted {
+		side, n = 0, line.Old-1
+	}
+	return block{side, n / blockLines}, n % blockLines
+}
+
+// hunk returns the index of the hunk under the cursor, or -1.
+func (p *pane) hunk() int {
+	if p.layout == nil || p.count == 0 {
+		return -1
+	}
+	return int(p.layout.rows[p.cursor].hunk)
+}
+
+// target returns the rows [from,to) that Space would pick, and a word for them.
+func (p *pane) target() (from, to int, what string) {
+	switch h := p.hunk(); {
+	case p.anchor >= 0:
+		return min(p.anchor, p.cursor), max(p.anchor, p.cursor) + 1, "lines"
+	case h < 0 || p.doc.wholeOnly() != "" && p.doc.merged == nil:
+		return p.cursor, p.cursor, "file"
+	case p.layout.hasChanges(p.cursor, p.cursor+1):
+		return p.cursor, p.cursor + 1, "line"
+	default:
+		return p.layout.hunks[h].from, p.layout.hunks[h].to, "hunk"
+	}
+}
+
+// nextHunk moves to the next or previous hunk's header, and reports whether there was one.
+func (p *pane) nextHunk(direction int) bool {
+	h := p.hunk()
+	if h < 0 || direction > 0 || p.cursor == p.layout.hunks[h].from {
+		h += direction
+	}
+	if p.layout == nil || h < 0 || h >= len(p.layout.hunks) {
+		return false
+	}
+	p.showHunk(h)
+	return true
+}
+
+// showHunk moves to a hunk's header, and brings as much of the hunk into view as fits.
+func (p *pane) showHunk(index int) {
+	h := p.layout.hunks[index]
+	p.moveTo(h.to - 1)
+	p.moveTo(h.from)
+}

@@ -1,0 +1,87 @@
+package tui
+
+import (
+	"slices"
+	"time"
+
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+)
+
+// A picker lists the workspace's sessions.
+type picker struct {
+	menu
+	sessions []SessionInfo
+}
+
+func newPicker(a *app) *picker {
+	p := &picker{menu: menu{app: a}}
+	p.load(func() (step, error) {
+		sessions, err := a.opts.Workspace.Sessions(a.ctx)
+		return func() {
+			p.sessions = sessions
+			p.cursor = max(slices.IndexFunc(sessions, p.isOpen), 0)
+		}, err
+	})
+	return p
+}
+
+func (p *picker) isOpen(s SessionInfo) bool {
+	return p.app.session != nil && p.app.session.name == s.Name
+}
+
+func (p *picker) settle(_, height int) { p.resize(len(p.sessions), height) }
+
+func (p *picker) commands() []command {
+	leave := bind("esc h q", "back", p.app.back).hint("back")
+	if len(p.app.screens) == 1 {
+		leave = bind("q esc", "quit", p.app.quit).hint("quit")
+	}
+	return append(p.scroller.commands(),
+		bind("enter l right", "review this session", p.choose).hint("review").unless(len(p.sessions) == 0, "There are no sessions."),
+		leave.pin())
+}
+
+func (p *picker) choose() {
+	if s := p.sessions[p.cursor]; p.isOpen(s) && !p.app.session.ended {
+		p.app.back()
+	} else {
+		p.app.openSession(s.Name)
+	}
+}
+
+func (p *picker) draw(width, _ int) []string {
+	t, names := p.app.theme, 8
+	for _, s := range p.sessions {
+		names = min(max(names, widthOf(s.Name)), width/3)
+	}
+	return p.drawRows("Sessions", "This workspace has no sessions.", width, func(l *line, i int) {
+		s, state := p.sessions[i], ""
+		if s.Running {
+			state = "● running"
+		}
+		l.column(style{attrs: bold}, s.Name, names).column(t.good, state, 9).column(t.dim, age(s.Created), 11)
+		l.column(style{}, changeCount(s.Changes), 15).add(t.dim, head(s.Command, l.room))
+	})
+}
+
+func changeCount(n int) string {
+	if n < 0 {
+		return ""
+	}
+	return text.Count(n, "change")
+}
+
+func age(t time.Time) string {
+	switch d := time.Since(t); {
+	case t.IsZero():
+		return ""
+	case d < time.Minute:
+		return "just now"
+	case d < time.Hour:
+		return digits(int(d.Minutes())) + " min ago"
+	case d < 48*time.Hour:
+		return digits(int(d.Hours())) + " h ago"
+	default:
+		return text.Count(int(d.Hours()/24), "day") + " ago"
+	}
+}

@@ -1,0 +1,97 @@
+package tui
+
+import (
+	"context"
+	"slices"
+)
+
+// A timeline lists a session's checkpoints, newest first.
+type timeline struct {
+	menu
+	review      *review
+	checkpoints []Checkpoint
+}
+
+func newTimeline(r *review) *timeline {
+	t := &timeline{menu: menu{app: r.app}, review: r}
+	t.load(func() (step, error) {
+		checkpoints, err := r.session.Checkpoints(r.app.ctx)
+		return func() {
+			t.checkpoints = slices.Clone(checkpoints)
+			slices.Reverse(t.checkpoints)
+		}, err
+	})
+	return t
+}
+
+func (t *timeline) settle(_, height int) { t.resize(len(t.checkpoints), height) }
+
+func (t *timeline) commands() []command {
+	const why = "There are no checkpoints."
+	none := len(t.checkpoints) == 0
+	return append(t.scroller.commands(),
+		bind("enter l right", "see what it changed", t.show).hint("show").unless(none, why),
+		bind("r", "rewind the session to it", t.rewind).hint("rewind").unless(none, why),
+		bind("f", "fork a session from it", func() { t.fork(t.checkpoints[t.cursor].Name) }).hint("fork").unless(none, why),
+		bind("F", "fork from the present", func() { t.fork("") }).hint("fork the present"),
+		bind("esc h q t", "back", t.app.back).hint("back").pin())
+}
+
+func (t *timeline) show() {
+	checkpoint := t.checkpoints[t.cursor].Name
+	var reader Reader
+	t.app.start("Reading", func(ctx context.Context, _ Progress) (err error) {
+		reader, err = t.review.session.Step(ctx, checkpoint)
+		return err
+	}, func(err error) {
+		if err != nil {
+			t.app.fail(err)
+			return
+		}
+		past := newReview(t.app, checkpoint)
+		past.reader, past.readOnly, past.pane.want = reader, true, t.review.pane.want
+		past.reload()
+		t.app.push(past)
+	})
+}
+
+func (t *timeline) rewind() {
+	r, checkpoint := t.review, t.checkpoints[t.cursor].Name
+	t.app.confirm(phrase{warn, "Rewind to " + checkpoint + "?"}, []phrase{
+		{plain, "The session goes back to this checkpoint. Its present state becomes a checkpoint too, so nothing is lost."},
+		{dim, "Your real files do not change."},
+	}, "rewind", func() {
+		t.app.back()
+		r.act("Rewinding", func(ctx context.Context, _ Progress) error {
+			return r.session.Rewind(ctx, checkpoint)
+		}, func() { r.record("Rewound to " + checkpoint) })
+	})
+}
+
+func (t *timeline) fork(checkpoint string) {
+	r := t.review
+	t.app.ask("Name of the new session", "", func(name string) {
+		if name == "" {
+			return
+		}
+		r.act("Forking", func(ctx context.Context, _ Progress) error {
+			return r.session.Fork(ctx, checkpoint, name)
+		}, func() {
+			r.record("Forked " + name + " from " + r.name)
+			t.app.confirm(phrase{good, "Forked " + name}, []phrase{{plain, "Review the new session now?"}},
+				"review it", func() { t.app.openSession(name) })
+		})
+	})
+}
+
+func (t *timeline) draw(width, _ int) []string {
+	theme, names := t.app.theme, 8
+	for _, c := range t.checkpoints {
+		names = min(max(names, widthOf(c.Name)), width/3)
+	}
+	return t.drawRows("Checkpoints, newest first", "This session has no checkpoints.", width, func(l *line, i int) {
+		c := t.checkpoints[i]
+		l.add(theme.accent, " ○").column(style{attrs: bold}, c.Name, names).column(theme.dim, age(c.Time), 11)
+		l.column(style{}, changeCount(c.Changes), 15).add(theme.dim, head(c.Label, l.room))
+	})
+}
