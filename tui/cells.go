@@ -28,10 +28,10 @@ type glyph struct {
 // nextGlyph is the only way that text reaches the screen. Whatever a terminal would act on, or not
 // show, becomes an escape.
 func nextGlyph(b []byte, column int) glyph {
-	switch c := b[0]; {
-	case c >= ' ' && c < 0x7f && (len(b) == 1 || b[1] < utf8.RuneSelf):
+	switch {
+	case isPlain(b):
 		return glyph{size: 1, width: 1}
-	case c == '\t':
+	case b[0] == '\t':
 		width := tabWidth - column%tabWidth
 		return glyph{shown: "    "[:width], size: 1, width: width}
 	}
@@ -53,6 +53,11 @@ func nextGlyph(b []byte, column int) glyph {
 	return glyph{shown: quoted[1 : len(quoted)-1], size: n, width: len(quoted) - 2, escaped: true}
 }
 
+// isPlain reports whether b starts with printable ASCII that nothing combines with.
+func isPlain(b []byte) bool {
+	return b[0] >= ' ' && b[0] < 0x7f && (len(b) == 1 || b[1] < utf8.RuneSelf)
+}
+
 func widthOf(s string) (width int) {
 	for b := []byte(s); len(b) > 0; {
 		g := nextGlyph(b, width)
@@ -66,6 +71,10 @@ func widthOf(s string) (width int) {
 func fit(b []byte, width int) int {
 	n, column := 0, 0
 	for n < len(b) {
+		if column < width && isPlain(b[n:]) {
+			n, column = n+1, column+1
+			continue
+		}
 		g := nextGlyph(b[n:], column)
 		if column += g.width; column > width && n > 0 {
 			if space := bytes.LastIndexByte(b[:n], ' '); space >= max(n-16, n/2) {
@@ -180,7 +189,7 @@ func (l *line) String() string {
 	return string(l.buf)
 }
 
-// rule draws a horizontal line that carries a title, and a remark at its right end.
+// ruled draws a horizontal line that carries a title, and a remark at its right end.
 func (t *theme) ruled(width int, s style, title, remark string) string {
 	l := newLine(width, style{}).add(t.rule, "─")
 	if remark != "" {

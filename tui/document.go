@@ -21,11 +21,12 @@ type document struct {
 	// about is what there is to say besides the lines.
 	about []phrase
 	// file is nil if there are no lines to show.
-	file    *diff.File
-	all     diff.Selection
-	merged  *diff.Merged // for a conflict that can be resolved by region
-	content Content
-	sides   [2][][]byte // the lines before and after
+	file      *diff.File
+	all       diff.Selection
+	merged    *diff.Merged // for a conflict that can be resolved by region
+	content   Content
+	sides     [2][][]byte // the lines before and after
+	highlight highlighter
 	// crlf means that every line ends in CRLF, which is then not worth showing.
 	crlf   bool
 	failed bool
@@ -38,7 +39,7 @@ func (c *Change) changesMode() bool {
 }
 
 func loadDocument(ctx context.Context, reader Reader, c Change) (*document, error) {
-	d := &document{change: c, about: describe(&c)}
+	d := &document{change: c, about: describe(&c), highlight: newHighlighter(c.Path)}
 	if !c.hasFile() || len(c.Summary) > 0 {
 		return d, nil
 	}

@@ -164,7 +164,7 @@ func (p *pane) colour(a *app) {
 	a.spawn(func() step {
 		found := make([][][]token, len(missing))
 		for i, b := range missing {
-			found[i] = highlight(doc.change.Path, doc.sides[b.side], b.index)
+			found[i] = doc.highlight(doc.sides[b.side], b.index)
 		}
 		return func() {
 			for i, b := range missing {

@@ -56,8 +56,8 @@ func (p *prompt) print(s style, line, end string) {
 func (p *prompt) read(question string) string {
 	p.print(style{fg: palette | 4, attrs: bold}, question, " ")
 	var line string
-	if p.err = errors.Join(p.out.Flush(), p.ctx.Err()); p.err == nil {
-		line, p.err = p.in.ReadString('\n')
+	if p.err = errors.Join(p.err, p.out.Flush()); p.err == nil {
+		line, p.err = readLine(p.ctx, p.in)
 	}
 	if errors.Is(p.err, io.EOF) {
 		if p.err = nil; line != "" {
@@ -70,6 +70,23 @@ func (p *prompt) read(question string) string {
 		return "q"
 	}
 	return strings.TrimSpace(line)
+}
+
+// readLine gives up when ctx ends, as on Ctrl-C. The read itself cannot be cancelled, and is abandoned.
+func readLine(ctx context.Context, in *bufio.Reader) (string, error) {
+	var line string
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		line, err = in.ReadString('\n')
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return line, err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
 }
 
 // ask repeats a question until the answer starts with one of letters, and returns it and the rest.

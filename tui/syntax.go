@@ -3,6 +3,7 @@ package tui
 import (
 	"bytes"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/alecthomas/chroma/v3"
@@ -35,10 +36,17 @@ const (
 	maxColoured = 1000
 )
 
-// highlight finds the tokens of each line in one block of a file. It returns nothing for a language
-// that it does not know.
-func highlight(path string, lines [][]byte, block int) [][]token {
-	lexer := lexers.Match(path)
+// A highlighter finds the tokens of each line in one block of a file, or none for a language that it
+// does not know.
+type highlighter func(lines [][]byte, block int) [][]token
+
+// newHighlighter puts off finding the language, which means trying every lexer's patterns.
+func newHighlighter(path string) highlighter {
+	lexer := sync.OnceValue(func() chroma.Lexer { return lexers.Match(path) })
+	return func(lines [][]byte, block int) [][]token { return highlight(lexer(), lines, block) }
+}
+
+func highlight(lexer chroma.Lexer, lines [][]byte, block int) [][]token {
 	if lexer == nil {
 		return nil
 	}

@@ -65,7 +65,7 @@ func (r *review) check(command string) {
 		if _, err := fmt.Fprintf(t.Out, "\n%s\nPress Enter to go back. ", text.Escape(verdict.text)); err != nil {
 			return err
 		}
-		if _, err := bufio.NewReader(t.In).ReadString('\n'); !errors.Is(err, io.EOF) {
+		if _, err := readLine(a.ctx, bufio.NewReader(t.In)); !errors.Is(err, io.EOF) {
 			return err
 		}
 		return nil
