@@ -20,7 +20,7 @@ import (
 
 const (
 	maxFileSize = 1 << 20
-	// maxNesting is far above what any key takes. It bounds the parser's recursion.
+	// maxNesting is far above what any key takes.
 	maxNesting = 8
 )
 

@@ -1,7 +1,11 @@
 // Package policy decides what a session may reach, from flags, configuration files and presets.
 package policy
 
-import "time"
+import (
+	"time"
+
+	"github.com/wouldbe-cli/wouldbe/internal/agent"
+)
 
 // Mode is how much of the network a session has. The zero Mode is Open.
 type Mode string
@@ -47,8 +51,15 @@ type Policy struct {
 	// Agent names the preset in force, if any.
 	Agent string
 
-	// Rules lists what set the fields above.
+	// Rules lists what set the fields above, the weakest first.
 	Rules []Rule
+
+	// State is the files of every agent that the session has run.
+	State agent.State
+	// SetEnv holds the variables that the preset gives a value, as NAME=VALUE.
+	SetEnv []string
+	// Logins are those of all known agents. They are secrets to a session that does not share them.
+	Logins []string
 }
 
 // A Rule is one value of one key, as a flag or a file spells it.

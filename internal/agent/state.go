@@ -1,0 +1,119 @@
+package agent
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// Kind says how a shared file is kept in step. Its values are stored.
+type Kind uint8
+
+// The kinds of shared file.
+const (
+	// A Login is replaced whole by the newer version.
+	Login Kind = iota + 1
+	// A History gains what either side appends.
+	History
+	// A Keyed file is a JSON object, of which some keys are shared and some are reviewed.
+	Keyed
+)
+
+// A File is shared between a session and the real files.
+type File struct {
+	Kind Kind
+	// Path is where the session has it. Real differs only if Path is a symlink, which a rename in
+	// the session replaces.
+	Path, Real               tree.Path
+	SharedKeys, ReviewedKeys []string
+}
+
+// State is the files of the agents that a session has run. It is stored with the policy.
+type State struct {
+	Files []File
+	// Private holds absolute patterns, where * stays within one name. What they cover is no change.
+	Private []string
+	// Dirs must exist in the real tree before a run.
+	Dirs []string
+}
+
+// Add takes in the files of a preset. One for which apart is true is left to other rules.
+func (s *State) Add(p Preset, at Places, apart func(tree.Path) bool) {
+	share := func(f File, written []string) {
+		for _, path := range at.Paths(written...) {
+			f.Real = tree.Path(Resolve(path))
+			paths := []tree.Path{f.Real}
+			if f.Kind == Login {
+				paths = append(paths, tree.Path(ResolveDir(path)))
+			}
+			for _, f.Path = range paths {
+				if !apart(f.Path) && !apart(f.Real) && s.file(f.Path) == nil {
+					s.Files = append(s.Files, f)
+					s.Dirs = append(s.Dirs, string(f.Real.Dir()))
+				}
+			}
+		}
+	}
+	share(File{Kind: Login}, p.Logins)
+	share(File{Kind: History}, p.Histories)
+	share(File{Kind: Keyed, SharedKeys: p.SharedKeys, ReviewedKeys: p.ReviewedKeys}, p.Keyed)
+	for _, pattern := range at.Paths(p.Private...) {
+		// A project that happens to lie in such a place must still be reviewed.
+		if pattern = ResolveDir(pattern); !covers(pattern, tree.Path(at.Workspace)) && !covers(pattern, tree.Path(at.Home)) {
+			s.Private = append(s.Private, pattern)
+		}
+	}
+	slices.Sort(s.Dirs)
+	s.Dirs = slices.Compact(s.Dirs)
+}
+
+// Prepare makes the real directories that the agents' files need.
+func (s State) Prepare() error {
+	for _, dir := range s.Dirs {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s State) file(p tree.Path) *File {
+	if i := slices.IndexFunc(s.Files, func(f File) bool { return f.Path == p }); i >= 0 {
+		return &s.Files[i]
+	}
+	return nil
+}
+
+// Owns reports whether p is never a change. For a keyed file, see Sharer.Pending.
+func (s State) Owns(p tree.Path) bool {
+	if f := s.file(p); f != nil {
+		return f.Kind != Keyed
+	}
+	return slices.ContainsFunc(s.Private, func(pattern string) bool { return covers(pattern, p) })
+}
+
+// Holds reports whether dir lies on the way to something that Owns. Such a directory, new and
+// otherwise empty, is no change either.
+func (s State) Holds(dir tree.Path) bool {
+	return slices.ContainsFunc(s.Private, func(pattern string) bool { return tree.Path(pattern).Below(dir) })
+}
+
+// covers reports whether pattern matches p or a directory above it.
+func covers(pattern string, p tree.Path) bool {
+	if literal, _, _ := strings.Cut(pattern, "*"); !strings.HasPrefix(string(p), literal) {
+		return false
+	}
+	rest, more := string(p), true
+	for want := range strings.SplitSeq(pattern, "/") {
+		if !more {
+			return false
+		}
+		var name string
+		if name, rest, more = strings.Cut(rest, "/"); !Match(want, name) {
+			return false
+		}
+	}
+	return true
+}
