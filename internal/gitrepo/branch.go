@@ -21,7 +21,7 @@ func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, w
 	if !validRef(ref) || name == "HEAD" || name[0] == '-' {
 		return Entry{}, fmt.Errorf("%q is not a valid branch name", name)
 	}
-	r := newReview(ctx, sides)
+	r := newReview(ctx, sides.withInferredBase())
 	if !isRepo(sides.Live, sides.Dir) || !isRepo(sides.Head, sides.Dir) {
 		return Entry{}, hint.New("a branch needs a repository that both you and the session have", "commit without --branch")
 	}

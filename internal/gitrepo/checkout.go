@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -34,10 +35,7 @@ func (r *review) checkOperations(moves map[string]move, checkouts []checkout) {
 			continue
 		}
 		if r.operates(c.worktree) {
-			if name := r.head.unfinished(c.worktree) + r.base.unfinished(c.worktree); name != "" && r.touched(c, moves) {
-				if now := r.head.unfinished(c.worktree); now != "" {
-					name = now
-				}
+			if name := cmp.Or(r.head.unfinished(c.worktree), r.base.unfinished(c.worktree)); name != "" && r.touched(c, moves) {
 				r.refuse("you changed the repository while the session had an unfinished %s", name)
 			}
 			continue
@@ -66,7 +64,7 @@ func (r *review) touched(c checkout, moves map[string]move) bool {
 			delete(found, name)
 		}
 	}
-	return r.userMoved(c) || !maps.Equal(found, now) ||
+	return r.userMoved(c) || r.unknown[c.worktree+"index"] || !maps.Equal(found, now) ||
 		len(r.base.index(c.worktree).differences(r.live.index(c.worktree))) > 0
 }
 

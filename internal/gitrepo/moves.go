@@ -46,6 +46,9 @@ func (r *review) refMoves() map[string]move {
 		if r.changed[name] {
 			m = r.looseMove(name, m)
 		}
+		if r.unknown[name] || r.unknown["packed-refs"] && r.base.loose(name) == "" {
+			m.from = r.inferRef(name, m.to)
+		}
 		if m.from != m.to {
 			moves[name] = m
 		}
@@ -61,7 +64,8 @@ func (r *review) shadowed(name string, packed value) bool {
 		return false
 	}
 	showsThrough := head.Dev == live.Dev && head.Ino == live.Ino
-	return !showsThrough || r.head.loose(name) == packed
+	remade := packed == "" && r.changed["logs/"+name] && r.head.stat("logs/"+name).Kind == tree.File
+	return !showsThrough || remade || r.head.loose(name) == packed
 }
 
 // looseMove lays a ref's own file over its packed values. The packed-refs at hand may be older or
@@ -133,6 +137,9 @@ func (r *review) checkouts(moves map[string]move) []checkout {
 		c.from = peel(c.head.from, lookup(func(m move) value { return m.from }))
 		c.to = peel(c.head.to, lookup(func(m move) value { return m.to }))
 		if r.changed[worktree+"index"] && c.head.from != "" && c.head.to != "" {
+			if r.unknown[worktree+"index"] {
+				r.base.indexes[worktree] = r.inferIndex(c)
+			}
 			c.staged = r.base.index(worktree).differences(r.head.index(worktree))
 		}
 		all = append(all, c)

@@ -108,15 +108,16 @@ func (r *review) stashes() (pushed, dropped []string) {
 }
 
 // mergeStash treats the stash as the list that it is: the session's entries go on top of the user's.
-func (r *review) mergeStash(refs *refPlan) {
+func (r *review) mergeStash(refs *refPlan, moves map[string]move) {
 	const log = "logs/" + stashRef
 	pushed, dropped := r.stashes()
-	if len(pushed)+len(dropped) == 0 {
+	m, moved := moves[stashRef]
+	if !moved && len(pushed)+len(dropped) == 0 {
 		return
 	}
 	live := r.live.lines(log)
 	merged := slices.Concat(without(live, dropped, stashKey), without(pushed, live, stashKey))
-	if slices.Equal(live, r.base.lines(log)) {
+	if r.changed[log] && slices.Equal(live, r.base.lines(log)) {
 		merged = r.head.lines(log)
 	}
 	top := r.format.zero()
@@ -127,10 +128,13 @@ func (r *review) mergeStash(refs *refPlan) {
 		}
 		merged[i], top = string(top)+" "+stashKey(line), id
 	}
-	if len(merged) == 0 {
-		refs.set(stashRef, "")
-		return
+	switch {
+	case len(merged) > 0:
+		refs.set(stashRef, value(top))
+	case moved && (refs.get(stashRef) == m.from || len(live) > 0):
+		refs.set(stashRef, m.to) // the ref outlives an expired log
 	}
-	refs.set(stashRef, value(top))
-	r.writeLog(log, merged)
+	if refs.get(stashRef) != "" {
+		r.writeLog(log, merged)
+	}
 }

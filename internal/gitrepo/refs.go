@@ -61,7 +61,7 @@ func (p *refPlan) blocked(name string) bool {
 func (r *review) mergeRefs(moves map[string]move, checkouts []checkout) *refPlan {
 	p := r.planRefs()
 	names := sortedNames(moves)
-	taken := r.newlyCheckedOut()
+	taken := r.newlyCheckedOut(moves)
 	var contested []string
 	// Deletions come first, since they may make room.
 	for _, deleting := range []bool{true, false} {
@@ -85,9 +85,7 @@ func (r *review) mergeRefs(moves map[string]move, checkouts []checkout) *refPlan
 	for _, name := range contested {
 		p.keep(name, moves[name].to)
 	}
-	if _, moved := moves[stashRef]; moved || r.changed["logs/"+stashRef] {
-		r.mergeStash(p)
-	}
+	r.mergeStash(p, moves)
 	return p
 }
 
@@ -99,15 +97,30 @@ func (r *review) builtOn(name string, m move, now value) bool {
 
 // newlyCheckedOut returns the branches that the user has switched to. Moving one would leave its
 // files and index behind.
-func (r *review) newlyCheckedOut() map[string]bool {
+func (r *review) newlyCheckedOut(moves map[string]move) map[string]bool {
 	branches := map[string]bool{}
 	for _, head := range r.liveHeads() {
 		now := r.live.loose(head)
-		if name, ok := now.target(); ok && now != r.base.loose(head) && now != r.head.loose(head) {
+		name, _ := now.target()
+		// A session that saw the switch may have gone on to commit there.
+		followed := now == r.head.loose(head) && moves[name].to != ""
+		if now != r.base.loose(head) && !followed || r.Undo && !r.changed[head] && r.switchedSince(strings.TrimSuffix(head, "HEAD")) {
 			branches[name] = true
 		}
 	}
 	return branches
+}
+
+// switchedSince is for an undo, which has no record of a HEAD that the commit left alone. It reports
+// whether the current branch may be another than the one that the commit moved under HEAD.
+func (r *review) switchedSince(worktree string) bool {
+	log := worktree + "logs/HEAD"
+	if !r.changed[log] {
+		return r.live.stat(log).Exists()
+	}
+	return slices.ContainsFunc(without(r.live.lines(log), r.base.lines(log), itself), func(line string) bool {
+		return strings.HasPrefix(logMessage(line), "checkout: ")
+	})
 }
 
 func (r *review) liveHeads() []string {

@@ -19,6 +19,9 @@ type Sides struct {
 	// Changed lists the internal paths at which Head differs from Base, with all below a new or
 	// deleted directory. At any other path, Base and Head may follow Live.
 	Changed []tree.Path
+	// Unknown lists the paths whose base is not known, because the user changed them at about the
+	// same time. Base has nothing there.
+	Unknown []tree.Path
 	// Live is the real filesystem, or a *tree.Root that stands for it.
 	Base, Head, Live tree.Reader
 	// Session names the branch for commits that cannot land on their own.
@@ -56,6 +59,7 @@ type Entry struct {
 
 // Review says what a session did to a repository, and plans how that lands in it as it is now.
 func Review(ctx context.Context, sides Sides) (Entry, error) {
+	sides = sides.withInferredBase()
 	r := newReview(ctx, sides)
 	was, is := isRepo(sides.Base, sides.Dir), isRepo(sides.Head, sides.Dir)
 	switch {
@@ -94,7 +98,7 @@ type review struct {
 	err              error
 	base, head, live *side
 	format           format
-	changed          map[string]bool
+	changed, unknown map[string]bool
 	byClass          map[class][]string // the changed paths, relative and in order
 	worktrees        []string           // "" and each "worktrees/NAME/" with a change
 	git              *scratch
@@ -111,7 +115,11 @@ func newReview(ctx context.Context, sides Sides) *review {
 		Sides: sides, ctx: ctx, changed: map[string]bool{}, byClass: map[class][]string{}, worktrees: []string{""},
 		edits: map[tree.Path]tree.Edit{}, locks: map[tree.Path]bool{}, needs: map[oid]bool{},
 	}
-	r.base, r.head, r.live = &side{review: r, tree: sides.Base}, &side{review: r, tree: sides.Head}, &side{review: r, tree: sides.Live}
+	r.base, r.head, r.live = r.newSide(sides.Base), r.newSide(sides.Head), r.newSide(sides.Live)
+	r.unknown = map[string]bool{}
+	for _, p := range sides.Unknown {
+		r.unknown[p.Rel(r.Dir)] = true
+	}
 	r.Changed = slices.SortedFunc(slices.Values(sides.Changed), tree.Path.Compare)
 	for _, p := range r.Changed {
 		rel := p.Rel(r.Dir)
@@ -191,7 +199,7 @@ func (r *review) merge() {
 	moves := r.refMoves()
 	checkouts := r.checkouts(moves)
 	r.describe(moves, checkouts)
-	if len(r.entry.Summary) == 0 && len(r.entry.Flags) == 0 && (r.repacked() || !isRepo(r.Live, r.Dir)) {
+	if len(r.entry.Summary) == 0 && len(r.entry.Flags) == 0 && (!r.Undo && r.repacked() || !isRepo(r.Live, r.Dir)) {
 		return // a gc alone would only add a second copy of every object
 	}
 	if !isRepo(r.Live, r.Dir) {

@@ -192,7 +192,7 @@ func (s *scratch) flatten(data []byte, r tree.Reader, gitDir tree.Path) ([]index
 		}
 		// A copy, because git touches the shared index that it reads.
 		n, err := r.Stat(gitDir.Join(name))
-		if err == nil {
+		if err == nil && n.Kind == tree.File {
 			err = s.copy("git/"+name, n)
 		}
 		if err != nil {

@@ -21,6 +21,10 @@ type side struct {
 	indexes map[string]index
 }
 
+func (r *review) newSide(t tree.Reader) *side {
+	return &side{review: r, tree: t, indexes: map[string]index{}}
+}
+
 func (s *side) stat(rel string) tree.Node {
 	if s.review.err != nil {
 		return tree.Node{}
@@ -98,10 +102,13 @@ func (v value) id() oid {
 	return oid(v)
 }
 
+// noBranch is what HEAD names in a repository with a reftable. No branch can have the name.
+const noBranch = "refs/heads/.invalid"
+
 func (s *side) loose(name string) value {
 	content := strings.TrimSpace(string(s.read(name)))
 	if target, ok := strings.CutPrefix(content, "ref:"); ok {
-		if target = strings.TrimSpace(target); target == "refs/heads/.invalid" || validRef(target) {
+		if target = strings.TrimSpace(target); target == noBranch || validRef(target) {
 			return value("ref: " + target)
 		}
 	} else if content == "" || s.review.format.valid(content) {
@@ -196,9 +203,6 @@ func (s *side) index(worktree string) index {
 			err = opaque(err.Error())
 		}
 		r.fail(err)
-	}
-	if s.indexes == nil {
-		s.indexes = map[string]index{}
 	}
 	s.indexes[worktree] = indexOf(entries)
 	return s.indexes[worktree]

@@ -65,7 +65,11 @@ func (r *review) mergeIndex(c checkout, before, after oid) {
 const intentToAdd = 0x2000
 
 func (r *review) committedSince(worktree string) bool {
-	return r.live.stat(worktree+"logs/HEAD").Mtime > r.base.stat(worktree+"index").Mtime
+	log := worktree + "logs/HEAD"
+	if r.changed[log] {
+		return !r.base.same(r.live, log)
+	}
+	return r.live.stat(log).Mtime > r.base.stat(worktree+"index").Mtime
 }
 
 // flatten sorts the entries. Git distrusts one that is as new as its index, and a newer index would

@@ -26,6 +26,9 @@ func (r *review) describe(moves map[string]move, checkouts []checkout) {
 	for _, line := range dropped {
 		r.say("stash dropped: %s", logMessage(line))
 	}
+	if _, moved := moves[stashRef]; moved && len(pushed)+len(dropped) == 0 {
+		r.say("stash changed")
+	}
 	if len(dropped) > 0 {
 		r.flag("drops stashed work")
 	}

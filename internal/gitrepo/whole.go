@@ -76,7 +76,7 @@ func (r *review) copyExactly(why string) {
 			paths = append(paths, rel)
 		}
 	}
-	r.describeOpaque(why)
+	r.say("changed, and cannot be shown in detail: %s", why)
 	for _, worktree := range r.worktrees {
 		r.describeOperations(worktree)
 	}
@@ -145,8 +145,4 @@ func (r *review) mergeShallow() {
 	} else {
 		r.write("shallow", []byte(strings.Join(merged, "")))
 	}
-}
-
-func (r *review) describeOpaque(why string) {
-	r.say("changed, and cannot be shown in detail: %s", why)
 }

@@ -1,0 +1,111 @@
+package gitrepo
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// An inferredBase stands in for the versions that were lost because the user and the session wrote
+// one file at about the same time. Git's own records mostly tell what they were, and each stand-in
+// errs towards keeping what the user has.
+type inferredBase struct {
+	Sides
+	lost map[tree.Path]bool
+}
+
+func (s Sides) withInferredBase() Sides {
+	lost := map[tree.Path]bool{}
+	for _, p := range s.Unknown {
+		lost[p] = true
+	}
+	s.Base = inferredBase{s, lost}
+	return s
+}
+
+func (b inferredBase) List(p tree.Path) ([]string, error) { return b.Base.List(p) }
+
+func (b inferredBase) Stat(p tree.Path) (tree.Node, error) {
+	if !b.lost[p] {
+		return b.Base.Stat(p)
+	}
+	live, err := b.Live.Stat(p)
+	if err != nil || live.IsDir() || !slices.Contains(b.Changed, p) {
+		return live, err
+	}
+	switch _, c := classify(p.Rel(b.Dir)); c {
+	case headRef:
+		return live.WithBytes([]byte("ref: " + noBranch)), nil
+	case reflog:
+		return b.commonStart(p, live)
+	}
+	return tree.Node{}, nil
+}
+
+// commonStart returns the lines that both logs begin with.
+func (b inferredBase) commonStart(p tree.Path, live tree.Node) (tree.Node, error) {
+	head, err := b.Head.Stat(p)
+	if err != nil || head.Kind != tree.File || live.Kind != tree.File || max(head.Size, live.Size) > maxMetadata {
+		return tree.Node{}, err
+	}
+	x, err := head.Bytes()
+	if err != nil {
+		return tree.Node{}, err
+	}
+	y, err := live.Bytes()
+	n := 0
+	for n < min(len(x), len(y)) && x[n] == y[n] {
+		n++
+	}
+	return live.WithBytes(x[:bytes.LastIndexByte(x[:n], '\n')+1]), err
+}
+
+// inferRef returns where the session found a ref that it left at to. If nothing tells, the ref counts
+// as created, which never displaces one of the user's.
+func (r *review) inferRef(name string, to value) value {
+	log := "logs/" + name
+	if r.live.ref(name) == to {
+		return to
+	}
+	if added := without(r.head.lines(log), r.base.lines(log), itself); r.changed[log] && len(added) > 0 {
+		if from, _ := r.logIDs(added[0]); from != r.format.zero() {
+			return value(from)
+		}
+		return ""
+	}
+	// The session's log says nothing new, so a value that the user's log has passed through is stale.
+	if slices.ContainsFunc(r.live.lines(log), func(line string) bool { from, _ := r.logIDs(line); return value(from) == to }) {
+		return to
+	}
+	return ""
+}
+
+// inferIndex returns an index that differs from the session's only where the session is known to have
+// changed it: by moving HEAD, or by staging a blob of its own making.
+func (r *review) inferIndex(c checkout) index {
+	head := r.head.index(c.worktree)
+	base := maps.Clone(head)
+	from, to := r.files(c.from), r.files(c.to)
+	reset := func(p string) {
+		if v, ok := from[p]; ok {
+			base[p] = []indexEntry{{path: p, version: v}}
+		} else {
+			delete(base, p)
+		}
+	}
+	for _, files := range []map[string]version{from, to} {
+		for p := range files {
+			if from[p] != to[p] {
+				reset(p)
+			}
+		}
+	}
+	for p, entries := range head {
+		if id := string(entries[0].id); r.changed["objects/"+id[:2]+"/"+id[2:]] && r.head.stat("objects/"+id[:2]+"/"+id[2:]).Exists() {
+			reset(p)
+		}
+	}
+	return base
+}
