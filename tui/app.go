@@ -84,7 +84,7 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		a.mouse(msg.Mouse())
 	}
 	for a.width > 0 {
-		a.top().settle(a.width, a.bodyHeight())
+		a.top().settle(max(a.width, minWidth), a.bodyHeight())
 		if len(a.typed) == 0 || a.waiting() {
 			break
 		}

@@ -72,10 +72,14 @@ func (r *review) conflictCommands() []command {
 		return nil
 	}
 	if c := &r.list.Changes[i]; !r.inDiff || p.layout == nil || p.doc.merged == nil || p.outdated() {
-		return []command{
-			bind("1", "keep my version of the file", func() { r.take(c, Mine) }).hint("keep mine"),
-			bind("2", "take the session's version", func() { r.take(c, Theirs) }).hint("take session's"),
+		whole := []command{
+			bind("1", "keep my whole file", func() { r.take(c, Mine) }).hint("all mine"),
+			bind("2", "take the session's whole file", func() { r.take(c, Theirs) }).hint("all session's"),
 		}
+		if !r.inDiff && p.doc != nil && p.doc.merged != nil {
+			return append([]command{bind("enter", "", func() { r.inDiff = true }).hint("resolve by region")}, whole...)
+		}
+		return whole
 	}
 	m, index := p.doc.merged, max(p.hunk(), 0)
 	c := m.Conflicts()[index]
@@ -164,10 +168,10 @@ func hasMarkers(text []byte) bool {
 
 // take settles a whole file for one side.
 func (r *review) take(c *Change, side Side) {
-	title, verb := "Keep your version?", "keep mine"
-	effect := "The session's change to it is dropped."
+	title, verb := "Keep your whole file?", "keep mine"
+	effect := "All of the session's changes to it are dropped."
 	if side == Theirs {
-		title, verb = "Take the session's version?", "take it"
+		title, verb = "Take the session's whole file?", "take it"
 		effect = "When you commit it, it replaces your version, your own edits included."
 	}
 	r.app.confirm(phrase{warn, title}, []phrase{{strong, c.Path}, {plain, effect}}, verb, func() {

@@ -117,7 +117,7 @@ func (r *review) summary(choices []choice, landing bool) []phrase {
 	const named = 4
 	var byStatus [256]int
 	var flagged, deleted, others []*Change
-	var outside, unviewed, whole int
+	var noise, outside, unviewed, whole int
 	for _, c := range choices {
 		if c.lines == nil {
 			whole++
@@ -127,6 +127,7 @@ func (r *review) summary(choices []choice, landing bool) []phrase {
 		case landing && len(c.change.Flags) > 0:
 			flagged = append(flagged, c.change)
 		case c.change.Fold != "" || c.change.Section == SectionScratch:
+			noise++
 			continue
 		case landing && c.change.Status == Deleted && c.lines == nil:
 			deleted = append(deleted, c.change)
@@ -162,6 +163,9 @@ func (r *review) summary(choices []choice, landing bool) []phrase {
 	list(warn, flagged, "more flagged change")
 	list(danger, deleted, "more deletion")
 	list(plain, others, "other")
+	if noise > 0 {
+		body = append(body, phrase{dim, "  " + digits(noise) + " ignored, cached or temporary"})
+	}
 	body = append(body, phrase{})
 	var cautions []string
 	caution := func(n int, what string) {

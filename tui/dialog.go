@@ -64,11 +64,16 @@ func (b *box) draw(frame []string) *tea.Cursor {
 		newLine(2, edge).add(style{}, "│").String()+t.hints(b.commands(), width-3)+newLine(1, edge).add(style{}, "│").String(),
 		newLine(width, edge).add(style{}, "╰").fill(style{}, "─", 1).add(style{}, "╯").String())
 	left, top := (full-width)/2, max((len(frame)-len(rows))/2, 0)
-	for i, row := range rows {
-		// The cut may halve a wide character, so each side is padded back to its width.
-		before, after := ansi.TruncateWc(frame[top+i], left-1, ""), ansi.TruncateLeftWc(frame[top+i], left+width+1, "")
-		frame[top+i] = before + "\x1b[m" + strings.Repeat(" ", left-ansi.StringWidthWc(before)) + row +
-			strings.Repeat(" ", max(full-left-width-ansi.StringWidthWc(after), 0)) + after
+	for y := range frame {
+		// What lies behind fades, and loses its colours so that it can be cut anywhere.
+		behind := ansi.Strip(frame[y])
+		if y < top || y >= top+len(rows) {
+			frame[y] = newLine(full, t.rule).add(style{}, behind).String()
+			continue
+		}
+		right := full - left - width
+		frame[y] = newLine(left, t.rule).add(style{}, ansi.TruncateWc(behind, left-1, "")).String() + rows[y-top] +
+			newLine(right, t.rule).right(style{}, ansi.TruncateLeftWc(behind, full-right+1, "")).String()
 	}
 	return nil
 }

@@ -204,7 +204,7 @@ func (r *review) drawNode(l *line, n *node) {
 	arrow, label, remark, s := "▾ ", n.label, "", style{}
 	if f.isFolded(n) {
 		arrow, remark = "▸ ", " "+digits(n.to-n.from)
-		if size := " · " + text.Size(n.size); !n.move && widthOf(arrow+label+remark+size) < l.room {
+		if size := " · " + roughSize(n.size); !n.move && widthOf(arrow+label+remark+size) < l.room {
 			remark += size
 		}
 	}
@@ -227,6 +227,15 @@ func (r *review) drawNode(l *line, n *node) {
 		remark = " changed"
 	}
 	l.add(t.dim, arrow).add(s, tail(label, l.room-widthOf(remark)-1)).right(t.dim, remark+" ")
+}
+
+// roughSize drops the decimal from a size that has two digits without it.
+func roughSize(bytes int64) string {
+	s := text.Size(bytes)
+	if dot := strings.IndexByte(s, '.'); dot > 1 {
+		return s[:dot] + s[dot+2:]
+	}
+	return s
 }
 
 func (r *review) drawFile(l *line, n *node) {

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"slices"
 	"strings"
 
 	"charm.land/bubbles/v2/key"
@@ -23,6 +24,11 @@ type command struct {
 func bind(keys, help string, run func()) command {
 	names := strings.Fields(keys)
 	return command{Binding: key.NewBinding(key.WithKeys(names...), key.WithHelp(names[0], help)), run: run}
+}
+
+// legend is a line of help about keys that work somewhere else.
+func legend(keys, help string) command {
+	return command{Binding: key.NewBinding(key.WithHelp(keys, help))}
 }
 
 // as names the keys in the help, for a command that is listed with its opposite.
@@ -74,8 +80,9 @@ func (t *theme) hints(commands []command, width int) string {
 			reserved += size(c)
 		}
 	}
-	for _, c := range commands {
-		if c.short != "" && !c.pinned && size(c) <= l.room-reserved {
+	for i, c := range commands {
+		shadows := func(earlier command) bool { return slices.Contains(earlier.Keys(), c.Help().Key) }
+		if c.short != "" && !c.pinned && size(c) <= l.room-reserved && !slices.ContainsFunc(commands[:i], shadows) {
 			draw(c)
 		}
 	}

@@ -27,6 +27,19 @@ func (r *review) pickLineCommands() []command {
 			r.app.say(dim, wholeOnly)
 		}).hint("pick file")
 	}
+	return []command{
+		pick.unless(p.outdated(), replaced),
+		bind("a", "pick all of this file", func() { r.toggle(file) }).unless(p.outdated(), replaced),
+	}
+}
+
+// narrowCommands make what Space picks smaller than a hunk.
+func (r *review) narrowCommands() []command {
+	p := &r.pane
+	if r.readOnly || p.layout == nil {
+		return nil
+	}
+	wholeOnly := p.doc.wholeOnly()
 	span := bind("v", "start or drop a range of lines", func() {
 		if p.anchor >= 0 {
 			p.anchor = -1
@@ -44,11 +57,7 @@ func (r *review) pickLineCommands() []command {
 	if split.blocked == "" {
 		split = split.hint("split")
 	}
-	return []command{
-		pick.unless(p.outdated(), replaced),
-		bind("a", "pick all of this file", func() { r.toggle(file) }).unless(p.outdated(), replaced),
-		span, split,
-	}
+	return []command{split, span}
 }
 
 func (p *pane) canSplit() bool {
@@ -66,7 +75,7 @@ func (r *review) diffCommands() []command {
 		}
 	}
 	out := func() { r.inDiff, p.anchor = false, -1 }
-	return append([]command{
+	return slices.Concat([]command{
 		bind("esc", "back to the list", func() {
 			switch {
 			case p.anchor >= 0:
@@ -80,7 +89,7 @@ func (r *review) diffCommands() []command {
 		bind("h left tab shift+tab", "", out),
 		bind("]", "next, previous hunk", hunk(1)).as("] [").hint("hunks"),
 		bind("[", "", hunk(-1)),
-	}, p.commands()...)
+	}, r.narrowCommands(), p.commands())
 }
 
 func (r *review) nextFile(direction int) {

@@ -58,7 +58,7 @@ func (r *review) listWidth(width int) int {
 	if r.inDiff && width < zoomBelow {
 		return 0
 	}
-	return min(max(width*3/10, 35), 56, width/2)
+	return min(max(width*3/10, 36), 56, width/2)
 }
 
 func (r *review) paneWidth(width int) int {
@@ -215,6 +215,8 @@ func (r *review) listCommands() []command {
 	}
 	return append([]command{
 		escape, in,
+		legend("] [", "in a diff: next, previous hunk"),
+		legend("s v", "in a diff: split, select lines"),
 		bind("l right", "", func() { f.setFold(false) }),
 		bind("tab ] v", "", func() { r.inDiff = f.nextFile(1) }),
 		bind("h left", "fold, or go to the parent", f.out),

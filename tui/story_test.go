@@ -61,7 +61,7 @@ func TestPickingWithinAFile(t *testing.T) {
 		"side by side":                   {"\r|jjj ", map[int]string{3: "three"}},
 		"less context":                   {"\r{{ ", map[int]string{3: "three"}},
 		"after a search":                 {"\r/THIRTY\r/thirty\r k ", map[int]string{30: "thirty"}},
-		"with the mouse":                 {"\x1b[<0;39;3M\x1b[<0;39;3m", map[int]string{3: "three", 6: "six"}},
+		"with the mouse":                 {"\x1b[<0;40;3M\x1b[<0;40;3m", map[int]string{3: "three", 6: "six"}},
 		"not while whitespace is hidden": {"\rW W] ", map[int]string{30: "thirty"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -86,7 +86,7 @@ func TestDiscardingAHunkBecomesFeedback(t *testing.T) {
 }
 
 func TestWhatMattersComesFirstAndNoiseFolds(t *testing.T) {
-	u := reviewing(t, sample()).sees("▌[ ] M config.toml", "thesis.tex", "▸ node_modules/", "3,000", "lib/ → pkg/")
+	u := reviewing(t, sample()).sees("▌[ ] M config.toml", "thesis.tex", "▸ node_modules/ 3,000 · 933 kB", "lib/ → pkg/")
 	screen, last := u.text(), 0
 	for _, section := range []string{"Conflicts", "Flagged", "Deleted", "Edits", "Repository"} {
 		at := strings.Index(screen, "▾ "+section)
