@@ -1,0 +1,191 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strconv"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/layout"
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/supervisor"
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+)
+
+// A command is the host's end of one command in a sandbox.
+type command struct {
+	conn    *wire.Conn
+	spec    *Spec
+	signals chan os.Signal
+	// job is nil unless the command is under our terminal's job control.
+	job *job
+
+	released chan struct{}
+	watcher  sync.WaitGroup
+}
+
+func newCommand(conn *wire.Conn, spec *Spec) *command {
+	c := &command{conn: conn, spec: spec, signals: make(chan os.Signal, 16), released: make(chan struct{})}
+	signal.Notify(c.signals, supervisor.Forwarded()...)
+	return c
+}
+
+// send asks for the command to be run.
+func (c *command) send(kind wire.Job) error {
+	request := &wire.Command{Argv: c.spec.Argv, Env: c.spec.Env, Dir: c.spec.Dir, Job: kind}
+	var fds []int
+	for number, stream := range []*os.File{c.spec.Stdin, c.spec.Stdout, c.spec.Stderr} {
+		if stream == nil {
+			var err error
+			if stream, err = os.OpenFile(os.DevNull, os.O_RDWR, 0); err != nil {
+				return err
+			}
+			defer stream.Close()
+		}
+		request.FDs, fds = append(request.FDs, number), append(fds, int(stream.Fd()))
+	}
+	if c.spec.InheritFDs {
+		inherited, err := inheritedFDs()
+		if err != nil {
+			return err
+		}
+		request.FDs, fds = append(request.FDs, inherited...), append(fds, inherited...)
+	}
+	if kind == wire.SharedGroup || kind == wire.Foreground {
+		c.job = newJob(kind)
+	}
+	return c.conn.Send(wire.Message{Op: wire.Run, Command: request}, fds...)
+}
+
+// inheritedFDs relies on Go opening everything close-on-exec.
+func inheritedFDs() ([]int, error) {
+	entries, err := os.ReadDir("/proc/self/fd")
+	var fds []int
+	for _, entry := range entries {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > syscall.Stderr {
+			if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
+				fds = append(fds, fd)
+			}
+		}
+	}
+	return fds, err
+}
+
+// next deals with reports until a message with op arrives.
+func (c *command) next(op wire.Op) (wire.Message, []int, error) {
+	for {
+		m, fds, err := c.conn.Receive()
+		if err != nil || m.Op == op {
+			return m, fds, ended(err)
+		}
+		wire.CloseAll(fds)
+		switch {
+		case m.Op == wire.Warning:
+			c.spec.warn(m.Text)
+		case m.Op == wire.Read && c.spec.Trace != nil:
+			c.spec.Trace(Event{Kind: Read, Path: m.Text})
+		case m.Op == wire.Exec && c.spec.Trace != nil:
+			c.spec.Trace(Event{Kind: Exec, Path: m.Text, Argv: m.Command.Argv})
+		case m.Op == wire.Stopped && c.job != nil:
+			// Ctrl-Z may have stopped us too, and then this is old news.
+			c.tell(wire.Confirm, m.Number)
+		case m.Op == wire.StillStopped && c.job != nil:
+			if err := c.job.suspend(unix.Signal(m.Number)); err != nil {
+				c.spec.warn("job control: " + err.Error())
+			}
+			c.tell(wire.Signal, int(unix.SIGCONT))
+		}
+	}
+}
+
+// ended turns each way in which a connection can be found closed into ErrEnded.
+func ended(err error) error {
+	for _, closed := range []error{io.EOF, unix.ECONNRESET, unix.EPIPE, unix.ECONNREFUSED, unix.ENOENT} {
+		if errors.Is(err, closed) {
+			return ErrEnded
+		}
+	}
+	if e, ok := errors.AsType[*wire.Error](err); ok && e.Failure == wire.Ended {
+		return ErrEnded
+	}
+	return err
+}
+
+// tell sends a request that has no answer. It can fail only when the supervisor has gone, which
+// the reader finds out after the reports that are still on their way.
+func (c *command) tell(op wire.Op, number int) { _ = c.conn.Send(wire.Message{Op: op, Number: number}) }
+
+func (c *command) terminate() { c.tell(wire.Terminate, 0) }
+
+func (c *command) answer() ([]int, error) {
+	m, fds, err := c.next(wire.Done)
+	if err != nil {
+		return nil, err
+	}
+	return fds, ended(m.Err())
+}
+
+// wait returns the command's status. Until release, it forwards signals, and calls cancel when
+// ctx is done.
+func (c *command) wait(ctx context.Context, cancel func()) (int, error) {
+	c.watcher.Go(func() {
+		for cancelled := ctx.Done(); ; {
+			select {
+			case sig := <-c.signals:
+				c.tell(wire.Signal, int(sig.(unix.Signal)))
+			case <-cancelled:
+				cancelled = nil
+				cancel()
+			case <-c.released:
+				return
+			}
+		}
+	})
+	m, _, err := c.next(wire.Exited)
+	if err != nil {
+		return 0, err
+	}
+	if c.job != nil {
+		err = c.job.finish(m.Number > 128)
+		c.job = nil
+	}
+	if m.Text == "" {
+		return m.Number, err
+	}
+	// The command never ran, so its supervisor waits to be told that there is no more to do.
+	c.conn.Close()
+	if c.spec.Stderr != nil {
+		fmt.Fprintln(c.spec.Stderr, "wouldbe:", text.Escape(m.Text))
+		if c.spec.Argv[0] == "sudo" && os.Geteuid() != 0 {
+			fmt.Fprintln(c.spec.Stderr, "hint:", layout.SudoHint)
+		}
+	}
+	return m.Number, err
+}
+
+// drain deals with the reports about joined commands, until the supervisor ends.
+func (c *command) drain() {
+	for {
+		if _, _, err := c.next(wire.Exited); err != nil {
+			return
+		}
+	}
+}
+
+// release gives this process its signals and its terminal back.
+func (c *command) release() error {
+	signal.Stop(c.signals)
+	close(c.released)
+	c.watcher.Wait()
+	if c.job != nil {
+		return c.job.finish(true)
+	}
+	return nil
+}

@@ -1,0 +1,199 @@
+package rootfs
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
+	"github.com/wouldbe-cli/wouldbe/overlay"
+)
+
+// A View is the finished filesystem.
+type View struct {
+	overlays []mounted
+}
+
+type mounted struct {
+	root int
+	// The rest is unset for an overlay that only serves as a layer of another.
+	path   string
+	dev    uint64
+	lowers []int
+}
+
+// Refresh makes every overlay show what its layers hold now.
+func (v *View) Refresh() error {
+	var errs []error
+	// An overlay goes before its layers, whose entries it keeps in use.
+	for _, m := range slices.Backward(v.overlays) {
+		// EINVAL is one that was never attached, or whose mount point the host has deleted.
+		if err := overlay.Refresh(m.root); !errors.Is(err, unix.EINVAL) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// InLower reports whether the directory at path, on device dev, is on one of the view's overlays
+// and has a counterpart in a lower layer. The kernel can rename any other.
+func (v *View) InLower(path string, dev uint64) bool {
+	i := slices.IndexFunc(v.overlays, func(m mounted) bool { return m.path != "" && m.dev == dev })
+	if i < 0 {
+		return false
+	}
+	m := v.overlays[i]
+	if !wire.Within(path, m.path) {
+		return true // A nested sandbox shows it somewhere else.
+	}
+	return slices.ContainsFunc(m.lowers, func(lower int) bool {
+		var st unix.Stat_t
+		return unix.Fstatat(lower, "./"+strings.TrimPrefix(path, m.path), &st, unix.AT_SYMLINK_NOFOLLOW) == nil
+	})
+}
+
+// openOverlay mounts m detached. Where that is impossible, the real files are shown read-only.
+func (b *builder) openOverlay(m *wire.Mount) error {
+	err := b.mountOverlay(m)
+	if err == nil {
+		return nil
+	}
+	if m.Required {
+		return &wire.Error{Failure: wire.NoOverlay, Text: fmt.Sprintf("%s: %v", m.Path, err)}
+	}
+	delete(b.sources, m)
+	m.Kind = wire.ReadOnly
+	if fd, cloneErr := clone(unix.AT_FDCWD, m.Path); cloneErr == nil {
+		b.sources[m] = fd
+		b.warn(fmt.Sprintf("%s is read-only: overlayfs cannot cover it (%v)", m.Path, err))
+	}
+	return nil
+}
+
+func (b *builder) mountOverlay(m *wire.Mount) (err error) {
+	dirs := overlay.MountDirs{Upper: m.Upper, Work: m.Work, Lowers: slices.Clone(m.Sealed)}
+	if len(m.Copies) > 0 || m.Source == "" {
+		layer := b.scratch()
+		if err := copyLayer(layer, m); err != nil {
+			return err
+		}
+		dirs.Lowers = append(dirs.Lowers, layer)
+	}
+	if source := m.Source; source != "" {
+		if m.Detached {
+			source, err = b.park(b.sources[m])
+			unix.Close(b.sources[m])
+		}
+		if err == nil && slices.ContainsFunc(m.Sealed, func(layer string) bool { return sameTree(layer, m.Source) }) {
+			source, err = b.wrap(source)
+		}
+		if err != nil {
+			return err
+		}
+		dirs.Lowers = append(dirs.Lowers, source)
+	}
+	root, err := overlay.Mount(dirs, b.scratch())
+	if err != nil {
+		return err
+	}
+	b.sources[m] = root
+	var st unix.Stat_t
+	if err := unix.Fstat(root, &st); err != nil {
+		return os.NewSyscallError("fstat", err)
+	}
+	made := mounted{root: root, path: m.Path, dev: st.Dev}
+	for _, lower := range dirs.Lowers {
+		fd, err := openPath(lower)
+		if err != nil {
+			return err
+		}
+		made.lowers = append(made.lowers, fd)
+	}
+	b.overlays = append(b.overlays, made)
+	return nil
+}
+
+// sameTree reports whether layer lies inside dir, as a sealed layer in the home directory does.
+func sameTree(layer, dir string) bool {
+	resolved, err := filepath.EvalSymlinks(layer)
+	return err == nil && wire.Within(resolved, dir)
+}
+
+// wrap shows dir through a read-only overlay. The kernel refuses a lower layer that lies inside
+// another, and this makes them two filesystems.
+func (b *builder) wrap(dir string) (string, error) {
+	empty := b.scratch() // An overlay with no upper layer must have two lower ones.
+	if err := os.Mkdir(empty, 0o700); err != nil {
+		return "", err
+	}
+	root, err := overlay.Mount(overlay.MountDirs{Lowers: []string{dir, empty}}, b.scratch())
+	if err != nil {
+		return "", err
+	}
+	b.overlays = append(b.overlays, mounted{root: root})
+	return b.park(root)
+}
+
+// copyLayer makes the layer in memory that m describes.
+func copyLayer(layer string, m *wire.Mount) error {
+	if err := os.Mkdir(layer, 0o755); err != nil {
+		return err
+	}
+	var made []string
+	for _, c := range m.Copies {
+		err := copyEntry(layer+"/"+c.Name, filepath.Join(m.CopyFrom, c.Name), c.Stub)
+		if err == nil {
+			made = append(made, c.Name)
+		} else if !isGone(err) {
+			return err
+		}
+	}
+	for _, name := range slices.Backward(made) {
+		err := overlay.MirrorAttrs(layer+"/"+name, filepath.Join(m.CopyFrom, name))
+		if err != nil && !isGone(err) && !errors.Is(err, unix.ENOTCONN) {
+			return err
+		}
+	}
+	return nil
+}
+
+// copyEntry copies one entry, without attributes or children.
+func copyEntry(path, model string, stub bool) error {
+	info, err := os.Lstat(model)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return err
+	case err != nil || info.IsDir(): // Only a mount point refuses to be looked at.
+		return os.Mkdir(path, 0o755)
+	case info.Mode().Type() == fs.ModeSymlink:
+		target, err := os.Readlink(model)
+		if err != nil {
+			return err
+		}
+		return os.Symlink(target, path)
+	case info.Mode().Type() == fs.ModeNamedPipe:
+		return unix.Mkfifo(path, 0o600)
+	case info.Mode().Type() == fs.ModeSocket:
+		return unix.Mknod(path, unix.S_IFSOCK|0o600, 0)
+	case stub || !info.Mode().IsRegular():
+		return unix.Mknod(path, unix.S_IFREG|0o600, 0)
+	}
+	from, err := os.OpenFile(model, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	to, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, from)
+	return errors.Join(err, to.Close())
+}

@@ -1,0 +1,221 @@
+// Package rootfs carries out a layout's plan in the supervisor's mount namespace.
+//
+// The plan is mounted over the inherited tree, made read-only. What it covers is out of reach,
+// because the command has no right to unmount, and a nested namespace gets the mounts locked.
+package rootfs
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/moby/sys/mount"
+	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
+)
+
+// stageDir holds a tmpfs of our own until the new /dev covers it. No layer can be below it.
+const stageDir = "/dev/pts"
+
+type builder struct {
+	View
+	warn func(string)
+	// sources holds, for each mount that shows existing files, a detached mount of them.
+	sources map[*wire.Mount]int
+	stage   int
+	staged  int
+	root    int
+}
+
+// Build makes the view that plan describes, and moves the process into it. detached holds a
+// descriptor for each Detached mount.
+func Build(plan []wire.Mount, detached []int, warn func(string)) (*View, error) {
+	defer unix.Umask(unix.Umask(0))
+	b := &builder{warn: warn, sources: map[*wire.Mount]int{}}
+	if err := b.openBinds(plan); err != nil {
+		return nil, err
+	}
+	if err := b.openStage(); err != nil {
+		return nil, &wire.Error{Failure: wire.NoNamespaces, Text: err.Error()}
+	}
+	defer unix.Close(b.stage)
+	// Deepest first: the kernel logs a complaint if an upper directory is inside one that is in use.
+	for i := range slices.Backward(plan) {
+		if m := &plan[i]; m.Kind == wire.Overlay {
+			if m.Detached {
+				b.sources[m], detached = detached[len(detached)-1], detached[:len(detached)-1]
+			}
+			if err := b.openOverlay(m); err != nil {
+				return nil, err
+			}
+		}
+	}
+	whole := plan[0].Path == "/"
+	if err := b.openRoot(&plan[0], whole); err != nil {
+		return nil, err
+	}
+	defer unix.Close(b.root)
+	for i := range plan {
+		if m := &plan[i]; i > 0 || !whole {
+			if err := b.apply(m); err != nil {
+				return nil, fmt.Errorf("mounting %s: %w", m.Path, err)
+			}
+		}
+	}
+	if whole {
+		if err := b.pivot(); err != nil {
+			return nil, err
+		}
+	}
+	return &b.View, os.Chdir("/")
+}
+
+// openBinds takes hold of what will be shown elsewhere, before it is covered or made read-only.
+func (b *builder) openBinds(plan []wire.Mount) error {
+	for i := range plan {
+		m := &plan[i]
+		if m.Kind != wire.Bind && m.Kind != wire.ReadOnly && m.Kind != wire.Device {
+			continue
+		}
+		fd, err := clone(unix.AT_FDCWD, m.Source)
+		if err == nil {
+			b.sources[m] = fd
+		} else if m.Kind == wire.Bind {
+			return &os.PathError{Op: "bind", Path: m.Source, Err: err}
+		}
+	}
+	return nil
+}
+
+func (b *builder) openStage() (err error) {
+	if err := mount.Mount("tmpfs", stageDir, "tmpfs", "nosuid,nodev,mode=700"); err != nil {
+		return err
+	}
+	b.stage, err = openPath(stageDir)
+	return err
+}
+
+// scratch returns a new path on the stage.
+func (b *builder) scratch() string {
+	b.staged++
+	return wire.FDPath(b.stage) + "/" + strconv.Itoa(b.staged)
+}
+
+// park attaches a detached mount to the stage, and returns its path there.
+func (b *builder) park(fd int) (string, error) {
+	path := b.scratch()
+	if err := os.Mkdir(path, 0o700); err != nil {
+		return "", err
+	}
+	return path, os.NewSyscallError("move_mount", unix.MoveMount(fd, "", unix.AT_FDCWD, path, unix.MOVE_MOUNT_F_EMPTY_PATH))
+}
+
+// openRoot sets the directory in which the plan's paths are resolved.
+func (b *builder) openRoot(first *wire.Mount, whole bool) (err error) {
+	if whole {
+		path, err := b.park(b.sources[first])
+		if err == nil {
+			b.root, err = openPath(path)
+		}
+		return err
+	}
+	if b.root, err = openPath("/"); err != nil {
+		return err
+	}
+	if err := restrict(b.root, readOnly); err != nil {
+		return fmt.Errorf("making / read-only: %w", err)
+	}
+	return mount.Mount("", wire.FDPath(b.stage), "", "remount,bind,rw,nosuid,nodev")
+}
+
+func (b *builder) pivot() error {
+	if err := unix.Fchdir(b.root); err != nil {
+		return os.NewSyscallError("fchdir", err)
+	}
+	if err := unix.PivotRoot(".", "."); err != nil {
+		return os.NewSyscallError("pivot_root", err)
+	}
+	return mount.Unmount(".")
+}
+
+func (b *builder) apply(m *wire.Mount) error {
+	switch m.Kind {
+	case wire.Dir, wire.Symlink, wire.File:
+		return b.create(m)
+	case wire.Tmpfs:
+		return b.mountNew(m, "tmpfs", "nosuid,nodev,mode="+strconv.FormatUint(uint64(m.Mode), 8))
+	case wire.Devpts:
+		return b.mountNew(m, "devpts", "nosuid,noexec,newinstance,ptmxmode=666,mode=620")
+	case wire.Proc:
+		return b.mountProc(m)
+	case wire.Replace, wire.Hide:
+		return b.cover(m)
+	}
+	source, ok := b.sources[m]
+	if !ok {
+		return nil
+	}
+	if m.Kind != wire.Overlay {
+		defer unix.Close(source)
+	}
+	err := b.attach(source, m)
+	switch {
+	case isGone(err) && m.Kind == wire.Bind && !m.Required:
+		b.warn(m.Path + " is not connected to the real one: the session has deleted or replaced it")
+		return nil
+	case isGone(err) && !m.Required:
+		return nil
+	case err != nil:
+		return err
+	case m.Kind == wire.ReadOnly:
+		return restrict(source, readOnly)
+	case m.Kind == wire.Device && os.Geteuid() == 0:
+		return restrict(source, unix.MOUNT_ATTR_RDONLY) // Root could chmod the host's node.
+	}
+	return nil
+}
+
+// isGone reports whether err means that the view has no such path. Symlinks are never followed:
+// the command may have made them in an earlier run.
+func isGone(err error) bool {
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) || errors.Is(err, unix.EACCES)
+}
+
+func (b *builder) mountProc(m *wire.Mount) error {
+	if err := b.mountNew(m, "proc", "nosuid,nodev,noexec"); err != nil {
+		return &wire.Error{Failure: wire.NoNamespaces, Text: err.Error()}
+	}
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	// These ask only for root's uid, not for a capability, and they act on the host.
+	for _, name := range []string{
+		"sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi", "driver", "asound", "dynamic_debug", "latency_stats",
+	} {
+		fd, err := clone(b.root, "proc/"+name)
+		if errors.Is(err, unix.ENOENT) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if err = b.attach(fd, &wire.Mount{Path: "/proc/" + name}); err == nil {
+			err = restrict(fd, readOnly)
+		}
+		unix.Close(fd)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Probe makes the kinds of mount that every sandbox needs.
+func Probe() error {
+	if err := mount.Mount("proc", "/proc", "proc", "nosuid,nodev,noexec"); err != nil {
+		return err
+	}
+	return mount.Mount("tmpfs", stageDir, "tmpfs", "")
+}

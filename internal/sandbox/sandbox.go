@@ -1,0 +1,219 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/layout"
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
+)
+
+// doorPath is in /dev because that is the one directory that is always the sandbox's own.
+const doorPath = "/dev/wouldbe"
+
+// A Sandbox is a running supervisor and its first command.
+type Sandbox struct {
+	spec    Spec
+	process *process
+	command *command
+	// listeners are Spec.Listen's, then the door.
+	listeners []net.Listener
+	// cleanups run, last first, once the supervisor is gone.
+	cleanups []func() error
+
+	done   chan struct{}
+	status int
+	err    error
+}
+
+// Start starts a command in a new sandbox. After an error the command has not run. Until the
+// sandbox ends, this process passes on to it the signals that would otherwise end this process.
+// Cancelling ctx ends the sandbox.
+func Start(ctx context.Context, spec Spec) (*Sandbox, error) {
+	if err := errors.Join(ctx.Err(), spec.complete()); err != nil {
+		return nil, err
+	}
+	var attr *syscall.SysProcAttr
+	var err error
+	if spec.Confine == nil {
+		attr, err = namespaces(spec.PrivateNet)
+	} else {
+		err = checkConfinable(&spec)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s := &Sandbox{spec: spec, done: make(chan struct{})}
+	if s.process, err = spawn(attr); err != nil {
+		return nil, err
+	}
+	s.command = newCommand(s.process.conn, &s.spec)
+	if err := s.start(); err != nil {
+		return nil, errors.Join(err, s.end())
+	}
+	go func() {
+		defer close(s.done)
+		var err error
+		s.status, err = s.command.wait(ctx, s.command.terminate)
+		if err == nil {
+			s.command.drain()
+		}
+		if s.err = s.end(); s.err == nil {
+			s.err = err
+		}
+	}()
+	return s, nil
+}
+
+func (s *Spec) complete() (err error) {
+	if len(s.Argv) == 0 {
+		return errors.New("no command was given")
+	}
+	s.Dir, err = filepath.Abs(s.Dir)
+	return err
+}
+
+func (s *Sandbox) start() error {
+	if err := s.sendSetup(); err != nil {
+		return err
+	}
+	if s.spec.BeforeExec != nil {
+		if err := s.spec.BeforeExec(); err != nil {
+			return err
+		}
+	}
+	// The request waits in the socket, so the command starts the moment that the mounts are made.
+	// If they cannot be, the answer to the first request says more than the error from this one.
+	runErr := s.command.send(firstJob(&s.spec))
+	sockets, err := s.command.answer()
+	if err != nil {
+		return s.explain(err)
+	}
+	if err := errors.Join(runErr, s.adopt(sockets)); err != nil {
+		return err
+	}
+	_, err = s.command.answer()
+	return s.explain(err)
+}
+
+func (s *Sandbox) sendSetup() error {
+	spec := &s.spec
+	m := wire.Message{Op: wire.Setup, Config: &wire.Config{
+		PrivateNet: spec.PrivateNet, Listen: spec.Listen, Trace: spec.Trace != nil, Control: spec.Control != "",
+	}}
+	var fds []int
+	if spec.Control != "" {
+		control, err := wire.Listen(spec.Control)
+		if err != nil {
+			return err
+		}
+		defer syscall.Close(control)
+		fds = append(fds, control)
+		s.cleanups = append(s.cleanups, func() error { return os.Remove(spec.Control) })
+	}
+	if spec.Confine != nil {
+		if err := s.confine(m.Config); err != nil {
+			return err
+		}
+	} else {
+		plan, err := s.plan()
+		if err != nil {
+			return err
+		}
+		defer plan.Close()
+		m.Plan, fds = plan.Mounts, append(fds, plan.Detached...)
+		m.Config.RenameTrap = !spec.NoRenameTrap
+		if spec.Door != nil {
+			m.Config.Door = doorPath
+		}
+	}
+	for _, lock := range spec.Hold {
+		fds = append(fds, int(lock.Fd()))
+	}
+	return s.process.conn.Send(m, fds...)
+}
+
+func (s *Spec) layout(mountTable string) (*layout.Plan, error) {
+	return layout.New(layout.Request{
+		Captures: s.Captures, Pass: s.Pass, Hide: s.Hide, Reveal: s.Reveal, Mask: s.Mask,
+		Dir: layout.Resolve([]string{s.Dir})[0], Env: s.Env, Terminal: terminalPath(s), MountTable: mountTable,
+	})
+}
+
+func (s *Sandbox) plan() (*layout.Plan, error) {
+	// The supervisor's table, unlike ours, cannot change between the plan and the mounts.
+	plan, err := s.spec.layout("/proc/" + strconv.Itoa(s.process.pid) + "/mountinfo")
+	if err != nil {
+		return nil, err
+	}
+	s.cleanups = append(s.cleanups, plan.ClearWork)
+	if err := plan.Prepare(); err != nil {
+		plan.Close()
+		return nil, err
+	}
+	const maxWarnings = 3
+	near := 0
+	for _, gap := range plan.Gaps {
+		if gap.Near {
+			if near++; near <= maxWarnings {
+				s.spec.warn(gap.Path + " is read-only: " + gap.Why)
+			}
+		}
+	}
+	if near > maxWarnings {
+		s.spec.warn(fmt.Sprintf("%d more paths are read-only; `wouldbe doctor` lists them", near-maxWarnings))
+	}
+	return plan, nil
+}
+
+// adopt takes over the sockets that the supervisor made inside.
+func (s *Sandbox) adopt(sockets []int) error {
+	for i, fd := range sockets {
+		file := os.NewFile(uintptr(fd), "listener")
+		listener, err := net.FileListener(file)
+		if err := errors.Join(err, file.Close()); err != nil {
+			wire.CloseAll(sockets[i+1:])
+			return err
+		}
+		s.listeners = append(s.listeners, listener)
+		s.cleanups = append(s.cleanups, listener.Close)
+	}
+	if s.spec.Door != nil {
+		go func(door net.Listener) {
+			for conn, err := door.Accept(); err == nil; conn, err = door.Accept() {
+				go s.spec.Door(conn)
+			}
+		}(s.listeners[len(s.spec.Listen)])
+	}
+	return nil
+}
+
+func (s *Sandbox) end() error {
+	errs := []error{s.process.end(), s.command.release()}
+	for i := len(s.cleanups) - 1; i >= 0; i-- {
+		if err := s.cleanups[i](); !errors.Is(err, net.ErrClosed) && !errors.Is(err, fs.ErrNotExist) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Wait returns the first command's status: its own, 128+N for signal N, 126 if it could not be
+// run or 127 if it was not found. It also waits for joined commands. When it returns, no process
+// is left and no layer is mounted.
+func (s *Sandbox) Wait() (status int, err error) {
+	<-s.done
+	return s.status, s.err
+}
+
+// Listeners returns a listener for each address in Spec.Listen. They close with the sandbox.
+func (s *Sandbox) Listeners() []net.Listener {
+	return s.listeners[:len(s.spec.Listen):len(s.spec.Listen)]
+}

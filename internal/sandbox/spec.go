@@ -1,0 +1,104 @@
+// Package sandbox runs a command on a copy-on-write view of the machine.
+//
+// Start re-executes this program as a supervisor in new namespaces. The sub-packages are the parts:
+// layout plans the mounts on the host, rootfs makes them, supervisor runs the commands, trap is
+// the seccomp filter, and wire is what the two processes say to each other.
+package sandbox
+
+import (
+	"errors"
+	"net"
+	"os"
+
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/layout"
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/supervisor"
+)
+
+var (
+	// ErrNoNamespaces means that user namespaces cannot be made here, or mounted in.
+	ErrNoNamespaces = errors.New("user namespaces are not available")
+	// ErrNoOverlay means that overlayfs cannot cover the place where the command works.
+	ErrNoOverlay = errors.New("overlayfs does not work here")
+	// ErrEnded means that the sandbox is no longer running.
+	ErrEnded = errors.New("the session is not running")
+)
+
+// Init must be the first call in main and TestMain. In a supervisor it never returns.
+func Init() { supervisor.Main() }
+
+// A Capture makes Path, which is real, absolute and free of symlinks, copy-on-write: by Layers,
+// or else by mounting the directory Bind on it. Deeper captures are mounted over shallower ones.
+type Capture = layout.Capture
+
+// A Spec describes a sandbox and its first command.
+type Spec struct {
+	Argv, Env []string
+	// Dir is the working directory; by default, ours.
+	Dir string
+	// A nil stream is /dev/null.
+	Stdin, Stdout, Stderr *os.File
+	// InheritFDs also passes on the other descriptors that this process inherited.
+	InheritFDs bool
+
+	// Captures are copy-on-write. Everything else is read-only.
+	Captures []Capture
+	// Pass are real paths that stay writable, and sockets that stay reachable.
+	Pass []string
+	// Hide are files and directories that seem empty. A symlink hides its target.
+	Hide []string
+	// Reveal are exempt from Hide.
+	Reveal []string
+	// Mask are hidden with no exemption.
+	Mask []string
+
+	// PrivateNet leaves only a loopback interface of the sandbox's own.
+	PrivateNet bool
+	// Listen are loopback addresses in that network, which Sandbox.Listeners accept on.
+	Listen []string
+	// NoRenameTrap lets the rename of an existing directory fail with EXDEV.
+	NoRenameTrap bool
+	// Trace is called, from one goroutine, for each program run and once for each file read.
+	Trace func(Event)
+	// Door is called, in a new goroutine, for each connection to the socket that $WOULDBE_SOCKET
+	// names inside. It must close the connection.
+	Door func(net.Conn)
+	// Control is where to make the socket for Dial. Its directory's path may be of any length.
+	Control string
+	// Hold stay open, out of the command's reach, until no process is left, even if we are killed.
+	Hold []*os.File
+	// BeforeExec is called while the mounts are being made. An error stops the start.
+	BeforeExec func() error
+	// Confine, if set, is used in place of namespaces and Captures.
+	Confine *Confine
+	// Warn is given one-line notices, which may hold any bytes of a path.
+	Warn func(string)
+}
+
+// Confine runs a command on the real filesystem, under Landlock.
+type Confine struct {
+	// Writable are, with Spec.Pass and harmless devices, the only places that can be written.
+	Writable []string
+}
+
+// EventKind says what a traced process did.
+type EventKind int
+
+// The kinds of event.
+const (
+	Read EventKind = iota
+	Exec
+)
+
+// An Event is a file being read or a program being run.
+type Event struct {
+	Kind EventKind
+	Path string
+	// Argv is set for Exec.
+	Argv []string
+}
+
+func (s *Spec) warn(line string) {
+	if s.Warn != nil {
+		s.Warn(line)
+	}
+}

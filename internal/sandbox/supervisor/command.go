@@ -1,0 +1,189 @@
+package supervisor
+
+import (
+	"errors"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
+)
+
+const (
+	// terminateGrace is how long a command has to clean up after it is told to end.
+	terminateGrace = 2 * time.Second
+	// leftoverGrace is the same for what the last command left running.
+	leftoverGrace = 200 * time.Millisecond
+)
+
+// start runs a command for p and answers it. The answer is sent under the lock, so that it comes
+// before the report of the command's end.
+func (s *supervisor) start(p *peer, c *wire.Command, fds []int) error {
+	s.pauser.admit.RLock()
+	defer s.pauser.admit.RUnlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.ending:
+		return p.conn.Answer(&wire.Error{Failure: wire.Ended, Text: "the session has ended"})
+	case c == nil || len(c.Argv) == 0 || len(c.FDs) != len(fds) || p.pid != 0:
+		return p.conn.Answer(errors.New("no command was given"))
+	}
+	if s.config.Door != "" {
+		c.Env = withVariable(c.Env, "WOULDBE_SOCKET", s.config.Door)
+	}
+	var master []int
+	if c.Job == wire.OwnTerminal {
+		t, err := openTerminal(fds[0])
+		if err != nil {
+			return p.conn.Answer(err)
+		}
+		defer t.close()
+		master, fds = []int{t.master}, t.replaceTerminals(fds)
+	}
+	pid, err := s.launcher.launch(c, fds)
+	if refused, ok := errors.AsType[*execError](err); ok {
+		return errors.Join(p.conn.Answer(nil), p.conn.Send(wire.Message{Op: wire.Exited, Number: refused.status(), Text: refused.Error()}))
+	} else if err != nil {
+		return p.conn.Answer(err)
+	}
+	p.pid, p.job, s.commands[pid] = pid, c.Job, p
+	if p.conn == s.host {
+		close(s.started)
+		go s.reap()
+	}
+	return p.conn.Answer(nil, master...)
+}
+
+// reap collects children, our own and orphans, and ends the process after the last command.
+func (s *supervisor) reap() {
+	for {
+		var info unix.Siginfo
+		err := unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WSTOPPED|unix.WNOWAIT|unix.WALL, nil)
+		if errors.Is(err, unix.ECHILD) {
+			return // Someone else is ending the process, and has reaped everything.
+		}
+		s.tracing.Lock()
+		var status unix.WaitStatus
+		pid, err := unix.Wait4(-1, &status, unix.WNOHANG|unix.WUNTRACED|unix.WALL, nil)
+		s.tracing.Unlock()
+		if err == nil && pid > 0 {
+			s.report(pid, status)
+		}
+	}
+}
+
+func (s *supervisor) report(pid int, status unix.WaitStatus) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p := s.commands[pid]
+	if p == nil {
+		return
+	}
+	if status.Stopped() {
+		tell(p.conn, wire.Message{Op: wire.Stopped, Number: int(status.StopSignal())})
+		return
+	}
+	delete(s.commands, pid)
+	p.pid = 0
+	exited := wire.Message{Op: wire.Exited, Number: status.ExitStatus()}
+	if status.Signaled() {
+		exited.Number = 128 + int(status.Signal())
+	}
+	tell(p.conn, exited)
+	if len(s.commands) > 0 {
+		if p.conn == s.host && !s.ending {
+			s.warn("waiting for the commands that joined this session")
+		}
+		return
+	}
+	s.moving.Lock()
+	s.killAll(leftoverGrace)
+	unix.Exit(0)
+}
+
+// signal sends sig to p's command, and to its process group if it has one of its own.
+func (s *supervisor) signal(p *peer, sig unix.Signal) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if p.pid != 0 && (p.job == wire.SharedGroup || !kill(-p.pid, sig)) {
+		kill(p.pid, sig)
+	}
+}
+
+// kill reports whether there was anything to signal.
+func kill(pid int, sig unix.Signal) bool { return unix.Kill(pid, sig) == nil }
+
+// forward passes on a signal that the host received.
+func (s *supervisor) forward(p *peer, sig unix.Signal) {
+	s.mu.Lock()
+	shared, over := p.job == wire.SharedGroup, p.pid == 0
+	s.mu.Unlock()
+	switch {
+	case over && p.conn == s.host && (sig == unix.SIGTERM || sig == unix.SIGINT):
+		s.terminate() // Only joined commands are left to take it.
+	case sig == unix.SIGCONT && s.pauser.isPaused():
+	case sig == unix.SIGCONT && shared:
+		// What stopped itself with kill(0) stopped its relatives too, though not the host.
+		for _, process := range descendants() {
+			if process.group == unix.Getpgrp() {
+				kill(process.pid, sig)
+			}
+		}
+	case !shared || !s.echoes.heard(sig):
+		s.signal(p, sig)
+	}
+}
+
+// isStopped reports whether p's command is stopped for a reason that the user's shell should hear.
+func (s *supervisor) isStopped(p *peer) bool {
+	s.mu.Lock()
+	pid := p.pid
+	s.mu.Unlock()
+	s.pauser.mu.Lock()
+	defer s.pauser.mu.Unlock()
+	process, err := readProcess(pid)
+	return err == nil && process.state == 'T' && !s.pauser.stopped(pid)
+}
+
+// terminate asks everything to end, and then insists. The reaper does the rest.
+func (s *supervisor) terminate() {
+	s.mu.Lock()
+	s.ending = true
+	s.mu.Unlock()
+	s.signalAll(unix.SIGTERM)
+	s.signalAll(unix.SIGCONT)
+	time.Sleep(terminateGrace)
+	s.signalAll(unix.SIGKILL)
+}
+
+func (s *supervisor) signalAll(sig unix.Signal) {
+	if !s.config.Confined && os.Getpid() == 1 {
+		kill(-1, sig)
+		return
+	}
+	for _, process := range descendants() {
+		kill(process.pid, sig)
+	}
+}
+
+// killAll returns when we have no children. Orphans become ours, so then nothing else is running.
+func (s *supervisor) killAll(grace time.Duration) {
+	deadline := time.Now().Add(grace)
+	for asked := false; ; {
+		pid, err := unix.Wait4(-1, nil, unix.WNOHANG|unix.WALL, nil)
+		switch {
+		case errors.Is(err, unix.ECHILD):
+			return
+		case pid > 0:
+			continue
+		case time.Now().After(deadline):
+			s.signalAll(unix.SIGKILL)
+		case !asked:
+			s.signalAll(unix.SIGTERM)
+			asked = true
+		}
+		time.Sleep(time.Millisecond)
+	}
+}

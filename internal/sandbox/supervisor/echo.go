@@ -1,0 +1,51 @@
+package supervisor
+
+import (
+	"os"
+	"os/signal"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Forwarded returns the signals that the host catches and passes on to the command. One that is
+// being ignored, as under nohup, is left out, so that the command inherits that.
+func Forwarded() []os.Signal {
+	var signals []os.Signal
+	for _, sig := range []os.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2} {
+		if !signal.Ignored(sig) {
+			signals = append(signals, sig)
+		}
+	}
+	return signals
+}
+
+// echoes tells a signal to the host alone from one to its whole process group, such as Ctrl-C,
+// which the command has had already. We are in that group, so we get the second kind too.
+type echoes struct {
+	mu   sync.Mutex
+	last map[os.Signal]time.Time
+}
+
+func (e *echoes) listen() {
+	e.last = map[os.Signal]time.Time{}
+	signals := make(chan os.Signal, 16)
+	signal.Notify(signals, Forwarded()...)
+	go func() {
+		for sig := range signals {
+			e.mu.Lock()
+			e.last[sig] = time.Now()
+			e.mu.Unlock()
+		}
+	}()
+}
+
+// heard reports whether we got sig at about the time that the host did.
+func (e *echoes) heard(sig os.Signal) bool {
+	const ourDelay, hostDelay = 50 * time.Millisecond, 500 * time.Millisecond
+	time.Sleep(ourDelay)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return time.Since(e.last[sig]) < hostDelay
+}

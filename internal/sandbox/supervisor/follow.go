@@ -1,0 +1,3 @@
+package supervisor
+
+func (s *supervisor) follow(path string, caller int) func() { return func() {} }

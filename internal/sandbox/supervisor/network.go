@@ -1,0 +1,61 @@
+package supervisor
+
+import (
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
+)
+
+// openSockets returns config's listeners and then its door, for the host to accept on.
+func openSockets(config wire.Config) ([]int, error) {
+	if config.PrivateNet {
+		if err := raiseLoopback(); err != nil {
+			return nil, os.NewSyscallError("bringing up the loopback interface", err)
+		}
+	}
+	var sockets []int
+	for _, address := range config.Listen {
+		fd, err := listen(address)
+		if err != nil {
+			return nil, fmt.Errorf("listening on %s in the session: %w", address, err)
+		}
+		sockets = append(sockets, fd)
+	}
+	if config.Door == "" {
+		return sockets, nil
+	}
+	door, err := wire.Listen(config.Door)
+	return append(sockets, door), err
+}
+
+func raiseLoopback() error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
+	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
+}
+
+func listen(address string) (int, error) {
+	family, addr, err := wire.Loopback(address)
+	if err != nil {
+		return -1, err
+	}
+	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err == nil {
+		err = unix.Bind(fd, addr)
+	}
+	if err == nil {
+		err = unix.Listen(fd, unix.SOMAXCONN)
+	}
+	return fd, err
+}

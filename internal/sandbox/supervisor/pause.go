@@ -1,0 +1,86 @@
+package supervisor
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// pauseTimeout is how long the processes may take to finish the system calls that they are in.
+const pauseTimeout = 30 * time.Second
+
+// A pauser stops and continues all processes. A parent is stopped before its children and
+// continued after them, so a shell never finds that one of its jobs has stopped.
+type pauser struct {
+	// admit is held for writing while paused, and keeps new commands waiting.
+	admit sync.RWMutex
+
+	mu    sync.Mutex
+	count int
+	pids  []int
+}
+
+func (p *pauser) pause() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.count == 0 {
+		p.admit.Lock()
+		if err := p.stopAll(); err != nil {
+			p.continueAll()
+			return err
+		}
+	}
+	p.count++
+	return nil
+}
+
+// stopAll goes on until it finds nothing running, since processes fork while it works. Those that
+// were stopped already are left out, and so stay stopped afterwards.
+func (p *pauser) stopAll() error {
+	deadline := time.Now().Add(pauseTimeout)
+	for found := true; found; {
+		found = false
+		for _, process := range descendants() {
+			if !isRunning(process.pid) {
+				continue
+			}
+			found = true
+			p.pids = append(p.pids, process.pid)
+			for delay := 20 * time.Microsecond; kill(process.pid, unix.SIGSTOP) && isRunning(process.pid); delay = min(2*delay, 10*time.Millisecond) {
+				if time.Now().After(deadline) {
+					return fmt.Errorf("process %d of the session did not stop within %v", process.pid, pauseTimeout)
+				}
+				time.Sleep(delay)
+			}
+		}
+	}
+	return nil
+}
+
+func (p *pauser) resume() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.count--; p.count == 0 {
+		p.continueAll()
+	}
+}
+
+func (p *pauser) continueAll() {
+	for _, pid := range slices.Backward(p.pids) {
+		kill(pid, unix.SIGCONT)
+	}
+	p.pids = nil
+	p.admit.Unlock()
+}
+
+func (p *pauser) isPaused() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.count > 0
+}
+
+// stopped reports whether we stopped pid. The caller holds mu.
+func (p *pauser) stopped(pid int) bool { return slices.Contains(p.pids, pid) }

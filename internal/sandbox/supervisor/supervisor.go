@@ -1,0 +1,177 @@
+// Package supervisor is the first process of a sandbox. It builds the command's view, starts and
+// reaps commands, answers the host, and takes every other process with it when it ends.
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/rootfs"
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/trap"
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
+	"github.com/wouldbe-cli/wouldbe/overlay"
+)
+
+// Name is the whole command line of a supervisor.
+const Name = "wouldbe: supervisor"
+
+// hostFD is the connection to the process that started the sandbox.
+const hostFD = 3
+
+type supervisor struct {
+	host     *wire.Conn
+	config   wire.Config
+	view     *rootfs.View
+	launcher *launcher
+	echoes   echoes
+	// started is closed once the first command runs.
+	started chan struct{}
+	// moving is held while the rename trap has a directory in pieces.
+	moving sync.Mutex
+	pauser pauser
+	// tracing is held by whoever waits for a child, since a ptrace stop goes to any waiter.
+	tracing sync.Mutex
+
+	mu       sync.Mutex
+	commands map[int]*peer
+	ending   bool
+}
+
+// Main takes over if this process was started as a supervisor, and then never returns.
+func Main() {
+	if len(os.Args) != 1 || os.Args[0] != Name {
+		return
+	}
+	if err := run(); err != nil && !errors.Is(err, io.EOF) {
+		fmt.Fprintln(os.Stderr, Name+":", err)
+		os.Exit(1)
+	}
+	unix.Exit(0)
+}
+
+func run() error {
+	// Otherwise the command could open our descriptors of the real files through /proc.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return os.NewSyscallError("prctl", err)
+	}
+	if err := closeOnExec(); err != nil {
+		return err
+	}
+	host, err := wire.NewConn(hostFD)
+	if err != nil {
+		return err
+	}
+	s := &supervisor{host: host, view: &rootfs.View{}, commands: map[int]*peer{}, started: make(chan struct{})}
+	s.echoes.listen()
+	m, fds, err := host.Receive()
+	if err != nil {
+		return err
+	}
+	if m.Op == wire.Probe {
+		return host.Answer(probe(m.Text))
+	}
+	sockets, err := s.setUp(m, fds)
+	if answerErr := host.Answer(err, sockets...); err != nil || answerErr != nil {
+		return answerErr
+	}
+	wire.CloseAll(sockets)
+	s.serve(&peer{conn: host})
+	// The host is gone, perhaps killed. The locks that we hold keep others off the layers until
+	// nothing can write to them.
+	s.mu.Lock()
+	s.ending = true
+	s.mu.Unlock()
+	s.moving.Lock()
+	s.killAll(0)
+	return nil
+}
+
+// closeOnExec keeps from commands whatever the host's own parent left open.
+func closeOnExec() error {
+	if unix.CloseRange(hostFD, ^uint(0)>>32, unix.CLOSE_RANGE_CLOEXEC) == nil {
+		return nil
+	}
+	fds, err := numberedEntries("/proc/self/fd") // A container's filter may not know that call.
+	for _, fd := range fds {
+		if fd >= hostFD {
+			unix.CloseOnExec(fd)
+		}
+	}
+	return err
+}
+
+func probe(dir string) error {
+	if err := rootfs.Probe(); err != nil {
+		return &wire.Error{Failure: wire.NoNamespaces, Text: err.Error()}
+	}
+	if dir != "" {
+		if err := overlay.Probe(dir); err != nil {
+			return &wire.Error{Failure: wire.NoOverlay, Text: err.Error()}
+		}
+	}
+	return nil
+}
+
+// setUp returns the sockets that the host asked for. The locks among fds just stay open.
+func (s *supervisor) setUp(m wire.Message, fds []int) ([]int, error) {
+	s.config = *m.Config
+	if s.config.Control {
+		go s.accept(fds[0])
+		fds = fds[1:]
+	}
+	if s.config.Trace {
+		// The thread that starts a command keeps its processor until the listener has seen the exec.
+		runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 2))
+	}
+	s.launcher = startLauncher(s.config, s.warn)
+	var err error
+	if s.config.Confined {
+		err = os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+	} else {
+		detached := 0
+		for _, mount := range m.Plan {
+			if mount.Detached {
+				detached++
+			}
+		}
+		s.view, err = rootfs.Build(m.Plan, fds[:detached], s.warn)
+	}
+	if err != nil {
+		return nil, err
+	}
+	listener, err := s.launcher.wait()
+	if err != nil {
+		return nil, err
+	}
+	if listener >= 0 {
+		go s.listen(listener)
+	}
+	return openSockets(s.config)
+}
+
+func (s *supervisor) listen(fd int) {
+	l := trap.Listener{
+		FD: fd, InLower: s.view.InLower, Moving: &s.moving, Follow: s.follow, Warn: s.warn,
+		Read: func(path string) { tell(s.host, wire.Message{Op: wire.Read, Text: path}) },
+		Exec: func(path string, argv []string) {
+			tell(s.host, wire.Message{Op: wire.Exec, Text: path, Command: &wire.Command{Argv: argv}})
+		},
+	}
+	s.warn(l.Serve().Error())
+	unix.Close(fd) // Trapped calls now fail instead of hanging.
+}
+
+func (s *supervisor) warn(line string) { tell(s.host, wire.Message{Op: wire.Warning, Text: line}) }
+
+// tell sends a report. If that fails, the connection's reader finds it closed and tidies up.
+func tell(conn *wire.Conn, m wire.Message) {
+	if conn.Send(m) != nil {
+		conn.Close()
+	}
+}

@@ -1,0 +1,99 @@
+// Package trap is the sandbox's seccomp filter, and the listener that makes directory renames work
+// on overlayfs and records what is read and run.
+package trap
+
+import (
+	"errors"
+	"os"
+	"unsafe"
+
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+)
+
+// Watch says which calls wait for a Listener.
+type Watch struct {
+	Renames bool
+	// Trace covers opens and execs.
+	Trace bool
+}
+
+func (w Watch) covers(c call) bool { return c.isRename() && w.Renames || !c.isRename() && w.Trace }
+
+// Offsets in struct seccomp_data. That of an argument is its low half.
+const numberOffset, archOffset, arg1Offset = 0, 4, 24
+
+// x32Bit marks the calls of amd64's third, abandoned, ABI. No real call's number is as large.
+const x32Bit = 0x40000000
+
+func program(w Watch) []bpf.Instruction {
+	const (
+		allow  = unix.SECCOMP_RET_ALLOW
+		notify = unix.SECCOMP_RET_USER_NOTIF
+		deny   = unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)
+		absent = unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)
+	)
+	load := func(offset uint32) bpf.Instruction { return bpf.LoadAbsolute{Off: offset, Size: 4} }
+	// anyOf gives the verdict if the loaded word is one of values.
+	anyOf := func(values []uint32, verdict uint32) (code []bpf.Instruction) {
+		for i, value := range values {
+			jump := bpf.JumpIf{Cond: bpf.JumpEqual, Val: value, SkipTrue: uint8(len(values) - 1 - i)}
+			if i == len(values)-1 {
+				return append(code, bpf.JumpIf{Cond: bpf.JumpNotEqual, Val: value, SkipTrue: 1}, bpf.RetConstant{Val: verdict})
+			}
+			code = append(code, jump)
+		}
+		return nil
+	}
+	code := []bpf.Instruction{load(archOffset)}
+	for _, a := range abis() {
+		var watched []uint32
+		for _, n := range a.calls {
+			if w.covers(n.call) {
+				watched = append(watched, n.number)
+			}
+		}
+		block := []bpf.Instruction{
+			load(numberOffset),
+			bpf.JumpIf{Cond: bpf.JumpLessThan, Val: x32Bit, SkipTrue: 1}, bpf.RetConstant{Val: absent},
+		}
+		block = append(block, anyOf(watched, notify)...)
+		block = append(block, anyOf(a.denied, deny)...)
+		block = append(block, anyOf(a.absent, absent)...)
+		block = append(block, bpf.JumpIf{Cond: bpf.JumpEqual, Val: a.ioctl, SkipTrue: 1}, bpf.RetConstant{Val: allow}, load(arg1Offset))
+		// Both can type into the terminal, and so into the user's shell.
+		block = append(block, anyOf([]uint32{unix.TIOCSTI, unix.TIOCLINUX}, deny)...)
+		block = append(block, bpf.RetConstant{Val: allow})
+		code = append(code, bpf.JumpIf{Cond: bpf.JumpNotEqual, Val: a.arch, SkipTrue: uint8(len(block))})
+		code = append(code, block...)
+	}
+	return append(code, bpf.RetConstant{Val: unix.SECCOMP_RET_KILL_PROCESS})
+}
+
+// Install filters the calling thread, which must have no_new_privs, and its future children.
+// If anything is watched it returns a descriptor for a Listener; otherwise -1.
+func Install(w Watch) (int, error) {
+	raw, err := bpf.Assemble(program(w))
+	if err != nil {
+		return -1, err
+	}
+	prog := unix.SockFprog{Len: uint16(len(raw)), Filter: (*unix.SockFilter)(unsafe.Pointer(&raw[0]))}
+	install := func(flags uintptr) (int, error) {
+		// Without SPEC_ALLOW, kernels before 5.16 slow filtered processes down for Spectre.
+		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags|unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&prog)))
+		if errno != 0 {
+			return -1, os.NewSyscallError("seccomp", errno)
+		}
+		return int(fd), nil
+	}
+	if w == (Watch{}) {
+		_, err := install(0)
+		return -1, err
+	}
+	// Since 5.19, a signal need not interrupt a call that the listener is working on.
+	fd, err := install(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+	if errors.Is(err, unix.EINVAL) {
+		return install(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
+	}
+	return fd, err
+}

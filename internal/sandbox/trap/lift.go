@@ -1,0 +1,173 @@
+package trap
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/containerd/continuity/sysx"
+	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
+)
+
+// A stuckError says where files are that could not be put back.
+type stuckError struct {
+	name string
+	err  error
+}
+
+func (e *stuckError) Error() string {
+	return fmt.Sprintf("some of its files are left in a directory named %s: %v", e.name, e.err)
+}
+
+func openDir(parent int, name string) (*os.File, error) {
+	fd, err := unix.Openat2(parent, name, &unix.OpenHow{
+		Flags:   unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC,
+		Resolve: unix.RESOLVE_NO_SYMLINKS | unix.RESOLVE_NO_XDEV,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), name), nil
+}
+
+func spareName() string { return fmt.Sprintf(".wouldbe-rename-%016x", rand.Uint64()) }
+
+func move(from int, old string, to int, name string) error {
+	err := unix.Renameat2(from, old, to, name, unix.RENAME_NOREPLACE)
+	if errors.Is(err, unix.EINVAL) { // ZFS before 2.2 takes no flags.
+		return unix.Renameat(from, old, to, name)
+	}
+	return err
+}
+
+// lift makes a directory one that overlayfs can rename, without changing how it looks.
+func lift(parent int, name string) error {
+	var before unix.Stat_t
+	if err := unix.Fstat(parent, &before); err != nil {
+		return err
+	}
+	// One that was lifted before, or deleted and made again, looks the same from here.
+	spare := spareName()
+	err := move(parent, name, parent, spare)
+	if err == nil {
+		if err := move(parent, spare, parent, name); err != nil {
+			return &stuckError{spare, err}
+		}
+	} else if errors.Is(err, unix.EXDEV) {
+		err = rebuild(parent, name)
+	}
+	return errors.Join(err, setTimes(parent, &before))
+}
+
+// rebuild moves a directory's entries into a new one, which then takes its place. On failure it
+// moves them back.
+func rebuild(parent int, name string) (err error) {
+	old, err := openDir(parent, name)
+	if err != nil {
+		return err
+	}
+	defer old.Close()
+	from := int(old.Fd())
+	var st unix.Stat_t
+	if err := unix.Fstat(from, &st); err != nil {
+		return err
+	}
+	names, err := old.Readdirnames(-1)
+	if err != nil {
+		return err
+	}
+	spare := spareName()
+	if err := unix.Mkdirat(parent, spare, 0o700); err != nil {
+		return err
+	}
+	fresh, err := openDir(parent, spare)
+	if err != nil {
+		return errors.Join(err, unix.Unlinkat(parent, spare, unix.AT_REMOVEDIR))
+	}
+	defer fresh.Close()
+	to := int(fresh.Fd())
+	moved, err := moveAll(from, to, names)
+	if err == nil {
+		err = copyAttrs(from, to, &st)
+	}
+	if err == nil {
+		err = unix.Renameat(parent, spare, parent, name)
+	}
+	if err == nil {
+		return nil
+	}
+	if _, undoErr := moveAll(to, from, moved); undoErr != nil {
+		return &stuckError{spare, undoErr}
+	}
+	return errors.Join(err, unix.Unlinkat(parent, spare, unix.AT_REMOVEDIR), setTimes(from, &st))
+}
+
+// moveAll returns the names that it got to.
+func moveAll(from, to int, names []string) ([]string, error) {
+	for i, name := range names {
+		err := move(from, name, to, name)
+		if errors.Is(err, unix.EXDEV) {
+			if err = rebuild(from, name); err == nil {
+				err = move(from, name, to, name)
+			}
+		}
+		if err != nil && !errors.Is(err, unix.ENOENT) {
+			return names[:i], err
+		}
+	}
+	return names, nil
+}
+
+func copyAttrs(from, to int, st *unix.Stat_t) error {
+	// EINVAL is an owner that has no name in this user namespace.
+	if err := unix.Fchown(to, int(st.Uid), int(st.Gid)); err != nil && !errors.Is(err, unix.EINVAL) {
+		return err
+	}
+	if err := copyXattrs(wire.FDPath(from), wire.FDPath(to)); err != nil && !errors.Is(err, unix.ENOTSUP) {
+		return err
+	}
+	if err := unix.Fchmod(to, st.Mode&0o7777); err != nil {
+		return err
+	}
+	return setTimes(to, st)
+}
+
+func copyXattrs(from, to string) error {
+	wanted, err := sysx.Listxattr(from)
+	if err != nil {
+		return err
+	}
+	inherited, err := sysx.Listxattr(to)
+	if err != nil {
+		return err
+	}
+	for _, name := range inherited {
+		if strings.HasPrefix(name, "system.posix_acl") && !slices.Contains(wanted, name) {
+			if err := sysx.Removexattr(to, name); err != nil {
+				return err
+			}
+		}
+	}
+	for _, name := range wanted {
+		if strings.HasPrefix(name, "security.") { // Labels are the kernel's to give.
+			continue
+		}
+		value, err := sysx.Getxattr(from, name)
+		if err == nil {
+			err = sysx.Setxattr(to, name, value, 0)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func setTimes(fd int, st *unix.Stat_t) error {
+	return unix.UtimesNano(wire.FDPath(fd), []unix.Timespec{st.Atim, st.Mtim})
+}

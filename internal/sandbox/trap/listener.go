@@ -1,0 +1,183 @@
+package trap
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Listener answers the calls that a filter watches. It only prepares and observes: the kernel
+// still makes each call, with the caller's own rights, so nothing depends on what it reads.
+type Listener struct {
+	FD int
+	// InLower reports whether a directory is one that overlayfs may refuse to rename.
+	InLower func(path string, dev uint64) bool
+	// Moving is held while a directory is taken apart.
+	Moving sync.Locker
+	// Follow is called around that, and returns the function to call afterwards. It keeps processes
+	// that work in the directory at path from being left in the old one.
+	Follow func(path string, caller int) (done func())
+	Read   func(path string)
+	Exec   func(path string, argv []string)
+	Warn   func(string)
+
+	seen map[string]bool
+}
+
+// notification and response are struct seccomp_notif and struct seccomp_notif_resp.
+type notification struct {
+	id     uint64
+	pid, _ uint32
+	number uint32
+	arch   uint32
+	_      uint64
+	args   [6]uint64
+}
+
+type response struct {
+	id    uint64
+	_     int64
+	errno int32
+	flags uint32
+}
+
+func (l *Listener) ioctl(request uintptr, arg unsafe.Pointer) error {
+	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(l.FD), request, uintptr(arg)); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// Serve answers calls until the listener breaks.
+func (l *Listener) Serve() error {
+	// Since 6.6, caller and listener can hand the processor straight to each other.
+	err := unix.IoctlSetInt(l.FD, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+	if err != nil && !errors.Is(err, unix.EINVAL) {
+		return os.NewSyscallError("seccomp listener", err)
+	}
+	l.seen = map[string]bool{}
+	known := abis()
+	for {
+		var n notification
+		err := l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n))
+		if err == nil {
+			r := response{id: n.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
+			if errno := l.handle(known, &n); errno != 0 {
+				r.errno, r.flags = -int32(errno), 0
+			}
+			for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+				err = l.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r))
+			}
+		}
+		// ENOENT is a caller that was interrupted or killed meanwhile.
+		if err != nil && !errors.Is(err, unix.EINTR) && !errors.Is(err, unix.ENOENT) {
+			return os.NewSyscallError("seccomp listener", err)
+		}
+	}
+}
+
+// handle returns the error to fail the call with, or 0 to let the kernel make it.
+func (l *Listener) handle(known []abi, n *notification) unix.Errno {
+	for _, a := range known {
+		for _, c := range a.calls {
+			if a.arch != n.arch || c.number != n.number {
+				continue
+			}
+			if a.pointerSize == 4 {
+				for i := range n.args {
+					n.args[i] = uint64(uint32(n.args[i]))
+				}
+			}
+			return l.dispatch(caller{int(n.pid), a.pointerSize}, c.call, n.args)
+		}
+	}
+	return 0
+}
+
+func (l *Listener) dispatch(c caller, call call, args [6]uint64) unix.Errno {
+	cwd := uint64(1<<32 + unix.AT_FDCWD)
+	switch call {
+	case callRename:
+		return l.rename(c, operand{cwd, args[0]}, operand{cwd, args[1]}, 0)
+	case callRenameat:
+		return l.rename(c, operand{args[0], args[1]}, operand{args[2], args[3]}, 0)
+	case callRenameat2:
+		return l.rename(c, operand{args[0], args[1]}, operand{args[2], args[3]}, uint32(args[4]))
+	case callOpen:
+		l.traceOpen(c, operand{cwd, args[0]}, args[1])
+	case callOpenat:
+		l.traceOpen(c, operand{args[0], args[1]}, args[2])
+	case callOpenat2:
+		var flags [8]byte
+		if c.read(args[2], flags[:]) == len(flags) {
+			l.traceOpen(c, operand{args[0], args[1]}, binary.LittleEndian.Uint64(flags[:]))
+		}
+	case callExecve:
+		l.traceExec(c, operand{cwd, args[0]}, args[1])
+	case callExecveat:
+		l.traceExec(c, operand{args[0], args[1]}, args[2])
+	}
+	return 0
+}
+
+// A caller is the thread that is waiting in a call.
+type caller struct{ tid, pointerSize int }
+
+// An operand is a directory descriptor and the address of a path.
+type operand struct{ dir, address uint64 }
+
+// read returns how many bytes of the caller's memory it got.
+func (c caller) read(address uint64, into []byte) int {
+	local := []unix.Iovec{{Base: &into[0], Len: uint64(len(into))}}
+	n, err := unix.ProcessVMReadv(c.tid, local, []unix.RemoteIovec{{Base: uintptr(address), Len: len(into)}}, 0)
+	if err != nil {
+		return 0
+	}
+	return n
+}
+
+// text reads a string, of which it keeps at most the length of a path.
+func (c caller) text(address uint64) (string, bool) {
+	var buffer [unix.PathMax]byte
+	for n := 0; n < len(buffer); {
+		// Most strings are short, and a read must not run into a page that is not mapped.
+		const step = 512
+		chunk := buffer[n:min(len(buffer), n+step-int((address+uint64(n))%step))]
+		if c.read(address+uint64(n), chunk) != len(chunk) {
+			return "", false
+		}
+		if end := bytes.IndexByte(chunk, 0); end >= 0 {
+			return string(buffer[:n+end]), true
+		}
+		n += len(chunk)
+	}
+	return string(buffer[:]), true
+}
+
+// path returns a path that leads us to where the operand leads the caller.
+func (c caller) path(o operand) (string, bool) {
+	path, ok := c.text(o.address)
+	proc := "/proc/" + strconv.Itoa(c.tid)
+	for _, self := range [...][2]string{{"/proc/self/", "/"}, {"/proc/thread-self/", "/"}, {"/dev/fd/", "/fd/"}} {
+		if rest, found := strings.CutPrefix(path, self[0]); found {
+			return proc + self[1] + rest, ok
+		}
+	}
+	switch dir := int32(o.dir); {
+	case strings.HasPrefix(path, "/"):
+		return proc + "/root" + path, ok
+	case dir == unix.AT_FDCWD:
+		return proc + "/cwd/" + path, ok && path != ""
+	case path == "":
+		return proc + "/fd/" + strconv.Itoa(int(dir)), ok
+	default:
+		return proc + "/fd/" + strconv.Itoa(int(dir)) + "/" + path, ok
+	}
+}

@@ -1,0 +1,180 @@
+// Package wire is the protocol between the host and a sandbox's supervisor.
+package wire
+
+// Version changes whenever Message does, since a newer binary may join an older one's sandbox.
+const Version = 1
+
+// Op says what a Message asks or tells.
+type Op int
+
+// Requests. Each of the first group is answered by Done.
+const (
+	// Setup carries Config and Plan. Its files are the control socket, then Plan's, then the locks.
+	// The answer's files are Config's listeners, then its door.
+	Setup Op = iota + 1
+	// Run carries Command and its files. The answer's file is the terminal that it asked for.
+	Run
+	// Probe tries mounting, and an overlay in the directory Text if that is set.
+	Probe
+	Refresh
+	Pause
+	Resume
+	// Root is answered with a descriptor of "/".
+	Root
+	// Socket is answered with a TCP socket of address family Number.
+	Socket
+
+	// Signal passes signal Number on to the connection's command.
+	Signal
+	// Confirm asks for Stopped to be repeated as StillStopped, unless that is no longer so.
+	Confirm
+	// Terminate ends a joined command or, from the host that started the sandbox, every process.
+	Terminate
+)
+
+// Messages from the supervisor.
+const (
+	// Done answers a request. Text is the error, if any, and Number its Failure.
+	Done Op = iota + 100
+	// Warning carries one line in Text.
+	Warning
+	// Read and Exec report the path Text; Exec has Command.Argv too.
+	Read
+	Exec
+	// Stopped and StillStopped report that signal Number stopped the command.
+	Stopped
+	StillStopped
+	// Exited carries the command's status in Number.
+	Exited
+)
+
+// Failure classifies an error that the host can recover from.
+type Failure int
+
+// The classes of error.
+const (
+	Other Failure = iota
+	NoNamespaces
+	NoOverlay
+	NoDir
+	Ended
+)
+
+// An Error is a classified error.
+type Error struct {
+	Failure Failure
+	Text    string
+}
+
+func (e *Error) Error() string { return e.Text }
+
+// A Message is one request, answer or report. Its Op says which fields matter.
+type Message struct {
+	Op      Op
+	Number  int
+	Text    string
+	Command *Command
+	Config  *Config
+	Plan    []Mount
+}
+
+// Err returns the error that a Done carries.
+func (m Message) Err() error {
+	if m.Text == "" {
+		return nil
+	}
+	return &Error{Failure(m.Number), m.Text}
+}
+
+// Config is the policy of a sandbox.
+type Config struct {
+	PrivateNet bool
+	Listen     []string
+	RenameTrap bool
+	Trace      bool
+	// Door is the path of a socket to make.
+	Door string
+	// Control says whether a control socket comes with the message.
+	Control bool
+	// Confined replaces namespaces by Landlock, which allows only Readable and Writable.
+	Confined           bool
+	Readable, Writable []string
+}
+
+// Job says how a command relates to the terminal.
+type Job int
+
+const (
+	// SharedGroup leaves it in the caller's process group, as one part of a pipeline or script.
+	SharedGroup Job = iota
+	// Foreground gives it a process group of its own, and the terminal on its standard input.
+	Foreground
+	// OwnSession detaches it from the supervisor's terminal.
+	OwnSession
+	// OwnTerminal is OwnSession with a new terminal in place of each standard stream that is one.
+	OwnTerminal
+)
+
+// A Command is a program to run.
+type Command struct {
+	Argv, Env []string
+	Dir       string
+	// FDs are the numbers that the message's files get in the command.
+	FDs []int
+	Job Job
+}
+
+// Kind says what a Mount puts at its path.
+type Kind int
+
+const (
+	// Overlay stacks Upper, Sealed, Copies and Source.
+	Overlay Kind = iota
+	// Bind shows Source, writable.
+	Bind
+	// ReadOnly shows Source, read-only.
+	ReadOnly
+	// Device shows the device, or directory of devices, at Source.
+	Device
+	// Tmpfs is empty, private and writable, with Mode.
+	Tmpfs
+	Proc
+	Devpts
+	// Dir, Symlink (to Source) and File (holding Data) are made in a Tmpfs.
+	Dir
+	Symlink
+	File
+	// Replace covers a file with a read-only one that has Data and Mode.
+	Replace
+	// Hide covers whatever is there with something empty, apart from Reveal.
+	Hide
+)
+
+// A Mount is one step in building the command's view of the filesystem.
+type Mount struct {
+	Kind   Kind
+	Path   string
+	Source string
+	Mode   uint32
+	Data   []byte
+	Reveal []string
+	// Create means that Path is in a Tmpfs and must be made first.
+	Create bool
+	// Required means that the command must not start without this Overlay.
+	Required bool
+
+	Upper, Work string
+	Sealed      []string
+	// Copies make a layer in memory from entries of the directory CopyFrom, parents first.
+	Copies   []Copy
+	CopyFrom string
+	// Detached means that one of the message's files is Source without the mounts inside it.
+	Detached bool
+}
+
+// A Copy is one entry of a layer in memory.
+type Copy struct {
+	Name string
+	// Stub leaves a file empty, because something will be mounted on it.
+	Stub bool
+}

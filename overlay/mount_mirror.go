@@ -1,0 +1,171 @@
+package overlay
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/containerd/continuity/sysx"
+	"golang.org/x/sys/unix"
+)
+
+// A Mountpoint is what the layers hold for one path.
+type Mountpoint struct {
+	// Upper is where the path is, or would be, in the upper layer.
+	Upper string
+	// Sealed are the path's directories in the sealed layers that show through, topmost first.
+	Sealed []string
+	// Covered means that a layer hides the real path, by deleting or replacing it or an ancestor.
+	Covered bool
+	// Dir means that a layer has a directory that shows at the path.
+	Dir bool
+}
+
+// MountpointAt looks up a path at or below Root. An overlay ignores what lies above its own root,
+// so whoever mounts one there must apply the answer.
+func (l *Layers) MountpointAt(path string) (Mountpoint, error) {
+	names := l.namesTo(path)
+	m := Mountpoint{Upper: filepath.Join(l.Upper, filepath.Join(names...))}
+	for i, layer := range append([]string{l.Upper}, l.Sealed...) {
+		dir, covers, err := descendLayer(layer, names)
+		if err != nil {
+			return m, err
+		}
+		m.Dir = m.Dir || dir != ""
+		if dir != "" && i > 0 {
+			m.Sealed = append(m.Sealed, dir)
+		}
+		if m.Covered = covers; covers {
+			break
+		}
+	}
+	return m, nil
+}
+
+func (l *Layers) namesTo(path string) []string {
+	return strings.FieldsFunc(strings.TrimPrefix(path, l.Root), func(r rune) bool { return r == '/' })
+}
+
+// descendLayer returns the layer's directory at names, if it has one, and whether the layer hides
+// what the layers below have there.
+func descendLayer(layer string, names []string) (dir string, covers bool, err error) {
+	dir = layer
+	for _, name := range names {
+		dir = filepath.Join(dir, name)
+		info, err := os.Lstat(dir)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return "", covers, nil
+		case err != nil:
+			return "", false, err
+		case !info.IsDir():
+			return "", true, nil
+		}
+		var value [1]byte
+		n, err := unix.Lgetxattr(dir, "user.overlay.opaque", value[:])
+		if err != nil && !errors.Is(err, unix.ENODATA) && !errors.Is(err, unix.ENOTSUP) {
+			return "", false, &os.PathError{Op: "getxattr", Path: dir, Err: err}
+		}
+		covers = covers || n == 1 && value[0] == 'y'
+	}
+	return dir, covers, nil
+}
+
+// MirrorDir makes the upper layer's missing directories down to path, each looking like the one
+// that it stands for, so that they are not changes. The layers must show a directory at path.
+func (l *Layers) MirrorDir(path string) error {
+	names := l.namesTo(path)
+	for depth := 0; depth <= len(names); depth++ {
+		rel := filepath.Join(names[:depth]...)
+		dir := filepath.Join(l.Upper, rel)
+		if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+			continue
+		}
+		at, err := l.MountpointAt(filepath.Join(l.Root, rel))
+		if err != nil {
+			return err
+		}
+		model := filepath.Join(l.Lower, rel)
+		if len(at.Sealed) > 0 {
+			model = at.Sealed[0]
+		} else if _, err := os.Lstat(model); err != nil {
+			model = filepath.Join(l.Root, rel) // A snapshot lacks what is on the mounts inside it.
+		}
+		if err := mkdirUnnoticed(dir, model); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// mkdirUnnoticed makes dir in the image of model, and leaves its parent's mode and times alone.
+func mkdirUnnoticed(dir, model string) (err error) {
+	parent := filepath.Dir(dir)
+	var st unix.Stat_t
+	if err := unix.Stat(parent, &st); err != nil {
+		return &os.PathError{Op: "stat", Path: parent, Err: err}
+	}
+	if st.Mode&0o300 != 0o300 {
+		if err := unix.Chmod(parent, st.Mode&0o7777|0o300); err != nil {
+			return &os.PathError{Op: "chmod", Path: parent, Err: err}
+		}
+		defer func() { err = errors.Join(err, unix.Chmod(parent, st.Mode&0o7777)) }()
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	if err := MirrorAttrs(dir, model); err != nil {
+		return errors.Join(err, os.Remove(dir))
+	}
+	return unix.UtimesNano(parent, []unix.Timespec{st.Atim, st.Mtim})
+}
+
+// MirrorAttrs gives path the mode, user xattrs and times of model, and its owner if we are root.
+// Neither is followed if it is a symlink.
+func MirrorAttrs(path, model string) error {
+	var st unix.Stat_t
+	if err := unix.Lstat(model, &st); err != nil {
+		return &os.PathError{Op: "lstat", Path: model, Err: err}
+	}
+	if os.Geteuid() == 0 {
+		// EINVAL is an owner that has no name in this user namespace.
+		if err := os.Lchown(path, int(st.Uid), int(st.Gid)); err != nil && !errors.Is(err, unix.EINVAL) {
+			return err
+		}
+	}
+	if st.Mode&unix.S_IFMT != unix.S_IFLNK {
+		if err := mirrorXattrs(path, model); err != nil {
+			return &os.PathError{Op: "copy xattrs of", Path: model, Err: err}
+		}
+		if err := unix.Chmod(path, st.Mode&0o7777); err != nil {
+			return &os.PathError{Op: "chmod", Path: path, Err: err}
+		}
+	}
+	times := []unix.Timespec{st.Atim, st.Mtim}
+	return os.NewSyscallError("utimensat", unix.UtimesNanoAt(unix.AT_FDCWD, path, times, unix.AT_SYMLINK_NOFOLLOW))
+}
+
+func mirrorXattrs(path, model string) error {
+	names, err := sysx.LListxattr(model)
+	if err != nil && !errors.Is(err, unix.ENOTSUP) {
+		return err
+	}
+	for _, name := range names {
+		// A name that the command chose is escaped in a layer; the rest are overlay's own.
+		own := strings.HasPrefix(name, "user.overlay.") && !strings.HasPrefix(name, "user.overlay.overlay.")
+		if own || !strings.HasPrefix(name, "user.") {
+			continue
+		}
+		value, err := sysx.LGetxattr(model, name)
+		if err == nil {
+			err = sysx.LSetxattr(path, name, value, 0)
+		}
+		// tmpfs has no user xattrs before Linux 6.6, and an unreadable model shows none.
+		if err != nil && !errors.Is(err, unix.ENOTSUP) && !errors.Is(err, unix.EACCES) {
+			return err
+		}
+	}
+	return nil
+}
