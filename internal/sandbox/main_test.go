@@ -179,7 +179,7 @@ func (w *world) join(c *Client, script string) string {
 
 func (w *world) eventually(holds func() bool, state func() string) {
 	w.Helper()
-	for deadline := time.Now().Add(20 * time.Second); !holds(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(10 * time.Second); !holds(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			w.Fatalf("gave up waiting, with:\n%s", state())
 		}

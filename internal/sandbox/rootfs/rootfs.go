@@ -128,7 +128,8 @@ func (b *builder) openRoot(first *wire.Mount, whole bool) (err error) {
 	if err := restrict(b.root, readOnly); err != nil {
 		return fmt.Errorf("making / read-only: %w", err)
 	}
-	return mount.Mount("", wire.FDPath(b.stage), "", "remount,bind,rw,nosuid,nodev")
+	// mount.Mount would skip a remount that has only flags.
+	return os.NewSyscallError("remount", unix.Mount("", wire.FDPath(b.stage), "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_NOSUID|unix.MS_NODEV, ""))
 }
 
 func (b *builder) pivot() error {
