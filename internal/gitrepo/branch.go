@@ -25,8 +25,8 @@ func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, w
 	if !isRepo(sides.Live, sides.Dir) || !isRepo(sides.Head, sides.Dir) {
 		return Entry{}, hint.New("a branch needs a repository that both you and the session have", "commit without --branch")
 	}
-	if r.live.stat("reftable").Exists() {
-		return Entry{}, hint.New("cannot add a branch to a repository whose refs are in a reftable", "commit without --branch")
+	if r.live.hasReftable() {
+		r.loadTables()
 	}
 	refs := r.planRefs()
 	if refs.get(ref) != "" || refs.blocked(ref) {
@@ -38,6 +38,9 @@ func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, w
 	own := ""
 	if dirs := gitDirsOf(worktree); len(dirs) == 2 && dirs[0].Dir() == sides.Dir.Join("worktrees") {
 		own = dirs[0].Rel(sides.Dir) + "/"
+		if r.live.hasReftable() {
+			return Entry{}, hint.New("cannot make a branch from a linked worktree whose refs are in a reftable", "commit without --branch")
+		}
 	}
 	r.worktrees = []string{own}
 	moves := r.refMoves()
@@ -47,8 +50,11 @@ func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, w
 	if tip == "" {
 		r.fail(hint.New("there is nothing to put on a branch", "commit without --branch"))
 	}
-	refs.set(ref, value(tip))
-	refs.write()
+	if refs.set(ref, value(tip)); r.live.hasReftable() {
+		r.addTable(ref, tip)
+	} else {
+		refs.write()
+	}
 	r.listCommits(label(ref)+" created at "+tip.short(), tip, r.tips(moves, true))
 	r.checkObjects()
 	return r.finish()

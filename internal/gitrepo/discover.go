@@ -83,7 +83,7 @@ func resolve(dir tree.Path, target string) tree.Path {
 // They give meaning to other paths: a ref without a file of its own is in packed-refs, and an
 // index goes with a HEAD. Pinning one does not make it a change.
 func Companions(live tree.Reader, gitDir tree.Path) ([]tree.Path, error) {
-	paths := []tree.Path{gitDir.Join("HEAD"), gitDir.Join("packed-refs")}
+	paths := []tree.Path{gitDir.Join("HEAD"), gitDir.Join("packed-refs"), gitDir.Join(tableList)}
 	names, err := live.List(gitDir.Join("worktrees"))
 	for _, name := range names {
 		paths = append(paths, gitDir.Join("worktrees/"+name+"/HEAD"))

@@ -54,6 +54,7 @@ func (f *fixture) sh(dir tree.Path, script string) string {
 	cmd.Dir = string(dir)
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + string(f.top), "GIT_CONFIG_NOSYSTEM=1", "GIT_EDITOR=true",
+		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=maintenance.auto", "GIT_CONFIG_VALUE_0=false",
 		"GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.invalid", "GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.invalid",
 	}
 	var stderr strings.Builder

@@ -176,6 +176,9 @@ func (r *review) checkObjects() {
 
 // intact lists the tips of the real repository, whose history is taken to be whole.
 func (r *review) intact() []string {
+	if r.live.hasReftable() && r.live.tableHead == "" {
+		r.live.loadTables()
+	}
 	tips := map[string]bool{}
 	for _, v := range r.live.refs() {
 		tips[string(v.id())] = true

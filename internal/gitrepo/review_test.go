@@ -173,6 +173,24 @@ func TestWhatCannotBeMergedIsExactOrAConflict(t *testing.T) {
 	})
 }
 
+// Git before 2.45 has no reftables. There, the test above covers what can be covered.
+func TestReftable(t *testing.T) {
+	f := newFixture(t, true, `git init -q -b main --ref-format=reftable 2>/dev/null || git init -q -b main
+		echo 1 >a; git add a; git commit -qm first;`+identity)
+	const refs = "git for-each-ref; git symbolic-ref HEAD; git ls-files -s; git reflog"
+	before := f.user(refs)
+	f.session("git checkout -qb x; echo 2 >a; git commit -qam agent; git tag v1; echo 3 >a")
+	f.mentions(f.land().Summary, "branch x created", "agent", "tag v1 created", "HEAD now on branch x")
+	f.is(refs, f.session(refs))
+	f.apply(f.planUndo())
+	f.is(refs, before)
+	f.user("git commit -q --allow-empty -m mine")
+	e, err := f.branch("proposal")
+	f.must(err)
+	f.apply(e)
+	f.is("git log --format=%s proposal; git log -1 --format=%s", "the rest\nagent\nfirst\nmine")
+}
+
 func TestDangerIsFlagged(t *testing.T) {
 	f := newFixture(t, false, first+sideBranch+"git commit -q --allow-empty -m second")
 	f.session(`git commit -q --amend --allow-empty -m "$(printf 'esc\033[2J')"; git branch -qD x`)

@@ -3,6 +3,7 @@ package gitrepo
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/text"
@@ -19,6 +20,8 @@ type side struct {
 	tree    tree.Reader
 	packed  map[string]value
 	indexes map[string]index
+	// tableHead is the main worktree's HEAD, once loadTables has read it from a reftable.
+	tableHead value
 }
 
 func (r *review) newSide(t tree.Reader) *side {
@@ -106,6 +109,12 @@ func (v value) id() oid {
 const noBranch = "refs/heads/.invalid"
 
 func (s *side) loose(name string) value {
+	if name == "HEAD" && s.tableHead != "" {
+		return s.tableHead
+	}
+	if name == "refs/heads" {
+		return "" // with a reftable, this is a file that keeps older programs out
+	}
 	content := strings.TrimSpace(string(s.read(name)))
 	if target, ok := strings.CutPrefix(content, "ref:"); ok {
 		if target = strings.TrimSpace(target); target == noBranch || validRef(target) {
@@ -147,9 +156,7 @@ func (s *side) ref(name string) value {
 // refs returns every ref that the worktrees share.
 func (s *side) refs() map[string]value {
 	all := map[string]value{}
-	for name, v := range s.packedRefs() {
-		all[name] = v
-	}
+	maps.Copy(all, s.packedRefs())
 	s.walk("refs", func(name string, n tree.Node) {
 		if _, c := classify(name); c == looseRef && !n.IsDir() && validRef(name) {
 			if v := s.loose(name); v != "" {

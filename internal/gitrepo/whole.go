@@ -13,8 +13,11 @@ func (r *review) create() {
 	r.say("new repository")
 	// What git cannot read still lands: it replaces nothing.
 	probe := newReview(r.ctx, r.Sides)
-	moves := probe.refMoves()
-	probe.describeRefs(moves)
+	if r.head.hasReftable() {
+		probe.head.loadTables()
+		probe.changed["packed-refs"] = true
+	}
+	probe.describeRefs(probe.refMoves())
 	probe.describeOperations("")
 	probe.checkPointers()
 	r.entry.Summary = append(r.entry.Summary, probe.entry.Summary...)
@@ -76,12 +79,20 @@ func (r *review) copyExactly(why string) {
 			paths = append(paths, rel)
 		}
 	}
-	r.say("changed, and cannot be shown in detail: %s", why)
-	for _, worktree := range r.worktrees {
-		r.describeOperations(worktree)
+	probe := newReview(r.ctx, r.Sides)
+	if r.head.hasReftable() {
+		probe.describeTables()
 	}
-	r.checkPointers()
-	for _, rel := range slices.Concat(paths, []string{"HEAD", "packed-refs", "reftable/tables.list"}) {
+	if probe.err == nil && len(probe.entry.Summary) > 0 {
+		r.entry, r.needs = probe.entry, probe.needs
+	} else {
+		r.say("changed, and cannot be shown in detail: %s", why)
+		for _, worktree := range r.worktrees {
+			r.describeOperations(worktree)
+		}
+		r.checkPointers()
+	}
+	for _, rel := range slices.Concat(paths, []string{"HEAD", "packed-refs", tableList}) {
 		if _, c := classify(rel); c == leftover || r.base.same(r.live, rel) || c == stagingArea && r.onlyRefreshed(rel) {
 			continue
 		}
@@ -89,7 +100,7 @@ func (r *review) copyExactly(why string) {
 	}
 	for _, rel := range paths {
 		r.take(rel)
-		if _, c := classify(rel); c == stagingArea || c == headRef || c == packedRefs || strings.HasSuffix(rel, "reftable/tables.list") {
+		if _, c := classify(rel); c == stagingArea || c == headRef || c == packedRefs || strings.HasSuffix(rel, tableList) {
 			r.lock(rel)
 		}
 	}
