@@ -96,7 +96,7 @@ func (r *review) commitWork(c checkout, worktree tree.Path, work []tree.Edit, me
 	}
 	for _, role := range []string{"author", "committer"} {
 		ident, err := askUser(r.ctx, gitDir, "var", "GIT_"+strings.ToUpper(role)+"_IDENT")
-		if refused(err, 1, 255) {
+		if refused(err) {
 			err = hint.New("git does not know your name and email address", "set user.name and user.email with `git config`")
 		}
 		r.fail(err)

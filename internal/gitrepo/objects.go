@@ -96,12 +96,12 @@ func (r *review) query(run func(*scratch) error) {
 		return
 	}
 	err := run(r.git)
-	if refused(err, 1, 255) && !r.rescued {
+	if refused(err) && !r.rescued {
 		if r.rescue(); r.err == nil {
 			err = run(r.git)
 		}
 	}
-	if refused(err, 1, 255) {
+	if refused(err) {
 		err = conflict(fmt.Sprintf("the session's history needs objects that are missing or damaged (%v)", err))
 	}
 	r.fail(err)

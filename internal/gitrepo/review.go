@@ -162,14 +162,13 @@ func (r *review) finish() (Entry, error) {
 	r.addParents()
 	e := r.entry
 	_, isConflict := errors.AsType[conflict](r.err)
-	_, isGit := errors.AsType[gitError](r.err)
 	_, isOpaque := errors.AsType[opaque](r.err)
 	switch {
 	case r.ctx.Err() != nil:
 		return Entry{}, context.Cause(r.ctx)
 	case errors.Is(r.err, exec.ErrNotFound):
 		e.Conflict = "the repository changed, and git is not installed"
-	case isConflict || isGit || isOpaque:
+	case isConflict || refused(r.err) || isOpaque:
 		e.Conflict = text.Escape(r.err.Error())
 	case r.err != nil:
 		return Entry{}, r.err

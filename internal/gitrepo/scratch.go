@@ -126,12 +126,9 @@ func (s *scratch) run(input string, args ...string) (string, error) {
 }
 
 // A gitError is git's own refusal, as opposed to a failure to start it.
-type gitError struct {
-	status  int
-	message string
-}
+type gitError string
 
-func (e gitError) Error() string { return e.message }
+func (e gitError) Error() string { return string(e) }
 
 func output(cmd *exec.Cmd, input io.Reader) (string, error) {
 	var stdout strings.Builder
@@ -141,15 +138,14 @@ func output(cmd *exec.Cmd, input io.Reader) (string, error) {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
 		said := strings.TrimSpace(stderr.String())
 		said = strings.TrimPrefix(said[strings.LastIndexByte(said, '\n')+1:], "fatal: ")
-		err = gitError{exit.ExitCode(), fmt.Sprintf("git %s: %s", cmd.Args[1], said)}
+		err = gitError("git: " + said)
 	}
 	return stdout.String(), err
 }
 
-// refused reports whether err is git exiting with a status from low to high.
-func refused(err error, low, high int) bool {
-	e, ok := errors.AsType[gitError](err)
-	return ok && e.status >= low && e.status <= high
+func refused(err error) bool {
+	_, ok := errors.AsType[gitError](err)
+	return ok
 }
 
 // records splits output whose every record ends in a NUL.

@@ -123,14 +123,14 @@ func (r *review) mergeEntry(base, live, head []indexEntry) []indexEntry {
 	}
 	for i, entries := range versions {
 		content, err := r.git.run("", "cat-file", "blob", string(entries[0].id))
-		if refused(err, 1, 255) {
+		if refused(err) {
 			return nil // the earlier version was pruned
 		}
 		r.fail(err)
 		r.fail(r.git.write("work/"+names[i], []byte(content)))
 	}
 	content, err := r.git.run("", append([]string{"merge-file", "-p"}, names...)...)
-	if refused(err, 1, 255) {
+	if refused(err) {
 		return nil
 	}
 	r.fail(err)
