@@ -25,7 +25,7 @@ func CopyContent(dst *os.File, n Node) error {
 		return copyRange(dst, s, 0, n.Size)
 	}
 	if unix.IoctlFileClone(int(dst.Fd()), int(src.Fd())) == nil {
-		return nil
+		return setLength(dst, dst, n.Size)
 	}
 	if n.Size <= chunk {
 		return copyRange(dst, s, 0, n.Size)
@@ -37,7 +37,22 @@ func CopyContent(dst *os.File, n Node) error {
 		}
 		at = end
 	}
-	return dst.Truncate(n.Size)
+	return setLength(dst, src, n.Size)
+}
+
+// setLength gives dst its size, unless witness shows that the source had shrunk: its lost end
+// would pass for a hole.
+func setLength(dst, witness *os.File, size int64) error {
+	info, err := witness.Stat()
+	switch {
+	case err != nil:
+		return err
+	case info.Size() < size:
+		return ErrChanged
+	case witness == dst && info.Size() == size:
+		return nil
+	}
+	return dst.Truncate(size)
 }
 
 // nextData returns the first stretch at or after from that is not a hole; (size, size) if none.

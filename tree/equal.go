@@ -99,13 +99,11 @@ func OwnBytes(n Node) (int64, error) {
 	if !ok {
 		return n.Size, nil
 	}
-	shared := sharedExtents(f) // first, as it flushes
-	var st unix.Stat_t
-	if err := unix.Fstat(int(f.Fd()), &st); err != nil {
-		return 0, pathError("stat", Path(f.Name()), err)
+	var own int64 // not from the block count, which on ZFS lags seconds behind
+	for start, end := nextData(f, 0, n.Size); start < end; start, end = nextData(f, end, n.Size) {
+		own += end - start
 	}
-	own := st.Blocks * 512
-	for _, e := range shared {
+	for _, e := range sharedExtents(f) {
 		own -= e.length
 	}
 	return max(own, 0), nil
