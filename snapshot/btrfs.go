@@ -57,11 +57,15 @@ func (btrfsBackend) Create(ctx context.Context, at Place, _ Progress) error {
 		return err
 	}
 	since, err := nextKernelTick()
+	base := at.Dir.Join("base")
 	if err == nil {
-		err = snapshotAll(top, at.Dir.Join("base"), nested, flagReadOnly)
+		err = snapshotAll(top, base, nested, true)
 	}
 	if err == nil {
-		err = snapshotAll(at.Dir.Join("base"), at.Dir.Join("head"), nested, 0)
+		err = snapshotAll(base, at.Dir.Join("head"), nested, false)
+	}
+	if err == nil {
+		err = setFlags(base, flagReadOnly)
 	}
 	if err != nil {
 		return err
@@ -110,43 +114,30 @@ func (a btrfsArea) Touched(ctx context.Context) ([]Touch, error) {
 func (a btrfsArea) Usage(ctx context.Context) (int64, error) { return usageOf(ctx, a) }
 
 func (a btrfsArea) Fork(ctx context.Context, dir tree.Path, _ bool) error {
-	for _, side := range []struct {
-		name  string
-		root  tree.Path
-		flags uint64
-	}{{"base", a.base.Real, flagReadOnly}, {"head", a.head.Real, 0}} {
-		top := a.dir.Join(side.name)
-		nested, err := thawing(a, func() ([]string, error) { return nestedBelow(ctx, top, side.root, nil) })
+	for _, side := range []*tree.Root{a.base, a.head} {
+		top := a.top(side.Real)
+		nested, err := thawing(a, func() ([]string, error) { return nestedBelow(ctx, top, side.Real, nil) })
 		if err == nil {
-			err = snapshotAll(top, dir.Join(side.name), nested, side.flags)
+			err = snapshotAll(top, dir.Join(top.Base()), nested, side == a.base)
 		}
 		if err != nil {
 			return err
 		}
 	}
+	if err := setFlags(dir.Join("base"), flagReadOnly); err != nil {
+		return err
+	}
 	return a.write(dir)
 }
 
-// thaw lifts the read-only flag of the base. An entry that its owner may not read (chmod 0) can be
-// read only by changing its mode for a moment, and a read-only snapshot refuses that.
-func (a btrfsArea) thaw() error {
-	top := a.dir.Join("base")
-	if err := setFlags(top, 0); err != nil {
-		return err
-	}
-	nested, err := nestedIn(context.Background(), a.base.Real, nil)
-	for _, rel := range nested {
-		err = errors.Join(err, setFlags(a.base.Real.Join(rel), 0))
-	}
-	return err
-}
-
+// thawing lifts the read-only flag of the base if read is refused. An entry that its owner may not
+// read (chmod 0) can be read only by changing its mode for a moment, which that flag forbids.
 func thawing[T any](a btrfsArea, read func() (T, error)) (T, error) {
 	result, err := read()
 	if !errors.Is(err, unix.EACCES) {
 		return result, err
 	}
-	if thawErr := a.thaw(); thawErr != nil {
+	if thawErr := setFlags(a.dir.Join("base"), 0); thawErr != nil {
 		return result, errors.Join(err, thawErr)
 	}
 	return read()

@@ -37,9 +37,7 @@ func MakeSubvolume(ctx context.Context, dir tree.Path, progress Progress) error 
 	} else if !self.IsDir() {
 		return fmt.Errorf("%s is not a directory", dir)
 	}
-	// Before the exchange this is the unfinished subvolume, and after it the old directory.
-	sum := sha256.Sum256([]byte(dir.Base()))
-	aside := dir.Dir().Join(fmt.Sprintf(".wouldbe-subvolume-%x", sum[:8]))
+	aside := asideOf(dir)
 	if self.Ino != subvolumeIno {
 		if err := convert(ctx, dir, aside, progress); err != nil {
 			return fmt.Errorf("%w; %s is as it was", err, dir)
@@ -47,6 +45,12 @@ func MakeSubvolume(ctx context.Context, dir tree.Path, progress Progress) error 
 	}
 	// Once the exchange is made, an interruption would only leave litter.
 	return removeDuplicates(context.WithoutCancel(ctx), aside, dir)
+}
+
+// asideOf names the unfinished subvolume before the exchange, and the old directory after it.
+func asideOf(dir tree.Path) tree.Path {
+	sum := sha256.Sum256([]byte(dir.Base())) // the name itself may be too long to add to
+	return dir.Dir().Join(fmt.Sprintf(".wouldbe-subvolume-%x", sum[:8]))
 }
 
 func convert(ctx context.Context, dir, aside tree.Path, progress Progress) error {

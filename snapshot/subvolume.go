@@ -212,22 +212,17 @@ func nestedByWalk(ctx context.Context, dir tree.Path, skip skipList) ([]string, 
 }
 
 // snapshotAll snapshots the subvolume from, with those of its nested subvolumes that are listed.
-func snapshotAll(from, to tree.Path, nested []string, flags uint64) error {
-	if len(nested) == 0 {
-		return snapshotOne(from, to, flags)
+// A base with none is born read-only, which saves a transaction. Otherwise the caller sets that
+// flag, and on the top only: a read-only subvolume that its owner may not enter cannot be removed.
+func snapshotAll(from, to tree.Path, nested []string, isBase bool) error {
+	if isBase && len(nested) == 0 {
+		return snapshotOne(from, to, flagReadOnly)
 	}
 	if err := snapshotOne(from, to, 0); err != nil {
 		return err
 	}
-	made := []tree.Path{to}
 	for _, rel := range nested {
 		if err := fillStub(from.Join(rel), to.Join(rel)); err != nil {
-			return err
-		}
-		made = append(made, to.Join(rel))
-	}
-	for _, p := range made {
-		if err := setFlags(p, flags); err != nil {
 			return err
 		}
 	}
