@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -170,6 +171,10 @@ func (a *app) say(t tone, text string) { a.message = phrase{t, text} }
 
 // fail shows an error. Keys typed ahead were meant for a world in which it had not happened.
 func (a *app) fail(err error) {
+	if errors.Is(err, context.Canceled) {
+		a.typed, a.message = nil, phrase{warn, "Interrupted."}
+		return
+	}
 	body := []phrase{{plain, err.Error()}}
 	if next := hint.Of(err); next != "" {
 		body = append(body, phrase{}, phrase{dim, "hint: " + next})

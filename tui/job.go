@@ -47,7 +47,7 @@ func (a *app) start(label string, work func(context.Context, Progress) error, th
 }
 
 // finishJob waits for the job, if it has begun, and takes in its outcome. It also runs after a
-// signal has closed the screen, so that a commit under way is seen through and reported.
+// signal has closed the screen, so that Run never returns in the middle of a commit.
 func (a *app) finishJob() {
 	a.busy.Lock()
 	defer a.busy.Unlock()

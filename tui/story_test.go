@@ -151,9 +151,11 @@ func TestFollowingARunningSession(t *testing.T) {
 func TestAFailureDropsKeysTypedAhead(t *testing.T) {
 	m := twoHunks()
 	m.gate, m.refusal = make(chan struct{}), hint.New("the disk is full", "make room")
-	u := reviewing(t, m).types("acy\rdy")
+	u := newUser(t, 80, 24)
+	u.screen.SetBackgroundColor(image.White)
+	u.run(Options{Workspace: m, Session: "s"}).until("a light theme", func() bool { return u.brightness() > 200 })
 	// Events are taken in order, so once the colours have changed, the keys have been queued.
-	u.types("\x1b]11;rgb:ffff/ffff/ffff\a").until("a light theme", func() bool { return u.brightness() > 200 })
+	u.types("acy\rdy\x1b]11;rgb:0000/0000/0000\a").until("a dark theme", func() bool { return u.brightness() < 80 })
 	close(m.gate)
 	u.sees("the disk is full", "hint: make room").types("\r").sees("[x] M a")
 	u.types("cy").finds(m, &m.real, twoHunks().head)
@@ -187,7 +189,7 @@ func TestEditorShellAndCheck(t *testing.T) {
 func TestContentAndNamesCannotDriveTheTerminal(t *testing.T) {
 	const hostile = "\x1b]2;retitled\a\x1b[8m\u202e\u009b"
 	m := newMemory(files{}, files{hostile: hostile + "concealed\r\nx\n"})
-	u := newUser(t, 160, 24).run(Options{Workspace: m, Session: "s"})
+	u := newUser(t, 200, 50).run(Options{Workspace: m, Session: "s"})
 	u.sees(`\x1b]2;retitled\a\x1b[8m\u202e\u009bconcealed\r`).types("Cnote\rad").sees("Discard 1").types("y").sees("has ended")
 	result := u.quits()
 	u.mu.Lock()
