@@ -132,7 +132,7 @@ func TestBtrfsWithAnotherUsersDirectory(t *testing.T) {
 		return
 	}
 	disk := testenv.Loop(t, "btrfs", 1<<30, "user_subvol_rm_allowed")
-	sh(t, tree.Path(disk.Path), fmt.Sprintf("btrfs -q subvolume create ws; chown %d:%[1]d ws; mkdir -m 700 ws/pgdata; echo 1 >ws/pgdata/f", testUID))
+	sh(t, tree.Path(disk.Path), fmt.Sprintf("btrfs -q subvolume create ws; chown %d:%[1]d ws; mkdir -m 700 ws/pgdata; mkdir -m 711 ws/pgdata2; echo 1 >ws/pgdata/f", testUID))
 	rerunAsUser(t, t.Name(), disk.Path)
 }
 

@@ -189,6 +189,9 @@ func removeDuplicates(ctx context.Context, aside, dir tree.Path) error {
 	if err := syncFilesystem(dir); err != nil { // the exchange must be durable first
 		return err
 	}
+	if err := noWriters(aside); err != nil {
+		return fmt.Errorf("%s is now a subvolume, but %w", dir, err)
+	}
 	old, kept := &tree.Root{Real: aside, At: dir}, &tree.Root{Real: dir, At: dir}
 	top, err := scan(ctx, old, nil)
 	if err != nil {
@@ -225,8 +228,14 @@ func removeIfDuplicate(old, kept *tree.Root, p tree.Path) error {
 	} else if err != nil || !same || a.Perm != b.Perm || a.Xattrs != b.Xattrs {
 		return err
 	}
-	if names, err := old.List(p); err != nil || len(names) > 0 {
-		return err
+	if a.IsDir() {
+		// rmdir cannot take along a file that arrives at this moment, but needs a writable parent.
+		if err := unix.Rmdir(string(old.Locate(p))); err == nil || errors.Is(err, unix.ENOTEMPTY) {
+			return nil
+		}
+		if names, err := old.List(p); err != nil || len(names) > 0 {
+			return err
+		}
 	}
 	return tree.RemoveAll(old.Locate(p))
 }

@@ -94,6 +94,9 @@ func convertKilledEarly(s *site) {
 func convertKilledLate(s *site) {
 	want := list(s.T, tree.Live(), s.root)
 	must(s.T, convert(s.Context(), s.root, asideOf(s.root), nil))
+	f := get(os.OpenFile(string(asideOf(s.root).Join("zero")), os.O_WRONLY, 0))(s.T)
+	refused(s.T, MakeSubvolume(s.Context(), s.root, nil), "open for writing")
+	must(s.T, f.Close())
 	sh(s.T, asideOf(s.root), "echo 9 >a; echo precious >d/new")
 	refused(s.T, MakeSubvolume(s.Context(), s.root, nil), string(asideOf(s.root)))
 	if got := sh(s.T, asideOf(s.root), "find . | sort; cat a d/new; rm a d/new"); got != ".\n./a\n./d\n./d/new\n9\nprecious\n" {

@@ -70,10 +70,13 @@ func marksIn(c *crew, d *tree.Dir, p tree.Path, skip skipList) ([]mark, error) {
 	return slices.DeleteFunc(marks, func(m mark) bool { return m.kind == tree.Absent }), err
 }
 
-// closedToUs reports whether d is another user's directory that this one cannot enter.
-func closedToUs(d *tree.Dir) bool {
+// closedToUs reports whether err, from listing d, means that d is another user's private directory.
+func closedToUs(d *tree.Dir, err error) bool {
+	if !errors.Is(err, unix.EACCES) {
+		return false
+	}
 	e, err := d.Lstat(".")
-	return err == nil && int(e.UID) != unix.Geteuid() && errors.Is(unix.Faccessat(d.FD(), ".", unix.X_OK, 0), unix.EACCES)
+	return err == nil && int(e.UID) != unix.Geteuid()
 }
 
 // scan marks a whole tree. It does not look into directories that are closed to this user.
@@ -93,7 +96,7 @@ func scan(ctx context.Context, r *tree.Root, skip skipList) (top mark, err error
 }
 
 func (m *mark) fill(c *crew, d *tree.Dir, p tree.Path, skip skipList) (err error) {
-	if m.below, err = marksIn(c, d, p, skip); errors.Is(err, unix.EACCES) && closedToUs(d) {
+	if m.below, err = marksIn(c, d, p, skip); closedToUs(d, err) {
 		return nil
 	} else if err != nil {
 		return err

@@ -2,10 +2,7 @@ package snapshot
 
 import (
 	"context"
-	"errors"
 	"slices"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -79,8 +76,8 @@ func (c comparison) touch(d *tree.Dir, name string, p tree.Path) (Touch, error) 
 
 func (c comparison) below(d *tree.Dir, start startDir, p tree.Path) ([]Touch, error) {
 	now, err := marksIn(c.crew, d, p, c.area.skip)
-	if errors.Is(err, unix.EACCES) && closedToUs(d) {
-		return nil, nil // the session could not get in either
+	if closedToUs(d, err) {
+		return nil, nil // the session could not list it either
 	} else if err != nil {
 		return nil, err
 	}
