@@ -113,5 +113,12 @@ func Refresh(fd int) error {
 		return os.NewSyscallError("fspick", err)
 	}
 	defer unix.Close(fs)
-	return os.NewSyscallError("reconfigure overlay", unix.FsconfigReconfigure(fs))
+	var st unix.Statfs_t
+	if err = unix.Fstatfs(fd, &st); err == nil && st.Flags&unix.ST_RDONLY != 0 {
+		err = unix.FsconfigSetFlag(fs, "ro") // Otherwise this would ask to make it writable.
+	}
+	if err == nil {
+		err = unix.FsconfigReconfigure(fs)
+	}
+	return os.NewSyscallError("reconfigure overlay", err)
 }

@@ -20,7 +20,12 @@ func Probe(dir string) (err error) {
 	}
 	at := func(name string) string { return filepath.Join(top, name) }
 	defer func() {
-		err = errors.Join(err, mount.Unmount(at("merged")), mount.Unmount(at("scratch")), os.RemoveAll(top))
+		for _, name := range []string{"merged", "scratch"} {
+			if unmountErr := mount.Unmount(at(name)); !errors.Is(unmountErr, unix.ENOENT) {
+				err = errors.Join(err, unmountErr)
+			}
+		}
+		err = errors.Join(err, os.RemoveAll(top))
 	}()
 	for _, name := range []string{"lower/dir/sub", "upper", "work", "merged"} {
 		if err := os.MkdirAll(at(name), 0o700); err != nil {

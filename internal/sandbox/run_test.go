@@ -55,10 +55,11 @@ func TestStatus(t *testing.T) {
 
 func TestLooksLikeOutside(t *testing.T) {
 	w := newWorld(t)
-	const script = "id -u; id -g; pwd; umask; ulimit -n; env | sort; stat -c '%a %Y' . ~; ls /proc/self/fd; grep SigIgn /proc/self/status"
+	const script = "id -u; id -g; pwd; umask; ulimit -n; env | sort; stat -c '%a %Y' . ~; grep SigIgn /proc/self/status"
 	w.outside("chmod 750 ~; touch -d 2001-01-01 ~")
 	want := w.outside("env -i " + strings.Join(w.spec.Env, " ") + " sh -c \"$(cat <<'E'\n" + script + "\nE\n)\"")
 	w.equal(w.inside(script), want)
+	w.equal(w.inside("ls /proc/self/fd"), "0\n1\n2\n3")
 	w.inside("echo 1 >/dev/shm/a; head -c1 /dev/urandom >/dev/null; test -c /dev/ptmx")
 }
 

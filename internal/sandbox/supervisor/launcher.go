@@ -33,11 +33,6 @@ func startLauncher(config wire.Config, warn func(string)) *launcher {
 
 func (l *launcher) run(config wire.Config, warn func(string)) {
 	runtime.LockOSThread()
-	if unix.Gettid() == unix.Getpid() {
-		// The main thread's rights are the ones that /proc and kill(2) go by. Keep it out of use.
-		go l.run(config, warn)
-		select {}
-	}
 	var err error
 	l.listener, err = restrictThread(config, warn)
 	l.ready <- err

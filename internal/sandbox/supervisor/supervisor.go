@@ -43,6 +43,10 @@ type supervisor struct {
 	ending   bool
 }
 
+// A supervisor takes over here, to skip the initialisers of the packages that come later, and to
+// keep the main thread, whose rights /proc and kill(2) go by, from goroutines that give theirs up.
+func init() { Main() }
+
 // Main takes over if this process was started as a supervisor, and then never returns.
 func Main() {
 	if len(os.Args) != 1 || os.Args[0] != Name {

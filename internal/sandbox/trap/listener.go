@@ -21,9 +21,10 @@ type Listener struct {
 	InLower func(path string, dev uint64) bool
 	// Moving is held while a directory is taken apart.
 	Moving sync.Locker
-	// Follow is called around that, and returns the function to call afterwards. It keeps processes
-	// that work in the directory at path from being left in the old one.
-	Follow func(path string, caller int) (done func())
+	// Follow is called before that, and returns the function to call afterwards, which moves the
+	// processes that work in the old directory to the new one. To move the caller, it interrupts
+	// it and calls restart; the caller then makes its call again.
+	Follow func(path string, caller int) (done func(restart func()))
 	Read   func(path string)
 	Exec   func(path string, argv []string)
 	Warn   func(string)
@@ -68,22 +69,37 @@ func (l *Listener) Serve() error {
 		var n notification
 		err := l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n))
 		if err == nil {
-			r := response{id: n.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
-			if errno := l.handle(known, &n); errno != 0 {
-				r.errno, r.flags = -int32(errno), 0
-			}
-			for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-				err = l.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r))
+			if errno := l.handle(known, &n); errno != restartCall {
+				err = l.answer(n.id, errno)
 			}
 		}
-		// ENOENT is a caller that was interrupted or killed meanwhile.
 		if err != nil && !errors.Is(err, unix.EINTR) && !errors.Is(err, unix.ENOENT) {
 			return os.NewSyscallError("seccomp listener", err)
 		}
 	}
 }
 
-// handle returns the error to fail the call with, or 0 to let the kernel make it.
+// restartCall is the kernel's ERESTARTNOINTR. A thread with a stop pending never sees it, and makes
+// its call again.
+const restartCall unix.Errno = 513
+
+// answer fails a call with errno, or lets the kernel make it if that is 0.
+func (l *Listener) answer(id uint64, errno unix.Errno) error {
+	r := response{id: id, errno: -int32(errno)}
+	if errno == 0 {
+		r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+	}
+	for {
+		err := l.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r))
+		if errors.Is(err, unix.ENOENT) {
+			return nil // The caller was interrupted or killed meanwhile.
+		} else if !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
+}
+
+// handle returns the answer to a call. restartCall has been sent already.
 func (l *Listener) handle(known []abi, n *notification) unix.Errno {
 	for _, a := range known {
 		for _, c := range a.calls {
@@ -95,7 +111,7 @@ func (l *Listener) handle(known []abi, n *notification) unix.Errno {
 					n.args[i] = uint64(uint32(n.args[i]))
 				}
 			}
-			return l.dispatch(caller{int(n.pid), a.pointerSize}, c.call, n.args)
+			return l.dispatch(caller{n.id, int(n.pid), a.pointerSize}, c.call, n.args)
 		}
 	}
 	return 0
@@ -128,7 +144,10 @@ func (l *Listener) dispatch(c caller, call call, args [6]uint64) unix.Errno {
 }
 
 // A caller is the thread that is waiting in a call.
-type caller struct{ tid, pointerSize int }
+type caller struct {
+	callID           uint64
+	tid, pointerSize int
+}
 
 // An operand is a directory descriptor and the address of a path.
 type operand struct{ dir, address uint64 }

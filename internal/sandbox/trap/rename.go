@@ -120,18 +120,24 @@ func hasEntries(e *end) bool {
 	return !errors.Is(err, io.EOF)
 }
 
-func (l *Listener) lift(e *end, c caller) unix.Errno {
+func (l *Listener) lift(e *end, c caller) (answer unix.Errno) {
 	l.Moving.Lock()
 	defer l.Moving.Unlock()
-	defer l.Follow(e.path, c.tid)()
+	follow := l.Follow(e.path, c.tid)
 	err := lift(e.parent, e.name)
 	if stuck, ok := errors.AsType[*stuckError](err); ok {
 		l.Warn("renaming " + e.path + " failed, and " + stuck.Error())
 	}
+	// After any other failure the kernel says EXDEV, and programs that can will copy.
 	for _, errno := range []unix.Errno{unix.ENOSPC, unix.EDQUOT, unix.EIO} {
 		if errors.Is(err, errno) {
-			return errno
+			answer = errno
 		}
 	}
-	return 0 // After any other failure the kernel says EXDEV, and programs that can will copy.
+	follow(func() {
+		if l.answer(c.callID, restartCall) == nil {
+			answer = restartCall
+		}
+	})
+	return answer
 }
