@@ -22,8 +22,8 @@ const (
 // A Record is the activity of some runs. Its lists are sorted.
 type Record struct {
 	Hosts []Host
-	// Programs were run, Files were read or listed, and Written were opened for writing.
-	Programs, Files, Written []string
+	// Programs were run, and Files were read or listed.
+	Programs, Files []string
 	// Traced and Proxied tell whether any run recorded paths, and hosts.
 	Traced, Proxied bool
 	Incomplete      bool
@@ -49,11 +49,10 @@ func Read(path string) (Record, error) {
 		}
 		all.Programs = append(all.Programs, r.Programs...)
 		all.Files = append(all.Files, r.Files...)
-		all.Written = append(all.Written, r.Written...)
 		all.Traced, all.Proxied, all.Incomplete = all.Traced || r.Traced, all.Proxied || r.Proxied, all.Incomplete || r.Incomplete
 	})
 	all.Hosts = hosts.sorted()
-	for _, list := range []*[]string{&all.Programs, &all.Files, &all.Written} {
+	for _, list := range []*[]string{&all.Programs, &all.Files} {
 		slices.Sort(*list)
 		*list = slices.Compact(*list)
 	}
@@ -77,7 +76,6 @@ type Use uint8
 const (
 	Ran Use = iota
 	WasRead
-	WasWritten
 )
 
 type pathUse struct {
@@ -141,7 +139,7 @@ func (r *Recorder) Path(use Use, path string) {
 		return
 	}
 	r.paths[pathUse{use, path}] = struct{}{}
-	list := [...]*[]string{Ran: &r.unsaved.Programs, WasRead: &r.unsaved.Files, WasWritten: &r.unsaved.Written}[use]
+	list := [...]*[]string{Ran: &r.unsaved.Programs, WasRead: &r.unsaved.Files}[use]
 	*list = append(*list, path)
 }
 

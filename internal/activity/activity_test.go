@@ -18,14 +18,13 @@ func TestRunsAddUp(t *testing.T) {
 		r.Path(Ran, "/bin/sh")
 		r.Path(WasRead, "/z\xff")
 		r.Path(WasRead, "/bin/sh")
-		r.Path(WasWritten, "/out")
 		if own, err := r.Close(); err != nil || !reflect.DeepEqual(own, []Host{{"a.test:80", 0, 1}, {"b.test:443", 2, 0}}) {
 			t.Fatal(own, err)
 		}
 	}
 	want := Record{
 		Hosts:    []Host{{"a.test:80", 0, 2}, {"b.test:443", 4, 0}},
-		Programs: []string{"/bin/sh"}, Files: []string{"/bin/sh", "/z\xff"}, Written: []string{"/out"}, Traced: true, Proxied: true,
+		Programs: []string{"/bin/sh"}, Files: []string{"/bin/sh", "/z\xff"}, Traced: true, Proxied: true,
 	}
 	if got, err := Read(file); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)

@@ -97,12 +97,12 @@ func (x *exchange) keyed() error {
 	}
 	next := x.walk(nil, sides{x.seen.Base, x.head.data, x.real.data}, x.settle)
 	if !bytes.Equal(next.real, x.real.data) {
-		if err := x.real.replace(tree.Live(), layOut(next.real, x.real.data), time.Now().UnixNano()); err != nil {
+		if err := x.toReal(layOut(next.real, x.real.data), time.Now().UnixNano()); err != nil {
 			return err
 		}
 	}
 	if !bytes.Equal(next.head, x.head.data) {
-		if err := x.head.replace(x.view, layOut(next.head, x.head.data), x.head.Mtime); err != nil {
+		if err := x.toHead(layOut(next.head, x.head.data), x.head.Mtime); err != nil {
 			return err
 		}
 	}
@@ -122,7 +122,7 @@ func (x *exchange) settle(c class, v sides) sides {
 		v.base = v.real
 	case c == shared && x.fresh && headChanged && v.head != nil && (!realChanged || x.headIsNewer()):
 		v.base, v.real = v.head, v.head
-	case x.view == nil:
+	case x.inward == nil:
 	case !headChanged || c == shared && (realChanged || !x.fresh):
 		v.base, v.head = v.real, v.real
 	}

@@ -57,8 +57,16 @@ func (s Sharer) read() (ledger, error) {
 	return l, err
 }
 
-// Begin gives a session that is about to run the real logins. view is what the session sees.
-func (s Sharer) Begin(view *tree.Root) error { return s.pass(view, view, true) }
+// Interrupted reports whether a run has begun and Finish has not followed.
+func (s Sharer) Interrupted() bool {
+	l, err := s.read()
+	return err == nil && l.Open
+}
+
+// Begin gives a session that is about to run the real logins. put sets a path of its head.
+func (s Sharer) Begin(head tree.Reader, put func(tree.Path, tree.Node) error) error {
+	return s.pass(head, func(old version, n tree.Node) error { return put(old.path, n) })
+}
 
 // Finish carries the last of a run's logins and history out of its head, also after a crash. It
 // does nothing if that was done before. No command is running.
@@ -69,7 +77,7 @@ func (s Sharer) Finish(head tree.Reader) error {
 	if l, err := s.read(); err != nil || !l.Open {
 		return err
 	}
-	return s.pass(head, nil, false)
+	return s.pass(head, nil)
 }
 
 // ForkTo starts the ledger of a session forked from this one.
@@ -82,8 +90,8 @@ func (s Sharer) ForkTo(ledger string) error {
 	return ledgerFormat().Write(ledger, l)
 }
 
-// pass brings every file into step once. If view is nil, it writes only the real side.
-func (s Sharer) pass(head tree.Reader, view *tree.Root, open bool) error {
+// pass brings every file into step once. If inward is nil, the run is over.
+func (s Sharer) pass(head tree.Reader, inward replacer) error {
 	if len(s.Files) == 0 {
 		return nil
 	}
@@ -96,13 +104,13 @@ func (s Sharer) pass(head tree.Reader, view *tree.Root, open bool) error {
 	if err != nil {
 		return err
 	}
-	next := ledger{Open: open, Files: map[tree.Path]memory{}}
+	next := ledger{Open: inward != nil, Files: map[tree.Path]memory{}}
 	var failed error
 	for _, f := range s.Files {
 		seen, known := old.Files[f.Path]
 		var x exchange
 		for range 5 {
-			x = exchange{File: f, seen: seen, known: known, fresh: old.Open && known, view: view}
+			x = exchange{File: f, seen: seen, known: known, fresh: old.Open && known, inward: inward}
 			if err = x.run(head); !errors.Is(err, tree.ErrChanged) {
 				break
 			}
@@ -127,6 +135,9 @@ func (s Sharer) pass(head tree.Reader, view *tree.Root, open bool) error {
 	return errors.Join(failed, ledgerFormat().Write(s.Ledger, next))
 }
 
+// A replacer puts n in the place of a version in the head.
+type replacer func(old version, n tree.Node) error
+
 // An exchange brings one file into step.
 type exchange struct {
 	File
@@ -134,7 +145,7 @@ type exchange struct {
 	known bool
 	// fresh means that a difference between the head and seen is the work of the agent.
 	fresh      bool
-	view       *tree.Root
+	inward     replacer
 	head, real version
 }
 
@@ -160,6 +171,14 @@ func (x *exchange) run(head tree.Reader) (err error) {
 	return err
 }
 
+func (x *exchange) toReal(data []byte, mtime int64) error {
+	return x.real.replace(tree.Live(), x.real.with(data, mtime))
+}
+
+func (x *exchange) toHead(data []byte, mtime int64) error {
+	return x.inward(x.head, x.head.with(data, mtime))
+}
+
 func (x *exchange) headIsNewer() bool { return x.head.Mtime >= x.real.Mtime }
 
 // login never removes the real file: a session that wipes its home must not log the user out.
@@ -169,15 +188,15 @@ func (x *exchange) login() (err error) {
 	switch {
 	case head == real:
 	case headChanged && whole(x.head.data) && (!realChanged || x.headIsNewer()):
-		real, err = head, x.real.replace(tree.Live(), x.head.data, x.head.Mtime)
-	case x.view == nil, x.fresh && !realChanged:
+		real, err = head, x.toReal(x.head.data, x.head.Mtime)
+	case x.inward == nil, x.fresh && !realChanged:
 		return nil
 	case !x.real.Exists():
-		head, err = real, x.view.Put(x.Path, tree.Node{})
+		head, err = real, x.inward(x.head, tree.Node{})
 	case !whole(x.real.data):
 		return nil
 	default:
-		head, err = real, x.head.replace(x.view, x.real.data, x.real.Mtime)
+		head, err = real, x.toHead(x.real.data, x.real.Mtime)
 	}
 	x.seen = memory{Head: head, Real: real}
 	return err
@@ -192,14 +211,14 @@ func whole(data []byte) bool {
 func (x *exchange) history() error {
 	if !x.fresh {
 		x.seen.Head = markOf(x.real.data)
-		if x.view == nil || bytes.Equal(x.head.data, x.real.data) {
+		if x.inward == nil || bytes.Equal(x.head.data, x.real.data) {
 			x.seen.Head = markOf(x.head.data)
 			return nil
 		}
-		return x.head.replace(x.view, x.real.data, x.real.Mtime)
+		return x.toHead(x.real.data, x.real.Mtime)
 	}
 	head := x.head.data
-	if x.view != nil {
+	if x.inward != nil {
 		head = wholeLines(head) // the rest of a line may be on its way
 	}
 	added := newLines(x.seen.Head, head, x.real.data)

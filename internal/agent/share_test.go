@@ -57,7 +57,7 @@ func (p *pair) save(path, content string) {
 	p.check(os.Rename(path+".tmp", path))
 }
 
-func (p *pair) sync()   { p.Helper(); p.check(p.Begin(p.view)) }
+func (p *pair) sync()   { p.Helper(); p.check(p.Begin(p.view, p.view.Put)) }
 func (p *pair) finish() { p.Helper(); p.check(p.Finish(p.view)) }
 
 func read(path string) string {
@@ -79,7 +79,7 @@ func TestWatchSharesALoginBothWays(t *testing.T) {
 	p := newPair(t, Login, absent)
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan struct{})
-	go func() { p.Watch(ctx, p.view); close(done) }()
+	go func() { p.Watch(ctx, p.view, ctx.Err); close(done) }()
 	for _, step := range [][3]string{{p.head, p.real, "1"}, {p.real, p.head, "2"}, {p.head, p.real, "3"}, {p.real, p.head, absent}} {
 		p.save(step[0], step[2])
 		for deadline := time.Now().Add(20 * time.Second); read(step[1]) != step[2] && time.Now().Before(deadline); {

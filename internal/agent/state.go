@@ -72,6 +72,9 @@ func (s *State) Add(p Preset, at Places, apart func(tree.Path) bool) {
 // Prepare makes the real directories that the agents' files need.
 func (s State) Prepare() error {
 	for _, dir := range s.Dirs {
+		if _, err := os.Lstat(dir); err == nil {
+			continue // a preset may pass a file
+		}
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -45,8 +46,19 @@ func load(r tree.Reader, p tree.Path) (version, error) {
 // the session could aim it at what it may not read.
 func (v version) foreign() bool { return v.Exists() && v.Kind != tree.File }
 
-// replace puts data in v's place, unless that has changed since v was read.
-func (v version) replace(root *tree.Root, data []byte, mtime int64) error {
+// with returns the next version of v.
+func (v version) with(data []byte, mtime int64) tree.Node {
+	entry := v.Entry
+	if !v.Exists() {
+		entry = tree.Entry{Perm: 0o600, UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())}
+	}
+	n := tree.Node{Entry: entry}.WithBytes(data)
+	n.Mtime = min(mtime, time.Now().UnixNano())
+	return n
+}
+
+// replace puts n in v's place, unless that has changed since v was read.
+func (v version) replace(root *tree.Root, n tree.Node) error {
 	dir, err := root.OpenDir(v.path.Dir())
 	if tree.Missing(err) && root.Within != nil {
 		return nil // the session has removed the directory
@@ -54,13 +66,13 @@ func (v version) replace(root *tree.Root, data []byte, mtime int64) error {
 		return err
 	}
 	defer dir.Close()
-	entry := v.Entry
-	if !v.Exists() {
-		entry = tree.Entry{Perm: 0o600, UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())}
-	}
-	n := tree.Node{Entry: entry}.WithBytes(data)
-	n.Mtime = min(mtime, time.Now().UnixNano())
 	name, real := v.path.Base(), root.Within == nil
+	if !n.Exists() {
+		if err := v.unchanged(dir); err != nil {
+			return err
+		}
+		return dir.RemoveAll(name)
+	}
 	aside := name + ".wouldbe-" + store.NewID()
 	if err = dir.Create(aside, n); err == nil && real {
 		err = dir.Sync(aside)
@@ -81,9 +93,11 @@ func (v version) replace(root *tree.Root, data []byte, mtime int64) error {
 	}
 	if errors.Is(err, unix.EBUSY) || errors.Is(err, unix.EROFS) && v.Exists() {
 		// The file is a mount of its own, as in a container or a hidden home.
-		if err = v.unchanged(dir); err == nil {
-			err = write(dir, name, unix.O_TRUNC, data)
+		data, err := n.Bytes()
+		if err = cmp.Or(err, v.unchanged(dir)); err != nil {
+			return err
 		}
+		return write(dir, name, unix.O_TRUNC, data)
 	}
 	return err
 }

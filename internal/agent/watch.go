@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -15,18 +16,31 @@ import (
 // poll catches what inotify cannot: a directory made anew, a network home, a user out of watches.
 const poll = 500 * time.Millisecond
 
+// A mounted tree is a running session's view. Once the sandbox is gone, the same descriptor shows
+// what lay under its mounts, so each answer is followed by a check that it is still there.
+type mounted struct {
+	*tree.Root
+	alive func() error
+}
+
+func (m mounted) Stat(p tree.Path) (tree.Node, error) {
+	n, err := m.Root.Stat(p)
+	return n, cmp.Or(err, m.alive())
+}
+
 // Watch keeps the files in step, both ways, until ctx ends. It tries again after an error, and
-// leaves reporting one that lasts to Finish.
-func (s Sharer) Watch(ctx context.Context, view *tree.Root) {
+// leaves reporting one that lasts to Finish. alive fails once view is no longer the session's.
+func (s Sharer) Watch(ctx context.Context, view *tree.Root, alive func() error) {
 	if len(s.Files) == 0 {
 		return
 	}
 	events := s.notifications(ctx, view)
 	ticker := time.NewTicker(poll)
 	defer ticker.Stop()
+	inward := func(old version, n tree.Node) error { return old.replace(view, n) }
 	var done []tree.Stamp
 	for {
-		if now := s.stamps(view); !slices.Equal(now, done) && s.pass(view, view, true) == nil {
+		if now := s.stamps(view); !slices.Equal(now, done) && s.pass(mounted{view, alive}, inward) == nil {
 			done = now
 		}
 		select {

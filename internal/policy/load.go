@@ -1,11 +1,15 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/agent"
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
 )
 
 // A Request is what a run asks for, and where. Its paths are real and absolute.
@@ -83,6 +87,36 @@ func (p Policy) amend(r Request, presets catalog) (Policy, error) {
 		return p.withPreset(presets, at)
 	}
 	return p, nil
+}
+
+// Pin returns p with the real path of each place that it passes or captures, after making those
+// that a preset needs. A rule for one that is missing is dropped, since what a session wrote there
+// would be neither real nor a change; from a flag, it is an error.
+func (p Policy) Pin(warn func(string)) (Policy, error) {
+	if err := p.State.Prepare(); err != nil {
+		return p, hint.With(err, "make that directory writable, or run with --agent none")
+	}
+	rules := p.Rules
+	p.Rules = nil
+	for _, r := range rules {
+		if r.Key == KeyPass || r.Key == KeyCapture {
+			real, err := filepath.EvalSymlinks(r.Value)
+			switch {
+			case errors.Is(err, fs.ErrNotExist) && r.fromFlag():
+				return p, hint.New(fmt.Sprintf("%s: %s does not exist", r.Source, r.Value), "create it first")
+			case errors.Is(err, fs.ErrNotExist):
+				warn(fmt.Sprintf("%s: ignoring %s %s, which does not exist", r.Source, r.Key, r.Value))
+				continue
+			case err != nil:
+				return p, fmt.Errorf("%s: %w", r.Source, err)
+			case real != r.Value && p.HideHome:
+				p.Rules = append(p.Rules, Rule{KeyReveal, r.Value, r.Source}) // for the symlink
+			}
+			r.Value = real
+		}
+		p.Rules = append(p.Rules, r)
+	}
+	return p.with(), nil
 }
 
 // rule returns the rule in force for a key that takes one value.

@@ -54,6 +54,9 @@ type Policy struct {
 	// Rules lists what set the fields above, the weakest first.
 	Rules []Rule
 
+	// Answers counts the calls of Answered, so that a running proxy can say how far it has followed.
+	Answers int
+
 	// State is the files of every agent that the session has run.
 	State agent.State
 	// SetEnv holds the variables that the preset gives a value, as NAME=VALUE.

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,11 +32,12 @@ func setPreset(p *agent.Preset, e entry) error {
 		}
 		*f.Values = nil
 		for _, v := range e.values {
-			if v.kind != unstable.String {
+			switch {
+			case v.kind != unstable.String:
 				return v.errorf("%s takes text in quotes, not %s", f.Key, v.text)
-			} else if f.Key == "set-env" && !strings.Contains(v.text, "=") {
+			case f.Key == "set-env" && !strings.Contains(v.text, "="):
 				return v.errorf("set-env: %q is not NAME=VALUE", v.text)
-			} else if f.Key == string(KeyAllow) && !strings.Contains(v.text, "$") {
+			case f.Key == string(KeyAllow) && !strings.Contains(v.text, "$"):
 				if _, err := (Rule{KeyAllow, v.text, v.String()}).canonical("", ""); err != nil {
 					return err
 				}
@@ -123,7 +123,7 @@ func (r Rule) fromPreset() bool { return strings.HasPrefix(r.Source, presetSourc
 // preset only the paths remain, since the session holds that agent's files.
 func (p Policy) withPreset(c catalog, at agent.Places) (Policy, error) {
 	own := slices.DeleteFunc(slices.Clone(p.Rules), func(r Rule) bool { return r.fromPreset() && !r.Key.IsPath() })
-	next := Policy{State: p.State, Logins: p.Logins}
+	next := Policy{State: p.State, Logins: p.Logins, Answers: p.Answers}
 	if p.Agent == "" {
 		return next.with(own...), nil
 	}
@@ -157,7 +157,7 @@ func (p Policy) withPreset(c catalog, at agent.Places) (Policy, error) {
 	add(KeyPass, passed...)
 	for _, dir := range slices.Concat(passed, at.Paths(preset.Hide...)) {
 		// A hidden directory in a passed one must exist, or the session could make it.
-		if _, err := os.Lstat(dir); err != nil && within(tree.Path(agent.Resolve(dir)), passed) {
+		if dir = agent.Resolve(dir); within(tree.Path(dir), passed) {
 			next.State.Dirs = append(next.State.Dirs, dir)
 		}
 	}

@@ -78,6 +78,8 @@ func (k Key) opposite() Key {
 	return k
 }
 
+func (r Rule) fromFlag() bool { return r.Source == "--"+string(r.Key) }
+
 // canonical checks a rule, and spells its value in one way. Paths are relative to dir.
 func (r Rule) canonical(home, dir string) (_ Rule, err error) {
 	switch {
@@ -109,7 +111,7 @@ func (r Rule) canonical(home, dir string) (_ Rule, err error) {
 	case r.Key != KeyAgent:
 		err = errors.New("unknown key")
 	}
-	if err != nil && r.Source == "--"+string(r.Key) {
+	if err != nil && (r.fromFlag() || r.Source == "wouldbe "+string(r.Key)) {
 		return r, fmt.Errorf("%s: %w", r.Source, err)
 	} else if err != nil {
 		return r, fmt.Errorf("%s: %s: %w", r.Source, r.Key, err)
@@ -142,7 +144,7 @@ func (p *Policy) set(r Rule) {
 
 // with returns p with more canonical rules. Each replaces the earlier ones that it contradicts.
 func (p Policy) with(rules ...Rule) Policy {
-	next := Policy{State: p.State, SetEnv: p.SetEnv, Logins: p.Logins}
+	next := Policy{State: p.State, SetEnv: p.SetEnv, Logins: p.Logins, Answers: p.Answers}
 	decided := map[Rule]bool{}
 	for _, r := range slices.Backward(slices.Concat(p.Rules, rules)) {
 		subject := Rule{Key: min(r.Key, r.Key.opposite())}
@@ -166,7 +168,21 @@ func (p Policy) Answered(rules ...Rule) (Policy, error) {
 	if err != nil {
 		return p, err
 	}
+	p.Answers++
 	return p.with(rules...), nil
+}
+
+// Equal reports whether two policies have the same effect, whatever their sources.
+func (p Policy) Equal(other Policy) bool {
+	for _, k := range Keys() {
+		if k.IsToggle() && *p.toggle(k) != *other.toggle(k) {
+			return false
+		}
+		if k.IsList() && !slices.Equal(slices.Sorted(slices.Values(*p.list(k))), slices.Sorted(slices.Values(*other.list(k)))) {
+			return false
+		}
+	}
+	return p.Agent == other.Agent && p.Net == other.Net && p.Timeout == other.Timeout && p.MaxDisk == other.MaxDisk
 }
 
 // tightens reports whether a rule can only take something away from p.

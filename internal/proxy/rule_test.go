@@ -23,7 +23,7 @@ func rules(t *testing.T, list string) []Rule {
 
 func TestPatternsAreCanonical(t *testing.T) {
 	for in, want := range map[string]string{
-		"Example.TEST.": "example.test", " a.test:443 ": "a.test:443", "https://u:p@a.test:8443/x?y": "a.test:8443",
+		"Example.TEST.": "example.test", "a.test:0443": "a.test:443", "https://u:p@a.test:8443/x?y": "a.test:8443",
 		"a.test/": "a.test", "*.A.test": "*.a.test", "*:80": "*:80", "::1": "::1", "[::1]": "::1", "[::1]:80": "[::1]:80",
 		"10.1.2.3/8": "10.0.0.0/8", "10.0.0.0/8:22": "10.0.0.0/8:22", "::ffff:127.0.0.1": "127.0.0.1",
 	} {
