@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -86,10 +88,11 @@ func (c *Client) Root() (*os.File, error) {
 
 // DialInside connects to a loopback address in the sandbox's network. It needs Spec.Control.
 func (s *Sandbox) DialInside(ctx context.Context, addr string) (net.Conn, error) {
-	family, address, err := wire.Loopback(addr)
+	parsed, err := parseLoopback(addr)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", addr, err)
+		return nil, err
 	}
+	family, address := parsed.Sockaddr()
 	client, err := Dial(s.spec.Control)
 	if err != nil {
 		return nil, err
@@ -110,6 +113,17 @@ func (s *Sandbox) DialInside(ctx context.Context, addr string) (net.Conn, error)
 		return nil, fmt.Errorf("connecting to %s in the session: %w", addr, err)
 	}
 	return net.FileConn(socket)
+}
+
+func parseLoopback(address string) (wire.Address, error) {
+	if port, ok := strings.CutPrefix(address, "localhost:"); ok {
+		address = "127.0.0.1:" + port
+	}
+	parsed, err := netip.ParseAddrPort(address)
+	if err != nil || !parsed.Addr().IsLoopback() {
+		return wire.Address{}, fmt.Errorf("%s is not a loopback address and port", address)
+	}
+	return wire.Address{IP: string(parsed.Addr().Unmap().AsSlice()), Port: int(parsed.Port())}, nil
 }
 
 func connect(ctx context.Context, socket *os.File, address unix.Sockaddr) error {

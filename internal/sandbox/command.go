@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"strconv"
@@ -39,7 +38,7 @@ func newCommand(conn *wire.Conn, spec *Spec) *command {
 
 // send asks for the command to be run.
 func (c *command) send(kind wire.Job) error {
-	request := &wire.Command{Argv: c.spec.Argv, Env: c.spec.Env, Dir: c.spec.Dir, Job: kind}
+	request := wire.Command{Argv: c.spec.Argv, Env: c.spec.Env, Dir: c.spec.Dir, Job: kind}
 	var fds []int
 	for number, stream := range []*os.File{c.spec.Stdin, c.spec.Stdout, c.spec.Stderr} {
 		if stream == nil {
@@ -107,10 +106,8 @@ func (c *command) next(op wire.Op) (wire.Message, []int, error) {
 
 // ended turns each way in which a connection can be found closed into ErrEnded.
 func ended(err error) error {
-	for _, closed := range []error{io.EOF, unix.ECONNRESET, unix.EPIPE, unix.ECONNREFUSED, unix.ENOENT} {
-		if errors.Is(err, closed) {
-			return ErrEnded
-		}
+	if wire.IsClosed(err) || errors.Is(err, unix.ECONNREFUSED) || errors.Is(err, unix.ENOENT) {
+		return ErrEnded
 	}
 	if e, ok := errors.AsType[*wire.Error](err); ok && e.Failure == wire.Ended {
 		return ErrEnded
@@ -170,13 +167,10 @@ func (c *command) wait(ctx context.Context, cancel func()) (int, error) {
 	return m.Number, err
 }
 
-// drain deals with the reports about joined commands, until the supervisor ends.
-func (c *command) drain() {
-	for {
-		if _, _, err := c.next(wire.Exited); err != nil {
-			return
-		}
-	}
+// drain deals with the reports about joined commands, and reports whether the supervisor saw them out.
+func (c *command) drain() bool {
+	_, _, err := c.next(wire.Idle)
+	return err == nil
 }
 
 // release gives this process its signals and its terminal back.

@@ -28,7 +28,7 @@ func probe(dir string, privateNet bool) (err error) {
 	if err != nil {
 		return err
 	}
-	p, err := spawn(attr)
+	p, err := spawn(attr, false)
 	if err != nil {
 		return err
 	}

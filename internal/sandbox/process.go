@@ -21,7 +21,7 @@ type process struct {
 
 // spawn starts a supervisor. It has no parent-death signal, which would release the locks before
 // the commands were dead: it ends when its connection closes.
-func spawn(attr *syscall.SysProcAttr) (*process, error) {
+func spawn(attr *syscall.SysProcAttr, trace bool) (*process, error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, os.NewSyscallError("socketpair", err)
@@ -34,9 +34,8 @@ func spawn(attr *syscall.SysProcAttr) (*process, error) {
 	const closed = ^uintptr(0) // The Go runtime opens /dev/null there.
 	pid, err := syscall.ForkExec("/proc/self/exe", []string{supervisor.Name}, &syscall.ProcAttr{
 		Files: []uintptr{closed, closed, uintptr(syscall.Stderr), uintptr(pair[1])},
-		// A fixed number spares the runtime from reading cgroup files, now and every second.
-		Env: []string{"GOMAXPROCS=2"},
-		Sys: attr,
+		Env:   supervisor.Env(trace),
+		Sys:   attr,
 	})
 	if err != nil {
 		conn.Close()
@@ -114,4 +113,14 @@ func identityMap(path string) ([]syscall.SysProcIDMap, error) {
 		ids = append(ids, syscall.SysProcIDMap{ContainerID: first, HostID: first, Size: size})
 	}
 	return ids, nil
+}
+
+// OwnsMachine reports whether we are root over other users too, and so can capture "/". The root
+// of `unshare -r` is one user under another name.
+func OwnsMachine() bool {
+	if os.Geteuid() != 0 {
+		return false
+	}
+	ids, err := identityMap("/proc/self/uid_map")
+	return err == nil && (len(ids) > 1 || len(ids) == 1 && ids[0].Size > 1)
 }

@@ -25,7 +25,7 @@ type Sandbox struct {
 	command *command
 	// listeners are Spec.Listen's, then the door.
 	listeners []net.Listener
-	// cleanups run, last first, once the supervisor is gone.
+	// cleanups run, last first, once no command is left.
 	cleanups []func() error
 
 	done   chan struct{}
@@ -51,21 +51,19 @@ func Start(ctx context.Context, spec Spec) (*Sandbox, error) {
 		return nil, err
 	}
 	s := &Sandbox{spec: spec, done: make(chan struct{})}
-	if s.process, err = spawn(attr); err != nil {
+	if s.process, err = spawn(attr, spec.Trace != nil); err != nil {
 		return nil, err
 	}
 	s.command = newCommand(s.process.conn, &s.spec)
 	if err := s.start(); err != nil {
-		return nil, errors.Join(err, s.end())
+		return nil, errors.Join(err, s.end(false))
 	}
 	go func() {
 		defer close(s.done)
 		var err error
 		s.status, err = s.command.wait(ctx, s.command.terminate)
-		if err == nil {
-			s.command.drain()
-		}
-		if s.err = s.end(); s.err == nil {
+		idle := err == nil && s.command.drain()
+		if s.err = s.end(idle); s.err == nil {
 			s.err = err
 		}
 	}()
@@ -105,9 +103,16 @@ func (s *Sandbox) start() error {
 
 func (s *Sandbox) sendSetup() error {
 	spec := &s.spec
-	m := wire.Message{Op: wire.Setup, Config: &wire.Config{
-		PrivateNet: spec.PrivateNet, Listen: spec.Listen, Trace: spec.Trace != nil, Control: spec.Control != "",
+	m := wire.Message{Op: wire.Setup, Config: wire.Config{
+		PrivateNet: spec.PrivateNet, Trace: spec.Trace != nil, Control: spec.Control != "",
 	}}
+	for _, address := range spec.Listen {
+		parsed, err := parseLoopback(address)
+		if err != nil {
+			return err
+		}
+		m.Config.Listen = append(m.Config.Listen, parsed)
+	}
 	var fds []int
 	if spec.Control != "" {
 		control, err := wire.Listen(spec.Control)
@@ -119,7 +124,7 @@ func (s *Sandbox) sendSetup() error {
 		s.cleanups = append(s.cleanups, func() error { return os.Remove(spec.Control) })
 	}
 	if spec.Confine != nil {
-		if err := s.confine(m.Config); err != nil {
+		if err := s.confine(&m.Config); err != nil {
 			return err
 		}
 	} else {
@@ -195,14 +200,21 @@ func (s *Sandbox) adopt(sockets []int) error {
 	return nil
 }
 
-func (s *Sandbox) end() error {
-	errs := []error{s.process.end(), s.command.release()}
+// end waits for the supervisor and tidies up. If it is known to be idle, both happen at once.
+func (s *Sandbox) end(idle bool) error {
+	ended := make(chan error, 1)
+	if idle {
+		go func() { ended <- s.process.end() }()
+	} else {
+		ended <- s.process.end()
+	}
+	errs := []error{s.command.release()}
 	for i := len(s.cleanups) - 1; i >= 0; i-- {
 		if err := s.cleanups[i](); !errors.Is(err, net.ErrClosed) && !errors.Is(err, fs.ErrNotExist) {
 			errs = append(errs, err)
 		}
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, <-ended)...)
 }
 
 // Wait returns the first command's status: its own, 128+N for signal N, 126 if it could not be

@@ -83,7 +83,7 @@ func (p *planner) exposedSockets() []string {
 
 // sudo replaces the programs that would fail with a puzzling complaint about their own owner.
 func (p *planner) sudo() {
-	script := []byte("#!/bin/sh\necho 'wouldbe: " + SudoHint + "' >&2\nexit 1\n")
+	script := "#!/bin/sh\necho 'wouldbe: " + SudoHint + "' >&2\nexit 1\n"
 	for _, path := range []string{"/usr/bin/sudo", "/usr/bin/doas"} {
 		if path, err := filepath.EvalSymlinks(path); err == nil {
 			p.add(wire.Mount{Kind: wire.Replace, Path: path, Data: script, Mode: 0o755})
@@ -103,7 +103,7 @@ func (p *planner) sshIncludes(config string, depth int) {
 		if slices.ContainsFunc(p.Mounts, func(m wire.Mount) bool { return m.Path == config }) {
 			return
 		}
-		p.add(wire.Mount{Kind: wire.Replace, Path: config, Data: data, Mode: 0o644})
+		p.add(wire.Mount{Kind: wire.Replace, Path: config, Data: string(data), Mode: 0o644})
 	}
 	for line := range strings.Lines(string(data)) {
 		words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n=\"", r) })

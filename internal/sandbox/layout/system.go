@@ -96,7 +96,7 @@ func (p *planner) run() {
 		}
 		target = strings.TrimPrefix(filepath.Clean(target), "/var") // /var/run is a link to /run.
 		if data, err := os.ReadFile(resolver); err == nil && wire.Within(target, "/run") {
-			p.add(wire.Mount{Kind: wire.File, Path: target, Data: data, Mode: 0o644})
+			p.add(wire.Mount{Kind: wire.File, Path: target, Data: string(data), Mode: 0o644})
 		}
 	}
 	if exe, err := os.Executable(); err == nil && (wire.Within(exe, "/run") || wire.Within(exe, "/dev")) {

@@ -113,12 +113,12 @@ func (b *builder) create(m *wire.Mount) error {
 	name := filepath.Base(m.Path)
 	switch m.Kind {
 	case wire.Dir:
-		err = unix.Mkdirat(dir, name, m.Mode)
+		err = unix.Mkdirat(dir, name, uint32(m.Mode))
 	case wire.Symlink:
 		err = unix.Symlinkat(m.Source, dir, name)
 	default:
-		if err = unix.Mknodat(dir, name, unix.S_IFREG|m.Mode, 0); err == nil && len(m.Data) > 0 {
-			err = os.WriteFile(wire.FDPath(dir)+"/"+name, m.Data, 0)
+		if err = unix.Mknodat(dir, name, unix.S_IFREG|uint32(m.Mode), 0); err == nil && m.Data != "" {
+			err = os.WriteFile(wire.FDPath(dir)+"/"+name, []byte(m.Data), 0)
 		}
 	}
 	if errors.Is(err, fs.ErrExist) {

@@ -39,7 +39,7 @@ func (b *builder) cover(m *wire.Mount) error {
 			err = b.keepRevealed(m, standIn, revealed)
 		}
 	default:
-		err = os.WriteFile(standIn, m.Data, mode|0o400)
+		err = os.WriteFile(standIn, []byte(m.Data), mode|0o400)
 	}
 	if err != nil {
 		return err

@@ -147,7 +147,7 @@ func (b *builder) apply(m *wire.Mount) error {
 	case wire.Dir, wire.Symlink, wire.File:
 		return b.create(m)
 	case wire.Tmpfs:
-		return b.mountNew(m, "tmpfs", "nosuid,nodev,mode="+strconv.FormatUint(uint64(m.Mode), 8))
+		return b.mountNew(m, "tmpfs", "nosuid,nodev,mode="+strconv.FormatInt(int64(m.Mode), 8))
 	case wire.Devpts:
 		return b.mountNew(m, "devpts", "nosuid,noexec,newinstance,ptmxmode=666,mode=620")
 	case wire.Proc:

@@ -27,7 +27,7 @@ func (s *supervisor) start(p *peer, c *wire.Command, fds []int) error {
 	switch {
 	case s.ending:
 		return p.conn.Answer(&wire.Error{Failure: wire.Ended, Text: "the session has ended"})
-	case c == nil || len(c.Argv) == 0 || len(c.FDs) != len(fds) || p.pid != 0:
+	case len(c.Argv) == 0 || len(c.FDs) != len(fds) || p.pid != 0:
 		return p.conn.Answer(errors.New("no command was given"))
 	}
 	if s.config.Door != "" {
@@ -82,7 +82,11 @@ func (s *supervisor) report(pid int, status unix.WaitStatus) {
 		return
 	}
 	if status.Stopped() {
-		tell(p.conn, wire.Message{Op: wire.Stopped, Number: int(status.StopSignal())})
+		go func(shared bool) {
+			if sig := status.StopSignal(); !shared || !s.echoes.heard(sig) {
+				tell(p.conn, wire.Message{Op: wire.Stopped, Number: int(sig)})
+			}
+		}(p.job == wire.SharedGroup)
 		return
 	}
 	delete(s.commands, pid)
@@ -100,6 +104,7 @@ func (s *supervisor) report(pid int, status unix.WaitStatus) {
 	}
 	s.moving.Lock()
 	s.killAll(leftoverGrace)
+	tell(s.host, wire.Message{Op: wire.Idle})
 	unix.Exit(0)
 }
 

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"os"
 	"os/signal"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,17 +13,13 @@ import (
 // Forwarded returns the signals that the host catches and passes on to the command. One that is
 // being ignored, as under nohup, is left out, so that the command inherits that.
 func Forwarded() []os.Signal {
-	var signals []os.Signal
-	for _, sig := range []os.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2} {
-		if !signal.Ignored(sig) {
-			signals = append(signals, sig)
-		}
-	}
-	return signals
+	all := []os.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2}
+	return slices.DeleteFunc(all, signal.Ignored)
 }
 
 // echoes tells a signal to the host alone from one to its whole process group, such as Ctrl-C,
-// which the command has had already. We are in that group, so we get the second kind too.
+// which the command has had already. Likewise it tells a command that stopped alone from Ctrl-Z,
+// which has stopped the host already. We are in that group, so we get the second kind too.
 type echoes struct {
 	mu   sync.Mutex
 	last map[os.Signal]time.Time
@@ -31,7 +28,7 @@ type echoes struct {
 func (e *echoes) listen() {
 	e.last = map[os.Signal]time.Time{}
 	signals := make(chan os.Signal, 16)
-	signal.Notify(signals, Forwarded()...)
+	signal.Notify(signals, append(Forwarded(), unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)...)
 	go func() {
 		for sig := range signals {
 			e.mu.Lock()
@@ -41,7 +38,7 @@ func (e *echoes) listen() {
 	}()
 }
 
-// heard reports whether we got sig at about the time that the host did.
+// heard reports whether we got sig a moment ago, or get it now.
 func (e *echoes) heard(sig os.Signal) bool {
 	const ourDelay, hostDelay = 50 * time.Millisecond, 500 * time.Millisecond
 	time.Sleep(ourDelay)

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -19,14 +18,13 @@ import (
 // A launcher is a thread that has given up everything that commands must not have. Capabilities,
 // seccomp and Landlock belong to a thread and pass to its children, so no second exec is needed.
 type launcher struct {
-	tracing  bool
 	jobs     chan func()
 	ready    chan error
 	listener int
 }
 
 func startLauncher(config wire.Config, warn func(string)) *launcher {
-	l := &launcher{tracing: config.Trace, jobs: make(chan func()), ready: make(chan error, 1)}
+	l := &launcher{jobs: make(chan func()), ready: make(chan error, 1)}
 	go l.run(config, warn)
 	return l
 }
@@ -48,10 +46,6 @@ func (l *launcher) wait() (int, error) {
 }
 
 func (l *launcher) launch(c *wire.Command, fds []int) (pid int, err error) {
-	if l.tracing {
-		// A collection would wait for the forking thread, which waits for the listener.
-		defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	}
 	done := make(chan struct{})
 	l.jobs <- func() {
 		pid, err = spawn(c, fds)

@@ -20,7 +20,7 @@ func openSockets(config wire.Config) ([]int, error) {
 	for _, address := range config.Listen {
 		fd, err := listen(address)
 		if err != nil {
-			return nil, fmt.Errorf("listening on %s in the session: %w", address, err)
+			return nil, fmt.Errorf("listening on port %d in the session: %w", address.Port, err)
 		}
 		sockets = append(sockets, fd)
 	}
@@ -45,11 +45,8 @@ func raiseLoopback() error {
 	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
 }
 
-func listen(address string) (int, error) {
-	family, addr, err := wire.Loopback(address)
-	if err != nil {
-		return -1, err
-	}
+func listen(address wire.Address) (int, error) {
+	family, addr := address.Sockaddr()
 	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err == nil {
 		err = unix.Bind(fd, addr)

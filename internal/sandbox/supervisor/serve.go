@@ -72,7 +72,7 @@ func (s *supervisor) handle(p *peer, m wire.Message, fds []int) error {
 	defer wire.CloseAll(fds)
 	switch m.Op {
 	case wire.Run:
-		return s.start(p, m.Command, fds)
+		return s.start(p, &m.Command, fds)
 	case wire.Signal:
 		go s.forward(p, unix.Signal(m.Number))
 	case wire.Confirm:

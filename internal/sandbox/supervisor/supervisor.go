@@ -3,9 +3,7 @@
 package supervisor
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"runtime"
 	"sync"
@@ -52,7 +50,7 @@ func Main() {
 	if len(os.Args) != 1 || os.Args[0] != Name {
 		return
 	}
-	if err := run(); err != nil && !errors.Is(err, io.EOF) {
+	if err := run(); err != nil && !wire.IsClosed(err) {
 		fmt.Fprintln(os.Stderr, Name+":", err)
 		os.Exit(1)
 	}
@@ -72,7 +70,8 @@ func run() error {
 		return err
 	}
 	s := &supervisor{host: host, view: &rootfs.View{}, commands: map[int]*peer{}, started: make(chan struct{})}
-	s.echoes.listen()
+	var listening sync.WaitGroup
+	listening.Go(s.echoes.listen) // Each signal takes a round trip to another thread.
 	m, fds, err := host.Receive()
 	if err != nil {
 		return err
@@ -85,6 +84,7 @@ func run() error {
 		return answerErr
 	}
 	wire.CloseAll(sockets)
+	listening.Wait()
 	s.serve(&peer{conn: host})
 	// The host is gone, perhaps killed. The locks that we hold keep others off the layers until
 	// nothing can write to them.
@@ -124,14 +124,10 @@ func probe(dir string) error {
 
 // setUp returns the sockets that the host asked for. The locks among fds just stay open.
 func (s *supervisor) setUp(m wire.Message, fds []int) ([]int, error) {
-	s.config = *m.Config
+	s.config = m.Config
 	if s.config.Control {
 		go s.accept(fds[0])
 		fds = fds[1:]
-	}
-	if s.config.Trace {
-		// The thread that starts a command keeps its processor until the listener has seen the exec.
-		runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 2))
 	}
 	s.launcher = startLauncher(s.config, s.warn)
 	var err error
@@ -161,14 +157,32 @@ func (s *supervisor) setUp(m wire.Message, fds []int) ([]int, error) {
 
 func (s *supervisor) listen(fd int) {
 	l := trap.Listener{
-		FD: fd, InLower: s.view.InLower, Moving: &s.moving, Follow: s.follow, Warn: s.warn,
+		FD: fd, InLower: s.view.InLower, Moving: &s.moving, Follow: s.follow, Warn: s.warn, Tidy: s.collect,
 		Read: func(path string) { tell(s.host, wire.Message{Op: wire.Read, Text: path}) },
 		Exec: func(path string, argv []string) {
-			tell(s.host, wire.Message{Op: wire.Exec, Text: path, Command: &wire.Command{Argv: argv}})
+			tell(s.host, wire.Message{Op: wire.Exec, Text: path, Command: wire.Command{Argv: argv}})
 		},
 	}
 	s.warn(l.Serve().Error())
 	unix.Close(fd) // Trapped calls now fail instead of hanging.
+}
+
+// Env returns a supervisor's environment. When execs are traced, the thread that starts a command
+// keeps its processor, and cannot be stopped, until the listener has answered. So there must be a
+// second processor, and no garbage collection but that of collect. (Importing runtime/debug to
+// pause it would move our initialiser behind the slow ones.)
+func Env(trace bool) []string {
+	if trace {
+		return []string{"GOMAXPROCS=2", "GOGC=off"}
+	}
+	return []string{"GOMAXPROCS=2"}
+}
+
+func (s *supervisor) collect() {
+	if s.config.Trace && s.mu.TryLock() { // Commands start under this lock.
+		defer s.mu.Unlock()
+		runtime.GC()
+	}
 }
 
 func (s *supervisor) warn(line string) { tell(s.host, wire.Message{Op: wire.Warning, Text: line}) }

@@ -28,6 +28,8 @@ type Listener struct {
 	Read   func(path string)
 	Exec   func(path string, argv []string)
 	Warn   func(string)
+	// Tidy is called after every few thousand calls.
+	Tidy func()
 
 	seen map[string]bool
 }
@@ -65,7 +67,10 @@ func (l *Listener) Serve() error {
 	}
 	l.seen = map[string]bool{}
 	known := abis()
-	for {
+	for calls := 1; ; calls++ {
+		if calls%2000 == 0 {
+			l.Tidy()
+		}
 		var n notification
 		err := l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n))
 		if err == nil {

@@ -1,13 +1,12 @@
 package wire
 
 import (
-	"bytes"
 	"encoding/binary"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"sync"
 	"syscall"
 
@@ -29,9 +28,6 @@ type Conn struct {
 	raw  syscall.RawConn
 
 	sending sync.Mutex
-	out, in bytes.Buffer
-	encoder *gob.Encoder
-	decoder *gob.Decoder
 }
 
 // NewConn takes over a connected socket.
@@ -40,7 +36,6 @@ func NewConn(fd int) (*Conn, error) {
 		return nil, os.NewSyscallError("fcntl", err)
 	}
 	c := &Conn{file: os.NewFile(uintptr(fd), "sandbox connection")}
-	c.encoder, c.decoder = gob.NewEncoder(&c.out), gob.NewDecoder(&c.in)
 	var err error
 	c.raw, err = c.file.SyscallConn()
 	return c, err
@@ -56,12 +51,7 @@ func (c *Conn) Send(m Message, fds ...int) error {
 	}
 	c.sending.Lock()
 	defer c.sending.Unlock()
-	c.out.Reset()
-	c.out.Write([]byte{headerSize - 1: Version})
-	if err := c.encoder.Encode(m); err != nil {
-		return err
-	}
-	frame := c.out.Bytes()
+	frame := encode([]byte{headerSize - 1: version}, reflect.ValueOf(m))
 	binary.LittleEndian.PutUint32(frame, uint32(len(frame)-headerSize))
 	var rights []byte
 	if len(fds) > 0 {
@@ -113,7 +103,7 @@ func (c *Conn) Receive() (Message, []int, error) {
 	}
 	var m Message
 	if err == nil {
-		err = c.decode(header, &m)
+		err = c.readBody(header, &m)
 	}
 	if err != nil {
 		CloseAll(fds)
@@ -122,15 +112,17 @@ func (c *Conn) Receive() (Message, []int, error) {
 	return m, fds, nil
 }
 
-func (c *Conn) decode(header [headerSize]byte, m *Message) error {
+func (c *Conn) readBody(header [headerSize]byte, m *Message) error {
 	size := binary.LittleEndian.Uint32(header[:])
-	if header[headerSize-1] != Version || size > maxSize {
+	if header[headerSize-1] != version || size > maxSize {
 		return errors.New("the session is being run by another version of wouldbe")
 	}
-	if _, err := io.CopyN(&c.in, c.file, int64(size)); err != nil {
-		return err
+	body := make([]byte, size)
+	_, err := io.ReadFull(c.file, body)
+	if err == nil {
+		_, err = decode(body, reflect.ValueOf(m).Elem())
 	}
-	return c.decoder.Decode(m)
+	return err
 }
 
 func parseRights(data []byte) ([]int, error) {
@@ -139,6 +131,11 @@ func parseRights(data []byte) ([]int, error) {
 		return nil, err
 	}
 	return unix.ParseUnixRights(&messages[0])
+}
+
+// IsClosed reports whether err means that the other end has gone.
+func IsClosed(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, unix.ECONNRESET) || errors.Is(err, unix.EPIPE)
 }
 
 // CloseAll closes descriptors.

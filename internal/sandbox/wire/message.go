@@ -1,8 +1,8 @@
 // Package wire is the protocol between the host and a sandbox's supervisor.
 package wire
 
-// Version changes whenever Message does, since a newer binary may join an older one's sandbox.
-const Version = 1
+// version changes whenever Message does, since a newer binary may join an older one's sandbox.
+const version = 1
 
 // Op says what a Message asks or tells.
 type Op int
@@ -46,6 +46,8 @@ const (
 	StillStopped
 	// Exited carries the command's status in Number.
 	Exited
+	// Idle reports that no process is left, and that the supervisor is about to exit.
+	Idle
 )
 
 // Failure classifies an error that the host can recover from.
@@ -73,8 +75,8 @@ type Message struct {
 	Op      Op
 	Number  int
 	Text    string
-	Command *Command
-	Config  *Config
+	Command Command
+	Config  Config
 	Plan    []Mount
 }
 
@@ -89,7 +91,7 @@ func (m Message) Err() error {
 // Config is the policy of a sandbox.
 type Config struct {
 	PrivateNet bool
-	Listen     []string
+	Listen     []Address
 	RenameTrap bool
 	Trace      bool
 	// Door is the path of a socket to make.
@@ -99,6 +101,13 @@ type Config struct {
 	// Confined replaces namespaces by Landlock, which allows only Readable and Writable.
 	Confined           bool
 	Readable, Writable []string
+}
+
+// An Address is a TCP address.
+type Address struct {
+	// IP is 4 or 16 bytes.
+	IP   string
+	Port int
 }
 
 // Job says how a command relates to the terminal.
@@ -155,8 +164,8 @@ type Mount struct {
 	Kind   Kind
 	Path   string
 	Source string
-	Mode   uint32
-	Data   []byte
+	Mode   int
+	Data   string
 	Reveal []string
 	// Create means that Path is in a Tmpfs and must be made first.
 	Create bool

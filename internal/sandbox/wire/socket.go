@@ -2,11 +2,9 @@ package wire
 
 import (
 	"errors"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -59,17 +57,11 @@ func Within(path, dir string) bool {
 	return dir == "/" || path == dir || len(path) > len(dir) && path[len(dir)] == '/' && path[:len(dir)] == dir
 }
 
-// Loopback parses a loopback host:port into an address family and an address.
-func Loopback(address string) (int, unix.Sockaddr, error) {
-	if port, ok := strings.CutPrefix(address, "localhost:"); ok {
-		address = "127.0.0.1:" + port
+// Sockaddr returns a's family and its form for system calls.
+func (a Address) Sockaddr() (int, unix.Sockaddr) {
+	var ip [16]byte
+	if copy(ip[:], a.IP) == 4 {
+		return unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte(ip[:4]), Port: a.Port}
 	}
-	parsed, err := netip.ParseAddrPort(address)
-	if err != nil || !parsed.Addr().IsLoopback() {
-		return 0, nil, errors.New("not a loopback address and port")
-	}
-	if ip := parsed.Addr().Unmap(); ip.Is4() {
-		return unix.AF_INET, &unix.SockaddrInet4{Addr: ip.As4(), Port: int(parsed.Port())}, nil
-	}
-	return unix.AF_INET6, &unix.SockaddrInet6{Addr: parsed.Addr().As16(), Port: int(parsed.Port())}, nil
+	return unix.AF_INET6, &unix.SockaddrInet6{Addr: ip, Port: a.Port}
 }

@@ -1,0 +1,25 @@
+package wire
+
+import (
+	"reflect"
+	"testing"
+)
+
+func TestCodec(t *testing.T) {
+	sent := Message{
+		Op: Setup, Number: -1, Text: "bad\xff\x00",
+		Command: Command{Argv: []string{"", "a b"}, FDs: []int{0, 300}},
+		Config:  Config{Trace: true, Listen: []Address{{IP: "\x7f\x00\x00\x01", Port: 80}}},
+		Plan:    []Mount{{Kind: Hide, Mode: 0o1777, Copies: []Copy{{Name: "a", Stub: true}}}, {}},
+	}
+	data := encode(nil, reflect.ValueOf(sent))
+	var got Message
+	if rest, err := decode(data, reflect.ValueOf(&got).Elem()); err != nil || len(rest) > 0 || !reflect.DeepEqual(got, sent) {
+		t.Errorf("got %+v, rest %q, error %v", got, rest, err)
+	}
+	for n := range data {
+		if _, err := decode(data[:n], reflect.ValueOf(&Message{}).Elem()); err == nil {
+			t.Errorf("the first %d bytes were accepted", n)
+		}
+	}
+}
