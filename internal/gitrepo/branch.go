@@ -57,7 +57,24 @@ func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, w
 	}
 	r.listCommits(label(ref)+" created at "+tip.short(), tip, r.tips(moves, true))
 	r.checkObjects()
+	r.note("created %s at %s; your work tree is as it was", label(ref), tip.short())
+	r.noteOthers(c, moves, tip)
 	return r.finish()
+}
+
+// noteOthers names the session's refs that a branch at tip does not stand in for.
+func (r *review) noteOthers(c checkout, moves map[string]move, tip oid) {
+	var others []string
+	current, _ := c.head.to.target()
+	for _, name := range sortedNames(moves) {
+		covered := strings.HasPrefix(name, branchPrefix) && r.contains(tip, moves[name].to.id())
+		if name != current && !covered && !strings.HasPrefix(name, remotePrefix) {
+			others = append(others, label(name))
+		}
+	}
+	if r.entry.Partial = len(others) > 0; r.entry.Partial {
+		r.note("the session is kept as it was, because it also changed %s", some(others))
+	}
 }
 
 // commitWork returns the commit that holds work on top of the session's HEAD.

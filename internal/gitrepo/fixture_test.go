@@ -133,7 +133,7 @@ func (r follower) List(p tree.Path) ([]string, error) {
 func (f *fixture) sides() Sides {
 	s := Sides{
 		Dir: f.ws.Join(".git"), Base: f.root("base"), Head: f.root("head"), Live: tree.Live(),
-		Session: "s", Scratch: string(f.top.Join("scratch")), Pinned: f.pinned,
+		Session: "s", Scratch: string(f.top.Join("scratch")), Pinned: f.pinned, Unknown: map[tree.Path][]tree.Node{},
 	}
 	finder := NewFinder(nil, s.Base, s.Head)
 	changed := f.differing(s.Base, s.Head)
@@ -149,7 +149,7 @@ func (f *fixture) sides() Sides {
 			n, err := s.Live.Stat(p)
 			f.must(err)
 			if f.blind && n.Kind == tree.File && !strings.Contains(string(p), "/objects/") && (slices.Contains(s.Changed, p) || slices.Contains(companions, p)) {
-				s.Unknown = append(s.Unknown, p)
+				s.Unknown[p] = nil
 				f.must(tree.RemoveAll(f.root("base").Locate(p)))
 			}
 		}

@@ -11,24 +11,17 @@ import (
 // An inferredBase stands in for the versions that were lost because the user and the session wrote
 // one file at about the same time. Git's own records mostly tell what they were, and each stand-in
 // errs towards keeping what the user has.
-type inferredBase struct {
-	Sides
-	lost map[tree.Path]bool
-}
+type inferredBase struct{ Sides }
 
 func (s Sides) withInferredBase() Sides {
-	lost := map[tree.Path]bool{}
-	for _, p := range s.Unknown {
-		lost[p] = true
-	}
-	s.Base = inferredBase{s, lost}
+	s.Base = inferredBase{s}
 	return s
 }
 
 func (b inferredBase) List(p tree.Path) ([]string, error) { return b.Base.List(p) }
 
 func (b inferredBase) Stat(p tree.Path) (tree.Node, error) {
-	if !b.lost[p] {
+	if _, lost := b.Unknown[p]; !lost {
 		return b.Base.Stat(p)
 	}
 	live, err := b.Live.Stat(p)
@@ -82,9 +75,36 @@ func (r *review) inferRef(name string, to value) value {
 	return ""
 }
 
-// inferIndex returns an index that differs from the session's only where the session is known to have
-// changed it: by moving HEAD, or by staging a blob of its own making.
+// closestIndex returns the version of the user's index that is nearest to the session's, or nil.
+func (r *review) closestIndex(worktree string) (best index) {
+	head, least := r.head.index(worktree), 0
+	for _, n := range r.Unknown[r.Dir.Join(worktree+"index")] {
+		var entries []indexEntry
+		if n.Exists() {
+			data, err := n.Bytes()
+			if err == nil {
+				entries, err = parseIndex(data, r.format)
+			}
+			if err != nil {
+				return nil // the one that cannot be read may be the base
+			}
+		}
+		x := indexOf(entries)
+		if distance := len(x.differences(head)); best == nil || distance <= least {
+			best, least = x, distance
+		}
+	}
+	return best
+}
+
+// inferIndex stands in for the base of an index. Failing a version to go by, it differs from the
+// session's only where the session is known to have changed it: by moving HEAD, or by staging a blob
+// of its own making.
 func (r *review) inferIndex(c checkout) index {
+	if x := r.closestIndex(c.worktree); x != nil {
+		delete(r.unknown, c.worktree+"index")
+		return x
+	}
 	head := r.head.index(c.worktree)
 	base := maps.Clone(head)
 	from, to := r.files(c.from), r.files(c.to)

@@ -120,6 +120,9 @@ func (r *review) checkouts(moves map[string]move) []checkout {
 	for _, worktree := range r.worktrees {
 		c := checkout{worktree: worktree}
 		c.head.from = r.base.loose(worktree + "HEAD")
+		if now := r.live.loose(worktree + "HEAD"); now != c.head.from && r.sawSwitch(worktree, now) {
+			c.head.from = now
+		}
 		if c.head.to = c.head.from; r.changed[worktree+"HEAD"] {
 			c.head.to = r.head.loose(worktree + "HEAD")
 		}
@@ -145,6 +148,21 @@ func (r *review) checkouts(moves map[string]move) []checkout {
 		all = append(all, c)
 	}
 	return all
+}
+
+// sawSwitch reports whether the user's switch to now came before all that the session did to HEAD.
+func (r *review) sawSwitch(worktree string, now value) bool {
+	log := worktree + "logs/HEAD"
+	if r.Undo || !r.changed[log] || !bytes.HasPrefix(r.head.read(log), r.live.read(log)) {
+		return false
+	}
+	branch, _ := now.target()
+	for _, line := range slices.Backward(r.live.lines(log)) {
+		if message := logMessage(line); strings.HasPrefix(message, "checkout: ") {
+			return strings.HasSuffix(message, " to "+strings.TrimPrefix(branch, branchPrefix))
+		}
+	}
+	return false
 }
 
 // keeps reports whether a worktree exists on every side.

@@ -62,6 +62,12 @@ func (r *review) mergeRefs(moves map[string]move, checkouts []checkout) *refPlan
 	p := r.planRefs()
 	names := sortedNames(moves)
 	taken := r.newlyCheckedOut(moves)
+	for _, c := range checkouts {
+		if branch, ok := c.head.from.target(); ok && moves[branch].to != "" && r.revertsUser(c, p.get(branch).id(), moves[branch].to.id()) {
+			taken[branch] = true
+			r.note("the session's commits would undo yours, because it made them from an older index")
+		}
+	}
 	var contested []string
 	// Deletions come first, since they may make room.
 	for _, deleting := range []bool{true, false} {

@@ -19,9 +19,9 @@ type Sides struct {
 	// Changed lists the internal paths at which Head differs from Base, with all below a new or
 	// deleted directory. At any other path, Base and Head may follow Live.
 	Changed []tree.Path
-	// Unknown lists the paths whose base is not known, because the user changed them at about the
-	// same time. Base has nothing there.
-	Unknown []tree.Path
+	// Unknown holds the paths whose base is not known, because the user changed them during a run.
+	// Base has nothing there. The versions, oldest first, are given if the base is surely among them.
+	Unknown map[tree.Path][]tree.Node
 	// Live is the real filesystem, or a *tree.Root that stands for it.
 	Base, Head, Live tree.Reader
 	// Session names the branch for commits that cannot land on their own.
@@ -55,6 +55,8 @@ type Entry struct {
 	Whole bool
 	// Skipped lists the work-tree changes that Branch left out, because git would not track them.
 	Skipped []tree.Path
+	// Partial means that Branch left out other refs or stashes that the session changed.
+	Partial bool
 }
 
 // Review says what a session did to a repository, and plans how that lands in it as it is now.
@@ -117,7 +119,7 @@ func newReview(ctx context.Context, sides Sides) *review {
 	}
 	r.base, r.head, r.live = r.newSide(sides.Base), r.newSide(sides.Head), r.newSide(sides.Live)
 	r.unknown = map[string]bool{}
-	for _, p := range sides.Unknown {
+	for p := range sides.Unknown {
 		r.unknown[p.Rel(r.Dir)] = true
 	}
 	r.Changed = slices.SortedFunc(slices.Values(sides.Changed), tree.Path.Compare)
@@ -199,7 +201,13 @@ func (r *review) merge() {
 	checkouts := r.checkouts(moves)
 	r.describe(moves, checkouts)
 	if len(r.entry.Summary) == 0 && len(r.entry.Flags) == 0 && (!r.Undo && r.repacked() || !isRepo(r.Live, r.Dir)) {
-		return // a gc alone would only add a second copy of every object
+		// A gc alone would only add a second copy of every object. A new submodule needs its place.
+		for _, rel := range r.byClass[structure] {
+			if r.head.stat(rel).IsDir() && isRepo(r.Live, r.Dir) {
+				r.take(rel)
+			}
+		}
+		return
 	}
 	if !isRepo(r.Live, r.Dir) {
 		r.refuse("you removed the repository, and the session changed it")

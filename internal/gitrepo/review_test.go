@@ -265,3 +265,11 @@ func TestAnUnknownBaseIsInferred(t *testing.T) {
 		f.is("git log --format=%s; git diff --cached --name-status; git for-each-ref --format='%(subject)' refs/heads/wouldbe", c[2])
 	}
 }
+
+func TestACommitFromAStaleIndexDoesNotUndoTheUsers(t *testing.T) {
+	f := newFixture(t, true, first)
+	f.user("echo 1 >u; git add u; git commit -qm mine")
+	f.session("git fetch -q ../ws main; git reset -q --soft FETCH_HEAD; echo 1 >s; git add s; git commit -qm agent")
+	f.mentions(f.land().Notes, "older index")
+	f.is("git log -1 --format=%s; git log -1 --format=%s wouldbe/s; git status --porcelain", "mine\nagent")
+}

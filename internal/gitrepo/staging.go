@@ -1,10 +1,13 @@
 package gitrepo
 
 import (
+	"context"
 	"maps"
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // mergeIndex applies the session's changes to the user's index, entry by entry. HEAD leads to
@@ -60,6 +63,53 @@ func (r *review) mergeIndex(c checkout, before, after oid) {
 	}
 	r.lock(file)
 	r.write(file, encodeIndex(flatten(merged, r.live.stat(file).Mtime), r.format))
+}
+
+// revertsUser reports whether moving a branch from now to next would take back something that the
+// user committed and the session never touched. On overlay a session can see the user's new commit
+// while it still has its own, older, index.
+func (r *review) revertsUser(c checkout, now, next oid) bool {
+	if r.Undo || !r.changed[c.worktree+"index"] || !r.keeps(c.worktree) {
+		return false
+	}
+	base, head, live := r.base.index(c.worktree), r.head.index(c.worktree), r.live.index(c.worktree)
+	unseen := slices.DeleteFunc(base.differences(live), func(p string) bool { return !sameEntries(base[p], head[p]) })
+	if len(unseen) == 0 || now == next || !r.contains(next, now) {
+		return false
+	}
+	before, after := r.files(now), r.files(next)
+	return slices.ContainsFunc(unseen, func(p string) bool {
+		return before[p] != after[p] && live.holds(p, before[p]) && base.holds(p, after[p])
+	})
+}
+
+// CatchUp plans the opposite of a commit, for a session that sees the user's commits and has an older
+// index of its own, from which its next commit would undo them. New is the user's index with the
+// session's staged changes, and Old is the user's, which becomes the base.
+func CatchUp(ctx context.Context, sides Sides, index tree.Path) (edit tree.Edit, needed bool, err error) {
+	r := newReview(ctx, sides.withInferredBase())
+	file := index.Rel(r.Dir)
+	worktree, _ := classify(file)
+	r.worktrees = []string{worktree}
+	c := r.checkouts(r.refMoves())[0]
+	now := peel(r.live.loose(worktree+"HEAD"), r.live.ref)
+	if c.moved() || !r.keeps(worktree) || r.head.stat(file+".lock").Exists() || r.operates(worktree) ||
+		peel(r.head.loose(worktree+"HEAD"), r.head.ref) != now || !r.live.stat(file).Exists() ||
+		len(r.base.index(worktree).differences(r.live.index(worktree))) == 0 {
+		_, err := r.finish()
+		return edit, false, err
+	}
+	edit = tree.Edit{Path: index, Old: r.live.stat(file)}
+	edit.New = edit.Old
+	r.mergeIndex(c, now, now)
+	if merged, ok := r.edits[index]; ok {
+		edit = merged
+		delete(r.edits, index)
+	}
+	// Where both staged one file, the session keeps its index: the commit sorts that out.
+	clean := r.err == nil && len(r.edits) == 0 && len(r.entry.Notes) == 0
+	_, err = r.finish()
+	return edit, clean && err == nil, err
 }
 
 const intentToAdd = 0x2000

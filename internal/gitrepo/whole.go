@@ -58,7 +58,7 @@ func (r *review) deleteAll(dir, what string) {
 			return // the session removed only a part, such as HEAD
 		}
 		// Looking rewrites the index, while staging also adds an object, which is noticed.
-		harmless := n.IsDir() || c == stagingArea || c == leftover
+		harmless := n.IsDir() || c == stagingArea || c == leftover || c == object && r.changed[rel]
 		if !harmless && (!r.changed[rel] || !r.base.same(r.live, rel)) {
 			r.refuse("this would delete the %s, and you have changed it since (%s)", what, rel)
 		}
