@@ -27,7 +27,7 @@ type Mountpoint struct {
 // so whoever mounts one there must apply the answer.
 func (l *Layers) MountpointAt(path string) (Mountpoint, error) {
 	names := l.namesTo(path)
-	m := Mountpoint{Upper: filepath.Join(l.Upper, filepath.Join(names...))}
+	m := Mountpoint{Upper: l.UpperPath(path)}
 	for i, layer := range append([]string{l.Upper}, l.Sealed...) {
 		dir, covers, err := descendLayer(layer, names)
 		if err != nil {
@@ -42,6 +42,11 @@ func (l *Layers) MountpointAt(path string) (Mountpoint, error) {
 		}
 	}
 	return m, nil
+}
+
+// UpperPath returns where a path at or below Root is, or would be, in the upper layer.
+func (l *Layers) UpperPath(path string) string {
+	return filepath.Join(l.Upper, strings.TrimPrefix(path, l.Root))
 }
 
 func (l *Layers) namesTo(path string) []string {
@@ -93,16 +98,35 @@ func (l *Layers) MirrorDir(path string) error {
 		} else if _, err := os.Lstat(model); err != nil {
 			model = filepath.Join(l.Root, rel) // A snapshot lacks what is on the mounts inside it.
 		}
-		if err := mkdirUnnoticed(dir, model); err != nil {
+		if err := unnoticed(filepath.Dir(dir), func() error { return mkdirLike(dir, model) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// mkdirUnnoticed makes dir in the image of model, and leaves its parent's mode and times alone.
-func mkdirUnnoticed(dir, model string) (err error) {
-	parent := filepath.Dir(dir)
+// UnmirrorDir removes the upper layer's directory for path, if it is empty.
+func (l *Layers) UnmirrorDir(path string) error {
+	dir := l.UpperPath(path)
+	err := unnoticed(filepath.Dir(dir), func() error { return os.Remove(dir) })
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
+}
+
+func mkdirLike(dir, model string) error {
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	if err := MirrorAttrs(dir, model); err != nil {
+		return errors.Join(err, os.Remove(dir))
+	}
+	return nil
+}
+
+// unnoticed changes the entries of parent, and leaves its mode and times alone.
+func unnoticed(parent string, change func() error) (err error) {
 	var st unix.Stat_t
 	if err := unix.Stat(parent, &st); err != nil {
 		return &os.PathError{Op: "stat", Path: parent, Err: err}
@@ -113,11 +137,8 @@ func mkdirUnnoticed(dir, model string) (err error) {
 		}
 		defer func() { err = errors.Join(err, unix.Chmod(parent, st.Mode&0o7777)) }()
 	}
-	if err := os.Mkdir(dir, 0o700); err != nil {
+	if err := change(); err != nil {
 		return err
-	}
-	if err := MirrorAttrs(dir, model); err != nil {
-		return errors.Join(err, os.Remove(dir))
 	}
 	return unix.UtimesNano(parent, []unix.Timespec{st.Atim, st.Mtim})
 }

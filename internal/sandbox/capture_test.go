@@ -13,13 +13,14 @@ func TestMountsInsideACapture(t *testing.T) {
 	testenv.NeedTool(t, "unshare")
 	for _, become := range []string{"", "unshare -U --map-user=1000 --map-group=1000"} {
 		w := newWorld(t)
-		w.outside("mkdir -p ~/a/mnt ~/docs; echo 1 >~/rc; echo 1 >~/gone; ln -s rc ~/link; truncate -s 1G ~/large")
+		w.outside("mkdir -p ~/a/mnt ~/docs ~/a/unused ~/a/private; echo 1 >~/rc; echo 1 >~/gone; ln -s rc ~/link; truncate -s 1G ~/large")
 		w.must(os.WriteFile(w.top+"/script", []byte(`mount -t tmpfs t ~/a/mnt; echo 1 >~/a/mnt/f
 			run() { `+become+` env `+as("host")+` sh -ec "$1"; }
-			run 'echo 2 >>~/link; echo 2 >>~/a/mnt/f; echo 2 >~/t; mv ~/t ~/docs/new; rm ~/gone; (: >~/large) 2>/dev/null || :'
+			run 'echo 2 >>~/link; echo 2 >>~/a/mnt/f; echo 2 >~/t; mv ~/t ~/docs/new; rm ~/gone; chmod 700 ~/a/private; cmp -n 1 ~/large /dev/zero'
 			run 'echo $(cat ~/rc ~/a/mnt/f ~/docs/new; ls ~)'
 			echo $(cat ~/rc ~/a/mnt/f ~/gone; ls ~/docs; stat -c %s ~/large)`), 0o644))
 		w.equal(w.outside("unshare -Urm sh -e $TOP/script"), "1 2 1 2 2 a docs large link rc state ws\n1 1 1 1073741824")
+		w.equal(w.upper(), "a a/mnt a/mnt/f a/private docs docs/new gone rc")
 	}
 }
 
@@ -158,4 +159,38 @@ func TestWithoutNamespaces(t *testing.T) {
 	got := w.outside("unshare -Ur sh -ec 'echo 0 >/proc/sys/user/max_user_namespaces; " + as("host") + "touch ran' || echo $?; ls")
 	w.contains(got, ErrNoNamespaces.Error())
 	w.equal(strings.HasSuffix(got, "125"), true)
+}
+
+func TestCaptureInsideAPassedDirectory(t *testing.T) {
+	w := newWorld(t)
+	w.outside("mkdir -p ~/passed/ws")
+	w.spec.Pass, w.spec.Captures[1].Path = []string{w.home + "/passed"}, w.home+"/passed/ws"
+	w.inside("touch ~/passed/real ~/passed/ws/captured")
+	w.equal(w.outside("cd ~/passed; find . -type f"), "./real")
+}
+
+func TestOldMountCalls(t *testing.T) {
+	w := newWorld(t)
+	got := w.output(w.host("old-host", "HOST sh -c 'echo 1 >a; cat a; touch $TOP/leak ~/state/leak 2>&1 | grep -c Read-only'"))
+	w.equal(got, "1\n2")
+	w.equal(w.upper(), "ws ws/a")
+}
+
+func TestSystemFilesForAUser(t *testing.T) {
+	testenv.NeedRoot(t)
+	testenv.NeedTool(t, "ssh", "setpriv", "unshare")
+	w := newWorld(t)
+	// The machine's files are changed only in an overlay in the script's own mount namespace.
+	w.must(os.WriteFile(w.top+"/script", []byte(`cp $SELF $TOP/self; chown -R 4301:4301 $TOP; mount -t tmpfs t /run
+		for d in etc usr/bin; do mkdir -p /run/$d/u /run/$d/w; mount -t overlay -o lowerdir=/$d,upperdir=/run/$d/u,workdir=/run/$d/w o /$d; done
+		echo "tester:x:4301:4301::$HOME:/bin/sh" >>/etc/passwd
+		mkdir -p /etc/ssh/more /run/resolve; echo 'Include more/*.conf' >/etc/ssh/ssh_config; echo 'Port 2222' >/etc/ssh/more/a.conf
+		echo 'nameserver 127.0.0.53' >/run/resolve/stub; ln -sf ../run/resolve/stub /etc/resolv.conf
+		cp --remove-destination /usr/bin/true /usr/bin/sudo
+		`+roleVariable+`=host setpriv --reuid 4301 --regid 4301 --clear-groups $TOP/self sh -c '
+			ssh -TG example.invalid | grep ^port; cat /etc/resolv.conf; ls /run/etc; sudo id; echo $?'`), 0o644))
+	got := w.outside("unshare -m sh -e $TOP/script")
+	for _, want := range []string{"port 2222\nnameserver 127.0.0.53\n", "No such file", "sudo wouldbe COMMAND` outside it\n1"} {
+		w.contains(got, want)
+	}
 }

@@ -190,6 +190,9 @@ func TestConfine(t *testing.T) {
 	output, _ := w.run("sh", "-c", "echo 1 >a; mv a d; cat d/a ~/rc; exec 2>/dev/null; cat ~/secret ~/state/a; rm ~/rc; truncate -s0 ~/rc; echo 2 >~/rc")
 	w.equal(output, "1\nreal")
 	w.equal(w.outside("cat ~/rc"), "real")
+	before := w.outside("stat -c '%a %y %z' ~/rc")
+	w.inside("ln -s ~/rc link; chmod 600 d/a; touch d/a; touch -h link; cp -a d e; ! chmod 0 link; ! touch ~/rc; " + as("mark") + "~/rc")
+	w.equal(w.outside("stat -c '%a %y %z' ~/rc"), before)
 	w.spec.PrivateNet, w.spec.Argv = true, []string{"true"}
 	_, err := Start(t.Context(), w.spec)
 	w.contains(fmt.Sprint(err), "network cannot be limited")

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/trap"
@@ -20,7 +21,7 @@ import (
 func play(role string, args []string) int {
 	var err error
 	switch role {
-	case "host", "join", "listening-host":
+	case "host", "join", "listening-host", "old-host":
 		return playHost(role, args)
 	case "rename":
 		err = unix.Rename(args[0], args[1])
@@ -109,6 +110,11 @@ func runAs(role string, spec Spec) (int, error) {
 			return 0, err
 		}
 	}
+	if role == "old-host" {
+		if err := forgetNewCalls(); err != nil {
+			return 0, err
+		}
+	}
 	lock, err := os.Create(os.Getenv("TOP") + "/lock")
 	if err != nil {
 		return 0, err
@@ -123,4 +129,27 @@ func runAs(role string, spec Spec) (int, error) {
 		return 0, err
 	}
 	return s.Wait()
+}
+
+// forgetNewCalls makes this thread's children see a kernel that has the mount calls of Linux 5.11.
+func forgetNewCalls() error {
+	runtime.LockOSThread()
+	raw, err := bpf.Assemble([]bpf.Instruction{
+		bpf.LoadAbsolute{Size: 4},
+		bpf.JumpIf{Val: unix.SYS_FSOPEN, SkipTrue: 2}, // It had this, but not the options that we give.
+		bpf.JumpIf{Val: unix.SYS_MOUNT_SETATTR, SkipTrue: 1},
+		bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW},
+		bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)},
+	})
+	if err == nil {
+		err = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+	}
+	if err != nil {
+		return err
+	}
+	prog := unix.SockFprog{Len: uint16(len(raw)), Filter: (*unix.SockFilter)(unsafe.Pointer(&raw[0]))}
+	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&prog))); errno != 0 {
+		return errno
+	}
+	return nil
 }

@@ -158,7 +158,7 @@ func (s *Sandbox) plan() (*layout.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.cleanups = append(s.cleanups, plan.ClearWork)
+	s.cleanups = append(s.cleanups, plan.Tidy)
 	if err := plan.Prepare(); err != nil {
 		plan.Close()
 		return nil, err

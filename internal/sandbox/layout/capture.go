@@ -35,7 +35,7 @@ func (p *planner) capture(c Capture) error {
 		return nil
 	}
 	shared := c.Path != "/" && p.servedBy(filepath.Dir(c.Path), c.Layers)
-	if m := p.overlayOf(c.Path); !shared && m == nil || shared && (m == nil || m.Kind != wire.Overlay) {
+	if m := p.overlayOf(c.Path); m == nil || !shared && m.Path != c.Path {
 		if err := p.cover(c.Layers, c.Path, shared); err != nil {
 			return err
 		}
@@ -139,6 +139,7 @@ func (p *planner) submount(layers *overlay.Layers, path string) error {
 	case p.overlays >= maxOverlays && !wire.Within(p.Dir, path):
 		p.gap(path, "more than %d directories lie beside mount points", maxOverlays)
 	default:
+		p.incidental = append(p.incidental, Capture{Path: path, Layers: layers})
 		return p.cover(layers, path, true)
 	}
 	return p.showReadOnly(layers, path)

@@ -50,8 +50,12 @@ type Plan struct {
 	Detached []int
 	Gaps     []Gap
 
+	// mirrors are the directories that the upper layers must have.
 	mirrors []Capture
-	layers  []*overlay.Layers
+	// incidental are those among them that nobody named, and made is how each looked if we made it.
+	incidental []Capture
+	made       map[Capture]string
+	layers     []*overlay.Layers
 }
 
 // Close releases the plan's descriptors.

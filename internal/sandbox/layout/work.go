@@ -2,20 +2,25 @@ package layout
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 
+	"github.com/containerd/continuity/sysx"
+	"golang.org/x/sys/unix"
+
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
 // Prepare makes the directories that the plan's overlays need in their layers.
 func (p *Plan) Prepare() error {
-	if err := p.ClearWork(); err != nil {
+	if err := p.clearWork(); err != nil {
 		return err
 	}
+	p.incidental = slices.DeleteFunc(p.incidental, func(c Capture) bool { return isDir(c.Layers.UpperPath(c.Path)) })
 	for _, c := range p.mirrors {
 		if err := c.Layers.MirrorDir(c.Path); errors.Is(err, fs.ErrNotExist) && !isDir(c.Path) {
 			// It was deleted a moment ago, as happens in /tmp.
@@ -23,6 +28,10 @@ func (p *Plan) Prepare() error {
 		} else if err != nil {
 			return err
 		}
+	}
+	p.made = map[Capture]string{}
+	for _, c := range p.incidental {
+		p.made[c] = look(c.Layers.UpperPath(c.Path))
 	}
 	for i := range p.Mounts {
 		if m := &p.Mounts[i]; m.Kind == wire.Overlay {
@@ -35,9 +44,42 @@ func (p *Plan) Prepare() error {
 	return nil
 }
 
-// ClearWork empties the layers' scratch space. A volatile mount leaves a marker there that
+// Tidy undoes Prepare, once nothing can write to the layers. An unused mirror would otherwise pass
+// for the command's work when the real directory was deleted or changed.
+func (p *Plan) Tidy() error {
+	errs := []error{p.clearWork()}
+	for _, c := range slices.Backward(p.incidental) {
+		if was := p.made[c]; was != "" && was == look(c.Layers.UpperPath(c.Path)) {
+			errs = append(errs, c.Layers.UnmirrorDir(c.Path))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// look describes what a command can change about a directory itself, or is "" if that is unknown.
+func look(dir string) string {
+	var st unix.Stat_t
+	names, err := sysx.LListxattr(dir)
+	if err != nil || unix.Lstat(dir, &st) != nil {
+		return ""
+	}
+	description := fmt.Sprint(st.Mode, st.Uid, st.Gid, st.Mtim)
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		if name == "user.overlay.uuid" || name == "user.overlay.origin" || name == "user.overlay.impure" { // Mounting it sets these.
+			continue
+		}
+		value, err := sysx.LGetxattr(dir, name)
+		if err != nil {
+			return ""
+		}
+		description += fmt.Sprintf(" %q=%q", name, value)
+	}
+	return description
+}
+
+// clearWork empties the layers' scratch space. A volatile mount leaves a marker there that
 // forbids the next one.
-func (p *Plan) ClearWork() error {
+func (p *Plan) clearWork() error {
 	for _, layers := range p.layers {
 		entries, err := os.ReadDir(layers.Work)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

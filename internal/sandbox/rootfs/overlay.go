@@ -120,10 +120,13 @@ func (b *builder) mountOverlay(m *wire.Mount) (err error) {
 	return nil
 }
 
-// sameTree reports whether layer lies inside dir, as a sealed layer in the home directory does.
+// sameTree reports whether layer lies inside dir and perhaps on its filesystem, as a sealed layer
+// in the home directory does.
 func sameTree(layer, dir string) bool {
 	resolved, err := filepath.EvalSymlinks(layer)
-	return err == nil && wire.Within(resolved, dir)
+	var inner, outer unix.Statfs_t
+	return errors.Join(err, unix.Statfs(layer, &inner), unix.Statfs(dir, &outer)) == nil &&
+		inner.Type == outer.Type && wire.Within(resolved, dir)
 }
 
 // wrap shows dir through a read-only overlay. The kernel refuses a lower layer that lies inside

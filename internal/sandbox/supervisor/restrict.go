@@ -28,7 +28,7 @@ func restrictThread(config wire.Config, warn func(string)) (int, error) {
 	if err := dropCapabilities(); err != nil {
 		return -1, err
 	}
-	watch := trap.Watch{Renames: config.RenameTrap, Trace: config.Trace}
+	watch := trap.Watch{Renames: config.RenameTrap, Trace: config.Trace, Attrs: config.Confined}
 	listener, err := trap.Install(watch)
 	if err == nil || watch == (trap.Watch{}) {
 		return listener, err
@@ -39,6 +39,9 @@ func restrictThread(config wire.Config, warn func(string)) (int, error) {
 	}
 	if watch.Trace {
 		warn(fmt.Sprintf("files and programs will not be traced: no seccomp listener is allowed here (%v)", err))
+	}
+	if watch.Attrs {
+		warn(fmt.Sprintf("chmod, chown and touch can reach real files: no seccomp listener is allowed here (%v)", err))
 	}
 	return trap.Install(trap.Watch{})
 }

@@ -1,5 +1,7 @@
 package trap
 
+import "golang.org/x/sys/unix"
+
 // A call is a system call that the supervisor can be asked about.
 type call int
 
@@ -12,9 +14,16 @@ const (
 	callOpenat2
 	callExecve
 	callExecveat
+	// The calls that change a file's attributes go by how they name it: by a path, by one that is not
+	// followed, by a descriptor, or by both, perhaps with AT_ flags in the argument with that index.
+	callAttrPath
+	callAttrLink
+	callAttrFD
+	callAttrAt
+	callAttrAtFlags2
+	callAttrAtFlags3
+	callAttrAtFlags4
 )
-
-func (c call) isRename() bool { return c <= callRenameat2 }
 
 // An abi holds the system call numbers of one architecture that the machine can run.
 type abi struct {
@@ -33,6 +42,17 @@ type abi struct {
 type numbered struct {
 	number uint32
 	call   call
+}
+
+// attrCalls returns those that every 64-bit architecture has.
+func attrCalls() []numbered {
+	return []numbered{
+		{unix.SYS_FCHMOD, callAttrFD}, {unix.SYS_FCHMODAT, callAttrAt}, {unix.SYS_FCHMODAT2, callAttrAtFlags3},
+		{unix.SYS_FCHOWN, callAttrFD}, {unix.SYS_FCHOWNAT, callAttrAtFlags4}, {unix.SYS_UTIMENSAT, callAttrAtFlags3},
+		{unix.SYS_SETXATTR, callAttrPath}, {unix.SYS_LSETXATTR, callAttrLink}, {unix.SYS_FSETXATTR, callAttrFD},
+		{unix.SYS_REMOVEXATTR, callAttrPath}, {unix.SYS_LREMOVEXATTR, callAttrLink}, {unix.SYS_FREMOVEXATTR, callAttrFD},
+		{unix.SYS_SETXATTRAT, callAttrAtFlags2}, {unix.SYS_REMOVEXATTRAT, callAttrAtFlags2},
+	}
 }
 
 // These have one number everywhere.

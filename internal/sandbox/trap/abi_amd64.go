@@ -5,11 +5,13 @@ import "golang.org/x/sys/unix"
 func abis() []abi {
 	return []abi{{
 		arch: unix.AUDIT_ARCH_X86_64, pointerSize: 8, ioctl: unix.SYS_IOCTL,
-		calls: []numbered{
+		calls: append([]numbered{
 			{unix.SYS_RENAME, callRename}, {unix.SYS_RENAMEAT, callRenameat}, {unix.SYS_RENAMEAT2, callRenameat2},
 			{unix.SYS_OPEN, callOpen}, {unix.SYS_OPENAT, callOpenat}, {sysOpenat2, callOpenat2},
 			{unix.SYS_EXECVE, callExecve}, {unix.SYS_EXECVEAT, callExecveat},
-		},
+			{unix.SYS_CHMOD, callAttrPath}, {unix.SYS_CHOWN, callAttrPath}, {unix.SYS_LCHOWN, callAttrLink},
+			{unix.SYS_UTIME, callAttrPath}, {unix.SYS_UTIMES, callAttrPath}, {unix.SYS_FUTIMESAT, callAttrAt},
+		}, attrCalls()...),
 		denied: []uint32{
 			unix.SYS_KEXEC_LOAD, unix.SYS_KEXEC_FILE_LOAD, unix.SYS_INIT_MODULE, unix.SYS_FINIT_MODULE, unix.SYS_DELETE_MODULE,
 			unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD, unix.SYS_OPEN_BY_HANDLE_AT,
@@ -17,7 +19,7 @@ func abis() []abi {
 		},
 		absent: []uint32{unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY, unix.SYS_KEYCTL, sysIoUringSetup, sysIoUringEnter, sysIoUringRegister},
 	}, {
-		// The same calls, in the same order, by their numbers on i386.
+		// The same calls but for attributes, in the same order, by their numbers on i386.
 		arch: unix.AUDIT_ARCH_I386, pointerSize: 4, ioctl: 54,
 		calls: []numbered{
 			{38, callRename}, {302, callRenameat}, {353, callRenameat2},

@@ -5,11 +5,11 @@ import "golang.org/x/sys/unix"
 func abis() []abi {
 	return []abi{{
 		arch: unix.AUDIT_ARCH_AARCH64, pointerSize: 8, ioctl: unix.SYS_IOCTL,
-		calls: []numbered{
+		calls: append([]numbered{
 			{unix.SYS_RENAMEAT, callRenameat}, {unix.SYS_RENAMEAT2, callRenameat2},
 			{unix.SYS_OPENAT, callOpenat}, {sysOpenat2, callOpenat2},
 			{unix.SYS_EXECVE, callExecve}, {unix.SYS_EXECVEAT, callExecveat},
-		},
+		}, attrCalls()...),
 		denied: []uint32{
 			unix.SYS_KEXEC_LOAD, unix.SYS_KEXEC_FILE_LOAD, unix.SYS_INIT_MODULE, unix.SYS_FINIT_MODULE, unix.SYS_DELETE_MODULE,
 			unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD, unix.SYS_OPEN_BY_HANDLE_AT,
@@ -17,7 +17,7 @@ func abis() []abi {
 		},
 		absent: []uint32{unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY, unix.SYS_KEYCTL, sysIoUringSetup, sysIoUringEnter, sysIoUringRegister},
 	}, {
-		// The same calls, in the same order, by their numbers on 32-bit ARM.
+		// The same calls but for attributes, in the same order, by their numbers on 32-bit ARM.
 		arch: unix.AUDIT_ARCH_ARM, pointerSize: 4, ioctl: 54,
 		calls: []numbered{
 			{38, callRename}, {329, callRenameat}, {382, callRenameat2},

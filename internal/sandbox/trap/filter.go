@@ -16,9 +16,19 @@ type Watch struct {
 	Renames bool
 	// Trace covers opens and execs.
 	Trace bool
+	// Attrs covers changes of mode, owner, times and xattrs.
+	Attrs bool
 }
 
-func (w Watch) covers(c call) bool { return c.isRename() && w.Renames || !c.isRename() && w.Trace }
+func (w Watch) covers(c call) bool {
+	switch {
+	case c <= callRenameat2:
+		return w.Renames
+	case c <= callExecveat:
+		return w.Trace
+	}
+	return w.Attrs
+}
 
 // Offsets in struct seccomp_data. That of an argument is its low half.
 const numberOffset, archOffset, arg1Offset = 0, 4, 24

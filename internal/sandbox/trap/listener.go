@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Listener answers the calls that a filter watches. It only prepares and observes: the kernel
-// still makes each call, with the caller's own rights, so nothing depends on what it reads.
+// A Listener answers the calls that a filter watches. It only prepares, observes and refuses: the
+// kernel still makes each call, with the caller's own rights, so a lie about a path gains nothing.
 type Listener struct {
 	FD int
 	// InLower reports whether a directory is one that overlayfs may refuse to rename.
@@ -28,6 +28,8 @@ type Listener struct {
 	Read   func(path string)
 	Exec   func(path string, argv []string)
 	Warn   func(string)
+	// Writable are the places where attributes may change, if those are watched.
+	Writable []string
 	// Tidy is called after every few thousand calls.
 	Tidy func()
 
@@ -123,7 +125,6 @@ func (l *Listener) handle(known []abi, n *notification) unix.Errno {
 }
 
 func (l *Listener) dispatch(c caller, call call, args [6]uint64) unix.Errno {
-	cwd := uint64(1<<32 + unix.AT_FDCWD)
 	switch call {
 	case callRename:
 		return l.rename(c, operand{cwd, args[0]}, operand{cwd, args[1]}, 0)
@@ -144,6 +145,8 @@ func (l *Listener) dispatch(c caller, call call, args [6]uint64) unix.Errno {
 		l.traceExec(c, operand{cwd, args[0]}, args[1])
 	case callExecveat:
 		l.traceExec(c, operand{args[0], args[1]}, args[2])
+	default:
+		return l.guardAttrs(c, call, args)
 	}
 	return 0
 }
@@ -156,6 +159,9 @@ type caller struct {
 
 // An operand is a directory descriptor and the address of a path.
 type operand struct{ dir, address uint64 }
+
+// cwd is AT_FDCWD as a register holds it.
+const cwd = 1<<32 + unix.AT_FDCWD
 
 // read returns how many bytes of the caller's memory it got.
 func (c caller) read(address uint64, into []byte) int {
@@ -187,6 +193,9 @@ func (c caller) text(address uint64) (string, bool) {
 
 // path returns a path that leads us to where the operand leads the caller.
 func (c caller) path(o operand) (string, bool) {
+	if o.address == 0 {
+		return c.descriptor(o), true
+	}
 	path, ok := c.text(o.address)
 	proc := "/proc/" + strconv.Itoa(c.tid)
 	for _, self := range [...][2]string{{"/proc/self/", "/"}, {"/proc/thread-self/", "/"}, {"/dev/fd/", "/fd/"}} {
@@ -194,14 +203,18 @@ func (c caller) path(o operand) (string, bool) {
 			return proc + self[1] + rest, ok
 		}
 	}
-	switch dir := int32(o.dir); {
+	switch {
 	case strings.HasPrefix(path, "/"):
 		return proc + "/root" + path, ok
-	case dir == unix.AT_FDCWD:
+	case int32(o.dir) == unix.AT_FDCWD:
 		return proc + "/cwd/" + path, ok && path != ""
 	case path == "":
-		return proc + "/fd/" + strconv.Itoa(int(dir)), ok
+		return c.descriptor(o), ok
 	default:
-		return proc + "/fd/" + strconv.Itoa(int(dir)) + "/" + path, ok
+		return c.descriptor(o) + "/" + path, ok
 	}
+}
+
+func (c caller) descriptor(o operand) string {
+	return "/proc/" + strconv.Itoa(c.tid) + "/fd/" + strconv.Itoa(int(int32(o.dir)))
 }
