@@ -64,9 +64,9 @@ func TestWorkingDirectoriesFollowARename(t *testing.T) {
 func TestRenameWithoutTheTrap(t *testing.T) {
 	w := newWorld(t)
 	w.outside("mkdir p")
-	got := w.output(w.host("listening-host", "HOST ls"))
+	got := w.output(w.host("listening-host", "HOST echo started"))
 	w.contains(got, "warning: renaming an existing directory will fail")
-	w.contains(got, "\np")
+	w.contains(got, "started")
 	w.spec.NoRenameTrap = true
 	w.equal(w.inside(as("rename")+"p q"), "invalid cross-device link")
 }

@@ -180,3 +180,9 @@ func (w *world) confine() {
 	}
 	w.spec.Captures, w.spec.Confine = nil, &Confine{Writable: []string{w.ws}}
 }
+
+func TestIgnoredSignalsStayIgnored(t *testing.T) {
+	w := newWorld(t)
+	const ignore, show = "trap '' HUP INT TSTP TTOU; ", "grep SigIgn /proc/self/status"
+	w.equal(w.output(w.host("host", ignore+"HOST "+show)), w.output(w.host("host", ignore+"exec "+show)))
+}

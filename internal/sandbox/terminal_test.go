@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 )
@@ -68,6 +69,14 @@ func (s *screen) press(keys string, then ...string) {
 	s.expect(then...)
 }
 
+// suspend presses Ctrl-Z. The shell waits only for its own children, so a grandchild that is
+// reading could still take a key that is typed faster than a person can.
+func (s *screen) suspend(prompt string) {
+	s.Helper()
+	s.press("\x1a", "Stopped", prompt)
+	time.Sleep(100 * time.Millisecond)
+}
+
 // Arithmetic keeps the expected words out of the echo of what is typed.
 const (
 	echoLines = `sh -c 'echo ready$((1)); while read line; do echo "<$line>"; done'`
@@ -89,11 +98,11 @@ func TestSuspendAndForeground(t *testing.T) {
 		s := newWorld(t).openScreen()
 		s.press(as("host")+echoLines+tail+"\n", "ready1")
 		for range 2 {
-			s.press("\x1a", "Stopped", "user> ")
+			s.suspend("user> ")
 			s.press("fg\n", "done'")
 			s.press("typed\n", "<typed>")
 		}
-		s.press("\x1a", "Stopped", "user> ")
+		s.suspend("user> ")
 		s.press("bg; wait %1; echo waited$((1))\n", "waited1", "user> ")
 		s.press("fg\n", "done'")
 		s.press("again\n", "<again>")
@@ -119,7 +128,7 @@ func TestShellInside(t *testing.T) {
 		s.must(c.Pause())
 		s.must(c.Resume())
 		s.press("typed\n", "<typed>")
-		s.press("\x1a", "Stopped", "inner1")
+		s.suspend("inner1")
 		s.press("fg\n", "read line")
 		s.press("\x04", "inner1")
 		s.press("exit 5\n", "status=5 foreground=true", "user> ")

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,8 +14,17 @@ import (
 // Forwarded returns the signals that the host catches and passes on to the command. One that is
 // being ignored, as under nohup, is left out, so that the command inherits that.
 func Forwarded() []os.Signal {
-	all := []os.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2}
-	return slices.DeleteFunc(all, signal.Ignored)
+	return unlessIgnored(unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2)
+}
+
+// unlessIgnored asks the kernel, because signal.Ignored does not know about job control's signals.
+func unlessIgnored(signals ...os.Signal) []os.Signal {
+	return slices.DeleteFunc(signals, func(sig os.Signal) bool {
+		const ignore = 1 // SIG_IGN
+		var action struct{ handler, flags, restorer, mask uint64 }
+		_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig.(unix.Signal)), 0, uintptr(unsafe.Pointer(&action)), 8, 0, 0)
+		return errno == 0 && action.handler == ignore
+	})
 }
 
 // echoes tells a signal to the host alone from one to its whole process group, such as Ctrl-C,
@@ -28,7 +38,7 @@ type echoes struct {
 func (e *echoes) listen() {
 	e.last = map[os.Signal]time.Time{}
 	signals := make(chan os.Signal, 16)
-	signal.Notify(signals, append(Forwarded(), unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)...)
+	signal.Notify(signals, append(Forwarded(), unlessIgnored(unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)...)...)
 	go func() {
 		for sig := range signals {
 			e.mu.Lock()

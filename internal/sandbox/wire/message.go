@@ -136,6 +136,7 @@ type Command struct {
 // Kind says what a Mount puts at its path.
 type Kind int
 
+// The kinds of mount.
 const (
 	// Overlay stacks Upper, Sealed, Copies and Source.
 	Overlay Kind = iota
@@ -149,7 +150,7 @@ const (
 	Tmpfs
 	Proc
 	Devpts
-	// Dir, Symlink (to Source) and File (holding Data) are made in a Tmpfs.
+	// Dir is made in a Tmpfs, as are Symlink, which leads to Source, and File, which holds Data.
 	Dir
 	Symlink
 	File
