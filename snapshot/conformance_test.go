@@ -64,6 +64,7 @@ func conform(t *testing.T, newSite func(*testing.T) *site) {
 		"destroy":            destroyLeavesNothing,
 		"destroy half made":  destroyHalfMade,
 		"touched while busy": touchedWhileBusy,
+		"in the sandbox":     inTheSandbox,
 	} {
 		t.Run(name, func(t *testing.T) { test(newSite(t)) })
 	}
