@@ -193,14 +193,9 @@ func (c *capture) keep(live *tree.Cursor, t *snapshot.Touch, now tree.Node) (v b
 		return v, true, nil
 	case t.Head.Kind != tree.File && c.deleted.Add(now.Size+4096) > deletedBudget:
 		return v, true, nil
-	case now.Size > maxKept:
-		v = c.blobs.Clone(now)
-	default:
-		if v, err = c.blobs.Keep(now); errors.Is(err, tree.ErrChanged) || errors.Is(err, fs.ErrPermission) {
-			v = blob.Version{Entry: now.Entry}
-		} else if err != nil {
-			return v, false, err
-		}
+	}
+	if v, err = Keep(c.blobs, now); err != nil {
+		return v, false, err
 	}
 	dir, name, err := live.Parent(t.Path)
 	if err != nil {

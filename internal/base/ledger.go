@@ -4,6 +4,8 @@
 package base
 
 import (
+	"errors"
+	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -28,6 +30,8 @@ type Record struct {
 	// Landed means that the version is the session's own, committed. If the session then removes it,
 	// overlayfs may leave no whiteout: it has not noticed that the path now exists below.
 	Landed bool
+	// From, in a Landed record, is the Origin of the base that the commits started from.
+	From tree.Stamp
 	// Drop, in the log, removes the path's record.
 	Drop bool
 }
@@ -40,7 +44,35 @@ func Of(p tree.Path, v blob.Version) Record {
 	return Record{Path: p, Versions: []blob.Version{v}}
 }
 
-func (r *Record) hasDir() bool {
+// Origin identifies the real version that the record goes back to.
+func (r Record) Origin() tree.Stamp {
+	if r.Landed || len(r.Versions) == 0 {
+		return r.From
+	}
+	return r.Versions[0].Entry.Stamp()
+}
+
+// Like reports whether two records are one, though either may have been stamped anew.
+func (r Record) Like(o Record) bool {
+	return r.Drop == o.Drop && r.Landed == o.Landed && slices.EqualFunc(r.Versions, o.Versions, func(a, b blob.Version) bool {
+		return a.Ref == b.Ref && a.Entry.Kind == b.Entry.Kind && a.Entry.Size == b.Entry.Size && a.Entry.Perm == b.Entry.Perm
+	})
+}
+
+// Keep stores a version that a merge may need. One over 16 MiB is kept by reflink, or else is
+// known only by its stamp, as is one that cannot be read.
+func Keep(blobs *blob.Store, n tree.Node) (blob.Version, error) {
+	if n.Size > maxKept {
+		return blobs.Clone(n), nil
+	}
+	v, err := blobs.Keep(n)
+	if errors.Is(err, tree.ErrChanged) || errors.Is(err, tree.ErrNoContent) || errors.Is(err, fs.ErrPermission) {
+		return blob.Version{Entry: n.Entry}, nil
+	}
+	return v, err
+}
+
+func (r Record) hasDir() bool {
 	return slices.ContainsFunc(r.Versions, func(v blob.Version) bool { return v.Entry.IsDir() })
 }
 
@@ -106,7 +138,9 @@ func (l *Ledger) Get(p tree.Path) Record {
 }
 
 // Paths returns every path that has a record, in order.
-func (l *Ledger) Paths() []tree.Path { return slices.SortedFunc(maps.Keys(l.records), tree.Path.Compare) }
+func (l *Ledger) Paths() []tree.Path {
+	return slices.SortedFunc(maps.Keys(l.records), tree.Path.Compare)
+}
 
 // Sync makes the records and their contents durable.
 func (l *Ledger) Sync() error {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
-	"github.com/wouldbe-cli/wouldbe/internal/blob"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -48,7 +47,7 @@ func (l *Ledger) Pairs(ctx context.Context, area snapshot.Area, touches []snapsh
 		for i := from; i < to; i++ {
 			p := &pairs[i]
 			if r := l.records[p.Path]; r != nil {
-				l.choose(r, p)
+				l.Choose(r, p)
 				continue
 			}
 			p.Base = Nothing
@@ -119,19 +118,9 @@ func (l *Ledger) untouched(area snapshot.Area, touches []snapshot.Touch, owns fu
 	return rest, nil
 }
 
-// Resolve returns the base of a path that has a record, given its head.
-func (l *Ledger) Resolve(p tree.Path, head tree.Node) (pair Pair, recorded bool) {
-	pair = Pair{Path: p, Head: &head}
-	if r := l.records[p]; r != nil {
-		l.choose(r, &pair)
-		return pair, true
-	}
-	return pair, false
-}
-
-// choose sets the pair's base to the version that its head is clearly closest to: a command may
+// Choose sets the pair's base to the version that its head is clearly closest to: a command may
 // write back what it read an hour ago, or what the user saved a minute ago.
-func (l *Ledger) choose(r *Record, p *Pair) {
+func (l *Ledger) Choose(r *Record, p *Pair) {
 	p.Base, p.Same = Nothing, p.Head.Exists() && r.Same == p.Head.Stamp()
 	var nodes []tree.Node
 	for _, v := range r.Versions {
@@ -207,13 +196,4 @@ func distance(n, head tree.Node) (int, bool) {
 		return 0, false
 	}
 	return 2*diff.Distance(a, b) + 2, true
-}
-
-// Refs calls use for the content of every record.
-func (l *Ledger) Refs(use func(blob.Ref)) {
-	for _, r := range l.records {
-		for _, v := range r.Versions {
-			use(v.Ref)
-		}
-	}
 }

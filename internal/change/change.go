@@ -35,6 +35,8 @@ type Plan struct {
 	// Moot lists the paths that differ from their base and yet leave nothing to do: the real file
 	// has the change already, or they are scratch and the real file has changed too.
 	Moot []*Change
+	// Raw lists the paths of Options.Raw at which the head differs from the base.
+	Raw []*Change
 	// Idle lists the paths that were touched and not changed.
 	Idle []*Change
 }
@@ -43,6 +45,9 @@ type Plan struct {
 type Options struct {
 	// Scratch reports the paths that never conflict. It may be nil.
 	Scratch func(tree.Path) bool
+	// Raw reports the paths that are never merged or in conflict, because another planner decides
+	// them. They are only sorted into Plan.Raw and Plan.Idle. It may be nil.
+	Raw func(tree.Path) bool
 	// Other names the side that is not the user, in reasons: "the session".
 	Other string
 }
@@ -53,6 +58,7 @@ const (
 	idle verdict = iota
 	moot
 	pending
+	raw
 )
 
 // New compares pairs, which are in order, with the real files.
@@ -75,7 +81,7 @@ func New(ctx context.Context, pairs []base.Pair, opts Options) (*Plan, error) {
 				}
 			}
 			var err error
-			if s.verdicts[i], err = c.resolve(p, opts.Other); err != nil {
+			if s.verdicts[i], err = c.resolve(p, opts); err != nil {
 				return err
 			}
 		}
@@ -87,12 +93,29 @@ func New(ctx context.Context, pairs []base.Pair, opts Options) (*Plan, error) {
 	return s.plan()
 }
 
+// Between compares each pair's base with its head, and leaves the real files out of it: the base
+// stands in for them.
+func Between(pairs []base.Pair, scratch func(tree.Path) bool) (*Plan, error) {
+	p := &Plan{}
+	for _, pair := range pairs {
+		if same, err := Equal(pair.Base, pair.Head); err != nil {
+			return nil, err
+		} else if !same {
+			p.Changes = append(p.Changes, &Change{
+				Path: pair.Path, Base: pair.Base, Live: pair.Base, Head: pair.Head, Result: pair.Head, Scratch: scratch(pair.Path),
+			})
+		}
+	}
+	p.markImplied()
+	return p, nil
+}
+
 // resolve decides one path by itself.
-func (c *Change) resolve(p base.Pair, other string) (verdict, error) {
+func (c *Change) resolve(p base.Pair, opts Options) (verdict, error) {
 	if c.Head.Kind == tree.Socket && c.Base.Kind != tree.Socket {
 		c.Head = base.Nothing // its server ended with the run
 	}
-	unmodified := !p.Unknown && !c.Base.IsDir() && c.Base.Unmodified(c.Live.Entry) && c.Base.Btime == c.Live.Btime
+	unmodified := !p.Unknown && !c.Base.IsDir() && c.Base.Unmodified(c.Live.Entry) && c.Base.SameInode(c.Live.Entry)
 	if unmodified && c.Base.Content == nil {
 		c.Base = c.Live
 	}
@@ -101,6 +124,9 @@ func (c *Change) resolve(p base.Pair, other string) (verdict, error) {
 		if same, err := sameContent(c.Base, c.Head, p.Same); same || err != nil {
 			return idle, err
 		}
+	}
+	if opts.Raw != nil && opts.Raw(c.Path) {
+		return raw, nil
 	}
 	if unmodified {
 		return pending, nil
@@ -116,7 +142,7 @@ func (c *Change) resolve(p base.Pair, other string) (verdict, error) {
 	if c.Scratch || c.Head.IsDir() && c.Live.IsDir() && !c.Base.IsDir() {
 		return moot, nil
 	}
-	if err := c.merge(p, other); err != nil || c.Conflict != "" {
+	if err := c.merge(p, opts.Other); err != nil || c.Conflict != "" {
 		return pending, err
 	}
 	if same, err := Equal(c.Result, c.Live); same || err != nil {

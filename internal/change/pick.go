@@ -17,6 +17,15 @@ type Picks map[*Change]*tree.Node
 // rest of a database. It adds an implied removal of a directory once all in it is picked, and
 // takes out one while anything in it is not.
 func (p *Plan) Complete(picks Picks) {
+	p.complete(picks, func(c *Change) *tree.Node { return c.Result }, (*Change).AddsDir, (*Change).RemovesDir)
+}
+
+// CompleteDiscard is Complete for picks that take the session back to the real files.
+func (p *Plan) CompleteDiscard(picks Picks) {
+	p.complete(picks, func(c *Change) *tree.Node { return c.Live }, (*Change).RemovesDir, (*Change).AddsDir)
+}
+
+func (p *Plan) complete(picks Picks, target func(*Change) *tree.Node, adds, removes func(*Change) bool) {
 	if len(picks) == len(p.Changes) {
 		return
 	}
@@ -25,22 +34,41 @@ func (p *Plan) Complete(picks Picks) {
 			continue
 		}
 		for _, o := range p.companions(c) {
-			picks[o] = cmp.Or(picks[o], o.Result)
+			picks[o] = cmp.Or(picks[o], target(o))
 		}
 		for at := c; picks[c].Exists(); {
-			if at = p.Find(at.Path.Dir()); at == nil || !at.AddsDir() || picks[at] != nil {
+			if at = p.Find(at.Path.Dir()); at == nil || !adds(at) || picks[at] != nil {
 				break
 			}
-			picks[at] = at.Result
+			picks[at] = target(at)
 		}
 	}
 	stays := map[tree.Path]bool{}
 	for _, c := range slices.Backward(p.Changes) {
 		switch {
-		case c.RemovesDir() && stays[c.Path]:
+		case removes(c) && stays[c.Path]:
 			delete(picks, c)
-		case c.RemovesDir() && c.Implied && c.Conflict == "":
-			picks[c] = c.Result
+		case removes(c) && c.Implied:
+			picks[c] = target(c)
+		}
+		if picks[c] == nil || picks[c].Exists() {
+			stays[c.Path.Dir()] = true
+		}
+	}
+}
+
+// Prune takes out of picks what cannot land now that others have been taken out: the removal of a
+// directory that is not emptied, and what goes in a directory that is not made.
+func (p *Plan) Prune(picks Picks) {
+	for _, c := range p.Changes {
+		if parent := p.Find(c.Path.Dir()); parent != nil && parent.AddsDir() && picks[parent] == nil {
+			delete(picks, c)
+		}
+	}
+	stays := map[tree.Path]bool{}
+	for _, c := range slices.Backward(p.Changes) {
+		if c.RemovesDir() && stays[c.Path] {
+			delete(picks, c)
 		}
 		if picks[c] == nil {
 			stays[c.Path.Dir()] = true

@@ -11,8 +11,8 @@ import (
 // rest loses rows or corrupts the whole.
 var sqliteSuffixes = [...]string{"", "-wal", "-journal", "-shm"}
 
-// database returns the main file of the SQLite database that c is part of, or "".
-func database(c *Change) tree.Path {
+// Database returns the main file of the SQLite database that c is part of, or "".
+func Database(c *Change) tree.Path {
 	for _, suffix := range sqliteSuffixes[1:] {
 		if main, ok := strings.CutSuffix(string(c.Path), suffix); ok && !strings.HasSuffix(main, "/") {
 			if c.Head.IsDir() || c.Live.IsDir() {
@@ -49,7 +49,7 @@ func (s *structure) checkDatabases() {
 		if s.verdicts[i] != pending {
 			continue
 		}
-		if main := database(&s.all[i]); main != "" && !done[main] {
+		if main := Database(&s.all[i]); main != "" && !done[main] {
 			done[main] = true
 			s.checkDatabase(main)
 		}
@@ -93,11 +93,11 @@ func (s *structure) checkDatabase(main tree.Path) {
 
 // companions returns the other changes of the database that c is part of.
 func (p *Plan) companions(c *Change) (others []*Change) {
-	main := database(c)
+	main := Database(c)
 	if main == "" {
 		return nil
 	}
-	if m := p.Find(main); m != nil && database(m) == "" {
+	if m := p.Find(main); m != nil && Database(m) == "" {
 		return nil // only the name is like a database's
 	}
 	for _, suffix := range sqliteSuffixes {
@@ -111,7 +111,7 @@ func (p *Plan) companions(c *Change) (others []*Change) {
 // staleLogs returns edits that remove the real log files beside a database that is replaced
 // against the user's version. SQLite would replay them into it.
 func (p *Plan) staleLogs(c *Change) (edits []tree.Edit) {
-	if c.Conflict == "" || database(c) != c.Path {
+	if c.Conflict == "" || Database(c) != c.Path {
 		return nil
 	}
 	for _, suffix := range sqliteSuffixes[1:] {

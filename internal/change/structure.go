@@ -26,17 +26,21 @@ func (s *structure) plan() (*Plan, error) {
 	}
 	p := &Plan{Changes: strangers}
 	for i, v := range s.verdicts {
-		list := [...]*[]*Change{idle: &p.Idle, moot: &p.Moot, pending: &p.Changes}[v]
+		list := [...]*[]*Change{idle: &p.Idle, moot: &p.Moot, pending: &p.Changes, raw: &p.Raw}[v]
 		*list = append(*list, &s.all[i])
 	}
 	if len(strangers) > 0 {
 		slices.SortFunc(p.Changes, func(a, b *Change) int { return a.Path.Compare(b.Path) })
 	}
+	p.markImplied()
+	return p, nil
+}
+
+func (p *Plan) markImplied() {
 	for i, c := range p.Changes {
 		c.Implied = (c.AddsDir() && !c.Live.Exists() || c.RemovesDir() && !c.Result.Exists()) &&
 			i+1 < len(p.Changes) && p.Changes[i+1].Path.Below(c.Path)
 	}
-	return p, nil
 }
 
 func (s *structure) find(p tree.Path) (int, bool) {
@@ -71,7 +75,7 @@ func (s *structure) checkParents() error {
 			continue
 		}
 		f.index = i
-		switch lands := s.verdicts[i] == pending && c.Conflict == ""; {
+		switch lands := s.verdicts[i] == raw || s.verdicts[i] == pending && c.Conflict == ""; {
 		case f.trouble != "":
 		case !c.Live.IsDir() && !lands && c.Live.Exists():
 			f.trouble = fmt.Sprintf("your %s is now a %s", c.Path.Base(), c.Live.Kind)
@@ -132,7 +136,7 @@ func (s *structure) checkRemovals() (strangers []*Change, err error) {
 		for _, name := range names {
 			p := c.Path.Join(name)
 			j, known := s.find(p)
-			if known && s.verdicts[j] == pending && s.all[j].Conflict == "" {
+			if known && (s.verdicts[j] == raw || s.verdicts[j] == pending && s.all[j].Conflict == "") {
 				continue
 			}
 			if c.Scratch {

@@ -72,7 +72,7 @@ func newPlan(job Job) (*plan, error) {
 		name := fmt.Sprintf("%d/%d", len(p.swaps)/128, len(p.swaps))
 		s.slot, s.kept = s.site.stage.Join(name), s.site.shelf.Join(name)
 		if donor, ok := job.Donors[top.Path]; ok && top.New.Exists() && s.site.stage == s.site.shelf {
-			if v, err := volumeOf(donor.Dir()); err == nil && v == s.site.volume && unix.Access(string(donor.Dir()), unix.W_OK) == nil {
+			if v, err := tree.VolumeOf(donor.Dir()); err == nil && v == s.site.volume && unix.Access(string(donor.Dir()), unix.W_OK) == nil {
 				s.slot, s.kept, s.donated = donor, donor, true
 			}
 		}
@@ -82,24 +82,15 @@ func newPlan(job Job) (*plan, error) {
 	return p, p.findMoves()
 }
 
-func volumeOf(dir tree.Path) (tree.Volume, error) {
-	d, err := tree.OpenDir(dir)
-	if err != nil {
-		return tree.Volume{}, err
-	}
-	defer d.Close()
-	return d.Volume()
-}
-
 func (p *plan) site(dir tree.Path) (*site, error) {
-	volume, err := volumeOf(dir)
+	volume, err := tree.VolumeOf(dir)
 	if err != nil || p.sites[volume] != nil {
 		return p.sites[volume], err
 	}
 	s := &site{volume: volume, shelf: p.job.Shelf(dir).Join(fmt.Sprint(len(p.sites)))}
 	p.sites[volume] = s
 	for at := s.shelf; ; at = at.Dir() {
-		if v, err := volumeOf(at); err == nil && v == volume {
+		if v, err := tree.VolumeOf(at); err == nil && v == volume {
 			s.stage = s.shelf
 			return s, nil
 		} else if !tree.Missing(err) {
@@ -109,7 +100,7 @@ func (p *plan) site(dir tree.Path) (*site, error) {
 	top := dir
 	for at := dir; at != "/"; {
 		at = at.Dir()
-		if v, err := volumeOf(at); err != nil || v != volume {
+		if v, err := tree.VolumeOf(at); err != nil || v != volume {
 			break
 		}
 		if unix.Access(string(at), unix.W_OK|unix.X_OK) == nil {

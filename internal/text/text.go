@@ -89,3 +89,18 @@ func Count(n int, noun string) string {
 	}
 	return digits + " " + noun
 }
+
+// Command writes a command for people, on one short line.
+func Command(args []string) string {
+	words := make([]string, len(args))
+	for i, arg := range args {
+		if words[i] = arg; arg == "" || strings.ContainsAny(arg, " \t\n'\"") {
+			words[i] = "'" + strings.Join(strings.Fields(arg), " ") + "'"
+		}
+	}
+	line := []rune(strings.Join(words, " "))
+	if len(line) > 60 {
+		line = append(line[:57], '.', '.', '.')
+	}
+	return string(line)
+}

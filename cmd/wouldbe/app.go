@@ -1,0 +1,144 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/session"
+)
+
+// An app is one invocation: its streams and the flags that every verb has.
+type app struct {
+	stdin          *os.File
+	stdout, stderr io.Writer
+	// dir is the current directory, if that is not this process's.
+	dir string
+
+	workspaceDir, sessionName string
+	color                     colorChoice
+	json                      bool
+
+	// host is set when a request from inside a session is being served.
+	host     *host
+	progress progressBar
+}
+
+// say writes a message for a person. Its arguments may come from a session.
+func (a *app) say(format string, args ...any) {
+	a.progress.clear(a.stderr)
+	fmt.Fprintln(a.stderr, "wouldbe: "+text.EscapeLines(fmt.Sprintf(format, args...)))
+}
+
+func (a *app) workspace(ctx context.Context) (*session.Workspace, error) {
+	if a.host != nil {
+		return a.host.workspace, nil
+	}
+	opts := session.Options{Dir: a.workspaceDir, Notify: func(message string) { a.say("%s", message) }}
+	if isTerminal(a.stderr) {
+		opts.Progress = func(what string, done, total int64) { a.progress.show(a.stderr, what, done, total) }
+	}
+	return session.Open(ctx, opts)
+}
+
+func (a *app) name() string { return cmp.Or(a.sessionName, os.Getenv("WOULDBE_SESSION")) }
+
+// A target is what a verb acts on.
+type target struct {
+	w *session.Workspace
+	s *session.Session
+}
+
+// onWorkspace makes a verb's run function. An interrupt cancels its context, so that it can put
+// things back; a second one ends the process, which the journal makes safe.
+func (a *app) onWorkspace(run func(ctx context.Context, w *session.Workspace, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		if a.host == nil {
+			var stop func()
+			ctx, stop = interruptible(ctx)
+			defer stop()
+		}
+		w, err := a.workspace(ctx)
+		if err != nil {
+			return err
+		}
+		return run(ctx, w, args)
+	}
+}
+
+var errInterrupted = errors.New("interrupted")
+
+func interruptible(ctx context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	go func() {
+		select {
+		case <-signals:
+			cancel(errInterrupted)
+		case <-ctx.Done():
+		}
+		signal.Stop(signals)
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+// onSession is onWorkspace for a verb that acts on the named session, or the only one.
+func (a *app) onSession(run func(ctx context.Context, t target, args []string) error) func(*cobra.Command, []string) error {
+	return a.onWorkspace(func(ctx context.Context, w *session.Workspace, args []string) error {
+		name := a.name()
+		if a.host != nil {
+			if name = a.host.session; a.sessionName != "" && a.sessionName != name || a.workspaceDir != "" {
+				return errInside(name)
+			}
+		}
+		s, err := w.Session(name)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		return run(ctx, target{w, s}, args)
+	})
+}
+
+// absolute makes a path argument absolute. Its last name is literal, even if it is a symlink.
+func (a *app) absolute(path string) string {
+	if path == "" {
+		return ""
+	}
+	if !filepath.IsAbs(path) {
+		dir := a.dir
+		if dir == "" {
+			dir, _ = syscall.Getwd() // without one, the path matches nothing
+		}
+		return filepath.Join(dir, path)
+	}
+	// An absolute path may begin with symlinks that the user does not think of, as $HOME can.
+	path = filepath.Clean(path)
+	for _, top := range []string{os.Getenv("PWD"), os.Getenv("HOME")} {
+		if rel, err := filepath.Rel(top, path); err == nil && filepath.IsLocal(rel) {
+			if real, err := filepath.EvalSymlinks(top); err == nil {
+				return filepath.Join(real, rel)
+			}
+		}
+	}
+	return path
+}
+
+func (a *app) absolutes(paths []string) []string {
+	all := make([]string, len(paths))
+	for i, path := range paths {
+		all[i] = a.absolute(path)
+	}
+	return all
+}

@@ -1,0 +1,197 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/session"
+	"github.com/wouldbe-cli/wouldbe/tui"
+)
+
+type commitOptions struct {
+	session.CommitOptions
+	hunks []string
+	check string
+	patch bool
+}
+
+func newCommit(a *app) *cobra.Command {
+	var opts commitOptions
+	cmd := &cobra.Command{
+		Use:   "commit [PATH...]",
+		Short: "Write changes to the real files",
+		Long: `Write everything, or what is named, to the real files. Your own edits are merged in; a conflict stops
+the commit with exit status 3. A commit is all or nothing, and wouldbe undo reverses it.`,
+		Example: `  wouldbe commit
+  wouldbe commit src/app.go --hunk README.md:2
+  wouldbe commit --exclude '*.log' --check 'make test'
+  wouldbe commit --branch proposal`,
+		RunE: a.onSession(func(ctx context.Context, t target, args []string) (err error) {
+			if err := a.selection(&opts.Selection, args, opts.hunks); err != nil {
+				return err
+			}
+			return a.commit(ctx, t, opts)
+		}),
+	}
+	flags := cmd.Flags()
+	selectionFlags(cmd, &opts.Selection, &opts.hunks)
+	conflictFlag(cmd, &opts.OnConflict)
+	flags.BoolVarP(&opts.patch, "patch", "p", false, "ask about each hunk, as git add -p does")
+	flags.BoolVar(&opts.DryRun, "dry-run", false, "list what would be committed, and change nothing")
+	flags.BoolVar(&opts.Keep, "keep", false, "keep the session even if nothing is left pending")
+	flags.StringVar(&opts.Expect, "expect", "", "commit only if the changes have this `DIGEST`, from status --json")
+	flags.StringVar(&opts.check, "check", "", "commit only if this `SHELL` command passes on what the workspace would become")
+	flags.StringVar(&opts.Branch, "branch", "", "land on a new git branch of this `NAME`, and leave the work tree alone")
+	flags.StringVar(&opts.At, "at", "", "commit the state at this `CHECKPOINT`")
+	flags.BoolVar(&opts.AcceptUnsynced, "accept-unsynced", false, "commit a session that was not synced before the machine restarted")
+	cmd.PreRunE = refuseEmpty("expect", "check", "branch", "at")
+	a.jsonFlag(cmd)
+	return cmd
+}
+
+// refuseEmpty stops a flag that a script filled from an unset variable from passing for one not given.
+func refuseEmpty(names ...string) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) error {
+		for _, name := range names {
+			if f := cmd.Flags().Lookup(name); f.Changed && f.Value.String() == "" {
+				return usageError(cmd, fmt.Errorf("--%s is empty", name))
+			}
+		}
+		return nil
+	}
+}
+
+func selectionFlags(cmd *cobra.Command, sel *session.Selection, hunks *[]string) {
+	globFlags(cmd, sel)
+	cmd.Flags().StringArrayVar(hunks, "hunk", nil, "one hunk, as `PATH:N`, counted from 1 as diff prints them")
+}
+
+func conflictFlag(cmd *cobra.Command, choice *session.OnConflict) {
+	cmd.Flags().StringVar((*string)(choice), "on-conflict", string(session.Abort), "the `CHOICE` at a conflict: abort, skip, real, session or markers")
+}
+
+func (a *app) selection(sel *session.Selection, paths, hunks []string) error {
+	sel.Paths = a.absolutes(paths)
+	for _, hunk := range hunks {
+		i := strings.LastIndexByte(hunk, ':')
+		n, err := strconv.Atoi(hunk[i+1:])
+		if i <= 0 || err != nil {
+			return hint.New(fmt.Sprintf("%q does not name a hunk", hunk), "write PATH:N, as in --hunk src/app.go:2")
+		}
+		sel.Hunks = append(sel.Hunks, session.Hunk{Path: a.absolute(hunk[:i]), Number: n})
+	}
+	return nil
+}
+
+// checkCommand is a shell command whose output is a message, and not a result.
+func (a *app) checkCommand(script string) session.Command {
+	stderr, _ := a.stderr.(*os.File)
+	return session.Command{Args: []string{"sh", "-c", script}, Stdout: stderr, Stderr: stderr}
+}
+
+func (a *app) commit(ctx context.Context, t target, opts commitOptions) error {
+	if opts.check != "" {
+		opts.Check = a.checkCommand(opts.check)
+	}
+	if opts.patch {
+		picks, err := a.promptForPicks(ctx, t, opts.Selection)
+		if err != nil {
+			return err
+		}
+		opts.Selection, opts.Keep = session.Selection{Picks: picks}, opts.Keep || len(picks) == 0
+	}
+	result, err := t.s.Commit(ctx, opts.CommitOptions)
+	if errors.Is(err, session.ErrUnsynced) && a.canAsk() {
+		a.say("%v", err)
+		if key, askErr := a.askKey("commit it anyway? [y/n] ", "yn"); key == 'y' && askErr == nil {
+			opts.AcceptUnsynced = true
+			result, err = t.s.Commit(ctx, opts.CommitOptions)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return a.report("committed", result, opts.DryRun)
+}
+
+func (a *app) promptForPicks(ctx context.Context, t target, sel session.Selection) ([]session.Pick, error) {
+	if !isTerminal(a.stdin) {
+		return nil, hint.New("commit -p needs a terminal", "name hunks with --hunk PATH:N instead")
+	}
+	reader := &reviewReader{review: func(ctx context.Context) (*session.Review, error) {
+		r, err := t.s.Review(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return r.Filter(sel)
+	}}
+	listing, err := reader.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	picks, err := tui.Prompt(ctx, reader, listing.Changes, tui.Terminal{In: a.stdin, Out: a.stderr, Err: a.stderr}, bool(a.palette(a.stderr)))
+	return sessionPicks(picks), err
+}
+
+type resultJSON struct {
+	versioned
+	ID        *int           `json:"id"`
+	Session   string         `json:"session"`
+	DryRun    bool           `json:"dry_run"`
+	Pending   int            `json:"pending"`
+	Ended     bool           `json:"ended"`
+	Conflicts []conflictJSON `json:"conflicts"`
+	Notes     []string       `json:"notes"`
+	changesJSON
+}
+
+// report says what a commit, a discard or an undo did.
+func (a *app) report(did string, r *session.Result, dryRun bool) error {
+	if a.json {
+		j := resultJSON{
+			Session: r.Session, DryRun: dryRun, Pending: r.Pending, Ended: r.Ended,
+			Conflicts: conflictsJSON(r.Conflicts), Notes: orEmpty(r.Notes), changesJSON: changesOf(r.Changes),
+		}
+		if r.ID != 0 {
+			j.ID = &r.ID
+		}
+		return a.printJSON(j)
+	}
+	for i, c := range r.Conflicts {
+		if i == 10 {
+			a.say("and %s", text.Count(len(r.Conflicts)-i, "more conflict"))
+			break
+		}
+		a.say("conflict at %s: %s", text.Quote(c.Path), c.Reason)
+	}
+	for _, note := range r.Notes {
+		a.say("%s", note)
+	}
+	what := tally(r.Changes)
+	switch {
+	case dryRun:
+		a.say("would have %s: %s", did, what)
+		return printNameStatus(a.stdout, r.Changes, false)
+	case r.ID == 0 && r.Ended:
+		a.say("%s had no changes, and has ended", r.Session)
+	case r.ID == 0:
+		a.say("nothing was %s", did)
+	case did == "undone":
+		a.say("undone; the changes are pending in %s again", r.Session)
+	case r.Ended && r.Changes == nil:
+		a.say("%s %s (`wouldbe undo` brings it back)", did, r.Session)
+	case r.Pending > 0:
+		a.say("%s %s; %s pending in %s (`wouldbe undo` reverses this)", did, what, text.Count(r.Pending, "change"), r.Session)
+	default:
+		a.say("%s %s (`wouldbe undo` reverses this)", did, what)
+	}
+	return nil
+}

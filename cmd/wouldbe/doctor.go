@@ -1,0 +1,68 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/session"
+)
+
+type findingJSON struct {
+	Name   string `json:"name"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+func newDoctor(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "doctor",
+		Short:   "Try each mechanism, and say how to fix what does not work",
+		Long:    "Try each mechanism for real, and say which back end this workspace gets. It exits 2 if no session can run.",
+		Example: "  wouldbe doctor",
+		Args:    noArgs,
+		RunE: a.onWorkspace(func(ctx context.Context, w *session.Workspace, _ []string) error {
+			d, err := w.Diagnose(ctx)
+			if err == nil {
+				err = a.printDiagnosis(d)
+			}
+			if err == nil && d.Backend == "" {
+				return exitError{status: exitFailure}
+			}
+			return err
+		}),
+	}
+	a.jsonFlag(cmd)
+	return cmd
+}
+
+func (a *app) printDiagnosis(d session.Diagnosis) error {
+	if a.json {
+		var list []findingJSON
+		for _, f := range d.Findings {
+			list = append(list, findingJSON(f))
+		}
+		return a.printJSON(struct {
+			versioned
+			Backend  string        `json:"backend"`
+			Findings []findingJSON `json:"findings"`
+		}{Backend: d.Backend, Findings: list})
+	}
+	out, p := bufio.NewWriter(a.stdout), a.palette(a.stdout)
+	for _, f := range d.Findings {
+		mark := p.paint(yellow, "no ")
+		if f.OK {
+			mark = p.paint(green, "ok ")
+		}
+		fmt.Fprintf(out, "%s %s\n", mark, text.Escape(strings.TrimSuffix(f.Name+": "+f.Detail, ": ")))
+		if f.Fix != "" {
+			fmt.Fprintf(out, "    %s\n", p.paint(faint, strings.ReplaceAll(text.EscapeLines(f.Fix), "\n", "\n    ")))
+		}
+	}
+	return out.Flush()
+}

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/session"
+	"github.com/wouldbe-cli/wouldbe/tui"
+)
+
+func newReview(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "review",
+		Short:   "Read the changes on a full screen, and pick what to commit",
+		Example: "  wouldbe review\n  wouldbe review -s fix >feedback.txt    keep your notes, to hand back to the agent",
+		Args:    noArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			w, err := a.workspace(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return a.review(cmd.Context(), w, a.name())
+		},
+	}
+}
+
+// review opens the screen on a session or, with no name, on the only one or else the picker.
+func (a *app) review(ctx context.Context, w *session.Workspace, name string) error {
+	if names, err := w.Names(); err != nil {
+		return err
+	} else if name != "" || len(names) < 2 {
+		s, err := w.Session(name)
+		if err != nil {
+			return err
+		}
+		name = s.Name()
+	}
+	screen := a.stdout
+	if !isTerminal(screen) {
+		screen = a.stderr
+	}
+	if !isTerminal(a.stdin) || !isTerminal(screen) {
+		return hint.New("review needs a terminal", "use `wouldbe status`, `wouldbe diff` and `wouldbe commit` instead")
+	}
+	// Messages and progress would draw over the screen, so this workspace holds them back.
+	source := &reviewWorkspace{}
+	var err error
+	if source.w, err = session.Open(ctx, session.Options{Dir: w.Dir(), Notify: source.hold, Progress: source.advance}); err != nil {
+		return err
+	}
+	defer source.close()
+	result, err := tui.Run(ctx, tui.Options{
+		Workspace: source, Session: name, NoColor: !bool(a.palette(screen)),
+		Terminal: tui.Terminal{In: a.stdin, Out: screen, Err: os.Stderr},
+	})
+	for _, line := range append(source.held, result.Log...) {
+		a.say("%s", line)
+	}
+	_, printErr := fmt.Fprint(a.stdout, result.Feedback)
+	return cmp.Or(err, printErr)
+}
+
+// reviewWorkspace is a workspace as the review screen sees it.
+type reviewWorkspace struct {
+	w *session.Workspace
+
+	mu       sync.Mutex
+	held     []string
+	opened   []*session.Session
+	progress tui.Progress
+}
+
+func (r *reviewWorkspace) hold(message string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.held = append(r.held, message)
+}
+
+func (r *reviewWorkspace) advance(_ string, done, total int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.progress != nil {
+		r.progress(int(done), int(total))
+	}
+}
+
+func (r *reviewWorkspace) reportTo(progress tui.Progress) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.progress = progress
+}
+
+func (r *reviewWorkspace) close() {
+	for _, s := range r.opened {
+		s.Close()
+	}
+}
+
+func (r *reviewWorkspace) Sessions(ctx context.Context) ([]tui.SessionInfo, error) {
+	infos, err := r.w.List(ctx)
+	list := make([]tui.SessionInfo, len(infos))
+	for i, info := range infos {
+		list[i] = tui.SessionInfo{Name: info.Name, Command: text.Command(info.Command), Running: info.Running, Created: info.Created, Changes: info.Changes}
+		if info.Err != nil {
+			list[i].Command, list[i].Changes = info.Err.Error(), -1
+		}
+	}
+	return list, err
+}
+
+func (r *reviewWorkspace) Open(_ context.Context, name string) (tui.Session, error) {
+	s, err := r.w.Session(name)
+	if err != nil {
+		return nil, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.opened = append(r.opened, s)
+	return &reviewSession{reviewReader: &reviewReader{review: s.Review}, workspace: r, s: s}, nil
+}

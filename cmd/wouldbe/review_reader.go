@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/session"
+	"github.com/wouldbe-cli/wouldbe/tree"
+	"github.com/wouldbe-cli/wouldbe/tui"
+)
+
+// reviewReader shows the screen a review, and reads contents from the last one that it listed.
+type reviewReader struct {
+	review func(context.Context) (*session.Review, error)
+	last   atomic.Pointer[session.Review]
+}
+
+func (r *reviewReader) List(ctx context.Context) (tui.Listing, error) {
+	review, err := r.review(ctx)
+	if err != nil {
+		return tui.Listing{}, err
+	}
+	r.last.Store(review)
+	version := func(n tree.Node) tui.Version {
+		return tui.Version{Kind: n.Kind, Perm: n.Perm, Size: n.Size, Target: n.Target}
+	}
+	changes := make([]tui.Change, len(review.Changes))
+	for i, c := range review.Ranked() {
+		changes[i] = tui.Change{
+			Path: c.Path, OldPath: c.OldPath, Status: tui.Status(letter(c.Status)[0]), Section: tui.Section(c.Section),
+			Before: version(c.Before()), After: version(c.After()), Conflict: c.Conflict, Flags: c.Flags, Fold: c.Fold,
+			MovedFrom: c.MovedFrom, MovedTo: c.MovedTo, Fingerprint: c.Fingerprint(), Summary: c.Summary(),
+		}
+	}
+	return tui.Listing{Name: review.Session, Command: text.Command(review.Command), Running: review.Running, Changes: changes}, nil
+}
+
+func (r *reviewReader) Content(_ context.Context, shown tui.Change) (tui.Content, error) {
+	changes := r.last.Load().Changes
+	i, ok := slices.BinarySearchFunc(changes, shown.Path, func(c *session.Change, path string) int { return strings.Compare(c.Path, path) })
+	if !ok || changes[i].Fingerprint() != shown.Fingerprint {
+		return tui.Content{}, session.ErrStale
+	}
+	c := changes[i]
+	before, after, err := c.Sides(false)
+	if err != nil || !diff.IsText(before.Data) || !diff.IsText(after.Data) {
+		return tui.Content{Binary: true}, err
+	}
+	var content tui.Content
+	if c.Before().Kind == tree.File {
+		content.Before = before.Data
+	}
+	if c.After().Kind == tree.File {
+		content.After = after.Data
+	}
+	content.Base, content.Mergeable = c.Base()
+	return content, nil
+}
+
+func sessionPicks(picks []tui.Pick) []session.Pick {
+	list := make([]session.Pick, len(picks))
+	for i, p := range picks {
+		list[i] = session.Pick{Path: p.Path, Fingerprint: p.Fingerprint, Part: (*session.Part)(p.Part)}
+	}
+	return list
+}

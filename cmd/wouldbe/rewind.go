@@ -1,0 +1,29 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+)
+
+func newRewind(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "rewind CHECKPOINT [PATH...]",
+		Short:   "Take the session back to a checkpoint",
+		Long:    "Take the session, or some paths of it, back to a checkpoint. The state left behind becomes a checkpoint.",
+		Example: "  wouldbe rewind before-refactor\n  wouldbe rewind start src/app.go",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: a.onSession(func(ctx context.Context, t target, args []string) error {
+			left, err := t.s.Rewind(ctx, args[0], a.absolutes(args[1:])...)
+			if err != nil {
+				return err
+			} else if a.json {
+				return a.printCheckpoint(left)
+			}
+			a.say("rewound %s to %s (`wouldbe rewind -s %[1]s %[3]s` comes back)", t.s.Name(), args[0], left.Name)
+			return nil
+		}),
+	}
+	a.jsonFlag(cmd)
+	return cmd
+}

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+)
+
+// A group is a heading in the list of verbs.
+type group struct {
+	title string
+	verbs []func(*app) *cobra.Command
+}
+
+func groups() []group {
+	return []group{
+		{"Running", []func(*app) *cobra.Command{newRun, newShell}},
+		{"Reviewing and deciding", []func(*app) *cobra.Command{newList, newStatus, newDiff, newReview, newCommit, newDiscard, newUndo, newLog}},
+		{"Time and alternatives", []func(*app) *cobra.Command{newCheckpoint, newCheckpoints, newRewind, newFork, newRefresh, newRace}},
+		{"Upkeep", []func(*app) *cobra.Command{newDoctor, newSubvolume, newGC, newVersion}},
+	}
+}
+
+func (a *app) newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "wouldbe [COMMAND [ARG...]]",
+		Short: "Run a command on a copy-on-write view, then commit, cherry-pick or discard what it did",
+		Example: `  wouldbe npm install               run it, see the summary, and answer y, r, d or k
+  wouldbe claude                    let an agent work; review when it exits, or meanwhile
+  wouldbe run -y -- ./migrate.sh    land the changes only if the script succeeds
+  wouldbe undo                      reverse the last commit or discard`,
+		Args:              cobra.NoArgs,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		RunE:              a.bare,
+		PersistentPreRunE: a.checkInside,
+	}
+	root.SuggestionsMinimumDistance = 2
+	flags := root.PersistentFlags()
+	flags.StringVarP(&a.workspaceDir, "workspace", "w", "", "the workspace `DIR` (default: the enclosing git work tree, or else the current directory)")
+	flags.StringVarP(&a.sessionName, "session", "s", "", "the session's `NAME` (default: $WOULDBE_SESSION)")
+	flags.Var(&a.color, "color", "`WHEN` to use colour: auto, always or never")
+	flags.Lookup("color").NoOptDefVal = "always"
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(usageError)
+	for _, g := range groups() {
+		root.AddGroup(&cobra.Group{ID: g.title, Title: g.title + ":"})
+		for _, verb := range g.verbs {
+			cmd := verb(a)
+			cmd.GroupID = g.title
+			if check := cmd.Args; check != nil {
+				cmd.Args = func(cmd *cobra.Command, args []string) error { return usageError(cmd, check(cmd, args)) }
+			}
+			root.AddCommand(cmd)
+		}
+	}
+	root.SetHelpCommandGroupID("Upkeep")
+	root.SetCompletionCommandGroupID("Upkeep")
+	return root
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	return hint.With(err, fmt.Sprintf("see `%s --help`", cmd.CommandPath()))
+}
+
+// noArgs is cobra.NoArgs, whose message takes an argument for a mistyped verb.
+func noArgs(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s takes no argument, and was given %q; a session is named with -s", cmd.Name(), args[0])
+}
+
+// main runs a command line and returns its exit status.
+func (a *app) main(ctx context.Context, args []string) int {
+	root := a.newRoot()
+	root.InitDefaultHelpCmd()
+	args, err := a.expand(root, args)
+	cmd := root
+	if err == nil {
+		root.SetArgs(args)
+		cmd, err = root.ExecuteContextC(ctx)
+	}
+	a.progress.clear(a.stderr)
+	if end := slices.Index(append(args, "--"), "--"); err != nil && cmd.Flags().Lookup("json") != nil {
+		a.json = a.json || slices.Contains(args[:end], "--json") // parsing may have stopped short of it
+	}
+	return a.exit(cmd, err)
+}
+
+// expand turns `wouldbe CMD...` into `wouldbe run CMD...` when CMD is not a verb.
+func (a *app) expand(root *cobra.Command, args []string) ([]string, error) {
+	isVerb := func(word string) bool {
+		return word == "completion" || strings.HasPrefix(word, cobra.ShellCompRequestCmd) ||
+			slices.ContainsFunc(root.Commands(), func(c *cobra.Command) bool { return c.Name() == word || c.HasAlias(word) })
+	}
+	if len(args) == 0 || isVerb(args[0]) {
+		return append([]string{}, args...), nil
+	}
+	if args[0] == "--version" {
+		return []string{"version"}, nil
+	}
+	// The flags are parsed into an app of their own, only to find the first word that is none.
+	probe := (&app{}).newRoot()
+	run, _, err := probe.Find([]string{"run"})
+	if err != nil {
+		return nil, err
+	}
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.SetInterspersed(false)
+	flags.AddFlagSet(run.Flags())
+	flags.AddFlagSet(probe.PersistentFlags())
+	if flags.Parse(args) != nil || flags.NArg() == 0 || flags.ArgsLenAtDash() < 0 && isVerb(flags.Arg(0)) {
+		return args, nil
+	}
+	word := flags.Arg(0)
+	if _, err := exec.LookPath(word); err != nil && flags.ArgsLenAtDash() < 0 && !strings.Contains(word, "/") {
+		if near := root.SuggestionsFor(word); len(near) > 0 {
+			return nil, exitError{127, hint.New(fmt.Sprintf("%s is neither a verb nor a program on PATH", word), fmt.Sprintf("did you mean `wouldbe %s`?", near[0]))}
+		}
+	}
+	return append([]string{"run"}, args...), nil
+}
+
+// bare opens the review on a terminal when there are sessions, and otherwise shows the help.
+func (a *app) bare(cmd *cobra.Command, _ []string) error {
+	if a.host != nil || !isTerminal(a.stdin) || !isTerminal(a.stdout) {
+		return cmd.Help()
+	}
+	w, err := a.workspace(cmd.Context())
+	if err != nil {
+		return err
+	}
+	if names, err := w.Names(); err != nil {
+		return err
+	} else if len(names) == 0 {
+		return cmd.Help()
+	}
+	return a.review(cmd.Context(), w, a.name())
+}

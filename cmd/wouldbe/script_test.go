@@ -1,0 +1,110 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/containerd/continuity/fs/fstest"
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
+	"github.com/wouldbe-cli/wouldbe/internal/testenv"
+	"github.com/wouldbe-cli/wouldbe/session"
+)
+
+func TestMain(m *testing.M) {
+	session.Init()
+	testscript.Main(m, map[string]func(){"wouldbe": main})
+}
+
+// TestScripts runs testdata/script. Each script starts in the workspace $WORK/ws, with $WORK as its
+// home directory. WOULDBE_BACKEND is passed on, and TMPDIR says where all that goes.
+func TestScripts(t *testing.T) {
+	if err := sandbox.Available(); err != nil {
+		testenv.Missing(t, err.Error())
+	}
+	testscript.Run(t, scriptParams(t, os.Getenv("WOULDBE_BACKEND"), testenv.Dir(t)))
+}
+
+func scriptParams(t *testing.T, backend, root string) testscript.Params {
+	t.Helper()
+	return testscript.Params{
+		Dir: "../../testdata/script", WorkdirRoot: root, RequireExplicitExec: true, RequireUniqueNames: true,
+		Setup: func(env *testscript.Env) error {
+			env.Cd = filepath.Join(env.WorkDir, "ws")
+			env.Vars = append(env.Vars, "HOME="+env.WorkDir, "WOULDBE_BACKEND="+backend, "WOULDBE_NO_JANITOR=1", "PWD="+env.Cd,
+				"GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.invalid", "GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.invalid")
+			return os.MkdirAll(env.Cd, 0o755)
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": scriptExits, "eventually": scriptEventually, "same-tree": scriptSameTree, "holds": scriptHolds,
+		},
+		// [lacks:NAME] skip: true where a tool, or root, is missing; but in CI that is an error.
+		Condition: func(cond string) (bool, error) {
+			name, ok := strings.CutPrefix(cond, "lacks:")
+			if overlay := backend == "" || backend == "overlay"; cond == "overlay" {
+				return overlay, nil
+			} else if cond == "root" {
+				return os.Geteuid() == 0, nil
+			} else if !ok {
+				return false, fmt.Errorf("unknown condition %q", cond)
+			}
+			_, err := exec.LookPath(name)
+			if name == "root" {
+				if err = nil; os.Geteuid() != 0 && os.Getenv("WOULDBE_TEST_USER_PASS") != "" {
+					return true, nil
+				} else if os.Geteuid() != 0 {
+					err = errors.New("needs root")
+				}
+			}
+			if os.Getenv("CI") != "" {
+				return false, err
+			}
+			return err != nil, nil
+		},
+	}
+}
+
+// exits STATUS PROGRAM [ARG...] runs a program and checks its exit status.
+func scriptExits(ts *testscript.TestScript, _ bool, args []string) {
+	got := 0
+	if err := ts.Exec(args[1], args[2:]...); err != nil {
+		exit, ok := errors.AsType[*exec.ExitError](err)
+		if !ok {
+			ts.Fatalf("%v", err)
+		}
+		got = exit.ExitCode()
+	}
+	if strconv.Itoa(got) != args[0] {
+		ts.Fatalf("exit status %d, want %s", got, args[0])
+	}
+}
+
+// eventually PROGRAM [ARG...] runs a program until it succeeds.
+func scriptEventually(ts *testscript.TestScript, _ bool, args []string) {
+	for deadline := time.Now().Add(30 * time.Second); ts.Exec(args[0], args[1:]...) != nil; time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			ts.Fatalf("%q never succeeded", args)
+		}
+	}
+}
+
+// same-tree A B compares two directories, with code that shares nothing with ours.
+func scriptSameTree(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(fstest.CheckDirectoryEqual(ts.MkAbs(args[0]), ts.MkAbs(args[1])))
+}
+
+// holds FILE [LINE...] checks all the lines of a file, or of stdout, with tabs as spaces.
+func scriptHolds(ts *testscript.TestScript, _ bool, args []string) {
+	got := strings.ReplaceAll(strings.TrimSuffix(ts.ReadFile(args[0]), "\n"), "\t", " ")
+	if want := strings.Join(args[1:], "\n"); got != want {
+		ts.Fatalf("%s holds %q, want %q", args[0], got, want)
+	}
+}

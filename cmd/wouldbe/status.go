@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wouldbe-cli/wouldbe/session"
+)
+
+type statusJSON struct {
+	versioned
+	Session   string   `json:"session"`
+	Workspace string   `json:"workspace"`
+	Backend   string   `json:"backend"`
+	Command   []string `json:"command"`
+	Running   bool     `json:"running"`
+	Unsynced  bool     `json:"unsynced"`
+	Digest    string   `json:"digest"`
+	changesJSON
+}
+
+func newStatus(a *app) *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{
+		Use:     "status",
+		Short:   "Summarise what a commit would do",
+		Example: "  wouldbe status\n  wouldbe status -s fix --json | jq -r '.changes[].path'",
+		Args:    noArgs,
+		RunE: a.onSession(func(ctx context.Context, t target, _ []string) error {
+			r, err := t.s.Review(ctx)
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return a.printStatus(ctx, t, r, r.Changes)
+			case all:
+				return a.page(func(w io.Writer) error { return a.printSummary(w, r, 0) })
+			}
+			return a.printSummary(a.stdout, r, summaryRows)
+		}),
+	}
+	cmd.Flags().BoolVarP(&all, "all", "a", false, "list every change, folding nothing")
+	a.jsonFlag(cmd)
+	return cmd
+}
+
+func (a *app) printStatus(ctx context.Context, t target, r *session.Review, changes []*session.Change) error {
+	digest, err := r.Digest(ctx)
+	if err != nil {
+		return err
+	}
+	return a.printJSON(statusJSON{
+		Session: r.Session, Workspace: t.w.Dir(), Backend: r.Backend, Command: orEmpty(r.Command),
+		Running: r.Running, Unsynced: r.Unsynced, Digest: digest, changesJSON: changesOf(changes),
+	})
+}

@@ -1,0 +1,194 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+)
+
+func isTerminal(stream io.Writer) bool {
+	f, ok := stream.(*os.File)
+	return ok && f != nil && term.IsTerminal(int(f.Fd()))
+}
+
+// width returns a terminal's columns, or 0 for anything else.
+func width(stream io.Writer) int {
+	if !isTerminal(stream) {
+		return 0
+	}
+	columns, _, _ := term.GetSize(int(stream.(*os.File).Fd()))
+	return columns
+}
+
+// canAsk reports whether there is a person to prompt: a terminal, with this process in its foreground.
+func (a *app) canAsk() bool {
+	if !isTerminal(a.stdin) || !isTerminal(a.stderr) {
+		return false
+	}
+	group, err := unix.IoctlGetInt(int(a.stdin.Fd()), unix.TIOCGPGRP)
+	return err != nil || group == unix.Getpgrp()
+}
+
+// askKey waits for one of the keys, and returns 0 for Ctrl-C, Ctrl-D or Escape. Whatever was typed
+// before the question was shown is no answer to it.
+func (a *app) askKey(question, keys string) (byte, error) {
+	fd := int(a.stdin.Fd())
+	saved, err := term.MakeRaw(fd)
+	if err != nil {
+		return 0, err
+	}
+	err = unix.IoctlSetInt(fd, unix.TCFLSH, unix.TCIFLUSH)
+	fmt.Fprint(a.stderr, question)
+	var key byte
+	for buf := make([]byte, 64); err == nil; {
+		var n int
+		// An escape sequence, such as a terminal's late reply to the command, comes as several bytes.
+		if n, err = a.stdin.Read(buf); n == 0 || buf[0] == 0x1b && n > 1 {
+			continue
+		}
+		if strings.IndexByte(keys, buf[0]|0x20) >= 0 && buf[0] >= 'A' {
+			key = buf[0] | 0x20
+			fmt.Fprintf(a.stderr, "%c", key)
+			break
+		} else if strings.IndexByte("\x03\x04\x1b", buf[0]) >= 0 {
+			break
+		}
+	}
+	fmt.Fprint(a.stderr, "\r\n")
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.EIO) {
+		return 0, nil // the terminal has gone
+	}
+	return key, errors.Join(err, term.Restore(fd, saved))
+}
+
+type colorChoice string
+
+func (c *colorChoice) String() string { return cmp.Or(string(*c), "auto") }
+func (c *colorChoice) Type() string   { return "WHEN" }
+
+func (c *colorChoice) Set(value string) error {
+	if value != "auto" && value != "always" && value != "never" {
+		return errors.New("use auto, always or never")
+	}
+	*c = colorChoice(value)
+	return nil
+}
+
+// A palette colours text, or does not.
+type palette bool
+
+type color string
+
+const (
+	bold    color = "1"
+	faint   color = "2"
+	red     color = "31"
+	green   color = "32"
+	yellow  color = "33"
+	magenta color = "35"
+	cyan    color = "36"
+)
+
+func (a *app) palette(stream io.Writer) palette {
+	return a.color == "always" || a.color != "never" && palette(isTerminal(stream)) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+func (p palette) paint(c color, s string) string {
+	if !p || s == "" {
+		return s
+	}
+	return "\x1b[" + string(c) + "m" + s + "\x1b[m"
+}
+
+// page runs write with the user's pager as its output if standard output is a terminal.
+func (a *app) page(write func(io.Writer) error) error {
+	pager, set := os.LookupEnv("WOULDBE_PAGER")
+	if !set {
+		pager, set = os.LookupEnv("PAGER")
+	}
+	if _, err := exec.LookPath("less"); !set && err == nil {
+		pager = "less"
+	}
+	if pager == "" || pager == "cat" || !isTerminal(a.stdout) {
+		return write(a.stdout)
+	}
+	cmd := exec.Command("sh", "-c", pager)
+	cmd.Stdout, cmd.Stderr, cmd.Env = a.stdout, a.stderr, append([]string{"LESS=FRX"}, os.Environ()...)
+	in, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return err
+	}
+	// Ctrl-C belongs to the pager, which must be left to restore the terminal.
+	held := make(chan os.Signal, 1)
+	signal.Notify(held, os.Interrupt)
+	defer signal.Stop(held)
+	err = write(in)
+	in.Close()
+	if waitErr := cmd.Wait(); cmd.ProcessState.ExitCode() == 127 {
+		return fmt.Errorf("the pager %s: %w", pager, waitErr)
+	} else if errors.Is(err, syscall.EPIPE) {
+		return nil
+	}
+	return err
+}
+
+// A progressBar is one line that appears only once work has gone on for a while.
+type progressBar struct {
+	mu           sync.Mutex
+	began, drawn time.Time
+}
+
+func (p *progressBar) show(w io.Writer, what string, done, total int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.began.IsZero() {
+		p.began = time.Now()
+	}
+	if time.Since(p.began) < 400*time.Millisecond || time.Since(p.drawn) < 100*time.Millisecond || total <= 0 {
+		return
+	}
+	p.drawn = time.Now()
+	percent := int(min(done, total) * 100 / total)
+	fmt.Fprintf(w, "\r\x1b[K%s [%-25s] %d%%", what, strings.Repeat("#", percent/4), percent)
+	if done >= total {
+		fmt.Fprint(w, "\r\x1b[K")
+		p.began, p.drawn = time.Time{}, time.Time{}
+	}
+}
+
+func (p *progressBar) clear(w io.Writer) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.drawn.IsZero() {
+		fmt.Fprint(w, "\r\x1b[K")
+	}
+	p.began, p.drawn = time.Time{}, time.Time{}
+}
+
+// age says how long ago a time was, in its largest unit.
+func age(t time.Time) string {
+	switch d := time.Since(t); {
+	case d < time.Minute:
+		return fmt.Sprintf("%ds", max(0, int(d.Seconds())))
+	case d < time.Hour:
+		return fmt.Sprintf("%dm", int(d.Minutes()))
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%dh", int(d.Hours()))
+	default:
+		return fmt.Sprintf("%dd", int(d.Hours()/24))
+	}
+}

@@ -1,0 +1,175 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/commit"
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/snapshot"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// DiscardOptions say what to discard.
+type DiscardOptions struct {
+	Selection
+	// Keep keeps the session even if nothing is left pending.
+	Keep bool
+}
+
+// Discard takes changes out of the session. It touches no real file, and Undo brings them back.
+func (s *Session) Discard(ctx context.Context, opts DiscardOptions) (*Result, error) {
+	leave, err := s.enterToChange(ctx)
+	if err != nil && !errors.Is(err, ErrNotFound) && ctx.Err() == nil && opts.everything() && !opts.Keep && !exists(s.w.pendingLink()) {
+		return s.discardBroken(ctx, err)
+	} else if err != nil {
+		return nil, err
+	}
+	defer leave()
+	result := &Result{Session: s.name, Ended: true}
+	if opts.everything() && !opts.Keep && !s.running {
+		// The session is only put aside, so this costs the same however much it holds.
+		result.ID, err = s.transact(ctx, entry{Kind: KindDiscard, Changes: -1, Ends: true}, record{}, commit.Job{})
+		return result, err
+	}
+	v, err := s.survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	v.plan.MarkInUse()
+	r := s.present(v)
+	ch, err := r.choose(opts.Selection)
+	if err != nil {
+		return nil, err
+	}
+	d := &decision{review: r, drop: change.Picks{}, parts: ch.parts}
+	for c := range ch.whole {
+		d.drop[c] = c.Live
+	}
+	for c, part := range ch.parts {
+		d.drop[c] = partOf(c.Result, c.Live, part.Remaining)
+	}
+	v.repos.tie(v.plan, ch.repos, d.drop, liveOf)
+	v.plan.CompleteDiscard(d.drop)
+	v.repos.tie(v.plan, ch.repos, d.drop, liveOf)
+	d.dropRepos = slices.DeleteFunc(slices.Clone(v.repos.list), func(one *repo) bool { return !ch.repos[one] })
+	result = d.result(s.name)
+	result.Ended = result.Pending == 0 && !opts.Keep && !s.running
+	e := entry{Kind: KindDiscard, Changes: len(result.Changes), Ends: result.Ended}
+	if result.Ended {
+		result.ID, err = s.transact(ctx, e, record{}, commit.Job{})
+	} else {
+		result.ID, err = s.carryOut(ctx, d, e)
+	}
+	return result, err
+}
+
+// discardBroken ends a session that cannot be opened. Its files stay until they are as old as an
+// undo may be, for whoever wants to dig in them.
+func (s *Session) discardBroken(ctx context.Context, why error) (*Result, error) {
+	if s.isRunning() || hint.Of(why) != "" && !errors.Is(why, ErrDamaged) && exists(s.dir) && s.newerFormat() {
+		return nil, why
+	}
+	unlock, err := s.w.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if err := removeIfThere(s.w.nameLink(s.name)); err != nil {
+		return nil, err
+	}
+	s.w.notify("%v; the session is discarded, and that cannot be undone", why)
+	if exists(s.dir) {
+		err = writeNumber(s.dir.Join("broken"), int(time.Now().Unix()))
+	}
+	return &Result{Session: s.name, Ended: true}, err
+}
+
+// newerFormat reports whether a later release wrote the session.
+func (s *Session) newerFormat() bool {
+	_, err := s.readMeta()
+	return err != nil && !errors.Is(err, ErrDamaged)
+}
+
+// Drop ends a session and leaves no entry in the log, so that it cannot be undone.
+func (s *Session) Drop(ctx context.Context) error {
+	leave, err := s.enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	if err := s.attach(ctx); err != nil {
+		return err
+	} else if s.running {
+		return hint.New(s.name+" is still running", "wait for its command to end")
+	}
+	return s.drop(-1)
+}
+
+// fewEntries is the size up to which removing a session is quicker than starting the janitor.
+const fewEntries = 64
+
+// drop ends the session, which holds size entries, or an unknown number if that is negative.
+func (s *Session) drop(size int) error {
+	if err := s.unname(); err != nil {
+		return err
+	}
+	onlyLayers := !slices.ContainsFunc(s.meta.Areas, func(a areaMeta) bool { return a.Backend != snapshot.Overlay })
+	if onlyLayers && size >= 0 && size <= fewEntries && !exists(s.dir.Join("logged")) {
+		return s.destroy()
+	}
+	s.w.startJanitor(s)
+	return nil
+}
+
+// Resolve makes content the session's version of a file, based on the real one as it is now. That
+// settles a conflict, or edits a change before it lands.
+func (s *Session) Resolve(ctx context.Context, pick Pick, content []byte) error {
+	return s.rework(ctx, pick, func(c *change.Change) *tree.Node { return partOf(c.Result, c.Live, content) })
+}
+
+// Prefer settles a conflict in favour of the session: its version will replace the real one.
+func (s *Session) Prefer(ctx context.Context, pick Pick) error {
+	return s.rework(ctx, pick, func(c *change.Change) *tree.Node { return c.Head })
+}
+
+func (s *Session) rework(ctx context.Context, pick Pick, head func(*change.Change) *tree.Node) error {
+	leave, err := s.enterToChange(ctx)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	v, err := s.survey(ctx)
+	if err != nil {
+		return err
+	}
+	v.plan.MarkInUse()
+	c := s.present(v).find(pick.Path)
+	if c == nil || c.Fingerprint() != pick.Fingerprint {
+		return errStale(pick.Path)
+	} else if c.repo != nil {
+		return hint.New("a repository cannot replace the real one", "commit with --branch, or discard its entry")
+	}
+	if err := s.storeDueCheckpoint(ctx); err != nil {
+		return err
+	}
+	a, err := s.putting(c.file.Path, *head(c.file), *c.file.Live)
+	amendments := []amendment{a}
+	// A conflict may lie in a directory above, which the user has deleted or replaced.
+	for p := c.file.Path.Dir(); err == nil && c.Conflict != "" && p != "/"; p = p.Dir() {
+		var live tree.Node
+		pair := findPair(v.pairs, p)
+		if live, err = tree.Live().Stat(p); err == nil && pair != nil && pair.Head.IsDir() && !pair.Base.SameInode(live.Entry) {
+			a, err = s.putting(p, tree.Node{}, live)
+			a.Action, a.Record.Listed = rebase, true
+			amendments = append(amendments, a)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return s.amend(ctx, amendments)
+}

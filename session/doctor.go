@@ -1,0 +1,114 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
+	"github.com/wouldbe-cli/wouldbe/overlay"
+	"github.com/wouldbe-cli/wouldbe/snapshot"
+)
+
+// A Diagnosis says what works on this machine, for one workspace.
+type Diagnosis struct {
+	// Backend is the one that a new session gets, or "" if none can run.
+	Backend  string
+	Findings []Finding
+}
+
+// A Finding is the outcome of trying one mechanism.
+type Finding struct {
+	Name string
+	OK   bool
+	// Detail says what was found, and Fix what to do about it.
+	Detail, Fix string
+}
+
+func finding(name string, err error, works string) Finding {
+	if err != nil {
+		return Finding{name, false, err.Error(), hint.Of(err)}
+	}
+	return Finding{Name: name, OK: true, Detail: works}
+}
+
+// Diagnose tries each mechanism for real. It changes no real file.
+func (w *Workspace) Diagnose(ctx context.Context) (Diagnosis, error) {
+	var d Diagnosis
+	if err := w.prepare(); err != nil {
+		return d, err
+	}
+	layers := w.state.serve(w.root)
+	// A session that is never made, to see what one would capture.
+	s := w.sessionAt("", "")
+	s.meta.Home, s.areas = w.home, []area{{areaMeta: areaMeta{Root: "/"}}}
+	var err error
+	if s.places, err = s.newPlaces(); err != nil {
+		return d, err
+	}
+	spec := sandbox.Spec{Dir: string(w.root), Mask: asStrings(w.state.private())}
+	dir := layers.Join("areas")
+	all := &overlay.Layers{Root: "/", Lower: "/", Upper: string(dir.Join("upper")), Work: string(dir.Join("work"))}
+	for _, p := range s.captures() {
+		spec.Captures = append(spec.Captures, sandbox.Capture{Path: string(p), Layers: all})
+	}
+	for _, f := range sandbox.Diagnose(spec) {
+		d.Findings = append(d.Findings, Finding(f))
+	}
+	d.Findings = append(d.Findings, Finding{Name: "state", OK: true, Detail: fmt.Sprintf("in %s, with this workspace's layers in %s", w.state.dir, layers)})
+	for _, name := range []snapshot.Name{snapshot.Btrfs, snapshot.ZFS} {
+		backend, err := snapshot.For(name)
+		if err != nil {
+			return d, err
+		}
+		d.Findings = append(d.Findings, finding(string(name)+" back end", backend.Check(w.root), "can serve this workspace"))
+	}
+	name, why := w.predict(string(dir))
+	d.Backend = string(name)
+	d.Findings = append(d.Findings, finding("back end for "+string(w.root), why.err, fmt.Sprintf("%s, %s", name, why.text)))
+	return d, context.Cause(ctx)
+}
+
+type reason struct {
+	text string
+	err  error
+}
+
+// predict says which back end auto ends up with.
+func (w *Workspace) predict(layers string) (snapshot.Name, reason) {
+	name := snapshot.Choose(w.root)
+	switch err := sandbox.ProbeOverlay(layers); {
+	case err == nil && name == snapshot.Overlay:
+		return name, reason{text: "since the workspace is no subvolume or dataset that you may snapshot"}
+	case err == nil, name == snapshot.Btrfs && !errors.Is(err, sandbox.ErrNoNamespaces):
+		return name, reason{text: "since you may snapshot the workspace"}
+	case !errors.Is(err, sandbox.ErrNoNamespaces):
+		return snapshot.Copy, reason{text: "since overlayfs does not work here; home is read-only"}
+	case sandbox.LandlockAvailable() != nil:
+		return "", reason{err: hint.New("none, with neither user namespaces nor Landlock", hint.Of(err))}
+	case name != snapshot.Btrfs:
+		name = snapshot.Copy
+	}
+	return name, reason{text: "under Landlock and at another path, since there are no user namespaces"}
+}
+
+// MakeSubvolume turns the workspace, a plain directory on btrfs, into a subvolume with the same
+// contents. It refuses while the workspace has sessions.
+func (w *Workspace) MakeSubvolume(ctx context.Context) error {
+	unlock, err := w.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if names, err := w.Names(); err != nil {
+		return err
+	} else if len(names) > 0 {
+		return hint.New("the workspace has sessions: "+strings.Join(names, ", "), "commit or discard them first")
+	}
+	if w.state.dir.In(w.root) {
+		return hint.New("the state directory is inside the workspace", "set WOULDBE_HOME to one outside it")
+	}
+	return snapshot.MakeSubvolume(ctx, w.root, w.progress("cloning"))
+}

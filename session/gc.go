@@ -1,0 +1,280 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wouldbe-cli/wouldbe/internal/store"
+	"github.com/wouldbe-cli/wouldbe/snapshot"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+const (
+	// abandoned is how long something that nothing refers to is left, in case its maker is still at work.
+	abandoned = time.Hour
+	// sweepEvery is how often ordinary use applies the limits.
+	sweepEvery = 10 * time.Minute
+)
+
+// Collected says what GC removed.
+type Collected struct {
+	Entries, Sessions int
+}
+
+// GC syncs the sessions and applies the limits of age and size to what is kept for undo, in every
+// workspace. With all, it keeps nothing of this workspace's log. It never removes a pending session.
+func (w *Workspace) GC(ctx context.Context, all bool) (Collected, error) {
+	if !exists(w.state.dir) {
+		return Collected{}, nil
+	}
+	names, err := w.Names()
+	for _, name := range names {
+		if s, openErr := w.Session(name); openErr == nil {
+			if syncErr := s.sync(ctx); !errors.Is(syncErr, ErrDamaged) {
+				err = errors.Join(err, syncErr)
+			}
+		}
+	}
+	var dropped int
+	if all && err == nil {
+		var ids []int
+		if ids, err = w.entryIDs(); len(ids) > 0 {
+			dropped, err = w.expire(ctx, ids[len(ids)-1])
+		}
+	}
+	c, collectErr := w.collect(ctx, true)
+	c.Entries += dropped
+	return c, errors.Join(err, collectErr)
+}
+
+// collect removes what has ended in this workspace, and now and then sweeps them all.
+func (w *Workspace) collect(ctx context.Context, force bool) (c Collected, err error) {
+	lock, err := store.Lock(ctx, string(w.state.dir.Join("gc")), nil)
+	if err != nil {
+		return c, err
+	}
+	defer lock.Close()
+	workspaces := []*Workspace{w}
+	if info, err := lock.Stat(); err != nil {
+		return c, err
+	} else if force || info.Size() == 0 || time.Since(info.ModTime()).Abs() > sweepEvery {
+		if _, err := lock.WriteAt([]byte("\n"), 0); err != nil && !force {
+			return c, err
+		}
+		if workspaces, err = w.all(); err != nil {
+			return c, err
+		}
+		force = true
+		c.Entries, err = w.applyLimits(ctx, workspaces)
+		if err != nil {
+			return c, err
+		}
+	}
+	for _, each := range workspaces {
+		n, collectErr := each.collectSessions()
+		c.Sessions, err = c.Sessions+n, errors.Join(err, collectErr)
+	}
+	if force {
+		err = errors.Join(err, w.collectOrphans())
+	}
+	return c, err
+}
+
+// applyLimits expires entries from the oldest on. The newest of each workspace is spared the limit
+// of size, so that the last commit can always be undone.
+func (w *Workspace) applyLimits(ctx context.Context, workspaces []*Workspace) (expired int, err error) {
+	type kept struct {
+		w      *Workspace
+		id     int
+		when   time.Time
+		newest bool
+	}
+	var all []kept
+	for _, each := range workspaces {
+		ids, err := each.entryIDs()
+		if err != nil {
+			return 0, err
+		}
+		for i, id := range ids {
+			k := kept{w: each, id: id, newest: i == len(ids)-1}
+			if e, err := each.readEntry(id); err == nil {
+				k.when = e.Time
+			} else if info, err := os.Stat(string(each.entryDir(id))); err == nil {
+				k.when = info.ModTime()
+			}
+			all = append(all, k)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b kept) int { return b.when.Compare(a.when) })
+	var total int64
+	upTo := map[*Workspace]int{}
+	for _, k := range all {
+		tooOld := time.Since(k.when) > w.settings.UndoMaxAge
+		if !tooOld && total <= w.settings.UndoMaxSize {
+			total += k.w.entrySize(ctx, k.id)
+		}
+		if tooOld || total > w.settings.UndoMaxSize && !k.newest {
+			upTo[k.w] = max(upTo[k.w], k.id)
+		}
+	}
+	for each, id := range upTo {
+		n, expireErr := each.expire(ctx, id)
+		expired, err = expired+n, errors.Join(err, expireErr)
+	}
+	return expired, err
+}
+
+func (w *Workspace) shelves(id int) []tree.Path {
+	var dirs []tree.Path
+	for _, annex := range w.state.annexes() {
+		dirs = append(dirs, w.shelf(id, annex))
+	}
+	return dirs
+}
+
+// entrySize returns the disk that an entry holds, with the session that it ended. It is measured once.
+func (w *Workspace) entrySize(ctx context.Context, id int) int64 {
+	note := w.entryDir(id).Join("size")
+	if size := readNumber(note); size > 0 {
+		return int64(size)
+	}
+	var size int64
+	for _, dir := range append(w.shelves(id), w.entryDir(id)) {
+		size += treeSize(dir)
+	}
+	if e, err := w.readEntry(id); err == nil && e.Ends && w.undoneBy(id) == 0 {
+		size += w.sessionAt(e.Session, e.Name).size(ctx)
+	}
+	if w.landed(id) {
+		_ = writeNumber(note, int(size)) // it only saves measuring again
+	}
+	return size
+}
+
+// treeSize adds up what can be read of a tree.
+func treeSize(dir tree.Path) (size int64) {
+	_ = tree.Walk(tree.Live(), dir, func(_ tree.Path, n tree.Node) error {
+		size += n.Size
+		return nil
+	})
+	return size
+}
+
+// expire removes the entries up to an ID. They leave the log at once, and are deleted unlocked.
+func (w *Workspace) expire(ctx context.Context, upTo int) (int, error) {
+	unlock, err := w.lock(ctx)
+	if err != nil {
+		return 0, err
+	}
+	ids, err := w.entryIDs()
+	if ids = slices.DeleteFunc(ids, func(id int) bool { return id > upTo }); err == nil && upTo > readNumber(w.dir.Join("collected")) {
+		// On a full disk this fails, and making room matters more than never reusing an ID.
+		_ = writeNumber(w.dir.Join("collected"), upTo)
+	}
+	for _, id := range ids {
+		if err == nil {
+			err = os.Rename(string(w.entryDir(id)), string(w.entryDir(id))+".expired")
+		}
+	}
+	unlock()
+	names, listErr := tree.Live().List(w.dir.Join("log"))
+	for _, name := range names {
+		if id, ok := strings.CutSuffix(name, ".expired"); ok {
+			for _, dir := range append(w.shelves(readInt(id)), w.dir.Join("log/"+name)) {
+				err = errors.Join(err, tree.RemoveAll(dir))
+			}
+		}
+	}
+	return len(ids), errors.Join(err, listErr)
+}
+
+// collectSessions removes the sessions that have ended and that no entry can bring back.
+func (w *Workspace) collectSessions() (removed int, err error) {
+	ids, err := tree.Live().List(w.dir.Join("sessions"))
+	if err != nil {
+		return 0, err
+	}
+	var wanted map[string]bool
+	for _, id := range ids {
+		s := w.sessionAt(id, "")
+		ended, broken := exists(s.dir.Join("ended")), readNumber(s.dir.Join("broken"))
+		if !ended && (broken == 0 || time.Since(time.Unix(int64(broken), 0)) < w.settings.UndoMaxAge) && !s.abandoned() {
+			continue
+		}
+		if exists(s.dir.Join("logged")) {
+			if wanted == nil {
+				wanted = w.loggedSessions()
+			}
+			// The log is read again for each that seems unwanted: its entry may be newer than the list.
+			if wanted[id] || w.loggedSessions()[id] || w.loggedSessions()[""] {
+				continue
+			}
+		}
+		lock, lockErr := store.TryLock(string(s.dir.Join("lock")))
+		if lock != nil && !s.isRunning() && (exists(s.dir.Join("ended")) || !ended) {
+			s.meta, _ = s.readMeta() // without it, the areas are collected as orphans
+			lockErr = s.destroy()
+			removed++
+		}
+		lock.Close()
+		if !tree.Missing(lockErr) {
+			err = errors.Join(err, lockErr)
+		}
+	}
+	return removed, err
+}
+
+// abandoned reports whether the session is a throwaway, or half made, and its maker has died.
+func (s *Session) abandoned() bool {
+	info, err := os.Stat(string(s.dir))
+	if err != nil || time.Since(info.ModTime()) < abandoned || exists(s.dir.Join("broken")) {
+		return false
+	}
+	if m, err := s.readMeta(); err == nil {
+		return m.Name == throwaway
+	}
+	names, _ := s.w.Names()
+	return !slices.ContainsFunc(names, func(name string) bool {
+		id, err := os.Readlink(string(s.w.nameLink(name)))
+		return err != nil || id == s.dir.Base()
+	}) && !exists(s.dir.Join("session"))
+}
+
+// loggedSessions returns the sessions that the log refers to; "" stands for an unreadable entry's.
+func (w *Workspace) loggedSessions() map[string]bool {
+	sessions := map[string]bool{}
+	ids, err := w.entryIDs()
+	sessions[""] = err != nil
+	for _, id := range ids {
+		e, _ := w.readEntry(id)
+		sessions[e.Session] = true
+	}
+	return sessions
+}
+
+// collectOrphans removes the areas whose sessions are gone.
+func (w *Workspace) collectOrphans() (err error) {
+	for _, dir := range w.state.dirs() {
+		names, listErr := tree.Live().List(dir.Join("areas"))
+		err = errors.Join(err, listErr)
+		for _, name := range names {
+			area := dir.Join("areas/" + name)
+			if info, statErr := os.Stat(string(area)); statErr == nil && strings.HasPrefix(name, snapshot.SharedPrefix) && time.Since(info.ModTime()) > abandoned {
+				err = errors.Join(err, snapshot.CollectShared(area))
+			}
+			parts := strings.Split(name, ".")
+			if len(parts) != 4 || exists(w.dir.Dir().Join(parts[0]+"/sessions/"+parts[1])) {
+				continue
+			}
+			if backend, forErr := snapshot.For(snapshot.Name(parts[3])); forErr == nil {
+				owner, _ := w.sibling(parts[0])
+				err = errors.Join(err, backend.Destroy(snapshot.Place{Root: owner.root, Dir: area}))
+			}
+		}
+	}
+	return err
+}

@@ -1,0 +1,228 @@
+package session
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
+	"github.com/wouldbe-cli/wouldbe/internal/risk"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A presenter turns a survey into what a person reads: renames paired, noise folded, risks flagged.
+type presenter struct {
+	s     *Session
+	v     *survey
+	judge *risk.Judge
+	// ignored goes by the real ignore files, so that a session cannot fold its own edits away. What
+	// the session's own files ignore folds only where it is new.
+	ignored, newlyIgnored *gitrepo.Ignore
+	// copyPath is where a confined command saw the workspace.
+	copyPath []byte
+}
+
+func (s *Session) present(v *survey) *Review {
+	r := &Review{
+		Session: s.name, Backend: string(s.meta.Areas[0].Backend), Command: s.meta.Command,
+		Running: s.running, Unsynced: s.meta.unsynced(), w: s.w, v: v,
+	}
+	p := &presenter{
+		s: s, v: v, judge: risk.New(s.w.root, s.meta.Home),
+		ignored: gitrepo.Ignored(tree.Live(), s.w.root), newlyIgnored: gitrepo.Ignored(s.head(), s.w.root),
+	}
+	if m, err := s.areas[0].Mount(); err == nil && s.meta.Isolation == confined {
+		p.copyPath = []byte(m.Bind)
+	}
+	renames := change.Renames(v.plan.Changes)
+	sources := map[*change.Change]bool{}
+	for to, from := range renames {
+		// A patch cannot say a move into or out of the workspace.
+		if to.Path.In(s.w.root) != from.Path.In(s.w.root) {
+			delete(renames, to)
+		} else {
+			sources[from] = true
+		}
+	}
+	all := make([]Change, 0, len(v.plan.Changes))
+	for _, c := range v.plan.Changes {
+		if !c.Implied && !sources[c] {
+			all = append(all, p.file(c, renames[c]))
+			r.Changes = append(r.Changes, &all[len(all)-1])
+		}
+	}
+	for _, one := range v.repos.list {
+		if !one.Empty {
+			r.Changes = append(r.Changes, p.repository(one))
+		}
+	}
+	p.markMoves(r.Changes)
+	p.flagMassDeletion(r.Changes)
+	for _, c := range r.Changes {
+		c.Section = p.section(c)
+	}
+	sortByPath(r.Changes)
+	return r
+}
+
+func (p *presenter) repository(one *repo) *Change {
+	c := &Change{Path: p.s.w.show(one.sides.Dir), Status: Modified, Conflict: one.Conflict, Flags: one.Flags, repo: one}
+	if one.Whole {
+		c.Status = Added
+		if dir, err := one.sides.Head.Stat(one.sides.Dir); err == nil && !dir.IsDir() {
+			c.Status = Deleted
+		}
+	}
+	return c
+}
+
+func (p *presenter) file(file, from *change.Change) Change {
+	w := p.s.w
+	c := Change{Path: w.show(file.Path), Status: Modified, Conflict: file.Conflict, Scratch: file.Scratch, file: file, from: from}
+	switch {
+	case from != nil:
+		c.Status, c.OldPath = Renamed, w.show(from.Path)
+	case !file.Result.Exists():
+		c.Status = Deleted
+	case !file.Live.Exists():
+		c.Status = Added
+	case file.Live.Kind != file.Result.Kind:
+		c.Status = TypeChanged
+	}
+	if fold := p.fold(file); fold != "" {
+		c.Fold = w.show(fold)
+	}
+	if !c.Scratch {
+		c.Flags = p.flags(&c)
+	}
+	return c
+}
+
+// fold returns the directory of noise that a change is in, or "".
+func (p *presenter) fold(c *change.Change) tree.Path {
+	dir, _ := p.v.places.scratchDir(c.Path)
+	if dir == "" && c.Path.Below(p.s.w.root) {
+		var ok bool
+		if dir, ok = p.ignored.Top(c.Path, c.Result.IsDir() || c.Live.IsDir()); !ok && !c.Live.Exists() {
+			dir, ok = p.newlyIgnored.Top(c.Path, c.Result.IsDir())
+		}
+		if !ok {
+			dir = ""
+		}
+	}
+	if dir == "" {
+		rel := "/" + p.s.w.show(c.Path)
+		for _, name := range [...]string{"/node_modules/", "/__pycache__/", "/.venv/", "/site-packages/"} {
+			if i := strings.Index(rel, name); i >= 0 {
+				return c.Path[:len(c.Path)-len(rel)+i+len(name)-1]
+			}
+		}
+	}
+	if dir == c.Path {
+		return ""
+	}
+	return dir
+}
+
+func (p *presenter) flags(c *Change) (flags []string) {
+	file := c.file
+	place := func(at tree.Path) string {
+		if reason := p.v.repos.finder.Flag(at); reason != "" {
+			return reason
+		}
+		// Installed packages carry their own workflows and settings, which do nothing there. The
+		// top of an ignored directory may still be one that matters, such as .vscode.
+		if c.Fold != "" && p.judge.Place(p.s.w.path(c.Fold)) == "" && at.Dir() != p.s.w.path(c.Fold) || strings.Contains(c.Fold, "node_modules") {
+			return ""
+		}
+		return p.judge.Place(at)
+	}
+	reason := place(file.Path)
+	if reason == "" && c.from != nil {
+		reason = place(c.from.Path)
+	}
+	if reason != "" {
+		flags = append(flags, reason)
+	}
+	flags = append(flags, p.judge.Entry(file.Path, file.Live.Entry, file.Result.Entry, c.Fold != "")...)
+	if c.Status == Modified && file.Live.Kind == tree.File && file.Live.Links > 1 && file.Head.Links < file.Live.Links {
+		flags = append(flags, "splits a hard link: its other names keep the old content")
+	}
+	if p.copyPath != nil {
+		if data, _ := change.Text(file.Result); bytes.Contains(data, p.copyPath) || strings.HasPrefix(file.Result.Target, string(p.copyPath)) {
+			flags = append(flags, "holds the path of the session's copy, which will not last")
+		}
+	}
+	if p.s.meta.Imported && !file.Path.In(p.s.w.root) {
+		flags = append(flags, "imported, and outside the workspace")
+	}
+	return flags
+}
+
+// markMoves finds the directories that are gone because everything in them moved to one new place.
+func (p *presenter) markMoves(changes []*Change) {
+	type move struct{ from, to tree.Path }
+	moved := map[move][]*Change{}
+	for _, c := range changes {
+		if c.from == nil {
+			continue
+		}
+		var top move
+		for m := (move{c.from.Path, c.file.Path}); m.from.Base() == m.to.Base() && m.from != "/"; {
+			m = move{m.from.Dir(), m.to.Dir()}
+			if dir := p.v.plan.Find(m.from); dir != nil && dir.RemovesDir() {
+				top = m
+			}
+		}
+		if top.from != "" {
+			moved[top] = append(moved[top], c)
+		}
+	}
+	for m, members := range moved {
+		files := 0
+		for _, c := range p.v.plan.Under(m.from) {
+			if !c.Live.IsDir() {
+				files++
+			}
+		}
+		if len(members)*2 > files {
+			for _, c := range members {
+				c.MovedFrom, c.MovedTo = p.s.w.show(m.from), p.s.w.show(m.to)
+			}
+		}
+	}
+}
+
+func (p *presenter) flagMassDeletion(changes []*Change) {
+	var deleted []*Change
+	for _, c := range changes {
+		if c.Status == Deleted && c.Fold == "" && !c.Scratch && c.repo == nil {
+			deleted = append(deleted, c)
+		}
+	}
+	if len(deleted) >= risk.Mass {
+		reason := "mass deletion: " + text.Count(len(deleted), "file")
+		for _, c := range deleted {
+			c.Flags = append(c.Flags, reason)
+		}
+	}
+}
+
+func (p *presenter) section(c *Change) Section {
+	switch {
+	case c.Conflict != "":
+		return SectionConflict
+	case len(c.Flags) > 0:
+		return SectionFlagged
+	case c.repo != nil:
+		return SectionRepository
+	case c.Scratch:
+		return SectionScratch
+	case c.Status == Deleted && c.Fold == "":
+		return SectionDeleted
+	case !c.file.Path.In(p.s.w.root):
+		return SectionOutside
+	}
+	return SectionEdit
+}

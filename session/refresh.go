@@ -1,0 +1,127 @@
+package session
+
+import (
+	"context"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// Refreshed says what Refresh did.
+type Refreshed struct {
+	// Paths counts those at which the session has taken in the user's version.
+	Paths int
+	// Conflicts were left alone.
+	Conflicts []Conflict
+}
+
+// Refresh brings the user's later edits into the session, running or not: into files that the
+// session has changed too, and into a frozen snapshot.
+func (s *Session) Refresh(ctx context.Context) (r Refreshed, err error) {
+	leave, err := s.enter(ctx)
+	if err != nil {
+		return r, err
+	}
+	defer leave()
+	if err := s.hold(ctx); err != nil {
+		return r, err
+	}
+	v, err := s.survey(ctx)
+	if err != nil {
+		return r, err
+	}
+	var amendments []amendment
+	// Where the session has its own change, a directory must stay for it.
+	held := map[tree.Path]bool{}
+	for _, c := range slices.Concat(v.plan.Changes, v.plan.Raw) {
+		for p := c.Path; !held[p]; p = p.Dir() {
+			held[p] = true
+		}
+	}
+	for _, c := range v.plan.Changes {
+		held[change.Database(c)] = true
+		if c.Conflict != "" && !c.Implied {
+			r.Conflicts = append(r.Conflicts, Conflict{s.w.show(c.Path), c.Conflict})
+		} else if c.Conflict == "" && c.Result != c.Head {
+			a, err := s.putting(c.Path, *c.Result, *c.Live)
+			if err != nil {
+				return r, err
+			}
+			amendments = append(amendments, a)
+		}
+	}
+	takeIn := func(p tree.Path, head, live *tree.Node) error {
+		same, err := change.Equal(head, live)
+		if parent := v.plan.Find(p.Dir()); !same && !held[p] && !v.repos.needs(p) && (parent == nil || parent.Head.IsDir()) {
+			amendments = append(amendments, following(follow, p))
+		}
+		return err
+	}
+	for _, c := range slices.Concat(v.plan.Idle, v.plan.Moot) {
+		if err := takeIn(c.Path, c.Head, c.Live); err != nil {
+			return r, err
+		}
+	}
+	if a := s.areas[0]; a.Base() != nil {
+		if err := s.walkStale(ctx, v, a.Root, takeIn); err != nil {
+			return r, err
+		}
+	}
+	if r.Paths = len(amendments); r.Paths > 0 {
+		if err := s.storeDueCheckpoint(ctx); err != nil {
+			return r, err
+		}
+		defer s.w.startJanitor(s)
+	}
+	if err := s.amend(ctx, amendments); err != nil || s.client == nil {
+		return r, err
+	}
+	return r, s.client.Refresh()
+}
+
+// walkStale visits the paths below dir that a frozen session has not touched, and whose real version
+// may have changed since it was frozen.
+func (s *Session) walkStale(ctx context.Context, v *survey, dir tree.Path, visit func(p tree.Path, head, live *tree.Node) error) error {
+	frozen := s.areas[0].Base()
+	names, err := tree.Live().List(dir)
+	if err != nil {
+		return err
+	}
+	more, err := frozen.List(dir)
+	if err != nil {
+		return err
+	}
+	names = append(names, more...)
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		p := dir.Join(name)
+		if err := context.Cause(ctx); err != nil {
+			return err
+		} else if s.places.excludes(p) {
+			continue
+		}
+		live, err := tree.Live().Stat(p)
+		if err != nil {
+			return err
+		}
+		pair := findPair(v.pairs, p)
+		if pair == nil {
+			was, err := frozen.Stat(p)
+			pair = &base.Pair{Head: &live}
+			if err == nil && !was.Unmodified(live.Entry) && (was.Ino != 0 || was.Mtime != live.Mtime || live.Ctime >= s.meta.Created) {
+				err = visit(p, &was, &live)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if live.IsDir() && (pair.Head.IsDir() || v.plan.Find(p) == nil) {
+			if err := s.walkStale(ctx, v, p, visit); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,65 @@
+package session
+
+import (
+	"context"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// resume readies a stopped session for another run. On overlay it lets go of whatever no longer
+// differs from the real files, so that the command sees the user's later edits there.
+func (s *Session) resume(ctx context.Context) error {
+	if err := s.storeDueCheckpoint(ctx); err != nil || !slices.ContainsFunc(s.areas, func(a area) bool { return a.Base() == nil }) {
+		return err
+	}
+	v, err := s.survey(ctx)
+	if err != nil {
+		return err
+	}
+	needed := map[tree.Path]bool{}
+	need := func(p tree.Path) {
+		for ; p != "" && !needed[p]; p = p.Dir() {
+			needed[p] = true
+		}
+	}
+	for _, c := range slices.Concat(v.plan.Changes, v.plan.Raw) {
+		need(c.Path)
+		need(change.Database(c))
+	}
+	for _, c := range v.plan.Idle {
+		// One that is still the real version may carry an mtime that the command wants.
+		if v.repos.needs(c.Path) || !c.Head.IsDir() && c.Head.Exists() && c.Base.Unmodified(c.Live.Entry) && !s.ledger.Get(c.Path).Landed {
+			need(c.Path)
+		}
+	}
+	var amendments []amendment
+	for _, c := range slices.Concat(v.plan.Idle, v.plan.Moot) {
+		// A directory that is just as it was is left, or each resume would have its mount points to undo.
+		stale := !c.Head.IsDir() || !c.Base.SameInode(c.Live.Entry) || c.Base.Perm != c.Live.Perm || findPair(v.pairs, c.Path) != nil && findPair(v.pairs, c.Path).Covers
+		if a := s.areaOf(c.Path); a != nil && a.Base() == nil && stale && !needed[c.Path] {
+			amendments = append(amendments, following(forget, c.Path))
+		}
+	}
+	return s.amend(ctx, append(amendments, s.strayRecords(v)...))
+}
+
+// strayRecords returns the amendments that drop the bases of paths which the session has made and
+// removed again, and that delete for good those which it removed after they were committed.
+func (s *Session) strayRecords(v *survey) (amendments []amendment) {
+	for _, p := range s.ledger.Paths() {
+		if a := s.areaOf(p); a == nil || a.Base() != nil {
+			continue
+		}
+		pair, r := findPair(v.pairs, p), s.ledger.Get(p)
+		switch {
+		case pair == nil && !v.repos.needs(p):
+			amendments = append(amendments, amendment{Record: base.Record{Path: p, Drop: true}})
+		case pair != nil && r.Landed && !pair.Head.Exists() && v.plan.Find(p) != nil:
+			amendments = append(amendments, amendment{Action: put, Record: r})
+		}
+	}
+	return amendments
+}

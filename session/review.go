@@ -1,0 +1,287 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// Status is what a change does to its path.
+type Status string
+
+// The statuses.
+const (
+	Added       Status = "added"
+	Modified    Status = "modified"
+	Deleted     Status = "deleted"
+	Renamed     Status = "renamed"
+	TypeChanged Status = "typechange"
+)
+
+// Section ranks changes by how much they matter to a reader.
+type Section uint8
+
+// The sections, most important first.
+const (
+	SectionConflict Section = iota
+	SectionFlagged
+	SectionDeleted
+	SectionEdit
+	SectionRepository
+	SectionOutside
+	SectionScratch
+)
+
+func (s Section) String() string {
+	return [...]string{"conflict", "flagged", "deleted", "edit", "repository", "outside", "scratch"}[s]
+}
+
+// A Change is what a commit would do to one path, or to one repository.
+type Change struct {
+	// Path is relative to the workspace, or absolute outside it. It may hold any byte but NUL.
+	Path string
+	// OldPath is set for a rename.
+	OldPath string
+	Status  Status
+	Section Section
+	// Conflict says why the change cannot land as it is, or is empty.
+	Conflict string
+	// Flags are reasons for care.
+	Flags []string
+	// Scratch means that it is in a cache or a temporary directory, and never conflicts.
+	Scratch bool
+	// Fold is a directory above Path whose changes are noise, such as an ignored one, or is empty.
+	Fold string
+	// MovedFrom and MovedTo are set if the rename is part of the move of a whole directory.
+	MovedFrom, MovedTo string
+
+	file, from *change.Change
+	repo       *repo
+}
+
+// Summary describes a repository's change, a line for each commit and ref. For a file it is nil.
+func (c *Change) Summary() []string {
+	if c.repo == nil {
+		return nil
+	}
+	return slices.Concat([]string{}, c.repo.Summary, c.repo.Notes)
+}
+
+// IsRepository reports whether the change is to a repository's commits and refs.
+func (c *Change) IsRepository() bool { return c.repo != nil }
+
+// Before is the real version now, and After what a commit makes it. For a conflict, After is the
+// session's version. Their contents can be read until the session changes.
+func (c *Change) Before() tree.Node {
+	if c.repo != nil {
+		return tree.Node{}
+	}
+	return *cmp.Or(c.from, c.file).Live
+}
+
+// After is described at Before.
+func (c *Change) After() tree.Node {
+	if c.repo != nil {
+		return tree.Node{}
+	}
+	return *c.file.Result
+}
+
+// Base returns the text that both sides of a conflict started from, if they can be merged by hand.
+func (c *Change) Base() (text []byte, ok bool) {
+	if c.repo != nil || !c.file.Markable {
+		return nil, false
+	}
+	t, ok := c.file.Texts()
+	return t.Base, ok
+}
+
+// Fingerprint changes whenever either version does. It reads no content.
+func (c *Change) Fingerprint() string {
+	h := sha256.New()
+	c.stamp(h)
+	return hex.EncodeToString(h.Sum(nil)[:12])
+}
+
+func (c *Change) stamp(h hash.Hash) {
+	fmt.Fprintf(h, "%q %q %q", c.Path, c.Conflict, c.Summary())
+	for _, file := range []*change.Change{c.file, c.from} {
+		if file == nil {
+			continue
+		}
+		for _, n := range []*tree.Node{file.Live, file.Head} {
+			if n.IsDir() {
+				fmt.Fprint(h, n.Perm, n.Xattrs, n.UID)
+			} else {
+				fmt.Fprint(h, n.Stamp())
+			}
+		}
+	}
+}
+
+// A Review is a session's changes at one moment.
+type Review struct {
+	Session string
+	// Backend serves the workspace.
+	Backend string
+	Command []string
+	Running bool
+	// Unsynced is described at ErrUnsynced.
+	Unsynced bool
+	// Changes are sorted by path.
+	Changes []*Change
+
+	w *Workspace
+	v *survey
+}
+
+// Review returns what a full commit would do now.
+func (s *Session) Review(ctx context.Context) (*Review, error) {
+	leave, err := s.enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	v, err := s.survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	v.plan.MarkInUse()
+	return s.present(v), nil
+}
+
+// Ranked returns the changes by section, and then by path.
+func (r *Review) Ranked() []*Change {
+	ranked := slices.Clone(r.Changes)
+	slices.SortStableFunc(ranked, func(a, b *Change) int { return cmp.Compare(a.Section, b.Section) })
+	return ranked
+}
+
+// WithoutRenames returns the review with each rename as a deletion and an addition.
+func (r *Review) WithoutRenames() *Review {
+	split := *r
+	split.Changes = nil
+	for _, c := range r.Changes {
+		if c.from == nil {
+			split.Changes = append(split.Changes, c)
+			continue
+		}
+		added := *c
+		added.Status, added.OldPath, added.from, added.MovedFrom, added.MovedTo = Added, "", nil, "", ""
+		deleted := added
+		deleted.Status, deleted.Path, deleted.file = Deleted, c.OldPath, c.from
+		split.Changes = append(split.Changes, &added, &deleted)
+	}
+	sortByPath(split.Changes)
+	return &split
+}
+
+func sortByPath(changes []*Change) {
+	slices.SortFunc(changes, func(a, b *Change) int { return strings.Compare(a.Path, b.Path) })
+}
+
+// digestedSize is the largest content that goes into a digest. A larger file goes in by its stamp.
+const digestedSize = 16 << 20
+
+// Digest identifies what a full commit would do, for CommitOptions.Expect. It reads the new contents.
+func (r *Review) Digest(ctx context.Context) (string, error) {
+	files := r.v.plan.Changes
+	sums := make([][sha256.Size]byte, len(files))
+	err := tree.Spread(ctx, len(files), func(from, to int) error {
+		h, buf := sha256.New(), make([]byte, 32<<10)
+		for i := from; i < to; i++ {
+			c, n := files[i], files[i].Result
+			h.Reset()
+			fmt.Fprintf(h, "%q %t %d %d %d %o %q %q %d", c.Path, c.Conflict != "", c.Live.Kind, c.Live.Size, n.Kind, n.Perm, n.Target, n.Xattrs, n.Size)
+			if n.Size > digestedSize {
+				fmt.Fprint(h, n.Stamp())
+			} else if n.Size > 0 {
+				content, err := n.Open()
+				if err == nil {
+					_, err = io.CopyBuffer(h, io.NewSectionReader(content, 0, n.Size), buf)
+					content.Close()
+				}
+				// A file that a running command has replaced since gives a digest that matches nothing.
+				if err != nil && !errors.Is(err, tree.ErrChanged) {
+					return err
+				}
+			}
+			h.Sum(sums[i][:0])
+		}
+		return nil
+	})
+	h := sha256.New()
+	for _, sum := range sums {
+		h.Write(sum[:])
+	}
+	for _, c := range r.Changes {
+		if c.repo != nil {
+			c.stamp(h)
+		}
+	}
+	return hex.EncodeToString(h.Sum(nil)[:16]), err
+}
+
+// Patchable reports whether git's patch format can say the change: it has only files and symlinks,
+// and of modes only the executable bit.
+func (c *Change) Patchable() bool {
+	before, after := c.Before(), c.After()
+	if c.repo != nil || gitMode(before) == 0 && gitMode(after) == 0 {
+		return false
+	}
+	if c.Status == Modified && gitMode(before) == gitMode(after) && (before.Perm != after.Perm || before.Xattrs != after.Xattrs || before.UID != after.UID) {
+		same, _ := tree.SameContent(before, after)
+		return !same
+	}
+	return true
+}
+
+func gitMode(n tree.Node) uint32 {
+	switch {
+	case n.Kind == tree.Symlink:
+		return 0o120000
+	case n.Kind != tree.File:
+		return 0
+	case n.Perm&0o100 != 0:
+		return 0o100755
+	}
+	return 0o100644
+}
+
+// maxBinaryPatch is the largest file that a binary patch holds.
+const maxBinaryPatch = 1 << 30
+
+// Sides reads both versions for a patch. Unless whole is set, a file too large to be text stands in
+// as a short binary one.
+func (c *Change) Sides(whole bool) (before, after diff.Side, err error) {
+	side := func(n tree.Node, path string) (s diff.Side, err error) {
+		s = diff.Side{Path: strings.TrimPrefix(path, "/"), Mode: gitMode(n), Data: []byte(n.Target)}
+		switch {
+		case n.Kind != tree.File:
+		case whole && n.Size > maxBinaryPatch:
+			err = fmt.Errorf("%s is over the 1 GiB that a patch can hold", path)
+		case !whole && n.Size > diff.MaxText:
+			s.Data = fmt.Append([]byte{0}, n.Stamp())
+		default:
+			if s.Data, err = n.Bytes(); errors.Is(err, tree.ErrNoContent) {
+				s.Data, err = fmt.Append([]byte{0}, n.Stamp()), nil
+			}
+		}
+		return s, err
+	}
+	if before, err = side(c.Before(), cmp.Or(c.OldPath, c.Path)); err == nil {
+		after, err = side(c.After(), c.Path)
+	}
+	return before, after, err
+}

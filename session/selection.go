@@ -1,0 +1,238 @@
+package session
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A Selection names some of a session's changes. The zero Selection names them all.
+type Selection struct {
+	// Paths are literal, and relative to the workspace or absolute. A directory means all below it.
+	// One that matches no change is an error.
+	Paths []string
+	// Include and Exclude are gitignore-style globs. Include narrows Paths, or everything.
+	Include, Exclude []string
+	Hunks            []Hunk
+	// Picks, unless nil, are changes as a Review showed them.
+	Picks []Pick
+}
+
+// A Hunk is one hunk of a file's patch, counted from 1, with three lines of context.
+type Hunk struct {
+	Path   string
+	Number int
+}
+
+// A Pick is a change that a person has seen. If it has changed since, the error is ErrStale.
+type Pick struct {
+	Path, Fingerprint string
+	// Part is nil if all of the change is picked.
+	Part *Part
+}
+
+// A Part is some of the changed lines of a text file.
+type Part struct {
+	// Chosen is the real file with the picked lines changed: what a commit writes.
+	Chosen []byte
+	// Remaining is the session's file without them: what a discard leaves.
+	Remaining []byte
+}
+
+// All returns picks of every change, so that a commit lands no more than this review shows.
+func (r *Review) All() []Pick {
+	picks := make([]Pick, len(r.Changes))
+	for i, c := range r.Changes {
+		picks[i] = Pick{Path: c.Path, Fingerprint: c.Fingerprint()}
+	}
+	return picks
+}
+
+func (sel Selection) everything() bool {
+	return len(sel.Paths)+len(sel.Include)+len(sel.Exclude)+len(sel.Hunks) == 0 && sel.Picks == nil
+}
+
+// A filter is the Paths and globs of a Selection.
+type filter struct {
+	w                *Workspace
+	named            []string
+	paths            map[tree.Path]int
+	matched          []bool
+	include, exclude []gitrepo.Matcher
+	// none means that the selection is only of hunks and picks.
+	none bool
+}
+
+func (w *Workspace) newFilter(sel Selection) (*filter, error) {
+	f := &filter{w: w, named: sel.Paths, paths: map[tree.Path]int{}, matched: make([]bool, len(sel.Paths))}
+	f.none = len(sel.Paths)+len(sel.Include) == 0 && (len(sel.Hunks) > 0 || sel.Picks != nil)
+	for i, path := range sel.Paths {
+		if path == "" {
+			return nil, hint.New("an empty path names nothing", "use . for the whole workspace")
+		}
+		if first, ok := f.paths[w.path(path)]; ok && first != i {
+			f.matched[i] = true
+		} else {
+			f.paths[w.path(path)] = i
+		}
+	}
+	for _, list := range []struct {
+		globs []string
+		into  *[]gitrepo.Matcher
+	}{{sel.Include, &f.include}, {sel.Exclude, &f.exclude}} {
+		for _, glob := range list.globs {
+			m, err := gitrepo.Pattern(glob)
+			if err != nil {
+				return nil, err
+			}
+			*list.into = append(*list.into, m)
+		}
+	}
+	return f, nil
+}
+
+func (f *filter) match(p tree.Path, isDir bool) bool {
+	named := len(f.paths) == 0
+	for at := p; len(f.paths) > 0; at = at.Dir() {
+		if i, ok := f.paths[at]; ok {
+			named, f.matched[i] = true, true
+		}
+		if at == "/" {
+			break
+		}
+	}
+	matches := func(m gitrepo.Matcher) bool { return m.Match(strings.TrimPrefix(f.w.show(p), "/"), isDir) }
+	return named && !f.none && (f.include == nil || slices.ContainsFunc(f.include, matches)) && !slices.ContainsFunc(f.exclude, matches)
+}
+
+// unmatched returns an error for the first of the paths that nothing has matched.
+func (f *filter) unmatched() error {
+	i := slices.Index(f.matched, false)
+	if i < 0 {
+		return nil
+	}
+	next := "`wouldbe status` lists the changes"
+	if strings.ContainsAny(filepath.Base(f.named[i]), "*?[") {
+		next = "paths are literal; for a glob, use --include"
+	}
+	return failure(ErrNotFound, fmt.Sprintf("%s has no change", text.Quote(f.w.show(f.w.path(f.named[i])))), next)
+}
+
+// Filter returns the review with only the changes that sel's paths and globs name.
+func (r *Review) Filter(sel Selection) (*Review, error) {
+	f, err := r.w.newFilter(sel)
+	if err != nil {
+		return nil, err
+	}
+	some := *r
+	some.Changes = slices.DeleteFunc(slices.Clone(r.Changes), func(c *Change) bool {
+		from := c.from != nil && f.match(c.from.Path, false)
+		return !f.match(r.w.path(c.Path), c.repo != nil || c.Before().IsDir() || c.After().IsDir()) && !from
+	})
+	return &some, f.unmatched()
+}
+
+// chosen is a Selection applied to a survey.
+type chosen struct {
+	whole map[*change.Change]bool
+	parts map[*change.Change]*Part
+	repos map[*repo]bool
+}
+
+func (r *Review) choose(sel Selection) (*chosen, error) {
+	f, err := r.w.newFilter(sel)
+	if err != nil {
+		return nil, err
+	}
+	ch := &chosen{map[*change.Change]bool{}, map[*change.Change]*Part{}, map[*repo]bool{}}
+	for _, c := range r.v.plan.Changes {
+		// An implied directory comes along with what is picked in it, and not otherwise.
+		if f.match(c.Path, c.Live.IsDir() || c.Result.IsDir()) && (!c.Implied || sel.everything()) {
+			ch.whole[c] = true
+		}
+	}
+	for _, one := range r.v.repos.list {
+		ch.repos[one] = f.match(one.sides.Dir, true) && (!one.Empty || sel.everything())
+	}
+	if err := f.unmatched(); err != nil {
+		return nil, err
+	}
+	for _, pick := range sel.Picks {
+		c := r.find(pick.Path)
+		switch {
+		case c == nil || c.Fingerprint() != pick.Fingerprint:
+			return nil, errStale(pick.Path)
+		case c.repo != nil:
+			ch.repos[c.repo] = true
+		case pick.Part != nil:
+			ch.parts[c.file] = pick.Part
+		default:
+			ch.whole[c.file] = true
+			if c.from != nil {
+				ch.whole[c.from] = true
+			}
+		}
+	}
+	return ch, r.chooseHunks(ch, sel.Hunks)
+}
+
+func errStale(path string) error {
+	return failure(ErrStale, text.Quote(path)+" has changed since it was shown; nothing was changed", "review it again")
+}
+
+func (r *Review) find(path string) *Change {
+	if i, ok := slices.BinarySearchFunc(r.Changes, path, func(c *Change, path string) int { return strings.Compare(c.Path, path) }); ok {
+		return r.Changes[i]
+	}
+	return nil
+}
+
+func (r *Review) chooseHunks(ch *chosen, hunks []Hunk) error {
+	numbers := map[string][]int{}
+	for _, h := range hunks {
+		path := r.w.show(r.w.path(h.Path))
+		numbers[path] = append(numbers[path], h.Number)
+	}
+	for path, wanted := range numbers {
+		c := r.find(path)
+		if c == nil || c.repo != nil {
+			return failure(ErrNotFound, text.Quote(path)+" has no changed lines", "`wouldbe diff` shows the hunks")
+		}
+		before, after, err := c.Sides(false)
+		if err != nil {
+			return err
+		}
+		if c.Before().Kind > tree.File || c.After().Kind > tree.File || !diff.IsText(before.Data) || !diff.IsText(after.Data) {
+			return hint.New(text.Quote(path)+" is not text, so it has no hunks", "name the whole path instead")
+		}
+		file := diff.Compare(before.Data, after.Data)
+		all := file.Hunks(3)
+		var lines diff.Selection
+		slices.Sort(wanted)
+		wanted = slices.Compact(wanted)
+		for _, n := range wanted {
+			if n < 1 || n > len(all) {
+				return failure(ErrNotFound, fmt.Sprintf("%s has %s, and no hunk %d", text.Quote(path), text.Count(len(all), "hunk"), n),
+					"hunks count from 1, as `wouldbe diff` prints them")
+			}
+			lines.Add(all[n-1])
+		}
+		switch {
+		case c.from != nil:
+			return hint.New(text.Quote(path)+" is a rename, which is picked whole", "name both its paths instead")
+		case len(wanted) == len(all) && (c.Status != Modified || c.Before().Perm == c.After().Perm):
+			ch.whole[c.file] = true
+		case !ch.whole[c.file]:
+			ch.parts[c.file] = &Part{file.Apply(lines), file.Without(lines)}
+		}
+	}
+	return nil
+}
