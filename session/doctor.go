@@ -44,10 +44,7 @@ func (w *Workspace) Diagnose(ctx context.Context) (Diagnosis, error) {
 	// A session that is never made, to see what one would capture.
 	s := w.sessionAt("", "")
 	s.meta.Home, s.areas = w.home, []area{{areaMeta: areaMeta{Root: "/"}}}
-	var err error
-	if s.places, err = s.newPlaces(); err != nil {
-		return d, err
-	}
+	s.places = s.newPlaces()
 	spec := sandbox.Spec{Dir: string(w.root), Mask: asStrings(w.state.private())}
 	dir := layers.Join("areas")
 	all := &overlay.Layers{Root: "/", Lower: "/", Upper: string(dir.Join("upper")), Work: string(dir.Join("work"))}

@@ -85,7 +85,7 @@ func (s *Session) copyInto(ctx context.Context, fork *Session) error {
 	if err := errors.Join(s.blobs.Share(string(fork.dir.Join("blobs"))), s.saved.Share(string(fork.dir.Join("saved")))); err != nil {
 		return err
 	}
-	if err := s.shareCheckpoints(fork); err != nil {
+	if err := errors.Join(s.shareCheckpoints(fork), s.sharer().ForkTo(fork.sharer().Ledger)); err != nil {
 		return err
 	}
 	paths := s.ledger.Paths()

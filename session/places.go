@@ -22,11 +22,11 @@ type places struct {
 	caches, temporary []tree.Path
 	// excluded paths are never changes.
 	excluded []tree.Path
-	// policy is the session's further say in both.
+	// policy is the session's further say.
 	policy pathPolicy
 }
 
-func (s *Session) newPlaces() (*places, error) {
+func (s *Session) newPlaces() *places {
 	p := &places{workspace: s.w.root, home: s.meta.Home, temporary: temporaryDirs(), excluded: s.w.state.private()}
 	if p.home != "" {
 		for dir := range strings.FieldsSeq(cacheDirs) {
@@ -40,9 +40,8 @@ func (s *Session) newPlaces() (*places, error) {
 	}
 	p.caches = append(p.caches, "/var/cache", "/tmp/node-compile-cache")
 	p.caches = slices.DeleteFunc(p.caches, func(dir tree.Path) bool { return p.workspace.In(dir) || p.home.In(dir) })
-	var err error
-	p.policy, err = s.pathPolicy()
-	return p, err
+	p.policy = s.pathPolicy()
+	return p
 }
 
 func temporaryDirs() []tree.Path {
@@ -64,9 +63,6 @@ func (p *places) scratchDir(path tree.Path) (dir tree.Path, cache bool) {
 		if path.In(dir) {
 			return dir, true
 		}
-	}
-	if dir := p.policy.scratchDir(path); dir != "" {
-		return dir, true
 	}
 	if path.In(p.workspace) || p.home != "" && p.home != "/" && path.In(p.home) || inAny(path, p.policy.captured) {
 		return "", false

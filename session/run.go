@@ -100,7 +100,7 @@ func (s *Session) join(ctx context.Context, cmd Command, spec sandbox.Spec, leav
 	client := s.client
 	s.client = nil
 	defer client.Close()
-	err := s.checkJoin(cmd.Policy, cmd.Args)
+	err := s.checkJoin(cmd.Policy, &spec)
 	if err == nil {
 		err = s.isolate(&spec)
 	}
@@ -147,9 +147,7 @@ func (s *Session) tryStart(ctx context.Context, cmd Command, spec sandbox.Spec) 
 	if err := s.adoptPolicy(cmd.Policy, cmd.Args); err != nil {
 		return nil, err
 	}
-	if s.places, err = s.newPlaces(); err != nil {
-		return nil, err
-	}
+	s.places = s.newPlaces()
 	if err := errors.Join(s.probe(), s.isolate(&spec)); err != nil {
 		return nil, err
 	}
@@ -175,7 +173,7 @@ func (s *Session) tryStart(ctx context.Context, cmd Command, spec sandbox.Spec) 
 		s.meta = before
 		return nil, errors.Join(err, s.saveMeta())
 	}
-	r.guard.start(ctx, r.box)
+	r.guard.start(ctx, r.box, r.cancel)
 	r.monitor = s.startMonitor(ctx, r.cancel)
 	return r, nil
 }
@@ -186,6 +184,7 @@ func (s *Session) beginRun(cmd Command) error {
 		return err
 	}
 	s.meta.Runs++
+	s.history = nil // the next load opens this run's
 	s.meta.Command, s.meta.Unsettled = cmd.Args, true
 	s.meta.willWrite()
 	if resumed {
@@ -236,9 +235,7 @@ func (s *Session) settle(ctx context.Context) error {
 	if !s.meta.Unsettled {
 		return nil
 	}
-	if err := s.settlePolicy(); err != nil {
-		return err
-	}
+	s.settlePolicy()
 	touched, err := s.capture(ctx)
 	if err != nil {
 		return err

@@ -264,9 +264,8 @@ func (s *Session) openAreas() error {
 		}
 		s.areas = append(s.areas, area{opened, a})
 	}
-	var err error
-	s.places, err = s.newPlaces()
-	return err
+	s.places = s.newPlaces()
+	return nil
 }
 
 // areaOf returns the area that holds p, or nil.

@@ -71,7 +71,8 @@ func (s *Session) pairs(ctx context.Context) (touched [][]snapshot.Touch, all []
 			slices.SortFunc(all, comparePairs)
 		}
 	}
-	return touched, all, nil
+	all, err = s.withoutAgentState(all)
+	return touched, all, err
 }
 
 func comparePairs(a, b base.Pair) int { return a.Path.Compare(b.Path) }

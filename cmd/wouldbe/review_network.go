@@ -2,13 +2,24 @@ package main
 
 import (
 	"context"
-	"errors"
 
 	"github.com/wouldbe-cli/wouldbe/tui"
 )
 
-func (r *reviewSession) Activity(context.Context) (tui.Activity, error) { return tui.Activity{}, nil }
+func (r *reviewSession) Activity(context.Context) (tui.Activity, error) {
+	record, err := r.s.Activity()
+	shown := tui.Activity{Programs: record.Programs, Files: record.Files}
+	for _, h := range record.Hosts {
+		shown.Hosts = append(shown.Hosts, tui.Host(h))
+	}
+	return shown, err
+}
 
-func (r *reviewSession) Asking(context.Context) ([]string, error) { return nil, nil }
+func (r *reviewSession) Asking(context.Context) ([]string, error) { return r.s.Asking() }
 
-func (r *reviewSession) Answer(context.Context, string, bool) error { return errors.ErrUnsupported }
+func (r *reviewSession) Answer(ctx context.Context, host string, allow bool) error {
+	if allow {
+		return r.s.Allow(ctx, host)
+	}
+	return r.s.Deny(ctx, host)
+}

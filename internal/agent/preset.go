@@ -32,6 +32,8 @@ type Preset struct {
 	// Dir is the agent's own directory, which other paths call $dir.
 	Dir                []string
 	Pass, Hide, Reveal []string
+	// MoreDirs are its other directories. They are made if missing, as a hidden home is read-only.
+	MoreDirs []string
 
 	Logins, Histories, Private      []string
 	Keyed, SharedKeys, ReviewedKeys []string
@@ -49,6 +51,7 @@ func (p *Preset) Fields() []Field {
 	return []Field{
 		{"commands", &p.Commands, false}, {"packages", &p.Packages, false}, {"allow", &p.Allow, false},
 		{"reveal-env", &p.RevealEnv, false}, {"set-env", &p.SetEnv, false}, {"dir", &p.Dir, true},
+		{"more-dirs", &p.MoreDirs, false},
 		{"logins", &p.Logins, false}, {"histories", &p.Histories, false}, {"pass", &p.Pass, false},
 		{"hide", &p.Hide, false}, {"reveal", &p.Reveal, false}, {"private", &p.Private, false},
 		{"keyed", &p.Keyed, true}, {"reviewed-keys", &p.ReviewedKeys, false}, {"shared-keys", &p.SharedKeys, false},

@@ -146,7 +146,8 @@ func (p Policy) withPreset(c catalog, at agent.Places) (Policy, error) {
 		add(KeyAllow, at.Expand(host))
 	}
 	add(KeyRevealEnv, preset.RevealEnv...)
-	add(KeyReveal, at.Paths(slices.Concat(preset.Dir, preset.Keyed, preset.Reveal)...)...)
+	add(KeyReveal, at.Paths(slices.Concat(preset.Dir, preset.MoreDirs, preset.Keyed, preset.Reveal)...)...)
+	next.State.Dirs = slices.Concat(next.State.Dirs, resolveAll(at.Paths(preset.MoreDirs...)))
 	var passed []string
 	for _, dir := range at.Paths(preset.Pass...) {
 		real := tree.Path(agent.Resolve(dir))

@@ -19,7 +19,7 @@ const crowd = 8
 type Usage struct {
 	Home, Workspace string
 	activity.Record
-	// Written lists the files that it made, changed or removed, and the directories it made.
+	// Written lists what it made, changed or removed, and directories where it left nothing.
 	Written []tree.Path
 }
 
@@ -138,8 +138,8 @@ func (u Usage) needs(p Policy) (reveal []string, blocker string) {
 			continue
 		}
 		// Saving a file usually means making another beside it.
-		dir := path.Dir()
-		for _, err := os.Lstat(string(dir)); err != nil && dir.Below(home); _, err = os.Lstat(string(dir)) {
+		dir := path
+		for info, err := os.Lstat(string(dir)); (err != nil || !info.IsDir()) && dir.Below(home); info, err = os.Lstat(string(dir)) {
 			dir = dir.Dir()
 		}
 		if wanted[dir] = true; dir == home {

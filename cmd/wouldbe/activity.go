@@ -1,0 +1,125 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/session"
+)
+
+func newActivity(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "activity",
+		Short: "Show the hosts that a session reached, and what it ran and read",
+		Long: `Show the hosts that a session reached or was refused, under --net allow or --net ask, and those that
+wait for an answer. After a run with --trace, also show the programs run and the files read.`,
+		Example: "  wouldbe run -n --trace --allow '*' -- make && wouldbe activity",
+		Args:    noArgs,
+		RunE:    a.onSession(func(_ context.Context, t target, _ []string) error { return a.activity(t) }),
+	}
+	a.jsonFlag(cmd)
+	return cmd
+}
+
+func (a *app) activity(t target) error {
+	record, err := t.s.Activity()
+	if err != nil {
+		return err
+	}
+	waiting, err := t.s.Asking()
+	if err != nil {
+		return err
+	}
+	for _, paths := range [][]string{record.Programs, record.Files} {
+		for i, path := range paths {
+			if rel, err := filepath.Rel(t.w.Dir(), path); err == nil && filepath.IsLocal(rel) {
+				paths[i] = rel
+			}
+		}
+		slices.Sort(paths)
+	}
+	if a.json {
+		return a.printJSON(activityReport(t.s.Name(), record, waiting))
+	}
+	switch {
+	case record.Incomplete:
+		a.say("this record is incomplete")
+	case !record.Proxied && !record.Traced:
+		a.say("nothing was recorded: hosts are under --allow or --net ask, and programs and files under --trace")
+	case !record.Traced && len(record.Hosts)+len(waiting) == 0:
+		a.say("no host was asked for")
+	}
+	return a.page(func(w io.Writer) error { return printActivity(w, record, waiting) })
+}
+
+func printActivity(to io.Writer, record session.Activity, waiting []string) error {
+	w := bufio.NewWriter(to)
+	var rows [][]string
+	for _, h := range record.Hosts {
+		rows = append(rows, []string{h.Name, strconv.Itoa(h.Reached), strconv.Itoa(h.Refused)})
+	}
+	if err := printTable(w, "HOST REACHED REFUSED", rows); err != nil {
+		return err
+	}
+	begun := len(rows) > 0
+	section := func(title string, lines []string) {
+		if len(lines) == 0 {
+			return
+		} else if begun {
+			fmt.Fprintln(w)
+		}
+		begun = true
+		fmt.Fprintln(w, title)
+		for _, line := range lines {
+			fmt.Fprintln(w, "  "+text.Quote(line))
+		}
+	}
+	section("Waiting for `wouldbe allow` or `wouldbe deny`:", waiting)
+	section("Programs run:", record.Programs)
+	section("Files read:", record.Files)
+	return w.Flush()
+}
+
+type hostJSON struct {
+	Name    string `json:"host"`
+	Reached int    `json:"reached"`
+	Refused int    `json:"refused"`
+}
+
+type activityJSON struct {
+	versioned
+	Session    string     `json:"session"`
+	Proxied    bool       `json:"proxied"`
+	Traced     bool       `json:"traced"`
+	Incomplete bool       `json:"incomplete"`
+	Hosts      []hostJSON `json:"hosts"`
+	Waiting    []string   `json:"waiting"`
+	Programs   []pathJSON `json:"programs"`
+	Files      []pathJSON `json:"files"`
+}
+
+func activityReport(name string, record session.Activity, waiting []string) activityJSON {
+	paths := func(list []string) []pathJSON {
+		all := make([]pathJSON, len(list))
+		for i, path := range list {
+			all[i] = pathOf(path)
+		}
+		return all
+	}
+	j := activityJSON{
+		Session: name, Proxied: record.Proxied, Traced: record.Traced, Incomplete: record.Incomplete,
+		Hosts: []hostJSON{}, Waiting: orEmpty(waiting), Programs: paths(record.Programs), Files: paths(record.Files),
+	}
+	for _, h := range record.Hosts {
+		j.Hosts = append(j.Hosts, hostJSON(h))
+	}
+	return j
+}

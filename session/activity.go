@@ -1,0 +1,67 @@
+package session
+
+import (
+	"context"
+
+	"github.com/wouldbe-cli/wouldbe/internal/activity"
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/policy"
+)
+
+// Activity is what a session's commands did besides changing files. Its lists are sorted.
+type Activity struct {
+	// Hosts are recorded by the proxy. Proxied tells whether any run had one.
+	Hosts   []Host
+	Proxied bool
+	// Programs were run, and Files were read or listed. Both are absolute paths, and are recorded
+	// in traced runs. Traced tells whether there was one.
+	Programs, Files []string
+	Traced          bool
+	// Incomplete means that some activity was not recorded.
+	Incomplete bool
+}
+
+// A Host is a destination, as HOST:PORT, with the counts of connections let through and refused.
+type Host struct {
+	Name             string
+	Reached, Refused int
+}
+
+func (s *Session) activityFile() string { return string(s.dir.Join("activity")) }
+
+// Activity returns the record of all the session's runs so far.
+func (s *Session) Activity() (Activity, error) {
+	r, err := activity.Read(s.activityFile())
+	a := Activity{Proxied: r.Proxied, Programs: r.Programs, Files: r.Files, Traced: r.Traced, Incomplete: r.Incomplete}
+	for _, h := range r.Hosts {
+		a.Hosts = append(a.Hosts, Host(h))
+	}
+	return a, err
+}
+
+// Suggest returns a .wouldbe.toml that allows what the session's traced runs used, and little else.
+func (s *Session) Suggest(ctx context.Context) (string, error) {
+	leave, err := s.enter(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer leave()
+	use := policy.Usage{Home: string(s.meta.Home), Workspace: string(s.w.root)}
+	if use.Record, err = activity.Read(s.activityFile()); err != nil {
+		return "", err
+	} else if !use.Traced {
+		return "", hint.New(s.name+" has no traced run to learn from", "run its command again with --trace")
+	}
+	touched, err := s.capture(ctx)
+	if err != nil {
+		return "", err
+	}
+	for _, touches := range touched {
+		for i, t := range touches {
+			if i+1 == len(touches) || !touches[i+1].Path.In(t.Path) {
+				use.Written = append(use.Written, t.Path)
+			}
+		}
+	}
+	return s.meta.Policy.Suggest(use), nil
+}
