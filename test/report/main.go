@@ -1,0 +1,71 @@
+// Command report reads the output of `go test -json`. It prints each package's result, the output of
+// what failed, and what was skipped and why. It exits 1 if anything failed, or nothing ran.
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+)
+
+type event struct {
+	Action, Package, Test, Output string
+}
+
+type tally struct {
+	output         map[string][]string
+	passed, failed int
+	skips          []string
+}
+
+func main() {
+	t := tally{output: map[string][]string{}}
+	lines := bufio.NewScanner(os.Stdin)
+	lines.Buffer(nil, 64<<20)
+	for lines.Scan() {
+		var e event
+		if json.Unmarshal(lines.Bytes(), &e) != nil {
+			fmt.Println(lines.Text())
+			continue
+		}
+		t.take(e)
+	}
+	for _, skip := range t.skips {
+		fmt.Println("skipped", skip)
+	}
+	fmt.Printf("%d passed, %d failed, %d skipped\n", t.passed, t.failed, len(t.skips))
+	if lines.Err() != nil || t.failed > 0 || t.passed == 0 {
+		os.Exit(1)
+	}
+}
+
+func (t *tally) take(e event) {
+	name := strings.TrimPrefix(e.Package, "github.com/wouldbe-cli/wouldbe/") + " " + e.Test
+	output := t.output[name]
+	switch {
+	case e.Action == "build-output":
+		fmt.Print(e.Output)
+	case e.Action == "output" && !strings.HasPrefix(e.Output, "=== "):
+		t.output[name] = append(output, e.Output)
+	case e.Action == "fail":
+		// A package that panics or times out leaves its running tests with no verdict of their own.
+		for other, lines := range t.output {
+			if other == name || e.Test == "" && strings.HasPrefix(other, name) {
+				fmt.Print(strings.Join(lines, ""))
+				delete(t.output, other)
+			}
+		}
+		t.failed++
+	case e.Action == "pass" && e.Test == "" && len(output) > 0:
+		fmt.Print(output[len(output)-1])
+	case e.Action == "pass":
+		t.passed++
+		delete(t.output, name)
+	case e.Action == "skip" && e.Test != "" && len(output) > 1:
+		_, why, _ := strings.Cut(output[len(output)-2], ": ")
+		t.skips = append(t.skips, name+": "+strings.TrimSpace(why))
+		delete(t.output, name)
+	}
+}
