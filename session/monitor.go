@@ -32,6 +32,7 @@ type monitor struct {
 	abort  context.CancelCauseFunc
 	group  sync.WaitGroup
 	copied map[tree.Path]bool
+	index  tree.Stamp
 	// seen is the head at the last look, since when it has been so, and saved that at the last checkpoint.
 	seen, saved activityMark
 	since       time.Time
@@ -133,6 +134,9 @@ func (m *monitor) look(ctx context.Context) error {
 	limit, agent := s.meta.Policy.MaxDisk, s.meta.Policy.Agent != ""
 	touched, err := s.captureSome(ctx, func(a *area) bool { return a.Base() == nil || limit > 0 || agent })
 	if err != nil {
+		return err
+	}
+	if err := s.followIndex(ctx, &m.index); err != nil {
 		return err
 	}
 	m.tellOfCopies(touched)

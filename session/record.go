@@ -224,6 +224,9 @@ func (r *recorder) drop(d *decision) error {
 		if part := d.parts[c]; part != nil {
 			left = partOf(c.Result, c.Live, part.Remaining)
 			a, err = r.s.putting(c.Path, *left, *c.Live)
+		} else if d.review.v.repos.rewinds(c) {
+			left = c.Base
+			a, err = r.s.putting(c.Path, *left, *left)
 		} else if stays[c.Path] {
 			a.Action = follow
 		}

@@ -29,6 +29,9 @@ func (s *Session) Refresh(ctx context.Context) (r Refreshed, err error) {
 		return r, err
 	}
 	v, err := s.survey(ctx)
+	if err == nil {
+		v, err = s.catchUp(ctx, v, true)
+	}
 	if err != nil {
 		return r, err
 	}

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
@@ -14,7 +13,6 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
-	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -49,13 +47,22 @@ func (r *repos) sides(dir tree.Path) (gitrepo.Sides, error) {
 	scratch := r.s.scratchDir().Join(store.NewID())
 	return gitrepo.Sides{
 		Dir: dir, Base: r.base, Head: r.head, Live: tree.Live(), Session: r.s.name, Scratch: string(scratch), Undo: r.undo,
+		Pinned: r.s.pinDir(dir), Unknown: map[tree.Path][]tree.Node{},
 	}, os.MkdirAll(string(scratch), 0o700)
 }
 
+// sidesOf is sides with the repository's changes, if it has any.
+func (r *repos) sidesOf(dir tree.Path) (gitrepo.Sides, error) {
+	if i := slices.IndexFunc(r.list, func(one *repo) bool { return one.sides.Dir == dir }); i >= 0 {
+		return r.list[i].sides, nil
+	}
+	return r.sides(dir)
+}
+
 // review plans each repository that has changed internals.
-func (r *repos) review(ctx context.Context, plan *change.Plan) (err error) {
+func (r *repos) review(ctx context.Context, v *survey) (err error) {
 	byDir := map[tree.Path][]*change.Change{}
-	for _, c := range plan.Raw {
+	for _, c := range v.plan.Raw {
 		dir, _ := r.finder.Owner(c.Path)
 		byDir[dir] = append(byDir[dir], c)
 	}
@@ -66,6 +73,7 @@ func (r *repos) review(ctx context.Context, plan *change.Plan) (err error) {
 		}
 		for _, c := range one.internals {
 			one.sides.Changed = append(one.sides.Changed, c.Path)
+			r.noteUnknown(&one.sides, v.pairs, c)
 		}
 		if one.Entry, err = gitrepo.Review(ctx, one.sides); err != nil {
 			return err
@@ -73,6 +81,19 @@ func (r *repos) review(ctx context.Context, plan *change.Plan) (err error) {
 		r.list = append(r.list, one)
 	}
 	return nil
+}
+
+// noteUnknown tells gitrepo if a base that looks absent is really not known.
+func (r *repos) noteUnknown(sides *gitrepo.Sides, pairs []base.Pair, c *change.Change) {
+	if pair := findPair(pairs, c.Path); pair == nil || !pair.Unknown {
+		return
+	}
+	sides.Unknown[c.Path] = nil
+	if record := r.s.ledger.Get(c.Path); !record.Unsure {
+		for _, v := range record.Versions {
+			sides.Unknown[c.Path] = append(sides.Unknown[c.Path], r.s.blobs.Node(v))
+		}
+	}
 }
 
 // matter reports whether any repository has something to show.
@@ -88,6 +109,7 @@ func (r *repos) needs(p tree.Path) bool {
 // tie makes picks agree with the picked repositories: one that comes or goes whole takes its hooks
 // and configuration along, and its place among the directories above it.
 func (r *repos) tie(plan *change.Plan, picked map[*repo]bool, picks change.Picks, target func(*change.Change) *tree.Node) {
+	r.tieNested(plan, picked, picks)
 	for _, one := range r.list {
 		dir := one.sides.Dir
 		for _, c := range plan.Under(dir) {
@@ -107,29 +129,32 @@ func (r *repos) tie(plan *change.Plan, picked map[*repo]bool, picks change.Picks
 	}
 }
 
-// pinRepositories keeps the bases that give meaning to a touched repository's refs.
-func (s *Session) pinRepositories(ctx context.Context, touches []snapshot.Touch, run base.Run) error {
-	for _, t := range touches {
-		if !t.Head.IsDir() || !strings.HasSuffix(string(t.Path), ".git") && !slices.Contains(s.w.gitDirs, t.Path) || s.places.scratch(t.Path) {
-			continue
+// tieNested picks what a picked repository or file cannot do without: the submodules of one that
+// comes or goes whole, and the repository that makes the directory to hold it.
+func (r *repos) tieNested(plan *change.Plan, picked map[*repo]bool, picks change.Picks) {
+	for _, outer := range r.list {
+		dir := outer.sides.Dir
+		inner := slices.DeleteFunc(slices.Clone(r.list), func(one *repo) bool { return !one.sides.Dir.Below(dir) })
+		if outer.Empty && outer.Conflict == "" {
+			picked[outer] = picked[outer] || slices.ContainsFunc(inner, func(one *repo) bool { return picked[one] }) ||
+				slices.ContainsFunc(plan.Under(dir), func(c *change.Change) bool { return picks[c] != nil })
 		}
-		companions, err := gitrepo.Companions(tree.Live(), t.Path)
-		if err == nil {
-			err = s.ledger.Pin(ctx, companions, run)
-		}
-		if err != nil {
-			return err
+		for _, one := range inner {
+			if outer.Whole {
+				picked[one] = picked[outer] && one.Conflict == ""
+			}
 		}
 	}
-	return nil
 }
 
-// planBranch plans the commit of the picked changes to the work tree onto a new branch.
+// planBranch plans the commit of the picked changes to the work tree onto a new branch. It leaves in
+// picks what the session can then let go of.
 func (s *Session) planBranch(ctx context.Context, v *survey, picks change.Picks, name string) (*repo, error) {
-	if len(s.w.gitDirs) == 0 {
+	worktree, gitDirs, ok := gitrepo.Discover(string(s.w.root))
+	if !ok {
 		return nil, hint.New(fmt.Sprintf("%s is not a git repository", s.w.root), "commit without --branch")
 	}
-	dir := s.w.gitDirs[len(s.w.gitDirs)-1]
+	dir := gitDirs[len(gitDirs)-1]
 	one := &repo{}
 	var err error
 	if i := slices.IndexFunc(v.repos.list, func(r *repo) bool { return r.sides.Dir == dir }); i >= 0 {
@@ -138,16 +163,28 @@ func (s *Session) planBranch(ctx context.Context, v *survey, picks change.Picks,
 		return nil, err
 	}
 	var work []tree.Edit
+	whole := !slices.ContainsFunc(v.plan.Changes, func(c *change.Change) bool { return picks[c] == nil })
 	for _, c := range v.plan.Changes {
-		if picks[c] != nil && c.Path.Below(s.w.root) {
+		if picks[c] != nil && c.Path.Below(worktree) {
 			work = append(work, tree.Edit{Path: c.Path, Old: *c.Base, New: *c.Head})
 		}
 	}
-	one.Entry, err = gitrepo.Branch(ctx, one.sides, s.w.root, name, work, "Uncommitted work of "+text.Command(s.meta.Command))
-	for c := range picks {
-		if !c.Path.Below(s.w.root) || slices.Contains(one.Skipped, c.Path) {
-			delete(picks, c)
+	for _, c := range v.plan.Moot {
+		// The real file has this change already, but the branch may not.
+		if whole && !c.Scratch && c.Path.Below(worktree) {
+			work = append(work, tree.Edit{Path: c.Path, Old: *c.Base, New: *c.Head})
 		}
 	}
+	entry, err := gitrepo.Branch(ctx, one.sides, worktree, name, work, "Uncommitted work of "+text.Command(s.meta.Command))
+	if entry.Partial {
+		clear(picks)
+		return &repo{Entry: entry, sides: one.sides}, err
+	}
+	one.Entry = entry
+	skipped := map[tree.Path]bool{}
+	for _, p := range entry.Skipped {
+		skipped[p] = true
+	}
+	maps.DeleteFunc(picks, func(c *change.Change, _ *tree.Node) bool { return skipped[c.Path] || !c.Path.Below(worktree) })
 	return one, err
 }

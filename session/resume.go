@@ -16,6 +16,9 @@ func (s *Session) resume(ctx context.Context) error {
 		return err
 	}
 	v, err := s.survey(ctx)
+	if err == nil {
+		v, err = s.catchUp(ctx, v, false)
+	}
 	if err != nil {
 		return err
 	}

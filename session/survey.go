@@ -103,7 +103,7 @@ func (s *Session) surveyPairs(ctx context.Context, pairs []base.Pair, head tree.
 	if err != nil {
 		return nil, err
 	}
-	return v, v.repos.review(ctx, v.plan)
+	return v, v.repos.review(ctx, v)
 }
 
 // matters reports whether anything has changed but caches, and the directories made to hold them.

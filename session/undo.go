@@ -206,7 +206,7 @@ func (u *undoer) planFiles(ctx context.Context) (*decision, error) {
 	}
 	v.plan, err = change.New(ctx, v.pairs, change.Options{Scratch: s.places.scratch, Raw: v.repos.internal, Other: "the undo"})
 	if err == nil {
-		err = v.repos.review(ctx, v.plan)
+		err = v.repos.review(ctx, v)
 	}
 	if err != nil {
 		return nil, err
