@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
@@ -16,9 +17,9 @@ import (
 
 const zfsMagic = 0x2fc12fc1
 
-// zfsBackend takes a snapshot of the dataset that holds the tree as the base. For root, the head is
-// a clone, mounted at Dir/head. Linux lets no one else mount a dataset, so for a user it is an
-// overlay on the snapshot.
+// zfsBackend takes a snapshot of the dataset that holds the tree as the base. Root mounts it at
+// Dir/base, and a clone at Dir/head. Linux lets no one else mount a dataset, so a user reaches the
+// snapshot through .zfs, and the head is an overlay on it.
 type zfsBackend struct{}
 
 // datasetOf returns the dataset that holds root, and where it is mounted.
@@ -35,7 +36,19 @@ func datasetOf(root tree.Path) (string, tree.Path, error) {
 	if m.Root != "/" || strings.Contains(m.Source, "@") {
 		return "", "", hint.New(fmt.Sprintf("%s is in a snapshot, or in a part of a dataset that is mounted alone", root), "use --backend overlay")
 	}
+	if os.Geteuid() != 0 && !seesAutomounts(m) {
+		return "", "", hint.New("ZFS cannot show a snapshot in this mount namespace", "run outside the container, or use --backend copy")
+	}
 	return m.Source, tree.Path(m.Mountpoint), nil
+}
+
+// seesAutomounts reports whether a snapshot can appear below m. ZFS mounts it in the machine's first
+// namespace, and from one that it does not propagate to, the lookup fails and leaves it busy.
+func seesAutomounts(m *mountinfo.Info) bool {
+	const lastEarlyNamespace = 0xf000000f // the kernel numbers the first namespaces before anything else
+	var ns unix.Stat_t
+	return strings.Contains(m.Optional, "shared:") || strings.Contains(m.Optional, "master:") ||
+		unix.Stat("/proc/self/ns/mnt", &ns) == nil && ns.Ino <= lastEarlyNamespace
 }
 
 func (zfsBackend) Check(root tree.Path) error {
@@ -138,13 +151,13 @@ func (zfsBackend) Open(at Place) (Area, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.base = a.snapshotTree(at.Root)
 	if a.Clone != "" {
-		if err := mountClone(a.Clone, at.Dir.Join("head")); err != nil {
+		if err := errors.Join(mountDataset(a.Snapshot, at.Dir.Join("base"), unix.MS_RDONLY), mountDataset(a.Clone, at.Dir.Join("head"), 0)); err != nil {
 			return nil, err
 		}
 		return cloneArea{a}, a.verify()
 	}
+	a.base = a.snapshotTree(at.Root)
 	if err := mustExist(a.base); err != nil {
 		return nil, err
 	}
@@ -152,8 +165,8 @@ func (zfsBackend) Open(at Place) (Area, error) {
 	return zfsOverlayArea{layers, a}, err
 }
 
-// mountClone mounts the head unless it is mounted, which a restart of the machine undoes.
-func mountClone(clone string, at tree.Path) error {
+// mountDataset mounts a snapshot or clone unless it is mounted, which a restart of the machine undoes.
+func mountDataset(name string, at tree.Path, flags uintptr) error {
 	dir, err := os.Open(string(at.Dir()))
 	if err != nil {
 		return err
@@ -168,27 +181,31 @@ func mountClone(clone string, at tree.Path) error {
 	var st unix.Statx_t
 	err = unix.Statx(unix.AT_FDCWD, string(at), unix.AT_SYMLINK_NOFOLLOW, 0, &st)
 	if err == nil && st.Attributes&unix.STATX_ATTR_MOUNT_ROOT == 0 {
-		err = unix.Mount(clone, string(at), "zfs", 0, "")
+		err = unix.Mount(name, string(at), "zfs", flags, "")
 	}
 	if err != nil {
-		return fmt.Errorf("mount %s: %w", clone, err)
+		return fmt.Errorf("mount %s: %w", name, err)
 	}
 	return nil
+}
+
+func unmountDataset(at tree.Path) error {
+	if n, err := tree.Live().Stat(at); err != nil || !n.Exists() {
+		return err
+	}
+	if err := unix.Unmount(string(at), unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW); err != nil && !errors.Is(err, unix.EINVAL) {
+		return fmt.Errorf("unmount %s: %w", at, err)
+	}
+	// Removing the mount point also detaches the copies of the mount in other namespaces.
+	return os.Remove(string(at))
 }
 
 func (zfsBackend) Destroy(at Place) error {
 	if err := tree.RemoveAll(at.Dir.Join(recordName)); err != nil {
 		return err
 	}
-	head := string(at.Dir.Join("head"))
-	if _, err := os.Lstat(head); err == nil {
-		if err := unix.Unmount(head, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW); err != nil && !errors.Is(err, unix.EINVAL) {
-			return fmt.Errorf("unmount %s: %w", head, err)
-		}
-		// Removing the mount point also detaches the copies of the mount in other namespaces.
-		if err := os.Remove(head); err != nil {
-			return err
-		}
+	if err := errors.Join(unmountDataset(at.Dir.Join("head")), unmountDataset(at.Dir.Join("base"))); err != nil {
+		return err
 	}
 	if err := releaseClaims(at.Dir); err != nil {
 		return err

@@ -38,7 +38,7 @@ func isMarked(name string) bool {
 }
 
 // isZFSFixture reports whether m is no part of the tree that it lies in: a snapshot that ZFS has
-// mounted under .zfs, or one of our clones in the state directory.
+// mounted under .zfs, or one of ours in the state directory.
 func isZFSFixture(m *mountinfo.Info) bool {
 	return m.FSType == "zfs" && (strings.Contains(m.Mountpoint, "/.zfs/snapshot/") || isMarked(m.Source))
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
@@ -150,6 +151,24 @@ func TestZFSDestroysNothingOfOthers(t *testing.T) {
 			t.Errorf("%s was taken for ours", name)
 		}
 		sh(t, at.Dir, "rm claims/*; zfs destroy "+name)
+	}
+}
+
+func TestZFSInAPrivateNamespace(t *testing.T) {
+	if os.Getenv(diskVariable) != "" {
+		if os.Geteuid() != 0 {
+			refused(t, zfsBackend{}.Check(scratchMount), "mount namespace")
+			return
+		}
+		zfsSite(t).create("echo 1 >a").mustTouch()
+		rerunAsUser(t, t.Name(), scratchMount)
+		return
+	}
+	testenv.NeedRoot(t)
+	cmd := rerun(get(os.Executable())(t), t.Name(), diskVariable+"="+scratchMount)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
 	}
 }
 
