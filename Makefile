@@ -7,7 +7,7 @@ LINT    ?= $(or $(shell command -v golangci-lint),$(GO) tool -modfile=tools/lint
 
 export CGO_ENABLED := 0
 
-.PHONY: build install demo test test-vm test-agents lint clean
+.PHONY: build install demo test bench test-vm test-agents lint clean
 
 build:
 	$(GO) build -ldflags '$(LDFLAGS)' -o bin/wouldbe ./cmd/wouldbe
@@ -21,6 +21,10 @@ demo: build
 # The tag compiles in the crash points. The summary says what was skipped, and why.
 test:
 	$(GO) test -tags faults -timeout 12m -json ./... | $(GO) run ./test/report
+
+# BENCH='-large' adds the trees of a million files; BENCH='-only start' picks races by name.
+bench: build
+	$(GO) run ./test/bench $(BENCH) bin/wouldbe
 
 test-vm:
 	test/vm/run
