@@ -199,6 +199,9 @@ func (r *Review) decide(ch *chosen, choice OnConflict, label string) (*decision,
 	}
 	for c, part := range ch.parts {
 		d.land[c] = partOf(c.Live, c.Result, part.Chosen)
+		if from := ch.sources[c]; from != nil {
+			d.land[c], d.land[from] = partOf(from.Live, c.Result, part.Chosen), from.Result
+		}
 	}
 	r.v.repos.tie(plan, ch.repos, d.land, resultOf)
 	plan.Complete(d.land)

@@ -39,7 +39,7 @@ type Pick struct {
 	Part *Part
 }
 
-// A Part is some of the changed lines of a text file.
+// A Part is some of the changed lines of a text file. If that was renamed, a commit renames it too.
 type Part struct {
 	// Chosen is the real file with the picked lines changed: what a commit writes.
 	Chosen []byte
@@ -145,6 +145,19 @@ type chosen struct {
 	whole map[*change.Change]bool
 	parts map[*change.Change]*Part
 	repos map[*repo]bool
+	// sources holds where each renamed file came from, if only part of it is chosen.
+	sources map[*change.Change]*change.Change
+}
+
+func (ch *chosen) addWhole(c *Change) {
+	ch.whole[c.file] = true
+	if c.from != nil {
+		ch.whole[c.from] = true
+	}
+}
+
+func (ch *chosen) addPart(c *Change, part *Part) {
+	ch.parts[c.file], ch.sources[c.file] = part, c.from
 }
 
 func (r *Review) choose(sel Selection) (*chosen, error) {
@@ -152,7 +165,7 @@ func (r *Review) choose(sel Selection) (*chosen, error) {
 	if err != nil {
 		return nil, err
 	}
-	ch := &chosen{map[*change.Change]bool{}, map[*change.Change]*Part{}, map[*repo]bool{}}
+	ch := &chosen{map[*change.Change]bool{}, map[*change.Change]*Part{}, map[*repo]bool{}, map[*change.Change]*change.Change{}}
 	for _, c := range r.v.plan.Changes {
 		// An implied directory comes along with what is picked in it, and not otherwise.
 		if f.match(c.Path, c.Live.IsDir() || c.Result.IsDir()) && (!c.Implied || sel.everything()) {
@@ -173,12 +186,9 @@ func (r *Review) choose(sel Selection) (*chosen, error) {
 		case c.repo != nil:
 			ch.repos[c.repo] = true
 		case pick.Part != nil:
-			ch.parts[c.file] = pick.Part
+			ch.addPart(c, pick.Part)
 		default:
-			ch.whole[c.file] = true
-			if c.from != nil {
-				ch.whole[c.from] = true
-			}
+			ch.addWhole(c)
 		}
 	}
 	return ch, r.chooseHunks(ch, sel.Hunks)
@@ -226,12 +236,10 @@ func (r *Review) chooseHunks(ch *chosen, hunks []Hunk) error {
 			lines.Add(all[n-1])
 		}
 		switch {
-		case c.from != nil:
-			return hint.New(text.Quote(path)+" is a rename, which is picked whole", "name both its paths instead")
-		case len(wanted) == len(all) && (c.Status != Modified || c.Before().Perm == c.After().Perm):
-			ch.whole[c.file] = true
+		case len(wanted) == len(all) && (c.Status != Modified && c.Status != Renamed || c.Before().Perm == c.After().Perm):
+			ch.addWhole(c)
 		case !ch.whole[c.file]:
-			ch.parts[c.file] = &Part{file.Apply(lines), file.Without(lines)}
+			ch.addPart(c, &Part{file.Apply(lines), file.Without(lines)})
 		}
 	}
 	return nil

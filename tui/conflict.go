@@ -15,6 +15,20 @@ type answer struct {
 	text []byte
 }
 
+// A draft is the answers so far to one version of a conflict. They are replaced, never changed,
+// since a layout in the making reads them.
+type draft struct {
+	fingerprint string
+	answers     []answer
+}
+
+func (r *review) answersTo(c *Change) []answer {
+	if d := r.drafts[c.Path]; d.fingerprint == c.Fingerprint && c.Conflict != "" {
+		return d.answers
+	}
+	return nil
+}
+
 func (l *layout) addConflicts(answers []answer) {
 	m, place := l.doc.merged, int32(0)
 	conflicts := m.Conflicts()
@@ -99,8 +113,8 @@ func (r *review) conflictCommands() []command {
 func (r *review) answerRegion(index int, a answer) {
 	p := &r.pane
 	doc, answers := p.doc, make([]answer, len(p.layout.hunks))
-	copy(answers, p.answers)
-	answers[index], p.answers = a, answers
+	copy(answers, r.answersTo(&doc.change))
+	answers[index], r.drafts[doc.change.Path] = a, draft{doc.change.Fingerprint, answers}
 	p.want.revision++
 	if a.name == "" {
 		p.showHunk(index)
@@ -128,6 +142,7 @@ func (r *review) resolved(c *Change) {
 	if i, ok := r.list.byPath[c.Path]; ok {
 		r.marks[i] = mark{}
 	}
+	delete(r.drafts, c.Path)
 	r.pane.clear()
 	r.pane.requested.path = c.Path
 	r.recount()
@@ -137,8 +152,8 @@ func (r *review) resolved(c *Change) {
 func (r *review) editRegion(index int, c diff.Conflict) {
 	p := &r.pane
 	doc, text := p.doc, p.doc.merged.Marked(c, "mine", "session")
-	if index < len(p.answers) && p.answers[index].name != "" {
-		text = p.answers[index].text
+	if answers := r.answersTo(&doc.change); index < len(answers) && answers[index].name != "" {
+		text = answers[index].text
 	}
 	// A listing that arrived meanwhile could replace the document, and lose the edit with it.
 	r.epoch++

@@ -99,8 +99,6 @@ func (d *document) wholeOnly() string {
 	switch c := &d.change; {
 	case c.Conflict != "":
 		return "A conflict is picked whole. Resolve it to pick hunks."
-	case c.Status == Renamed:
-		return "A renamed file is picked whole."
 	case c.Status == TypeChanged:
 		return "A change of type is picked whole."
 	case d.file == nil || d.all.Len() == 0:

@@ -48,6 +48,7 @@ func (r *review) open() {
 		return func() {
 			r.session, r.reader, r.list, r.marks = session, session, list, state.marks
 			r.notes, r.checkCommand, r.saved, r.saves = state.notes, state.check, state.raw, !state.foreign
+			r.drafts = state.drafts
 			r.files.replace(o, list.byPath)
 			r.recount()
 			if r.sayDropped(state.dropped); state.err != nil {

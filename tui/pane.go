@@ -20,9 +20,8 @@ type pane struct {
 
 	doc    *document
 	layout *layout
-	// split and answers are replaced, never changed, since a layout in the making reads them.
-	split   []int32
-	answers []answer
+	// split is replaced, never changed, since a layout in the making reads it.
+	split []int32
 
 	// anchor is the other end of a range of rows, or -1.
 	anchor int
@@ -75,10 +74,10 @@ func (r *review) load(c *Change) {
 		p.patient = p.patient && p.shown != req
 		return
 	}
-	doc, extra := p.doc, annotations{p.split, r.notesOn(c.Path), p.answers}
+	doc, extra := p.doc, annotations{p.split, r.notesOn(c.Path), r.answersTo(c)}
 	current := p.shown
 	if current.format = req.format; current != req || doc != nil && doc.failed {
-		doc, extra.split, extra.answers = nil, nil, nil
+		doc, extra.split = nil, nil
 	}
 	if p.cancel != nil {
 		p.cancel()
@@ -112,7 +111,7 @@ func (p *pane) install(req request, l *layout, height int) {
 	}
 	atTop := p.top == 0
 	if l.doc != p.doc {
-		p.doc, p.split, p.answers, p.sawEnd, p.colours = l.doc, nil, nil, false, map[block][][]token{}
+		p.doc, p.split, p.sawEnd, p.colours = l.doc, nil, false, map[block][][]token{}
 	}
 	p.layout, p.shown, p.patient, p.anchor, p.words = l, req, false, -1, map[int32][]diff.Span{}
 	p.count, p.height, p.cursor = len(l.rows), height, 0

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -18,8 +19,8 @@ import (
 // Prompt asks about each hunk of changes in turn, with the letters of git add -p, and returns what
 // was accepted. It reads lines from t.In and writes to t.Out. Conflicts are named and left out. The
 // end of the input is like q: what was accepted until then stands.
-func Prompt(ctx context.Context, reader Reader, changes []Change, t Terminal, color bool) ([]Pick, error) {
-	p := &prompt{ctx: ctx, reader: reader, in: bufio.NewReader(t.In), out: bufio.NewWriter(t.Out), color: color}
+func Prompt(ctx context.Context, source PromptSource, changes []Change, t Terminal, color bool) ([]Pick, error) {
+	p := &prompt{ctx: ctx, source: source, terminal: t, in: bufio.NewReader(t.In), out: bufio.NewWriter(t.Out), color: color}
 	for len(changes) > 0 && !p.quit && p.err == nil {
 		n := 1
 		for fold := changes[0].Fold; n < len(changes) && fold != "" && changes[n].Fold == fold && changes[0].Conflict == "" && changes[n].Conflict == ""; {
@@ -34,12 +35,19 @@ func Prompt(ctx context.Context, reader Reader, changes []Change, t Terminal, co
 	return p.picks, nil
 }
 
+// A PromptSource gives Prompt contents, and an editor for hunks.
+type PromptSource interface {
+	Reader
+	TextEditor
+}
+
 type prompt struct {
-	ctx    context.Context
-	reader Reader
-	in     *bufio.Reader
-	out    *bufio.Writer // which keeps its first error for Flush
-	color  bool
+	ctx      context.Context
+	source   PromptSource
+	terminal Terminal
+	in       *bufio.Reader
+	out      *bufio.Writer // which keeps its first error for Flush
+	color    bool
 
 	picks []Pick
 	quit  bool
@@ -109,7 +117,7 @@ func (p *prompt) ask(question, letters string) (letter byte, rest string) {
 			"j - go to the next undecided hunk", "J - go to the next hunk",
 			"k - go to the previous undecided hunk", "K - go to the previous hunk",
 			"g - go to a hunk by number", "/ - go to a hunk that matches a regular expression",
-			"s - split this into smaller parts", "p - print this again",
+			"s - split this into smaller parts", "e - edit this, and commit the result", "p - print this again",
 		} {
 			if strings.IndexByte(letters, help[0]) >= 0 {
 				p.print(style{fg: palette | 1}, help, "\n")
@@ -145,7 +153,7 @@ func (p *prompt) file(c *Change) {
 		p.print(style{fg: palette | 1}, "Left pending, for a conflict: "+c.Conflict, "\n\n")
 		return
 	}
-	doc, err := loadDocument(p.ctx, p.reader, *c)
+	doc, err := loadDocument(p.ctx, p.source, *c)
 	if p.err = err; err != nil {
 		return
 	}
@@ -171,10 +179,12 @@ func (p *prompt) show(h diff.Hunk) {
 	p.err = errors.Join(p.err, diff.WriteHunk(p.out, h, diff.PatchOptions{Color: p.color, Escape: true}))
 }
 
-// A question is a hunk and its answer: 'y', 'n' or 0.
+// A question is a hunk and its answer: 'y', 'n', 'e' or 0.
 type question struct {
 	diff.Hunk
 	answer byte
+	// edited is what the hunk's lines become, if the answer is 'e'.
+	edited [][]byte
 }
 
 func (p *prompt) hunks(doc *document) {
@@ -188,6 +198,12 @@ func (p *prompt) hunks(doc *document) {
 		var rest string
 		letter, rest = p.ask(fmt.Sprintf("(%d/%d) Commit this hunk", at+1, len(questions)), lettersFor(questions, at))
 		questions, at = p.respond(questions, at, letter, rest)
+	}
+	if slices.ContainsFunc(questions, func(q question) bool { return q.answer == 'e' }) {
+		if chosen := splice(doc.sides[0], questions); !bytes.Equal(chosen, doc.content.Before) {
+			p.take(&doc.change, &Part{Chosen: chosen})
+		}
+		return
 	}
 	var sel diff.Selection
 	for _, q := range questions {
@@ -222,14 +238,21 @@ func undecided(questions []question, at, direction int) int {
 	return -1
 }
 
+func nextUndecided(questions []question, at int) int {
+	if at = undecided(questions, at, 1); at < 0 {
+		return undecided(questions, -1, 1)
+	}
+	return at
+}
+
 func lettersFor(questions []question, at int) string {
 	letters := "ynqad"
 	for i, offered := range []bool{
 		undecided(questions, at, 1) >= 0, at+1 < len(questions), undecided(questions, at, -1) >= 0, at > 0,
-		len(questions) > 1, len(questions) > 1, questions[at].Parts() > 1, true,
+		len(questions) > 1, len(questions) > 1, questions[at].Parts() > 1, true, true,
 	} {
 		if offered {
-			letters += "jJkKg/sp"[i : i+1]
+			letters += "jJkKg/sep"[i : i+1]
 		}
 	}
 	return letters
@@ -249,8 +272,10 @@ func (p *prompt) respond(questions []question, at int, letter byte, rest string)
 				questions[i].answer = answer
 			}
 		}
-		if at = undecided(questions, at, 1); at < 0 {
-			at = undecided(questions, -1, 1)
+		at = nextUndecided(questions, at)
+	case 'e':
+		if p.edit(&questions[at]) {
+			at = nextUndecided(questions, at)
 		}
 	case 'j':
 		at = undecided(questions, at, 1)

@@ -31,11 +31,14 @@ type review struct {
 	inDiff bool
 	filter string
 	query  query
+	// seeking is the direction of a search that has just led to the file that is loading, or 0.
+	seeking int
 
 	marks []mark // by change
 	sums  []sum  // by position in the outline
 	tally tally
 	journal
+	drafts       map[string]draft // by path
 	checkCommand string
 	saved        []byte
 	saves        bool
@@ -46,7 +49,7 @@ type review struct {
 }
 
 func newReview(a *app, name string) *review {
-	r := &review{app: a, name: name, list: newListing(Listing{}), loading: true}
+	r := &review{app: a, name: name, list: newListing(Listing{}), loading: true, drafts: map[string]draft{}}
 	r.files = fileList{outline: newOutline(nil, ""), folds: map[nodeKey]bool{}}
 	r.pane = pane{want: format{context: 3, wrap: true}, anchor: -1}
 	r.recount()
@@ -83,6 +86,7 @@ func (r *review) settle(width, height int) {
 	if !r.loading {
 		r.load(&r.list.Changes[i])
 	}
+	r.seek()
 	r.pane.settle(r.app, height)
 }
 

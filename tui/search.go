@@ -1,8 +1,11 @@
 package tui
 
 import (
+	"context"
 	"iter"
 	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
 )
 
 // A query is text to look for. Its lower-case ASCII letters match either case.
@@ -44,7 +47,7 @@ func (r *review) searchCommands() []command {
 	const why = "Search with / first."
 	label := "Search paths"
 	if r.inDiff {
-		label = "Search this diff"
+		label = "Search the diffs"
 	}
 	return []command{
 		bind("/", strings.ToLower(label), func() {
@@ -64,9 +67,82 @@ func (r *review) searchCommands() []command {
 }
 
 func (r *review) search(direction int) {
-	if r.inDiff && !r.pane.search(r.query, direction) || !r.inDiff && !r.files.search(r.query, direction) {
+	switch {
+	case r.inDiff && r.pane.search(r.query, r.pane.cursor+direction, direction):
+	case r.inDiff:
+		r.searchOtherDiffs(direction)
+	case !r.files.search(r.query, direction):
 		r.app.say(warn, "No match for "+string(r.query))
 	}
+}
+
+// searchOtherDiffs goes to the next file whose diff matches, and comes round to this one. Noise is
+// read only if nothing else matches, or from within it.
+func (r *review) searchOtherDiffs(direction int) {
+	o, here, q, lines := r.files.outline, r.files.current(), r.query, r.pane.want.context
+	found := ""
+	r.app.start("Searching", func(ctx context.Context, progress Progress) error {
+		var first, noise []*Change
+		for position := range around(here.from, len(o.order), direction) {
+			if c := o.at(position); c.Fold != "" && !here.noise {
+				noise = append(noise, c)
+			} else {
+				first = append(first, c)
+			}
+		}
+		for i, c := range append(first, noise...) {
+			if progress(i, len(o.order)); ctx.Err() != nil {
+				break
+			} else if diffMatches(ctx, r.reader, c, q, lines) {
+				found = c.Path
+				break
+			}
+		}
+		return ctx.Err()
+	}, func(err error) {
+		switch i, listed := r.list.byPath[found]; {
+		case err != nil:
+			r.app.fail(err)
+		case !listed || r.files.leaf[i] < 0:
+			r.app.say(warn, "No match for "+string(q))
+		default:
+			r.files.moveTo(r.files.reveal(r.files.leaf[i]))
+			r.seeking = direction
+		}
+	})
+}
+
+// diffMatches is false for a file that cannot be read, as when it has just changed.
+func diffMatches(ctx context.Context, reader Reader, c *Change, q query, context int) bool {
+	if !c.hasFile() || len(c.Summary) > 0 {
+		return false
+	}
+	content, err := reader.Content(ctx, *c)
+	if err != nil || indexOf(q, content.Before) < 0 && indexOf(q, content.After) < 0 {
+		return false
+	}
+	for _, h := range diff.Compare(content.Before, content.After).Hunks(context) {
+		for line := range h.Lines() {
+			if indexOf(q, line.Text) >= 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// seek puts the cursor on the first or last match of the file that a search led to, once it shows.
+func (r *review) seek() {
+	p := &r.pane
+	if r.seeking == 0 || p.layout == nil || p.shown != p.requested {
+		return
+	}
+	from := 0
+	if r.seeking < 0 {
+		from = len(p.layout.rows) - 1
+	}
+	p.search(r.query, from, r.seeking)
+	r.seeking = 0
 }
 
 func (r *review) setFilter(filter string) {
@@ -85,11 +161,12 @@ func (r *review) setFilter(filter string) {
 	})
 }
 
-func (p *pane) search(q query, direction int) bool {
+// search moves to the nearest match from a row on.
+func (p *pane) search(q query, from, direction int) bool {
 	if p.layout == nil {
 		return false
 	}
-	for i := range around(p.cursor, len(p.layout.rows), direction) {
+	for i := from; i >= 0 && i < len(p.layout.rows); i += direction {
 		for _, s := range p.layout.rows[i].segments {
 			if s.line < 0 {
 				continue

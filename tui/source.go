@@ -164,8 +164,8 @@ type Pick struct {
 	Part *Part
 }
 
-// A Part is some of the changed lines of a text file that was added, modified or deleted. It leaves
-// a change of mode pending. A renamed file is only picked whole.
+// A Part is some of the changed lines of a text file. It leaves a change of mode pending. For a
+// renamed file, a commit makes the rename too, and a discard leaves it.
 type Part struct {
 	// Chosen is Before with the picked lines changed: what a commit writes to the real file.
 	Chosen []byte
@@ -205,12 +205,17 @@ type Decider interface {
 	Take(ctx context.Context, path, fingerprint string, side Side) error
 }
 
+// A TextEditor is the user's editor.
+type TextEditor interface {
+	// EditText opens text in it, in a scratch file named after path, and returns the result.
+	EditText(ctx context.Context, t Terminal, path string, text []byte) ([]byte, error)
+}
+
 // A Runner runs programs. The screen releases the terminal around each call.
 type Runner interface {
+	TextEditor
 	// Edit opens the session's copy of path in the user's editor.
 	Edit(ctx context.Context, t Terminal, path string) error
-	// EditText opens text in the user's editor, in a scratch file named after path, and returns it.
-	EditText(ctx context.Context, t Terminal, path string, text []byte) ([]byte, error)
 	Shell(ctx context.Context, t Terminal) error
 	// Check runs a shell command on what the workspace would be after a commit of picks. It returns
 	// an error if the command fails.

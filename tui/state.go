@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
 )
@@ -14,10 +16,22 @@ const stateVersion = 1
 
 // savedState is what outlasts the screen. Names are bytes, because JSON strings must be UTF-8.
 type savedState struct {
-	Version int         `json:"version"`
-	Marks   []savedMark `json:"marks,omitempty"`
-	Notes   []savedNote `json:"notes,omitempty"`
-	Check   string      `json:"check,omitempty"`
+	Version int          `json:"version"`
+	Marks   []savedMark  `json:"marks,omitempty"`
+	Notes   []savedNote  `json:"notes,omitempty"`
+	Check   string       `json:"check,omitempty"`
+	Drafts  []savedDraft `json:"drafts,omitempty"`
+}
+
+type savedDraft struct {
+	Path        []byte        `json:"path"`
+	Fingerprint []byte        `json:"fingerprint"`
+	Answers     []savedAnswer `json:"answers"`
+}
+
+type savedAnswer struct {
+	Name string `json:"name,omitempty"`
+	Text []byte `json:"text,omitempty"`
 }
 
 type savedMark struct {
@@ -42,6 +56,7 @@ type restored struct {
 	raw     []byte
 	marks   []mark
 	notes   []note
+	drafts  map[string]draft
 	check   string
 	dropped int
 	// foreign means that it could not be read, for a reason that must keep it from being overwritten.
@@ -50,7 +65,7 @@ type restored struct {
 }
 
 func loadState(s Session, list *listing) restored {
-	out := restored{marks: make([]mark, len(list.Changes))}
+	out := restored{marks: make([]mark, len(list.Changes)), drafts: map[string]draft{}}
 	if out.raw, out.err = s.LoadState(); out.err != nil || len(out.raw) == 0 {
 		out.foreign = out.err != nil
 		return out
@@ -83,6 +98,13 @@ func loadState(s Session, list *listing) restored {
 	for _, n := range saved.Notes {
 		out.notes = append(out.notes, note{string(n.Path), string(n.Fingerprint), n.Place, n.Hunk, n.Text})
 	}
+	for _, s := range saved.Drafts {
+		d := draft{fingerprint: string(s.Fingerprint)}
+		for _, a := range s.Answers {
+			d.answers = append(d.answers, answer{a.Name, a.Text})
+		}
+		out.drafts[string(s.Path)] = d
+	}
 	out.check = saved.Check
 	return out
 }
@@ -110,6 +132,15 @@ func (r *review) save() error {
 	for _, n := range r.notes {
 		if _, pending := r.list.byPath[n.path]; pending {
 			saved.Notes = append(saved.Notes, savedNote{[]byte(n.path), []byte(n.fingerprint), n.place, n.hunk, n.text})
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(r.drafts)) {
+		if i, pending := r.list.byPath[path]; pending && r.answersTo(&r.list.Changes[i]) != nil {
+			s := savedDraft{Path: []byte(path), Fingerprint: []byte(r.drafts[path].fingerprint)}
+			for _, a := range r.drafts[path].answers {
+				s.Answers = append(s.Answers, savedAnswer{a.name, a.text})
+			}
+			saved.Drafts = append(saved.Drafts, s)
 		}
 	}
 	data, err := json.Marshal(saved)

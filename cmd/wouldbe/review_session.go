@@ -99,7 +99,7 @@ func scratchFile(name string, content []byte) (string, error) {
 	return file, os.WriteFile(file, content, 0o600)
 }
 
-func (r *reviewSession) EditText(_ context.Context, t tui.Terminal, path string, content []byte) ([]byte, error) {
+func (*reviewReader) EditText(_ context.Context, t tui.Terminal, path string, content []byte) ([]byte, error) {
 	file, err := scratchFile(path, content)
 	if err != nil {
 		return nil, err
