@@ -114,8 +114,8 @@ func (p *presenter) fold(c *change.Change) tree.Path {
 	if dir == "" {
 		rel := "/" + p.s.w.show(c.Path)
 		for _, name := range [...]string{"/node_modules/", "/__pycache__/", "/.venv/", "/site-packages/"} {
-			if i := strings.Index(rel, name); i >= 0 {
-				return c.Path[:len(c.Path)-len(rel)+i+len(name)-1]
+			if i := strings.Index(rel, name); i >= 0 && (dir == "" || len(c.Path)-len(rel)+i < len(dir)) {
+				dir = c.Path[:len(c.Path)-len(rel)+i+len(name)-1]
 			}
 		}
 	}
