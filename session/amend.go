@@ -216,6 +216,10 @@ func (e *editor) apply(a amendment) (record base.Record, gone bool, err error) {
 }
 
 func (e *editor) put(p tree.Path, n tree.Node) error {
+	n, _, err := e.s.veilIndex(p, n)
+	if err != nil {
+		return err
+	}
 	if n.Exists() {
 		if err := e.makeDir(p.Dir()); err != nil {
 			return err

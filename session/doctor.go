@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 	"github.com/wouldbe-cli/wouldbe/overlay"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
+	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // A Diagnosis says what works on this machine, for one workspace.
@@ -45,7 +48,7 @@ func (w *Workspace) Diagnose(ctx context.Context) (Diagnosis, error) {
 	s := w.sessionAt("", "")
 	s.meta.Home, s.areas = w.home, []area{{areaMeta: areaMeta{Root: "/"}}}
 	s.places = s.newPlaces()
-	spec := sandbox.Spec{Dir: string(w.root), Mask: asStrings(w.state.private())}
+	spec := sandbox.Spec{Dir: string(w.root), Mask: asStrings(w.state.private()), ForeignMark: w.foreignMark()}
 	dir := layers.Join("areas")
 	all := &overlay.Layers{Root: "/", Lower: "/", Upper: string(dir.Join("upper")), Work: string(dir.Join("work"))}
 	for _, p := range s.captures() {
@@ -54,8 +57,12 @@ func (w *Workspace) Diagnose(ctx context.Context) (Diagnosis, error) {
 	for _, f := range sandbox.Diagnose(spec) {
 		d.Findings = append(d.Findings, Finding(f))
 	}
-	d.Findings = append(d.Findings, Finding{Name: "state", OK: true, Detail: fmt.Sprintf("in %s, with this workspace's layers in %s", w.state.dir, layers)})
-	for _, name := range []snapshot.Name{snapshot.Btrfs, snapshot.ZFS} {
+	state := Finding{Name: "state", OK: true, Detail: "in " + string(w.state.dir)}
+	if layers != w.state.dir {
+		state.Detail += ", with this workspace's layers in " + string(layers)
+	}
+	d.Findings = append(d.Findings, state)
+	if name := snapshotsOf(w.root); name != "" {
 		backend, err := snapshot.For(name)
 		if err != nil {
 			return d, err
@@ -66,6 +73,16 @@ func (w *Workspace) Diagnose(ctx context.Context) (Diagnosis, error) {
 	d.Backend = string(name)
 	d.Findings = append(d.Findings, finding("back end for "+string(w.root), why.err, fmt.Sprintf("%s, %s", name, why.text)))
 	return d, context.Cause(ctx)
+}
+
+// snapshotsOf returns the back end that goes with dir's filesystem, or "".
+func snapshotsOf(dir tree.Path) snapshot.Name {
+	const zfsMagic = 0x2fc12fc1
+	var fs unix.Statfs_t
+	if unix.Statfs(string(dir), &fs) != nil {
+		return ""
+	}
+	return map[uint32]snapshot.Name{unix.BTRFS_SUPER_MAGIC: snapshot.Btrfs, zfsMagic: snapshot.ZFS}[uint32(fs.Type)]
 }
 
 type reason struct {

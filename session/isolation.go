@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 
@@ -29,7 +30,7 @@ const (
 // cacheVariables point tools at a directory for their caches, when home cannot be written.
 func cacheVariables() map[string]string {
 	return map[string]string{
-		"XDG_CACHE_HOME": "", "npm_config_cache": "npm", "YARN_CACHE_FOLDER": "yarn", "npm_config_store_dir": "pnpm",
+		"XDG_CACHE_HOME": "", "npm_config_cache": "npm", "YARN_CACHE_FOLDER": "yarn", "PNPM_HOME": "pnpm",
 		"GOCACHE": "go-build", "GOMODCACHE": "go-mod", "GRADLE_USER_HOME": "gradle", "CCACHE_DIR": "ccache",
 	}
 }
@@ -47,9 +48,12 @@ func (s *Session) captures() []tree.Path {
 	return slices.DeleteFunc(slices.Compact(paths), func(p tree.Path) bool { return s.areaOf(p) == nil || !exists(p) })
 }
 
+// foreignMark records that the workspace has files of another owner or group.
+func (w *Workspace) foreignMark() string { return string(w.dir.Join("foreign")) }
+
 // isolate says in spec what the command sees.
 func (s *Session) isolate(spec *sandbox.Spec) error {
-	spec.Mask = asStrings(s.w.state.private())
+	spec.Mask, spec.ForeignMark = asStrings(s.w.state.private()), s.w.foreignMark()
 	mounts := map[*area]snapshot.Mount{}
 	for _, p := range s.captures() {
 		a := s.areaOf(p)
@@ -67,6 +71,11 @@ func (s *Session) isolate(spec *sandbox.Spec) error {
 	}
 	if s.meta.Isolation == full {
 		return nil
+	}
+	for _, p := range s.places.policy.captured {
+		if s.areaOf(p) == nil {
+			return hint.New(fmt.Sprintf("%s cannot be captured here, where only the workspace can", p), "`wouldbe doctor` says why; or let writes reach it with --pass")
+		}
 	}
 	private := s.dir.Join("private")
 	if err := os.MkdirAll(string(private.Join("cache")), 0o700); err != nil {

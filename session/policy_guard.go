@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/policy"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -68,11 +70,16 @@ func (s *Session) restrictView(spec *sandbox.Spec) error {
 	if p.HideHome {
 		spec.Reveal = append(spec.Reveal, asStrings(s.w.gitDirs)...)
 	}
+	var inWorkspace []string
 	for _, path := range view.Hide {
-		if hidden := tree.Path(path); s.meta.Isolation == confined && hidden.In(s.w.root) && exists(hidden) {
-			return hint.New(fmt.Sprintf("%s cannot be hidden without user namespaces", s.w.show(hidden)), "`wouldbe doctor` says how to get them")
+		if hidden := tree.Path(path); hidden.Below(s.w.root) && exists(hidden) {
+			inWorkspace = append(inWorkspace, s.w.show(hidden))
 		}
 	}
+	if len(inWorkspace) > 0 && s.meta.Isolation == confined {
+		return hint.New(inWorkspace[0]+" cannot be hidden without user namespaces", "`wouldbe doctor` says how to get them")
+	}
+	s.tellOfTracked(inWorkspace)
 	// The ssh agent is within reach exactly if the variable that names it is.
 	for _, pair := range spec.Env {
 		if path, ok := strings.CutPrefix(pair, "SSH_AUTH_SOCK="); ok {
@@ -83,6 +90,20 @@ func (s *Session) restrictView(spec *sandbox.Spec) error {
 		}
 	}
 	return nil
+}
+
+// tellOfTracked warns that hiding a file does not hide it from git. It is advice, so a git that
+// fails is not reported.
+func (s *Session) tellOfTracked(hidden []string) {
+	if len(hidden) == 0 || len(s.w.gitDirs) == 0 || s.meta.Runs > 0 {
+		return
+	}
+	git := exec.Command("git", append([]string{"--literal-pathspecs", "-c", "core.fsmonitor=false", "ls-files", "-z", "--"}, hidden...)...)
+	git.Dir = string(s.w.root)
+	if out, err := git.Output(); err == nil && len(out) > 0 {
+		first, _, _ := strings.Cut(string(out), "\x00")
+		s.w.notify("%s is hidden but tracked: git in the session can read it from history", text.Quote(first))
+	}
 }
 
 func (s *Session) sharer() agent.Sharer {

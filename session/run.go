@@ -81,6 +81,10 @@ func (s *Session) baseSpec(cmd Command) sandbox.Spec {
 		spec.Env = os.Environ()
 	}
 	spec.Env = setEnv(spec.Env, "WOULDBE_INSIDE", s.name)
+	if len(s.w.gitDirs) > 0 && !exists(s.w.root.Join(".git")) {
+		// The workspace is a mount of its own here, and git does not look past one for its repository.
+		spec.Env = setEnv(spec.Env, "GIT_DISCOVERY_ACROSS_FILESYSTEM", "1")
+	}
 	if spec.Dir == "" {
 		if here, err := realDir("."); err == nil && here.In(s.w.root) {
 			spec.Dir = string(here)
@@ -163,7 +167,10 @@ func (s *Session) tryStart(ctx context.Context, cmd Command, spec sandbox.Spec) 
 		spec.Door = door(ctx, cmd.Inside)
 	}
 	if r.guard, err = s.newGuard(&spec); err == nil {
-		if r.box, err = sandbox.Start(ctx, spec); err != nil {
+		if err = s.veil(ctx, &spec); err == nil {
+			r.box, err = sandbox.Start(ctx, spec)
+		}
+		if err != nil {
 			err = errors.Join(err, r.guard.stop())
 		}
 	}

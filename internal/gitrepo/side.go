@@ -211,6 +211,9 @@ func (s *side) index(worktree string) index {
 		}
 		r.fail(err)
 	}
+	if s != r.live {
+		r.unveil(entries, worktree)
+	}
 	s.indexes[worktree] = indexOf(entries)
 	return s.indexes[worktree]
 }

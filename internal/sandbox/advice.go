@@ -44,6 +44,9 @@ func explainDir(err error) error {
 }
 
 func noNamespaces(cause error) error {
+	if errors.Is(cause, unix.ENOSPC) { // which has nothing to do with a disk
+		cause = errors.New("the system allows no more of them")
+	}
 	return hint.With(fmt.Errorf("%w: %w", ErrNoNamespaces, cause), namespaceAdvice("/"))
 }
 

@@ -70,16 +70,17 @@ func Diagnose(spec Spec) []Finding {
 	findings = append(findings, finding("namespaces", "user, mount and pid namespaces work", err))
 	if err == nil {
 		for _, dir := range layerHomes(spec.Captures) {
-			findings = append(findings, finding("overlayfs", "works with its layers in "+dir, ProbeOverlay(dir)))
+			overlayErr := ProbeOverlay(dir)
+			findings, err = append(findings, finding("overlayfs", "works with its layers in "+dir, overlayErr)), errors.Join(err, overlayErr)
 		}
 		findings = append(findings, finding("network", "a session can have a network of its own", probe("", true)))
 	}
 	findings = append(findings, finding("seccomp", "directory renames and tracing work", probeListener()))
 	findings = append(findings, landlockFinding())
 	if err == nil {
-		findings = append(findings, captureFindings(spec)...)
+		return append(findings, captureFindings(spec)...)
 	}
-	return findings
+	return append(findings, Finding{Name: "capture", Detail: "only the workspace is captured, as a copy; home is read-only", Fix: "see above"})
 }
 
 // layerHomes returns, for each set of layers, the nearest directory that exists on the way to it.

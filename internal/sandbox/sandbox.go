@@ -27,6 +27,8 @@ type Sandbox struct {
 	listeners []net.Listener
 	// cleanups run, last first, once no command is left.
 	cleanups []func() error
+	// unsearched is the plan's.
+	unsearched string
 
 	done   chan struct{}
 	status int
@@ -60,6 +62,10 @@ func Start(ctx context.Context, spec Spec) (*Sandbox, error) {
 	}
 	go func() {
 		defer close(s.done)
+		if s.unsearched != "" && spec.ForeignMark != "" {
+			finish := s.searchOn(s.unsearched)
+			defer func() { finish(s.status != 0 && s.status < 126) }()
+		}
 		var err error
 		s.status, err = s.command.wait(ctx, s.command.terminate)
 		idle := err == nil && s.command.drain()
@@ -135,6 +141,11 @@ func (s *Sandbox) sendSetup() error {
 		defer plan.Close()
 		m.Plan, fds = plan.Mounts, append(fds, plan.Detached...)
 		m.Config.RenameTrap = !spec.NoRenameTrap
+		for _, path := range layout.Resolve(spec.Pass) {
+			if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
+				m.Config.PassedFiles = append(m.Config.PassedFiles, path)
+			}
+		}
 		if spec.Door != nil {
 			m.Config.Door = doorPath
 		}
@@ -146,7 +157,9 @@ func (s *Sandbox) sendSetup() error {
 }
 
 func (s *Spec) layout(mountTable string) (*layout.Plan, error) {
+	_, err := os.Stat(s.ForeignMark)
 	return layout.New(layout.Request{
+		Replace: s.Replace, SearchAll: err == nil,
 		Captures: s.Captures, Pass: s.Pass, Hide: s.Hide, Reveal: s.Reveal, Mask: s.Mask,
 		Dir: layout.Resolve([]string{s.Dir})[0], Env: s.Env, Terminal: terminalPath(s), MountTable: mountTable,
 	})
@@ -158,7 +171,7 @@ func (s *Sandbox) plan() (*layout.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.cleanups = append(s.cleanups, plan.Tidy)
+	s.cleanups, s.unsearched = append(s.cleanups, plan.Tidy), plan.Unsearched
 	if err := plan.Prepare(); err != nil {
 		plan.Close()
 		return nil, err

@@ -50,6 +50,11 @@ type Spec struct {
 	Reveal []string
 	// Mask are hidden with no exemption.
 	Mask []string
+	// Replace gives existing files other content, read-only.
+	Replace map[string]string
+	// ForeignMark is a file that a run makes if it finds, too late, that the workspace has files of
+	// another owner or group deep in it. While it exists, each start searches all of the workspace.
+	ForeignMark string
 
 	// PrivateNet leaves only a loopback interface of the sandbox's own.
 	PrivateNet bool

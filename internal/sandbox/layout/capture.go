@@ -26,6 +26,13 @@ const (
 func (p *planner) capture(c Capture) error {
 	if c.Layers == nil {
 		p.add(wire.Mount{Kind: wire.Bind, Path: c.Path, Source: c.Bind})
+		// The copy has at most an empty directory for each, where writes could never be committed.
+		for _, point := range p.table.below(c.Path) {
+			if _, claimed := p.claims[point]; !claimed {
+				p.gap(point, "it was mounted after the session's copy was made")
+				p.add(wire.Mount{Kind: wire.ReadOnly, Path: point, Source: point})
+			}
+		}
 		return nil
 	}
 	if !wire.Within(c.Path, c.Layers.Root) {

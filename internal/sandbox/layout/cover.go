@@ -19,6 +19,9 @@ func (p *planner) covers() {
 		p.sudo()
 		p.sshIncludes("/etc/ssh/ssh_config", 0)
 	}
+	for path, data := range p.Replace {
+		p.add(wire.Mount{Kind: wire.Replace, Path: path, Data: data, Mode: 0o644})
+	}
 	var always []string
 	if exe, err := os.Executable(); err == nil {
 		always = []string{exe}

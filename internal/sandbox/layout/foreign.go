@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,7 +16,7 @@ import (
 // below a directory, that has another. Such entries are foreign, and are copied ahead of time.
 const (
 	// foreignSample is how many entries at the top of a capture are checked at every start.
-	foreignSample = 200
+	foreignSample = 500
 	// If one is foreign, the search goes on within these limits.
 	maxForeignEntries = 100_000
 	maxForeignFile    = 32 << 20
@@ -74,12 +75,35 @@ func (p *planner) adoptForeign(c Capture) error {
 	}
 	if p.user.isForeign(&st) || c.Path == p.workspace && p.user.grouped {
 		s := &foreignSearch{planner: p, mount: m, listed: map[string]bool{".": true}, bytes: maxForeignTotal}
+		s.found = p.SearchAll && c.Path == p.workspace
 		for _, earlier := range m.Copies {
 			s.listed[earlier.Name] = true
 		}
 		s.run(c.Path)
 	}
 	return nil
+}
+
+// FindForeign returns a file or directory below dir that the user can write and overlayfs cannot
+// copy up, or "". It looks at no more entries than a plan would.
+func FindForeign(ctx context.Context, dir string) string {
+	u, seen := currentUser(), 0
+	for queue := []string{dir}; len(queue) > 0; queue = queue[1:] {
+		entries, _ := os.ReadDir(queue[0]) // What cannot be listed cannot be copied either.
+		for _, entry := range entries {
+			if seen++; seen > maxForeignEntries || ctx.Err() != nil {
+				return ""
+			}
+			path := filepath.Join(queue[0], entry.Name())
+			var st unix.Stat_t
+			if (entry.IsDir() || entry.Type().IsRegular()) && unix.Lstat(path, &st) == nil && u.isForeign(&st) && u.mayChange(path, &st) {
+				return path
+			} else if entry.IsDir() {
+				queue = append(queue, path)
+			}
+		}
+	}
+	return ""
 }
 
 type foreignSearch struct {
@@ -105,6 +129,8 @@ func (s *foreignSearch) run(top string) {
 				if seen++; seen > foreignSample && !s.found || seen > maxForeignEntries {
 					if s.found {
 						s.gap(top, "some of it has another owner or group, and only %d entries are searched for those", maxForeignEntries)
+					} else if top == s.workspace {
+						s.Unsearched = top
 					}
 					dir.Close()
 					return

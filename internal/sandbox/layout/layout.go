@@ -26,6 +26,10 @@ type Capture struct {
 type Request struct {
 	Captures                 []Capture
 	Pass, Hide, Reveal, Mask []string
+	// Replace gives files other content.
+	Replace map[string]string
+	// SearchAll looks for foreign entries in all of the workspace, however large.
+	SearchAll bool
 	// Dir is the command's working directory.
 	Dir string
 	// Env is the command's environment.
@@ -49,6 +53,8 @@ type Plan struct {
 	// Detached holds a descriptor for each Detached mount, in order.
 	Detached []int
 	Gaps     []Gap
+	// Unsearched is the workspace, if it may have foreign entries beyond those that were looked at.
+	Unsearched string
 
 	// mirrors are the directories that the upper layers must have.
 	mirrors []Capture

@@ -158,7 +158,8 @@ func (s *supervisor) setUp(m wire.Message, fds []int) ([]int, error) {
 func (s *supervisor) listen(fd int) {
 	l := trap.Listener{
 		FD: fd, InLower: s.view.InLower, Moving: &s.moving, Follow: s.follow, Warn: s.warn, Tidy: s.collect, Writable: s.config.Writable,
-		Read: func(path string) { tell(s.host, wire.Message{Op: wire.Read, Text: path}) },
+		PassedFiles: s.config.PassedFiles,
+		Read:        func(path string) { tell(s.host, wire.Message{Op: wire.Read, Text: path}) },
 		Exec: func(path string, argv []string) {
 			tell(s.host, wire.Message{Op: wire.Exec, Text: path, Command: wire.Command{Argv: argv}})
 		},

@@ -6,7 +6,10 @@ import "golang.org/x/sys/unix"
 type call int
 
 const (
-	callRename call = iota + 1
+	// callLink and callLinkat are whichever of the two the C library's link() uses.
+	callLink call = iota + 1
+	callLinkat
+	callRename
 	callRenameat
 	callRenameat2
 	callOpen

@@ -6,6 +6,7 @@ func abis() []abi {
 	return []abi{{
 		arch: unix.AUDIT_ARCH_X86_64, pointerSize: 8, ioctl: unix.SYS_IOCTL,
 		calls: append([]numbered{
+			{unix.SYS_LINK, callLink},
 			{unix.SYS_RENAME, callRename}, {unix.SYS_RENAMEAT, callRenameat}, {unix.SYS_RENAMEAT2, callRenameat2},
 			{unix.SYS_OPEN, callOpen}, {unix.SYS_OPENAT, callOpenat}, {sysOpenat2, callOpenat2},
 			{unix.SYS_EXECVE, callExecve}, {unix.SYS_EXECVEAT, callExecveat},
@@ -22,6 +23,7 @@ func abis() []abi {
 		// The same calls but for attributes, in the same order, by their numbers on i386.
 		arch: unix.AUDIT_ARCH_I386, pointerSize: 4, ioctl: 54,
 		calls: []numbered{
+			{9, callLink},
 			{38, callRename}, {302, callRenameat}, {353, callRenameat2},
 			{5, callOpen}, {295, callOpenat}, {sysOpenat2, callOpenat2},
 			{11, callExecve}, {358, callExecveat},

@@ -6,6 +6,7 @@ func abis() []abi {
 	return []abi{{
 		arch: unix.AUDIT_ARCH_AARCH64, pointerSize: 8, ioctl: unix.SYS_IOCTL,
 		calls: append([]numbered{
+			{unix.SYS_LINKAT, callLinkat},
 			{unix.SYS_RENAMEAT, callRenameat}, {unix.SYS_RENAMEAT2, callRenameat2},
 			{unix.SYS_OPENAT, callOpenat}, {sysOpenat2, callOpenat2},
 			{unix.SYS_EXECVE, callExecve}, {unix.SYS_EXECVEAT, callExecveat},
@@ -20,6 +21,7 @@ func abis() []abi {
 		// The same calls but for attributes, in the same order, by their numbers on 32-bit ARM.
 		arch: unix.AUDIT_ARCH_ARM, pointerSize: 4, ioctl: 54,
 		calls: []numbered{
+			{9, callLink},
 			{38, callRename}, {329, callRenameat}, {382, callRenameat2},
 			{5, callOpen}, {322, callOpenat}, {sysOpenat2, callOpenat2},
 			{11, callExecve}, {387, callExecveat},

@@ -13,6 +13,7 @@ import (
 
 // Watch says which calls wait for a Listener.
 type Watch struct {
+	// Renames covers links too.
 	Renames bool
 	// Trace covers opens and execs.
 	Trace bool

@@ -13,8 +13,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Listener answers the calls that a filter watches. It only prepares, observes and refuses: the
-// kernel still makes each call, with the caller's own rights, so a lie about a path gains nothing.
+// A Listener answers the calls that a filter watches. It prepares, observes and refuses: the kernel
+// still makes each call, with the caller's own rights, so a lie about a path gains nothing. The one
+// that it makes itself writes to a passed file, as the caller could.
 type Listener struct {
 	FD int
 	// InLower reports whether a directory is one that overlayfs may refuse to rename.
@@ -30,6 +31,8 @@ type Listener struct {
 	Warn   func(string)
 	// Writable are the places where attributes may change, if those are watched.
 	Writable []string
+	// PassedFiles can be replaced by rename, although they are mount points.
+	PassedFiles []string
 	// Tidy is called after every few thousand calls.
 	Tidy func()
 
@@ -93,8 +96,11 @@ const restartCall unix.Errno = 513
 // answer fails a call with errno, or lets the kernel make it if that is 0.
 func (l *Listener) answer(id uint64, errno unix.Errno) error {
 	r := response{id: id, errno: -int32(errno)}
-	if errno == 0 {
+	switch errno {
+	case 0:
 		r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+	case madeCall:
+		r.errno = 0
 	}
 	for {
 		err := l.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r))
@@ -126,6 +132,10 @@ func (l *Listener) handle(known []abi, n *notification) unix.Errno {
 
 func (l *Listener) dispatch(c caller, call call, args [6]uint64) unix.Errno {
 	switch call {
+	case callLink:
+		return link(c, args[0], args[1])
+	case callLinkat:
+		return link(c, args[1], args[3])
 	case callRename:
 		return l.rename(c, operand{cwd, args[0]}, operand{cwd, args[1]}, 0)
 	case callRenameat:

@@ -63,6 +63,9 @@ func openEnd(path string) (*end, bool) {
 func (l *Listener) rename(c caller, from, to operand, flags uint32) unix.Errno {
 	exchange := flags == unix.RENAME_EXCHANGE
 	fromPath, ok := c.path(from)
+	if ok && flags == 0 && len(l.PassedFiles) > 0 && !isDir(fromPath) {
+		return l.replacePassed(c, fromPath, to)
+	}
 	if !ok || !exchange && (flags&^unix.RENAME_NOREPLACE != 0 || !isDir(fromPath)) {
 		return 0
 	}

@@ -2,7 +2,7 @@
 package wire
 
 // version changes whenever Message does, since a newer binary may join an older one's sandbox.
-const version = 1
+const version = 2
 
 // Op says what a Message asks or tells.
 type Op int
@@ -93,7 +93,9 @@ type Config struct {
 	PrivateNet bool
 	Listen     []Address
 	RenameTrap bool
-	Trace      bool
+	// PassedFiles are the regular files that are mounted writable.
+	PassedFiles []string
+	Trace       bool
 	// Door is the path of a socket to make.
 	Door string
 	// Control says whether a control socket comes with the message.

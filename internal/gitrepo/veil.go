@@ -1,0 +1,72 @@
+package gitrepo
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A veiled entry has both of the flags that keep git from looking at its file. People set one or
+// the other, so the pair tells ours from theirs.
+const assumeUnchanged, skipWorktree = 0x8000, 0x4000
+
+func (e indexEntry) veiled() bool {
+	return e.flags&assumeUnchanged != 0 && e.extended&skipWorktree != 0
+}
+
+// Veil returns a session's index with the entries at and below the hidden paths, which are relative
+// to the work tree, marked so that git does not take their empty stand-ins for edits. It returns
+// false if there is nothing to mark, or the index is one that only git can rewrite.
+func Veil(index, config tree.Node, hidden []string) (tree.Node, bool, error) {
+	if index.Kind != tree.File || config.Kind != tree.File || max(index.Size, config.Size) > maxMetadata {
+		return index, false, nil
+	}
+	data, indexErr := index.Bytes()
+	settings, configErr := config.Bytes()
+	if err := errors.Join(indexErr, configErr); err != nil {
+		return index, false, err
+	}
+	f := formatOf(settings)
+	entries, unfit := parseIndex(data, f)
+	marked := false
+	for i := range entries {
+		e := &entries[i]
+		covers := func(h string) bool { return e.path == h || strings.HasPrefix(e.path, h+"/") }
+		if unfit == nil && e.extended&skipWorktree == 0 && e.flags&maskStage == 0 && slices.ContainsFunc(hidden, covers) {
+			e.flags, e.extended, marked = e.flags|assumeUnchanged, e.extended|skipWorktree, true
+		}
+	}
+	if !marked {
+		return index, false, nil
+	}
+	return index.WithBytes(encodeIndex(flatten(indexOf(entries), index.Mtime), f)), true, nil
+}
+
+// unveil gives the veiled entries of a session's index the flags that the real one has, so that the
+// marks are never a change and never land.
+func (r *review) unveil(entries []indexEntry, worktree string) {
+	for i, e := range entries {
+		if !e.veiled() {
+			continue
+		}
+		var real indexEntry
+		if stages := r.live.index(worktree)[e.path]; len(stages) > 0 {
+			real = stages[0]
+		}
+		entries[i].flags = e.flags&^assumeUnchanged | real.flags&assumeUnchanged
+		entries[i].extended = e.extended&^skipWorktree | real.extended&skipWorktree
+	}
+}
+
+// Excludes returns the lines of an ignore file that match exactly the given paths of a work tree.
+// A name with a line break in it is matched by a wildcard there.
+func Excludes(paths []string) string {
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
+	var lines strings.Builder
+	for _, path := range paths {
+		lines.WriteString("/" + escape.Replace(path) + "\n")
+	}
+	return lines.String()
+}
