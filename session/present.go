@@ -2,8 +2,11 @@ package session
 
 import (
 	"bytes"
+	"maps"
+	"slices"
 	"strings"
 
+	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/risk"
@@ -30,12 +33,12 @@ func (s *Session) present(v *survey) *Review {
 	}
 	p := &presenter{
 		s: s, v: v, judge: risk.New(s.w.root, s.meta.Home),
-		ignored: gitrepo.Ignored(tree.Live(), s.w.root), newlyIgnored: gitrepo.Ignored(s.head(), s.w.root),
+		ignored: gitrepo.Ignored(tree.Live(), s.w.root), newlyIgnored: gitrepo.Ignored(surveyed{tree.Live(), v.pairs}, s.w.root),
 	}
 	if m, err := s.areas[0].Mount(); err == nil && s.meta.Isolation == confined {
 		p.copyPath = []byte(m.Bind)
 	}
-	renames := change.Renames(v.plan.Changes)
+	renames := p.renames()
 	sources := map[*change.Change]bool{}
 	for to, from := range renames {
 		// A patch cannot say a move into or out of the workspace.
@@ -60,10 +63,51 @@ func (s *Session) present(v *survey) *Review {
 	p.markMoves(r.Changes)
 	p.flagMassDeletion(r.Changes)
 	for _, c := range r.Changes {
+		// Caches too: what another machine puts there is later run as if it had been made here.
+		if s.meta.Imported && !s.w.path(c.Path).In(s.w.root) {
+			c.Flags = append(c.Flags, "imported, and outside the workspace")
+		}
 		c.Section = p.section(c)
 	}
 	sortByPath(r.Changes)
 	return r
+}
+
+// surveyed is the real tree with the heads of pairs in it, which is quicker to ask than the layers.
+type surveyed struct {
+	tree.Reader
+	pairs []base.Pair
+}
+
+func (s surveyed) Stat(p tree.Path) (tree.Node, error) {
+	if pair := findPair(s.pairs, p); pair != nil {
+		return *pair.Head, nil
+	}
+	return s.Reader.Stat(p)
+}
+
+// renames pairs files. The search for a rename with edits gives up on a crowd, so after one it is
+// repeated without the noise.
+func (p *presenter) renames() map[*change.Change]*change.Change {
+	const crowd = 400
+	renames := change.Renames(p.v.plan.Changes)
+	if len(p.v.plan.Changes) < crowd {
+		return renames
+	}
+	paired := map[*change.Change]bool{}
+	for to, from := range renames {
+		paired[to], paired[from] = true, true
+	}
+	matters := func(c *change.Change) bool { return !paired[c] && !c.Scratch && p.fold(c) == "" }
+	if !slices.ContainsFunc(p.v.plan.Changes, func(c *change.Change) bool { return !c.Result.Exists() && matters(c) }) {
+		return renames
+	}
+	more := change.Renames(slices.DeleteFunc(slices.Clone(p.v.plan.Changes), func(c *change.Change) bool { return !matters(c) }))
+	if more == nil {
+		return renames
+	}
+	maps.Copy(more, renames)
+	return more
 }
 
 func (p *presenter) repository(one *repo) *Change {
@@ -128,7 +172,8 @@ func (p *presenter) fold(c *change.Change) tree.Path {
 func (p *presenter) flags(c *Change) (flags []string) {
 	file := c.file
 	place := func(at tree.Path) string {
-		if reason := p.v.repos.finder.Flag(at); reason != "" {
+		packaged := strings.Contains(c.Fold, "node_modules") && (at.Base() == ".gitattributes" || at.Dir().Base() == ".husky")
+		if reason := p.v.repos.finder.Flag(at); reason != "" && !packaged {
 			return reason
 		}
 		// Installed packages carry their own workflows and settings, which do nothing there. The
@@ -153,9 +198,6 @@ func (p *presenter) flags(c *Change) (flags []string) {
 		if data, _ := change.Text(file.Result); bytes.Contains(data, p.copyPath) || strings.HasPrefix(file.Result.Target, string(p.copyPath)) {
 			flags = append(flags, "holds the path of the session's copy, which will not last")
 		}
-	}
-	if p.s.meta.Imported && !file.Path.In(p.s.w.root) {
-		flags = append(flags, "imported, and outside the workspace")
 	}
 	return flags
 }

@@ -91,7 +91,11 @@ func (r *recorder) add(a amendment, replaced, left *tree.Node) (err error) {
 func (r *recorder) addFiles(ctx context.Context, edits []tree.Edit, repository bool) error {
 	private := r.s.w.state.private()
 	start := len(r.Files)
-	r.job.Edits = append(r.job.Edits, edits...)
+	if start == 0 {
+		r.job.Edits = edits // they may be very many, so spare the copy
+	} else {
+		r.job.Edits = append(r.job.Edits, edits...)
+	}
 	r.Files = append(r.Files, make([]fileRecord, len(edits))...)
 	return tree.Spread(ctx, len(edits), func(from, to int) (err error) {
 		for i := from; i < to && err == nil; i++ {

@@ -19,13 +19,19 @@ type Xattrs string
 
 // MakeXattrs encodes a set of attributes.
 func MakeXattrs(attrs map[string]string) Xattrs {
+	if len(attrs) == 0 {
+		return ""
+	}
 	var b []byte
 	for _, name := range slices.Sorted(maps.Keys(attrs)) {
-		for _, s := range []string{name, attrs[name]} {
-			b = append(binary.AppendUvarint(b, uint64(len(s))), s...)
-		}
+		b = appendXattr(b, name, attrs[name])
 	}
 	return Xattrs(b)
+}
+
+func appendXattr(b []byte, name, value string) []byte {
+	b = append(binary.AppendUvarint(b, uint64(len(name))), name...)
+	return append(binary.AppendUvarint(b, uint64(len(value))), value...)
 }
 
 // All yields each name and value, in order of name.
@@ -51,46 +57,64 @@ func tracked(name string) bool {
 	return strings.HasPrefix(name, "user.") || strings.HasPrefix(name, "system.posix_acl_") || name == "security.capability"
 }
 
-var noListxattrat atomic.Bool
-
-// hasXattrs is the fast answer for the usual entry, which has none: it avoids a walk through /proc.
-func (d *Dir) hasXattrs(name string) bool {
-	p, err := unix.BytePtrFromString(name)
-	if err != nil || noListxattrat.Load() {
-		return true
-	}
-	size, _, errno := unix.Syscall6(unix.SYS_LISTXATTRAT, uintptr(d.fd), uintptr(unsafe.Pointer(p)), unix.AT_SYMLINK_NOFOLLOW, 0, 0, 0)
-	if errno == unix.ENOSYS || errno == unix.EPERM {
-		noListxattrat.Store(true)
-	}
-	return errno != 0 || size > 0
-}
-
 func (d *Dir) readXattrs(name string) (Xattrs, error) {
-	if !d.hasXattrs(name) {
-		return "", nil
-	}
-	path := d.procPath(name)
-	names, err := sysx.LListxattr(path)
-	if errors.Is(err, unix.ENOTSUP) {
+	names, err := d.listXattrs(name)
+	if errors.Is(err, unix.ENOTSUP) || err == nil && len(names) == 0 {
 		return "", nil
 	} else if err != nil {
 		return "", err
 	}
-	attrs := map[string]string{}
+	slices.Sort(names)
+	var x []byte
 	for _, attr := range names {
 		if !tracked(attr) {
 			continue
 		}
-		value, err := sysx.LGetxattr(path, attr)
+		value, err := d.getXattr(name, attr)
 		if errors.Is(err, unix.ENODATA) {
 			continue
 		} else if err != nil {
 			return "", err
 		}
-		attrs[attr] = string(value)
+		x = appendXattr(x, attr, string(value))
 	}
-	return MakeXattrs(attrs), nil
+	return Xattrs(x), nil
+}
+
+// Linux 6.13 can read attributes relative to a directory, which is several times quicker than a walk
+// through /proc. Whatever fails that way is asked again the old way.
+var noXattrat atomic.Bool
+
+func (d *Dir) listXattrs(name string) ([]string, error) {
+	if p, err := unix.BytePtrFromString(name); err == nil && !noXattrat.Load() {
+		var buf [256]byte
+		n, _, errno := unix.Syscall6(unix.SYS_LISTXATTRAT, uintptr(d.fd), uintptr(unsafe.Pointer(p)), unix.AT_SYMLINK_NOFOLLOW,
+			uintptr(unsafe.Pointer(&buf)), uintptr(len(buf)), 0)
+		if errno == 0 {
+			return strings.FieldsFunc(string(buf[:n]), func(r rune) bool { return r == 0 }), nil
+		} else if errno == unix.ENOSYS || errno == unix.EPERM {
+			noXattrat.Store(true)
+		}
+	}
+	return sysx.LListxattr(d.procPath(name))
+}
+
+func (d *Dir) getXattr(name, attr string) ([]byte, error) {
+	p, err := unix.BytePtrFromString(name)
+	a, attrErr := unix.BytePtrFromString(attr)
+	if err == nil && attrErr == nil && !noXattrat.Load() {
+		var buf [64]byte
+		args := struct {
+			value       *[len(buf)]byte
+			size, flags uint32
+		}{&buf, uint32(len(buf)), 0}
+		n, _, errno := unix.Syscall6(unix.SYS_GETXATTRAT, uintptr(d.fd), uintptr(unsafe.Pointer(p)), unix.AT_SYMLINK_NOFOLLOW,
+			uintptr(unsafe.Pointer(a)), uintptr(unsafe.Pointer(&args)), unsafe.Sizeof(args))
+		if errno == 0 {
+			return slices.Clone(buf[:n]), nil
+		}
+	}
+	return sysx.LGetxattr(d.procPath(name), attr)
 }
 
 // writeXattrs makes the entry's tracked attributes exactly want.

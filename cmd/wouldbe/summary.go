@@ -179,8 +179,7 @@ func foldAt(rows []row, depth, save int) (folded []row) {
 		if r.folded {
 			path = r.dir + "/"
 		}
-		if names := strings.SplitN(path, "/", depth+1); len(names) > depth && path != "/"+names[depth] {
-			dirs[i] = strings.Join(names[:depth], "/")
+		if dirs[i] = dirAt(path, depth); dirs[i] != "" {
 			counts[dirs[i]]++
 		}
 	}
@@ -189,6 +188,9 @@ func foldAt(rows []row, depth, save int) (folded []row) {
 		if save > 0 && counts[dir] > 1 {
 			at[dir], save = -1, save-counts[dir]+1
 		}
+	}
+	if len(at) == 0 {
+		return rows
 	}
 	for i, r := range rows {
 		switch j, ok := at[dirs[i]]; {
@@ -201,6 +203,18 @@ func foldAt(rows []row, depth, save int) (folded []row) {
 		}
 	}
 	return folded
+}
+
+// dirAt returns the first depth names of a path that has more, or "".
+func dirAt(path string, depth int) string {
+	for i := 1; i < len(path); i++ {
+		if path[i] == '/' {
+			if depth--; depth == 0 {
+				return path[:i]
+			}
+		}
+	}
+	return ""
 }
 
 func letter(s session.Status) string { return strings.ToUpper(string(s[:1])) }

@@ -2,6 +2,7 @@ package base
 
 import (
 	"context"
+	"maps"
 	"math"
 	"slices"
 
@@ -85,8 +86,12 @@ func Covered(touches []snapshot.Touch, p tree.Path) bool {
 // untouched returns the paths that may have changed though no touch names them.
 func (l *Ledger) untouched(area snapshot.Area, touches []snapshot.Touch, owns func(tree.Path) bool) (rest []Pair, err error) {
 	frozen := area.Base()
-	for p, r := range l.records {
-		if find(touches, p) != nil || !owns(p) {
+	others := maps.Clone(l.records)
+	for _, t := range touches {
+		delete(others, t.Path)
+	}
+	for p, r := range others {
+		if !owns(p) {
 			continue
 		}
 		if frozen != nil {

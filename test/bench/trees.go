@@ -15,7 +15,7 @@ type tree struct {
 
 var (
 	empty  = tree{name: "empty"}
-	goTree = tree{name: "go", script: `cp -RL "$GOSRC/." .; chmod -R u+w .; git init -q; git add -A; git commit -qm first; git gc -q`}
+	goTree = tree{name: "go", script: `cp -RL "$GOSRC/." .; chmod -R u+w .; git init -q; git add -A; git -c gc.auto=0 commit -qm first; git gc -q`}
 )
 
 func generated(files int) tree { return tree{name: fmt.Sprint(files), files: files} }
