@@ -187,6 +187,24 @@ func (r *Review) WithoutRenames() *Review {
 	return &split
 }
 
+// WithDirectories returns the review with a change also for each directory that only comes or goes
+// with what is in it.
+func (r *Review) WithDirectories() *Review {
+	whole := *r
+	whole.Changes = slices.Clone(r.Changes)
+	for _, c := range r.v.plan.Changes {
+		dir := &Change{Path: r.w.show(c.Path), Status: Added, Section: SectionEdit, Conflict: c.Conflict, Scratch: c.Scratch, file: c}
+		if c.RemovesDir() {
+			dir.Status, dir.Section = Deleted, SectionDeleted
+		}
+		if c.Implied {
+			whole.Changes = append(whole.Changes, dir)
+		}
+	}
+	sortByPath(whole.Changes)
+	return &whole
+}
+
 func sortByPath(changes []*Change) {
 	slices.SortFunc(changes, func(a, b *Change) int { return strings.Compare(a.Path, b.Path) })
 }

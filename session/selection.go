@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
@@ -178,8 +179,13 @@ func (r *Review) choose(sel Selection) (*chosen, error) {
 	if err := f.unmatched(); err != nil {
 		return nil, err
 	}
+	// A pick may also come from a review that has its renames split and its directories listed.
+	split := sync.OnceValue(func() *Review { return r.WithoutRenames().WithDirectories() })
 	for _, pick := range sel.Picks {
 		c := r.find(pick.Path)
+		if c == nil || c.from != nil && c.Fingerprint() != pick.Fingerprint {
+			c = split().find(pick.Path)
+		}
 		switch {
 		case c == nil || c.Fingerprint() != pick.Fingerprint:
 			return nil, errStale(pick.Path)

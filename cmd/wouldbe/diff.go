@@ -23,6 +23,7 @@ type diffOptions struct {
 	nul, exitCode                            bool
 	context                                  int
 	from, to, against                        string
+	tool                                     diffTool
 }
 
 func newDiff(a *app) *cobra.Command {
@@ -34,6 +35,7 @@ func newDiff(a *app) *cobra.Command {
 out is named on standard error; --all or a PATH takes it in. --stat and --name-status list everything.`,
 		Example: `  wouldbe diff src
   wouldbe diff --name-status
+  wouldbe diff --tool vimdiff
   wouldbe diff --from start --to 3      between two checkpoints
   wouldbe diff -s b --against a         from session a to session b`,
 		RunE: a.onSession(func(ctx context.Context, t target, args []string) error {
@@ -54,6 +56,7 @@ out is named on standard error; --all or a PATH takes it in. --stat and --name-s
 	flags.StringVar(&opts.to, "to", "", "end at this `CHECKPOINT`")
 	flags.StringVar(&opts.against, "against", "", "start from another `SESSION`")
 	flags.Lookup("against").Annotations = map[string][]string{hostOnly: {}}
+	opts.tool.register(cmd)
 	globFlags(cmd, &opts.selection)
 	a.jsonFlag(cmd)
 	return cmd
@@ -99,6 +102,8 @@ func (a *app) diff(ctx context.Context, t target, opts diffOptions) error {
 	switch {
 	case a.json:
 		err = a.printStatus(ctx, t, whole, r.Changes)
+	case opts.tool != diffTool{}:
+		err = a.showWithTool(ctx, opts.tool, r.Changes, asked)
 	case opts.nameStatus:
 		err = a.page(func(w io.Writer) error { return printNameStatus(w, r.Changes, opts.nul) })
 	case opts.stat:

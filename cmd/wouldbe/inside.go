@@ -51,9 +51,8 @@ func (a *app) checkInside(cmd *cobra.Command, _ []string) (err error) {
 func (a *app) askOutside(args []string) int {
 	root := a.newRoot()
 	root.InitDefaultHelpCmd()
-	root.InitDefaultCompletionCmd()
 	verb, rest, err := root.Find(args)
-	if len(args) == 0 || slices.Contains([]string{"--help", "-h", "--version"}, args[0]) || err == nil && slices.Contains([]string{"help", "version", "completion"}, args[0]) {
+	if len(args) == 0 || slices.Contains([]string{"--help", "-h", "--version", cobra.ShellCompRequestCmd}, args[0]) || err == nil && slices.Contains([]string{"help", "version", "completion"}, args[0]) {
 		a.host = &host{session: session.Inside()}
 		return a.main(context.Background(), args)
 	}

@@ -1,3 +1,5 @@
+//go:build !man
+
 // Command wouldbe runs a command on a copy-on-write view of the machine, shows what it changed, and
 // lets the user commit all of it, some of it, or none.
 package main
@@ -5,6 +7,7 @@ package main
 import (
 	"context"
 	"os"
+	"path/filepath"
 
 	"github.com/wouldbe-cli/wouldbe/session"
 )
@@ -12,8 +15,12 @@ import (
 func main() {
 	session.Init()
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
-	if session.Inside() != "" {
-		os.Exit(a.askOutside(os.Args[1:]))
+	args := os.Args[1:]
+	if filepath.Base(os.Args[0]) == "try" {
+		args = append([]string{"try"}, args...)
 	}
-	os.Exit(a.main(context.Background(), os.Args[1:]))
+	if session.Inside() != "" {
+		os.Exit(a.askOutside(args))
+	}
+	os.Exit(a.main(context.Background(), args))
 }

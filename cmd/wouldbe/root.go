@@ -26,7 +26,8 @@ func groups() []group {
 		{"Reviewing and deciding", []func(*app) *cobra.Command{newList, newStatus, newDiff, newReview, newCommit, newDiscard, newUndo, newLog}},
 		{"Time and alternatives", []func(*app) *cobra.Command{newCheckpoint, newCheckpoints, newRewind, newFork, newRefresh, newRace}},
 		{"Agents and the network", []func(*app) *cobra.Command{newActivity, newAllow, newDeny, newPolicy}},
-		{"Upkeep", []func(*app) *cobra.Command{newDoctor, newSubvolume, newGC, newVersion}},
+		{"Other machines and tools", []func(*app) *cobra.Command{newExport, newImport, newTry}},
+		{"Upkeep", []func(*app) *cobra.Command{newDoctor, newSubvolume, newGC, newCompletion, newVersion}},
 	}
 }
 
@@ -65,7 +66,6 @@ func (a *app) newRoot() *cobra.Command {
 		}
 	}
 	root.SetHelpCommandGroupID("Upkeep")
-	root.SetCompletionCommandGroupID("Upkeep")
 	return root
 }
 
@@ -85,6 +85,9 @@ func noArgs(cmd *cobra.Command, args []string) error {
 func (a *app) main(ctx context.Context, args []string) int {
 	root := a.newRoot()
 	root.InitDefaultHelpCmd()
+	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+		a.addCompletions(root)
+	}
 	args, err := a.expand(root, args)
 	cmd := root
 	if err == nil {
@@ -101,7 +104,7 @@ func (a *app) main(ctx context.Context, args []string) int {
 // expand turns `wouldbe CMD...` into `wouldbe run CMD...` when CMD is not a verb.
 func (a *app) expand(root *cobra.Command, args []string) ([]string, error) {
 	isVerb := func(word string) bool {
-		return word == "completion" || strings.HasPrefix(word, cobra.ShellCompRequestCmd) ||
+		return strings.HasPrefix(word, cobra.ShellCompRequestCmd) ||
 			slices.ContainsFunc(root.Commands(), func(c *cobra.Command) bool { return c.Name() == word || c.HasAlias(word) })
 	}
 	if len(args) == 0 || isVerb(args[0]) {
