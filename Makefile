@@ -6,17 +6,32 @@ LDFLAGS := -s -w -X main.version=$(VERSION) -X main.revision=$(COMMIT)
 LINT    ?= $(or $(shell command -v golangci-lint),$(GO) tool -modfile=tools/lint/go.mod golangci-lint)
 
 export CGO_ENABLED := 0
+SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || date +%s)
 
-.PHONY: build install demo test bench test-vm test-agents lint clean
+.PHONY: build share install dist demo picture test bench test-vm test-agents lint clean
 
 build:
 	$(GO) build -ldflags '$(LDFLAGS)' -o bin/wouldbe ./cmd/wouldbe
 
-install: build
+# The manual pages and the completions.
+share:
+	rm -rf bin/share
+	SOURCE_DATE_EPOCH=$(SOURCE_DATE_EPOCH) $(GO) run -tags man -ldflags '$(LDFLAGS)' ./cmd/wouldbe bin/share
+
+install: build share
 	install -D -m 755 bin/wouldbe '$(DESTDIR)$(PREFIX)/bin/wouldbe'
+	for file in $$(cd bin && find share -type f); do install -D -m 644 "bin/$$file" '$(DESTDIR)$(PREFIX)'/"$$file" || exit; done
+
+dist: share
+	GO='$(GO)' VERSION='$(VERSION)' LDFLAGS='$(LDFLAGS)' SOURCE_DATE_EPOCH=$(SOURCE_DATE_EPOCH) tools/dist/build
 
 demo: build
 	@scripts/demo bin/wouldbe
+
+# The README's picture: the demo's review, with one hunk picked.
+picture: build
+	$(GO) run ./tui/internal/screenshot -width 112 -height 28 -wait cart.go -keys '/src/cart.go\r\r ]' -- scripts/demo bin/wouldbe >bin/review.svg
+	mv bin/review.svg docs/review.svg
 
 # The tag compiles in the crash points. The summary says what was skipped, and why.
 test:
