@@ -147,6 +147,9 @@ func (r *recorder) land(ctx context.Context, d *decision, ends bool) error {
 }
 
 func (r *recorder) landRepos(ctx context.Context, d *decision) error {
+	if err := r.addFiles(ctx, d.review.v.repos.holders(d), true); err != nil {
+		return err
+	}
 	for _, one := range d.landRepos {
 		r.job.Locks = append(r.job.Locks, one.Locks...)
 		if err := r.addFiles(ctx, one.Edits, true); err != nil {
@@ -220,7 +223,8 @@ func (r *recorder) drop(d *decision) error {
 		}
 	}
 	for _, c := range all {
-		if !dropped[c] {
+		// A repository's directory is needed for as long as a hook, say, is pending in it.
+		if !dropped[c] || stays[c.Path] && c.Head.IsDir() && d.review.v.repos.internal(c.Path) {
 			continue
 		}
 		a, left := following(followAll, c.Path), c.Live

@@ -147,6 +147,22 @@ func (r *repos) tieNested(plan *change.Plan, picked map[*repo]bool, picks change
 	}
 }
 
+// holders makes the directories that landing files need in repositories whose entries stay pending.
+func (r *repos) holders(d *decision) (edits []tree.Edit) {
+	lands := func(c *change.Change) bool { return d.land[c] != nil && d.land[c].Exists() }
+	for _, one := range r.list {
+		if slices.Contains(d.landRepos, one) {
+			continue
+		}
+		for _, c := range one.internals {
+			if c.Head.IsDir() && !c.Live.Exists() && slices.ContainsFunc(d.review.v.plan.Under(c.Path), lands) {
+				edits = append(edits, tree.Edit{Path: c.Path, New: *c.Head})
+			}
+		}
+	}
+	return edits
+}
+
 // planBranch plans the commit of the picked changes to the work tree onto a new branch. It leaves in
 // picks what the session can then let go of.
 func (s *Session) planBranch(ctx context.Context, v *survey, picks change.Picks, name string) (*repo, error) {

@@ -117,7 +117,9 @@ func (r *review) mergeCheckout(c checkout, refs *refPlan) {
 	if c.moved() && (after != c.to || now != c.head.to && after == before) {
 		// The session's index belongs to a commit that is not checked out.
 		refs.kept[name] = ""
-		if len(c.staged) > 0 && !r.Undo {
+		if after != before {
+			r.followBranch(c.worktree, before, after)
+		} else if len(c.staged) > 0 && !r.Undo {
 			r.note("your index stays as it is, so the session's changes to files show as unstaged")
 		}
 		return

@@ -49,6 +49,12 @@ func (r *review) refMoves() map[string]move {
 		if r.unknown[name] || r.unknown["packed-refs"] && r.base.loose(name) == "" {
 			m.from = r.inferRef(name, m.to)
 		}
+		// The session may have found it in a packed-refs that is newer than the one that was pinned.
+		if m.from == "" && !r.Undo && strings.HasPrefix(name, branchPrefix) {
+			if now := r.live.ref(name); now != m.to && r.contains(m.to.id(), now.id()) {
+				m.from = now
+			}
+		}
 		if m.from != m.to {
 			moves[name] = m
 		}

@@ -110,7 +110,7 @@ func (r *review) newlyCheckedOut(moves map[string]move) map[string]bool {
 		name, _ := now.target()
 		// A session that saw the switch may have gone on to commit there.
 		followed := now == r.head.loose(head) && moves[name].to != ""
-		if now != r.base.loose(head) && !followed || r.Undo && !r.changed[head] && r.switchedSince(strings.TrimSuffix(head, "HEAD")) {
+		if now != r.base.loose(head) && !followed || r.Undo && !r.changed[head] && r.switchedSince(strings.TrimSuffix(head, "HEAD"), name) {
 			branches[name] = true
 		}
 	}
@@ -119,10 +119,10 @@ func (r *review) newlyCheckedOut(moves map[string]move) map[string]bool {
 
 // switchedSince is for an undo, which has no record of a HEAD that the commit left alone. It reports
 // whether the current branch may be another than the one that the commit moved under HEAD.
-func (r *review) switchedSince(worktree string) bool {
+func (r *review) switchedSince(worktree, branch string) bool {
 	log := worktree + "logs/HEAD"
 	if !r.changed[log] {
-		return r.live.stat(log).Exists()
+		return r.live.stat(log).Exists() && r.live.stat(log).Mtime >= r.base.stat(branch).Ctime
 	}
 	return slices.ContainsFunc(without(r.live.lines(log), r.base.lines(log), itself), func(line string) bool {
 		return strings.HasPrefix(logMessage(line), "checkout: ")

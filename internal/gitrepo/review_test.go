@@ -273,3 +273,14 @@ func TestACommitFromAStaleIndexDoesNotUndoTheUsers(t *testing.T) {
 	f.mentions(f.land().Notes, "older index")
 	f.is("git log -1 --format=%s; git log -1 --format=%s wouldbe/s; git status --porcelain", "mine\nagent")
 }
+
+func TestTheIndexFollowsABranchThatMovesUnderTheUser(t *testing.T) {
+	bothWays(t, first, func(f *fixture) {
+		f.session("echo 1 >s; git add s; git commit -qm one; git checkout -qb x; echo 1 >t; git add t; git commit -qm two")
+		f.user("git branch x $(git commit-tree -m mine HEAD^{tree})")
+		f.land()
+		f.is("git log -1 --format=%s; git diff --cached --name-only; git log -1 --format=%s wouldbe/s", "one\ntwo")
+		f.apply(f.planUndo())
+		f.is("git log -1 --format=%s; git diff --cached --name-only", "first")
+	})
+}

@@ -13,11 +13,27 @@ import (
 // mergeIndex applies the session's changes to the user's index, entry by entry. HEAD leads to
 // before now, and to after once the edits land.
 func (r *review) mergeIndex(c checkout, before, after oid) {
-	if len(c.staged) == 0 {
-		return
+	if len(c.staged) > 0 {
+		r.restage(c, r.base.index(c.worktree), r.head.index(c.worktree), before, after)
 	}
-	file := c.worktree + "index"
-	base, head, live := r.base.index(c.worktree), r.head.index(c.worktree), r.live.index(c.worktree)
+}
+
+// followBranch updates the index as a fast-forward would, for a branch that moves under the user's
+// HEAD while the session's own index is of another commit.
+func (r *review) followBranch(worktree string, before, after oid) {
+	indexAt := func(commit oid) index {
+		x := index{}
+		for p, v := range r.files(commit) {
+			x[p] = []indexEntry{{path: p, version: v}}
+		}
+		return x
+	}
+	base, head := indexAt(before), indexAt(after)
+	r.restage(checkout{worktree: worktree, from: before, staged: base.differences(head)}, base, head, before, after)
+}
+
+func (r *review) restage(c checkout, base, head index, before, after oid) {
+	file, live := c.worktree+"index", r.live.index(c.worktree)
 	var committed map[string]version
 	unstaged := func(p string) bool {
 		if committed == nil {
@@ -119,7 +135,7 @@ func (r *review) committedSince(worktree string) bool {
 	if r.changed[log] {
 		return !r.base.same(r.live, log)
 	}
-	return r.live.stat(log).Mtime > r.base.stat(worktree+"index").Mtime
+	return r.live.stat(log).Mtime > r.base.stat(worktree+"index").Ctime
 }
 
 // flatten sorts the entries. Git distrusts one that is as new as its index, and a newer index would

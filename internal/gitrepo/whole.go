@@ -44,10 +44,28 @@ func (r *review) delete() {
 	r.say("repository deleted")
 	r.flag("deletes the repository and its history")
 	r.deleteAll(".", "repository")
+	r.vacateModules()
+}
+
+// vacateModules removes the directories that held only this submodule.
+func (r *review) vacateModules() {
+	outer, _ := NewFinder(nil, r.Head).Owner(r.Dir.Dir())
+	for p := r.Dir; outer != "" && p.Dir().Below(outer) && r.edits[p].Old.Exists(); {
+		p = p.Dir()
+		names, err := r.Live.List(p)
+		r.fail(err)
+		kept, err := r.Head.Stat(p)
+		r.fail(err)
+		old, err := r.Live.Stat(p)
+		if r.fail(err); len(names) == 1 && !kept.Exists() {
+			r.edits[p] = tree.Edit{Path: p, Old: old}
+		}
+	}
 }
 
 func (r *review) deleteAll(dir, what string) {
 	finder := NewFinder([]tree.Path{r.Dir}, r.Base, r.Live)
+	nothingStaged := r.onlyRefreshed("index")
 	visit := func(rel string, n tree.Node) {
 		p := r.Dir.Join(rel)
 		if owner, internal := finder.Owner(p); owner != r.Dir || !internal {
@@ -57,8 +75,8 @@ func (r *review) deleteAll(dir, what string) {
 		if r.head.stat(rel).Exists() && !r.changed[rel] && r.head.stat(dir).IsDir() && !r.Undo {
 			return // the session removed only a part, such as HEAD
 		}
-		// Looking rewrites the index, while staging also adds an object, which is noticed.
-		harmless := n.IsDir() || c == stagingArea || c == leftover || c == object && r.changed[rel]
+		// Looking rewrites the index. Where it cannot be compared, a new object tells of staging.
+		harmless := n.IsDir() || c == stagingArea || c == leftover || c == object && (r.changed[rel] || nothingStaged)
 		if !harmless && (!r.changed[rel] || !r.base.same(r.live, rel)) {
 			r.refuse("this would delete the %s, and you have changed it since (%s)", what, rel)
 		}
