@@ -165,7 +165,12 @@ func parse(file string, data []byte) ([]entry, error) {
 	if bad, ok := errors.AsType[*unstable.ParserError](r.parser.Error()); ok {
 		// The highlight is a slice of data, so the capacities give its offset.
 		offset := min(cap(data)-cap(bad.Highlight), len(data)-1)
-		return nil, hint.With(r.at(offset).errorf("%s", bad.Message), `the file is TOML, as in: hide = ["~/notes", ".env"]`)
+		message := bad.Message
+		// The parser would name one byte of a pasted no-break space or curly quote.
+		if c, size := utf8.DecodeRune(data[offset:]); size > 1 {
+			message = fmt.Sprintf("%#U cannot stand here; use plain spaces and quotes", c)
+		}
+		return nil, hint.With(r.at(offset).errorf("%s", message), `the file is TOML, as in: hide = ["~/notes", ".env"]`)
 	}
 	return r.entries, r.parser.Error()
 }

@@ -133,6 +133,7 @@ func TestErrorsNameFileAndLine(t *testing.T) {
 		"net = 'off'\r\nhide = [.env]":             ":2: ",
 		"hide = ['a',\n":                           ":1: ",
 		"\nnet = 'of'":                             `:2: net: "of" is not one of open, off`,
+		"net =\u00a0'off'":                         ":1: U+00A0",
 		"net = ['off']":                            ":1: net takes one value",
 		"trace = 'yes'":                            ":1: trace: ",
 		"hide = [1]":                               ":1: hide takes text in quotes",
