@@ -16,8 +16,11 @@ import (
 )
 
 const (
-	// moment is how long a run lasts before anything is spent on following it.
+	// moment is how long a run lasts before anything is spent on following the workspace.
 	moment = 300 * time.Millisecond
+	// firstLook is when the head is first looked at. Until the workspace has been scanned, a look is
+	// all that keeps a base from the user's next save, so the first ones come quickly.
+	firstLook = 40 * time.Millisecond
 	// idleShare keeps the looks at the head to a small part of one core.
 	idleShare = 20
 	// quiet is how long an agent's writing pauses before that earns a checkpoint.
@@ -57,18 +60,18 @@ func latest(touched [][]snapshot.Touch) (m activityMark) {
 // startMonitor is called with the session entered.
 func (s *Session) startMonitor(ctx context.Context, abort context.CancelCauseFunc) *monitor {
 	m := &monitor{s: s, abort: abort, copied: map[tree.Path]bool{}}
-	after := func(work func()) {
+	after := func(delay time.Duration, work func()) {
 		m.group.Go(func() {
-			if sleep(ctx, moment) {
+			if sleep(ctx, delay) {
 				work()
 			}
 		})
 	}
-	after(func() { m.poll(ctx) })
+	after(firstLook, func() { m.poll(ctx) })
 	if a := s.areas[0]; a.Base() == nil {
 		watch := base.Watch{Dir: string(s.runDir(s.meta.Runs)), Root: s.w.root, Start: s.meta.Start, Repo: s.git}
 		places := s.places
-		after(func() { m.watch(ctx, watch, places) })
+		after(moment, func() { m.watch(ctx, watch, places) })
 	}
 	return m
 }
@@ -111,14 +114,14 @@ func (m *monitor) watch(ctx context.Context, watch base.Watch, places *places) {
 }
 
 func (m *monitor) poll(ctx context.Context) {
-	for failed := false; ; {
+	for failed, pause := false, firstLook; ; pause = min(pause*3/2, moment) {
 		began := time.Now()
 		// A look may trip over a file that the command is replacing; the one at the end cannot.
 		if err := m.look(ctx); err != nil && ctx.Err() == nil && !failed && !errors.Is(err, tree.ErrChanged) {
 			failed = true
 			m.s.w.notify("while following the run: %v", err)
 		}
-		if !sleep(ctx, min(max(moment, idleShare*time.Since(began)), time.Minute)) {
+		if !sleep(ctx, min(max(pause, idleShare*time.Since(began)), time.Minute)) {
 			return
 		}
 	}

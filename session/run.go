@@ -56,7 +56,11 @@ func (s *Session) Run(ctx context.Context, cmd Command) (Exit, error) {
 		return Exit{}, err
 	}
 	if err = s.attach(ctx); err == nil && s.running {
-		return s.join(ctx, cmd, spec, leave)
+		exit, err := s.join(ctx, cmd, spec, leave)
+		if errors.Is(err, sandbox.ErrTooLate) && sleep(ctx, time.Millisecond) {
+			return s.Run(ctx, cmd) // that run was just ending, so this one follows it
+		}
+		return exit, err
 	}
 	var r *run
 	if err == nil {

@@ -59,7 +59,7 @@ type Workspace struct {
 func Open(ctx context.Context, opts Options) (*Workspace, error) {
 	root, err := realDir(cmp.Or(opts.Dir, "."))
 	if err != nil {
-		return nil, hint.With(fmt.Errorf("workspace: %w", err), "name a directory that exists with -w")
+		return openRemoved(ctx, opts, errNoWorkspace(err))
 	}
 	top, gitDirs, inRepo := gitrepo.Discover(string(root))
 	if inRepo && opts.Dir == "" {
@@ -77,6 +77,25 @@ func Open(ctx context.Context, opts Options) (*Workspace, error) {
 		return nil, err
 	}
 	w.gitDirs = gitDirs
+	return w, w.recoverAll(ctx)
+}
+
+func errNoWorkspace(why error) error {
+	return hint.With(fmt.Errorf("workspace: %w", why), "name a directory that exists with -w")
+}
+
+// openRemoved opens a workspace that is no longer there, if it has a log: a commit may have removed
+// it, and that can be undone. Otherwise it returns missing.
+func openRemoved(ctx context.Context, opts Options, missing error) (*Workspace, error) {
+	root, err := resolve(opts.Dir)
+	st, stateErr := openState(opts.State)
+	if opts.Dir == "" || err != nil || stateErr != nil {
+		return nil, missing
+	}
+	w, err := newWorkspace(st, root, opts)
+	if err != nil || !exists(w.dir) {
+		return nil, missing
+	}
 	return w, w.recoverAll(ctx)
 }
 

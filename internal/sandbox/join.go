@@ -21,6 +21,12 @@ func (c *Client) Join(ctx context.Context, spec Spec) (status int, err error) {
 	if err := errors.Join(ctx.Err(), spec.complete()); err != nil {
 		return 0, err
 	}
+	started := false
+	defer func() {
+		if !started && errors.Is(err, ErrEnded) {
+			err = ErrTooLate
+		}
+	}()
 	conn, err := wire.Dial(c.control)
 	if err != nil {
 		return 0, ended(err)
@@ -41,6 +47,7 @@ func (c *Client) Join(ctx context.Context, spec Spec) (status int, err error) {
 	if err != nil {
 		return 0, explainDir(err)
 	}
+	started = true
 	if len(master) > 0 {
 		r, relayErr := startRelay(master[0], spec.Stdin, spec.Stdout)
 		if relayErr != nil {

@@ -21,6 +21,8 @@ var (
 	ErrNoOverlay = errors.New("overlayfs does not work here")
 	// ErrEnded means that the sandbox is no longer running.
 	ErrEnded = errors.New("the session is not running")
+	// ErrTooLate is the ErrEnded of a Join whose command did not start.
+	ErrTooLate error = tooLate{}
 )
 
 // Init must be the first call in main and TestMain. In a supervisor it never returns.
@@ -107,3 +109,8 @@ func (s *Spec) warn(line string) {
 		s.Warn(line)
 	}
 }
+
+type tooLate struct{}
+
+func (tooLate) Error() string { return ErrEnded.Error() }
+func (tooLate) Unwrap() error { return ErrEnded }
