@@ -20,11 +20,11 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// An outgoing change is a path's base and head on their way out of a session, or into one.
-type outgoing map[tree.Path]*bundle.Entry
+// A cargo is bases and heads on their way out of a session or into one, by their real paths.
+type cargo map[tree.Path]*bundle.Entry
 
-func (o outgoing) sorted() []*bundle.Entry {
-	return slices.SortedFunc(maps.Values(o), func(a, b *bundle.Entry) int {
+func (c cargo) sorted() []*bundle.Entry {
+	return slices.SortedFunc(maps.Values(c), func(a, b *bundle.Entry) int {
 		return cmp.Or(cmp.Compare(a.Place, b.Place), a.Path.Compare(b.Path))
 	})
 }
@@ -92,7 +92,7 @@ func (s *Session) locate(p tree.Path) (bundle.Place, tree.Path) {
 }
 
 // gather returns the picked changes and the unchanged paths that they need, by their real paths.
-func (s *Session) gather(v *survey, sel Selection, picks change.Picks, repos []*repo) (outgoing, error) {
+func (s *Session) gather(v *survey, sel Selection, picks change.Picks, repos []*repo) (cargo, error) {
 	f, err := s.w.newFilter(sel)
 	if err != nil {
 		return nil, err
@@ -112,7 +112,7 @@ func (s *Session) gather(v *survey, sel Selection, picks change.Picks, repos []*
 		}
 		changes, unchanged = append(changes, one.internals...), append(unchanged, companions...)
 	}
-	all, inodes := outgoing{}, map[uint64]bool{}
+	all, inodes := cargo{}, map[uint64]bool{}
 	for _, c := range changes {
 		pair := findPair(v.pairs, c.Path)
 		if pair != nil && c.Head.Kind != tree.Socket {
@@ -129,7 +129,7 @@ func (s *Session) gather(v *survey, sel Selection, picks change.Picks, repos []*
 }
 
 // addContext adds paths that have not changed, and then the directories above everything.
-func (s *Session) addContext(all outgoing, paths []tree.Path, v *survey) error {
+func (s *Session) addContext(all cargo, paths []tree.Path, v *survey) error {
 	head := s.head()
 	for _, p := range paths {
 		from := v.repos.base
@@ -150,7 +150,7 @@ func (s *Session) addContext(all outgoing, paths []tree.Path, v *survey) error {
 		}
 	}
 	for _, p := range slices.Collect(maps.Keys(all)) {
-		for p != s.w.root && p != s.meta.Home {
+		for _, rel := s.locate(p); rel != "/"; rel = rel.Dir() {
 			if p = p.Dir(); all[p] != nil || p == "/" {
 				break
 			}
@@ -216,11 +216,10 @@ func checkReadable(n tree.Node) error {
 
 // linked returns the entries with each later name of a hard-linked head pointing to its first.
 func linked(entries []*bundle.Entry) []bundle.Entry {
-	type inode struct{ dev, ino uint64 }
-	list, first := make([]bundle.Entry, len(entries)), map[inode]int{}
+	list, first := make([]bundle.Entry, len(entries)), map[inodeID]int{}
 	for i, e := range entries {
 		list[i] = *e
-		if id := (inode{e.Head.Dev, e.Head.Ino}); e.Head.Kind == tree.File && e.Head.Links > 1 && id.ino != 0 {
+		if id := (inodeID{e.Head.Dev, e.Head.Ino}); e.Head.Kind == tree.File && e.Head.Links > 1 && id.ino != 0 {
 			list[i].Link = first[id]
 			first[id] = cmp.Or(first[id], i+1)
 		}

@@ -31,7 +31,7 @@ func (w *Workspace) Import(ctx context.Context, r io.Reader, opts CreateOptions)
 	}
 	opts.Stem = cmp.Or(b.Session, opts.Stem)
 	m := meta{Imported: true, Command: b.Command, Created: min(b.Created, time.Now().UnixNano()), Suspect: b.Unsynced}
-	return w.createFrom(ctx, opts, m, func(s *Session) (outgoing, error) {
+	return w.createFrom(ctx, opts, m, func(s *Session) (cargo, error) {
 		if err := os.MkdirAll(string(s.scratchDir()), 0o700); err != nil {
 			return nil, err
 		}
@@ -43,8 +43,8 @@ func (w *Workspace) Import(ctx context.Context, r io.Reader, opts CreateOptions)
 }
 
 // relocate gives a bundle's entries their paths, owners and bases on this machine.
-func (w *Workspace) relocate(ctx context.Context, b *bundle.Bundle) (outgoing, error) {
-	all, tops := outgoing{}, [...]tree.Path{bundle.Workspace: w.root, bundle.Home: w.home, bundle.Root: "/"}
+func (w *Workspace) relocate(ctx context.Context, b *bundle.Bundle) (cargo, error) {
+	all, tops := cargo{}, [...]tree.Path{bundle.Workspace: w.root, bundle.Home: w.home, bundle.Root: "/"}
 	for i := range b.Entries {
 		e := &b.Entries[i]
 		if tops[e.Place] == "" {
@@ -111,7 +111,7 @@ func adopt(e *bundle.Entry, live tree.Node, from bundle.Header) {
 // Stack makes a session that has the changes of others, which may be of any workspace. Where several
 // have changed a path, the first has the say. They are left as they are.
 func (w *Workspace) Stack(ctx context.Context, layers []*Session, opts CreateOptions) (*Session, error) {
-	all, m := outgoing{}, meta{}
+	all, m := cargo{}, meta{}
 	for _, layer := range slices.Backward(layers) {
 		err := layer.chosenForExport(ctx, Selection{}, func(v *survey, picks change.Picks, repos []*repo) error {
 			more, err := layer.gather(v, Selection{}, picks, repos)
@@ -132,5 +132,5 @@ func (w *Workspace) Stack(ctx context.Context, layers []*Session, opts CreateOpt
 			e.Head, e.Context = tree.Node{}, false
 		}
 	}
-	return w.createFrom(ctx, opts, m, func(*Session) (outgoing, error) { return all, nil })
+	return w.createFrom(ctx, opts, m, func(*Session) (cargo, error) { return all, nil })
 }

@@ -18,7 +18,7 @@ import (
 
 // createFrom makes a session with the heads and bases that source gives. Its state file is written
 // last, so one that a crash cuts short is damaged, and can never be committed in part.
-func (w *Workspace) createFrom(ctx context.Context, opts CreateOptions, m meta, source func(*Session) (outgoing, error)) (*Session, error) {
+func (w *Workspace) createFrom(ctx context.Context, opts CreateOptions, m meta, source func(*Session) (cargo, error)) (*Session, error) {
 	backend := snapshot.Name(cmp.Or(opts.Backend, w.settings.Backend, "auto"))
 	if m.Home, m.Auto = w.home, backend == "auto"; m.Auto {
 		backend = snapshot.Choose(w.root)
@@ -49,7 +49,7 @@ type inodeID struct{ dev, ino uint64 }
 // A filler writes heads and bases into a new session.
 type filler struct {
 	s       *Session
-	all     outgoing
+	all     cargo
 	records []base.Record
 	// dirs get their attributes last, since filling a directory changes its mtime.
 	dirs []*bundle.Entry

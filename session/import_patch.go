@@ -22,7 +22,7 @@ import (
 // A patcher applies a patch in memory, to the real files as they are now.
 type patcher struct {
 	root  tree.Path
-	all   outgoing
+	all   cargo
 	umask uint32
 	// room is how many more bytes may be held.
 	room int64
@@ -33,7 +33,7 @@ func (w *Workspace) importPatch(ctx context.Context, r io.Reader, opts CreateOpt
 	if err != nil {
 		return nil, err
 	}
-	p := &patcher{root: w.root, all: outgoing{}, umask: umask(), room: 2 * diff.MaxPatch}
+	p := &patcher{root: w.root, all: cargo{}, umask: umask(), room: 2 * diff.MaxPatch}
 	for _, file := range files {
 		if err := cmp.Or(context.Cause(ctx), p.apply(file)); err != nil {
 			return nil, err
@@ -42,7 +42,7 @@ func (w *Workspace) importPatch(ctx context.Context, r io.Reader, opts CreateOpt
 	if err := p.removeEmptied(); err != nil {
 		return nil, err
 	}
-	return w.createFrom(ctx, opts, meta{Imported: true}, func(*Session) (outgoing, error) { return p.all, nil })
+	return w.createFrom(ctx, opts, meta{Imported: true}, func(*Session) (cargo, error) { return p.all, nil })
 }
 
 // umask is read from /proc, since the system call would change it under other goroutines.

@@ -45,6 +45,7 @@ func scriptParams(t *testing.T, backend, root string) testscript.Params {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": scriptExits, "eventually": scriptEventually, "same-tree": scriptSameTree, "holds": scriptHolds,
+			"recipe": scriptRecipe,
 		},
 		// [lacks:NAME] skip: true where a tool, or root, is missing; but in CI that is an error.
 		Condition: func(cond string) (bool, error) {

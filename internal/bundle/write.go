@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"bufio"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"encoding/binary"
@@ -9,6 +10,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -23,7 +25,7 @@ func Write(ctx context.Context, w io.Writer, h Header, entries []Entry, progress
 	for i := range entries {
 		e := &entries[i]
 		if err := c.check(e, entries[:i], e.Base.Content != nil); err != nil {
-			return err
+			return hint.With(err, cmp.Or(hint.Of(err), "leave it out with --exclude"))
 		}
 		if index = appendEntry(index, e); len(index) > maxStrings {
 			return tooLarge("512 MiB of names and attributes")
