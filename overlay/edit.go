@@ -33,8 +33,13 @@ func (s *Stack) copyUpDir(p tree.Path) error {
 	if !p.Below(s.root) {
 		return nil
 	}
-	if raw, err := s.upper().Stat(p); err != nil || raw.IsDir() {
+	if raw, err := s.upper().Stat(p); err != nil {
 		return err
+	} else if raw.IsDir() {
+		if dir, m := unmark(raw); !m.origin {
+			return s.upper().Put(p, mark(dir, m.opaque))
+		}
+		return nil
 	}
 	dir, err := s.Stat(p)
 	if err != nil {

@@ -75,6 +75,10 @@ func mark(n tree.Node, opaque bool) tree.Node {
 	if opaque {
 		attrs[opaqueAttr] = "y"
 	}
+	// Without an origin, even an empty one, a directory that merges with no other lists its whiteouts.
+	if n.IsDir() {
+		attrs[originAttr] = ""
+	}
 	n.Xattrs = tree.MakeXattrs(attrs)
 	return n
 }

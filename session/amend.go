@@ -148,7 +148,36 @@ func (s *Session) applyAmendments(ctx context.Context, amendments []amendment) e
 			return err
 		}
 	}
+	if len(e.dirs) > 0 {
+		if err := s.markListed(ctx, records); err != nil {
+			return err
+		}
+	}
 	return s.setRecords(records, forgotten)
+}
+
+// markListed marks the records of directories that hide the real ones, as one that is put back after
+// a deletion does. What they hide would otherwise pass for deleted by the command.
+func (s *Session) markListed(ctx context.Context, records []base.Record) error {
+	covers := map[tree.Path]bool{}
+	for _, a := range s.areas {
+		if a.Base() != nil {
+			continue
+		}
+		touches, err := a.Touched(ctx)
+		if err != nil {
+			return err
+		}
+		for _, t := range touches {
+			if t.Covers && t.Head.IsDir() {
+				covers[t.Path] = true
+			}
+		}
+	}
+	for i, r := range records {
+		records[i].Listed = r.Listed || covers[r.Path]
+	}
+	return nil
 }
 
 // setRecords stores records durably, and drops those in the forgotten trees, which are in order.

@@ -201,7 +201,8 @@ func (s *Session) stepFrom(ctx context.Context, last manifest, cp Checkpoint) (s
 			}
 		}
 	}
-	if m.Changes == 0 && cp.Automatic && !slices.ContainsFunc(fresh, func(p base.Pair) bool { return p.Head.IsDir() }) {
+	// What a rewind leaves must keep its bases too, which a commit or an undo may have moved.
+	if m.Changes == 0 && cp.Automatic && !strings.HasPrefix(cp.Label, "before") && !slices.ContainsFunc(fresh, func(p base.Pair) bool { return p.Head.IsDir() }) {
 		step = nil
 	}
 	return step, m, nil

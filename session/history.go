@@ -33,7 +33,9 @@ func (s *Session) pairsOf(state manifest) ([]base.Pair, error) {
 }
 
 func (s *Session) baseFor(entry saved) base.Record {
-	if now := s.ledger.Get(entry.Base.Path); now.Landed && now.Origin() == entry.Base.Origin() {
+	now, a := s.ledger.Get(entry.Base.Path), s.areaOf(entry.Base.Path)
+	undone := entry.Base.Landed && (!now.Drop || a != nil && a.Base() != nil)
+	if (now.Landed || undone) && now.Origin() == entry.Base.Origin() {
 		now.Same = tree.Stamp{}
 		return now
 	}
@@ -186,6 +188,22 @@ func (s *Session) planRewind(ctx context.Context, state manifest, paths []string
 		}
 		amendments = append(amendments, a)
 	}
+	// Where no directory was, the session had seen nothing: what is there now is the user's.
+	buried := func(p tree.Path) bool {
+		_, kept := state[p]
+		for !kept && p != "/" {
+			p = p.Dir()
+			if entry, ok := state[p]; ok && !entry.Head.Entry.IsDir() {
+				return f.match(p, false)
+			}
+		}
+		return false
+	}
+	for _, p := range s.ledger.Paths() {
+		if buried(p) {
+			amendments = append(amendments, amendment{Record: base.Record{Path: p}})
+		}
+	}
 	changed := slices.Concat(v.plan.Changes, v.plan.Moot, v.plan.Raw)
 	for _, c := range changed {
 		if !f.match(c.Path, false) {
@@ -193,7 +211,7 @@ func (s *Session) planRewind(ctx context.Context, state manifest, paths []string
 		}
 	}
 	for _, c := range changed {
-		if _, kept := state[c.Path]; kept || !f.match(c.Path, false) {
+		if _, kept := state[c.Path]; kept || !f.match(c.Path, false) || buried(c.Path) {
 			continue
 		}
 		if stays[c.Path] {

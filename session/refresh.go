@@ -68,8 +68,20 @@ func (s *Session) Refresh(ctx context.Context) (r Refreshed, err error) {
 		}
 	}
 	if a := s.areas[0]; a.Base() != nil {
-		if err := s.walkStale(ctx, v, a.Root, takeIn); err != nil {
+		if err := s.walkStale(ctx, v, a.Base(), a.Root, takeIn); err != nil {
 			return r, err
+		}
+	}
+	// On overlay the real files show by themselves, except below what the session has replaced.
+	var cover tree.Path
+	for _, p := range v.pairs {
+		if !p.Covers || cover != "" && p.Path.In(cover) || s.areaOf(p.Path).Base() != nil {
+			continue
+		}
+		if cover = p.Path; p.Head.IsDir() || v.plan.Find(cover) == nil && !held[cover] {
+			if err := s.walkStale(ctx, v, emptyTree{}, cover, takeIn); err != nil {
+				return r, err
+			}
 		}
 	}
 	if r.Paths = len(amendments); r.Paths > 0 {
@@ -84,10 +96,14 @@ func (s *Session) Refresh(ctx context.Context) (r Refreshed, err error) {
 	return r, s.client.Refresh()
 }
 
+type emptyTree struct{}
+
+func (emptyTree) Stat(tree.Path) (tree.Node, error) { return tree.Node{}, nil }
+func (emptyTree) List(tree.Path) ([]string, error)  { return nil, nil }
+
 // walkStale visits the paths below dir that a frozen session has not touched, and whose real version
 // may have changed since it was frozen.
-func (s *Session) walkStale(ctx context.Context, v *survey, dir tree.Path, visit func(p tree.Path, head, live *tree.Node) error) error {
-	frozen := s.areas[0].Base()
+func (s *Session) walkStale(ctx context.Context, v *survey, frozen tree.Reader, dir tree.Path, visit func(p tree.Path, head, live *tree.Node) error) error {
 	names, err := tree.Live().List(dir)
 	if err != nil {
 		return err
@@ -121,7 +137,7 @@ func (s *Session) walkStale(ctx context.Context, v *survey, dir tree.Path, visit
 			}
 		}
 		if live.IsDir() && (pair.Head.IsDir() || v.plan.Find(p) == nil) {
-			if err := s.walkStale(ctx, v, p, visit); err != nil {
+			if err := s.walkStale(ctx, v, frozen, p, visit); err != nil {
 				return err
 			}
 		}

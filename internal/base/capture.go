@@ -38,8 +38,10 @@ type capture struct {
 	*Ledger
 	run     Run
 	deleted atomic.Int64
-	mu      sync.Mutex
-	steady  map[tree.Path]steadiness
+	// whiteouts means that the session has removed something real, or moved it.
+	whiteouts bool
+	mu        sync.Mutex
+	steady    map[tree.Path]steadiness
 }
 
 // steadiness says whether a real directory is the one that was at its path when the run began.
@@ -52,12 +54,23 @@ type steadiness struct {
 func (l *Ledger) Capture(ctx context.Context, touches []snapshot.Touch, run Run) error {
 	c := &capture{Ledger: l, run: run, steady: map[tree.Path]steadiness{}}
 	var fresh []*snapshot.Touch
+	var blind []Record
+	var cover tree.Path
 	for i, t := range touches {
-		if l.records[t.Path] == nil {
+		c.whiteouts = c.whiteouts || !t.Head.Exists()
+		switch r := l.records[t.Path]; {
+		case cover != "" && t.Path.Below(cover):
+			// Whatever the user has put here since, the session cannot have seen it.
+			if r == nil {
+				blind = append(blind, Record{Path: t.Path})
+			}
+		case r == nil:
 			fresh = append(fresh, &touches[i])
+		case t.Covers && (r.Listed || !r.hasDir()):
+			cover = t.Path
 		}
 	}
-	if err := c.record(ctx, fresh, false); err != nil {
+	if err := errors.Join(c.Set(blind), c.record(ctx, fresh, false)); err != nil {
 		return err
 	}
 	if err := c.listCovered(ctx, touches); err != nil {
@@ -102,13 +115,20 @@ func (c *capture) listCovered(ctx context.Context, touches []snapshot.Touch) err
 	var last tree.Path
 	for _, t := range touches {
 		r := c.records[t.Path]
-		if !t.Covers || r.Listed || !r.hasDir() || last != "" && t.Path.In(last) {
+		if !t.Covers || last != "" && t.Path.In(last) {
 			continue
 		}
-		last = t.Path
+		if last = t.Path; r.Listed || !r.hasDir() {
+			continue
+		}
+		var hidden tree.Path // from the session, which had removed or replaced it before
 		err := tree.Walk(readable{tree.Live()}, t.Path, func(p tree.Path, _ tree.Node) error {
-			if c.records[p] == nil {
+			switch r := c.records[p]; {
+			case hidden != "" && p.Below(hidden):
+			case r == nil:
 				below = append(below, &snapshot.Touch{Path: p})
+			case r.Listed || !r.hasDir():
+				hidden = p
 			}
 			return context.Cause(ctx)
 		})
@@ -171,8 +191,8 @@ func (c *capture) observe(live *tree.Cursor, t *snapshot.Touch) (Record, error) 
 	switch {
 	case !now.Exists():
 		// An edited copy-up with no real file was either moved here by the session, or deleted by the
-		// user since.
-		r.Unsure = t.CopiedUp && !t.Head.IsDir() && t.Head.Mtime >= c.run.Start
+		// user since. A move leaves a whiteout.
+		r.Unsure = t.CopiedUp && !c.whiteouts && !t.Head.IsDir() && t.Head.Mtime >= c.run.Start
 	case now.IsDir() && now.Btime >= c.run.Start:
 		r.Unsure = true
 	case now.IsDir():

@@ -1,0 +1,132 @@
+package session_test
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/wouldbe-cli/wouldbe/internal/testenv"
+	"github.com/wouldbe-cli/wouldbe/session"
+)
+
+// TestStories keeps the shortest form of each fault that the model has found, since a change to the
+// model changes what its seeds play. "pending" lists every change, with a ! after a conflict.
+func TestStories(t *testing.T) {
+	for name, story := range map[string]string{
+		"a discarded file is not listed": `
+			run rm -r d; mkdir d; touch d/m d/n
+			discard d/n
+			run test "$(ls d)" = m`,
+		"a file made in a replaced directory has not seen the user's": `
+			run rm -r d; mkdir d
+			user echo mine >d/n
+			run echo theirs >d/n
+			pending d/a d/e/b d/n!`,
+		"deleting a parent does not take what the user hid below a deletion": `
+			run rm -r d/e
+			user echo mine >d/e/n
+			run rm -r d
+			pending d/a d/e/b d/e/n!`,
+		"a rewind after an undo loses nothing": `
+			run echo more >>a
+			commit --keep
+			checkpoint c
+			undo
+			rewind start
+			rewind 2
+			pending a
+			rewind c
+			pending a`,
+		"a refresh does not delete the user's new directory": `
+			run rm a
+			commit --keep
+			user mkdir a; echo mine >a/n
+			refresh
+			pending
+			run test -f a/n`,
+		"a rewind does not adopt the user's files": `
+			run echo theirs >n
+			checkpoint c
+			user mkdir n; echo mine >n/a
+			rewind start
+			rewind c
+			pending n! n/a!`,
+	} {
+		for _, backend := range []string{"overlay", "copy"} {
+			t.Run(name+"/"+backend, func(t *testing.T) { tell(t, backend, story) })
+		}
+	}
+}
+
+func tell(t *testing.T, backend, story string) {
+	ctx, top := context.Background(), testenv.Dir(t)
+	t.Setenv("HOME", top)
+	t.Setenv("XDG_CONFIG_HOME", top)
+	t.Setenv("WOULDBE_NO_JANITOR", "1")
+	testenv.Run(t, "sh", "-ec", `cd "$0"; mkdir -p ws/d/e; cd ws; seq 20 >a; seq 100 120 >d/a; seq 200 220 >d/e/b`, top)
+	w, err := session.Open(ctx, session.Options{Dir: top + "/ws", State: top + "/state"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := w.Create(ctx, session.CreateOptions{Name: "s", Backend: backend})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	for line := range strings.Lines(strings.TrimSpace(story)) {
+		verb, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
+		words := strings.Fields(rest)
+		keep := slices.Contains(words, "--keep")
+		sel := session.Selection{Paths: slices.DeleteFunc(words, func(word string) bool { return strings.HasPrefix(word, "--") })}
+		var choice session.OnConflict
+		if _, after, ok := strings.Cut(rest, "--on-conflict="); ok {
+			choice = session.OnConflict(strings.Fields(after)[0])
+		}
+		switch verb {
+		case "run":
+			var exit session.Exit
+			if exit, err = s.Run(ctx, session.Command{Args: []string{"sh", "-ec", rest}, Stderr: os.Stderr}); exit.Status != 0 {
+				t.Fatalf("%s: exit status %d", line, exit.Status)
+			}
+		case "user":
+			testenv.Run(t, "sh", "-ec", `cd "$0"; `+rest, w.Dir())
+		case "commit":
+			_, err = s.Commit(ctx, session.CommitOptions{Selection: sel, Keep: keep, OnConflict: choice})
+		case "discard":
+			_, err = s.Discard(ctx, session.DiscardOptions{Selection: sel, Keep: keep})
+		case "undo":
+			_, err = w.Undo(ctx, session.UndoOptions{OnConflict: choice})
+		case "checkpoint":
+			_, err = s.Checkpoint(ctx, rest)
+		case "rewind":
+			_, err = s.Rewind(ctx, rest)
+		case "refresh":
+			_, err = s.Refresh(ctx)
+		case "pending":
+			if got := listPending(t, s); got != rest {
+				t.Fatalf("pending: got %q, want %q", got, rest)
+			}
+		default:
+			t.Fatalf("unknown verb %q", verb)
+		}
+		if err != nil {
+			t.Fatalf("%s: %v", line, err)
+		}
+	}
+}
+
+func listPending(t *testing.T, s *session.Session) string {
+	r, err := s.Review(context.Background())
+	if err != nil {
+		t.Fatal(err)
+	}
+	var paths []string
+	for _, c := range r.WithoutRenames().Changes {
+		if paths = append(paths, c.Path); c.Conflict != "" {
+			paths[len(paths)-1] += "!"
+		}
+	}
+	return strings.Join(paths, " ")
+}
