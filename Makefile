@@ -30,7 +30,7 @@ demo: build
 
 # The README's picture: the demo's review, with one hunk picked.
 picture: build
-	$(GO) run ./tui/internal/screenshot -width 112 -height 28 -wait cart.go -keys '/src/cart.go\r\r ]' -- scripts/demo bin/wouldbe >bin/review.svg
+	$(GO) run ./tui/internal/screenshot -width 124 -height 24 -wait cart.go -keys '/src/cart.go\r\r ]' -- scripts/demo bin/wouldbe >bin/review.svg
 	mv bin/review.svg docs/review.svg
 
 # The tag compiles in the crash points. The summary says what was skipped, and why.

@@ -49,10 +49,17 @@ func (w *Workspace) Diagnose(ctx context.Context) (Diagnosis, error) {
 	s.meta.Home, s.areas = w.home, []area{{areaMeta: areaMeta{Root: "/"}}}
 	s.places = s.newPlaces()
 	spec := sandbox.Spec{Dir: string(w.root), Mask: asStrings(w.state.private()), ForeignMark: w.foreignMark()}
-	dir := layers.Join("areas")
-	all := &overlay.Layers{Root: "/", Lower: "/", Upper: string(dir.Join("upper")), Work: string(dir.Join("work"))}
+	near, far := layers.Join("areas"), w.state.dir.Join("areas")
+	byDir := map[tree.Path]*overlay.Layers{}
+	for _, dir := range []tree.Path{near, far} {
+		byDir[dir] = &overlay.Layers{Root: "/", Lower: "/", Upper: string(dir.Join("upper")), Work: string(dir.Join("work"))}
+	}
 	for _, p := range s.captures() {
-		spec.Captures = append(spec.Captures, sandbox.Capture{Path: string(p), Layers: all})
+		c := sandbox.Capture{Path: string(p), Layers: byDir[far]}
+		if p.In(w.root) {
+			c.Layers = byDir[near]
+		}
+		spec.Captures = append(spec.Captures, c)
 	}
 	for _, f := range sandbox.Diagnose(spec) {
 		d.Findings = append(d.Findings, Finding(f))
@@ -69,7 +76,7 @@ func (w *Workspace) Diagnose(ctx context.Context) (Diagnosis, error) {
 		}
 		d.Findings = append(d.Findings, finding(string(name)+" back end", backend.Check(w.root), "can serve this workspace"))
 	}
-	name, why := w.predict(string(dir))
+	name, why := w.predict(near, far)
 	d.Backend = string(name)
 	d.Findings = append(d.Findings, finding("back end for "+string(w.root), why.err, fmt.Sprintf("%s, %s", name, why.text)))
 	return d, context.Cause(ctx)
@@ -90,10 +97,13 @@ type reason struct {
 	err  error
 }
 
-// predict says which back end auto ends up with.
-func (w *Workspace) predict(layers string) (snapshot.Name, reason) {
-	name := snapshot.Choose(w.root)
-	switch err := sandbox.ProbeOverlay(layers); {
+// predict says which back end auto ends up with, given where the workspace's layers go and the rest.
+func (w *Workspace) predict(near, far tree.Path) (snapshot.Name, reason) {
+	name, err := snapshot.Choose(w.root), sandbox.ProbeOverlay(string(far))
+	if err == nil && near != far {
+		err = sandbox.ProbeOverlay(string(near))
+	}
+	switch {
 	case err == nil && name == snapshot.Overlay:
 		return name, reason{text: "since the workspace is no subvolume or dataset that you may snapshot"}
 	case err == nil, name == snapshot.Btrfs && !errors.Is(err, sandbox.ErrNoNamespaces):

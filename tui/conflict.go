@@ -72,6 +72,9 @@ func (l *layout) addConflicts(answers []answer) {
 		if i+1 < len(conflicts) {
 			shown = min(shown, max(len(after)-l.context, 0))
 		}
+		if shown > 0 {
+			label(dim, "  and then")
+		}
 		lines(plain, after[:shown], 0)
 		rows.to = len(l.rows)
 		l.hunks = append(l.hunks, rows)

@@ -150,18 +150,29 @@ func (f *fileList) nextFile(direction int) bool {
 	return false
 }
 
-// search moves to the next or previous file whose path matches, folded or not.
+// search moves to the next or previous file whose path matches. It opens folded noise only if
+// nothing else does.
 func (f *fileList) search(q query, direction int) bool {
 	if len(f.rows) == 0 {
 		return false
 	}
-	for i := range around(f.rows[f.cursor], len(f.nodes), direction) {
-		if n := &f.nodes[i]; n.kind == fileNode && q.in(n.path) {
+	here, inNoise := f.rows[f.cursor], -1
+	for i := range around(here, len(f.nodes), direction) {
+		switch n := &f.nodes[i]; {
+		case n.kind != fileNode || !q.in(n.path):
+		case n.noise && !f.nodes[here].noise:
+			if inNoise < 0 {
+				inNoise = i
+			}
+		case i != here || inNoise < 0:
 			f.moveTo(f.reveal(i))
 			return true
 		}
 	}
-	return false
+	if inNoise >= 0 {
+		f.moveTo(f.reveal(inNoise))
+	}
+	return inNoise >= 0
 }
 
 func (t *theme) checkbox(l *line, state pickState) {
@@ -217,7 +228,7 @@ func (r *review) drawNode(l *line, n *node) {
 		l.add(s, arrow+label).fill(style{}, " ", l.room-1).fill(t.rule, "┈", widthOf(remark)+1).add(t.dim, remark)
 		return
 	case n.move:
-		label, s = f.at(n.from).MovedFrom+"/ → "+label, t.accent
+		label, s = strings.TrimPrefix(f.at(n.from).MovedFrom, f.nodes[n.parent].path)+"/ → "+label, t.accent
 	case n.noise:
 		s = t.dim
 	case f.isFolded(n) && n.status != 0:

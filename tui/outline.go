@@ -46,7 +46,7 @@ type nodeKey struct {
 }
 
 func (s Section) title() string {
-	return [...]string{"Conflicts", "Flagged", "Deleted", "Edits", "Repository", "Outside the workspace", "Scratch"}[s]
+	return [...]string{"Conflicts", "Look twice", "Deleted", "Changed", "Repository", "Outside the workspace", "Caches and temporary"}[s]
 }
 
 func newOutline(changes []Change, filter string) *outline {

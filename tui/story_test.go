@@ -88,7 +88,7 @@ func TestDiscardingAHunkBecomesFeedback(t *testing.T) {
 func TestWhatMattersComesFirstAndNoiseFolds(t *testing.T) {
 	u := reviewing(t, sample()).sees("▌[ ] M config.toml", "thesis.tex", "▸ node_modules/ 3,000 · 933 kB", "lib/ → pkg/")
 	screen, last := u.text(), 0
-	for _, section := range []string{"Conflicts", "Flagged", "Deleted", "Edits", "Repository"} {
+	for _, section := range []string{"Conflicts", "Look twice", "Deleted", "Changed", "Repository"} {
 		at := strings.Index(screen, "▾ "+section)
 		if at < last {
 			t.Fatalf("%s is out of place:\n%s", section, screen)
@@ -97,7 +97,7 @@ func TestWhatMattersComesFirstAndNoiseFolds(t *testing.T) {
 	}
 	u.types("jj").sees("! runs whenever a shell starts")
 	u.types("/logo\r").sees("Binary file: 4 B → 6 B")
-	u.types("j ").sees("[x] ▸ node_modules/", "3,000 of 3,014 picked", "[~] ▾ Edits")
+	u.types("j ").sees("[x] ▸ node_modules/", "3,000 of 3,014 picked", "[~] ▾ Changed")
 	u.types("/file2999\r ").sees("▌[ ]", "file2999.js", "2,999 of")
 	u.types("/b.go\r").sees("Renamed from lib/b.go", "Mode 644 → 755")
 	u.types("/latest\r").sees("New symlink to v2")

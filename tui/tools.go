@@ -19,6 +19,7 @@ func (r *review) toolCommands() []command {
 			path := r.list.Changes[i].Path
 			r.runProgram(func(t Terminal) error { return r.session.Edit(a.ctx, t, path) })
 		}).hint("edit").unless(i < 0, moveToFile).
+			unless(i >= 0 && r.list.Changes[i].Conflict != "", "Resolve the conflict first, or your own edits would be lost.").
 			unless(i >= 0 && r.list.Changes[i].After.Kind != tree.File, "The session has no regular file there to edit."),
 		bind("!", "open a shell in the session", func() {
 			r.runProgram(func(t Terminal) error { return r.session.Shell(a.ctx, t) })

@@ -138,6 +138,9 @@ func (r *reviewSession) Checkpoints(ctx context.Context) ([]tui.Checkpoint, erro
 	list := make([]tui.Checkpoint, len(checkpoints))
 	for i, cp := range checkpoints {
 		list[i] = tui.Checkpoint{Name: cp.Name, Label: describeCheckpoint(cp), Time: cp.Time, Changes: cp.Changes}
+		if i == 0 && cp.Changes == 0 {
+			list[i].Changes = -1 // Its label says so.
+		}
 	}
 	return list, err
 }

@@ -15,7 +15,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	uv "github.com/charmbracelet/ultraviolet"
@@ -95,7 +94,9 @@ func run() error {
 	if err = errors.Join(err, t.settle("")); err == nil {
 		_, err = os.Stdout.WriteString(t.svg(fg, bg))
 	}
-	return errors.Join(err, cmd.Process.Signal(syscall.SIGTERM), cmd.Wait())
+	// Ctrl-C, unlike a signal, reaches the program behind a script, which can then tidy up.
+	_, quitErr := master.WriteString("\x03")
+	return errors.Join(err, quitErr, cmd.Wait())
 }
 
 func hex(c, fallback color.Color) string {

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/supervisor"
+	"github.com/wouldbe-cli/wouldbe/internal/testenv"
+)
+
+func TestTheQuestionAfterARun(t *testing.T) {
+	for name, c := range map[string]struct{ key, says, left string }{
+		"yes": {"y", "committed 1 added", "a"}, "discard": {"d", "discarded", ""},
+		"keep": {"k", "kept as", "touch"}, "interrupt": {"\x03", "kept as", "touch"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newDesk(t, "", "")
+			d.sit("wouldbe touch a").sees("A a", "commit? [y] yes").types(c.key).sees(c.says, "ended=0")
+			d.expect("ls; wouldbe list 2>/dev/null | awk 'NR > 1 { print $1 }'", c.left)
+		})
+	}
+}
+
+func TestReviewingAfterARun(t *testing.T) {
+	d := newDesk(t, "", "")
+	d.sit("wouldbe sh -c 'touch a b; exit 7'").sees("commit?").types("r").sees("[ ] A b").
+		types(" cy").sees("Committed 1 change").types("q").sees("ended=7")
+	d.expect("ls; wouldbe diff --name-status", "a A b")
+}
+
+func TestInterruptingARunStillAsks(t *testing.T) {
+	d := newDesk(t, "", "")
+	d.sit(`wouldbe sh -c 'touch a; echo working; exec sleep 60'`).sees("working").types("\x03").sees("commit?").types("y").sees("ended=130")
+	d.expect("ls", "a")
+}
+
+func TestSuspendingARunAndItsReview(t *testing.T) {
+	testenv.NeedTool(t, "bash")
+	d := newDesk(t, "", "")
+	u := d.sit("PS1='ready> ' bash --norc -i").sees("ready>")
+	u.types(`wouldbe run -s s -- sh -c 'echo work""ing; read x; echo $x >a'` + "\r").sees("working").types("\x1a").sees("Stopped")
+	u.types("clear; wouldbe status; fg\r").sees("running", "read x").types("typed\r").sees("commit?").types("r").sees("[ ] A a")
+	u.types("\x1a").sees("Stopped").types("fg\r").sees("[ ] A a").types("acy").sees("has ended")
+	u.types("q").seesNo("has ended").sees("Committed").types("exit 0\r").sees("ended=0")
+	d.expect("cat a", "typed")
+}
+
+func TestAFullScreenProgramInASession(t *testing.T) {
+	testenv.NeedTool(t, "less")
+	d := newDesk(t, "seq 100 >a", "")
+	d.sit("LESSHISTFILE=- wouldbe less a").sees("23\n").types("G").sees("100", "(END)").types("q").sees("nothing changed", "ended=0")
+}
+
+// A supervisor is this program run again, so every initialiser before its own delays each start.
+func TestTheSupervisorStartsBeforeSlowInitialisers(t *testing.T) {
+	t.Parallel()
+	program := testenv.Dir(t) + "/wouldbe"
+	testenv.Run(t, "env", "CGO_ENABLED=0", "go", "build", "-buildvcs=false", "-o", program, ".")
+	trace := testenv.Run(t, "env", "GODEBUG=inittrace=1", program, "version")
+	before, _, found := strings.Cut(trace, "/internal/sandbox/supervisor @")
+	if !found {
+		t.Fatalf("%q has no initialiser:\n%s", supervisor.Name, trace)
+	}
+	for _, slow := range []string{"/chroma/", "/cobra @", "/go-diff/", "/bubbletea/", "/ultraviolet @", "init net @", "init net/http @"} {
+		if strings.Contains(before, slow) {
+			t.Errorf("%s is initialised first:\n%s", slow, before)
+		}
+	}
+}
