@@ -67,6 +67,51 @@ func (s *Session) Discard(ctx context.Context, opts DiscardOptions) (*Result, er
 	return result, err
 }
 
+// emptyIfDiscarded is for a session that an undo of the entry id is about to bring back. If a later
+// discard ended it, that only put it aside, and its changes must not come back too: so this takes
+// them out of the head now, and into that discard's record.
+func (s *Session) emptyIfDiscarded(ctx context.Context, id int) error {
+	ids, err := s.w.entryIDs()
+	if err != nil || s.named() {
+		return err
+	}
+	for _, later := range slices.Backward(ids) {
+		e, _ := s.w.readEntry(later)
+		if e.Session != s.dir.Base() || !e.Ends || !s.w.landed(later) {
+			continue
+		} else if later == id || e.Kind != KindDiscard {
+			return nil
+		}
+		path := string(s.w.entryDir(later).Join("record"))
+		r := &recorder{s: s}
+		if r.record, err = recordFormat.Read(path); err == nil && r.Amendments == nil {
+			if err = r.dropAll(ctx); err == nil {
+				err = errors.Join(s.ledger.Sync(), recordFormat.WriteDurably(path, r.record))
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return s.amend(ctx, r.Amendments)
+	}
+	return nil
+}
+
+func (r *recorder) dropAll(ctx context.Context) error {
+	if err := r.s.storeDueCheckpoint(ctx); err != nil {
+		return err
+	}
+	v, err := r.s.survey(ctx)
+	if err != nil {
+		return err
+	}
+	d := &decision{review: &Review{v: v}, drop: change.Picks{}, dropRepos: v.repos.list}
+	for _, c := range v.plan.Changes {
+		d.drop[c] = c.Live
+	}
+	return r.drop(d)
+}
+
 // discardBroken ends a session that cannot be opened. Its files stay until they are as old as an
 // undo may be, for whoever wants to dig in them.
 func (s *Session) discardBroken(ctx context.Context, why error) (*Result, error) {

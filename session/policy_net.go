@@ -7,18 +7,14 @@ import (
 	"io/fs"
 	"net"
 	"net/netip"
-	"os"
 	"slices"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/wouldbe-cli/wouldbe/internal/activity"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/policy"
 	"github.com/wouldbe-cli/wouldbe/internal/proxy"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
-	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -172,7 +168,7 @@ func (n *network) reload() error {
 	n.policy = m.Policy
 	n.proxy.SetRules(rules)
 	for _, at := range n.unforwarded(rules) {
-		if l, err := listenInside(n.control, at); err != nil {
+		if l, err := sandbox.ListenInside(n.control, at); err != nil {
 			n.s.w.notify("%s is not forwarded into the session: %v", at, err)
 		} else {
 			n.forwarded = append(n.forwarded, at)
@@ -180,33 +176,6 @@ func (n *network) reload() error {
 		}
 	}
 	return nil
-}
-
-// listenInside listens in a running sandbox's network, on a socket that its supervisor makes.
-func listenInside(control string, at netip.AddrPort) (net.Listener, error) {
-	family, address := wire.Address{IP: string(at.Addr().AsSlice()), Port: int(at.Port())}.Sockaddr()
-	conn, err := wire.Dial(control)
-	if err != nil {
-		return nil, err
-	}
-	defer conn.Close()
-	if err := conn.Send(wire.Message{Op: wire.Socket, Number: family}); err != nil {
-		return nil, err
-	}
-	m, fds, err := conn.Receive()
-	if err != nil || len(fds) != 1 {
-		wire.CloseAll(fds)
-		return nil, errors.Join(errors.New("no socket was made"), err, m.Err())
-	}
-	socket := os.NewFile(uintptr(fds[0]), at.String())
-	defer socket.Close()
-	if err := unix.Bind(fds[0], address); err != nil {
-		return nil, err
-	}
-	if err := unix.Listen(fds[0], unix.SOMAXCONN); err != nil {
-		return nil, err
-	}
-	return net.FileListener(socket)
 }
 
 func (n *network) close() error {

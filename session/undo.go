@@ -54,6 +54,9 @@ func (w *Workspace) Undo(ctx context.Context, opts UndoOptions) (*Result, error)
 	if err := errors.Join(s.hold(ctx), u.load()); err != nil {
 		return nil, err
 	}
+	if err := s.emptyIfDiscarded(ctx, u.id); err != nil {
+		return nil, err
+	}
 	d, err := u.planFiles(ctx)
 	if err != nil {
 		return nil, err
@@ -179,8 +182,8 @@ func (u *undoer) planFiles(ctx context.Context) (*decision, error) {
 				kept, err := shelf.Stat(u.receipt.Old(f.Path))
 				if err != nil {
 					return err
-				} else if kept.Kind != tree.File {
-					return store.Damaged(string(u.receipt.Old(f.Path)), "is missing: it was the earlier version of "+text.Quote(s.w.show(f.Path)))
+				} else if kept.Kind != tree.File || kept.Size < before.Size {
+					return store.Damaged(string(u.receipt.Old(f.Path)), "is missing or cut short: it was the earlier version of "+text.Quote(s.w.show(f.Path)))
 				}
 				// A program that had the file open may have written to it since: take it as it is.
 				before = kept
