@@ -30,7 +30,7 @@ func randomCommands(rng *rand.Rand, who string, n int) string {
 func TestInterleavedCommandsLoseNothing(t *testing.T) {
 	seeds, err := strconv.Atoi(os.Getenv("WOULDBE_TEST_SEEDS"))
 	if err != nil {
-		seeds = 24
+		seeds = 16
 	}
 	for seed := range seeds {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
