@@ -53,11 +53,18 @@ func TestRenameThatFailsHalfwayIsUndone(t *testing.T) {
 func TestWorkingDirectoriesFollowARename(t *testing.T) {
 	w := newWorld(t)
 	w.outside(plantTree + "mkdir busy")
-	got := w.inside("cd p/q; (" + as("rename-and-write") + "../../p ../../moved); pwd -P; ls; cat a")
+	got := w.inside("cd p/q; (" + as("rename-and-write") + "../../p ../../moved written); pwd -P; ls; cat a")
 	w.equal(got, "ok\n"+w.ws+"/moved/q\na\nr\nwritten\n1")
 	got = w.inside("(cd busy; : >~/in; until [ -e ~/go ]; do :; done; : >late) & until [ -e ~/in ]; do :; done; " +
 		as("rename") + "busy idle; : >~/go; wait $!; ls idle")
 	w.equal(got, "ok\nlate")
+	w.equal(w.warned(), "")
+}
+
+func TestTheCallersDescriptorsFollowARename(t *testing.T) {
+	w := newWorld(t)
+	w.outside(plantTree)
+	w.equal(w.inside(as("rename-and-write")+"p moved /dev/fd/7/written 7<p/q; ls moved/q"), "ok\na\nr\nwritten")
 	w.equal(w.warned(), "")
 }
 

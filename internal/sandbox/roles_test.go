@@ -29,7 +29,7 @@ func play(role string, args []string) int {
 		err = unix.Renameat2(unix.AT_FDCWD, args[0], unix.AT_FDCWD, args[1], unix.RENAME_EXCHANGE)
 	case "rename-and-write":
 		if err = unix.Rename(args[0], args[1]); err == nil {
-			err = os.WriteFile("written", nil, 0o644)
+			err = os.WriteFile(args[2], nil, 0o644)
 		}
 	case "mark":
 		err = unix.Setxattr(args[0], "user.mark", []byte("kept"), 0)

@@ -126,8 +126,13 @@ func hasEntries(e *end) bool {
 func (l *Listener) lift(e *end, c caller) (answer unix.Errno) {
 	l.Moving.Lock()
 	defer l.Moving.Unlock()
-	follow := l.Follow(e.path, c.tid)
+	follow, open := l.Follow(e.path, c.tid), c.heldWithin(e.path)
 	err := lift(e.parent, e.name)
+	for _, dir := range open {
+		if err := l.reopen(c, dir); err != nil {
+			l.Warn("a descriptor of " + dir.path + " did not follow its rename: " + err.Error())
+		}
+	}
 	if stuck, ok := errors.AsType[*stuckError](err); ok {
 		l.Warn("renaming " + e.path + " failed, and " + stuck.Error())
 	}
