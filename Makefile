@@ -8,7 +8,7 @@ LINT    ?= $(or $(shell command -v golangci-lint),$(GO) tool -modfile=tools/lint
 export CGO_ENABLED := 0
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || date +%s)
 
-.PHONY: build share install dist demo picture test bench test-vm test-agents lint clean
+.PHONY: build share install dist demo picture test bench test-stress test-vm test-agents lint clean
 
 build:
 	$(GO) build -ldflags '$(LDFLAGS)' -o bin/wouldbe ./cmd/wouldbe
@@ -40,6 +40,9 @@ test:
 # BENCH='-large' adds the trees of a million files; BENCH='-only start' picks races by name.
 bench: build
 	$(GO) run ./test/bench $(BENCH) bin/wouldbe
+
+test-stress:
+	$(GO) test ./test/stress -v -timeout 2h -sessions 50 -cycles 1000 -files 1000000
 
 test-vm:
 	test/vm/run

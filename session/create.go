@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/fault"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
@@ -45,6 +46,9 @@ func checkName(what, name string) error {
 
 // Create makes a session. If the name is taken, the error is ErrExists.
 func (w *Workspace) Create(ctx context.Context, opts CreateOptions) (*Session, error) {
+	if _, err := realDir(string(w.root)); err != nil {
+		return nil, errNoWorkspace(err)
+	}
 	m := meta{Home: w.home}
 	name := snapshot.Name(cmp.Or(opts.Backend, w.settings.Backend, "auto"))
 	if m.Auto = name == "auto"; m.Auto {
@@ -72,7 +76,8 @@ func (w *Workspace) create(ctx context.Context, opts CreateOptions, m meta, fill
 		return nil, err
 	}
 	defer unlock()
-	if opts.Name != throwaway {
+	// Until it is whole it counts as ended, so that a kill meanwhile leaves no session.
+	if err = s.markEnded(); err == nil && opts.Name != throwaway {
 		err = s.claimName(opts.Name, opts.Stem)
 	}
 	if err == nil {
@@ -84,6 +89,9 @@ func (w *Workspace) create(ctx context.Context, opts CreateOptions, m meta, fill
 	}
 	if err == nil {
 		err = s.saveMeta()
+	}
+	if err == nil {
+		err = removeIfThere(s.dir.Join("ended"))
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.unname(), s.destroy())
@@ -112,6 +120,7 @@ func (s *Session) claimName(name, stem string) error {
 		default:
 			s.name = stem + "-" + store.NewID()[:4]
 		}
+		s.w.reap(s.name)
 		err := os.Symlink(s.dir.Base(), string(s.w.nameLink(s.name)))
 		if !errors.Is(err, fs.ErrExist) {
 			return err
@@ -166,14 +175,35 @@ func (s *Session) markStart() (err error) {
 	return err
 }
 
+func (s *Session) markEnded() error {
+	if err := os.Symlink("ended", string(s.dir.Join("ended"))); !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// reap frees a name whose session was being made, or ended, by a process that has died. It reports
+// whether it did. After any error the name stays, and what is wrong shows when it is used.
+func (w *Workspace) reap(name string) bool {
+	id, err := os.Readlink(string(w.nameLink(name)))
+	s := w.sessionAt(id, name)
+	if err != nil || !exists(s.dir.Join("ended")) {
+		return false
+	}
+	lock, _ := store.TryLock(string(s.dir.Join("lock")))
+	defer lock.Close()
+	return lock != nil && exists(s.dir.Join("ended")) && s.named() && removeIfThere(w.nameLink(name)) == nil
+}
+
 // unname ends the session. Its files stay for as long as a log entry may bring it back.
 func (s *Session) unname() error {
-	if err := os.Symlink("ended", string(s.dir.Join("ended"))); err != nil && !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
+	if err := s.markEnded(); err != nil {
 		return err
 	}
 	if s.name == "" || !s.named() {
 		return nil
 	}
+	fault.Point("ending")
 	return removeIfThere(s.w.nameLink(s.name))
 }
 

@@ -67,15 +67,14 @@ func (w *Workspace) entryIDs() ([]int, error) {
 	return ids, err
 }
 
-// newEntry makes the next entry's directory. Collecting an entry leaves a mark of the highest ID, so
+// nextID numbers the next entry. Collecting an entry leaves a mark of the highest ID, so
 // that one which a script remembers never comes to mean another.
-func (w *Workspace) newEntry() (int, error) {
+func (w *Workspace) nextID() (int, error) {
 	ids, err := w.entryIDs()
 	if err != nil {
 		return 0, err
 	}
-	id := slices.Max(append(ids, readNumber(w.dir.Join("collected")))) + 1
-	return id, os.Mkdir(string(w.entryDir(id)), 0o700)
+	return slices.Max(append(ids, readNumber(w.dir.Join("collected")))) + 1, nil
 }
 
 // readNumber returns the number that a symlink holds, or 0.

@@ -25,17 +25,14 @@ const (
 	idleShare = 20
 	// quiet is how long an agent's writing pauses before that earns a checkpoint.
 	quiet = 3 * time.Second
-	// largeCopy is the size of a copy-up that the user is told of.
-	largeCopy = 512 << 20
 )
 
 // A monitor attends a run: it follows the real workspace, and records bases as the head grows.
 type monitor struct {
-	s      *Session
-	abort  context.CancelCauseFunc
-	group  sync.WaitGroup
-	copied map[tree.Path]bool
-	index  tree.Stamp
+	s     *Session
+	abort context.CancelCauseFunc
+	group sync.WaitGroup
+	index tree.Stamp
 	// seen is the head at the last look, since when it has been so, and saved that at the last checkpoint.
 	seen, saved activityMark
 	since       time.Time
@@ -59,7 +56,7 @@ func latest(touched [][]snapshot.Touch) (m activityMark) {
 
 // startMonitor is called with the session entered.
 func (s *Session) startMonitor(ctx context.Context, abort context.CancelCauseFunc) *monitor {
-	m := &monitor{s: s, abort: abort, copied: map[tree.Path]bool{}}
+	m := &monitor{s: s, abort: abort}
 	after := func(delay time.Duration, work func()) {
 		m.group.Go(func() {
 			if sleep(ctx, delay) {
@@ -142,7 +139,7 @@ func (m *monitor) look(ctx context.Context) error {
 	if err := s.followIndex(ctx, &m.index); err != nil {
 		return err
 	}
-	m.tellOfCopies(touched)
+	s.tellOfCopies(touched)
 	mark := latest(touched)
 	if limit > 0 && mark.size > limit {
 		err := fmt.Errorf("the session holds %s, over its limit of %s, so its command was ended", text.Size(mark.size), text.Size(limit))
@@ -162,20 +159,4 @@ func (m *monitor) look(ctx context.Context) error {
 	}
 	_, err = s.checkpoint(ctx, Checkpoint{Time: time.Now(), Label: "during " + text.Command(s.meta.Command), Automatic: true})
 	return err
-}
-
-// tellOfCopies names each large file that overlayfs had to copy because it was opened for writing.
-func (m *monitor) tellOfCopies(touched [][]snapshot.Touch) {
-	for _, touches := range touched {
-		for _, t := range touches {
-			if !t.CopiedUp || t.Head.Size < largeCopy || t.Head.Btime < m.s.meta.Start || m.copied[t.Path] {
-				continue
-			}
-			m.copied[t.Path] = true
-			if r := m.s.ledger.Get(t.Path); len(r.Versions) > 0 && r.Versions[0].Ref.File == "" {
-				m.s.w.notify("%s (%s) was copied whole because it was opened for writing; on btrfs or XFS that is free, and --pass avoids it",
-					text.Quote(m.s.w.show(t.Path)), text.Size(t.Head.Size))
-			}
-		}
-	}
 }

@@ -251,6 +251,7 @@ func (s *Session) settle(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.tellOfCopies(touched)
 	if last := latest(touched); last.ctime >= s.meta.Start {
 		s.meta.Due = &Checkpoint{Time: time.Now(), Label: "after " + text.Command(s.meta.Command), Automatic: true}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
+	"github.com/wouldbe-cli/wouldbe/internal/fault"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/policy"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
@@ -89,10 +91,12 @@ type Session struct {
 	running bool
 	client  *sandbox.Client
 	git     *gitBlobs
+	// toldOf holds the large copies that the user knows of.
+	toldOf map[tree.Path]bool
 }
 
 func (w *Workspace) sessionAt(id, name string) *Session {
-	s := &Session{w: w, dir: w.dir.Join("sessions/" + id), name: name, git: &gitBlobs{root: w.root}}
+	s := &Session{w: w, dir: w.dir.Join("sessions/" + id), name: name, git: &gitBlobs{root: w.root}, toldOf: map[tree.Path]bool{}}
 	s.blobs = blob.Open(string(s.dir.Join("blobs")))
 	s.saved = blob.Open(string(s.dir.Join("saved")))
 	s.ledger = base.Open(string(s.dir), s.blobs)
@@ -129,6 +133,7 @@ func (w *Workspace) Session(name string) (*Session, error) {
 	if err := checkName("session", name); err != nil {
 		return nil, err
 	}
+	w.reap(name)
 	id, err := os.Readlink(string(w.nameLink(name)))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, failure(ErrNotFound, fmt.Sprintf("there is no session %s in %s", name, w.root), "`wouldbe list` shows the sessions")
@@ -139,7 +144,10 @@ func (w *Workspace) Session(name string) (*Session, error) {
 }
 
 // Names returns the names of the workspace's sessions, sorted.
-func (w *Workspace) Names() ([]string, error) { return tree.Live().List(w.dir.Join("names")) }
+func (w *Workspace) Names() ([]string, error) {
+	names, err := tree.Live().List(w.dir.Join("names"))
+	return slices.DeleteFunc(names, w.reap), err
+}
 
 func (w *Workspace) nameLink(name string) tree.Path { return w.dir.Join("names/" + name) }
 
@@ -328,7 +336,7 @@ func (s *Session) hold(ctx context.Context) error {
 
 func bootID() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return "boot " + strings.TrimSpace(string(id))
+	return "boot " + strings.TrimSpace(string(id)) + fault.Boot()
 }
 
 func (m *meta) unsynced() bool { return m.Suspect || m.Boot != "" && m.Boot != bootID() }

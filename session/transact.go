@@ -13,6 +13,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/commit"
 	"github.com/wouldbe-cli/wouldbe/internal/fault"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -102,7 +103,7 @@ func (w *Workspace) errUnrecoverable(err error) error {
 func (s *Session) transact(ctx context.Context, e entry, rec record, job commit.Job) (id int, err error) {
 	w := s.w
 	e.Time, e.Session, e.Name, e.Runs, e.Command = time.Now(), s.dir.Base(), s.name, s.meta.Runs, s.meta.Command
-	if id, err = w.newEntry(); err != nil {
+	if id, err = w.nextID(); err != nil {
 		return 0, err
 	}
 	job.Dir = w.entryDir(id)
@@ -114,7 +115,11 @@ func (s *Session) transact(ctx context.Context, e entry, rec record, job commit.
 		err = commit.Apply(ctx, job)
 	}
 	landed, concludeErr := w.conclude(context.WithoutCancel(ctx), id, s, &rec)
-	if concludeErr != nil {
+	if concludeErr != nil && err == nil {
+		// It has happened, and an error would say that it has not.
+		w.notify("the %s is done, and the next wouldbe will finish noting that in the session: %v", e.Kind, concludeErr)
+		return id, nil
+	} else if concludeErr != nil {
 		return 0, errors.Join(err, w.errUnrecoverable(concludeErr))
 	} else if landed != nil {
 		w.startJanitor(s)
@@ -140,7 +145,12 @@ func (w *Workspace) shelf(id int, dir tree.Path) tree.Path {
 
 func (s *Session) writeEntry(dir tree.Path, e entry, rec record) error {
 	w := s.w
+	// The link comes first, so that no directory is made that recovery would not find.
 	if err := os.Symlink(dir.Base(), string(w.pendingLink())); err != nil {
+		return err
+	}
+	fault.Point("numbered")
+	if err := os.Mkdir(string(dir), 0o700); err != nil {
 		return err
 	}
 	if err := os.WriteFile(string(s.dir.Join("logged")), nil, 0o600); err != nil {
@@ -228,7 +238,7 @@ func (w *Workspace) finish(ctx context.Context, id int, s *Session, rec *record,
 		}
 	}
 	if s.client != nil {
-		if err := s.client.Refresh(); err != nil {
+		if err := s.client.Refresh(); err != nil && !errors.Is(err, sandbox.ErrEnded) {
 			return nil, err
 		}
 	}

@@ -9,3 +9,6 @@ func Point(string) {}
 
 // SkipSync reports whether a test wants the named sync left out, to show that it matters.
 func SkipSync(string) bool { return false }
+
+// Boot is added to the boot's ID, so that a test can pretend that the machine has restarted.
+func Boot() string { return "" }

@@ -33,3 +33,6 @@ func Point(name string) {
 
 // SkipSync reports whether WOULDBE_SKIP_SYNC names this sync.
 func SkipSync(name string) bool { return os.Getenv("WOULDBE_SKIP_SYNC") == name }
+
+// Boot returns WOULDBE_FAULT_BOOT, which is added to the boot's ID.
+func Boot() string { return os.Getenv("WOULDBE_FAULT_BOOT") }
