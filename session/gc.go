@@ -31,6 +31,17 @@ func (w *Workspace) GC(ctx context.Context, all bool) (Collected, error) {
 	if !exists(w.state.dir) {
 		return Collected{}, nil
 	}
+	var dropped int
+	var expireErr error
+	if all {
+		var ids []int
+		if ids, expireErr = w.entryIDs(); len(ids) > 0 {
+			dropped, expireErr = w.expire(ctx, ids[len(ids)-1])
+		}
+	}
+	c, collectErr := w.collect(ctx, true)
+	c.Entries += dropped
+	// Syncing comes last, since it writes, and the disk may have been full.
 	names, err := w.Names()
 	for _, name := range names {
 		if s, openErr := w.Session(name); openErr == nil {
@@ -39,16 +50,7 @@ func (w *Workspace) GC(ctx context.Context, all bool) (Collected, error) {
 			}
 		}
 	}
-	var dropped int
-	if all && err == nil {
-		var ids []int
-		if ids, err = w.entryIDs(); len(ids) > 0 {
-			dropped, err = w.expire(ctx, ids[len(ids)-1])
-		}
-	}
-	c, collectErr := w.collect(ctx, true)
-	c.Entries += dropped
-	return c, errors.Join(err, collectErr)
+	return c, errors.Join(err, collectErr, expireErr)
 }
 
 // collect removes what has ended in this workspace, and now and then sweeps them all.
@@ -195,6 +197,9 @@ func (w *Workspace) expire(ctx context.Context, upTo int) (int, error) {
 // collectSessions removes the sessions that have ended and that no entry can bring back.
 func (w *Workspace) collectSessions() (removed int, err error) {
 	ids, err := tree.Live().List(w.dir.Join("sessions"))
+	if err == nil {
+		_, err = w.Names() // which frees those that would be left dangling
+	}
 	if err != nil {
 		return 0, err
 	}

@@ -247,10 +247,8 @@ func (s *Session) load() error {
 		s.history = base.OpenHistory(string(s.runDir(m.Runs)), s.git)
 	}
 	s.meta, s.running = m, s.isRunning()
-	if err := s.openAreas(); err != nil {
-		return err
-	}
-	return s.ledger.Load(m.LedgerSize)
+	s.ledger.Expect(m.LedgerSize)
+	return s.openAreas()
 }
 
 func (s *Session) runDir(run int) tree.Path { return s.dir.Join(fmt.Sprintf("run-%d", run)) }

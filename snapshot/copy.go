@@ -119,7 +119,7 @@ type copyArea struct{ *dirArea }
 func (a copyArea) marks() (top mark, err error) {
 	data, err := os.ReadFile(string(a.dir.Join("marks")))
 	if err != nil {
-		return top, err
+		return top, hint.With(err, "the session's files are in "+string(a.head.Real))
 	}
 	if rest, ok := top.decode(data); !ok || len(rest) > 0 {
 		return top, hint.New(fmt.Sprintf("%s is damaged", a.dir.Join("marks")), "the session's files are in "+string(a.head.Real))

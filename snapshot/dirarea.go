@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -38,7 +39,7 @@ func (a *dirArea) verify() error { return errors.Join(mustExist(a.base), mustExi
 func mustExist(r *tree.Root) error {
 	d, err := r.OpenDir(r.At)
 	if err != nil {
-		return fmt.Errorf("the session's files are missing: %w", err)
+		return hint.With(fmt.Errorf("the session's files are missing: %w", err), "mount their filesystem again, or discard the session")
 	}
 	d.Close()
 	return nil

@@ -156,7 +156,9 @@ func edited(st step, now tree.Entry, written int64) bool {
 	if !now.IsDir() {
 		return !untouched(st.New, now)
 	}
-	return now.Mtime != st.New.Mtime || tree.Walk(tree.Live(), st.Path, func(_ tree.Path, n tree.Node) error {
+	// The directory's own mtime proves nothing: XFS moves it in an exchange. What has come into it
+	// has a new ctime.
+	return tree.Walk(tree.Live(), st.Path, func(_ tree.Path, n tree.Node) error {
 		if t := n.Stamp().Time; t > written && t <= n.Ctime {
 			return tree.ErrChanged
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/wouldbe-cli/wouldbe/internal/fault"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -94,6 +95,7 @@ func build(ctx context.Context, pieces []piece, existing map[uint64]tree.Path, t
 	if err := create(dirs); err != nil {
 		return err
 	}
+	fault.Point("staging")
 	err := tree.Spread(ctx, len(files), func(from, to int) error {
 		defer tick(to - from)
 		return create(files[from:to])

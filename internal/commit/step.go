@@ -33,9 +33,9 @@ type step struct {
 func (p *plan) steps() ([]step, error) {
 	var opening, swaps []step
 	closing := map[tree.Path]step{}
-	open := func(at tree.Path, e tree.Entry, stays bool) {
+	open := func(at tree.Path, e tree.Entry, stays bool) (perm uint32) {
 		if e.Perm&0o300 == 0o300 || os.Geteuid() == 0 || int(e.UID) != os.Geteuid() {
-			return
+			return e.Perm
 		}
 		e.Mtime = 0
 		opened := e
@@ -44,6 +44,7 @@ func (p *plan) steps() ([]step, error) {
 		if stays {
 			closing[at] = step{Path: at, Old: opened, New: e}
 		}
+		return opened.Perm
 	}
 	parents := map[tree.Path]bool{}
 	aside := tree.Live().Cursor()
@@ -68,6 +69,10 @@ func (p *plan) steps() ([]step, error) {
 		var err error
 		if st.New, err = s.ready(aside); err != nil {
 			return nil, err
+		}
+		// A donor is still the session's if the commit is rolled back, so opening it is a step too.
+		if s.donated && s.from == nil && st.New.IsDir() {
+			st.New.Perm = open(s.slot, st.New, false)
 		}
 		if final := top.New.Entry; final.IsDir() && final.Perm != st.New.Perm {
 			final.Ino, final.Btime, final.Mtime = st.New.Ino, st.New.Btime, 0
@@ -105,7 +110,9 @@ func (s *swap) ready(aside *tree.Cursor) (tree.Entry, error) {
 		return want, err
 	}
 	if want.IsDir() {
-		want.Perm |= 0o300
+		if !s.donated {
+			want.Perm |= 0o300
+		}
 		err = dir.SetAttrs(name, want)
 	} else if s.donated {
 		err = dir.SetMtime(name, want.Mtime)

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/internal/fault"
 )
 
 // A Log is an append-only file of values. A frame that a crash cut short is not part of it.
@@ -103,6 +105,7 @@ func (l *Log[T]) Append(value T) error {
 	if _, err := f.WriteAt(data, end); err != nil {
 		return err
 	}
+	fault.Point("appended")
 	l.whole = end + int64(len(data))
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/wouldbe-cli/wouldbe/internal/fault"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 )
 
@@ -115,6 +116,7 @@ func (f Format[T]) write(path string, value T, durable bool) error {
 		err = file.Sync()
 	}
 	if err = errors.Join(err, file.Close()); err == nil {
+		fault.Point("writing " + f.Name)
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {
