@@ -31,7 +31,7 @@ func (w *Workspace) createFrom(ctx context.Context, opts CreateOptions, m meta, 
 		if err := s.makeAreas(ctx, backend); err != nil {
 			return err
 		}
-		if err := errors.Join(s.markStart(), s.openAreas(), s.ledger.Load(0)); err != nil {
+		if err := errors.Join(s.markStart(), s.openAreas()); err != nil {
 			return err
 		}
 		s.meta.Unnamed = false
@@ -57,6 +57,9 @@ type filler struct {
 	first map[inodeID]tree.Path
 	// walked is the last real directory whose entries were all given a record.
 	walked tree.Path
+	// fresh is the last directory made where there is no real one, and inFresh writes below it.
+	fresh   tree.Path
+	inFresh *tree.Cursor
 }
 
 func (f *filler) fill(ctx context.Context) error {
@@ -66,6 +69,7 @@ func (f *filler) fill(ctx context.Context) error {
 			return refuseImport(e.Path, why)
 		}
 	}
+	defer f.leaveFresh()
 	for i, e := range entries {
 		if err := cmp.Or(context.Cause(ctx), f.add(e)); err != nil {
 			return err
@@ -101,8 +105,12 @@ func (f *filler) objection(e *bundle.Entry) string {
 	return ""
 }
 
-func (f *filler) add(e *bundle.Entry) error {
-	live, err := tree.Live().Stat(e.Path)
+func (f *filler) add(e *bundle.Entry) (err error) {
+	var live tree.Node
+	if f.fresh == "" || !e.Path.Below(f.fresh) {
+		f.leaveFresh()
+		live, err = tree.Live().Stat(e.Path)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -130,7 +138,21 @@ func (f *filler) add(e *bundle.Entry) error {
 			return err
 		}
 	}
-	return f.put(e)
+	if err := f.put(e); err != nil || f.fresh != "" || live.Exists() || !e.Head.IsDir() {
+		return err
+	}
+	disk, err := headOnDisk(f.s.areaOf(e.Path))
+	if err == nil {
+		f.fresh, f.inFresh = e.Path, disk.Cursor()
+	}
+	return err
+}
+
+func (f *filler) leaveFresh() {
+	if f.fresh != "" {
+		f.inFresh.Close()
+		f.fresh = ""
+	}
 }
 
 // spareStrangers records that the session never had the other real entries of a directory that it
@@ -156,18 +178,31 @@ func (f *filler) put(e *bundle.Entry) error {
 		}
 		f.first[id] = e.Path
 	}
-	return a.Put(e.Path, head)
+	if f.fresh == "" || head.Xattrs != "" || !head.Exists() {
+		return a.Put(e.Path, head)
+	}
+	// With nothing below to look through or to hide, a layer is a plain tree, which is much quicker.
+	dir, name, err := f.inFresh.Parent(e.Path)
+	if err != nil {
+		return err
+	}
+	return dir.Create(name, head)
+}
+
+// headOnDisk returns the directory that takes an area's writes.
+func headOnDisk(a *area) (*tree.Root, error) {
+	m, err := a.Mount()
+	if m.Layers != nil {
+		m.Bind = tree.Path(m.Layers.Upper)
+	}
+	return &tree.Root{Real: m.Bind, At: a.Root}, err
 }
 
 // linkInHead gives a file that has been put in an area another name.
 func linkInHead(a *area, file, name tree.Path) error {
-	m, err := a.Mount()
+	disk, err := headOnDisk(a)
 	if err != nil {
 		return err
-	}
-	disk := &tree.Root{Real: m.Bind, At: a.Root}
-	if m.Layers != nil {
-		disk.Real = tree.Path(m.Layers.Upper)
 	}
 	// Putting a file there makes the directories of an upper layer.
 	if err := a.Put(name, plainDir().WithBytes(nil)); err != nil {

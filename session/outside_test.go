@@ -15,7 +15,9 @@ import (
 
 // TestFromAnotherModule builds and runs the program in docs/api.md, which can import nothing internal.
 func TestFromAnotherModule(t *testing.T) {
-	testenv.NeedTool(t, "go")
+	if exec.Command("env", "GOPROXY=off", "go", "list", "-buildvcs=false", "-deps", ".").Run() != nil {
+		testenv.Missing(t, "needs go, and this module's dependencies in its cache")
+	}
 	if err := sandbox.Available(); err != nil {
 		testenv.Missing(t, err.Error())
 	}

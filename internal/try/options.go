@@ -72,7 +72,7 @@ func parse(args []string) (o options, err error) {
 			}
 		}
 	}
-	if o.args = args; len(args) == 0 && !o.help && !o.version {
+	if o.args = args; len(args)+len(o.lower) == 0 && !o.help && !o.version {
 		return o, errors.New("there is no command to run")
 	}
 	return o, nil

@@ -93,7 +93,7 @@ func (t *try) start(ctx context.Context, b *sandbox) (err error) {
 	case layers == nil:
 		b.s, err = b.w.Create(ctx, opts)
 	default:
-		if b.s, err = b.w.Stack(ctx, layers, opts); err == nil {
+		if b.s, err = b.w.Stack(ctx, layers, opts); err == nil && len(t.args) > 0 {
 			b.layered = true
 			_, err = b.s.Checkpoint(ctx, lowerCheckpoint)
 		}

@@ -64,6 +64,9 @@ func Main(ctx context.Context, args []string, streams Streams, release string) i
 func (t *try) say(message string) { fmt.Fprintln(t.Err, "try: "+text.EscapeLines(message)) }
 
 func (t *try) dispatch(ctx context.Context) (int, error) {
+	if len(t.args) == 0 {
+		return 0, t.merge(ctx)
+	}
 	verb := t.args[0]
 	if verb == "summary" || verb == "commit" || verb == "explore" {
 		if len(t.args) > 1 {
@@ -98,6 +101,19 @@ func (t *try) dispatch(ctx context.Context) (int, error) {
 	}
 	// The exit keeps the shell from giving its own process to the last command.
 	return t.run(ctx, b, shell, "-c", strings.Join(t.args, " ")+"\nexit")
+}
+
+// merge is -L without a command: the changes of the lower sandboxes become those of a new one.
+func (t *try) merge(ctx context.Context) error {
+	b, err := t.open(ctx, t.dir)
+	if err != nil {
+		return err
+	}
+	defer b.close()
+	if err := t.start(ctx, b); err != nil || b.dir != "" {
+		return err
+	}
+	return t.printDir(b, t.Out)
 }
 
 func (t *try) command(b *sandbox, args []string) (cmd session.Command, err error) {
