@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/fault"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -45,7 +44,7 @@ func (s *Session) fork(ctx context.Context, name, checkpoint string) (*Session, 
 	if err = s.hold(ctx); err == nil && checkpoint != "" {
 		state, err = s.manifestOf(ctx, checkpoint)
 	}
-	if err == nil {
+	if err == nil && s.running {
 		_, err = s.capture(ctx)
 	}
 	if err != nil {
@@ -88,15 +87,10 @@ func (s *Session) copyInto(ctx context.Context, fork *Session) error {
 	if err := errors.Join(s.shareCheckpoints(fork), s.sharer().ForkTo(fork.sharer().Ledger)); err != nil {
 		return err
 	}
-	paths := s.ledger.Paths()
-	records := make([]base.Record, len(paths))
-	for i, p := range paths {
-		records[i] = s.ledger.Get(p)
-	}
-	if err := fork.ledger.Set(records); err != nil {
+	if err := s.ledger.CopyTo(string(fork.dir)); err != nil {
 		return err
 	}
-	fork.meta.LedgerSize = fork.ledger.Size()
+	fork.meta.LedgerSize = s.ledger.Size()
 	if fork.meta.Start == 0 {
 		if err := fork.markStart(); err != nil {
 			return err

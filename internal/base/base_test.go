@@ -144,7 +144,10 @@ func TestLostRecordsAreDamage(t *testing.T) {
 	if err := os.Truncate(l.path, l.Size()-1); err != nil {
 		t.Fatal(err)
 	}
-	if err := Open(dir, l.blobs).Load(l.Size()); err == nil || !strings.Contains(err.Error(), l.path) {
+	later := Open(dir, l.blobs)
+	later.Expect(l.Size())
+	later.Get("/1")
+	if err := later.Sync(); err == nil || !strings.Contains(err.Error(), l.path) {
 		t.Fatalf("loading a ledger that was cut short: %v", err)
 	}
 }

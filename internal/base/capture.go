@@ -52,6 +52,9 @@ type steadiness struct {
 
 // Capture records the base of each path of an overlay that has been touched since the last call.
 func (l *Ledger) Capture(ctx context.Context, touches []snapshot.Touch, run Run) error {
+	if err := l.load(); err != nil {
+		return err
+	}
 	c := &capture{Ledger: l, run: run, steady: map[tree.Path]steadiness{}}
 	var fresh []*snapshot.Touch
 	var blind []Record
@@ -81,6 +84,9 @@ func (l *Ledger) Capture(ctx context.Context, touches []snapshot.Touch, run Run)
 
 // Pin records the base of paths that the session has not touched, so that it stays known.
 func (l *Ledger) Pin(ctx context.Context, paths []tree.Path, run Run) error {
+	if err := l.load(); err != nil {
+		return err
+	}
 	var fresh []*snapshot.Touch
 	for _, p := range paths {
 		if l.records[p] == nil {

@@ -84,24 +84,40 @@ type Ledger struct {
 	path    string
 	blobs   *blob.Store
 	records map[tree.Path]*Record
+
+	stale   bool
+	atLeast int64
+	err     error
 }
 
 // Open returns the ledger in a session's directory, not yet read.
 func Open(dir string, blobs *blob.Store) *Ledger {
 	path := filepath.Join(dir, "bases")
-	return &Ledger{ledgerFormat.Log(path), path, blobs, map[tree.Path]*Record{}}
+	return &Ledger{log: ledgerFormat.Log(path), path: path, blobs: blobs, records: map[tree.Path]*Record{}, stale: true}
 }
 
-// Load reads what any process has recorded since the last Load. The log must be at least atLeast
-// long: a record that has been lost would be made again from a later, wrong, real file.
-func (l *Ledger) Load(atLeast int64) error {
-	if err := l.log.Read(l.take); err != nil {
+// Expect says that other processes may have added records, and that the log is at least that long:
+// a record that has been lost would be made again from a later, wrong, real file.
+func (l *Ledger) Expect(size int64) { l.stale, l.atLeast = true, size }
+
+// load reads the log when a record is first needed, so that discarding or forking a large session
+// does not. Get and Paths cannot report its error, so Set and Sync keep doing that.
+func (l *Ledger) load() error {
+	if l.stale {
+		if l.stale, l.err = false, l.log.Read(l.take); l.err == nil && l.log.Size() < l.atLeast {
+			l.err = store.Damaged(l.path, "is missing or cut short")
+		}
+	}
+	return l.err
+}
+
+// CopyTo gives another session, in dir, the same records.
+func (l *Ledger) CopyTo(dir string) error {
+	log, err := tree.Live().Stat(tree.Path(l.path))
+	if err != nil {
 		return err
 	}
-	if l.log.Size() < atLeast {
-		return store.Damaged(l.path, "is missing or cut short")
-	}
-	return nil
+	return tree.Live().Put(tree.Path(dir).Join(filepath.Base(l.path)), log)
 }
 
 func (l *Ledger) take(records []Record) {
@@ -114,11 +130,14 @@ func (l *Ledger) take(records []Record) {
 	}
 }
 
-// Size returns the length of the log, for a later Load to insist on.
-func (l *Ledger) Size() int64 { return l.log.Size() }
+// Size returns the length of the log, for a later Expect.
+func (l *Ledger) Size() int64 { return max(l.log.Size(), l.atLeast) }
 
-// Set stores records, and keeps the slice. The ledger must be loaded.
+// Set stores records, and keeps the slice.
 func (l *Ledger) Set(records []Record) error {
+	if err := l.load(); err != nil {
+		return err
+	}
 	for batch := range slices.Chunk(records, 8192) {
 		if err := l.log.Append(batch); err != nil {
 			return err
@@ -131,6 +150,7 @@ func (l *Ledger) Set(records []Record) error {
 
 // Get returns a path's record. For a path with none, that is a record that drops any other.
 func (l *Ledger) Get(p tree.Path) Record {
+	_ = l.load()
 	if r := l.records[p]; r != nil {
 		return *r
 	}
@@ -139,15 +159,18 @@ func (l *Ledger) Get(p tree.Path) Record {
 
 // Paths returns every path that has a record, in order.
 func (l *Ledger) Paths() []tree.Path {
+	_ = l.load()
 	return slices.SortedFunc(maps.Keys(l.records), tree.Path.Compare)
 }
 
 // Sync makes the records and their contents durable.
 func (l *Ledger) Sync() error {
-	if err := l.blobs.Sync(); err != nil || l.log.Size() == 0 {
+	if err := errors.Join(l.err, l.blobs.Sync()); err != nil {
 		return err
 	}
-	if err := store.Sync(l.path); err != nil {
+	if err := store.Sync(l.path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	return store.Sync(filepath.Dir(l.path))

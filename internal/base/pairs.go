@@ -30,6 +30,9 @@ var Nothing = &tree.Node{}
 // the directories above them. Touches of an overlay must have been captured. owns reports the paths
 // that belong to the area.
 func (l *Ledger) Pairs(ctx context.Context, area snapshot.Area, touches []snapshot.Touch, owns func(tree.Path) bool) ([]Pair, error) {
+	if err := l.load(); err != nil {
+		return nil, err
+	}
 	pairs := make([]Pair, len(touches))
 	for i, t := range touches {
 		pairs[i] = Pair{Path: t.Path, Head: &touches[i].Head, Covers: t.Covers}
