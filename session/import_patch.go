@@ -32,6 +32,8 @@ func (w *Workspace) importPatch(ctx context.Context, r io.Reader, opts CreateOpt
 	files, err := diff.ParsePatch(r)
 	if err != nil {
 		return nil, err
+	} else if len(files) == 0 {
+		return nil, hint.New("the input is empty, so there is nothing to import", "check the command that made it")
 	}
 	p := &patcher{root: w.root, all: cargo{}, umask: umask(), room: 2 * diff.MaxPatch}
 	for _, file := range files {
