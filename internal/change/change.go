@@ -6,10 +6,11 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
+	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -151,11 +152,9 @@ func (c *Change) resolve(p base.Pair, opts Options) (verdict, error) {
 	return pending, nil
 }
 
-// tracksOwners is true for root alone: anyone else sees other users' files under a stand-in owner
-// inside a session, and can give files to nobody.
-func tracksOwners() bool { return euid == 0 }
-
-var euid = os.Geteuid()
+// tracksOwners is true for root alone: anyone else, the root of `unshare -r` too, sees other users'
+// files under a stand-in owner inside a session, and can give files to nobody.
+var tracksOwners = sync.OnceValue(sandbox.OwnsMachine)
 
 func sameAttrs(a, b *tree.Node) bool {
 	return a.Kind == b.Kind && (a.Perm == b.Perm || a.Kind == tree.Symlink) && a.Xattrs == b.Xattrs &&
