@@ -12,9 +12,9 @@ const threeEdits = "sed -i 's/^3$/three/; s/^6$/six/; s/^30$/thirty/' a"
 func TestStoryPickAHunkAndALine(t *testing.T) {
 	d := newDesk(t, "seq 40 >a", threeEdits)
 	u := d.review("three").types("\r] ").sees("1 of 1 picked").types("cy").sees("Committed part of 1 file").seesNo("thirty")
-	d.expect("cat a", counting(40, map[int]string{30: "thirty"}))
+	d.expect("cat a", counting(map[int]string{30: "thirty"}))
 	u.types("g/six\r cy").seesNo("+ six").quits()
-	d.expect("cat a", counting(40, map[int]string{6: "6 six", 30: "thirty"}))
+	d.expect("cat a", counting(map[int]string{6: "6 six", 30: "thirty"}))
 	d.expect("wouldbe diff | grep '^[-+][^-+]'", "-3 +three -6")
 }
 
@@ -31,7 +31,7 @@ func TestStoryPickLinesOfARenamedFile(t *testing.T) {
 	d := newDesk(t, "seq 40 >a", threeEdits+"; mv a b")
 	u := d.review("Renamed from a").types("\r] dy").sees("Discarded part of 1 file").seesNo("thirty")
 	u.sees("Renamed from a").types("g]s] cy").sees("Committed part of 1 file").seesNo("Renamed from").quits()
-	d.expect("ls; cat b", "b "+counting(40, map[int]string{6: "six"}))
+	d.expect("ls; cat b", "b "+counting(map[int]string{6: "six"}))
 	d.expect("wouldbe diff | grep '^[-+][^-+]'", "-3 +three")
 }
 
@@ -43,7 +43,7 @@ func TestStoryResolveAConflictByRegion(t *testing.T) {
 	u = d.sit(`EDITOR='echo edited >' wouldbe review`).sees("✓ the session's").types("\r]3e").sees("Resolve a?").types("y").sees("Resolved a")
 	d.expect("grep -c mine a", "3")
 	u.types("hacy").sees("has ended").quits()
-	d.expect("cat a", counting(40, map[int]string{5: "theirs", 20: "mine theirs", 35: "edited"}))
+	d.expect("cat a", counting(map[int]string{5: "theirs", 20: "mine theirs", 35: "edited"}))
 }
 
 func TestStoryEditShellAndCheck(t *testing.T) {
@@ -77,8 +77,8 @@ func TestStoryFollowARunningSession(t *testing.T) {
 func TestStoryPickerTimelineRewindAndFork(t *testing.T) {
 	d := newDesk(t, "wouldbe run -n -s other -- touch elsewhere", "echo 1 >first; wouldbe checkpoint one")
 	d.inSession("echo 2 >second; wouldbe checkpoint two")
-	u := d.sit("wouldbe").sees("Sessions", "other").types("g\r").sees("A elsewhere").quits()
-	u = d.review("second").types("t").sees("one", "two", "start").types("\r").sees("Changes in two", "A second").seesNo("first")
+	d.sit("wouldbe").sees("Sessions", "other").types("g\r").sees("A elsewhere").quits()
+	u := d.review("second").types("t").sees("one", "two", "start").types("\r").sees("Changes in two", "A second").seesNo("first")
 	u.types("q").sees("Checkpoints").types("jr").sees("Rewind to one?").types("y").sees("Rewound to one").seesNo("A second")
 	d.expect("wouldbe diff -s s --name-status", "A first")
 	u.types("t").sees("Checkpoints").types("Fbranch\r").sees("Forked branch").types("y").sees("wouldbe  branch", "first")
@@ -112,7 +112,7 @@ func TestStoryCommitPatch(t *testing.T) {
 	d := newDesk(t, "seq 40 >a; printf 'x\\r\\ny' >b", threeEdits+"; printf 'x\\r\\nthirty' >b")
 	u := d.sit("EDITOR='sed -i s/thirty/edited/' wouldbe commit -p").sees("(1/2) Commit this hunk").types("s\r").sees("(1/3)")
 	u.types("n\r").sees("(2/3)").types("y\r").sees("(3/3)").types("e\r").sees("(1/1)").types("e\r").sees("ended=0")
-	d.expect("cat a; printf 'x\\r\\nedited' | cmp b", counting(40, map[int]string{6: "six", 30: "edited"}))
+	d.expect("cat a; printf 'x\\r\\nedited' | cmp b", counting(map[int]string{6: "six", 30: "edited"}))
 	d.expect("wouldbe diff a | grep '^[-+][^-+]'", "-3 +three -edited +thirty")
 	u = d.sit("EDITOR='sed -i s/^-3/-4/' wouldbe commit -p").sees("(1/2)").types("e\r").sees("does not fit")
 	u.types("n\rq\r").sees("ended=0")

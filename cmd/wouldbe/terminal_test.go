@@ -54,9 +54,7 @@ func TestAFullScreenProgramInASession(t *testing.T) {
 // A supervisor is this program run again, so every initialiser before its own delays each start.
 func TestTheSupervisorStartsBeforeSlowInitialisers(t *testing.T) {
 	t.Parallel()
-	program := testenv.Dir(t) + "/wouldbe"
-	testenv.Run(t, "env", "CGO_ENABLED=0", "go", "build", "-buildvcs=false", "-o", program, ".")
-	trace := testenv.Run(t, "env", "GODEBUG=inittrace=1", program, "version")
+	trace := testenv.Run(t, "env", "GODEBUG=inittrace=1", "wouldbe", "version")
 	before, _, found := strings.Cut(trace, "/internal/sandbox/supervisor @")
 	if !found {
 		t.Fatalf("%q has no initialiser:\n%s", supervisor.Name, trace)

@@ -82,9 +82,9 @@ func (d *desk) expect(script, want string) {
 	}
 }
 
-// counting is what `seq n` prints, with some lines replaced, as expect wants it.
-func counting(n int, replaced map[int]string) string {
-	words := make([]string, n)
+// counting is what `seq 40` prints, with some lines replaced, as expect wants it.
+func counting(replaced map[int]string) string {
+	words := make([]string, 40)
 	for i := range words {
 		if words[i] = strconv.Itoa(i + 1); replaced[i+1] != "" {
 			words[i] = replaced[i+1]
@@ -171,7 +171,7 @@ func (u *sitter) seesNo(text string) *sitter {
 	return u.until("the end of "+text, func(screen string) bool { return !strings.Contains(screen, text) })
 }
 
-func (u *sitter) quits() *sitter {
+func (u *sitter) quits() {
 	u.Helper()
-	return u.types("q").sees("ended=0")
+	u.types("q").sees("ended=0")
 }
