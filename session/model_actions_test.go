@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"time"
 
 	"pgregory.net/rapid"
@@ -95,6 +97,7 @@ func (m *model) run(a *actor) {
 	if a.want != nil {
 		m.same(view, a.want, a.name+" does not see what it left")
 	}
+	first := view
 	for range 1 + m.dice.IntN(4) {
 		o := drawOp(m.dice, view, m.name("t"))
 		r := m.order(a, o)
@@ -105,6 +108,11 @@ func (m *model) run(a *actor) {
 		}
 		maps.Copy(a.added, gained(view, r.View))
 		maps.Copy(a.removed, gained(r.View, view))
+		// Early in a run, overlay cannot tell a file that was copied up unwritten, and that the user
+		// then deletes, from one that the command moved there. The review shows it as added.
+		if m.backend == "overlay" && slices.Contains([]string{"touch", "link", "chmod", "xattr", "unxattr"}, o.Verb) {
+			maps.Copy(a.added, factsOf(testenv.Picture{o.Path: r.View[o.Path]}))
+		}
 		view = r.View
 	}
 	if !oneOf(m.dice, false, false, true) {
@@ -112,6 +120,21 @@ func (m *model) run(a *actor) {
 		m.stop(a)
 	}
 	independent()
+	m.nothingHidden(a, first, view)
+}
+
+// nothingHidden checks that what a command did to the lines of files is pending, or real already.
+func (m *model) nothingHidden(a *actor, before, after testenv.Picture) {
+	p, result := m.pending(a), maps.Clone(m.live)
+	maps.Copy(result, p.after)
+	landing := factsOf(result)
+	for wanted, list := range map[bool]facts{true: gained(before, after), false: gained(after, before)} {
+		for f := range list {
+			if landing[f] != wanted && p.conflicts[f.path] == "" && !strings.HasPrefix(f.text, "mode") && !before[f.path].IsDir() && !after[f.path].IsDir() {
+				m.t.Fatalf("the review hides what %s did to %q in %q: it has %v, and would land %v", a.name, f.text, f.path, after[f.path], result[f.path])
+			}
+		}
+	}
 }
 
 // pause ends a run, or lets it last until the real workspace is watched.
@@ -179,7 +202,7 @@ func (m *model) rewind(a *actor) {
 	back(cp.name)
 	m.arrive(a, cp)
 	if oneOf(m.dice, false, true) {
-		m.check(m.t)
+		m.check(nil)
 		back(left.name)
 		m.samePending(m.pending(a), left.pending, "the state that a rewind left cannot be had back")
 		a.want = left.want

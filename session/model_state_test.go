@@ -21,7 +21,7 @@ import (
 
 // A model is what the test knows of one workspace.
 type model struct {
-	t                  *rapid.T
+	t                  rapid.TB
 	ctx                context.Context
 	top, root, backend string
 	w                  *session.Workspace
@@ -192,6 +192,9 @@ func (m *model) pending(a *actor) pending {
 			return err
 		}
 		for _, c := range r.WithoutRenames().Changes {
+			if strings.HasPrefix(c.Path, "/") {
+				return fmt.Errorf("%s, outside the workspace, is pending as %v, from %v: %s", c.Path, m.shot(c.After()), m.shot(c.Before()), c.Conflict)
+			}
 			if p.after[c.Path] = m.shot(c.After()); c.Conflict != "" {
 				p.conflicts[c.Path] = c.Conflict
 			}

@@ -46,6 +46,11 @@ func TestStories(t *testing.T) {
 			refresh
 			pending
 			run test -f a/n`,
+		"a commit's own new link is no race": `
+			user ln a h
+			refresh
+			run ln a n; rm h
+			commit`,
 		"a rewind does not adopt the user's files": `
 			run echo theirs >n
 			checkpoint c

@@ -178,7 +178,12 @@ func (c *capture) observe(live *tree.Cursor, t *snapshot.Touch) (Record, error) 
 		return Record{}, err
 	}
 	r := Of(t.Path, v)
-	if !now.Exists() {
+	if !now.Exists() && t.Head.IsDir() && t.Head.Btime != 0 && t.Head.Btime < c.run.Start {
+		// The command did not make it: it was put in the layer, for a mount, as the real one's likeness.
+		v.Entry = t.Head.Entry
+		v.Entry.Ino = 0
+		return Of(t.Path, v), nil
+	} else if !now.Exists() {
 		// An absence has no ctime of its own, but a deletion moves the parent's.
 		if parent, err = c.nearest(t.Path); err != nil {
 			return r, err

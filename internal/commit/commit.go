@@ -114,7 +114,7 @@ func Apply(ctx context.Context, job Job) error {
 		return err
 	}
 	fault.Point("journalled")
-	if err := recheck(ctx, job.Edits); err != nil {
+	if err := recheck(ctx, job.Edits, len(job.Links) > 0); err != nil {
 		return err
 	}
 	if err := plan.apply(ctx, j.Steps); err != nil {
@@ -142,8 +142,9 @@ func ReadReceipt(dir tree.Path) (*Receipt, error) {
 	return &r, err
 }
 
-// recheck makes sure that every target is still the version that the plan saw.
-func recheck(ctx context.Context, edits []tree.Edit) error {
+// recheck makes sure that every target is still the version that the plan saw. linked means that
+// staging has linked to real files, which moves the ctime under each of their names.
+func recheck(ctx context.Context, edits []tree.Edit, linked bool) error {
 	return tree.Spread(ctx, len(edits), func(from, to int) error {
 		live := tree.Live().Cursor()
 		defer live.Close()
@@ -164,6 +165,9 @@ func recheck(ctx context.Context, edits []tree.Edit) error {
 			now, err := dir.Lstat(name)
 			if err != nil {
 				return err
+			}
+			if linked && now.Links > e.Old.Links && now.Kind == tree.File && untouched(e.Old.Entry, now) {
+				continue
 			}
 			if now.Kind != e.Old.Kind || now.IsDir() && (now.Ino != e.Old.Ino || now.Perm != e.Old.Perm) ||
 				!now.IsDir() && now.Stamp() != e.Old.Stamp() {
