@@ -54,7 +54,18 @@ func (w *Workspace) Create(ctx context.Context, opts CreateOptions) (*Session, e
 	if m.Auto = name == "auto"; m.Auto {
 		name = snapshot.Choose(w.root)
 	}
-	return w.create(ctx, opts, m, func(s *Session) error { return s.makeAreas(ctx, name) })
+	return w.create(ctx, opts, m, func(s *Session) error {
+		err := s.makeAreas(ctx, name)
+		if err == nil || !m.Auto || name == snapshot.Overlay || ctx.Err() != nil {
+			return err
+		}
+		// Only now is it known where the snapshot would have to be kept.
+		w.notify("using overlay, since %s cannot be used: %v", name, err)
+		if err := s.destroyAreas(); err != nil {
+			return err
+		}
+		return s.makeAreas(ctx, snapshot.Overlay)
+	})
 }
 
 // create claims a name and lets fill make the session's areas. Others wait on its lock meanwhile.

@@ -90,9 +90,10 @@ func (d *Dir) listXattrs(name string) ([]string, error) {
 		var buf [256]byte
 		n, _, errno := unix.Syscall6(unix.SYS_LISTXATTRAT, uintptr(d.fd), uintptr(unsafe.Pointer(p)), unix.AT_SYMLINK_NOFOLLOW,
 			uintptr(unsafe.Pointer(&buf)), uintptr(len(buf)), 0)
-		if errno == 0 {
+		switch errno {
+		case 0:
 			return strings.FieldsFunc(string(buf[:n]), func(r rune) bool { return r == 0 }), nil
-		} else if errno == unix.ENOSYS || errno == unix.EPERM {
+		case unix.ENOSYS, unix.EPERM:
 			noXattrat.Store(true)
 		}
 	}

@@ -104,6 +104,9 @@ func (p *planner) cover(layers *overlay.Layers, path string, nested bool) error 
 	}
 	p.add(m)
 	for _, point := range inner {
+		if strings.Contains(point, "/.zfs/snapshot/") {
+			continue // ZFS mounted it when it was looked at, and overlay refuses to reach an automount point
+		}
 		if err := p.submount(layers, point); err != nil {
 			return err
 		}
