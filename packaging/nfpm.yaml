@@ -4,6 +4,7 @@ arch: ${GOARCH}
 version: ${PACKAGE_VERSION}
 version_schema: none
 section: utils
+license: MIT
 maintainer: The wouldbe project <maintainers@wouldbe.invalid>
 description: |-
   Copy-on-write workspaces for commands and coding agents

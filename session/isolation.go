@@ -78,8 +78,15 @@ func (s *Session) isolate(spec *sandbox.Spec) error {
 		}
 	}
 	private := s.dir.Join("private")
-	if err := os.MkdirAll(string(private.Join("cache")), 0o700); err != nil {
+	if err := errors.Join(os.MkdirAll(string(private.Join("cache")), 0o700), os.MkdirAll(string(private.Join("tmp")), 0o700)); err != nil {
 		return err
+	}
+	standIns := map[string]string{}
+	for _, in := range s.meta.Policy.State.StandIns {
+		var err error
+		if standIns[in.Variable], err = s.meta.Policy.State.Make(in, private); err != nil {
+			return err
+		}
 	}
 	if s.meta.Isolation == confined {
 		head := mounts[&s.areas[0]].Bind
@@ -91,7 +98,10 @@ func (s *Session) isolate(spec *sandbox.Spec) error {
 	} else {
 		private = s.bindPrivate(spec, private)
 	}
-	spec.Env = setEnv(spec.Env, "TMPDIR", string(private))
+	spec.Env = setEnv(spec.Env, "TMPDIR", string(private.Join("tmp")))
+	for name, dir := range standIns {
+		spec.Env = setEnv(spec.Env, name, string(private.Join(dir)))
+	}
 	for name, dir := range cacheVariables() {
 		spec.Env = setEnv(spec.Env, name, string(private.Join("cache").Join(dir)))
 	}
@@ -101,11 +111,15 @@ func (s *Session) isolate(spec *sandbox.Spec) error {
 // bindPrivate puts the session's private directory over each temporary one that hides nothing of
 // the user's, and returns one of them.
 func (s *Session) bindPrivate(spec *sandbox.Spec, private tree.Path) tree.Path {
-	inside := tree.Path("/dev/shm")
+	var inside tree.Path
 	for _, dir := range slices.Backward(s.places.temporary) {
 		if !s.w.root.In(dir) && !s.meta.Home.In(dir) && !s.w.state.dir.In(dir) {
 			spec.Captures, inside = append(spec.Captures, sandbox.Capture{Path: string(dir), Bind: string(private)}), dir
 		}
+	}
+	if inside == "" {
+		inside = "/dev/shm"
+		spec.Captures = append(spec.Captures, sandbox.Capture{Path: string(inside), Bind: string(private)})
 	}
 	return inside
 }

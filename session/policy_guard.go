@@ -241,7 +241,7 @@ func (g *guard) tellOfRefusals(hosts []activity.Host) {
 // settlePolicy is called once after each run, also one that was killed, before the head is read,
 // discarded or removed. The session is entered. A failure must not make the session unusable.
 func (s *Session) settlePolicy() {
-	if err := s.sharer().Finish(s.head()); err != nil {
+	if err := errors.Join(s.sharer().Finish(s.head()), s.meta.Policy.State.ReturnLogins(s.dir.Join("private"))); err != nil {
 		s.w.notify("%v; the session %s keeps its copy until it is discarded", err, s.name)
 	}
 }

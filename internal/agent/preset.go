@@ -34,6 +34,8 @@ type Preset struct {
 	Pass, Hide, Reveal []string
 	// MoreDirs are its other directories. They are made if missing, as a hidden home is read-only.
 	MoreDirs []string
+	// StandIn is the variable that moves Dir, with any suffix that the agent adds to its value.
+	StandIn []string
 
 	Logins, Histories, Private      []string
 	Keyed, SharedKeys, ReviewedKeys []string
@@ -51,7 +53,7 @@ func (p *Preset) Fields() []Field {
 	return []Field{
 		{"commands", &p.Commands, false}, {"packages", &p.Packages, false}, {"allow", &p.Allow, false},
 		{"reveal-env", &p.RevealEnv, false}, {"set-env", &p.SetEnv, false}, {"dir", &p.Dir, true},
-		{"more-dirs", &p.MoreDirs, false},
+		{"more-dirs", &p.MoreDirs, false}, {"stand-in", &p.StandIn, true},
 		{"logins", &p.Logins, false}, {"histories", &p.Histories, false}, {"pass", &p.Pass, false},
 		{"hide", &p.Hide, false}, {"reveal", &p.Reveal, false}, {"private", &p.Private, false},
 		{"keyed", &p.Keyed, true}, {"reviewed-keys", &p.ReviewedKeys, false}, {"shared-keys", &p.SharedKeys, false},

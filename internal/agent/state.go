@@ -36,7 +36,8 @@ type State struct {
 	// Private holds absolute patterns, where * stays within one name. What they cover is no change.
 	Private []string
 	// Dirs must exist in the real tree before a run.
-	Dirs []string
+	Dirs     []string
+	StandIns []StandIn
 }
 
 // Add takes in the files of a preset. One for which apart is true is left to other rules.
@@ -65,6 +66,7 @@ func (s *State) Add(p Preset, at Places, apart func(tree.Path) bool) {
 			s.Private = append(s.Private, pattern)
 		}
 	}
+	s.addStandIn(p, at)
 	slices.Sort(s.Dirs)
 	s.Dirs = slices.Compact(s.Dirs)
 }

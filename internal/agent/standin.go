@@ -1,0 +1,97 @@
+package agent
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A StandIn replaces an agent's directory where home cannot be captured, for an agent that must
+// create files there. It is a private directory of links to the real entries, so logins and
+// transcripts are still the real ones, and settings are still read-only.
+type StandIn struct {
+	// Variable points the agent at a directory, and it looks for Suffix below that.
+	Variable, Suffix string
+	Real             tree.Path
+}
+
+func (s *State) addStandIn(p Preset, at Places) {
+	dirs := at.Paths("$dir")
+	if len(p.StandIn) == 0 || len(dirs) == 0 {
+		return
+	}
+	variable, suffix, _ := strings.Cut(p.StandIn[0], "/")
+	if in := (StandIn{variable, suffix, tree.Path(Resolve(dirs[0]))}); !slices.Contains(s.StandIns, in) {
+		s.StandIns = append(s.StandIns, in)
+	}
+}
+
+// Make fills a stand-in below private, and returns the value for its Variable, relative to private.
+func (s State) Make(in StandIn, private tree.Path) (string, error) {
+	// The command can write below private, so no symlink there is followed.
+	at := private
+	for name := range strings.SplitSeq(in.below(private).Rel(private), "/") {
+		at = at.Join(name)
+		if err := tree.Live().Put(at, tree.Node{Entry: tree.Entry{Kind: tree.Directory, Perm: 0o700, UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())}}); err != nil {
+			return "", err
+		}
+	}
+	dir, err := tree.OpenDir(at)
+	if err != nil {
+		return "", err
+	}
+	defer dir.Close()
+	names, err := tree.Live().List(in.Real)
+	for _, f := range s.Files {
+		// A link to a login that is not there makes logging in fail, and not seem to work and be lost.
+		if f.Kind == Login && f.Path.Dir() == in.Real {
+			names = append(names, f.Path.Base())
+		}
+	}
+	for _, name := range names {
+		real := in.Real.Join(name)
+		if slices.ContainsFunc(s.Private, func(pattern string) bool { return covers(pattern, real) }) {
+			continue
+		}
+		if linkErr := unix.Symlinkat(string(real), dir.FD(), name); !errors.Is(linkErr, fs.ErrExist) {
+			err = errors.Join(err, linkErr)
+		}
+	}
+	return filepath.Base(in.Variable), err
+}
+
+func (in StandIn) below(private tree.Path) tree.Path {
+	return private.Join(filepath.Join(filepath.Base(in.Variable), filepath.Clean("/"+in.Suffix)))
+}
+
+// ReturnLogins moves to the real directory each newer login that has taken the place of its link.
+func (s State) ReturnLogins(private tree.Path) (err error) {
+	for _, in := range s.StandIns {
+		for _, f := range s.Files {
+			if f.Kind != Login || f.Path.Dir() != in.Real {
+				continue
+			}
+			at := in.below(private).Join(f.Path.Base())
+			own, ownErr := tree.Live().Stat(at)
+			real, realErr := tree.Live().Stat(f.Real)
+			if err = errors.Join(err, ownErr, realErr); own.Kind != tree.File {
+				continue
+			}
+			if own.Size > 0 && own.Mtime >= real.Mtime {
+				own.Perm, own.Xattrs = 0o600, ""
+				if putErr := tree.Live().Put(f.Real, own); putErr != nil {
+					return putErr
+				}
+			}
+			err = errors.Join(err, tree.RemoveAll(at))
+		}
+	}
+	return err
+}
