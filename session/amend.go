@@ -11,6 +11,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
 	"github.com/wouldbe-cli/wouldbe/internal/fault"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
+	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -46,6 +47,13 @@ var amendmentFormat = store.Format[[]amendment]{Name: "amendments", Version: 1}
 
 func following(a action, p tree.Path) amendment {
 	return amendment{Action: a, Record: base.Record{Path: p}}
+}
+
+// unchangedDir returns the amendment that stands in for a directory which the user has removed or
+// replaced. What the session has below it is then a conflict.
+func unchangedDir(p tree.Path) amendment {
+	dir := blob.Version{Entry: plainDir().Entry}
+	return amendment{Action: put, Record: base.Of(p, dir), Head: dir}
 }
 
 // putting returns the amendment that gives a path the head and the base.
@@ -104,10 +112,14 @@ type editor struct {
 	dirs []tree.Edit
 	// known is a directory that the head is known to have.
 	known tree.Path
+	// made are the bases of directories that stand where the user now has something else.
+	made []base.Record
+	// vanished are the paths that follow a real one which is absent.
+	vanished map[tree.Path]bool
 }
 
 func (s *Session) applyAmendments(ctx context.Context, amendments []amendment) error {
-	e := &editor{s: s, head: s.head()}
+	e := &editor{s: s, vanished: map[tree.Path]bool{}, head: s.head()}
 	if slices.ContainsFunc(amendments, func(a amendment) bool { return a.Action != rebase }) {
 		s.meta.willWrite()
 		if err := errors.Join(s.saveMetaDurably(), s.hold(ctx)); err != nil {
@@ -148,19 +160,20 @@ func (s *Session) applyAmendments(ctx context.Context, amendments []amendment) e
 			return err
 		}
 	}
-	if len(e.dirs) > 0 {
-		if err := s.markListed(ctx, records); err != nil {
+	if records = append(records, e.made...); len(e.dirs)+len(e.vanished) > 0 {
+		if err := e.reconcile(ctx, records); err != nil {
 			return err
 		}
 	}
 	return s.setRecords(records, forgotten)
 }
 
-// markListed marks the records of directories that hide the real ones, as one that is put back after
-// a deletion does. What they hide would otherwise pass for deleted by the command.
-func (s *Session) markListed(ctx context.Context, records []base.Record) error {
-	covers := map[tree.Path]bool{}
-	for _, a := range s.areas {
+// reconcile fits records to what the writes have left in overlay layers. A directory that is put
+// back after a deletion hides the real one, and what it hides must not pass for deleted by the
+// command. A path that has left no whiteout follows the real one, and has no base any more.
+func (e *editor) reconcile(ctx context.Context, records []base.Record) error {
+	for i := range e.s.areas {
+		a := &e.s.areas[i]
 		if a.Base() != nil {
 			continue
 		}
@@ -168,14 +181,15 @@ func (s *Session) markListed(ctx context.Context, records []base.Record) error {
 		if err != nil {
 			return err
 		}
-		for _, t := range touches {
-			if t.Covers && t.Head.IsDir() {
-				covers[t.Path] = true
+		for j := range records {
+			r := &records[j]
+			at, touched := slices.BinarySearchFunc(touches, r.Path, func(t snapshot.Touch, p tree.Path) int { return t.Path.Compare(p) })
+			if touched {
+				r.Listed = r.Listed || touches[at].Covers && touches[at].Head.IsDir()
+			} else if e.vanished[r.Path] && e.s.areaOf(r.Path) == a && !base.Covered(touches, r.Path) {
+				r.Drop = true
 			}
 		}
-	}
-	for i, r := range records {
-		records[i].Listed = r.Listed || covers[r.Path]
 	}
 	return nil
 }
@@ -235,7 +249,9 @@ func (e *editor) apply(a amendment) (record base.Record, gone bool, err error) {
 	if v.Ref.File != "" {
 		live = s.blobs.Node(v) // so that head and base are one version, whatever the user does meanwhile
 	}
-	record = base.Of(p, v)
+	if record = base.Of(p, v); !live.Exists() {
+		e.vanished[p] = true
+	}
 	record.Listed = live.IsDir() && s.ledger.Get(p).Listed
 	if err = e.put(p, live); err == nil && live.Kind == tree.File && v.Ref.File == "" {
 		head, err = e.head.Stat(p)
@@ -287,6 +303,10 @@ func (e *editor) makeDir(p tree.Path) error {
 	head, err := e.head.Stat(p)
 	if err == nil && !head.IsDir() {
 		if head, err = tree.Live().Stat(p); !head.IsDir() {
+			// Left to be observed, the user's file would become the base, and be replaced unasked.
+			if head.Exists() {
+				e.made = append(e.made, unchangedDir(p).Record)
+			}
 			head = plainDir()
 		}
 		if err == nil {

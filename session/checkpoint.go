@@ -148,7 +148,7 @@ func (s *Session) checkpoint(ctx context.Context, cp Checkpoint) (Checkpoint, er
 	}
 	if err == nil && s.meta.Due != nil {
 		s.meta.Due = nil
-		err = s.saveMeta()
+		err = s.saveMetaDurably()
 	}
 	return m.Checkpoint, err
 }

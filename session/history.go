@@ -170,11 +170,16 @@ func (s *Session) planRewind(ctx context.Context, state manifest, paths []string
 			stays[p] = true
 		}
 	}
+	// A directory that the manifest does not have, above something that it has, was real and unchanged.
+	above := map[tree.Path]bool{}
 	for p, entry := range state {
 		if !f.match(p, false) {
 			continue
 		}
 		stay(p)
+		for dir := p.Dir(); entry.Head.Entry.Exists() && !above[dir]; dir = dir.Dir() {
+			above[dir] = true
+		}
 		a, head := amendment{Action: put, Record: s.baseFor(entry)}, s.saved.Node(entry.Head)
 		if now := findPair(v.pairs, p); now != nil {
 			if same, _ := change.Equal(now.Head, &head); same {
@@ -218,6 +223,14 @@ func (s *Session) planRewind(ctx context.Context, state manifest, paths []string
 			amendments = append(amendments, following(follow, c.Path))
 		} else {
 			amendments = append(amendments, following(followAll, c.Path))
+		}
+	}
+	for dir := range above {
+		live, err := tree.Live().Stat(dir)
+		if err != nil {
+			return nil, err
+		} else if _, kept := state[dir]; !kept && !live.IsDir() {
+			amendments = append(amendments, unchangedDir(dir))
 		}
 	}
 	return amendments, f.unmatched()

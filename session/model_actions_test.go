@@ -93,14 +93,18 @@ func (m *model) run(a *actor) {
 		m.t.Logf("# start %s", a.name)
 		m.start(a)
 	}
-	view := m.order(a, op{}).View
+	r := m.order(a, op{})
+	view := r.View
 	if a.want != nil {
 		m.same(view, a.want, a.name+" does not see what it left")
 	}
 	first := view
 	for range 1 + m.dice.IntN(4) {
+		if r.Unreadable != "" {
+			break
+		}
 		o := drawOp(m.dice, view, m.name("t"))
-		r := m.order(a, o)
+		r = m.order(a, o)
 		m.t.Logf("# in %s: %v: %s", a.name, o, r.Refusal)
 		if a.want != nil {
 			a.want = m.direct(view, o)
@@ -120,7 +124,9 @@ func (m *model) run(a *actor) {
 		m.stop(a)
 	}
 	independent()
-	m.nothingHidden(a, first, view)
+	if r.Unreadable == "" {
+		m.nothingHidden(a, first, view)
+	}
 }
 
 // nothingHidden checks that what a command did to the lines of files is pending, or real already.

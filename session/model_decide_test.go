@@ -101,8 +101,13 @@ func (m *model) commitWith(a *actor, opts session.CommitOptions, andUndo bool) {
 
 // traced checks that the real files have gained and lost nothing but what is accounted for.
 func (m *model) traced(before testenv.Picture, mayCome, mayGo facts, marked bool) {
+	emptied := map[string]bool{}
+	for f := range mayGo {
+		// A directory that goes with all in it takes its mode along, whoever set that.
+		emptied[f.path] = before[f.path].IsDir() && m.live[f.path].Mode == 0
+	}
 	for f := range gained(m.live, before) {
-		if !mayGo[f] {
+		if !mayGo[f] && !emptied[f.path] {
 			m.t.Fatalf("%q has lost %q:%s", f.path, f.text, m.live.Diff(before))
 		}
 	}

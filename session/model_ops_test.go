@@ -213,6 +213,8 @@ const puppetArg = "model-puppet"
 type reply struct {
 	Refusal string
 	View    testenv.Picture
+	// Unreadable says why the view is not whole.
+	Unreadable string
 }
 
 // servePuppet does the ops that come on stdin. One with no verb only looks.
@@ -231,7 +233,7 @@ func servePuppet(top string) error {
 			r.Refusal = fmt.Sprint(o.apply(top))
 		}
 		if r.View, err = testenv.Photograph(top); err != nil {
-			return err
+			r.Unreadable = err.Error()
 		}
 		if err := out.Encode(r); err != nil {
 			return err

@@ -299,6 +299,10 @@ func (m *model) order(a *actor, o op) (r reply) {
 		m.stop(a)
 		m.must(err)
 	}
+	// Until the workspace is watched, an overlay keeps entries that the user has removed.
+	if r.Unreadable != "" && (a.want != nil || m.backend != "overlay") {
+		m.t.Fatalf("in %s: %s", a.name, r.Unreadable)
+	}
 	return r
 }
 

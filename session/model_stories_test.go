@@ -51,6 +51,32 @@ func TestStories(t *testing.T) {
 			refresh
 			run ln a n; rm h
 			commit`,
+		"an undo's own fresh mtime is no race": `
+			user ln a h
+			refresh
+			run ln a n; rm h
+			commit
+			undo`,
+		"a rewind does not put a directory in place of the user's file": `
+			run echo theirs >d/n
+			checkpoint c
+			user rm -r d; echo mine >d
+			rewind start
+			run true
+			rewind c
+			pending d! d/n!`,
+		"a directory from an earlier run can be renamed": `
+			run mkdir -p n/m; echo theirs >n/m/a
+			run mv n moved; rm -r d; cp -a moved n
+			run mv n d
+			pending d/a d/e/b d/m/a moved/m/a`,
+		"a rewind does not bring back the user's deleted directory unasked": `
+			run echo theirs >d/n
+			checkpoint c
+			user rm -r d
+			rewind start
+			rewind c
+			pending d/n!`,
 		"a rewind does not adopt the user's files": `
 			run echo theirs >n
 			checkpoint c

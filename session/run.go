@@ -182,7 +182,7 @@ func (s *Session) tryStart(ctx context.Context, cmd Command, spec sandbox.Spec) 
 		r.cancel(err)
 		r.lock.Close()
 		s.meta = before
-		return nil, errors.Join(err, s.saveMeta())
+		return nil, errors.Join(err, s.saveMetaDurably())
 	}
 	r.guard.start(ctx, r.box, r.cancel)
 	r.monitor = s.startMonitor(ctx, r.cancel)
@@ -256,8 +256,20 @@ func (s *Session) settle(ctx context.Context) error {
 		s.meta.Due = &Checkpoint{Time: time.Now(), Label: "after " + text.Command(s.meta.Command), Automatic: true}
 	}
 	s.meta.Unsettled, s.meta.LedgerSize = false, s.ledger.Size()
-	if err := s.saveMeta(); err != nil {
+	if err := s.saveSettled(); err != nil {
 		return err
 	}
 	return tree.RemoveAll(s.runDir(s.meta.Runs))
+}
+
+// saveSettled saves the state after a run. If that is not durable, a power loss before the janitor's
+// sync may leave it unreadable, which is only worth risking for a first run that was over in a moment.
+func (s *Session) saveSettled() error {
+	if s.meta.Runs <= 1 && time.Since(time.Unix(0, s.meta.Start)) < 2*time.Second {
+		return s.saveMeta()
+	}
+	if err := s.ledger.Sync(); err != nil {
+		return err
+	}
+	return s.saveMetaDurably()
 }

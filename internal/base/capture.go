@@ -37,6 +37,7 @@ type Run struct {
 type capture struct {
 	*Ledger
 	run     Run
+	touches []snapshot.Touch
 	deleted atomic.Int64
 	// whiteouts means that the session has removed something real, or moved it.
 	whiteouts bool
@@ -55,7 +56,7 @@ func (l *Ledger) Capture(ctx context.Context, touches []snapshot.Touch, run Run)
 	if err := l.load(); err != nil {
 		return err
 	}
-	c := &capture{Ledger: l, run: run, steady: map[tree.Path]steadiness{}}
+	c := &capture{Ledger: l, run: run, touches: touches, steady: map[tree.Path]steadiness{}}
 	var fresh []*snapshot.Touch
 	var blind []Record
 	var cover tree.Path
@@ -178,8 +179,9 @@ func (c *capture) observe(live *tree.Cursor, t *snapshot.Touch) (Record, error) 
 		return Record{}, err
 	}
 	r := Of(t.Path, v)
-	if !now.Exists() && t.Head.IsDir() && t.Head.Btime != 0 && t.Head.Btime < c.run.Start {
-		// The command did not make it: it was put in the layer, for a mount, as the real one's likeness.
+	if !now.Exists() && t.Head.IsDir() && t.Head.Ctime < c.run.Start && parent.entry.IsDir() && !Covered(c.touches, t.Path) {
+		// The command neither made nor moved it: it was put in the layer, for a mount, as the real
+		// one's likeness.
 		v.Entry = t.Head.Entry
 		v.Entry.Ino = 0
 		return Of(t.Path, v), nil

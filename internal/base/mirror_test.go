@@ -15,7 +15,7 @@ func TestMountPointThatTheUserRemovesIsNotTheCommandsAddition(t *testing.T) {
 	l := Open(dir, blob.Open(dir+"/blobs"))
 	const start = 100
 	for name, born := range map[string]int64{"mount point": start - 1, "made by the command": start} {
-		head := tree.Node{Entry: tree.Entry{Kind: tree.Directory, Perm: 0o755, Btime: born}}
+		head := tree.Node{Entry: tree.Entry{Kind: tree.Directory, Perm: 0o755, Ctime: born}}
 		touch := snapshot.Touch{Path: tree.Path(dir).Join(name), Head: head}
 		run := Run{Start: start, Stopped: true, History: OpenHistory(dir, nil), Scratch: func(tree.Path) bool { return false }}
 		if err := l.Capture(t.Context(), []snapshot.Touch{touch}, run); err != nil {

@@ -46,6 +46,12 @@ func (p *plan) steps() ([]step, error) {
 		}
 		return opened.Perm
 	}
+	displaced := map[uint64]bool{}
+	for _, e := range p.job.Edits {
+		if e.Old.Kind == tree.File && e.Old.Links > 1 {
+			displaced[e.Old.Ino] = true
+		}
+	}
 	parents := map[tree.Path]bool{}
 	aside := tree.Live().Cursor()
 	defer aside.Close()
@@ -67,7 +73,7 @@ func (p *plan) steps() ([]step, error) {
 		}
 		st := step{Path: top.Path, Slot: s.slot, Old: top.Old.Entry, Move: s.from != nil, displaced: s.edits}
 		var err error
-		if st.New, err = s.ready(aside); err != nil {
+		if st.New, err = s.ready(aside, displaced[top.New.Ino]); err != nil {
 			return nil, err
 		}
 		// A donor is still the session's if the commit is rolled back, so opening it is a step too.
@@ -92,8 +98,9 @@ func (p *plan) steps() ([]step, error) {
 	return slices.Concat(opening, swaps, last), nil
 }
 
-// ready makes the new version fit to be renamed, and returns its entry.
-func (s *swap) ready(aside *tree.Cursor) (tree.Entry, error) {
+// ready makes the new version fit to be renamed, and returns its entry. checked means that its
+// inode has another name among the old versions, which must stay as the plan saw them.
+func (s *swap) ready(aside *tree.Cursor, checked bool) (tree.Entry, error) {
 	want := s.top().New.Entry
 	if !want.Exists() {
 		return tree.Entry{}, nil
@@ -114,7 +121,7 @@ func (s *swap) ready(aside *tree.Cursor) (tree.Entry, error) {
 			want.Perm |= 0o300
 		}
 		err = dir.SetAttrs(name, want)
-	} else if s.donated {
+	} else if s.donated && !checked {
 		err = dir.SetMtime(name, want.Mtime)
 	}
 	if err != nil {

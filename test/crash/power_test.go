@@ -77,6 +77,32 @@ func TestEverySyncIsNeeded(t *testing.T) {
 	}
 }
 
+// A power loss may take what the last command wrote, but not the session that it was written to.
+func TestPowerLossSparesEarlierWork(t *testing.T) {
+	for _, filesystem := range []string{"ext4", "xfs", "btrfs"} {
+		disk := testenv.Loop(t, filesystem, 1<<30)
+		for name, last := range map[string]func(*world){
+			"run":        func(w *world) { w.run("s", "echo more >>text") },
+			"checkpoint": func(w *world) { w.do("checkpoint") },
+			"fork":       func(w *world) { w.do("fork") },
+		} {
+			for _, journalled := range []bool{false, true} {
+				t.Run(filesystem+"/"+name, func(t *testing.T) {
+					w, d := site{disk.Path, disk.Path, disk.Path, "overlay"}.world(t), powerLoss(journalled, disk)
+					w.run("s", "echo precious >work")
+					d.before(w)
+					last(w)
+					d.after(w)
+					w.do("commit anyway")
+					if got := w.files()["work"]; got.Data != "precious\n" {
+						t.Fatalf("work is %v", got)
+					}
+				})
+			}
+		}
+	}
+}
+
 func TestRebootBeforeSyncNeedsConsent(t *testing.T) {
 	w := plainSite(t, "overlay").world(t)
 	w.run("synced", "echo 1 >one")
