@@ -3,7 +3,7 @@ PREFIX  ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 VERSION ?= $(shell git describe --tags --match 'v*' 2>/dev/null || echo v0.0.0)
 COMMIT  ?= $(shell git rev-parse --short=12 HEAD 2>/dev/null)
 LDFLAGS := -s -w -X main.version=$(VERSION) -X main.revision=$(COMMIT)
-LINT    ?= $(or $(shell command -v golangci-lint),$(GO) tool -modfile=tools/lint/go.mod golangci-lint)
+LINTER  ?= $(or $(shell command -v golangci-lint),$(GO) tool -modfile=tools/lint/go.mod golangci-lint)
 
 export CGO_ENABLED := 0
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || date +%s)
@@ -54,7 +54,7 @@ lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
 	$(GO) vet ./...
 	$(GO) vet -tags faults ./...
-	$(LINT) run --allow-serial-runners ./...
+	$(LINTER) run --allow-serial-runners ./...
 
 clean:
 	rm -rf bin dist
