@@ -11,6 +11,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
 	"github.com/wouldbe-cli/wouldbe/internal/fault"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -143,12 +144,12 @@ func (s *Session) applyAmendments(ctx context.Context, amendments []amendment) e
 		if n := len(forgotten); n > 0 && a.Record.Path.In(forgotten[n-1]) {
 			continue
 		}
-		record, gone, err := e.apply(a)
-		if err != nil {
+		switch record, gone, err := e.apply(a); {
+		case err != nil:
 			return err
-		} else if gone {
+		case gone:
 			forgotten = append(forgotten, a.Record.Path)
-		} else if a.Action != forget {
+		case a.Action != forget:
 			records = append(records, record)
 		}
 		if a.Action != rebase {
@@ -253,7 +254,14 @@ func (e *editor) apply(a amendment) (record base.Record, gone bool, err error) {
 		e.vanished[p] = true
 	}
 	record.Listed = live.IsDir() && s.ledger.Get(p).Listed
-	if err = e.put(p, live); err == nil && live.Kind == tree.File && v.Ref.File == "" {
+	if err = e.put(p, live); live.Kind != tree.File || v.Ref.File != "" {
+		return record, false, err
+	}
+	// Amendments are retried until they are done, so what the user does to a file must not fail one.
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, tree.ErrChanged) {
+		s.w.notify("%s stays as the session has it, since the real one cannot be copied: %v", text.Quote(s.w.show(p)), err)
+		return s.ledger.Get(p), false, nil
+	} else if err == nil {
 		head, err = e.head.Stat(p)
 		record.Same = head.Stamp()
 	}

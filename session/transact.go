@@ -115,13 +115,14 @@ func (s *Session) transact(ctx context.Context, e entry, rec record, job commit.
 		err = commit.Apply(ctx, job)
 	}
 	landed, concludeErr := w.conclude(context.WithoutCancel(ctx), id, s, &rec)
-	if concludeErr != nil && err == nil {
+	switch {
+	case concludeErr != nil && err == nil:
 		// It has happened, and an error would say that it has not.
 		w.notify("the %s is done, and the next wouldbe will finish noting that in the session: %v", e.Kind, concludeErr)
 		return id, nil
-	} else if concludeErr != nil {
+	case concludeErr != nil:
 		return 0, errors.Join(err, w.errUnrecoverable(concludeErr))
-	} else if landed != nil {
+	case landed != nil:
 		w.startJanitor(s)
 		return id, nil
 	}
@@ -190,7 +191,11 @@ func (w *Workspace) conclude(ctx context.Context, id int, s *Session, rec *recor
 		if left.Old != "" {
 			was = "its earlier version is at " + text.Quote(string(left.Old))
 		}
-		w.notify("%s was not rolled back, because you have changed it since; %s", text.Quote(w.show(left.Path)), was)
+		why := "you have changed it since"
+		if left.Swept {
+			why = "the commit's temporary directory has been removed"
+		}
+		w.notify("%s was not rolled back, because %s; %s", text.Quote(w.show(left.Path)), why, was)
 	}
 	if len(outcome.Stranded) > 0 {
 		if err := writeNumber(dir.Join("stranded"), len(outcome.Stranded)); err != nil {

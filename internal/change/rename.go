@@ -3,6 +3,7 @@ package change
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"hash/maphash"
 	"io"
 
@@ -104,7 +105,7 @@ func sample(n *tree.Node) (sum [sha256.Size]byte) {
 		defer s.Close()
 		buf := make([]byte, min(n.Size, sampled))
 		for _, at := range []int64{0, n.Size - sampled} {
-			if got, err := s.ReadAt(buf, max(at, 0)); at >= 0 && (err == nil || err == io.EOF) {
+			if got, err := s.ReadAt(buf, max(at, 0)); at >= 0 && (err == nil || errors.Is(err, io.EOF)) {
 				h.Write(buf[:got])
 			}
 		}

@@ -1,7 +1,9 @@
 package change
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
@@ -130,7 +132,12 @@ func (s *structure) checkRemovals() (strangers []*Change, err error) {
 			continue
 		}
 		names, err := tree.Live().List(c.Path)
-		if err != nil {
+		switch closed := errors.Is(err, fs.ErrPermission); {
+		case closed && c.Scratch:
+			s.verdicts[i] = moot
+		case closed:
+			c.Result, c.Conflict = c.Head, s.opts.Other+" removed this directory, and you cannot read what is in it now"
+		case err != nil:
 			return nil, err
 		}
 		for _, name := range names {
@@ -171,12 +178,11 @@ func (s *structure) addStrangers(strangers []*Change, top tree.Path) ([]*Change,
 		return nil
 	}
 	n, err := tree.Live().Stat(top)
-	if err != nil || !n.Exists() {
-		return strangers, err
+	if err == nil && n.Exists() {
+		err = errors.Join(add(top, n), tree.Walk(tree.Live(), top, add))
 	}
-	if err := add(top, n); err != nil {
-		return nil, err
+	if errors.Is(err, fs.ErrPermission) {
+		err = nil // the directory above is a conflict already
 	}
-	err = tree.Walk(tree.Live(), top, add)
 	return strangers, err
 }

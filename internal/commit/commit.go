@@ -154,12 +154,13 @@ func recheck(ctx context.Context, edits []tree.Edit, linked bool) error {
 				continue
 			}
 			dir, name, err := live.Parent(e.Path)
-			if tree.Missing(err) && !e.Old.Exists() {
+			switch {
+			case tree.Missing(err) && !e.Old.Exists():
 				gone = e.Path.Dir()
 				continue
-			} else if tree.Missing(err) {
+			case tree.Missing(err):
 				return changed(e.Path)
-			} else if err != nil {
+			case err != nil:
 				return err
 			}
 			now, err := dir.Lstat(name)

@@ -7,8 +7,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
+
+const temporaryPrefix = ".wouldbe-commit-"
 
 // A swap is one rename: an edit together with all the edits below it.
 type swap struct {
@@ -107,7 +110,8 @@ func (p *plan) site(dir tree.Path) (*site, error) {
 			top = at
 		}
 	}
-	s.stage = top.Join(".wouldbe-commit-" + p.job.Dir.Base())
+	// Other workspaces on the volume may be committing too.
+	s.stage = top.Join(temporaryPrefix + store.NewID())
 	return s, nil
 }
 

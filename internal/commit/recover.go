@@ -25,6 +25,8 @@ type Stranded struct {
 	Path tree.Path
 	// Old is where its version from before the job is kept, or "" if it had none.
 	Old tree.Path
+	// Swept means that nobody changed it, but the temporary directory that held that version is gone.
+	Swept bool
 }
 
 // Recover brings the job in dir to rest: landed if it has a receipt, else rolled back. It can be
@@ -112,7 +114,7 @@ func (m mover) swapBack(st step, written int64) (*Stranded, error) {
 	var slot, target, old end
 	var err error
 	if slot.dir, slot.name, err = m.aside.Parent(st.Slot); tree.Missing(err) {
-		return nil, nil
+		return m.swept(st)
 	} else if err != nil {
 		return nil, err
 	}
@@ -130,6 +132,8 @@ func (m mover) swapBack(st step, written int64) (*Stranded, error) {
 	}
 	ours := now.Exists() && st.New.SameInode(now)
 	switch {
+	case errors.Is(err, fs.ErrPermission) && st.Old.Exists() && left.Old == "":
+		return nil, nil // the old version is not in the slot, so the same refusal stopped the step
 	case err != nil && !tree.Missing(err):
 		return nil, err
 	case !ours && left.Old == "":
@@ -149,6 +153,23 @@ func (m mover) swapBack(st step, written int64) (*Stranded, error) {
 		return nil, err
 	}
 	return nil, rename(old, target)
+}
+
+// swept handles a step whose slot is gone. A temporary directory looks like litter, to `git clean`
+// for one, and the copy is then all that is left of the old version.
+func (m mover) swept(st step) (*Stranded, error) {
+	if st.Copy == "" {
+		return nil, nil
+	}
+	kept, err := m.aside.Stat(st.Copy)
+	if err != nil || !kept.Exists() {
+		return nil, err
+	}
+	now, err := m.real.Stat(st.Path)
+	if err != nil || now.SameInode(st.Old) {
+		return nil, err
+	}
+	return &Stranded{Path: st.Path, Old: st.Copy, Swept: true}, nil
 }
 
 // edited reports whether someone has changed what a step put in place.

@@ -23,6 +23,8 @@ type step struct {
 	Old, New tree.Entry
 	// Move means that Slot is a real directory, which is being renamed.
 	Move bool
+	// Copy is where a copy of Old is, if Slot is in a temporary directory among the real files.
+	Copy tree.Path
 
 	// displaced are the edits whose old versions this step takes out of the tree.
 	displaced []tree.Edit
@@ -72,6 +74,9 @@ func (p *plan) steps() ([]step, error) {
 			continue
 		}
 		st := step{Path: top.Path, Slot: s.slot, Old: top.Old.Entry, Move: s.from != nil, displaced: s.edits}
+		if top.Old.Exists() && s.site.stage != s.site.shelf {
+			st.Copy = s.kept
+		}
 		var err error
 		if st.New, err = s.ready(aside, displaced[top.New.Ino]); err != nil {
 			return nil, err

@@ -1,6 +1,10 @@
 package commit
 
 import (
+	"errors"
+	"io/fs"
+	"strings"
+
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -35,7 +39,7 @@ func (s *syncSet) add(p tree.Path, kind tree.Kind) {
 func (s *syncSet) sync() error {
 	many := s.count+len(s.dirs) > fewSyncs
 	synced := map[uint64]bool{}
-	each := func(dir tree.Path, name string) error {
+	try := func(dir tree.Path, name string) error {
 		d, err := tree.OpenDir(dir)
 		if tree.Missing(err) {
 			return nil // it has been moved; its new parent is in the set
@@ -50,8 +54,17 @@ func (s *syncSet) sync() error {
 		if err != nil || synced[e.Dev] {
 			return err
 		}
-		synced[e.Dev] = true
-		return d.SyncFS()
+		err = d.SyncFS()
+		synced[e.Dev] = err == nil
+		return err
+	}
+	each := func(dir tree.Path, name string) error {
+		err := try(dir, name)
+		for ; errors.Is(err, fs.ErrPermission) && dir != "/"; err = try(dir, ".") {
+			// Another user's closed directory is synced with the rest of its filesystem.
+			dir, many = dir.Dir(), true
+		}
+		return err
 	}
 	for _, file := range s.files {
 		if err := each(file.Dir(), file.Base()); err != nil {
@@ -84,7 +97,7 @@ func (p *plan) syncStaged() error {
 	for _, dir := range p.asideDirs() {
 		for range 4 {
 			set.addDir(dir)
-			if dir.Base() == ".wouldbe-commit-"+p.job.Dir.Base() {
+			if strings.HasPrefix(dir.Base(), temporaryPrefix) {
 				set.addDir(dir.Dir())
 				break
 			}

@@ -110,3 +110,18 @@ func TestConcurrentCommitsQueue(t *testing.T) {
 		t.Fatal(diff)
 	}
 }
+
+// In a subvolume, a commit is staged in a temporary directory among the real files.
+func TestCleaningUpBetweenCrashAndRecovery(t *testing.T) {
+	disk := testenv.Loop(t, "btrfs", 1<<30).Path
+	w := site{disk, disk, disk, "btrfs"}.world(t)
+	w.run("s", "echo theirs >plain")
+	w.interrupt("commit", "applied", "")
+	w.user("rm -r .wouldbe-commit-*")
+	w.do("recover")
+	_, kept, _ := strings.Cut(strings.Join(w.notices, "\n"), "earlier version is at ")
+	kept, _, _ = strings.Cut(kept, "\n")
+	if data, err := os.ReadFile(kept); string(data) != "plain\n" {
+		t.Errorf("the earlier version is lost: %v; %q", err, w.notices)
+	}
+}
