@@ -3,9 +3,11 @@ package session
 import (
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
@@ -22,6 +24,16 @@ type repo struct {
 	sides gitrepo.Sides
 	// internals are its files that differ from their bases. They are never listed.
 	internals []*change.Change
+}
+
+// stamp identifies what the summary leaves out, such as staged content. Merely looking at a
+// repository rewrites its index, so that goes by the objects that staging adds.
+func (one *repo) stamp(w io.Writer) {
+	for _, c := range one.internals {
+		if name := c.Path.Base(); !c.Head.IsDir() && name != "index" && !strings.HasSuffix(name, ".lock") {
+			fmt.Fprintf(w, "%q %v", c.Path, c.Head.Stamp())
+		}
+	}
 }
 
 // repos are the repositories that a survey finds changed.
@@ -80,7 +92,41 @@ func (r *repos) review(ctx context.Context, v *survey) (err error) {
 		}
 		r.list = append(r.list, one)
 	}
+	for _, one := range r.list {
+		if one.Conflict == "" {
+			if one.Conflict, err = r.obstacle(one, v.plan); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
+}
+
+// obstacle says why a repository cannot come or go whole, for the sake of an ordinary file in it.
+func (r *repos) obstacle(one *repo, plan *change.Plan) (string, error) {
+	if !one.Whole {
+		return "", nil
+	}
+	for _, c := range plan.Under(one.sides.Dir) {
+		if c.Conflict != "" {
+			return fmt.Sprintf("%s: %s", c.Path.Rel(one.sides.Dir), c.Conflict), nil
+		}
+	}
+	for _, e := range one.Edits {
+		if !e.Old.IsDir() || e.New.Exists() {
+			continue
+		}
+		names, err := tree.Live().List(e.Path)
+		if err != nil {
+			return "", err
+		}
+		for _, name := range names {
+			if p := e.Path.Join(name); !r.internal(p) && plan.Find(p) == nil {
+				return "this would delete the repository, and you have added " + p.Rel(one.sides.Dir) + " to it", nil
+			}
+		}
+	}
+	return "", nil
 }
 
 // noteUnknown tells gitrepo if a base that looks absent is really not known.
@@ -106,17 +152,18 @@ func (r *repos) needs(p tree.Path) bool {
 	return slices.ContainsFunc(r.list, func(one *repo) bool { return p.In(one.sides.Dir) })
 }
 
-// tie makes picks agree with the picked repositories: one that comes or goes whole takes its hooks
-// and configuration along, and its place among the directories above it.
+// tie makes picks agree with the picked repositories. One that goes takes all in it along. One that
+// comes takes its configuration, without which git may not read it, and the directories above it.
 func (r *repos) tie(plan *change.Plan, picked map[*repo]bool, picks change.Picks, target func(*change.Change) *tree.Node) {
 	r.tieNested(plan, picked, picks)
 	for _, one := range r.list {
 		dir := one.sides.Dir
 		for _, c := range plan.Under(dir) {
-			if one.Whole && picked[one] {
-				picks[c] = target(c)
-			} else if one.Whole {
+			optional := !c.Live.Exists() && target(c).Exists() && !strings.HasPrefix(c.Path.Base(), "config")
+			if one.Whole && !picked[one] {
 				delete(picks, c)
+			} else if one.Whole && !optional {
+				picks[c] = target(c)
 			}
 		}
 		for c := plan.Find(dir.Dir()); c != nil && c.Path != "/"; c = plan.Find(c.Path.Dir()) {
