@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 	"github.com/wouldbe-cli/wouldbe/overlay"
@@ -69,7 +67,7 @@ func (w *Workspace) Diagnose(ctx context.Context) (Diagnosis, error) {
 		state.Detail += ", with this workspace's layers in " + string(layers)
 	}
 	d.Findings = append(d.Findings, state)
-	if name := snapshotsOf(w.root); name != "" {
+	if name := snapshot.Native(w.root); name != "" {
 		backend, err := snapshot.For(name)
 		if err != nil {
 			return d, err
@@ -80,16 +78,6 @@ func (w *Workspace) Diagnose(ctx context.Context) (Diagnosis, error) {
 	d.Backend = string(name)
 	d.Findings = append(d.Findings, finding("back end for "+string(w.root), why.err, fmt.Sprintf("%s, %s", name, why.text)))
 	return d, context.Cause(ctx)
-}
-
-// snapshotsOf returns the back end that goes with dir's filesystem, or "".
-func snapshotsOf(dir tree.Path) snapshot.Name {
-	const zfsMagic = 0x2fc12fc1
-	var fs unix.Statfs_t
-	if unix.Statfs(string(dir), &fs) != nil {
-		return ""
-	}
-	return map[uint32]snapshot.Name{unix.BTRFS_SUPER_MAGIC: snapshot.Btrfs, zfsMagic: snapshot.ZFS}[uint32(fs.Type)]
 }
 
 type reason struct {

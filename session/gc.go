@@ -36,7 +36,7 @@ func (w *Workspace) GC(ctx context.Context, all bool) (Collected, error) {
 	if all {
 		var ids []int
 		if ids, expireErr = w.entryIDs(); len(ids) > 0 {
-			dropped, expireErr = w.expire(ctx, ids[len(ids)-1])
+			dropped, expireErr = len(ids), w.expire(ctx, ids)
 		}
 	}
 	c, collectErr := w.collect(ctx, true)
@@ -84,114 +84,6 @@ func (w *Workspace) collect(ctx context.Context, force bool) (c Collected, err e
 		err = errors.Join(err, w.collectOrphans())
 	}
 	return c, err
-}
-
-// applyLimits expires entries from the oldest on. The newest of each workspace is spared the limit
-// of size, so that the last commit can always be undone.
-func (w *Workspace) applyLimits(ctx context.Context, workspaces []*Workspace) (expired int, err error) {
-	type kept struct {
-		w      *Workspace
-		id     int
-		when   time.Time
-		newest bool
-	}
-	var all []kept
-	for _, each := range workspaces {
-		ids, err := each.entryIDs()
-		if err != nil {
-			return 0, err
-		}
-		for i, id := range ids {
-			k := kept{w: each, id: id, newest: i == len(ids)-1}
-			if e, err := each.readEntry(id); err == nil {
-				k.when = e.Time
-			} else if info, err := os.Stat(string(each.entryDir(id))); err == nil {
-				k.when = info.ModTime()
-			}
-			all = append(all, k)
-		}
-	}
-	slices.SortStableFunc(all, func(a, b kept) int { return b.when.Compare(a.when) })
-	var total int64
-	upTo := map[*Workspace]int{}
-	for _, k := range all {
-		tooOld := time.Since(k.when) > w.settings.UndoMaxAge
-		if !tooOld && total <= w.settings.UndoMaxSize {
-			total += k.w.entrySize(ctx, k.id)
-		}
-		if tooOld || total > w.settings.UndoMaxSize && !k.newest {
-			upTo[k.w] = max(upTo[k.w], k.id)
-		}
-	}
-	for each, id := range upTo {
-		n, expireErr := each.expire(ctx, id)
-		expired, err = expired+n, errors.Join(err, expireErr)
-	}
-	return expired, err
-}
-
-func (w *Workspace) shelves(id int) []tree.Path {
-	var dirs []tree.Path
-	for _, annex := range w.state.annexes() {
-		dirs = append(dirs, w.shelf(id, annex))
-	}
-	return dirs
-}
-
-// entrySize returns the disk that an entry holds, with the session that it ended. It is measured once.
-func (w *Workspace) entrySize(ctx context.Context, id int) int64 {
-	note := w.entryDir(id).Join("size")
-	if size := readNumber(note); size > 0 {
-		return int64(size)
-	}
-	var size int64
-	for _, dir := range append(w.shelves(id), w.entryDir(id)) {
-		size += treeSize(dir)
-	}
-	if e, err := w.readEntry(id); err == nil && e.Ends && w.undoneBy(id) == 0 {
-		size += w.sessionAt(e.Session, e.Name).size(ctx)
-	}
-	if w.landed(id) {
-		_ = writeNumber(note, int(size)) // it only saves measuring again
-	}
-	return size
-}
-
-// treeSize adds up what can be read of a tree.
-func treeSize(dir tree.Path) (size int64) {
-	_ = tree.Walk(tree.Live(), dir, func(_ tree.Path, n tree.Node) error {
-		size += n.Size
-		return nil
-	})
-	return size
-}
-
-// expire removes the entries up to an ID. They leave the log at once, and are deleted unlocked.
-func (w *Workspace) expire(ctx context.Context, upTo int) (int, error) {
-	unlock, err := w.lock(ctx)
-	if err != nil {
-		return 0, err
-	}
-	ids, err := w.entryIDs()
-	if ids = slices.DeleteFunc(ids, func(id int) bool { return id > upTo }); err == nil && upTo > readNumber(w.dir.Join("collected")) {
-		// On a full disk this fails, and making room matters more than never reusing an ID.
-		_ = writeNumber(w.dir.Join("collected"), upTo)
-	}
-	for _, id := range ids {
-		if err == nil {
-			err = os.Rename(string(w.entryDir(id)), string(w.entryDir(id))+".expired")
-		}
-	}
-	unlock()
-	names, listErr := tree.Live().List(w.dir.Join("log"))
-	for _, name := range names {
-		if id, ok := strings.CutSuffix(name, ".expired"); ok {
-			for _, dir := range append(w.shelves(readInt(id)), w.dir.Join("log/"+name)) {
-				err = errors.Join(err, tree.RemoveAll(dir))
-			}
-		}
-	}
-	return len(ids), errors.Join(err, listErr)
 }
 
 // collectSessions removes the sessions that have ended and that no entry can bring back.
@@ -268,8 +160,8 @@ func (w *Workspace) collectOrphans() (err error) {
 		err = errors.Join(err, listErr)
 		for _, name := range names {
 			area := dir.Join("areas/" + name)
-			if info, statErr := os.Stat(string(area)); statErr == nil && strings.HasPrefix(name, snapshot.SharedPrefix) && time.Since(info.ModTime()) > abandoned {
-				err = errors.Join(err, snapshot.CollectShared(area))
+			if info, statErr := os.Stat(string(area)); statErr == nil && time.Since(info.ModTime()) > abandoned {
+				err = errors.Join(err, snapshot.Collect(area))
 			}
 			parts := strings.Split(name, ".")
 			if len(parts) != 4 || exists(w.dir.Dir().Join(parts[0]+"/sessions/"+parts[1])) {

@@ -278,6 +278,7 @@ func (u *undoer) restored() (map[tree.Stamp]tree.Stamp, error) {
 }
 
 // stage fills in the job. Old versions go back by rename, so that they are the same inodes again.
+// What they replace is then on the undone entry's shelf, so that is not for the user's own work.
 func (u *undoer) stage(ctx context.Context, r *recorder, d *decision) error {
 	edits, err := d.review.v.plan.Edits(d.land, 0)
 	if err != nil {
@@ -288,14 +289,14 @@ func (u *undoer) stage(ctx context.Context, r *recorder, d *decision) error {
 	for _, e := range edits {
 		kept, ok := u.receipt.Kept[e.Path]
 		c := plan.Find(e.Path)
-		if !ok || c == nil || d.land[c] != c.Head || e.Old.IsDir() && e.New.IsDir() {
+		if !ok || c == nil || c.Conflict != "" || d.land[c] != c.Head || e.Old.IsDir() && e.New.IsDir() {
 			continue
 		}
 		from, _ := slices.BinarySearchFunc(u.pairs, base.Pair{Path: e.Path}, comparePairs)
 		whole := true
 		for i := from + 1; i < len(u.pairs) && u.pairs[i].Path.Below(e.Path); i++ {
 			below := plan.Find(u.pairs[i].Path)
-			whole = whole && (!u.pairs[i].Head.Exists() || below != nil && d.land[below] == below.Head)
+			whole = whole && (!u.pairs[i].Head.Exists() || below != nil && below.Conflict == "" && d.land[below] == below.Head)
 		}
 		if whole {
 			r.job.Donors[e.Path] = kept

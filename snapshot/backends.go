@@ -27,16 +27,22 @@ func For(name Name) (Backend, error) {
 	return nil, hint.New(fmt.Sprintf("unknown back end %q", string(name)), "use auto, overlay, btrfs, zfs or copy")
 }
 
+// Native returns the back end that goes with root's filesystem, whether or not it can be used; or "".
+func Native(root tree.Path) Name {
+	magic, _ := filesystemOf(root) // what cannot be examined fails later, with its reason
+	return map[uint32]Name{unix.BTRFS_SUPER_MAGIC: Btrfs, zfsMagic: ZFS}[magic]
+}
+
 // Choose returns the back end that auto takes for root. It is stricter than Check: a directory
 // inside a subvolume gets btrfs only by name, because the snapshot holds the whole subvolume. It
 // never returns Copy, since only a mount can tell that overlay does not work.
 func Choose(root tree.Path) Name {
-	switch magic, _ := filesystemOf(root); magic { // what cannot be examined fails later, with its reason
-	case unix.BTRFS_SUPER_MAGIC:
+	switch Native(root) {
+	case Btrfs:
 		if top, err := subvolumeOf(root); err == nil && top == root && (btrfsBackend{}).Check(root) == nil {
 			return Btrfs
 		}
-	case zfsMagic:
+	case ZFS:
 		if (zfsBackend{}).Check(root) == nil {
 			return ZFS
 		}

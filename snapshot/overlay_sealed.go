@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -17,12 +18,10 @@ import (
 
 // A sealed layer lies beside the areas that share it:
 //
-//	SharedPrefix+ID/tree      the layer
-//	SharedPrefix+ID/users/A   one for each area A that needs it; the last to leave removes the layer
+//	shared-ID/tree            the layer
+//	shared-ID/users/A         one for each area A that needs it; the last to leave removes the layer
 //	A/sealed/NNNNNN           a symlink to the layer's directory; the highest number is on top
-
-// SharedPrefix begins the name of a directory that lies among areas' directories and is not one.
-const SharedPrefix = "shared-"
+const sharedPrefix = "shared-"
 
 // maxSealed bounds the cost of a lookup through the stack. Past it, the layers are squashed.
 const maxSealed = 16
@@ -93,7 +92,7 @@ func releaseSealed(dir tree.Path, keep int) error {
 			err = os.Remove(link)
 		}
 		if err == nil {
-			err = CollectShared(tree.Path(shared))
+			err = Collect(tree.Path(shared))
 		}
 		if err != nil {
 			return err
@@ -102,9 +101,12 @@ func releaseSealed(dir tree.Path, keep int) error {
 	return nil
 }
 
-// CollectShared removes a directory named with SharedPrefix if no area uses it. The caller must
-// not race with a Fork that is still making it.
-func CollectShared(shared tree.Path) error {
+// Collect takes a directory that lies beside areas' directories, and removes it if a back end made
+// it for areas to share and none uses it. The caller must not race with a Fork that is making it.
+func Collect(shared tree.Path) error {
+	if !strings.HasPrefix(shared.Base(), sharedPrefix) {
+		return nil
+	}
 	users, err := tree.Live().List(shared.Join("users"))
 	if err != nil {
 		return err
@@ -119,7 +121,7 @@ func CollectShared(shared tree.Path) error {
 }
 
 func (a *overlayArea) newSealed(root tree.Node) (tree.Path, error) {
-	shared := a.dir.Dir().Join(SharedPrefix + rand.Text()[:12])
+	shared := a.dir.Dir().Join(sharedPrefix + rand.Text()[:12])
 	if err := os.MkdirAll(string(shared.Join("users")), 0o700); err != nil {
 		return "", err
 	}

@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"testing"
+
+	"github.com/wouldbe-cli/wouldbe/session"
 )
 
 func TestRetention(t *testing.T) {
@@ -24,9 +26,7 @@ func TestRetention(t *testing.T) {
 				w.run("s", fmt.Sprint("rm big", i))
 				w.do("commit")
 			}
-			t.Setenv("XDG_CONFIG_HOME", w.state)
-			must(t, os.Mkdir(w.state+"/wouldbe", 0o700))
-			must(t, os.WriteFile(w.state+"/wouldbe/config.toml", []byte(setting), 0o600))
+			w.configure(setting)
 			w.do("gc")
 			log, err := w.open().Log()
 			must(t, err)
@@ -49,5 +49,43 @@ func TestRetention(t *testing.T) {
 				t.Errorf("these have leaked: %q", left)
 			}
 		})
+	}
+}
+
+// configure sets the user's configuration.
+func (w *world) configure(text string) {
+	w.t.Setenv("XDG_CONFIG_HOME", w.state)
+	must(w.t, os.Mkdir(w.state+"/wouldbe", 0o700))
+	must(w.t, os.WriteFile(w.state+"/wouldbe/config.toml", []byte(text), 0o600))
+}
+
+func TestLastCommitOutlivesALaterDiscard(t *testing.T) {
+	w := plainSite(t, "overlay").world(t)
+	w.configure("undo-max-size = 1")
+	before := w.files()
+	w.run("first", "rm text")
+	w.do("commit -s first")
+	w.run("s", "echo 1 >unwanted")
+	w.do("discard", "gc", "undo", "undo")
+	if diff := w.files().Diff(before); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestWhatAnUndoReplacedOutlivesTheCommit(t *testing.T) {
+	for _, mine := range []string{"", "echo mine >plain"} {
+		w := plainSite(t, "overlay").world(t)
+		w.configure("undo-max-size = 1")
+		w.run("s", "echo theirs >plain")
+		w.do("commit")
+		w.user(mine)
+		before := w.files()
+		undo, err := w.open().Undo(t.Context(), session.UndoOptions{OnConflict: session.KeepSession})
+		must(t, err)
+		w.do("gc")
+		_, err = w.open().Undo(t.Context(), session.UndoOptions{ID: undo.ID, OnConflict: session.KeepSession})
+		if diff := w.files().Diff(before); err != nil || diff != "" {
+			t.Errorf("after %q: %v%s", mine, err, diff)
+		}
 	}
 }
