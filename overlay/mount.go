@@ -53,10 +53,10 @@ func Mount(dirs MountDirs, scratch string) (int, error) {
 
 func (d MountDirs) mountOptions() []string {
 	if d.Upper == "" {
-		return []string{"userxattr"}
+		return []string{"userxattr", "xino=off"}
 	}
-	// An index would tie Upper to one lower directory, and layers outlive the mount table.
-	return []string{"userxattr", "volatile", "index=off", "upperdir=" + d.Upper, "workdir=" + d.Work}
+	// With index or xino, the kernel does not allow a lower directory to change between mounts.
+	return []string{"userxattr", "volatile", "index=off", "xino=off", "upperdir=" + d.Upper, "workdir=" + d.Work}
 }
 
 func (d MountDirs) mountByContext() (int, error) {

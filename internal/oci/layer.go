@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,16 +35,10 @@ func Write(ctx context.Context, w io.Writer, files []File, progress func(done, t
 	}
 	out := bufio.NewWriterSize(w, 128<<10)
 	l := layer{tar.NewWriter(out), map[inode]string{}, make([]byte, 128<<10)}
-	var covered tree.Path
+	files = entries(files)
 	for i, f := range files {
 		if err := context.Cause(ctx); err != nil {
 			return err
-		}
-		// Whatever takes a directory's place hides all that was in it.
-		if covered != "" && f.Path.Below(covered) || f.Path == "/" {
-			continue
-		} else if !f.IsDir() {
-			covered = f.Path
 		}
 		if err := l.add(f); err != nil {
 			return fmt.Errorf("%s: %w", text.Quote(string(f.Path)), err)
@@ -54,6 +49,29 @@ func Write(ctx context.Context, w io.Writer, files []File, progress func(done, t
 		return err
 	}
 	return out.Flush()
+}
+
+// entries returns what the archive lists, with each directory's whiteouts before the rest of it, as
+// the specification advises.
+func entries(files []File) (listed []File) {
+	var covered tree.Path
+	for _, f := range files {
+		// Whatever takes a directory's place hides all that was in it.
+		if covered != "" && f.Path.Below(covered) || f.Path == "/" {
+			continue
+		} else if !f.IsDir() {
+			covered = f.Path
+		}
+		listed = append(listed, f)
+	}
+	place := func(f File) tree.Path {
+		if !f.Exists() {
+			return f.Path.Dir()
+		}
+		return f.Path
+	}
+	slices.SortStableFunc(listed, func(a, b File) int { return place(a).Compare(place(b)) })
+	return listed
 }
 
 type inode struct{ dev, ino uint64 }
