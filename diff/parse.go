@@ -16,8 +16,8 @@ import (
 const (
 	// MaxPatch is the most bytes in a patch, and separately in all its binary files once unpacked.
 	MaxPatch = 1 << 30
-	// MaxPatchFiles is the most files in a patch.
-	MaxPatchFiles = 1_000_000
+	// maxPatchFiles is the most files in a patch.
+	maxPatchFiles = 1_000_000
 )
 
 // A FilePatch is the change to one file.
@@ -121,8 +121,8 @@ func (p *parser) files() (files []FilePatch, err error) {
 		if f.OldPath == "" && f.NewMode == 0 {
 			f.NewMode = modeRegular
 		}
-		if files = append(files, f); len(files) > MaxPatchFiles {
-			return nil, fmt.Errorf("more than %s", text.Count(MaxPatchFiles, "file"))
+		if files = append(files, f); len(files) > maxPatchFiles {
+			return nil, fmt.Errorf("more than %s", text.Count(maxPatchFiles, "file"))
 		}
 	}
 	return files, nil

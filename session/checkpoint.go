@@ -137,13 +137,14 @@ func (s *Session) checkpoint(ctx context.Context, cp Checkpoint) (Checkpoint, er
 		return cp, err
 	}
 	step, m, err := s.stepFrom(ctx, state, cp)
-	if err == nil && (len(step) > 0 || !cp.Automatic) {
+	switch {
+	case err == nil && (len(step) > 0 || !cp.Automatic):
 		m.Name, t.Next = cmp.Or(cp.Name, strconv.Itoa(t.Next)), t.Next+1
 		t.Marks = append(t.Marks, m)
 		err = s.storeStep(t, step, state)
-	} else if err == nil && len(t.Marks) > 0 {
+	case err == nil && len(t.Marks) > 0:
 		m = t.Marks[len(t.Marks)-1]
-	} else {
+	default:
 		m.Name = Start
 	}
 	if err == nil && s.meta.Due != nil {

@@ -21,7 +21,7 @@ type versioned struct {
 
 type jsonVersion struct{}
 
-func (jsonVersion) MarshalJSON() ([]byte, error) { return []byte("1"), nil }
+func (jsonVersion) MarshalJSON() ([]byte, error) { return json.Marshal(1) }
 
 func (versioned) report() {}
 

@@ -18,7 +18,7 @@ const (
 func words(s string) []string { return strings.Fields(s) }
 
 func races(top string) []race {
-	return slices.Concat(startRaces(top), insideRaces(top), reviewRaces(top), commitRaces(top))
+	return slices.Concat(startRaces(top), insideRaces(top), reviewRaces(top), commitRaces())
 }
 
 // bwrap runs a command with the workspace on an overlay, and as much else set up as we do.
@@ -97,7 +97,7 @@ func reviewRaces(top string) []race {
 // copyIn puts a new directory of 100,000 files in the session s.
 const copyIn = `wouldbe run -n -s s -- cp -a "$B/trees/100000" new; wouldbe gc`
 
-func commitRaces(top string) []race {
+func commitRaces() []race {
 	rsync := runner{name: "rsync and sync", before: `rsync -a --files-from "$B/list" . "$B/target"; sync`,
 		command: []string{"sh", "-c", `rsync -a --files-from "$B/list" "$B/twin" "$B/target" && sync -f "$B/target"`}}
 	const small = `wouldbe run -n -s small -- touch a`

@@ -137,8 +137,11 @@ func TestSessionsCommitAtOnce(t *testing.T) {
 	u.leavesNothing()
 }
 
+// generationFiles is how many files TestRandomKills writes at a time.
+const generationFiles = 21
+
 // generation returns the number that every file holds, and fails if they differ or one is missing.
-func (u user) generation(count int) string {
+func (u user) generation() string {
 	u.Helper()
 	u.do(binary, "log") // any command recovers
 	seen := map[string]int{}
@@ -151,7 +154,7 @@ func (u user) generation(count int) string {
 		return err
 	})
 	for number, n := range seen {
-		if err == nil && len(seen) == 1 && n == count {
+		if err == nil && len(seen) == 1 && n == generationFiles {
 			return number
 		}
 	}
@@ -162,9 +165,8 @@ func (u user) generation(count int) string {
 func TestRandomKills(t *testing.T) {
 	u := newUser(t)
 	random := rand.New(rand.NewPCG(*seed, 0))
-	const count = 21
 	write := func(n string) string {
-		return fmt.Sprintf(`for i in $(seq %d); do echo %s >f$i; done; rm -rf d*; mkdir d%[2]s; echo %[2]s >d%[2]s/x`, count-1, n)
+		return fmt.Sprintf(`for i in $(seq %d); do echo %s >f$i; done; rm -rf d*; mkdir d%[2]s; echo %[2]s >d%[2]s/x`, generationFiles-1, n)
 	}
 	u.do("sh", "-c", write("0"))
 	killed, usual := map[string]int{}, map[string]time.Duration{}
@@ -189,20 +191,20 @@ func TestRandomKills(t *testing.T) {
 		return cmd.ProcessState.Success()
 	}
 	for cycle := 1; cycle <= *cycles && !t.Failed(); cycle++ {
-		was, next := u.generation(count), strconv.Itoa(cycle)
+		was, next := u.generation(), strconv.Itoa(cycle)
 		run := []string{"run", "-n", "-s", "s", "--", "sh", "-c", write(next)}
 		if !attempt(run...) {
 			u.do(append([]string{binary}, run...)...)
 		}
 		// Each step leaves the old generation or the new, and can be done again if it left the old.
 		step := func(from, to string, args ...string) {
-			if now := u.generation(count); now != from {
+			if now := u.generation(); now != from {
 				t.Fatalf("cycle %d: generation %s before %q, want %s", cycle, now, args, from)
 			}
-			if !attempt(args...) && u.generation(count) == from {
+			if !attempt(args...) && u.generation() == from {
 				u.do(append([]string{binary}, args...)...)
 			}
-			if now := u.generation(count); now != to {
+			if now := u.generation(); now != to {
 				t.Fatalf("cycle %d: generation %s after %q, want %s", cycle, now, args, to)
 			}
 		}
