@@ -7,6 +7,7 @@ import (
 
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -70,6 +71,8 @@ type Result struct {
 	Pending int
 	// Ended means that the session is gone.
 	Ended bool
+	// Undid is the entry that an undo reversed.
+	Undid Entry
 	// Notes say where the outcome differs from what the session had.
 	Notes []string
 }
@@ -267,6 +270,7 @@ func partOf(first, second *tree.Node, content []byte) *tree.Node {
 
 func (d *decision) result(session string) *Result {
 	r := &Result{Session: session, Conflicts: d.conflicts}
+	var halved []*Change
 	settled := func(c *change.Change) bool { return c == nil || d.land[c] != nil || d.drop[c] != nil }
 	for _, c := range d.review.Changes {
 		var some, all bool
@@ -278,12 +282,28 @@ func (d *decision) result(session string) *Result {
 			all = settled(c.file) && settled(c.from) && d.parts[c.file] == nil
 		}
 		// In a commit, what was dropped is among the conflicts and not the changes.
-		if some && (d.land == nil || c.repo != nil && slices.Contains(d.landRepos, c.repo) || d.land[c.file] != nil || d.land[c.from] != nil) {
+		done := some && (d.land == nil || c.repo != nil && slices.Contains(d.landRepos, c.repo) || d.land[c.file] != nil || d.land[c.from] != nil)
+		if done && c.from != nil && settled(c.file) != settled(c.from) && d.parts[c.file] == nil {
+			added, deleted := c.ends()
+			halved = append(halved, c)
+			if c = added; !settled(added.file) {
+				c = deleted
+			}
+		}
+		if done {
 			r.Changes = append(r.Changes, c)
 		}
 		if !all {
 			r.Pending++
 		}
+	}
+	if n := len(halved); n > 0 {
+		note := fmt.Sprintf("this takes only one end of the rename %s -> %s", text.Quote(halved[0].OldPath), text.Quote(halved[0].Path))
+		if n > 1 {
+			note += " and of " + text.Count(n-1, "other")
+		}
+		r.Notes = append(r.Notes, note+"; the other end stays pending")
+		sortByPath(r.Changes)
 	}
 	for _, one := range d.landRepos {
 		r.Notes = append(r.Notes, one.Notes...)

@@ -32,7 +32,8 @@ type Entry struct {
 	Command []string
 	// Changes is how many changes it took, or -1 for a session that was discarded unread.
 	Changes int
-	// Undoes is the entry that an undo reversed, and UndoneBy the undo that reversed this one.
+	// Undoes is the entry that this one reversed, and UndoneBy the one that reversed this. What
+	// reverses the undo of a commit is a commit.
 	Undoes, UndoneBy int
 }
 
@@ -136,7 +137,11 @@ func (w *Workspace) Log() ([]Entry, error) {
 		} else if err != nil {
 			return nil, fmt.Errorf("entry %d: %w", id, err)
 		}
-		log = append(log, Entry{id, e.Kind, e.Time, e.Name, e.Command, e.Changes, e.Undoes, w.undoneBy(id)})
+		log = append(log, w.public(id, e))
 	}
 	return log, nil
+}
+
+func (w *Workspace) public(id int, e entry) Entry {
+	return Entry{id, e.Kind, e.Time, e.Name, e.Command, e.Changes, e.Undoes, w.undoneBy(id)}
 }

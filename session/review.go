@@ -179,14 +179,20 @@ func (r *Review) WithoutRenames() *Review {
 			split.Changes = append(split.Changes, c)
 			continue
 		}
-		added := *c
-		added.Status, added.OldPath, added.from, added.MovedFrom, added.MovedTo = Added, "", nil, "", ""
-		deleted := added
-		deleted.Status, deleted.Path, deleted.file = Deleted, c.OldPath, c.from
-		split.Changes = append(split.Changes, &added, &deleted)
+		added, deleted := c.ends()
+		split.Changes = append(split.Changes, added, deleted)
 	}
 	sortByPath(split.Changes)
 	return &split
+}
+
+// ends splits a rename.
+func (c *Change) ends() (added, deleted *Change) {
+	added = new(*c)
+	added.Status, added.OldPath, added.from, added.MovedFrom, added.MovedTo = Added, "", nil, "", ""
+	deleted = new(*added)
+	deleted.Status, deleted.Path, deleted.file = Deleted, c.OldPath, c.from
+	return added, deleted
 }
 
 // WithDirectories returns the review with a change also for each directory that only comes or goes

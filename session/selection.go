@@ -2,14 +2,12 @@ package session
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
-	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -59,86 +57,6 @@ func (r *Review) All() []Pick {
 
 func (sel Selection) everything() bool {
 	return len(sel.Paths)+len(sel.Include)+len(sel.Exclude)+len(sel.Hunks) == 0 && sel.Picks == nil
-}
-
-// A filter is the Paths and globs of a Selection.
-type filter struct {
-	w                *Workspace
-	named            []string
-	paths            map[tree.Path]int
-	matched          []bool
-	include, exclude []gitrepo.Matcher
-	// none means that the selection is only of hunks and picks.
-	none bool
-}
-
-func (w *Workspace) newFilter(sel Selection) (*filter, error) {
-	f := &filter{w: w, named: sel.Paths, paths: map[tree.Path]int{}, matched: make([]bool, len(sel.Paths))}
-	f.none = len(sel.Paths)+len(sel.Include) == 0 && (len(sel.Hunks) > 0 || sel.Picks != nil)
-	for i, path := range sel.Paths {
-		if path == "" {
-			return nil, hint.New("an empty path names nothing", "use . for the whole workspace")
-		}
-		if first, ok := f.paths[w.path(path)]; ok && first != i {
-			f.matched[i] = true
-		} else {
-			f.paths[w.path(path)] = i
-		}
-	}
-	for _, list := range []struct {
-		globs []string
-		into  *[]gitrepo.Matcher
-	}{{sel.Include, &f.include}, {sel.Exclude, &f.exclude}} {
-		for _, glob := range list.globs {
-			m, err := gitrepo.Pattern(glob)
-			if err != nil {
-				return nil, err
-			}
-			*list.into = append(*list.into, m)
-		}
-	}
-	return f, nil
-}
-
-func (f *filter) match(p tree.Path, isDir bool) bool {
-	named := len(f.paths) == 0
-	for at := p; len(f.paths) > 0; at = at.Dir() {
-		if i, ok := f.paths[at]; ok {
-			named, f.matched[i] = true, true
-		}
-		if at == "/" {
-			break
-		}
-	}
-	matches := func(m gitrepo.Matcher) bool { return m.Match(strings.TrimPrefix(f.w.show(p), "/"), isDir) }
-	return named && !f.none && (f.include == nil || slices.ContainsFunc(f.include, matches)) && !slices.ContainsFunc(f.exclude, matches)
-}
-
-// unmatched returns an error for the first of the paths that nothing has matched.
-func (f *filter) unmatched() error {
-	i := slices.Index(f.matched, false)
-	if i < 0 {
-		return nil
-	}
-	next := "`wouldbe status` lists the changes"
-	if strings.ContainsAny(filepath.Base(f.named[i]), "*?[") {
-		next = "paths are literal; for a glob, use --include"
-	}
-	return failure(ErrNotFound, fmt.Sprintf("%s has no change", text.Quote(f.w.show(f.w.path(f.named[i])))), next)
-}
-
-// Filter returns the review with only the changes that sel's paths and globs name.
-func (r *Review) Filter(sel Selection) (*Review, error) {
-	f, err := r.w.newFilter(sel)
-	if err != nil {
-		return nil, err
-	}
-	some := *r
-	some.Changes = slices.DeleteFunc(slices.Clone(r.Changes), func(c *Change) bool {
-		from := c.from != nil && f.match(c.from.Path, false)
-		return !f.match(r.w.path(c.Path), c.repo != nil || c.Before().IsDir() || c.After().IsDir()) && !from
-	})
-	return &some, f.unmatched()
 }
 
 // chosen is a Selection applied to a survey.

@@ -124,7 +124,7 @@ func (w *Workspace) Session(name string) (*Session, error) {
 		case err != nil:
 			return nil, err
 		case len(names) == 0:
-			return nil, failure(ErrNotFound, fmt.Sprintf("there is no session in %s", w.root), "start one with `wouldbe run COMMAND`")
+			return nil, failure(ErrNotFound, fmt.Sprintf("there is no session in %s", w.root), w.whereElse("start one with `wouldbe run COMMAND`"))
 		case len(names) > 1:
 			return nil, hint.New("there are several sessions: "+strings.Join(names, ", "), "name one with -s")
 		}
@@ -136,11 +136,22 @@ func (w *Workspace) Session(name string) (*Session, error) {
 	w.reap(name)
 	id, err := os.Readlink(string(w.nameLink(name)))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, failure(ErrNotFound, fmt.Sprintf("there is no session %s in %s", name, w.root), "`wouldbe list` shows the sessions")
+		return nil, failure(ErrNotFound, fmt.Sprintf("there is no session %s in %s", name, w.root), w.whereElse("`wouldbe list` shows the sessions"))
 	} else if err != nil {
 		return nil, store.Damaged(string(w.nameLink(name)), "is not a symlink")
 	}
 	return w.sessionAt(id, name), nil
+}
+
+// whereElse is the hint for a session that is not found: a directory above that has some, or else otherwise.
+func (w *Workspace) whereElse(otherwise string) string {
+	for dir := w.root; dir != "/"; {
+		dir = dir.Dir()
+		if names, _ := tree.Live().List(w.state.workspace(dir).Join("names")); len(names) > 0 {
+			return fmt.Sprintf("a directory above has sessions; use them with -w %s", dir)
+		}
+	}
+	return otherwise
 }
 
 // Names returns the names of the workspace's sessions, sorted.

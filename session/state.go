@@ -1,6 +1,8 @@
 package session
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -169,4 +171,10 @@ func removeIfThere(p tree.Path) error {
 		return err
 	}
 	return nil
+}
+
+// workspace returns the directory that holds the state of the workspace at root.
+func (st state) workspace(root tree.Path) tree.Path {
+	sum := sha256.Sum256([]byte(root))
+	return st.dir.Join("workspaces/" + hex.EncodeToString(sum[:8]))
 }

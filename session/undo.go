@@ -43,6 +43,10 @@ func (w *Workspace) Undo(ctx context.Context, opts UndoOptions) (*Result, error)
 	if u.id, u.entry, err = w.findUndo(opts); err != nil {
 		return nil, err
 	}
+	kind, err := w.kindOfUndo(u.id, u.entry)
+	if err != nil {
+		return nil, err
+	}
 	s := w.sessionAt(u.entry.Session, u.entry.Name)
 	defer s.Close()
 	leave, err := s.enterAny(ctx)
@@ -67,15 +71,27 @@ func (w *Workspace) Undo(ctx context.Context, opts UndoOptions) (*Result, error)
 	}
 	result := d.result(s.name)
 	result.Pending, result.Notes = 0, append(result.Notes, u.notes...)
+	result.Undid = w.public(u.id, u.entry)
 	if opts.DryRun {
 		return result, nil
 	}
 	if err := u.stage(ctx, r, d); err != nil {
 		return nil, err
 	}
-	result.ID, err = s.transact(ctx, entry{Kind: KindUndo, Changes: u.entry.Changes, Undoes: u.id}, r.record, r.job)
+	result.ID, err = s.transact(ctx, entry{Kind: kind, Changes: u.entry.Changes, Undoes: u.id}, r.record, r.job)
 	result.Session = s.name
 	return result, err
+}
+
+// kindOfUndo returns what undoing an entry is logged as. Undoing the undo of a commit commits again.
+func (w *Workspace) kindOfUndo(id int, e entry) (Kind, error) {
+	if e.Kind != KindUndo {
+		return KindUndo, nil
+	}
+	if first, err := w.readEntry(e.Undoes); err == nil && first.Kind == KindDiscard {
+		return "", hint.New(fmt.Sprintf("entry %d brought back a discard, and changed no real file", id), "discard those changes again")
+	}
+	return KindCommit, nil
 }
 
 func (w *Workspace) findUndo(opts UndoOptions) (int, entry, error) {
@@ -111,7 +127,7 @@ func (w *Workspace) findUndo(opts UndoOptions) (int, entry, error) {
 				return 0, e, err
 			} else if current.dir.Base() != e.Session || m.Runs != e.Runs {
 				return 0, e, hint.New(fmt.Sprintf("%s has run since its last %s; nothing was changed", opts.Session, e.Kind),
-					fmt.Sprintf("drop that run's changes with `wouldbe discard -s %s`, or name the entry: `wouldbe undo %d`", opts.Session, id))
+					fmt.Sprintf("`wouldbe discard -s %s` drops what is pending; `wouldbe undo %d` reverses the earlier %s", opts.Session, id, e.Kind))
 			}
 		}
 		return id, e, nil

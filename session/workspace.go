@@ -7,8 +7,6 @@ package session
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -100,8 +98,7 @@ func openRemoved(ctx context.Context, opts Options, missing error) (*Workspace, 
 }
 
 func newWorkspace(st state, root tree.Path, opts Options) (w *Workspace, err error) {
-	sum := sha256.Sum256([]byte(root))
-	w = &Workspace{root: root, state: st, dir: st.dir.Join("workspaces/" + hex.EncodeToString(sum[:8])), opts: opts}
+	w = &Workspace{root: root, state: st, dir: st.workspace(root), opts: opts}
 	if home := os.Getenv("HOME"); filepath.IsAbs(home) {
 		w.home, _ = realDir(home) // a home that is not there is not captured
 	}

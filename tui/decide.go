@@ -117,10 +117,14 @@ func (r *review) summary(choices []choice, landing bool) []phrase {
 	const named = 4
 	var byStatus [256]int
 	var flagged, deleted, others []*Change
-	var noise, outside, unviewed, whole int
+	var noise, outside, unviewed, inPart, repositories int
 	for _, c := range choices {
-		if c.lines == nil {
-			whole++
+		switch {
+		case c.lines != nil:
+			inPart++
+		case c.change.Section == SectionRepository:
+			repositories++
+		default:
 			byStatus[c.change.Status]++
 		}
 		switch {
@@ -142,9 +146,9 @@ func (r *review) summary(choices []choice, landing bool) []phrase {
 		}
 	}
 	var counts []string
-	for i, n := range []int{byStatus[Added], byStatus[Modified] + byStatus[TypeChanged], byStatus[Renamed], byStatus[Deleted], len(choices) - whole} {
+	for i, n := range []int{byStatus[Added], byStatus[Modified] + byStatus[TypeChanged], byStatus[Renamed], byStatus[Deleted], inPart, repositories} {
 		if n > 0 {
-			counts = append(counts, digits(n)+[]string{" added", " modified", " renamed", " deleted", " in part"}[i])
+			counts = append(counts, digits(n)+[]string{" added", " modified", " renamed", " deleted", " in part", " in git"}[i])
 		}
 	}
 	body := []phrase{{strong, strings.Join(counts, ", ")}}

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -110,36 +109,4 @@ func (a *app) onSession(run func(ctx context.Context, t target, args []string) e
 		defer s.Close()
 		return run(ctx, target{w, s}, args)
 	})
-}
-
-// absolute makes a path argument absolute. Its last name is literal, even if it is a symlink.
-func (a *app) absolute(path string) string {
-	if path == "" {
-		return ""
-	}
-	if !filepath.IsAbs(path) {
-		dir := a.dir
-		if dir == "" {
-			dir, _ = syscall.Getwd() // without one, the path matches nothing
-		}
-		return filepath.Join(dir, path)
-	}
-	// An absolute path may begin with symlinks that the user does not think of, as $HOME can.
-	path = filepath.Clean(path)
-	for _, top := range []string{os.Getenv("PWD"), os.Getenv("HOME")} {
-		if rel, err := filepath.Rel(top, path); err == nil && filepath.IsLocal(rel) {
-			if real, err := filepath.EvalSymlinks(top); err == nil {
-				return filepath.Join(real, rel)
-			}
-		}
-	}
-	return path
-}
-
-func (a *app) absolutes(paths []string) []string {
-	all := make([]string, len(paths))
-	for i, path := range paths {
-		all[i] = a.absolute(path)
-	}
-	return all
 }

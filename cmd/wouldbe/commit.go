@@ -5,13 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
-	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/session"
 	"github.com/wouldbe-cli/wouldbe/tui"
 )
@@ -35,7 +32,7 @@ the commit with exit status 3. A commit is all or nothing, and wouldbe undo reve
   wouldbe commit --exclude '*.log' --check 'make test'
   wouldbe commit --branch proposal`,
 		RunE: a.onSession(func(ctx context.Context, t target, args []string) (err error) {
-			if err := a.selection(&opts.Selection, args, opts.hunks); err != nil {
+			if err := a.selection(t, &opts.Selection, args, opts.hunks); err != nil {
 				return err
 			}
 			return a.commit(ctx, t, opts)
@@ -61,7 +58,7 @@ the commit with exit status 3. A commit is all or nothing, and wouldbe undo reve
 func refuseEmpty(names ...string) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) error {
 		for _, name := range names {
-			if f := cmd.Flags().Lookup(name); f.Changed && f.Value.String() == "" {
+			if f := cmd.Flags().Lookup(name); f != nil && f.Changed && f.Value.String() == "" {
 				return usageError(cmd, fmt.Errorf("--%s is empty", name))
 			}
 		}
@@ -69,26 +66,8 @@ func refuseEmpty(names ...string) func(*cobra.Command, []string) error {
 	}
 }
 
-func selectionFlags(cmd *cobra.Command, sel *session.Selection, hunks *[]string) {
-	globFlags(cmd, sel)
-	cmd.Flags().StringArrayVar(hunks, "hunk", nil, "one hunk, as `PATH:N`, counted from 1 as diff prints them")
-}
-
 func conflictFlag(cmd *cobra.Command, choice *session.OnConflict) {
 	cmd.Flags().StringVar((*string)(choice), "on-conflict", string(session.Abort), "the `CHOICE` at a conflict: abort, skip, real, session or markers")
-}
-
-func (a *app) selection(sel *session.Selection, paths, hunks []string) error {
-	sel.Paths = a.absolutes(paths)
-	for _, hunk := range hunks {
-		i := strings.LastIndexByte(hunk, ':')
-		n, err := strconv.Atoi(hunk[i+1:])
-		if i <= 0 || err != nil {
-			return hint.New(fmt.Sprintf("%q does not name a hunk", hunk), "write PATH:N, as in --hunk src/app.go:2")
-		}
-		sel.Hunks = append(sel.Hunks, session.Hunk{Path: a.absolute(hunk[:i]), Number: n})
-	}
-	return nil
 }
 
 // checkCommand is a shell command whose output is a message, and not a result.
@@ -139,59 +118,4 @@ func (a *app) promptForPicks(ctx context.Context, t target, sel session.Selectio
 	}
 	picks, err := tui.Prompt(ctx, reader, listing.Changes, tui.Terminal{In: a.stdin, Out: a.stderr, Err: a.stderr}, bool(a.palette(a.stderr)))
 	return sessionPicks(picks), err
-}
-
-type resultJSON struct {
-	versioned
-	ID        *int           `json:"id"`
-	Session   string         `json:"session"`
-	DryRun    bool           `json:"dry_run"`
-	Pending   int            `json:"pending"`
-	Ended     bool           `json:"ended"`
-	Conflicts []conflictJSON `json:"conflicts"`
-	Notes     []string       `json:"notes"`
-	changesJSON
-}
-
-// report says what a commit, a discard or an undo did.
-func (a *app) report(did string, r *session.Result, dryRun bool) error {
-	if a.json {
-		j := resultJSON{
-			Session: r.Session, DryRun: dryRun, Pending: r.Pending, Ended: r.Ended,
-			Conflicts: conflictsJSON(r.Conflicts), Notes: orEmpty(r.Notes), changesJSON: changesOf(r.Changes),
-		}
-		if r.ID != 0 {
-			j.ID = &r.ID
-		}
-		return a.printJSON(j)
-	}
-	for i, c := range r.Conflicts {
-		if i == 10 {
-			a.say("and %s", text.Count(len(r.Conflicts)-i, "more conflict"))
-			break
-		}
-		a.say("conflict at %s: %s", text.Quote(c.Path), c.Reason)
-	}
-	for _, note := range r.Notes {
-		a.say("%s", note)
-	}
-	what := tally(r.Changes)
-	switch {
-	case dryRun:
-		a.say("would have %s: %s", did, what)
-		return printNameStatus(a.stdout, r.Changes, false)
-	case r.ID == 0 && r.Ended:
-		a.say("%s had no changes, and has ended", r.Session)
-	case r.ID == 0:
-		a.say("nothing was %s", did)
-	case did == "undone":
-		a.say("undone; the changes are pending in %s again", r.Session)
-	case r.Ended && r.Changes == nil:
-		a.say("%s %s (`wouldbe undo` brings it back)", did, r.Session)
-	case r.Pending > 0:
-		a.say("%s %s; %s pending in %s (`wouldbe undo` reverses this)", did, what, text.Count(r.Pending, "change"), r.Session)
-	default:
-		a.say("%s %s (`wouldbe undo` reverses this)", did, what)
-	}
-	return nil
 }

@@ -39,7 +39,9 @@ out is named on standard error; --all or a PATH takes it in. --stat and --name-s
   wouldbe diff --from start --to 3      between two checkpoints
   wouldbe diff -s b --against a         from session a to session b`,
 		RunE: a.onSession(func(ctx context.Context, t target, args []string) error {
-			opts.selection.Paths = a.absolutes(args)
+			if err := a.selection(t, &opts.selection, args, nil); err != nil {
+				return err
+			}
 			return a.diff(ctx, t, opts)
 		}),
 	}
@@ -60,11 +62,6 @@ out is named on standard error; --all or a PATH takes it in. --stat and --name-s
 	globFlags(cmd, &opts.selection)
 	a.jsonFlag(cmd)
 	return cmd
-}
-
-func globFlags(cmd *cobra.Command, sel *session.Selection) {
-	cmd.Flags().StringArrayVar(&sel.Include, "include", nil, "only the paths that match this gitignore-style `GLOB`")
-	cmd.Flags().StringArrayVar(&sel.Exclude, "exclude", nil, "not the paths that match this `GLOB`")
 }
 
 func (o diffOptions) review(ctx context.Context, t target) (*session.Review, error) {

@@ -17,7 +17,7 @@ func newDiscard(a *app) *cobra.Command {
 		Long:    "Drop the session, or what is named. No real file is touched, and wouldbe undo brings it back.",
 		Example: "  wouldbe discard\n  wouldbe discard ~/.bashrc --hunk src/app.go:1",
 		RunE: a.onSession(func(ctx context.Context, t target, args []string) error {
-			if err := a.selection(&opts.Selection, args, hunks); err != nil {
+			if err := a.selection(t, &opts.Selection, args, hunks); err != nil {
 				return err
 			}
 			return a.discard(ctx, t, opts)

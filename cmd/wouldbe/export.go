@@ -37,7 +37,9 @@ is a tar archive with whiteouts, compressed if the file's name ends in .gz or .t
   ssh builder 'cd app && wouldbe export -s fix' | wouldbe import -`,
 		PreRunE: refuseEmpty("format", "output", "prefix"),
 		RunE: a.onSession(func(ctx context.Context, t target, args []string) error {
-			opts.selection.Paths = a.absolutes(args)
+			if err := a.selection(t, &opts.selection, args, nil); err != nil {
+				return err
+			}
 			return a.export(ctx, t, opts)
 		}),
 	}

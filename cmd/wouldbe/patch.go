@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync/atomic"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
@@ -34,11 +35,15 @@ func (a *app) printPatch(ctx context.Context, changes []*session.Change, opts di
 		}
 	}
 	format := diff.PatchOptions{Context: opts.context, Binary: opts.binary, Color: bool(a.palette(a.stdout)), Escape: isTerminal(a.stdout)}
+	var binaries atomic.Int64
 	err := a.page(func(w io.Writer) error {
 		return inOrder(ctx, w, shown, func(w io.Writer, c *session.Change) error {
 			before, after, err := c.Sides(opts.binary)
 			if err != nil {
 				return err
+			}
+			if !opts.binary && (!diff.IsText(before.Data) || !diff.IsText(after.Data)) && !bytes.Equal(before.Data, after.Data) {
+				binaries.Add(1)
 			}
 			return diff.WritePatch(w, before, after, format)
 		})
@@ -50,6 +55,9 @@ func (a *app) printPatch(ctx context.Context, changes []*session.Change, opts di
 		if c.Conflict != "" {
 			a.say("%s is a conflict, shown as the session has it: %s", text.Quote(c.Path), c.Conflict)
 		}
+	}
+	if n := binaries.Load(); n > 0 && !isTerminal(a.stdout) {
+		a.say("the contents of %s are left out; git apply needs --binary for them", text.Count(int(n), "binary file"))
 	}
 	a.sayLeftOut("left out, being outside the work tree (--all takes them in):", elsewhere)
 	a.sayLeftOut("left out, since a patch cannot say them:", unsayable)

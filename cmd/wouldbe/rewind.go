@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
+
+	"github.com/wouldbe-cli/wouldbe/internal/text"
 )
 
 func newRewind(a *app) *cobra.Command {
@@ -20,7 +22,11 @@ func newRewind(a *app) *cobra.Command {
 			} else if a.json {
 				return a.printCheckpoint(left)
 			}
-			a.say("rewound %s to %s (`wouldbe rewind -s %[1]s %[3]s` comes back)", t.s.Name(), args[0], left.Name)
+			what := t.s.Name()
+			if len(args) > 1 {
+				what = text.Count(len(args)-1, "path") + " of " + what
+			}
+			a.say("rewound %s to %s (`wouldbe rewind -s %s %s` comes back)", what, args[0], t.s.Name(), left.Name)
 			return nil
 		}),
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -39,11 +40,13 @@ func (a *app) newRoot() *cobra.Command {
   wouldbe claude                    let an agent work; review when it exits, or meanwhile
   wouldbe run -y -- ./migrate.sh    land the changes only if the script succeeds
   wouldbe undo                      reverse the last commit or discard`,
-		Args:              cobra.NoArgs,
-		SilenceErrors:     true,
-		SilenceUsage:      true,
-		RunE:              a.bare,
-		PersistentPreRunE: a.checkInside,
+		Args:          cobra.NoArgs,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE:          a.bare,
+		PersistentPreRunE: func(cmd *cobra.Command, args []string) error {
+			return cmp.Or(refuseEmpty("session", "workspace")(cmd, args), a.checkInside(cmd, args))
+		},
 	}
 	root.SuggestionsMinimumDistance = 2
 	flags := root.PersistentFlags()
@@ -91,7 +94,7 @@ func (a *app) main(ctx context.Context, args []string) int {
 	args, err := a.expand(root, args)
 	cmd := root
 	if err == nil {
-		root.SetArgs(args)
+		root.SetArgs(joinColor(root, args))
 		cmd, err = root.ExecuteContextC(ctx)
 	}
 	a.progress.clear(a.stderr)
@@ -99,6 +102,19 @@ func (a *app) main(ctx context.Context, args []string) int {
 		a.json = a.json || slices.Contains(args[:end], "--json") // parsing may have stopped short of it
 	}
 	return a.exit(cmd, err)
+}
+
+// joinColor takes `--color never` for `--color=never`, which a flag whose value is optional does not.
+// It leaves alone the verbs whose arguments are another command's.
+func joinColor(root *cobra.Command, args []string) []string {
+	i := slices.Index(args, "--color")
+	if i < 0 || i+1 == len(args) || slices.Contains(args[:i], "--") || !slices.Contains([]string{"auto", "always", "never"}, args[i+1]) {
+		return args
+	}
+	if verb, _, err := root.Find(args); err != nil || slices.Contains([]string{"run", "race", "try"}, verb.Name()) {
+		return args
+	}
+	return slices.Concat(args[:i], []string{"--color=" + args[i+1]}, args[i+2:])
 }
 
 // expand turns `wouldbe CMD...` into `wouldbe run CMD...` when CMD is not a verb.

@@ -126,6 +126,9 @@ func (a *app) afterRun(ctx context.Context, t target, opts runOptions, exit sess
 	if opts.yes && exit.Status == 0 {
 		ctx, stop := interruptible(ctx)
 		defer stop()
+		if exit.Joined {
+			a.say("%s was running already, so this also commits what its other commands have written so far", t.s.Name())
+		}
 		return a.commitAfterRun(ctx, t, session.CommitOptions{})
 	}
 	ask := !opts.yes && !opts.keep && !opts.remove && !exit.Joined && a.canAsk()
@@ -164,7 +167,9 @@ func (a *app) sayKept(s *session.Session) {
 
 func (a *app) commitAfterRun(ctx context.Context, t target, opts session.CommitOptions) error {
 	result, err := t.s.Commit(ctx, opts)
-	if err != nil {
+	if errors.Is(err, session.ErrNotFound) {
+		return err
+	} else if err != nil {
 		return fmt.Errorf("%w (the session is kept as %s)", err, t.s.Name())
 	}
 	return a.report("committed", result, false)

@@ -261,7 +261,7 @@ func (r row) render(p palette) string {
 		}
 		switch name, notes = text.Quote(r.dir+"/"), []string{tally(r.changes) + ", " + text.Size(size)}; r.dir {
 		case "":
-			name = "and more:"
+			mark, name = " ", "... and the rest:"
 		case c.MovedTo:
 			name = text.Quote(c.MovedFrom+"/") + " -> " + name
 		}

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/session"
+)
+
+type resultJSON struct {
+	versioned
+	ID        *int           `json:"id"`
+	Session   string         `json:"session"`
+	DryRun    bool           `json:"dry_run"`
+	Pending   int            `json:"pending"`
+	Ended     bool           `json:"ended"`
+	Conflicts []conflictJSON `json:"conflicts"`
+	Notes     []string       `json:"notes"`
+	changesJSON
+}
+
+// report says what a commit, a discard or an undo did. Once that has happened, trouble with the
+// output must not give an exit status which says that it has not.
+func (a *app) report(did string, r *session.Result, dryRun bool) error {
+	if r.ID == 0 {
+		return a.printResult(did, r, dryRun)
+	}
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	if err := a.printResult(did, r, dryRun); err != nil {
+		a.say("it is done, as entry %d, but: %v", r.ID, err)
+	}
+	return nil
+}
+
+func (a *app) printResult(did string, r *session.Result, dryRun bool) error {
+	if a.json {
+		j := resultJSON{
+			Session: r.Session, DryRun: dryRun, Pending: r.Pending, Ended: r.Ended,
+			Conflicts: conflictsJSON(r.Conflicts), Notes: orEmpty(r.Notes), changesJSON: changesOf(r.Changes),
+		}
+		if r.ID != 0 {
+			j.ID = &r.ID
+		}
+		return a.printJSON(j)
+	}
+	for i, c := range r.Conflicts {
+		if i == 10 {
+			a.say("and %s", text.Count(len(r.Conflicts)-i, "more conflict"))
+			break
+		}
+		a.say("conflict at %s: %s", text.Quote(c.Path), c.Reason)
+	}
+	for _, note := range r.Notes {
+		a.say("%s", note)
+	}
+	what := tally(r.Changes)
+	switch {
+	case dryRun:
+		a.say("would have %s: %s", did, what)
+		return printNameStatus(a.stdout, r.Changes, false)
+	case r.ID == 0 && r.Ended:
+		a.say("%s had no changes, and has ended", r.Session)
+	case r.ID == 0:
+		a.say("nothing was %s", did)
+	case r.Undid.Kind == session.KindUndo:
+		a.say("undid undo %d; its changes are in the real files again", r.Undid.ID)
+	case r.Undid.ID != 0:
+		a.say("undid %s %d; its changes are pending in %s again", r.Undid.Kind, r.Undid.ID, r.Session)
+	case len(r.Changes) == 0 && len(r.Notes) > 0:
+		a.say("%s (`wouldbe undo` reverses this)", did)
+	case r.Ended && r.Changes == nil:
+		a.say("%s %s (`wouldbe undo` brings it back)", did, r.Session)
+	case r.Pending > 0:
+		a.say("%s %s; %s pending in %s (`wouldbe undo` reverses this)", did, what, text.Count(r.Pending, "change"), r.Session)
+	default:
+		a.say("%s %s (`wouldbe undo` reverses this)", did, what)
+	}
+	return nil
+}
