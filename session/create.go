@@ -12,7 +12,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/clock"
 	"github.com/wouldbe-cli/wouldbe/internal/fault"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
@@ -182,7 +182,7 @@ func (s *Session) makeAreas(ctx context.Context, name snapshot.Name) error {
 
 // markStart sets the time before which a real file counts as the session's starting version.
 func (s *Session) markStart() (err error) {
-	s.meta.Start, err = base.Now(s.w.root, s.dir)
+	s.meta.Start, err = clock.Now(s.w.root, s.dir)
 	return err
 }
 

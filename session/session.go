@@ -41,7 +41,7 @@ type meta struct {
 	Isolation isolation
 	Policy    policy.Policy
 
-	// Runs counts the runs begun, and Start is when the last one began, by base.Now.
+	// Runs counts the runs begun, and Start is when the last one began, by clock.Now.
 	Runs  int
 	Start int64
 	// Unsettled means that the last run has not been taken stock of since it ended.

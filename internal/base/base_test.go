@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
+	"github.com/wouldbe-cli/wouldbe/internal/clock"
 	"github.com/wouldbe-cli/wouldbe/internal/testenv"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -34,7 +35,7 @@ func begin(t *testing.T, setUp string) *scene {
 	s.check(os.Mkdir(string(s.state), 0o755))
 	s.user(setUp)
 	var err error
-	s.start, err = Now(s.root)
+	s.start, err = clock.Now(s.root)
 	s.check(err)
 	return s
 }

@@ -24,7 +24,7 @@ const (
 
 // A Run is the run during which unrecorded paths were touched.
 type Run struct {
-	// Start is from Now, before the command began.
+	// Start is from clock.Now, before the command began.
 	Start int64
 	// Stopped means that no command is writing.
 	Stopped bool

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wouldbe-cli/wouldbe/internal/clock"
 	"github.com/wouldbe-cli/wouldbe/internal/fault"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -65,7 +66,8 @@ type journal struct {
 	Temporary []tree.Path
 	Locks     []tree.Path
 	Steps     []step
-	// Written is later than every ctime in a staged tree.
+	// Written is later than every ctime in a staged tree, and earlier than that of any write to it
+	// once it has landed.
 	Written int64
 }
 
@@ -112,6 +114,11 @@ func Apply(ctx context.Context, job Job) error {
 	j.Written = time.Now().UnixNano()
 	if err := journalFormat.WriteDurably(string(job.Dir.Join("journal")), j); err != nil {
 		return err
+	}
+	if slices.ContainsFunc(j.Steps, func(st step) bool { return st.Slot != "" && st.New.IsDir() }) {
+		if _, err := clock.After(j.Written); err != nil {
+			return err
+		}
 	}
 	fault.Point("journalled")
 	if err := recheck(ctx, job.Edits, len(job.Links) > 0); err != nil {

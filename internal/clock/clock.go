@@ -1,4 +1,5 @@
-package base
+// Package clock tells the time as files are stamped with it, which lags behind time.Now.
+package clock
 
 import (
 	"errors"
@@ -13,23 +14,22 @@ import (
 // ctime of every file changed so far and no later than that of any changed from now on. It leaves
 // no trace. On a filesystem with coarse times, files changed just before count as changed after.
 func Now(dirs ...tree.Path) (int64, error) {
-	var failures error
 	for _, dir := range dirs {
 		fd, err := unix.Open(string(dir), unix.O_TMPFILE|unix.O_WRONLY|unix.O_CLOEXEC, 0o600)
 		if err == nil {
 			defer unix.Close(fd)
 			return nextTick(fd)
 		}
-		failures = errors.Join(failures, err)
 	}
-	// Files take their times from the coarse clock, so wait for it to pass the fine one.
-	began := time.Now().UnixNano()
+	return After(time.Now().UnixNano())
+}
+
+// After waits until the coarse clock, from which files take their times, has passed t, and returns it.
+func After(t int64) (int64, error) {
 	for {
 		var coarse unix.Timespec
-		if err := unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &coarse); err != nil {
-			return 0, errors.Join(failures, err)
-		} else if coarse.Nano() > began {
-			return coarse.Nano(), nil
+		if err := unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &coarse); err != nil || coarse.Nano() > t {
+			return coarse.Nano(), err
 		}
 		time.Sleep(500 * time.Microsecond)
 	}
