@@ -184,7 +184,7 @@ func (r *review) summary(choices []choice, landing bool) []phrase {
 		body = append(body, phrase{warn, strings.Join(cautions, ", ") + "."})
 	}
 	rest := "Nothing stays pending."
-	if n := len(r.list.Changes) - whole; n > 0 {
+	if n := len(r.list.Changes) - len(choices) + inPart; n > 0 {
 		rest = "Still pending afterwards: " + digits(n) + "."
 	}
 	return append(body, phrase{dim, rest + " You can undo this with z."})
