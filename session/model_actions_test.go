@@ -95,6 +95,7 @@ func (m *model) run(a *actor) {
 	}
 	r := m.order(a, op{})
 	view := r.View
+	own := maps.Clone(a.added)
 	if a.want != nil {
 		m.same(view, a.want, a.name+" does not see what it left")
 	}
@@ -125,18 +126,19 @@ func (m *model) run(a *actor) {
 	}
 	independent()
 	if r.Unreadable == "" {
-		m.nothingHidden(a, first, view)
+		m.nothingHidden(a, own, first, view)
 	}
 }
 
 // nothingHidden checks that what a command did to the lines of files is pending, or real already.
-func (m *model) nothingHidden(a *actor, before, after testenv.Picture) {
+// Taking back lines of the session's own does not take them from a real file that has them too.
+func (m *model) nothingHidden(a *actor, own facts, before, after testenv.Picture) {
 	p, result := m.pending(a), maps.Clone(m.live)
 	maps.Copy(result, p.after)
 	landing := factsOf(result)
 	for wanted, list := range map[bool]facts{true: gained(before, after), false: gained(after, before)} {
 		for f := range list {
-			if landing[f] != wanted && p.conflicts[f.path] == "" && !strings.HasPrefix(f.text, "mode") && !before[f.path].IsDir() && !after[f.path].IsDir() {
+			if landing[f] != wanted && (wanted || !own[f] || a.landed[f]) && p.conflicts[f.path] == "" && !strings.HasPrefix(f.text, "mode") && !before[f.path].IsDir() && !after[f.path].IsDir() {
 				m.t.Fatalf("the review hides what %s did to %q in %q: it has %v, and would land %v", a.name, f.text, f.path, after[f.path], result[f.path])
 			}
 		}

@@ -164,6 +164,8 @@ func (m *model) discard(a *actor) {
 			}
 		case dropped && listed:
 			m.t.Fatalf("%q is pending after its discard, as %v %s", path, got, now.conflicts[path])
+		case !listed && shot.Mode == 0 && was.conflicts[path] != "":
+			// It is the user's, and was to go only with a directory that now stays.
 		case !above && (got != shot || !listed && !shot.IsDir() && !m.live[path].IsDir()):
 			m.t.Fatalf("%q was not discarded, and is now %v, not %v", path, got, shot)
 		}

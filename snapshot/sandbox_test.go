@@ -11,6 +11,7 @@ import (
 
 func TestMain(m *testing.M) {
 	sandbox.Init()
+	testenv.OwnMounts()
 	os.Exit(m.Run())
 }
 

@@ -9,9 +9,12 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/wouldbe-cli/wouldbe/internal/testenv"
 )
 
 func TestMain(m *testing.M) {
+	testenv.OwnMounts()
 	// Seeded, unless the command line says otherwise.
 	if err := flag.Set("rapid.seed", "1"); err != nil {
 		panic(err)

@@ -21,6 +21,9 @@ import (
 
 func TestMain(m *testing.M) {
 	session.Init()
+	if strings.HasSuffix(os.Args[0], ".test") { // and not a script's wouldbe
+		testenv.OwnMounts()
+	}
 	testscript.Main(m, map[string]func(){"wouldbe": main})
 }
 
@@ -31,6 +34,24 @@ func TestScripts(t *testing.T) {
 		testenv.Missing(t, err.Error())
 	}
 	testscript.Run(t, scriptParams(t, os.Getenv("WOULDBE_BACKEND"), testenv.Dir(t)))
+}
+
+// TestScriptsOnOtherBackEnds runs them on the back ends that need no virtual machine.
+func TestScriptsOnOtherBackEnds(t *testing.T) {
+	for backend, filesystem := range map[string]string{"btrfs": "btrfs", "copy": "xfs"} {
+		t.Run(backend, func(t *testing.T) {
+			testscript.Run(t, scriptParams(t, backend, testenv.Loop(t, filesystem, 8<<30).Path))
+		})
+	}
+}
+
+// makeSubvolume puts a subvolume with the same files in a directory's place.
+func makeSubvolume(dir string) error {
+	const script = `mv "$0" "$0.plain"; btrfs -q subvolume create "$0"; cp -a "$0.plain/." "$0"; rm -r "$0.plain"`
+	if out, err := exec.Command("sh", "-ec", script, dir).CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, out)
+	}
+	return nil
 }
 
 func scriptParams(t *testing.T, backend, root string) testscript.Params {
@@ -45,7 +66,10 @@ func scriptParams(t *testing.T, backend, root string) testscript.Params {
 			env.Cd = filepath.Join(env.WorkDir, "ws")
 			env.Vars = append(env.Vars, "HOME="+env.WorkDir, "WOULDBE_BACKEND="+backend, "WOULDBE_NO_JANITOR=1", "PWD="+env.Cd, "TESTDATA="+testdata,
 				"GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.invalid", "GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.invalid")
-			return os.MkdirAll(env.Cd, 0o755)
+			if err := os.MkdirAll(env.Cd, 0o755); err != nil || backend != "btrfs" {
+				return err
+			}
+			return makeSubvolume(env.Cd)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": scriptExits, "eventually": scriptEventually, "same-tree": scriptSameTree, "holds": scriptHolds,

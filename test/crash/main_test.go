@@ -28,6 +28,7 @@ func TestMain(m *testing.M) {
 	session.Init()
 	unix.Umask(0o022)
 	if len(os.Args) != 5 || os.Args[1] != victimArg {
+		testenv.OwnMounts()
 		m.Run()
 		return
 	}
