@@ -62,7 +62,7 @@ func (m *model) finish(*rapid.T) {
 }
 
 func (m *model) create() {
-	a := &actor{name: m.name("s"), want: m.live, added: facts{}, removed: facts{}, landed: facts{}, taken: facts{}}
+	a := &actor{name: m.name("s"), want: m.live, added: facts{}, removed: facts{}, landed: facts{}, taken: facts{}, others: facts{}}
 	a.checkpoints = []checkpoint{{name: session.Start, want: m.live, live: m.live}}
 	m.t.Logf("# create %s", a.name)
 	s, err := m.w.Create(m.ctx, session.CreateOptions{Name: a.name, Backend: m.backend})
@@ -96,6 +96,7 @@ func (m *model) run(a *actor) {
 	r := m.order(a, op{})
 	view := r.View
 	own := maps.Clone(a.added)
+	maps.Copy(own, a.removed)
 	if a.want != nil {
 		m.same(view, a.want, a.name+" does not see what it left")
 	}
@@ -131,14 +132,14 @@ func (m *model) run(a *actor) {
 }
 
 // nothingHidden checks that what a command did to the lines of files is pending, or real already.
-// Taking back lines of the session's own does not take them from a real file that has them too.
+// Taking back a change of its own does not take back the same one that someone else has made.
 func (m *model) nothingHidden(a *actor, own facts, before, after testenv.Picture) {
 	p, result := m.pending(a), maps.Clone(m.live)
 	maps.Copy(result, p.after)
 	landing := factsOf(result)
 	for wanted, list := range map[bool]facts{true: gained(before, after), false: gained(after, before)} {
 		for f := range list {
-			if landing[f] != wanted && (wanted || !own[f] || a.landed[f]) && p.conflicts[f.path] == "" && !strings.HasPrefix(f.text, "mode") && !before[f.path].IsDir() && !after[f.path].IsDir() {
+			if landing[f] != wanted && (!own[f] || !a.others[f]) && p.conflicts[f.path] == "" && !strings.HasPrefix(f.text, "mode") && !before[f.path].IsDir() && !after[f.path].IsDir() {
 				m.t.Fatalf("the review hides what %s did to %q in %q: it has %v, and would land %v", a.name, f.text, f.path, after[f.path], result[f.path])
 			}
 		}
@@ -225,6 +226,7 @@ func (m *model) fork(a *actor) {
 	fork := &actor{
 		name: m.name("s"), want: a.want, checkpoints: append([]checkpoint{}, a.checkpoints...),
 		added: maps.Clone(a.added), removed: maps.Clone(a.removed), landed: maps.Clone(a.landed), taken: maps.Clone(a.taken),
+		others: maps.Clone(a.others),
 	}
 	var at checkpoint
 	if oneOf(m.dice, false, false, true) {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/testenv"
 	"github.com/wouldbe-cli/wouldbe/session"
@@ -71,6 +73,13 @@ func (m *model) commitWith(a *actor, opts session.CommitOptions, andUndo bool) {
 	picked := m.picked(was, opts.Selection)
 	m.t.Logf("# commit %s %q %v %s keep=%t, of %.20q with conflicts %q", a.name, opts.Paths, opts.Hunks, opts.OnConflict, opts.Keep,
 		slices.DeleteFunc(was.after.Paths(), isBulk), was.conflicts)
+	for path := range picked {
+		// Replacing one name of a file moves the ctime under its others, which a young run must take for an edit.
+		var st unix.Stat_t
+		if a.puppet != nil && m.backend == "overlay" && m.live[path].IsFile() && unix.Lstat(m.root+"/"+path, &st) == nil && st.Nlink > 1 {
+			a.want = nil
+		}
+	}
 	var result *session.Result
 	var err error
 	m.with(a, func(s *session.Session) error {

@@ -44,7 +44,9 @@ type actor struct {
 	added, removed facts
 	// landed is what its commits have brought, and taken what they have taken.
 	landed, taken facts
-	checkpoints   []checkpoint
+	// others is what anyone else has brought or taken.
+	others      facts
+	checkpoints []checkpoint
 }
 
 type checkpoint struct {
@@ -166,6 +168,8 @@ func (m *model) moved(by *actor) (before testenv.Picture) {
 	for _, a := range m.actors {
 		if a != by {
 			a.want = nil
+			maps.Copy(a.others, gained(before, m.live))
+			maps.Copy(a.others, gained(m.live, before))
 		}
 		// The watcher would otherwise change the view between a look and the op that is drawn from it.
 		if a.puppet != nil && time.Since(a.puppet.began) > 200*time.Millisecond && m.backend == "overlay" {

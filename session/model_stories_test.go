@@ -77,6 +77,12 @@ func TestStories(t *testing.T) {
 			rewind start
 			rewind c
 			pending d/n!`,
+		"a refresh takes in the mode of a directory that has changes in it": `
+			run echo theirs >d/n
+			user chmod 700 d
+			refresh
+			run test $(stat -c %a d) = 700
+			pending d/n`,
 		"a rewind does not adopt the user's files": `
 			run echo theirs >n
 			checkpoint c

@@ -57,7 +57,8 @@ func (s *Session) Refresh(ctx context.Context) (r Refreshed, err error) {
 	}
 	takeIn := func(p tree.Path, head, live *tree.Node) error {
 		same, err := change.Equal(head, live)
-		if parent := v.plan.Find(p.Dir()); !same && !held[p] && !v.repos.needs(p) && (parent == nil || parent.Head.IsDir()) {
+		free := !held[p] || head.IsDir() && live.IsDir()
+		if parent := v.plan.Find(p.Dir()); !same && free && !v.repos.needs(p) && (parent == nil || parent.Head.IsDir()) {
 			amendments = append(amendments, following(follow, p))
 		}
 		return err

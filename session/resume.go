@@ -43,11 +43,17 @@ func (s *Session) resume(ctx context.Context) error {
 		// A directory that is just as it was is left, or each resume would have its mount points to undo.
 		stale := !c.Head.IsDir() || !c.Base.SameInode(c.Live.Entry) || c.Base.Perm != c.Live.Perm || findPair(v.pairs, c.Path) != nil && findPair(v.pairs, c.Path).Covers
 		if a := s.areaOf(c.Path); a != nil && a.Base() == nil && stale && !needed[c.Path] {
-			amendments = append(amendments, following(forget, c.Path))
+			how := forget
+			if _, moot := slices.BinarySearchFunc(v.plan.Moot, c, byPath); moot && !c.Scratch && c.Head.Kind == tree.File && c.Live.Kind == tree.File {
+				how = follow // even at the cost of a copy: its old base would hide the command's taking that back
+			}
+			amendments = append(amendments, following(how, c.Path))
 		}
 	}
 	return s.amend(ctx, append(amendments, s.strayRecords(v)...))
 }
+
+func byPath(a, b *change.Change) int { return a.Path.Compare(b.Path) }
 
 // strayRecords returns the amendments that drop the bases of paths which the session has made and
 // removed again, and that delete for good those which it removed after they were committed.

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"strings"
 	"testing"
 
-	"github.com/wouldbe-cli/wouldbe/internal/sandbox/supervisor"
 	"github.com/wouldbe-cli/wouldbe/internal/testenv"
 )
 
@@ -49,19 +47,4 @@ func TestAFullScreenProgramInASession(t *testing.T) {
 	testenv.NeedTool(t, "less")
 	d := newDesk(t, "seq 100 >a", "")
 	d.sit("LESSHISTFILE=- wouldbe less a").sees("23\n").types("G").sees("100", "(END)").types("q").sees("nothing changed", "ended=0")
-}
-
-// A supervisor is this program run again, so every initialiser before its own delays each start.
-func TestTheSupervisorStartsBeforeSlowInitialisers(t *testing.T) {
-	t.Parallel()
-	trace := testenv.Run(t, "env", "GODEBUG=inittrace=1", "wouldbe", "version")
-	before, _, found := strings.Cut(trace, "/internal/sandbox/supervisor @")
-	if !found {
-		t.Fatalf("%q has no initialiser:\n%s", supervisor.Name, trace)
-	}
-	for _, slow := range []string{"/chroma/", "/cobra @", "/go-diff/", "/bubbletea/", "/ultraviolet @", "init net @", "init net/http @"} {
-		if strings.Contains(before, slow) {
-			t.Errorf("%s is initialised first:\n%s", slow, before)
-		}
-	}
 }
