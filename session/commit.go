@@ -254,6 +254,12 @@ func (r *Review) decide(ch *chosen, choice OnConflict, label string) (*decision,
 	}
 	if choice == Skip || choice == KeepReal {
 		plan.Prune(d.land)
+		// Dropping a directory would take along what is in it and was not picked.
+		for _, c := range slices.Backward(plan.Changes) {
+			if parent := plan.Find(c.Path.Dir()); parent != nil && d.drop[c] == nil && c.Head.Exists() && !parent.Live.IsDir() {
+				delete(d.drop, parent)
+			}
+		}
 	}
 	r.v.repos.tie(plan, ch.repos, d.land, resultOf)
 	return d, nil

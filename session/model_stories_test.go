@@ -83,6 +83,17 @@ func TestStories(t *testing.T) {
 			refresh
 			run test $(stat -c %a d) = 700
 			pending d/n`,
+		"keeping the real file drops nothing that was not picked": `
+			run echo theirs >d/n; echo other >d/o
+			user rm -r d; echo mine >d
+			commit d/n --on-conflict=real
+			pending d! d/o!`,
+		"following a deleted directory does not delete it when it comes back": `
+			run echo theirs >>d/a; echo more >>a
+			user mv d ../away
+			discard d
+			user mv ../away d
+			pending a`,
 		"a rewind does not adopt the user's files": `
 			run echo theirs >n
 			checkpoint c

@@ -1,0 +1,185 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/blob"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/snapshot"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// An editor writes to a session's head: through its mounts while it runs, or else to its areas.
+type editor struct {
+	s       *Session
+	head    tree.Reader
+	mounted *tree.Root
+	// dirs get their attributes last, since filling a directory changes its mtime.
+	dirs []tree.Edit
+	// known is a directory that the head is known to have.
+	known tree.Path
+	// made are the bases of directories that stand where the user now has something else.
+	made []base.Record
+	// cleared are the bases of what a frozen head has lost with a directory that is no longer real.
+	cleared     []base.Record
+	lastCleared tree.Path
+	// vanished are the paths that follow a real one which is absent.
+	vanished map[tree.Path]bool
+}
+
+// apply returns the path's new record or, if the area has forgotten the path, gone.
+func (e *editor) apply(a amendment) (record base.Record, gone bool, err error) {
+	s, p := e.s, a.Record.Path
+	switch a.Action {
+	case rebase:
+		return a.Record, false, nil
+	case put:
+		return a.Record, false, e.put(p, s.blobs.Node(a.Head))
+	}
+	live, err := tree.Live().Stat(p)
+	if err != nil {
+		return record, false, err
+	}
+	head, err := e.head.Stat(p)
+	if err != nil {
+		return record, false, err
+	}
+	if !s.running && s.areaOf(p) != nil && (a.Action != follow || !live.IsDir() && !head.IsDir()) {
+		if gone, err = s.areaOf(p).Forget(p); gone || err != nil {
+			e.known = ""
+			return record, gone, err
+		}
+	}
+	if a.Action == forget {
+		return record, false, nil
+	}
+	if !live.IsDir() {
+		err = e.clearBelow(p)
+	}
+	v, keepErr := base.Keep(s.blobs, live)
+	if err = errors.Join(err, keepErr); err != nil {
+		return record, false, err
+	}
+	if v.Ref.File != "" {
+		live = s.blobs.Node(v) // so that head and base are one version, whatever the user does meanwhile
+	}
+	if record = base.Of(p, v); !live.Exists() {
+		e.vanished[p] = true
+	}
+	record.Listed = live.IsDir() && s.ledger.Get(p).Listed
+	if err = e.put(p, live); live.Kind != tree.File || v.Ref.File != "" {
+		return record, false, err
+	}
+	// Amendments are retried until they are done, so what the user does to a file must not fail one.
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, tree.ErrChanged) {
+		s.w.notify("%s stays as the session has it, since the real one cannot be copied: %v", text.Quote(s.w.show(p)), err)
+		return s.ledger.Get(p), false, nil
+	} else if err == nil {
+		head, err = e.head.Stat(p)
+		record.Same = head.Stamp()
+	}
+	return record, false, err
+}
+
+// clearBelow keeps what a frozen base has below p from passing for deleted by the command.
+func (e *editor) clearBelow(p tree.Path) error {
+	a := e.s.areaOf(p)
+	if a == nil || a.Base() == nil || e.lastCleared != "" && p.In(e.lastCleared) {
+		return nil
+	}
+	if n, err := a.Base().Stat(p); err != nil || !n.IsDir() {
+		return err
+	}
+	e.lastCleared = p
+	return tree.Walk(a.Base(), p, func(below tree.Path, _ tree.Node) error {
+		e.cleared = append(e.cleared, base.Of(below, blob.Version{}))
+		return nil
+	})
+}
+
+func (e *editor) put(p tree.Path, n tree.Node) error {
+	n, _, err := e.s.veilIndex(p, n)
+	if err != nil {
+		return err
+	}
+	if n.Exists() {
+		if err := e.makeDir(p.Dir()); err != nil {
+			return err
+		}
+	}
+	if e.known.In(p) {
+		e.known = ""
+	}
+	if n.IsDir() {
+		e.dirs = append(e.dirs, tree.Edit{Path: p, New: n})
+		n.Perm |= 0o700
+	} else {
+		n.Mtime = 0 // a fresh one, so that builds in the session notice
+	}
+	return e.write(p, n)
+}
+
+func (e *editor) write(p tree.Path, n tree.Node) error {
+	a := e.s.areaOf(p)
+	if a == nil {
+		return nil // a bundle or checkpoint may name what this machine cannot capture
+	}
+	if m, err := a.Mount(); err != nil {
+		return err
+	} else if e.mounted != nil && m.Layers != nil {
+		return e.mounted.Put(p, n)
+	}
+	return a.Put(p, n)
+}
+
+// makeDir makes sure that the head has a directory at p, like the real one if there is one.
+func (e *editor) makeDir(p tree.Path) error {
+	if p == e.known || p == "/" {
+		return nil
+	}
+	head, err := e.head.Stat(p)
+	if err == nil && !head.IsDir() {
+		if head, err = tree.Live().Stat(p); !head.IsDir() {
+			// Left to be observed, the user's file would become the base, and be replaced unasked.
+			if head.Exists() {
+				e.made = append(e.made, unchangedDir(p).Record)
+			}
+			head = plainDir()
+		}
+		if err == nil {
+			err = e.put(p, head)
+		}
+	}
+	e.known = p
+	return err
+}
+
+// reconcile fits records to what the writes have left in overlay layers. A directory that is put
+// back after a deletion hides the real one, and what it hides must not pass for deleted by the
+// command. A path that has left no whiteout follows the real one, and has no base any more.
+func (e *editor) reconcile(ctx context.Context, records []base.Record) error {
+	for i := range e.s.areas {
+		a := &e.s.areas[i]
+		if a.Base() != nil {
+			continue
+		}
+		touches, err := a.Touched(ctx)
+		if err != nil {
+			return err
+		}
+		for j := range records {
+			r := &records[j]
+			at, touched := slices.BinarySearchFunc(touches, r.Path, func(t snapshot.Touch, p tree.Path) int { return t.Path.Compare(p) })
+			if touched {
+				r.Listed = r.Listed || touches[at].Covers && touches[at].Head.IsDir()
+			} else if e.vanished[r.Path] && e.s.areaOf(r.Path) == a && !base.Covered(touches, r.Path) {
+				r.Drop = true
+			}
+		}
+	}
+	return nil
+}
