@@ -94,6 +94,23 @@ func TestStories(t *testing.T) {
 			discard d
 			user mv ../away d
 			pending a`,
+		"a file that the session never saw is not its base": `
+			run rm d/a; echo more >>a
+			user rm d/a; mkdir d/a; echo mine >d/a/n
+			run rm -r d; mkdir -p d/a; echo theirs >d/a/n
+			pending a d/a/n! d/e/b`,
+		"a rewind past merged hunks keeps the user's lines": `
+			user seq 60 >a
+			refresh
+			run sed -i 's/^1$/one/; s/^20$/twenty/; s/^40$/forty/' a
+			user sed -i 's/^50$/fifty/' a
+			commit --hunk=a
+			checkpoint c
+			user sed -i 's/^60$/sixty/' a
+			commit --hunk=a
+			rewind c
+			commit
+			user grep sixty a; grep forty a`,
 		"a rewind does not adopt the user's files": `
 			run echo theirs >n
 			checkpoint c
@@ -128,6 +145,9 @@ func tell(t *testing.T, backend, story string) {
 		words := strings.Fields(rest)
 		keep := slices.Contains(words, "--keep")
 		sel := session.Selection{Paths: slices.DeleteFunc(words, func(word string) bool { return strings.HasPrefix(word, "--") })}
+		if _, path, ok := strings.Cut(rest, "--hunk="); ok {
+			sel.Hunks = []session.Hunk{{Path: path, Number: 1}}
+		}
 		var choice session.OnConflict
 		if _, after, ok := strings.Cut(rest, "--on-conflict="); ok {
 			choice = session.OnConflict(strings.Fields(after)[0])

@@ -188,7 +188,7 @@ func (r *recorder) landed(v *survey, c *change.Change, landed *tree.Node, kept b
 	}
 	if partly && c.Result != c.Head {
 		// What landed has the user's edits in it, so the head must too.
-		a.Action, a.Record.From = put, tree.Stamp{}
+		a.Action, a.Record.From = put, c.Live.Stamp()
 		if a.Head, err = s.blobs.Keep(*c.Result); err != nil {
 			return err
 		}

@@ -59,8 +59,12 @@ func (l *Ledger) Capture(ctx context.Context, touches []snapshot.Touch, run Run)
 	c := &capture{Ledger: l, run: run, touches: touches, steady: map[tree.Path]steadiness{}}
 	var fresh []*snapshot.Touch
 	var blind []Record
-	var cover tree.Path
+	var cover, replaced tree.Path
 	for i, t := range touches {
+		inReplaced := replaced != "" && t.Path.Below(replaced)
+		if t.Covers && !inReplaced {
+			replaced = t.Path
+		}
 		c.whiteouts = c.whiteouts || !t.Head.Exists()
 		switch r := l.records[t.Path]; {
 		case cover != "" && t.Path.Below(cover):
@@ -70,7 +74,7 @@ func (l *Ledger) Capture(ctx context.Context, touches []snapshot.Touch, run Run)
 			}
 		case r == nil:
 			fresh = append(fresh, &touches[i])
-		case t.Covers && (r.Listed || !r.hasDir()):
+		case (t.Covers || inReplaced) && (r.Listed || !r.hasDir()):
 			cover = t.Path
 		}
 	}
