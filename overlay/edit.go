@@ -14,6 +14,9 @@ import (
 
 // Put sets p in the merged view, as tree.Root.Put does in a plain tree.
 func (s *Stack) Put(p tree.Path, n tree.Node) error {
+	if n.Exists() && !n.IsDir() && s.create(p, mark(n, false)) {
+		return nil
+	}
 	old, err := s.Stat(p)
 	if err != nil || !old.Exists() && !n.Exists() {
 		return err
@@ -27,6 +30,26 @@ func (s *Stack) Put(p tree.Path, n tree.Node) error {
 	}
 	_, m := unmark(raw)
 	return s.upper().Put(p, mark(n, n.IsDir() && (m.opaque || !old.IsDir())))
+}
+
+// create is the short way for a name that is free in a directory of the upper layer, where nothing
+// below matters. It reports whether that worked, and otherwise leaves no trace.
+func (s *Stack) create(p tree.Path, raw tree.Node) bool {
+	if !p.Below(s.root) {
+		return false
+	}
+	dir, err := s.upper().OpenDir(p.Dir())
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	if taken, err := dir.Lstat(p.Base()); err != nil || taken.Exists() {
+		return false
+	}
+	if err = dir.Create(p.Base(), raw); err != nil {
+		_ = dir.RemoveAll(p.Base()) // the long way reports what is wrong
+	}
+	return err == nil
 }
 
 func (s *Stack) copyUpDir(p tree.Path) error {

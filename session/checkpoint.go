@@ -5,18 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
-	"github.com/wouldbe-cli/wouldbe/internal/fault"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
@@ -38,54 +37,6 @@ type Checkpoint struct {
 	Changes int
 	// Automatic checkpoints are thinned to stay under a disk budget.
 	Automatic bool
-}
-
-// A saved path is one whose head differed from the real file's at a checkpoint.
-type saved struct {
-	Head blob.Version
-	Base base.Record
-	// Gone, in a step, means that the path is no longer among them.
-	Gone bool
-}
-
-// A manifest is a session's state at a checkpoint. It does not depend on the back end.
-type manifest map[tree.Path]saved
-
-// timeline lists a session's checkpoints, oldest first.
-type timeline struct {
-	Marks []mark
-	Next  int
-}
-
-// A mark is a checkpoint and the file that holds its step: what changed since the one before.
-type mark struct {
-	Checkpoint
-	Step string
-	Size int64
-}
-
-// tip is the manifest of the newest checkpoint, which spares adding up the steps.
-type tip struct {
-	Step  string
-	State manifest
-}
-
-var (
-	timelineFormat = store.Format[timeline]{Name: "checkpoints", Version: 1}
-	stepFormat     = store.Format[manifest]{Name: "checkpoint", Version: 1}
-	tipFormat      = store.Format[tip]{Name: "tip", Version: 1}
-)
-
-func (s *Session) checkpointDir() tree.Path { return s.dir.Join("checkpoints") }
-
-func (s *Session) checkpointFile(name string) string { return string(s.checkpointDir().Join(name)) }
-
-func (s *Session) timeline() (timeline, error) {
-	t, err := timelineFormat.Read(s.checkpointFile("list"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return timeline{Next: 1}, nil
-	}
-	return t, err
 }
 
 // Checkpoint saves the session's state. A running session is paused meanwhile. The name may be empty.
@@ -132,11 +83,14 @@ func (s *Session) checkpoint(ctx context.Context, cp Checkpoint) (Checkpoint, er
 	if cp.Name != "" && slices.ContainsFunc(t.Marks, func(m mark) bool { return m.Name == cp.Name }) {
 		return cp, failure(ErrExists, fmt.Sprintf("the checkpoint %s exists already", cp.Name), "choose another name")
 	}
-	state, err := s.manifestAt(t, len(t.Marks))
-	if err != nil {
+	var state manifest
+	var reading errgroup.Group
+	reading.Go(func() (err error) { state, err = s.manifestAt(t, len(t.Marks)); return err })
+	_, pairs, err := s.pairs(ctx)
+	if err := errors.Join(err, reading.Wait()); err != nil {
 		return cp, err
 	}
-	step, m, err := s.stepFrom(ctx, state, cp)
+	step, m, err := s.stepFrom(state, pairs, cp)
 	switch {
 	case err == nil && (len(step) > 0 || !cp.Automatic):
 		m.Name, t.Next = cmp.Or(cp.Name, strconv.Itoa(t.Next)), t.Next+1
@@ -155,15 +109,11 @@ func (s *Session) checkpoint(ctx context.Context, cp Checkpoint) (Checkpoint, er
 }
 
 // stepFrom returns what differs between a manifest and the head, with the contents kept.
-func (s *Session) stepFrom(ctx context.Context, last manifest, cp Checkpoint) (step manifest, m mark, err error) {
+func (s *Session) stepFrom(last manifest, pairs []base.Pair, cp Checkpoint) (step manifest, m mark, err error) {
 	m = mark{Checkpoint: cp, Step: store.NewID()}
-	_, pairs, err := s.pairs(ctx)
-	if err != nil {
-		return nil, m, err
-	}
 	step = manifest{}
 	var fresh []base.Pair
-	still := map[tree.Path]bool{}
+	still := make(map[tree.Path]bool, len(pairs))
 	for _, p := range pairs {
 		record, was := s.ledger.Get(p.Path), last[p.Path]
 		if was.Base.Path != "" && was.Base.Like(record) && (was.Head.Entry.Stamp() == p.Head.Stamp() || alikeDirs(was.Head.Entry, p.Head.Entry)) {
@@ -195,11 +145,11 @@ func (s *Session) stepFrom(ctx context.Context, last manifest, cp Checkpoint) (s
 			m.note(s, p.Path)
 		}
 	}
-	for _, p := range slices.Sorted(maps.Keys(last)) {
-		if !still[p] {
-			if step[p] = (saved{Gone: true}); !last[p].Head.Entry.IsDir() {
-				m.note(s, p)
-			}
+	gone := slices.DeleteFunc(slices.Collect(maps.Keys(last)), func(p tree.Path) bool { return still[p] })
+	slices.Sort(gone)
+	for _, p := range gone {
+		if step[p] = (saved{Gone: true}); !last[p].Head.Entry.IsDir() {
+			m.note(s, p)
 		}
 	}
 	// What a rewind leaves must keep its bases too, which a commit or an undo may have moved.
@@ -218,63 +168,6 @@ func (m *mark) note(s *Session, p tree.Path) {
 	if len(m.Sample) < 3 && !s.places.scratch(p) && !strings.Contains(string(p), "/.git/") {
 		m.Sample = append(m.Sample, s.w.show(p))
 	}
-}
-
-func (m manifest) apply(step manifest) {
-	for p, entry := range step {
-		if entry.Gone {
-			delete(m, p)
-		} else {
-			m[p] = entry
-		}
-	}
-}
-
-// storeStep writes the newest mark of t. It exists once the list names it.
-func (s *Session) storeStep(t timeline, step, state manifest) error {
-	name := t.Marks[len(t.Marks)-1].Step
-	if err := os.MkdirAll(string(s.checkpointDir()), 0o700); err != nil {
-		return err
-	}
-	if err := errors.Join(s.ledger.Sync(), s.saved.Sync(), stepFormat.WriteDurably(s.checkpointFile(name), step)); err != nil {
-		return err
-	}
-	fault.Point("checkpointing")
-	if err := timelineFormat.WriteDurably(s.checkpointFile("list"), t); err != nil {
-		return err
-	}
-	state.apply(step)
-	if err := tipFormat.Write(s.checkpointFile("tip"), tip{name, state}); err != nil {
-		return err
-	}
-	return s.thin(t)
-}
-
-// manifestAt returns the state after the first n marks.
-func (s *Session) manifestAt(t timeline, n int) (manifest, error) {
-	state := manifest{}
-	if n > 0 && n == len(t.Marks) {
-		if cached, err := tipFormat.Read(s.checkpointFile("tip")); err == nil && cached.Step == t.Marks[n-1].Step {
-			state.apply(cached.State)
-			return state, nil
-		}
-	}
-	for _, m := range t.Marks[:n] {
-		step, err := s.readStep(m)
-		if err != nil {
-			return nil, err
-		}
-		state.apply(step)
-	}
-	return state, nil
-}
-
-func (s *Session) readStep(m mark) (manifest, error) {
-	step, err := stepFormat.Read(s.checkpointFile(m.Step))
-	if errors.Is(err, fs.ErrNotExist) {
-		err = store.Damaged(s.checkpointFile(m.Step), "is missing")
-	}
-	return step, err
 }
 
 // manifestOf returns the state at a named checkpoint.

@@ -49,23 +49,25 @@ func (w *Workspace) Create(ctx context.Context, opts CreateOptions) (*Session, e
 	if _, err := realDir(string(w.root)); err != nil {
 		return nil, errNoWorkspace(err)
 	}
-	m := meta{Home: w.home}
-	name := snapshot.Name(cmp.Or(opts.Backend, w.settings.Backend, "auto"))
-	if m.Auto = name == "auto"; m.Auto {
-		name = snapshot.Choose(w.root)
+	return w.create(ctx, opts, meta{Home: w.home}, func(s *Session) error { return s.chooseAreas(ctx, opts.Backend) })
+}
+
+// chooseAreas makes the areas on the back end that is asked for, configured, or else best.
+func (s *Session) chooseAreas(ctx context.Context, asked string) error {
+	name := snapshot.Name(cmp.Or(asked, s.w.settings.Backend, "auto"))
+	if s.meta.Auto = name == "auto"; s.meta.Auto {
+		name = snapshot.Choose(s.w.root)
 	}
-	return w.create(ctx, opts, m, func(s *Session) error {
-		err := s.makeAreas(ctx, name)
-		if err == nil || !m.Auto || name == snapshot.Overlay || ctx.Err() != nil {
-			return err
-		}
-		// Only now is it known where the snapshot would have to be kept.
-		w.notify("using overlay, since %s cannot be used: %v", name, err)
-		if err := s.destroyAreas(); err != nil {
-			return err
-		}
-		return s.makeAreas(ctx, snapshot.Overlay)
-	})
+	err := s.makeAreas(ctx, name)
+	if err == nil || !s.meta.Auto || name == snapshot.Overlay || ctx.Err() != nil {
+		return err
+	}
+	// Only now is it known where the snapshot would have to be kept.
+	s.w.notify("using overlay, since %s cannot be used: %v", name, err)
+	if err := s.destroyAreas(); err != nil {
+		return err
+	}
+	return s.makeAreas(ctx, snapshot.Overlay)
 }
 
 // create claims a name and lets fill make the session's areas. Others wait on its lock meanwhile.

@@ -12,23 +12,19 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
 	"github.com/wouldbe-cli/wouldbe/internal/bundle"
-	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // createFrom makes a session with the heads and bases that source gives. Its state file is written
 // last, so one that a crash cuts short is damaged, and can never be committed in part.
 func (w *Workspace) createFrom(ctx context.Context, opts CreateOptions, m meta, source func(*Session) (cargo, error)) (*Session, error) {
-	backend := snapshot.Name(cmp.Or(opts.Backend, w.settings.Backend, "auto"))
-	if m.Home, m.Auto = w.home, backend == "auto"; m.Auto {
-		backend = snapshot.Choose(w.root)
-	}
+	m.Home = w.home
 	s, err := w.create(ctx, opts, m, func(s *Session) error {
 		all, err := source(s)
 		if err != nil {
 			return err
 		}
-		if err := s.makeAreas(ctx, backend); err != nil {
+		if err := s.chooseAreas(ctx, opts.Backend); err != nil {
 			return err
 		}
 		if err := errors.Join(s.markStart(), s.openAreas()); err != nil {
@@ -57,9 +53,8 @@ type filler struct {
 	first map[inodeID]tree.Path
 	// walked is the last real directory whose entries were all given a record.
 	walked tree.Path
-	// fresh is the last directory made where there is no real one, and inFresh writes below it.
-	fresh   tree.Path
-	inFresh *tree.Cursor
+	// fresh is the last directory made where there is no real one.
+	fresh tree.Path
 }
 
 func (f *filler) fill(ctx context.Context) error {
@@ -69,7 +64,6 @@ func (f *filler) fill(ctx context.Context) error {
 			return refuseImport(e.Path, why)
 		}
 	}
-	defer f.leaveFresh()
 	for i, e := range entries {
 		if err := cmp.Or(context.Cause(ctx), f.add(e)); err != nil {
 			return err
@@ -107,8 +101,8 @@ func (f *filler) objection(e *bundle.Entry) string {
 
 func (f *filler) add(e *bundle.Entry) (err error) {
 	var live tree.Node
-	if f.fresh == "" || !e.Path.Below(f.fresh) {
-		f.leaveFresh()
+	inFresh := f.fresh != "" && e.Path.Below(f.fresh)
+	if !inFresh {
 		live, err = tree.Live().Stat(e.Path)
 	}
 	switch {
@@ -138,21 +132,10 @@ func (f *filler) add(e *bundle.Entry) (err error) {
 			return err
 		}
 	}
-	if err := f.put(e); err != nil || f.fresh != "" || live.Exists() || !e.Head.IsDir() {
-		return err
+	if !inFresh && !live.Exists() && e.Head.IsDir() {
+		f.fresh = e.Path
 	}
-	disk, err := headOnDisk(f.s.areaOf(e.Path))
-	if err == nil {
-		f.fresh, f.inFresh = e.Path, disk.Cursor()
-	}
-	return err
-}
-
-func (f *filler) leaveFresh() {
-	if f.fresh != "" {
-		f.inFresh.Close()
-		f.fresh = ""
-	}
+	return f.put(e)
 }
 
 // spareStrangers records that the session never had the other real entries of a directory that it
@@ -178,15 +161,7 @@ func (f *filler) put(e *bundle.Entry) error {
 		}
 		f.first[id] = e.Path
 	}
-	if f.fresh == "" || head.Xattrs != "" || !head.Exists() {
-		return a.Put(e.Path, head)
-	}
-	// With nothing below to look through or to hide, a layer is a plain tree, which is much quicker.
-	dir, name, err := f.inFresh.Parent(e.Path)
-	if err != nil {
-		return err
-	}
-	return dir.Create(name, head)
+	return a.Put(e.Path, head)
 }
 
 // headOnDisk returns the directory that takes an area's writes.

@@ -10,11 +10,13 @@ import (
 // limitGrowth lets a small heap grow freely, which is quick, and makes the collector keep a large one
 // close to what is live, so that 100,000 changes fit in 200 MB.
 func limitGrowth(ctx context.Context) {
-	const headroom = 40 << 20
+	const headroom, budget = 40 << 20, 165 << 20
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	for tick := time.Tick(20 * time.Millisecond); ; {
 		metrics.Read(live)
-		debug.SetGCPercent(int(min(max(100*headroom/max(live[0].Value.Uint64(), 1), 20), 400)))
+		size := int64(max(live[0].Value.Uint64(), 1))
+		debug.SetGCPercent(int(min(max(100*headroom/size, 25), 400)))
+		debug.SetMemoryLimit(max(budget, size+size/4)) // which also hands free pages back
 		select {
 		case <-ctx.Done():
 			return

@@ -27,6 +27,8 @@ type race struct {
 	rounds          int
 	// large races take minutes, and run only when asked for.
 	large bool
+	// needs is a program without which the race is left out.
+	needs string
 	// The first runner is wouldbe; the ratios are to each of the others.
 	runners []runner
 }
@@ -85,6 +87,9 @@ func run(dir, binary, only string, large bool) error {
 	}
 	fmt.Println("| Work | wouldbe | Peak memory | Peers (wouldbe's time as a multiple of theirs) |\n|---|---|---|---|")
 	for _, r := range races(dir) {
+		if _, err := exec.LookPath(r.needs); err != nil && r.needs != "" {
+			continue
+		}
 		if wanted.MatchString(r.name) && (large || !r.large) {
 			if err := b.race(r); err != nil {
 				return fmt.Errorf("%s: %w", r.name, err)
@@ -148,7 +153,7 @@ func (r runner) time(dir string) (time.Duration, int64, error) {
 	took := time.Since(began)
 	if err != nil {
 		said, _ := os.ReadFile(log.Name())
-		return 0, 0, fmt.Errorf("%q: %w\n%s", r.command, err, said)
+		return 0, 0, fmt.Errorf("%q: %w\n%s", r.command, err, said[max(0, len(said)-2000):])
 	}
 	return took, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss, shell(dir, r.after)
 }

@@ -57,19 +57,23 @@ func insideRaces(top string) []race {
 		command := []string{"sh", "-c", script}
 		peer := bwrap(top, goTree, command...)
 		peer.before += "; sync"
-		return race{name: "inside: " + name, tree: goTree, setUp: setUp, rounds: 5, runners: []runner{
+		return race{name: "inside: " + name, tree: goTree, setUp: "git status >/dev/null\n" + setUp, rounds: 7, runners: []runner{
 			{command: append(words("wouldbe run -n -s s --"), command...), after: reset}, peer,
 		}}
 	}
 	appends := inside("append to 10,000 files", listFiles, appendAll)
 	appends.rounds = 3
 	appends.runners = append(appends.runners, runner{name: "try", before: "sync", command: []string{"try", "-n", appendAll}})
+	npm := inside("npm install of 3,000 files", `rm -rf "$B/npm"; mkdir -p "$B/npm"; cp -RL "$GOSRC/cmd" "$B/npm/package"; cd "$B/npm"; chmod -R u+w .
+		find package -type f | sort | tail -n +3000 | xargs -d '\n' rm; echo '{"name":"big","version":"1.0.0"}' >package/package.json; tar -czf big.tgz package`,
+		`mkdir .app; cd .app; echo {} >package.json; npm install --offline --no-audit --no-fund --cache "$PWD/cache" "$B/npm/big.tgz"`)
+	npm.needs = "npm"
 	return []race{
 		inside("untar the Go source tree", `tar -cf "$B/go.tar" --exclude .git .`, `mkdir out; tar -xf "$B/go.tar" -C out`),
 		inside("grep -r", "", `grep -r --exclude-dir .git -c needle . >/dev/null`),
 		inside("go build", "", `mkdir .hello; cd .hello; export GOCACHE=$PWD/cache GOTELEMETRY=off; go mod init hello
 			printf 'package main\nfunc main() { println() }\n' >main.go; go build`),
-		appends,
+		npm, appends,
 	}
 }
 
@@ -109,6 +113,8 @@ func commitRaces() []race {
 		{name: "commit: a new directory of 100,000 files", tree: empty, rounds: 3, runners: []runner{
 			{before: copyIn + "; sync", command: words("wouldbe commit"), after: "wouldbe gc; rm -r new; sync"},
 			{name: "cp -a and sync", command: []string{"sh", "-c", `cp -a "$B/trees/100000" new && sync -f new`}, after: "rm -r new; sync"}}},
+		{name: "undo: a new directory of 100,000 files", tree: empty, rounds: 1, runners: []runner{
+			{before: copyIn + "; wouldbe commit; sync", command: words("wouldbe undo")}}},
 		{name: "discard: 100,000 files", tree: empty, setUp: copyIn, rounds: 21, runners: []runner{
 			{command: words("wouldbe discard"), after: "wouldbe undo; wouldbe gc"}, {name: "start", command: words("wouldbe run -n -- true")}}},
 		{name: "checkpoint: one edit in a session of 100,000 files", tree: empty, setUp: copyIn + "; wouldbe checkpoint; " + small, rounds: 5, runners: []runner{
