@@ -33,6 +33,9 @@ func TestSurface(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if len(data) == 0 && !*promise {
+		t.Fatalf("%s is empty, so it guards nothing", golden)
+	}
 	for line := range strings.Lines(string(data)) {
 		if !slices.Contains(have, strings.TrimSpace(line)) {
 			t.Errorf("gone: %s", line)
