@@ -25,6 +25,7 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
+	testenv.DefaultSignals()
 	testenv.OwnMounts()
 	// The command line comes later and wins: -rapid.checks=1000 -rapid.seed=0 is a long, random run.
 	for name, value := range map[string]string{"checks": "8", "seed": "1", "steps": "20", "nofailfile": "true"} {

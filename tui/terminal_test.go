@@ -17,6 +17,8 @@ import (
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/internal/testenv"
 )
 
 // TestMain runs the screen on the sample if asked, for the tests that need a process of its own and
@@ -24,6 +26,7 @@ import (
 func TestMain(m *testing.M) {
 	how := os.Getenv("WOULDBE_TUI_SAMPLE")
 	if how == "" {
+		testenv.DefaultSignals()
 		os.Exit(m.Run())
 	}
 	s := sample()

@@ -22,6 +22,7 @@ func TestMain(m *testing.M) {
 	if role := os.Getenv(roleVariable); role != "" {
 		os.Exit(play(role, os.Args[1:]))
 	}
+	testenv.DefaultSignals()
 	os.Exit(m.Run())
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"syscall"
 )
 
@@ -32,4 +33,15 @@ func OwnMounts() {
 		fmt.Fprintln(os.Stderr, err)
 	}
 	os.Exit(1)
+}
+
+// DefaultSignals lets the programs that a test starts die of SIGHUP and SIGINT. Call it from
+// TestMain. Under nohup, or in a script's background, they would inherit those signals ignored.
+func DefaultSignals() {
+	for _, each := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(each) {
+			// A handler that drops them does the same for us, and is not inherited.
+			signal.Notify(make(chan os.Signal, 1), each)
+		}
+	}
 }

@@ -28,6 +28,7 @@ func TestMain(m *testing.M) {
 	session.Init()
 	unix.Umask(0o022)
 	if len(os.Args) != 5 || os.Args[1] != victimArg {
+		testenv.DefaultSignals()
 		testenv.OwnMounts()
 		m.Run()
 		return
@@ -97,7 +98,7 @@ func TestShippedBinaryHasNoInjection(t *testing.T) {
 	testenv.NeedTool(t, "go")
 	// Whoever runs this binary under another user's name may not have given them the modules.
 	t.Setenv("GOPROXY", "off")
-	t.Setenv("GOFLAGS", "-buildvcs=false")
+	t.Setenv("GOFLAGS", os.Getenv("GOFLAGS")+" -buildvcs=false")
 	t.Setenv("CGO_ENABLED", "0")
 	if exec.Command("go", "list", "-deps", "../../cmd/wouldbe").Run() != nil {
 		testenv.NeedRoot(t)
