@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -22,6 +23,7 @@ import (
 func TestMain(m *testing.M) {
 	session.Init()
 	if strings.HasSuffix(os.Args[0], ".test") { // and not a script's wouldbe
+		testenv.DefaultSignals()
 		testenv.OwnMounts()
 	}
 	testscript.Main(m, map[string]func(){"wouldbe": main})
@@ -54,14 +56,28 @@ func makeSubvolume(dir string) error {
 	return nil
 }
 
+// scripts lists the scripts. Those with the line "# Overlay only." are not for the other back ends.
+func scripts(t *testing.T, overlay bool) []string {
+	t.Helper()
+	names, _ := filepath.Glob("../../testdata/script/*.txtar")
+	return slices.DeleteFunc(names, func(name string) bool {
+		text, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return !overlay && strings.Contains(string(text), "\n# Overlay only.\n")
+	})
+}
+
 func scriptParams(t *testing.T, backend, root string) testscript.Params {
 	t.Helper()
 	testdata, err := filepath.Abs("../../testdata")
 	if err != nil {
 		t.Fatal(err)
 	}
+	overlay := backend == "" || backend == "overlay"
 	return testscript.Params{
-		Dir: "../../testdata/script", WorkdirRoot: root, RequireExplicitExec: true, RequireUniqueNames: true,
+		Files: scripts(t, overlay), WorkdirRoot: root, RequireExplicitExec: true, RequireUniqueNames: true,
 		Setup: func(env *testscript.Env) error {
 			env.Cd = filepath.Join(env.WorkDir, "ws")
 			env.Vars = append(env.Vars, "HOME="+env.WorkDir, "WOULDBE_BACKEND="+backend, "WOULDBE_NO_JANITOR=1", "PWD="+env.Cd, "TESTDATA="+testdata,
@@ -78,7 +94,7 @@ func scriptParams(t *testing.T, backend, root string) testscript.Params {
 		// [lacks:NAME] skip: true where a tool, or root, is missing; but in CI that is an error.
 		Condition: func(cond string) (bool, error) {
 			name, ok := strings.CutPrefix(cond, "lacks:")
-			if overlay := backend == "" || backend == "overlay"; cond == "overlay" {
+			if cond == "overlay" {
 				return overlay, nil
 			} else if cond == "root" {
 				return os.Geteuid() == 0, nil

@@ -26,7 +26,7 @@ func NeedRoot(tb testing.TB) {
 		return
 	}
 	if os.Getenv("WOULDBE_TEST_USER_PASS") != "" {
-		tb.Skip("runs in the pass as root")
+		tb.Skip("needs root")
 	}
 	Missing(tb, "needs root")
 }

@@ -1,5 +1,7 @@
 // Command report reads the output of `go test -json`. It prints each package's result, the output of
 // what failed, and what was skipped and why. It exits 1 if anything failed, or nothing ran.
+//
+// In CI a skip is a failure. The unprivileged pass there leaves out only what the pass as root has run.
 package main
 
 import (
@@ -17,6 +19,7 @@ type event struct {
 type tally struct {
 	output         map[string][]string
 	passed, failed int
+	leftToRoot     int
 	skips          []string
 }
 
@@ -36,7 +39,10 @@ func main() {
 		fmt.Println("skipped", skip)
 	}
 	fmt.Printf("%d passed, %d failed, %d skipped\n", t.passed, t.failed, len(t.skips))
-	if lines.Err() != nil || t.failed > 0 || t.passed == 0 {
+	if t.leftToRoot > 0 {
+		fmt.Printf("%d more belong to the pass as root\n", t.leftToRoot)
+	}
+	if lines.Err() != nil || t.failed > 0 || t.passed == 0 || len(t.skips) > 0 && os.Getenv("CI") != "" {
 		os.Exit(1)
 	}
 }
@@ -64,8 +70,22 @@ func (t *tally) take(e event) {
 		t.passed++
 		delete(t.output, name)
 	case e.Action == "skip" && e.Test != "" && len(output) > 1:
-		_, why, _ := strings.Cut(output[len(output)-2], ": ")
-		t.skips = append(t.skips, name+": "+strings.TrimSpace(why))
+		t.skip(name, output)
 		delete(t.output, name)
 	}
+}
+
+// skip notes a skipped test with its reason, which is the last thing that it logged.
+func (t *tally) skip(name string, output []string) {
+	why := "no reason given"
+	for _, line := range output {
+		if _, said, ok := strings.Cut(line, ": "); ok && strings.Contains(line, ".go:") && strings.TrimSpace(said) != "" {
+			why = strings.TrimSpace(said)
+		}
+	}
+	if why == "needs root" && os.Getenv("WOULDBE_TEST_USER_PASS") != "" {
+		t.leftToRoot++
+		return
+	}
+	t.skips = append(t.skips, name+": "+why)
 }
