@@ -94,11 +94,12 @@ func scriptParams(t *testing.T, backend, root string) testscript.Params {
 		// [lacks:NAME] skip: true where a tool, or root, is missing; but in CI that is an error.
 		Condition: func(cond string) (bool, error) {
 			name, ok := strings.CutPrefix(cond, "lacks:")
-			if cond == "overlay" {
+			switch {
+			case cond == "overlay":
 				return overlay, nil
-			} else if cond == "root" {
+			case cond == "root":
 				return os.Geteuid() == 0, nil
-			} else if !ok {
+			case !ok:
 				return false, fmt.Errorf("unknown condition %q", cond)
 			}
 			_, err := exec.LookPath(name)
