@@ -79,8 +79,10 @@ func (t *tally) take(e event) {
 func (t *tally) skip(name string, output []string) {
 	why := "no reason given"
 	for _, line := range output {
-		if _, said, ok := strings.Cut(line, ": "); ok && strings.Contains(line, ".go:") && strings.TrimSpace(said) != "" {
-			why = strings.TrimSpace(said)
+		place, said, _ := strings.Cut(strings.TrimSpace(line), ": ")
+		// A script logs its transcript after the reason.
+		if strings.Contains(place, ".go:") && said != "" && !strings.HasPrefix(said, "WORK=") {
+			why = said
 		}
 	}
 	if why == "needs root" && os.Getenv("WOULDBE_TEST_USER_PASS") != "" {
