@@ -143,7 +143,7 @@ const generationFiles = 21
 // generation returns the number that every file holds, and fails if they differ or one is missing.
 func (u user) generation() string {
 	u.Helper()
-	u.do(binary, "log") // any command recovers
+	u.do(binary, "list") // any command recovers
 	seen := map[string]int{}
 	err := filepath.WalkDir(u.ws, func(path string, d fs.DirEntry, err error) error {
 		if err == nil && !d.IsDir() {
