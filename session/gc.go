@@ -39,7 +39,12 @@ func (w *Workspace) GC(ctx context.Context, all bool) (Collected, error) {
 			dropped, expireErr = len(ids), w.expire(ctx, ids)
 		}
 	}
-	c, collectErr := w.collect(ctx, true)
+	var c Collected
+	lock, collectErr := w.state.lockGC(ctx)
+	if collectErr == nil {
+		c, collectErr = w.collect(ctx, lock, true)
+		lock.Close()
+	}
 	c.Entries += dropped
 	// Syncing comes last, since it writes, and the disk may have been full.
 	names, err := w.Names()
@@ -53,13 +58,13 @@ func (w *Workspace) GC(ctx context.Context, all bool) (Collected, error) {
 	return c, errors.Join(err, collectErr, expireErr)
 }
 
+// lockGC returns the lock that collect needs. Its mtime is that of the last sweep.
+func (s state) lockGC(ctx context.Context) (*os.File, error) {
+	return store.Lock(ctx, string(s.dir.Join("gc")), nil)
+}
+
 // collect removes what has ended in this workspace, and now and then sweeps them all.
-func (w *Workspace) collect(ctx context.Context, force bool) (c Collected, err error) {
-	lock, err := store.Lock(ctx, string(w.state.dir.Join("gc")), nil)
-	if err != nil {
-		return c, err
-	}
-	defer lock.Close()
+func (w *Workspace) collect(ctx context.Context, lock *os.File, force bool) (c Collected, err error) {
 	workspaces := []*Workspace{w}
 	if info, err := lock.Stat(); err != nil {
 		return c, err
@@ -95,21 +100,15 @@ func (w *Workspace) collectSessions() (removed int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	var wanted map[string]bool
+	log := logIndex{w: w}
 	for _, id := range ids {
 		s := w.sessionAt(id, "")
 		ended, broken := exists(s.dir.Join("ended")), readNumber(s.dir.Join("broken"))
 		if !ended && (broken == 0 || time.Since(time.Unix(int64(broken), 0)) < w.settings.UndoMaxAge) && !s.abandoned() {
 			continue
 		}
-		if exists(s.dir.Join("logged")) {
-			if wanted == nil {
-				wanted = w.loggedSessions()
-			}
-			// The log is read again for each that seems unwanted: its entry may be newer than the list.
-			if wanted[id] || w.loggedSessions()[id] || w.loggedSessions()[""] {
-				continue
-			}
+		if log.refersTo(s) {
+			continue
 		}
 		lock, lockErr := store.TryLock(string(s.dir.Join("lock")))
 		if lock != nil && !s.isRunning() && (exists(s.dir.Join("ended")) || !ended) {
@@ -141,16 +140,33 @@ func (s *Session) abandoned() bool {
 	}) && !exists(s.dir.Join("session"))
 }
 
-// loggedSessions returns the sessions that the log refers to; "" stands for an unreadable entry's.
-func (w *Workspace) loggedSessions() map[string]bool {
-	sessions := map[string]bool{}
-	ids, err := w.entryIDs()
-	sessions[""] = err != nil
-	for _, id := range ids {
-		e, _ := w.readEntry(id)
-		sessions[e.Session] = true
+// A logIndex holds the sessions that the entries ids refer to; "" stands for an unreadable entry's.
+type logIndex struct {
+	w        *Workspace
+	ids      []int
+	sessions map[string]bool
+}
+
+// refersTo reports whether some entry may need the session.
+func (x *logIndex) refersTo(s *Session) bool {
+	// The session names its newest entry, which mostly saves reading the log.
+	if newest, err := os.ReadFile(string(s.dir.Join("logged"))); err != nil {
+		return !tree.Missing(err)
+	} else if exists(x.w.entryDir(readInt(string(newest)))) {
+		return true
 	}
-	return sessions
+	ids, err := x.w.entryIDs()
+	if err != nil {
+		return true
+	}
+	if !slices.Equal(ids, x.ids) {
+		x.ids, x.sessions = ids, map[string]bool{}
+		for _, id := range ids {
+			e, _ := x.w.readEntry(id)
+			x.sessions[e.Session] = true
+		}
+	}
+	return x.sessions[s.dir.Base()] || x.sessions[""]
 }
 
 // collectOrphans removes the areas whose sessions are gone.

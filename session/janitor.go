@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -51,9 +52,26 @@ func runJanitor() {
 	if err == nil {
 		// Nobody is there to tell of an error. `wouldbe gc` does the same work, and reports.
 		_ = w.sessionAt(os.Args[3], "").sync(ctx)
-		_, _ = w.collect(ctx, false)
+		_ = w.collectInTurn(ctx)
 	}
 	os.Exit(0)
+}
+
+// collectInTurn collects, unless another janitor is already waiting to: that one will see our work.
+func (w *Workspace) collectInTurn(ctx context.Context) error {
+	next, err := store.TryLock(string(w.dir.Join("next-janitor")))
+	if next == nil && err == nil {
+		return nil
+	}
+	// On a full disk there may be no place in the queue, and all the more reason to collect.
+	lock, err := w.state.lockGC(ctx)
+	next.Close()
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	_, err = w.collect(ctx, lock, false)
+	return err
 }
 
 // sync puts the head on disk, and notes that it is there.

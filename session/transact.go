@@ -154,7 +154,7 @@ func (s *Session) writeEntry(dir tree.Path, e entry, rec record) error {
 	if err := os.Mkdir(string(dir), 0o700); err != nil {
 		return err
 	}
-	if err := os.WriteFile(string(s.dir.Join("logged")), nil, 0o600); err != nil {
+	if err := os.WriteFile(string(s.dir.Join("logged")), []byte(dir.Base()), 0o600); err != nil {
 		return err
 	}
 	// Recovery needs the session too, and the way to both, which may all be new.
