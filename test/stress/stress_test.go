@@ -84,6 +84,8 @@ func (u user) leavesNothing() {
 	for _, line := range strings.Split(u.do(binary, "list"), "\n")[1:] {
 		u.do(binary, "discard", "-s", strings.Fields(line)[0])
 	}
+	// A kill at the very start leaves a bare directory, which is spared for an hour in case its maker lives.
+	u.do("sh", "-c", "touch -c -d '2 hours ago' ~/.local/state/wouldbe/workspaces/*/sessions/*")
 	var left []string
 	for range 100 {
 		u.do(binary, "gc", "--all")
