@@ -46,6 +46,7 @@ test-stress:
 
 test-vm:
 	test/vm/run
+	test/vm/run --only --run '^TestScripts$$/^(time_|core_commit|core_undo|merge_conflicts)' TMPDIR=/tank/scratch WOULDBE_BACKEND=zfs ./cmd/wouldbe
 
 test-agents:
 	test/agents/run

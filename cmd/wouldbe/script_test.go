@@ -82,6 +82,15 @@ func scriptParams(t *testing.T, backend, root string) testscript.Params {
 			env.Cd = filepath.Join(env.WorkDir, "ws")
 			env.Vars = append(env.Vars, "HOME="+env.WorkDir, "WOULDBE_BACKEND="+backend, "WOULDBE_NO_JANITOR=1", "PWD="+env.Cd, "TESTDATA="+testdata,
 				"GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.invalid", "GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.invalid")
+			if backend == "zfs" {
+				// Before OpenZFS 2.2, the layers over home cannot be kept on ZFS.
+				state, err := os.MkdirTemp("/var/tmp", "wb")
+				if err != nil {
+					return err
+				}
+				env.Defer(func() { _ = testenv.Remove(state) }) // a leftover there fails no test
+				env.Setenv("WOULDBE_HOME", state)
+			}
 			if err := os.MkdirAll(env.Cd, 0o755); err != nil || backend != "btrfs" {
 				return err
 			}
