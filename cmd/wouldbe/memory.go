@@ -8,7 +8,7 @@ import (
 )
 
 // limitGrowth lets a small heap grow freely, which is quick, and makes the collector keep a large one
-// close to what is live, so that 100,000 changes fit in 200 MB.
+// close to what is live, so that a commit of 100,000 changes fits in 200 MB.
 func limitGrowth(ctx context.Context) {
 	const headroom, budget = 40 << 20, 165 << 20
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
