@@ -35,7 +35,10 @@ func (s *Session) Refresh(ctx context.Context) (r Refreshed, err error) {
 	if err != nil {
 		return r, err
 	}
-	var amendments []amendment
+	amendments, err := s.mergeIntoHead(v.plan.Changes)
+	if err != nil {
+		return r, err
+	}
 	// Where the session has its own change, a directory must stay for it.
 	held := map[tree.Path]bool{}
 	for _, c := range slices.Concat(v.plan.Changes, v.plan.Raw) {
@@ -47,12 +50,6 @@ func (s *Session) Refresh(ctx context.Context) (r Refreshed, err error) {
 		held[change.Database(c)] = true
 		if c.Conflict != "" && !c.Implied {
 			r.Conflicts = append(r.Conflicts, Conflict{s.w.show(c.Path), c.Conflict})
-		} else if c.Conflict == "" && c.Result != c.Head {
-			a, err := s.putting(c.Path, *c.Result, *c.Live)
-			if err != nil {
-				return r, err
-			}
-			amendments = append(amendments, a)
 		}
 	}
 	takeIn := func(p tree.Path, head, live *tree.Node) error {
@@ -95,6 +92,22 @@ func (s *Session) Refresh(ctx context.Context) (r Refreshed, err error) {
 		return r, err
 	}
 	return r, s.client.Refresh()
+}
+
+// mergeIntoHead returns the amendments that bring the user's edits into those of changes that merge
+// cleanly. The session then has both sides' edits, based on the real files as they are now.
+func (s *Session) mergeIntoHead(changes []*change.Change) (amendments []amendment, err error) {
+	for _, c := range changes {
+		if c.Conflict != "" || c.Result == c.Head {
+			continue
+		}
+		a, err := s.putting(c.Path, *c.Result, *c.Live)
+		if err != nil {
+			return nil, err
+		}
+		amendments = append(amendments, a)
+	}
+	return amendments, nil
 }
 
 type emptyTree struct{}

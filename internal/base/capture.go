@@ -13,15 +13,6 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-const (
-	// maxKept is the largest base whose content is copied. A larger one is kept by reflink or else
-	// known by its stamp, and conflicts if both sides change it.
-	maxKept = 16 << 20
-	// deletedBudget bounds the content kept, at one capture, of files that the session deleted. That
-	// content only tells a file that was rewritten from one that was changed.
-	deletedBudget = 4 << 20
-)
-
 // A Run is the run during which unrecorded paths were touched.
 type Run struct {
 	// Start is from clock.Now, before the command began.
@@ -222,29 +213,6 @@ func (c *capture) observe(live *tree.Cursor, t *snapshot.Touch) (Record, error) 
 	return r, nil
 }
 
-// keep stores the real version. whole is false if that changed while it was read.
-func (c *capture) keep(live *tree.Cursor, t *snapshot.Touch, now tree.Node) (v blob.Version, whole bool, err error) {
-	v.Entry = now.Entry
-	switch {
-	case now.Kind != tree.File || c.run.Scratch(t.Path):
-		return v, true, nil
-	case t.Head.Kind != tree.File && c.deleted.Add(now.Size+4096) > deletedBudget:
-		return v, true, nil
-	}
-	if v, err = Keep(c.blobs, now); err != nil {
-		return v, false, err
-	}
-	dir, name, err := live.Parent(t.Path)
-	if err != nil {
-		return v, false, err
-	}
-	after, err := dir.Lstat(name)
-	if !now.Unmodified(after) {
-		return blob.Version{Entry: now.Entry}, false, err
-	}
-	return v, true, err
-}
-
 // fromHistory returns the versions that the run has seen at a path, or nil if it has not looked.
 func (c *capture) fromHistory(t *snapshot.Touch, now blob.Version) (*Record, error) {
 	seen, covered, err := c.run.History.sightings(t.Path)
@@ -335,33 +303,4 @@ func (c *capture) look(p tree.Path) (steadiness, error) {
 // replaced reports whether a directory, whose parent has changed too, may have come since start.
 func replaced(dir tree.Entry, start int64) bool {
 	return dir.Btime >= start || dir.Ctime >= start && dir.Ctime != dir.Mtime
-}
-
-// noteUnchanged marks the copy-ups that changed nothing and whose base is too large to keep, while
-// the real file can still vouch for them. Opening a database is enough to copy it up.
-func (c *capture) noteUnchanged(touches []snapshot.Touch) error {
-	var notes []Record
-	for _, t := range touches {
-		r := c.records[t.Path]
-		if t.Head.Kind != tree.File || len(r.Versions) != 1 || r.Same == t.Head.Stamp() {
-			continue
-		}
-		v := r.Versions[0]
-		// Writes through a mapping move no time once the mtime has moved, so while the command runs
-		// only a file that it has never written can be trusted to keep its stamp.
-		if v.Ref.File != "" || v.Entry.Size != t.Head.Size || v.Entry.Size == 0 || c.run.Scratch(t.Path) ||
-			!c.run.Stopped && v.Entry.Mtime != t.Head.Mtime {
-			continue
-		}
-		now, err := tree.Live().Stat(t.Path)
-		if err != nil || !v.Entry.Unmodified(now.Entry) {
-			continue
-		}
-		same, _ := tree.SameContent(now, t.Head) // a failed read only means no note
-		if after, err := tree.Live().Stat(t.Path); same && err == nil && now.Unmodified(after.Entry) {
-			notes = append(notes, *r)
-			notes[len(notes)-1].Same = t.Head.Stamp()
-		}
-	}
-	return c.Set(notes)
 }

@@ -59,19 +59,6 @@ func (r Record) Like(o Record) bool {
 	})
 }
 
-// Keep stores a version that a merge may need. One over 16 MiB is kept by reflink, or else is
-// known only by its stamp, as is one that cannot be read.
-func Keep(blobs *blob.Store, n tree.Node) (blob.Version, error) {
-	if n.Size > maxKept {
-		return blobs.Clone(n), nil
-	}
-	v, err := blobs.Keep(n)
-	if errors.Is(err, tree.ErrChanged) || errors.Is(err, tree.ErrNoContent) || errors.Is(err, fs.ErrPermission) {
-		return blob.Version{Entry: n.Entry}, nil
-	}
-	return v, err
-}
-
 func (r Record) hasDir() bool {
 	return slices.ContainsFunc(r.Versions, func(v blob.Version) bool { return v.Entry.IsDir() })
 }

@@ -1,0 +1,84 @@
+package base
+
+import (
+	"errors"
+	"io/fs"
+
+	"github.com/wouldbe-cli/wouldbe/internal/blob"
+	"github.com/wouldbe-cli/wouldbe/snapshot"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+const (
+	// maxKept is the largest base whose content is copied. A larger one is kept by reflink or else
+	// known by its stamp, and conflicts if both sides change it.
+	maxKept = 16 << 20
+	// deletedBudget bounds the content kept, at one capture, of files that the session deleted. That
+	// content only tells a file that was rewritten from one that was changed.
+	deletedBudget = 4 << 20
+)
+
+// keep stores the real version. whole is false if that changed while it was read.
+func (c *capture) keep(live *tree.Cursor, t *snapshot.Touch, now tree.Node) (v blob.Version, whole bool, err error) {
+	v.Entry = now.Entry
+	switch {
+	case now.Kind != tree.File || c.run.Scratch(t.Path):
+		return v, true, nil
+	case t.Head.Kind != tree.File && c.deleted.Add(now.Size+4096) > deletedBudget:
+		return v, true, nil
+	}
+	if v, err = Keep(c.blobs, now); err != nil {
+		return v, false, err
+	}
+	dir, name, err := live.Parent(t.Path)
+	if err != nil {
+		return v, false, err
+	}
+	after, err := dir.Lstat(name)
+	if !now.Unmodified(after) {
+		return blob.Version{Entry: now.Entry}, false, err
+	}
+	return v, true, err
+}
+
+// noteUnchanged marks the copy-ups that changed nothing and whose base is too large to keep, while
+// the real file can still vouch for them. Opening a database is enough to copy it up.
+func (c *capture) noteUnchanged(touches []snapshot.Touch) error {
+	var notes []Record
+	for _, t := range touches {
+		r := c.records[t.Path]
+		if t.Head.Kind != tree.File || len(r.Versions) != 1 || r.Same == t.Head.Stamp() {
+			continue
+		}
+		v := r.Versions[0]
+		// Writes through a mapping move no time once the mtime has moved, so while the command runs
+		// only a file that it has never written can be trusted to keep its stamp.
+		if v.Ref.File != "" || v.Entry.Size != t.Head.Size || v.Entry.Size == 0 || c.run.Scratch(t.Path) ||
+			!c.run.Stopped && v.Entry.Mtime != t.Head.Mtime {
+			continue
+		}
+		now, err := tree.Live().Stat(t.Path)
+		if err != nil || !v.Entry.Unmodified(now.Entry) {
+			continue
+		}
+		same, _ := tree.SameContent(now, t.Head) // a failed read only means no note
+		if after, err := tree.Live().Stat(t.Path); same && err == nil && now.Unmodified(after.Entry) {
+			notes = append(notes, *r)
+			notes[len(notes)-1].Same = t.Head.Stamp()
+		}
+	}
+	return c.Set(notes)
+}
+
+// Keep stores a version that a merge may need. One over 16 MiB is kept by reflink, or else is
+// known only by its stamp, as is one that cannot be read.
+func Keep(blobs *blob.Store, n tree.Node) (blob.Version, error) {
+	if n.Size > maxKept {
+		return blobs.Clone(n), nil
+	}
+	v, err := blobs.Keep(n)
+	if errors.Is(err, tree.ErrChanged) || errors.Is(err, tree.ErrNoContent) || errors.Is(err, fs.ErrPermission) {
+		return blob.Version{Entry: n.Entry}, nil
+	}
+	return v, err
+}
