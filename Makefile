@@ -46,7 +46,7 @@ test-stress:
 
 test-vm:
 	test/vm/run
-	test/vm/run --only --run '^TestScripts$$/^(time_|core_commit|core_undo|merge_conflicts)' TMPDIR=/tank/scratch WOULDBE_BACKEND=zfs ./cmd/wouldbe
+	test/vm/run --only --run '^TestScripts$$/^(time_|core_commit|core_undo|merge_conflicts)' WOULDBE_TEST_DIR=/tank/scratch WOULDBE_BACKEND=zfs ./cmd/wouldbe
 
 test-agents:
 	test/agents/run

@@ -8,12 +8,13 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/wouldbe-cli/wouldbe/internal/testenv"
 	"github.com/wouldbe-cli/wouldbe/session"
 )
 
 // exampleWorkspace opens an empty workspace in a home of its own.
 func exampleWorkspace() (w *session.Workspace, remove func()) {
-	home, err := os.MkdirTemp("", "example")
+	home, err := testenv.MakeDir()
 	orDie(err)
 	realHome, dir := os.Getenv("HOME"), filepath.Join(home, "project")
 	orDie(errors.Join(os.Setenv("HOME", home), os.Setenv("WOULDBE_NO_JANITOR", "1"), os.Mkdir(dir, 0o755)))

@@ -81,7 +81,7 @@ func rerunAsUser(t *testing.T, test, disk string) {
 	}
 }
 
-// scratch makes a directory on a disk that goes away with the test, or in TMPDIR if disk is "".
+// scratch makes a directory on a disk that goes away with the test, or with testenv.Dir if disk is "".
 func scratch(t *testing.T, disk tree.Path) tree.Path {
 	if disk == "" {
 		return tree.Path(testenv.Dir(t))

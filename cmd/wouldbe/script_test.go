@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 }
 
 // TestScripts runs testdata/script. Each script starts in the workspace $WORK/ws, with $WORK as its
-// home directory. WOULDBE_BACKEND is passed on, and TMPDIR says where all that goes.
+// home directory. WOULDBE_BACKEND is passed on, and WOULDBE_TEST_DIR says where all that goes.
 func TestScripts(t *testing.T) {
 	if err := sandbox.Available(); err != nil {
 		testenv.Missing(t, err.Error())

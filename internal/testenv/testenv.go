@@ -41,14 +41,11 @@ func NeedTool(tb testing.TB, names ...string) {
 	}
 }
 
-// Dir is like TB.TempDir, but has a short path without symlinks, and is removed even if the test
+// Dir is like TB.TempDir, but makes the directory with MakeDir, and removes it even if the test
 // leaves unwritable directories in it.
 func Dir(tb testing.TB) string {
 	tb.Helper()
-	dir, err := os.MkdirTemp("", "wb")
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
+	dir, err := MakeDir()
 	if err != nil {
 		tb.Fatal(err)
 	}
