@@ -1,7 +1,13 @@
 // Package hint attaches a next step to an error.
 package hint
 
-import "errors"
+import (
+	"errors"
+	"syscall"
+)
+
+// OpenFiles is the next step when a process has too many open files.
+const OpenFiles = "raise the limit of open files, as with `ulimit -n 4096`, and try again; `ulimit -Hn` shows how high it may go"
 
 type hinted struct {
 	error
@@ -21,8 +27,12 @@ func With(err error, next string) error {
 	return hinted{err, next}
 }
 
-// Of returns the outermost next step in err's chain, or "".
+// Of returns the outermost next step in err's chain, or "". Any call can meet the limit of open
+// files, and then no other advice helps.
 func Of(err error) string {
+	if errors.Is(err, syscall.EMFILE) {
+		return OpenFiles
+	}
 	if h, ok := errors.AsType[hinted](err); ok {
 		return h.next
 	}

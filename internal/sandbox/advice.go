@@ -25,25 +25,26 @@ func (s *Sandbox) explain(err error) error {
 }
 
 func explain(err error, upper string) error {
+	if outOfFiles(err) {
+		return errOutOfFiles(err)
+	}
 	if e, ok := errors.AsType[*wire.Error](err); ok {
 		switch e.Failure {
 		case wire.NoNamespaces:
 			return noNamespaces(err)
 		case wire.NoOverlay:
 			return hint.With(fmt.Errorf("%w: %w", ErrNoOverlay, err), overlayAdvice(upper))
+		case wire.NoDir:
+			return hint.With(err, "run from a directory that the session has not deleted or hidden")
 		}
-	}
-	return explainDir(err)
-}
-
-func explainDir(err error) error {
-	if e, ok := errors.AsType[*wire.Error](err); ok && e.Failure == wire.NoDir {
-		return hint.With(err, "run from a directory that the session has not deleted or hidden")
 	}
 	return err
 }
 
 func noNamespaces(cause error) error {
+	if outOfFiles(cause) {
+		return errOutOfFiles(cause)
+	}
 	if errors.Is(cause, unix.ENOSPC) { // which has nothing to do with a disk
 		cause = errors.New("the system allows no more of them")
 	}

@@ -36,8 +36,8 @@ func newCommand(conn *wire.Conn, spec *Spec) *command {
 	return c
 }
 
-// send asks for the command to be run.
-func (c *command) send(kind wire.Job) error {
+// send asks for the command to be run, once the entries inRun are made in /run.
+func (c *command) send(kind wire.Job, inRun []wire.Mount) error {
 	request := wire.Command{Argv: c.spec.Argv, Env: c.spec.Env, Dir: c.spec.Dir, Job: kind}
 	var fds []int
 	for number, stream := range []*os.File{c.spec.Stdin, c.spec.Stdout, c.spec.Stderr} {
@@ -55,12 +55,13 @@ func (c *command) send(kind wire.Job) error {
 		if err != nil {
 			return err
 		}
+		inherited = c.spec.withinLimit(inherited)
 		request.FDs, fds = append(request.FDs, inherited...), append(fds, inherited...)
 	}
 	if kind == wire.SharedGroup || kind == wire.Foreground {
 		c.job = newJob(kind)
 	}
-	return c.conn.Send(wire.Message{Op: wire.Run, Command: request}, fds...)
+	return c.conn.Send(wire.Message{Op: wire.Run, Command: request, Plan: inRun}, fds...)
 }
 
 // inheritedFDs relies on Go opening everything close-on-exec.

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/layout"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
@@ -40,12 +41,12 @@ func (c *Client) Join(ctx context.Context, spec Spec) (status int, err error) {
 	} else {
 		signal.Notify(cmd.signals, unix.SIGWINCH)
 	}
-	if err := cmd.send(kind); err != nil {
+	if err := cmd.send(kind, layout.PathLinks(spec.Env)); err != nil {
 		return 0, ended(err)
 	}
 	master, err := cmd.answer()
 	if err != nil {
-		return 0, explainDir(err)
+		return 0, explain(err, "")
 	}
 	started = true
 	if len(master) > 0 {

@@ -95,7 +95,7 @@ func (s *Sandbox) start() error {
 	}
 	// The request waits in the socket, so the command starts the moment that the mounts are made.
 	// If they cannot be, the answer to the first request says more than the error from this one.
-	runErr := s.command.send(firstJob(&s.spec))
+	runErr := s.command.send(firstJob(&s.spec), nil)
 	sockets, err := s.command.answer()
 	if err != nil {
 		return s.explain(err)

@@ -78,6 +78,8 @@ type planner struct {
 	workspace string
 	detached  map[string]int
 	overlays  int
+	// runPrograms counts the programs in /run that are mounted one by one.
+	runPrograms int
 }
 
 // New works out a plan, and changes nothing.
@@ -98,6 +100,7 @@ func New(r Request) (*Plan, error) {
 	}
 	p.passes()
 	slices.SortStableFunc(p.Mounts, func(a, b wire.Mount) int { return byDepth(a.Path, b.Path) })
+	p.restoreInRun()
 	p.annotate()
 	if err != nil {
 		p.Close()

@@ -31,7 +31,11 @@ func clone(dir int, path string) (int, error) {
 
 // open opens a path of the view. Only its last element may be a symlink, which is not followed.
 func (b *builder) open(path string) (fd int, st unix.Stat_t, err error) {
-	fd, err = unix.Openat2(b.root, "."+path, &unix.OpenHow{
+	return openBelow(b.root, path)
+}
+
+func openBelow(root int, path string) (fd int, st unix.Stat_t, err error) {
+	fd, err = unix.Openat2(root, "."+path, &unix.OpenHow{
 		Flags:   unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC,
 		Resolve: unix.RESOLVE_NO_SYMLINKS,
 	})
@@ -110,6 +114,11 @@ func (b *builder) create(m *wire.Mount) error {
 		return err
 	}
 	defer unix.Close(dir)
+	return createIn(dir, m)
+}
+
+// createIn makes an entry in its parent directory, unless the name is taken.
+func createIn(dir int, m *wire.Mount) (err error) {
 	name := filepath.Base(m.Path)
 	switch m.Kind {
 	case wire.Dir:

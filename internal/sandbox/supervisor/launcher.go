@@ -100,7 +100,9 @@ func spawn(c *wire.Command, fds []int) (int, error) {
 	if errors.Is(err, unix.ENOEXEC) { // A script without a first line, as execvp(3) has it.
 		pid, err = syscall.ForkExec("/bin/sh", append([]string{"sh", path}, c.Argv[1:]...), attr)
 	}
-	if err != nil {
+	if errors.Is(err, unix.EMFILE) || errors.Is(err, unix.EBADF) { // dup3 gives EBADF for a number above the limit.
+		return 0, os.NewSyscallError("fork", unix.EMFILE)
+	} else if err != nil {
 		return 0, &execError{c.Argv[0], err}
 	}
 	return pid, nil

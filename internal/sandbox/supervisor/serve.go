@@ -72,6 +72,9 @@ func (s *supervisor) handle(p *peer, m wire.Message, fds []int) error {
 	defer wire.CloseAll(fds)
 	switch m.Op {
 	case wire.Run:
+		if err := s.runDir.Add(m.Plan); err != nil {
+			tell(p.conn, wire.Message{Op: wire.Warning, Text: "part of PATH is missing in the session: " + err.Error()})
+		}
 		return s.start(p, &m.Command, fds)
 	case wire.Signal:
 		go s.forward(p, unix.Signal(m.Number))

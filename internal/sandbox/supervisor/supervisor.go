@@ -26,6 +26,7 @@ type supervisor struct {
 	host     *wire.Conn
 	config   wire.Config
 	view     *rootfs.View
+	runDir   rootfs.RunDir
 	launcher *launcher
 	echoes   echoes
 	// started is closed once the first command runs.
@@ -145,6 +146,7 @@ func (s *supervisor) setUp(m wire.Message, fds []int) ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.runDir = rootfs.FindRunDir(m.Plan)
 	listener, err := s.launcher.wait()
 	if err != nil {
 		return nil, err

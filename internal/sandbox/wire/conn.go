@@ -88,16 +88,19 @@ func (c *Conn) Answer(outcome error, fds ...int) error {
 func (c *Conn) Receive() (Message, []int, error) {
 	var header [headerSize]byte
 	rights := make([]byte, unix.CmsgSpace(4*MaxFiles))
-	var n, rightsLen int
+	var n, rightsLen, flags int
 	var recvErr error
 	err := c.raw.Read(func(fd uintptr) bool {
-		n, rightsLen, _, _, recvErr = unix.Recvmsg(int(fd), header[:], rights, unix.MSG_CMSG_CLOEXEC)
+		n, rightsLen, flags, _, recvErr = unix.Recvmsg(int(fd), header[:], rights, unix.MSG_CMSG_CLOEXEC)
 		return !errors.Is(recvErr, unix.EAGAIN)
 	})
 	if err := errors.Join(err, recvErr); err != nil {
 		return Message{}, nil, err
 	}
 	fds, err := parseRights(rights[:rightsLen])
+	if err == nil && flags&unix.MSG_CTRUNC != 0 { // The kernel has dropped the descriptors that did not fit.
+		err = os.NewSyscallError("recvmsg", unix.EMFILE)
+	}
 	if err == nil {
 		_, err = io.ReadFull(c.file, header[n:])
 	}

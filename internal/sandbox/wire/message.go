@@ -12,7 +12,8 @@ const (
 	// Setup carries Config and Plan. Its files are the control socket, then Plan's, then the locks.
 	// The answer's files are Config's listeners, then its door.
 	Setup Op = iota + 1
-	// Run carries Command and its files. The answer's file is the terminal that it asked for.
+	// Run carries Command and its files, and in Plan the links and directories that it needs in /run.
+	// The answer's file is the terminal that it asked for.
 	Run
 	// Probe tries mounting, and an overlay in the directory Text if that is set.
 	Probe
