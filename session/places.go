@@ -5,7 +5,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -20,6 +22,8 @@ type places struct {
 	workspace, home tree.Path
 	// caches and temporary are scratch, the latter only outside the workspace and home.
 	caches, temporary []tree.Path
+	// histories returns those that the environment names.
+	histories func() map[tree.Path]change.HistoryFormat
 	// excluded paths are never changes.
 	excluded []tree.Path
 	// policy is the session's further say.
@@ -40,6 +44,7 @@ func (s *Session) newPlaces() *places {
 	}
 	p.caches = append(p.caches, "/var/cache", "/tmp/node-compile-cache")
 	p.caches = slices.DeleteFunc(p.caches, func(dir tree.Path) bool { return p.workspace.In(dir) || p.home.In(dir) })
+	p.histories = sync.OnceValue(namedHistories)
 	p.policy = s.pathPolicy()
 	return p
 }

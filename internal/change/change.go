@@ -25,6 +25,8 @@ type Change struct {
 	// Markable means that the conflict is in lines of text, which markers can show.
 	Markable bool
 	Scratch  bool
+	// History is set for a file that, like scratch, never conflicts.
+	History HistoryFormat
 	// Implied marks a directory that comes or goes with what is below it, and needs no line of its own.
 	Implied bool
 }
@@ -49,6 +51,12 @@ type Options struct {
 	// Raw reports the paths that are never merged or in conflict, because another planner decides
 	// them. They are only sorted into Plan.Raw and Plan.Idle. It may be nil.
 	Raw func(tree.Path) bool
+	// History says which paths are histories. It may be nil.
+	History func(tree.Path) HistoryFormat
+	// Since is when the session was made.
+	Since int64
+	// Undo means that the head is what a commit replaced, and the base what it wrote.
+	Undo bool
 	// Other names the side that is not the user, in reasons: "the session".
 	Other string
 }
@@ -129,6 +137,9 @@ func (c *Change) resolve(p base.Pair, opts Options) (verdict, error) {
 	if opts.Raw != nil && opts.Raw(c.Path) {
 		return raw, nil
 	}
+	if opts.History != nil && !c.Head.IsDir() && !c.Live.IsDir() {
+		c.History = opts.History(c.Path)
+	}
 	if unmodified {
 		return pending, nil
 	}
@@ -143,7 +154,10 @@ func (c *Change) resolve(p base.Pair, opts Options) (verdict, error) {
 	if c.Scratch || c.Head.IsDir() && c.Live.IsDir() && !c.Base.IsDir() {
 		return moot, nil
 	}
-	if err := c.merge(p, opts.Other); err != nil || c.Conflict != "" {
+	if c.History != NoHistory {
+		return c.mergeHistory(p), nil
+	}
+	if err := c.merge(p, opts); err != nil || c.Conflict != "" {
 		return pending, err
 	}
 	if same, err := Equal(c.Result, c.Live); same || err != nil {
@@ -207,6 +221,9 @@ func (p *Plan) Under(path tree.Path) []*Change {
 	}
 	return p.Changes[from:to]
 }
+
+// Yields reports whether the change is dropped where another would be a conflict.
+func (c *Change) Yields() bool { return c.Scratch || c.History != NoHistory }
 
 // RemovesDir reports whether the change takes a real directory away.
 func (c *Change) RemovesDir() bool { return c.Live.IsDir() && !c.Result.IsDir() }

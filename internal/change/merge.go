@@ -6,11 +6,18 @@ import (
 
 	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // merge sets the Result or the Conflict of a path that both sides have changed.
-func (c *Change) merge(p base.Pair, other string) error {
+func (c *Change) merge(p base.Pair, opts Options) error {
+	other := opts.Other
+	// A file of git's configuration that is not there says the same as an empty one.
+	madeOrUnmade := !c.Base.Exists() || !c.Head.Exists() && opts.Undo
+	if madeOrUnmade && !p.Unknown && c.mergeNewConfig(other) {
+		return nil
+	}
 	switch {
 	case c.Live.IsDir() && c.Base.IsDir() && !c.Head.IsDir() && !c.Base.SameInode(c.Live.Entry):
 		c.Conflict = "you replaced this directory, and " + other + " removed it"
@@ -29,6 +36,36 @@ func (c *Change) merge(p base.Pair, other string) error {
 	}
 	_, c.Markable = c.Texts()
 	return nil
+}
+
+// mergeNewConfig merges git configuration of which the base or the head has no file. It is false if
+// the path is no such thing.
+func (c *Change) mergeNewConfig(other string) bool {
+	if !isGitConfig(c.Path) {
+		return false
+	}
+	base, baseOK := textOrNothing(c.Base)
+	head, headOK := textOrNothing(c.Head)
+	live, liveOK := Text(c.Live)
+	if !baseOK || !headOK || !liveOK {
+		return false
+	}
+	merged, clash, ok := mergeConfig(Texts{Base: base, Live: live, Head: head})
+	if clash != "" {
+		c.Conflict, c.Markable = configConflict(other, clash), c.Head.Exists()
+	} else if ok {
+		c.Result = new(c.Live.WithBytes(merged))
+	}
+	return ok
+}
+
+func textOrNothing(n *tree.Node) ([]byte, bool) {
+	data, ok := Text(n)
+	return data, ok || !n.Exists()
+}
+
+func configConflict(other, key string) string {
+	return "you and " + other + " both changed " + text.Quote(key)
 }
 
 func pick[T comparable](base, live, head T, clash *bool) T {
@@ -75,6 +112,14 @@ func (c *Change) mergeContent(p base.Pair, other string) (tree.Node, error) {
 		return tree.Node{}, nil
 	}
 	merged := diff.Merge(t.Base, t.Live, t.Head)
+	if isGitConfig(c.Path) {
+		if config, clash, ok := mergeConfig(t); clash != "" {
+			c.Conflict, c.Markable = configConflict(other, clash), !merged.Clean()
+			return tree.Node{}, nil
+		} else if ok {
+			return c.Head.WithBytes(config), nil
+		}
+	}
 	if merged.Clean() {
 		return c.Head.WithBytes(merged.Bytes()), nil
 	}

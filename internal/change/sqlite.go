@@ -83,7 +83,7 @@ func (s *structure) checkDatabase(main tree.Path) {
 	for _, i := range members {
 		switch c := &s.all[i]; {
 		case !real:
-		case !written && c.Head.Exists(), !written && clash, clash && c.Scratch:
+		case !written && c.Head.Exists(), !written && clash, clash && c.Yields():
 			s.verdicts[i] = moot
 		case clash:
 			c.Conflict, c.Result, c.Markable = "you and "+s.opts.Other+" both wrote to the database "+main.Base(), c.Head, false

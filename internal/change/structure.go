@@ -83,12 +83,29 @@ func (s *structure) checkParents() error {
 			f.trouble = fmt.Sprintf("your %s is now a %s", c.Path.Base(), c.Live.Kind)
 		case !c.Live.IsDir() && !lands:
 			f.trouble = fmt.Sprintf("you deleted the directory %s", c.Path.Base())
-		case c.Live.IsDir() && c.Base.IsDir() && c.Base.Ino != 0 && !c.Base.SameInode(c.Live.Entry):
+		case s.swapped(c):
 			f.replaced = fmt.Sprintf("you replaced the directory %s with another", c.Path.Base())
 		}
 		above = append(above, f)
 	}
 	return nil
+}
+
+// swapped reports whether the user has put another directory in the place of the session's: an empty
+// one, or one that was elsewhere before. One that was made and filled again, as git does at a switch
+// away and back, is the same directory to its user.
+func (s *structure) swapped(c *Change) bool {
+	if !c.Live.IsDir() || !c.Base.IsDir() {
+		return false
+	}
+	if c.Base.Ino == 0 || c.Base.SameInode(c.Live.Entry) {
+		return false
+	}
+	if c.Live.Btime != 0 && c.Live.Btime < s.opts.Since {
+		return true
+	}
+	names, _ := tree.Live().List(c.Path) // one that cannot be read counts as empty
+	return len(names) == 0
 }
 
 func (s *structure) checkParent(i int, f frame, above []frame) error {
@@ -105,10 +122,10 @@ func (s *structure) checkParent(i int, f frame, above []frame) error {
 	switch {
 	case why == "":
 		return nil
-	case c.Scratch && f.trouble != "":
+	case c.Yields() && f.trouble != "":
 		s.verdicts[i] = moot
 		return nil
-	case c.Scratch:
+	case c.Yields():
 		return nil
 	}
 	c.Conflict, c.Result, c.Markable = why, c.Head, false
