@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -32,7 +33,7 @@ func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, w
 	if refs.get(ref) != "" || refs.blocked(ref) {
 		return Entry{}, hint.New(fmt.Sprintf("the branch name %s is taken", text.Escape(name)), "choose another name")
 	}
-	if slices.ContainsFunc(r.liveHeads(), func(head string) bool { return r.live.loose(head) == value("ref: "+ref) }) {
+	if r.isCheckedOut(ref) {
 		return Entry{}, hint.New(fmt.Sprintf("branch %s is checked out", text.Escape(name)), "choose another name")
 	}
 	own := ""
@@ -84,7 +85,7 @@ func (r *review) commitWork(c checkout, worktree tree.Path, work []tree.Edit, me
 	r.fail(err)
 	old := r.files(c.to)
 	nodes := r.trackable(c, worktree, work, old, config)
-	files := r.hashFiles(worktree, nodes, config)
+	files := r.hashFiles(c, worktree, nodes, config)
 	index := r.head.index(c.worktree)
 	for p, v := range files {
 		if config["core.filemode"] == "false" && v.regular() {
@@ -164,7 +165,7 @@ func (r *review) trackable(c checkout, worktree tree.Path, work []tree.Edit, old
 
 // hashFiles plans a blob for each node, with git's built-in conversions. It uses a repository that
 // borrows no objects, since this one is written to.
-func (r *review) hashFiles(worktree tree.Path, nodes map[string]tree.Node, config userConfig) map[string]version {
+func (r *review) hashFiles(c checkout, worktree tree.Path, nodes map[string]tree.Node, config userConfig) map[string]version {
 	files := map[string]version{}
 	s, err := newScratch(r.ctx, r.Scratch, r.format)
 	if r.fail(err); r.repo() == nil {
@@ -178,7 +179,6 @@ func (r *review) hashFiles(worktree tree.Path, nodes map[string]tree.Node, confi
 			files[rel] = version{modeSymlink, r.store("blob", []byte(n.Target))}
 		case tree.File:
 			paths = append(paths, rel)
-			r.fail(s.copy("work/"+rel, n))
 			for dir := worktree.Join(rel); dir != worktree; {
 				dir = dir.Dir()
 				dirs[dir] = true
@@ -190,7 +190,7 @@ func (r *review) hashFiles(worktree tree.Path, nodes map[string]tree.Node, confi
 	for dir := range dirs {
 		p := dir.Join(".gitattributes")
 		n, err := r.Head.Stat(p)
-		if r.fail(err); n.Kind == tree.File && nodes[p.Rel(worktree)].Kind != tree.File {
+		if r.fail(err); n.Kind == tree.File {
 			r.fail(s.copy("work/"+p.Rel(worktree), n))
 		}
 	}
@@ -198,12 +198,17 @@ func (r *review) hashFiles(worktree tree.Path, nodes map[string]tree.Node, confi
 	filters, err := s.attributes(s.dir.Join("work"), paths, "filter")
 	r.fail(err)
 	var input strings.Builder
+	var plain []string
 	for _, rel := range paths {
-		// Storing such a file raw could publish what the filter was there to encrypt.
-		if name := filters[rel]; config["filter."+name+".clean"]+config["filter."+name+".process"] != "" {
-			r.fail(hint.New(fmt.Sprintf("%s needs the git filter %s, which wouldbe does not run", text.Quote(rel), text.Escape(name)),
-				"run `git commit` on it inside the session first"))
+		n := nodes[rel]
+		if r.hasCleanFilter(config, filters[rel]) {
+			files[rel] = version{modeOf(n), r.filteredBlob(c, rel, n, filters[rel], config)}
+			continue
 		}
+		if path.Base(rel) != ".gitattributes" {
+			r.fail(s.copy("work/"+rel, n))
+		}
+		plain = append(plain, rel)
 		input.WriteString(text.Quote(rel) + "\n")
 	}
 	if r.err != nil {
@@ -216,15 +221,18 @@ func (r *review) hashFiles(worktree tree.Path, nodes map[string]tree.Node, confi
 	out, err := s.run(input.String(), args...)
 	r.fail(err)
 	for i, id := range strings.Fields(out) {
-		mode := uint32(modeFile)
-		if nodes[paths[i]].Perm&0o100 != 0 {
-			mode = modeExecutable
-		}
-		files[paths[i]] = version{mode, oid(id)}
+		files[plain[i]] = version{modeOf(nodes[plain[i]]), oid(id)}
 	}
 	r.adoptObjects(s.dir.Join("git"))
 	r.fail(r.git.borrow(s.dir.Join("git/objects")))
 	return files
+}
+
+func modeOf(file tree.Node) uint32 {
+	if file.Perm&0o100 != 0 {
+		return modeExecutable
+	}
+	return modeFile
 }
 
 // editTree stores the trees that result from changes to a commit, and returns the top one, or ""

@@ -90,6 +90,7 @@ func (r *review) userMoved(c checkout) bool {
 func (r *review) mergeCheckout(c checkout, refs *refPlan) {
 	name := c.worktree + "HEAD"
 	now := r.live.loose(name)
+	r.checkNameNotReused(c.worktree)
 	switch {
 	case c.head.from == "" && c.head.to == "":
 		return
@@ -97,8 +98,10 @@ func (r *review) mergeCheckout(c checkout, refs *refPlan) {
 		if now != "" {
 			r.refuse("you and the session both added a worktree called %s", c.name())
 		}
-		r.createAll(c.worktree)
-		r.need(c.to)
+		r.addWorktree(c, refs)
+		return
+	case r.wronglyPruned(c.worktree):
+		r.note("%s stays, because its directory is still there", describeWorktree(c.worktree))
 		return
 	case c.head.to == "":
 		r.deleteAll(strings.TrimSuffix(c.worktree, "/"), "worktree "+c.name())
@@ -127,16 +130,39 @@ func (r *review) mergeCheckout(c checkout, refs *refPlan) {
 	r.mergeIndex(c, before, after)
 }
 
+// addWorktree plans a linked worktree that the session added. Its HEAD must lead to the commit that
+// its index and files are of, even if its branch cannot.
+func (r *review) addWorktree(c checkout, refs *refPlan) {
+	r.createAll(c.worktree)
+	r.need(c.to)
+	branch, _ := c.head.to.target()
+	_, isShared := r.otherUserOf(c, refs.checkouts)
+	if c.to == "" || !isShared && peel(c.head.to, refs.get) == c.to {
+		return
+	}
+	head := value(c.to)
+	if diverted := refs.kept[branch]; diverted != "" {
+		head = value("ref: " + diverted)
+	}
+	r.write(c.worktree+"HEAD", []byte(head+"\n"))
+	r.note("%s is %s, because you have used %s meanwhile", describeWorktree(c.worktree), position(head), label(branch))
+}
+
 // mergeHead returns what HEAD will hold.
 func (r *review) mergeHead(c checkout, now value, refs *refPlan) value {
 	name := c.worktree + "HEAD"
-	if !r.userMoved(c) && peel(c.head.to, refs.get) == c.to {
+	other, isShared := r.otherUserOf(c, refs.checkouts)
+	if !isShared && !r.userMoved(c) && peel(c.head.to, refs.get) == c.to {
 		r.lock(name)
 		r.write(name, []byte(c.head.to+"\n"))
 		r.need(c.head.to.id())
 		return c.head.to
 	}
-	r.note("HEAD stays %s, because you have used the repository meanwhile", position(now))
+	if wanted, _ := c.head.to.target(); isShared {
+		r.note("HEAD stays %s, because %s is checked out in %s", position(now), label(wanted), describeWorktree(other))
+	} else {
+		r.note("HEAD stays %s, because you have used the repository meanwhile", position(now))
+	}
 	if branch, ok := now.target(); ok && refs.get(branch) == "" && r.live.ref(branch) != "" {
 		refs.set(branch, r.live.ref(branch))
 		delete(refs.updates, branch)

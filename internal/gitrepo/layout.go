@@ -11,6 +11,7 @@ const (
 	structure              // a directory that only holds other things
 	transient              // a lock or the like, which never lands
 	object
+	lfsObject // Git LFS content, or a directory that leads to it
 	looseRef
 	packedRefs
 	reftable
@@ -91,7 +92,12 @@ func classifyName(rel string) class {
 		return reftable
 	case "rebase-merge", "rebase-apply", "sequencer":
 		return operation
-	case "rr-cache", "lfs":
+	case "lfs":
+		if rel == "lfs" || strings.HasPrefix(rel+"/", lfsObjects+"/") {
+			return lfsObject
+		}
+		return leftover
+	case "rr-cache":
 		return leftover
 	}
 	return foreign

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -39,6 +40,7 @@ func (r *review) addObjects() {
 	for rel, n := range r.newObjects {
 		r.put(rel, n)
 	}
+	r.addLFSObjects()
 }
 
 // repacked reports whether the session removed object files, as a gc does.
@@ -83,8 +85,8 @@ func (r *review) assemble() *scratch {
 	for rel, n := range r.newObjects {
 		r.fail(s.link("git/"+rel, n))
 	}
-	if shallow := mergeLines(nil, r.live.lines("shallow"), r.head.lines("shallow"), false); len(shallow) > 0 {
-		r.fail(s.write("git/shallow", []byte(strings.Join(shallow, ""))))
+	if shallow := r.allBoundaries(); len(shallow) > 0 {
+		r.fail(s.write("git/shallow", shallow.encode()))
 	}
 	return s
 }
@@ -147,35 +149,63 @@ func (r *review) need(id oid) {
 	}
 }
 
-// checkObjects makes sure that all that the edits refer to is whole once they land. What the user
-// has pruned comes back in a pack of its own.
+// newRevisions is the input with which rev-list lists what the edits refer to and the real
+// repository's refs do not.
+func (r *review) newRevisions() string {
+	input := idLines(slices.Sorted(maps.Keys(r.needs)))
+	var known strings.Builder
+	for _, id := range r.intact() {
+		known.WriteString("^" + string(id) + "\n")
+	}
+	return input + known.String()
+}
+
+// checkObjects makes sure that all that the edits refer to is whole once they land, with its LFS
+// objects and shallow boundaries. What the user has pruned comes back in a pack of its own.
 func (r *review) checkObjects() {
 	if len(r.needs) == 0 || r.err != nil {
 		return
 	}
-	var input strings.Builder
-	for _, id := range slices.Sorted(maps.Keys(r.needs)) {
-		input.WriteString(string(id) + "\n")
-	}
-	for _, id := range r.intact() {
-		input.WriteString("^" + id + "\n")
-	}
+	revisions := r.newRevisions()
+	r.restoreObjects(revisions)
+	r.restoreLFSObjects(revisions)
+	r.addBoundaries(revisions)
+}
+
+func (r *review) restoreObjects(revisions string) {
 	var partial []string
 	if slices.ContainsFunc(r.live.list("objects/pack"), func(name string) bool { return path.Ext(name) == ".promisor" }) {
 		partial = []string{"--missing=allow-any"}
 	}
-	r.ask(input.String(), append([]string{"rev-list", "--objects", "--quiet", "--stdin"}, partial...)...)
+	r.ask(revisions, append([]string{"rev-list", "--objects", "--quiet", "--stdin"}, partial...)...)
 	if !r.rescued || r.err != nil {
 		return
 	}
 	r.fail(os.MkdirAll(r.git.path("out/objects/pack"), 0o700))
-	r.ask(input.String(), slices.Concat([]string{"pack-objects", "--revs", "--quiet", "--non-empty", "--threads=1"},
+	r.ask(revisions, slices.Concat([]string{"pack-objects", "--revs", "--quiet", "--non-empty", "--threads=1"},
 		partial, []string{r.git.path("out/objects/pack/pack")})...)
 	r.adoptObjects(r.git.dir.Join("out"))
 }
 
+// readObjects returns the content of each object that ids names, one a line, unless it is missing.
+func (r *review) readObjects(ids string) map[oid]string {
+	objects := map[oid]string{}
+	if ids == "" {
+		return objects
+	}
+	for out := r.ask(ids, "cat-file", "--buffer", "--batch=%(objectname) %(objectsize)"); out != ""; {
+		var header string
+		header, out, _ = strings.Cut(out, "\n")
+		id, length, _ := strings.Cut(header, " ")
+		if size, err := strconv.Atoi(length); err == nil && size < len(out) {
+			objects[oid(id)], out = out[:size], out[size+1:]
+		}
+	}
+	return objects
+}
+
 // intact lists the tips of the real repository, whose history is taken to be whole.
-func (r *review) intact() []string {
+func (r *review) intact() []oid {
 	if r.live.hasReftable() && r.live.tableHead == "" {
 		r.live.loadTables()
 	}
@@ -187,7 +217,13 @@ func (r *review) intact() []string {
 	delete(tips, "")
 	// One broken ref of the user's must not stop the commit.
 	known := r.ask(strings.Join(slices.Sorted(maps.Keys(tips)), "\n"), "cat-file", "--buffer", "--batch-check=%(objectname)")
-	return slices.DeleteFunc(strings.Split(known, "\n"), func(line string) bool { return !r.format.valid(line) })
+	var ids []oid
+	for line := range strings.SplitSeq(known, "\n") {
+		if r.format.valid(line) {
+			ids = append(ids, oid(line))
+		}
+	}
+	return ids
 }
 
 // adoptObjects plans to add the object files that git wrote in a scratch git directory.
@@ -202,19 +238,27 @@ func (r *review) adoptObjects(gitDir tree.Path) {
 	}))
 }
 
+// encodeObject returns an object as git hashes it.
+func encodeObject(kind string, content []byte) []byte {
+	return append(fmt.Appendf(nil, "%s %d\x00", kind, len(content)), content...)
+}
+
+func (f format) nameOf(kind string, content []byte) oid {
+	sum := f.hash()
+	sum.Write(encodeObject(kind, content))
+	return oid(hex.EncodeToString(sum.Sum(nil)))
+}
+
 // store plans a loose object, and makes it readable in the scratch repository.
 func (r *review) store(kind string, content []byte) oid {
-	raw := append(fmt.Appendf(nil, "%s %d\x00", kind, len(content)), content...)
-	sum := r.format.hash()
-	sum.Write(raw)
-	id := hex.EncodeToString(sum.Sum(nil))
-	rel := "objects/" + id[:2] + "/" + id[2:]
+	id := r.format.nameOf(kind, content)
+	rel := "objects/" + string(id[:2]+"/"+id[2:])
 	if _, planned := r.edits[r.Dir.Join(rel)]; planned || r.live.stat(rel).Exists() || r.repo() == nil {
-		return oid(id)
+		return id
 	}
 	var packed bytes.Buffer
 	w := zlib.NewWriter(&packed)
-	_, err := w.Write(raw)
+	_, err := w.Write(encodeObject(kind, content))
 	r.fail(errors.Join(err, w.Close()))
 	n := r.plainFile().WithBytes(packed.Bytes())
 	n.Perm &= 0o444
@@ -223,5 +267,5 @@ func (r *review) store(kind string, content []byte) oid {
 	if err := r.git.copy("git/"+rel, n); !errors.Is(err, os.ErrExist) {
 		r.fail(err)
 	}
-	return oid(id)
+	return id
 }

@@ -12,11 +12,13 @@ import (
 type Finder struct {
 	known []tree.Path
 	sides []tree.Reader
-	repos sync.Map // tree.Path to bool
+	// repos and pruned remember the answers of isRepo and wronglyPruned, by tree.Path.
+	repos, pruned sync.Map
 }
 
 // NewFinder returns a Finder for which a directory is a repository if it is one in any of sides.
 // It looks at directories whose names end in ".git", and at known: the gitDirs from Discover.
+// Three sides must be a session's head, its base and the real files, in that order.
 func NewFinder(known []tree.Path, sides ...tree.Reader) *Finder {
 	return &Finder{known: known, sides: sides}
 }
@@ -90,6 +92,10 @@ func (f *Finder) locate(p tree.Path) (tree.Path, class) {
 	for {
 		rel := p.Rel(gitDir)
 		worktree, c := classify(rel)
+		// A pruned worktree's configuration and submodules stay with the rest of its record.
+		if (c == foreign || c == program) && f.wronglyPruned(gitDir, worktree) {
+			return gitDir, leftover
+		}
 		if name, ok := strings.CutPrefix(rel, worktree+"modules/"); ok {
 			if sub := f.submodule(gitDir.Join(worktree+"modules"), name); sub != "" {
 				gitDir = sub
@@ -105,6 +111,19 @@ func (f *Finder) locate(p tree.Path) (tree.Path, class) {
 		}
 		return gitDir, c
 	}
+}
+
+func (f *Finder) wronglyPruned(gitDir tree.Path, worktree string) bool {
+	if worktree == "" || len(f.sides) != 3 {
+		return false
+	}
+	record := gitDir.Join(worktree + "HEAD")
+	pruned, ok := f.pruned.Load(record)
+	if !ok {
+		pruned = Sides{Dir: gitDir, Head: f.sides[0], Base: f.sides[1], Live: f.sides[2]}.wronglyPruned(worktree)
+		f.pruned.Store(record, pruned)
+	}
+	return pruned == true
 }
 
 func (f *Finder) outermost(p tree.Path) tree.Path {

@@ -3,17 +3,63 @@ package gitrepo
 import (
 	"errors"
 	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
+// Beside the objects, a directory of pins holds the LFS objects by name, and the shallow boundaries.
+const pinnedLFS, pinnedShallow = "lfs", "shallow"
+
 // Pin hard-links the objects of a real repository into dir, for Sides.Pinned. On overlay a session
 // builds on objects that only the real repository holds, and the user's gc, which knows nothing of
-// the session's refs, may prune them. Where links cannot be made it does nothing: pruning is then
-// a conflict. It can be repeated.
+// the session's refs, may prune them. The same goes for LFS objects and shallow boundaries. Where
+// links cannot be made it makes none: pruning objects is then a conflict. It can be repeated.
 func Pin(gitDir, dir tree.Path) error {
+	err := pinBoundaries(gitDir, dir)
+	if err == nil {
+		err = pinGitObjects(gitDir, dir)
+	}
+	if err == nil {
+		err = pinLFSObjects(gitDir, dir)
+	}
+	if errors.Is(err, unix.EXDEV) || errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOTSUP) {
+		return nil
+	}
+	return err
+}
+
+// pinBoundaries adds the repository's boundaries to those that are pinned already.
+func pinBoundaries(gitDir, dir tree.Path) error {
+	n, err := tree.Live().Stat(gitDir.Join("shallow"))
+	if err != nil || n.Kind != tree.File || n.Size > maxMetadata {
+		return err
+	}
+	now, err := os.ReadFile(string(gitDir.Join("shallow")))
+	if tree.Missing(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	file := string(dir.Join(pinnedShallow))
+	pinned, err := os.ReadFile(file)
+	if err != nil && !tree.Missing(err) {
+		return err
+	}
+	if err := os.MkdirAll(string(dir), 0o700); err != nil {
+		return err
+	}
+	all := strings.Fields(string(pinned))
+	all = append(all, without(strings.Fields(string(now)), all, itself)...)
+	if err := os.WriteFile(file+".new", []byte(strings.Join(all, "\n")), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(file+".new", file)
+}
+
+func pinGitObjects(gitDir, dir tree.Path) error {
 	subs, err := tree.Live().List(gitDir.Join("objects"))
 	if err != nil {
 		return err
@@ -23,25 +69,36 @@ func Pin(gitDir, dir tree.Path) error {
 		if err != nil {
 			return err
 		}
-		if len(names) == 0 || sub == "info" {
-			continue
-		}
-		if err := os.MkdirAll(string(dir.Join(sub)), 0o700); err != nil {
-			return err
-		}
 		for _, name := range names {
-			rel := "objects/" + sub + "/" + name
-			if !holdsObjects(rel) {
-				continue
-			}
-			err := os.Link(string(gitDir.Join(rel)), string(dir.Join(sub+"/"+name)))
-			switch {
-			case errors.Is(err, unix.EXDEV), errors.Is(err, unix.EPERM), errors.Is(err, unix.ENOTSUP):
-				return nil
-			case err != nil && !errors.Is(err, os.ErrExist) && !tree.Missing(err):
-				return err
+			if rel := "objects/" + sub + "/" + name; holdsObjects(rel) {
+				if err := pinFile(gitDir.Join(rel), dir.Join(sub+"/"+name)); err != nil {
+					return err
+				}
 			}
 		}
 	}
 	return nil
+}
+
+func pinLFSObjects(gitDir, dir tree.Path) error {
+	return tree.Walk(tree.Live(), gitDir.Join(lfsObjects), func(p tree.Path, n tree.Node) error {
+		if id, ok := lfsIDAt(p.Rel(gitDir)); ok && n.Kind == tree.File {
+			return pinFile(p, dir.Join(pinnedLFS).Join(string(id)))
+		}
+		return nil
+	})
+}
+
+// pinFile links a file, unless it is pinned already or has just been removed.
+func pinFile(from, to tree.Path) error {
+	err := os.Link(string(from), string(to))
+	if tree.Missing(err) {
+		if err = os.MkdirAll(string(to.Dir()), 0o700); err == nil {
+			err = os.Link(string(from), string(to))
+		}
+	}
+	if errors.Is(err, os.ErrExist) || tree.Missing(err) {
+		return nil
+	}
+	return err
 }

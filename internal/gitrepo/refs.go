@@ -16,6 +16,10 @@ type refPlan struct {
 	updates map[string]value
 	// kept holds the refs, HEADs among them, that stay the user's, and where the session's went, if anywhere.
 	kept map[string]string
+	// checkouts are what the session did in each worktree.
+	checkouts []checkout
+	// elsewhere maps each branch that must not move under a worktree to that worktree.
+	elsewhere map[string]string
 }
 
 func (r *review) planRefs() *refPlan {
@@ -62,6 +66,10 @@ func (r *review) mergeRefs(moves map[string]move, checkouts []checkout) *refPlan
 	p := r.planRefs()
 	names := sortedNames(moves)
 	taken := r.newlyCheckedOut(moves)
+	p.checkouts, p.elsewhere = checkouts, r.checkedOutElsewhere(moves, checkouts)
+	for branch := range p.elsewhere {
+		taken[branch] = true
+	}
 	for _, c := range checkouts {
 		if branch, ok := c.head.from.target(); ok && moves[branch].to != "" && r.revertsUser(c, p.get(branch).id(), moves[branch].to.id()) {
 			taken[branch] = true
@@ -105,12 +113,13 @@ func (r *review) builtOn(name string, m move, now value) bool {
 // files and index behind.
 func (r *review) newlyCheckedOut(moves map[string]move) map[string]bool {
 	branches := map[string]bool{}
-	for _, head := range r.liveHeads() {
+	for _, worktree := range r.liveWorktrees() {
+		head := worktree + "HEAD"
 		now := r.live.loose(head)
 		name, _ := now.target()
 		// A session that saw the switch may have gone on to commit there.
 		followed := now == r.head.loose(head) && moves[name].to != ""
-		if now != r.base.loose(head) && !followed || r.Undo && !r.changed[head] && r.switchedSince(strings.TrimSuffix(head, "HEAD"), name) {
+		if now != r.base.loose(head) && !followed || r.Undo && !r.changed[head] && r.switchedSince(worktree, name) {
 			branches[name] = true
 		}
 	}
@@ -129,21 +138,20 @@ func (r *review) switchedSince(worktree, branch string) bool {
 	})
 }
 
-func (r *review) liveHeads() []string {
-	heads := []string{"HEAD"}
-	for _, name := range r.live.list("worktrees") {
-		heads = append(heads, "worktrees/"+name+"/HEAD")
-	}
-	return heads
-}
-
 // keep leaves a ref as the user has it, and finds another name for the session's value.
 func (p *refPlan) keep(name string, wanted value) {
 	r := p.review
 	p.kept[name] = ""
 	isBranch := strings.HasPrefix(name, branchPrefix)
+	worktree, isElsewhere := p.elsewhere[name]
 	switch {
 	case strings.HasPrefix(name, remotePrefix):
+	case isElsewhere:
+		r.note("%s stays as it is, because it is checked out in %s", label(name), describeWorktree(worktree))
+		if !r.Undo && wanted.id() != "" && !r.contains(p.get(name).id(), wanted.id()) {
+			p.kept[name] = p.divert(branchPrefix, strings.TrimPrefix(name, branchPrefix), wanted)
+			r.note("the session's %s is %s", label(name), label(p.kept[name]))
+		}
 	case r.Undo:
 		r.note("%s stays as it is, because you have used it since", label(name))
 	case wanted.id() == "":
@@ -185,8 +193,8 @@ func (p *refPlan) divert(space, short string, v value) string {
 			name += "-" + strconv.Itoa(n)
 		}
 		now := p.get(name)
-		advances := space == branchPrefix && p.updates[name] == "" && r.contains(v.id(), now.id()) &&
-			!slices.ContainsFunc(r.liveHeads(), func(head string) bool { return r.live.loose(head) == value("ref: "+name) })
+		advances := space == branchPrefix && p.updates[name] == "" && r.contains(v.id(), now.id())
+		advances = advances && !r.isCheckedOut(name)
 		if !p.blocked(name) && (now == "" || now == v || advances) {
 			p.set(name, v)
 			return name

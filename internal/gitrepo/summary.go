@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,6 +43,11 @@ func (r *review) describe(moves map[string]move, checkouts []checkout) {
 		r.say("changed %s", some(settings))
 	}
 	r.checkPointers()
+	r.describeLFSLinks()
+	r.describeResolutions()
+	if len(r.entry.Summary) == 0 {
+		r.describeLFS()
+	}
 	if len(r.entry.Summary) == 0 {
 		r.describeLogs()
 	}
@@ -177,6 +183,8 @@ func (r *review) describeCheckout(c checkout, moves map[string]move) {
 	case c.head.from == c.head.to:
 	case c.head.from == "":
 		r.say("worktree %s added, %s", c.name(), position(c.head.to))
+	case r.wronglyPruned(c.worktree):
+		return
 	case c.head.to == "":
 		r.say("worktree %s removed", c.name())
 		return
@@ -240,6 +248,21 @@ func (r *review) checkPointers() {
 		case target != "" && target != "../..":
 			r.flag("%s takes configuration and hooks from %s", rel, target)
 		}
+	}
+}
+
+// describeResolutions flags the removal of conflict resolutions that `git rerere` recorded.
+func (r *review) describeResolutions() {
+	forgotten := 0
+	for _, rel := range r.byClass[leftover] {
+		isResolution := strings.HasPrefix(rel, "rr-cache/") && strings.HasPrefix(path.Base(rel), "postimage")
+		if isResolution && !r.head.stat(rel).Exists() && r.live.stat(rel).Exists() {
+			forgotten++
+		}
+	}
+	if forgotten > 0 && !r.Undo && !r.repacked() {
+		r.say("%s forgotten", count(forgotten, "recorded conflict resolution"))
+		r.flag("forgets how you resolved conflicts")
 	}
 }
 

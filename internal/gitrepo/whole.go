@@ -76,7 +76,10 @@ func (r *review) deleteAll(dir, what string) {
 			return // the session removed only a part, such as HEAD
 		}
 		// Looking rewrites the index. Where it cannot be compared, a new object tells of staging.
-		harmless := n.IsDir() || c == stagingArea || c == leftover || c == object && (r.changed[rel] || nothingStaged)
+		harmless := n.IsDir() || c == stagingArea || c == leftover
+		if c == object || c == lfsObject {
+			harmless = harmless || r.changed[rel] || c == object && nothingStaged
+		}
 		if !harmless && (!r.changed[rel] || !r.base.same(r.live, rel)) {
 			r.refuse("this would delete the %s, and you have changed it since (%s)", what, rel)
 		}
@@ -93,7 +96,12 @@ func (r *review) copyExactly(why string) {
 	var paths []string
 	for _, p := range r.Changed {
 		rel := p.Rel(r.Dir)
-		if _, c := classify(rel); c != transient && c != object {
+		worktree, c := classify(rel)
+		if slices.Contains([]class{transient, object, lfsObject, shallowList}, c) || r.wronglyPruned(worktree) {
+			continue
+		}
+		// Taking the removal of this directory would remove every worktree's record in it.
+		if rel != "worktrees" || r.head.stat(rel).Exists() {
 			paths = append(paths, rel)
 		}
 	}
@@ -118,10 +126,18 @@ func (r *review) copyExactly(why string) {
 	}
 	for _, rel := range paths {
 		r.take(rel)
-		if _, c := classify(rel); c == stagingArea || c == headRef || c == packedRefs || strings.HasSuffix(rel, tableList) {
+		worktree, c := classify(rel)
+		if rel == worktree+"gitdir" {
+			r.checkNameNotReused(worktree)
+		}
+		if c == stagingArea || c == headRef || c == packedRefs || strings.HasSuffix(rel, tableList) {
 			r.lock(rel)
 		}
 	}
+	if r.changed["worktrees"] && !r.head.stat("worktrees").Exists() {
+		r.removeIfEmptied("worktrees")
+	}
+	r.mergeShallow()
 	r.addObjects()
 	r.checkObjects()
 }
@@ -136,11 +152,14 @@ func (r *review) onlyRefreshed(rel string) bool {
 // mergeFiles plans the paths that are compared as whole files.
 func (r *review) mergeFiles() {
 	var emptied []string
+	repacked := !r.Undo && r.repacked()
 	for _, c := range []class{structure, operation, leftover, setting} {
 		for _, rel := range r.byClass[c] {
 			worktree, _ := classify(rel)
 			switch {
 			case worktree != "" && !r.keeps(worktree):
+			case repacked && strings.HasPrefix(rel, "rr-cache") && !r.head.stat(rel).Exists():
+				// Like objects, recorded resolutions are not the session's gc's to expire.
 			case r.base.stat(rel).IsDir() && !r.head.stat(rel).Exists():
 				emptied = append(emptied, rel)
 			case r.base.same(r.live, rel):
@@ -156,22 +175,5 @@ func (r *review) mergeFiles() {
 			r.removeIfEmptied(rel)
 		}
 	}
-	if r.changed["shallow"] {
-		r.mergeShallow()
-	}
-}
-
-// mergeShallow merges the lists of commits whose parents the repository lacks.
-func (r *review) mergeShallow() {
-	merged := mergeLines(r.base.lines("shallow"), r.live.lines("shallow"), r.head.lines("shallow"), true)
-	if r.Undo {
-		// Objects stay, and some may be reachable only down to a boundary that the commit added.
-		merged = mergeLines(nil, r.live.lines("shallow"), r.head.lines("shallow"), false)
-	}
-	r.lock("shallow")
-	if len(merged) == 0 {
-		r.removeFile("shallow")
-	} else {
-		r.write("shallow", []byte(strings.Join(merged, "")))
-	}
+	r.mergeShallow()
 }
