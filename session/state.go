@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -107,23 +108,13 @@ func (s state) serve(root tree.Path) tree.Path {
 	if have, _ := tree.VolumeOf(near); err != nil || have.SameMount(want) || !holdsLayers(root) {
 		return near
 	}
-	var top tree.Path
-	for at := root; at != "/"; {
-		at = at.Dir()
-		if v, err := tree.VolumeOf(at); err != nil || !v.SameMount(want) {
-			break
-		}
-		if unix.Access(string(at), unix.W_OK|unix.X_OK) == nil {
-			top = at
-		}
-	}
-	if top == "" {
+	above := writableAbove(root, want)
+	if len(above) == 0 {
 		return s.dir
 	}
 	// Each state directory has its own annex, so that one never collects another's layers.
-	user := top.Join(fmt.Sprintf(".wouldbe-%d", os.Geteuid()))
-	_ = os.Mkdir(string(user), 0o700) // what matters is whose it is
-	if e, err := tree.Live().Stat(user); err != nil || !e.IsDir() || int(e.UID) != os.Geteuid() || e.Perm&0o077 != 0 {
+	user := userDirIn(above[0])
+	if !claimPrivateDir(user) {
 		return s.dir
 	}
 	id := store.NewID()
@@ -134,14 +125,49 @@ func (s state) serve(root tree.Path) tree.Path {
 	return user.Join(id)
 }
 
-// private returns the directories that sessions must not see: those of the state, or for an annex
-// the one above it.
-func (s state) private() []tree.Path {
-	dirs := s.annexes()
-	for i := range dirs {
-		dirs[i] = dirs[i].Dir()
+// writableAbove returns the directories above root, on the mount of volume, that the user can write.
+// The highest comes first.
+func writableAbove(root tree.Path, volume tree.Volume) (dirs []tree.Path) {
+	for at := root; at != "/"; {
+		at = at.Dir()
+		if v, err := tree.VolumeOf(at); err != nil || !v.SameMount(volume) {
+			break
+		}
+		if unix.Access(string(at), unix.W_OK|unix.X_OK) == nil {
+			dirs = append(dirs, at)
+		}
 	}
-	return append(dirs, s.dir)
+	slices.Reverse(dirs)
+	return dirs
+}
+
+// userDirIn names the directory in dir that holds the state which cannot be in the state directory.
+func userDirIn(dir tree.Path) tree.Path { return dir.Join(fmt.Sprintf(".wouldbe-%d", os.Geteuid())) }
+
+// claimPrivateDir makes dir if need be, and reports whether it is the user's and closed to others.
+func claimPrivateDir(dir tree.Path) bool {
+	_ = os.Mkdir(string(dir), 0o700) // what matters is whose it is
+	e, err := tree.Live().Stat(dir)
+	return err == nil && e.IsDir() && int(e.UID) == os.Geteuid() && e.Perm&0o077 == 0
+}
+
+// private returns the directories that sessions must not see: the main state directory, and the one
+// above each annex and each encrypted state directory that lies elsewhere.
+func (s state) private() []tree.Path {
+	main := s.main()
+	var dirs []tree.Path
+	add := func(inner tree.Path) {
+		if !inner.In(main.dir) && !slices.Contains(dirs, inner.Dir()) {
+			dirs = append(dirs, inner.Dir())
+		}
+	}
+	for _, annex := range main.annexes() {
+		add(annex)
+	}
+	for _, encrypted := range main.encrypted() {
+		add(encrypted.dir)
+	}
+	return append(dirs, main.dir)
 }
 
 func inAny(p tree.Path, dirs []tree.Path) bool {

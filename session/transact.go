@@ -52,15 +52,19 @@ func (w *Workspace) recoverOwn(ctx context.Context) error {
 
 // recoverAll also looks after other workspaces, since their commits may have reached into home.
 func (w *Workspace) recoverAll(ctx context.Context) error {
-	keys, err := tree.Live().List(w.state.dir.Join("pending"))
-	if err != nil {
-		return err
-	}
-	for _, key := range keys {
-		other, err := w.sibling(key)
-		if other == w || err != nil {
-			continue
+	var others []*Workspace
+	for _, view := range w.inEveryState() {
+		keys, err := tree.Live().List(view.state.dir.Join("pending"))
+		if err != nil && view == w {
+			return err
 		}
+		for _, key := range keys {
+			if other, err := view.sibling(key); other != w && err == nil {
+				others = append(others, other)
+			}
+		}
+	}
+	for _, other := range others {
 		lock, err := store.TryLock(string(other.dir.Join("lock")))
 		if lock != nil {
 			err = other.recoverLocked(ctx)
@@ -105,6 +109,11 @@ func (s *Session) transact(ctx context.Context, e entry, rec record, job commit.
 	e.Time, e.Session, e.Name, e.Runs, e.Command = time.Now(), s.dir.Base(), s.name, s.meta.Runs, s.meta.Command
 	if id, err = w.nextID(); err != nil {
 		return 0, err
+	}
+	if e.Undoes != 0 {
+		if job.Undoes, err = commit.ReadReceipt(w.entryDir(e.Undoes)); err != nil {
+			return 0, err
+		}
 	}
 	job.Dir = w.entryDir(id)
 	job.Shelf = func(dir tree.Path) tree.Path { return w.shelf(id, dir) }
@@ -234,6 +243,9 @@ func (w *Workspace) finish(ctx context.Context, id int, s *Session, rec *record,
 		rec = &stored
 	}
 	fault.Point("landed")
+	if err := recordImposedModes(w.entryDir(id), rec, receipt); err != nil {
+		return nil, err
+	}
 	if err := restamp(rec.Amendments, receipt); err != nil {
 		return nil, err
 	}
@@ -257,6 +269,20 @@ func (w *Workspace) finish(ctx context.Context, id int, s *Session, rec *record,
 		return nil, err
 	}
 	return &e, errors.Join(store.Sync(string(w.dir.Join("names"))), store.Sync(string(s.dir)))
+}
+
+// recordImposedModes corrects an entry's record where the filesystem has ignored the modes that were
+// asked for. An undo would otherwise take those for the user's changes.
+func recordImposedModes(dir tree.Path, rec *record, receipt *commit.Receipt) error {
+	if len(receipt.Modes) == 0 {
+		return nil
+	}
+	for i, f := range rec.Files {
+		if mode, ok := receipt.Modes[f.Path]; ok {
+			rec.Files[i].After.Entry.Perm = mode
+		}
+	}
+	return recordFormat.WriteDurably(string(dir.Join("record")), *rec)
 }
 
 // restamp gives bases that have no content to go by the identity of what has just landed.

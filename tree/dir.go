@@ -155,22 +155,3 @@ func (d *Dir) sync(name string, call func(int) error) error {
 	defer unix.Close(fd)
 	return pathError("sync", d.path.Join(name), call(fd))
 }
-
-// A Volume identifies a stretch of filesystem within which rename works. Two bind mounts, or two
-// btrfs subvolumes, are different volumes.
-type Volume struct{ mount, dev uint64 }
-
-// SameMount reports whether two volumes are in one mount, where reflinks work between them.
-func (v Volume) SameMount(w Volume) bool { return v.mount == w.mount }
-
-// VolumeOf returns the volume of a real directory.
-func VolumeOf(dir Path) (Volume, error) {
-	d, err := OpenDir(dir)
-	if err != nil {
-		return Volume{}, err
-	}
-	defer d.Close()
-	var st unix.Statx_t
-	err = unix.Statx(d.fd, "", unix.AT_EMPTY_PATH, unix.STATX_MNT_ID, &st)
-	return Volume{st.Mnt_id, unix.Mkdev(st.Dev_major, st.Dev_minor)}, pathError("stat", d.path, err)
-}

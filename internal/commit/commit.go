@@ -33,6 +33,8 @@ type Job struct {
 	Donors map[tree.Path]tree.Path
 	// Links name a real file for new versions to be hard links of, by their own inode number.
 	Links map[uint64]tree.Path
+	// Undoes is the receipt of the job that this one takes back, or nil.
+	Undoes *Receipt
 	// Shelf names a directory that belongs to this job, on the filesystem of the real directory dir
 	// if that can be. The job makes it, and keeps old versions there.
 	Shelf func(dir tree.Path) tree.Path
@@ -48,6 +50,8 @@ type Receipt struct {
 	Landed map[tree.Path]tree.Stamp
 	// Shelves are the directories that hold the old versions.
 	Shelves []tree.Path
+	// Modes holds the mode that each new version got from a filesystem that keeps no modes.
+	Modes map[tree.Path]uint32
 }
 
 // Old returns where the version that p had before the job is kept, or "".
@@ -121,7 +125,7 @@ func Apply(ctx context.Context, job Job) error {
 		}
 	}
 	fault.Point("journalled")
-	if err := recheck(ctx, job.Edits, len(job.Links) > 0); err != nil {
+	if err := recheck(ctx, plan.toRecheck(), len(job.Links) > 0); err != nil {
 		return err
 	}
 	if err := plan.apply(ctx, j.Steps); err != nil {

@@ -27,6 +27,9 @@ type swap struct {
 	from *swap
 	// kept is where the old version ends up.
 	kept tree.Path
+	// respelled is set on an addition whose name a case-insensitive directory takes for one that
+	// another swap removes.
+	respelled bool
 }
 
 func (s *swap) top() tree.Edit { return s.edits[0] }
@@ -82,6 +85,7 @@ func newPlan(job Job) (*plan, error) {
 		p.swaps = append(p.swaps, s)
 		i = end
 	}
+	p.findRespellings()
 	return p, p.findMoves()
 }
 
@@ -125,7 +129,7 @@ func (p *plan) findMoves() error {
 		}
 	}
 	for _, to := range p.swaps {
-		if !to.top().New.IsDir() || to.top().Old.Exists() {
+		if !to.top().New.IsDir() || to.top().Old.Exists() || to.respelled {
 			continue
 		}
 		candidates := removed[len(to.edits)]

@@ -1,12 +1,12 @@
 package commit
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"slices"
-	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/wouldbe-cli/wouldbe/internal/fault"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -60,7 +60,7 @@ func Recover(dir tree.Path) (Outcome, error) {
 	}
 	var cleaned syncSet
 	for _, lock := range j.Locks {
-		if target, _ := os.Readlink(string(lock)); target == string(dir) {
+		if holdsLock(dir, lock) {
 			litter = append(litter, lock)
 		}
 	}
@@ -86,6 +86,9 @@ func rollBack(j journal) (stranded []Stranded, err error) {
 			err = m.restoreAttrs(st)
 		} else {
 			left, err = m.swapBack(st, j.Written)
+			if errors.Is(err, unix.EXDEV) && joinProject(st) {
+				left, err = m.swapBack(st, j.Written)
+			}
 		}
 		if err != nil {
 			return nil, &os.PathError{Op: "roll back", Path: string(st.Path), Err: cause(err)}
@@ -185,23 +188,4 @@ func edited(st step, now tree.Entry, written int64) bool {
 		}
 		return nil
 	}) != nil
-}
-
-// takeLocks makes each lock a symlink to the job's directory: that excludes whoever creates the
-// file with O_EXCL, and tells Recover, in one atomic step, that the lock is ours.
-func takeLocks(ctx context.Context, locks []tree.Path, dir tree.Path) error {
-	patience := time.Now().Add(time.Second)
-	for _, lock := range locks {
-		err := os.Symlink(string(dir), string(lock))
-		for errors.Is(err, fs.ErrExist) && time.Now().Before(patience) && ctx.Err() == nil {
-			time.Sleep(20 * time.Millisecond)
-			err = os.Symlink(string(dir), string(lock))
-		}
-		if errors.Is(err, fs.ErrExist) {
-			return &RaceError{lock, "exists: another program is at work there, or crashed and left it"}
-		} else if err != nil && !tree.Missing(err) {
-			return err
-		}
-	}
-	return nil
 }

@@ -67,6 +67,10 @@ func (p *plan) stage(ctx context.Context) ([]step, error) {
 	if err := build(ctx, copies, nil, tick); err != nil {
 		return nil, err
 	}
+	if err := p.label(ctx, copies); err != nil {
+		return nil, err
+	}
+	p.acceptAnyProject()
 	return p.steps()
 }
 

@@ -280,7 +280,7 @@ func cause(err error) error {
 }
 
 func (p *plan) receipt(ctx context.Context) (Receipt, error) {
-	r := Receipt{Kept: map[tree.Path]tree.Path{}, Landed: map[tree.Path]tree.Stamp{}, Shelves: p.shelves()}
+	r := Receipt{Kept: map[tree.Path]tree.Path{}, Landed: map[tree.Path]tree.Stamp{}, Shelves: p.shelves(), Modes: p.imposedModes()}
 	var files []*tree.Edit
 	for _, s := range p.swaps {
 		if s.top().Old.Exists() {
