@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/containerd/continuity/sysx"
@@ -143,8 +144,8 @@ func unnoticed(parent string, change func() error) (err error) {
 	return unix.UtimesNano(parent, []unix.Timespec{st.Atim, st.Mtim})
 }
 
-// MirrorAttrs gives path the mode, user xattrs and times of model, and its owner if we are root.
-// Neither is followed if it is a symlink.
+// MirrorAttrs gives path the mode, ACLs, SELinux label, user xattrs and times of model, and its owner
+// if we are root. Neither is followed if it is a symlink.
 func MirrorAttrs(path, model string) error {
 	var st unix.Stat_t
 	if err := unix.Lstat(model, &st); err != nil {
@@ -159,6 +160,9 @@ func MirrorAttrs(path, model string) error {
 	if st.Mode&unix.S_IFMT != unix.S_IFLNK {
 		if err := mirrorXattrs(path, model); err != nil {
 			return &os.PathError{Op: "copy xattrs of", Path: model, Err: err}
+		}
+		if err := mirrorAccessControl(path, model); err != nil {
+			return &os.PathError{Op: "copy the ACL of", Path: model, Err: err}
 		}
 		if err := unix.Chmod(path, st.Mode&0o7777); err != nil {
 			return &os.PathError{Op: "chmod", Path: path, Err: err}
@@ -185,6 +189,27 @@ func mirrorXattrs(path, model string) error {
 		}
 		// tmpfs has no user xattrs before Linux 6.6, and an unreadable model shows none.
 		if err != nil && !errors.Is(err, unix.ENOTSUP) && !errors.Is(err, unix.EACCES) {
+			return err
+		}
+	}
+	return nil
+}
+
+// mirrorAccessControl gives path the label and the ACLs of model, and removes the ACLs that path has
+// inherited from the state directory.
+func mirrorAccessControl(path, model string) error {
+	if label, err := sysx.LGetxattr(model, "security.selinux"); err == nil {
+		_ = sysx.LSetxattr(path, "security.selinux", label, 0) // The policy may forbid it, and labels are not compared.
+	}
+	for _, name := range []string{"system.posix_acl_access", "system.posix_acl_default"} {
+		acl, err := sysx.LGetxattr(model, name)
+		if err == nil {
+			err = sysx.LSetxattr(path, name, acl, 0)
+		} else {
+			err = unix.Lremovexattr(path, name)
+		}
+		// EINVAL is an ACL that names someone who has no id in this user namespace.
+		if err != nil && !slices.Contains([]error{unix.ENODATA, unix.ENOTSUP, unix.EINVAL}, err) {
 			return err
 		}
 	}

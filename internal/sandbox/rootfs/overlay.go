@@ -81,7 +81,7 @@ func (b *builder) mountOverlay(m *wire.Mount) (err error) {
 	dirs := overlay.MountDirs{Upper: m.Upper, Work: m.Work, Lowers: slices.Clone(m.Sealed)}
 	if len(m.Copies) > 0 || m.Source == "" {
 		layer := b.scratch()
-		if err := copyLayer(layer, m); err != nil {
+		if err := CopyLayer(layer, m); err != nil {
 			return err
 		}
 		dirs.Lowers = append(dirs.Lowers, layer)
@@ -144,8 +144,8 @@ func (b *builder) wrap(dir string) (string, error) {
 	return b.park(root)
 }
 
-// copyLayer makes the layer in memory that m describes.
-func copyLayer(layer string, m *wire.Mount) error {
+// CopyLayer makes the new directory layer, and fills it with the copies that m lists.
+func CopyLayer(layer string, m *wire.Mount) error {
 	if err := os.Mkdir(layer, 0o755); err != nil {
 		return err
 	}

@@ -26,6 +26,13 @@ const (
 	callAttrAtFlags2
 	callAttrAtFlags3
 	callAttrAtFlags4
+	// The calls that read or set an xattr are watched only for a size that an ACL may have.
+	callGetxattr
+	callLgetxattr
+	callFgetxattr
+	callSetxattr
+	callLsetxattr
+	callFsetxattr
 )
 
 // An abi holds the system call numbers of one architecture that the machine can run.
@@ -34,6 +41,7 @@ type abi struct {
 	pointerSize int
 	ioctl       uint32
 	calls       []numbered
+	acls        []numbered
 	// denied is the kernel's attack surface that ordinary programs do not need: loading kernels and
 	// modules, BPF, perf, userfaultfd, file handles, swap, reboot, accounting, the log, raw I/O.
 	denied []uint32
@@ -55,6 +63,14 @@ func attrCalls() []numbered {
 		{unix.SYS_SETXATTR, callAttrPath}, {unix.SYS_LSETXATTR, callAttrLink}, {unix.SYS_FSETXATTR, callAttrFD},
 		{unix.SYS_REMOVEXATTR, callAttrPath}, {unix.SYS_LREMOVEXATTR, callAttrLink}, {unix.SYS_FREMOVEXATTR, callAttrFD},
 		{unix.SYS_SETXATTRAT, callAttrAtFlags2}, {unix.SYS_REMOVEXATTRAT, callAttrAtFlags2},
+	}
+}
+
+// aclCalls returns the calls that may carry an ACL, on a 64-bit architecture.
+func aclCalls() []numbered {
+	return []numbered{
+		{unix.SYS_GETXATTR, callGetxattr}, {unix.SYS_LGETXATTR, callLgetxattr}, {unix.SYS_FGETXATTR, callFgetxattr},
+		{unix.SYS_SETXATTR, callSetxattr}, {unix.SYS_LSETXATTR, callLsetxattr}, {unix.SYS_FSETXATTR, callFsetxattr},
 	}
 }
 

@@ -13,6 +13,7 @@ func abis() []abi {
 			{unix.SYS_CHMOD, callAttrPath}, {unix.SYS_CHOWN, callAttrPath}, {unix.SYS_LCHOWN, callAttrLink},
 			{unix.SYS_UTIME, callAttrPath}, {unix.SYS_UTIMES, callAttrPath}, {unix.SYS_FUTIMESAT, callAttrAt},
 		}, attrCalls()...),
+		acls: aclCalls(),
 		denied: []uint32{
 			unix.SYS_KEXEC_LOAD, unix.SYS_KEXEC_FILE_LOAD, unix.SYS_INIT_MODULE, unix.SYS_FINIT_MODULE, unix.SYS_DELETE_MODULE,
 			unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD, unix.SYS_OPEN_BY_HANDLE_AT,

@@ -19,6 +19,8 @@ type Watch struct {
 	Trace bool
 	// Attrs covers changes of mode, owner, times and xattrs.
 	Attrs bool
+	// ACLs covers reading and setting an xattr that is large enough to be an ACL which names someone.
+	ACLs bool
 }
 
 func (w Watch) covers(c call) bool {
@@ -32,7 +34,7 @@ func (w Watch) covers(c call) bool {
 }
 
 // Offsets in struct seccomp_data. That of an argument is its low half.
-const numberOffset, archOffset, arg1Offset = 0, 4, 24
+const numberOffset, archOffset, arg1Offset, arg3Offset = 0, 4, 24, 40
 
 // x32Bit marks the calls of amd64's third, abandoned, ABI. No real call's number is as large.
 const x32Bit = 0x40000000
@@ -71,6 +73,9 @@ func program(w Watch) []bpf.Instruction {
 		block = append(block, anyOf(watched, notify)...)
 		block = append(block, anyOf(a.denied, deny)...)
 		block = append(block, anyOf(a.absent, absent)...)
+		if w.ACLs {
+			block = append(block, watchACLs(a.acls)...)
+		}
 		block = append(block, bpf.JumpIf{Cond: bpf.JumpEqual, Val: a.ioctl, SkipTrue: 1}, bpf.RetConstant{Val: allow}, load(arg1Offset))
 		// Both can type into the terminal, and so into the user's shell.
 		block = append(block, anyOf([]uint32{unix.TIOCSTI, unix.TIOCLINUX}, deny)...)
@@ -79,6 +84,23 @@ func program(w Watch) []bpf.Instruction {
 		code = append(code, block...)
 	}
 	return append(code, bpf.RetConstant{Val: unix.SECCOMP_RET_KILL_PROCESS})
+}
+
+// watchACLs decides the given calls by the size of their buffer, and falls through for any other call.
+// That spares ls, which asks for sizes and for labels in 255 bytes, and the copying of plain modes.
+func watchACLs(calls []numbered) []bpf.Instruction {
+	bySize := []bpf.Instruction{
+		bpf.LoadAbsolute{Off: arg3Offset, Size: 4},
+		bpf.JumpIf{Cond: bpf.JumpLessThan, Val: minNamingACL, SkipTrue: 2},
+		bpf.JumpIf{Cond: bpf.JumpBitsSet, Val: 3, SkipTrue: 1},
+		bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF},
+		bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW},
+	}
+	var code []bpf.Instruction
+	for i, n := range calls {
+		code = append(code, bpf.JumpIf{Cond: bpf.JumpEqual, Val: n.number, SkipTrue: uint8(len(calls) - i)})
+	}
+	return append(append(code, bpf.Jump{Skip: uint32(len(bySize))}), bySize...)
 }
 
 // Install filters the calling thread, which must have no_new_privs, and its future children.

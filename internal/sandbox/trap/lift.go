@@ -11,6 +11,7 @@ import (
 	"github.com/containerd/continuity/sysx"
 	"golang.org/x/sys/unix"
 
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/acl"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
@@ -45,8 +46,11 @@ func move(from int, old string, to int, name string) error {
 	return err
 }
 
+// A lifter moves directories into the upper layer. Its acls may be nil.
+type lifter struct{ acls *acl.Client }
+
 // lift makes a directory one that overlayfs can rename, without changing how it looks.
-func lift(parent int, name string) error {
+func (l lifter) lift(parent int, name string) error {
 	var before unix.Stat_t
 	if err := unix.Fstat(parent, &before); err != nil {
 		return err
@@ -59,14 +63,14 @@ func lift(parent int, name string) error {
 			return &stuckError{spare, err}
 		}
 	} else if errors.Is(err, unix.EXDEV) {
-		err = rebuild(parent, name)
+		err = l.rebuild(parent, name)
 	}
 	return errors.Join(err, setTimes(parent, &before))
 }
 
 // rebuild moves a directory's entries into a new one, which then takes its place. On failure it
 // moves them back.
-func rebuild(parent int, name string) (err error) {
+func (l lifter) rebuild(parent int, name string) (err error) {
 	old, err := openDir(parent, name)
 	if err != nil {
 		return err
@@ -91,9 +95,9 @@ func rebuild(parent int, name string) (err error) {
 	}
 	defer fresh.Close()
 	to := int(fresh.Fd())
-	moved, err := moveAll(from, to, names)
+	moved, err := l.moveAll(from, to, names)
 	if err == nil {
-		err = copyAttrs(from, to, &st)
+		err = l.copyAttrs(from, to, &st)
 	}
 	if err == nil {
 		err = unix.Renameat(parent, spare, parent, name)
@@ -101,18 +105,18 @@ func rebuild(parent int, name string) (err error) {
 	if err == nil {
 		return nil
 	}
-	if _, undoErr := moveAll(to, from, moved); undoErr != nil {
+	if _, undoErr := l.moveAll(to, from, moved); undoErr != nil {
 		return &stuckError{spare, undoErr}
 	}
 	return errors.Join(err, unix.Unlinkat(parent, spare, unix.AT_REMOVEDIR), setTimes(from, &st))
 }
 
 // moveAll returns the names that it got to.
-func moveAll(from, to int, names []string) ([]string, error) {
+func (l lifter) moveAll(from, to int, names []string) ([]string, error) {
 	for i, name := range names {
 		err := move(from, name, to, name)
 		if errors.Is(err, unix.EXDEV) {
-			if err = rebuild(from, name); err == nil {
+			if err = l.rebuild(from, name); err == nil {
 				err = move(from, name, to, name)
 			}
 		}
@@ -123,12 +127,12 @@ func moveAll(from, to int, names []string) ([]string, error) {
 	return names, nil
 }
 
-func copyAttrs(from, to int, st *unix.Stat_t) error {
+func (l lifter) copyAttrs(from, to int, st *unix.Stat_t) error {
 	// EINVAL is an owner that has no name in this user namespace.
 	if err := unix.Fchown(to, int(st.Uid), int(st.Gid)); err != nil && !errors.Is(err, unix.EINVAL) {
 		return err
 	}
-	if err := copyXattrs(wire.FDPath(from), wire.FDPath(to)); err != nil && !errors.Is(err, unix.ENOTSUP) {
+	if err := l.copyXattrs(from, to); err != nil && !errors.Is(err, unix.ENOTSUP) {
 		return err
 	}
 	if err := unix.Fchmod(to, st.Mode&0o7777); err != nil {
@@ -137,7 +141,8 @@ func copyAttrs(from, to int, st *unix.Stat_t) error {
 	return setTimes(to, st)
 }
 
-func copyXattrs(from, to string) error {
+func (l lifter) copyXattrs(fromFD, toFD int) error {
+	from, to := wire.FDPath(fromFD), wire.FDPath(toFD)
 	wanted, err := sysx.Listxattr(from)
 	if err != nil {
 		return err
@@ -158,7 +163,13 @@ func copyXattrs(from, to string) error {
 			continue
 		}
 		value, err := sysx.Getxattr(from, name)
-		if err == nil {
+		switch {
+		case err != nil:
+		case l.acls != nil && acl.IsAttr(name) && acl.NamesOthers(value):
+			if value, err = l.acls.Get(fromFD, name); err == nil {
+				err = l.acls.Set(toFD, name, value)
+			}
+		default:
 			err = sysx.Setxattr(to, name, value, 0)
 		}
 		if err != nil {

@@ -11,11 +11,13 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/acl"
 )
 
 // A Listener answers the calls that a filter watches. It prepares, observes and refuses: the kernel
-// still makes each call, with the caller's own rights, so a lie about a path gains nothing. The one
-// that it makes itself writes to a passed file, as the caller could.
+// still makes each call, with the caller's own rights, so a lie about a path gains nothing. The
+// calls that it makes itself write to a passed file, or read or set an ACL, as the user could.
 type Listener struct {
 	FD int
 	// InLower reports whether a directory is one that overlayfs may refuse to rename.
@@ -33,6 +35,8 @@ type Listener struct {
 	Writable []string
 	// PassedFiles can be replaced by rename, although they are mount points.
 	PassedFiles []string
+	// ACLs is the way to the host, if ACLs are watched.
+	ACLs *acl.Client
 	// Tidy is called after every few thousand calls.
 	Tidy func()
 
@@ -51,7 +55,7 @@ type notification struct {
 
 type response struct {
 	id    uint64
-	_     int64
+	value int64
 	errno int32
 	flags uint32
 }
@@ -79,7 +83,7 @@ func (l *Listener) Serve() error {
 		var n notification
 		err := l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n))
 		if err == nil {
-			if errno := l.handle(known, &n); errno != restartCall {
+			if errno := l.handle(known, &n); errno != restartCall && errno != answered {
 				err = l.answer(n.id, errno)
 			}
 		}
@@ -102,6 +106,10 @@ func (l *Listener) answer(id uint64, errno unix.Errno) error {
 	case madeCall:
 		r.errno = 0
 	}
+	return l.send(r)
+}
+
+func (l *Listener) send(r response) error {
 	for {
 		err := l.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r))
 		if errors.Is(err, unix.ENOENT) {
@@ -112,9 +120,14 @@ func (l *Listener) answer(id uint64, errno unix.Errno) error {
 	}
 }
 
-// handle returns the answer to a call. restartCall has been sent already.
+// handle returns the answer to a call. With restartCall or answered, it has been sent already.
 func (l *Listener) handle(known []abi, n *notification) unix.Errno {
 	for _, a := range known {
+		for _, c := range a.acls {
+			if l.ACLs != nil && a.arch == n.arch && c.number == n.number {
+				return l.translateACL(caller{n.id, int(n.pid), a.pointerSize}, c.call, n.args)
+			}
+		}
 		for _, c := range a.calls {
 			if a.arch != n.arch || c.number != n.number {
 				continue

@@ -127,7 +127,7 @@ func (l *Listener) lift(e *end, c caller) (answer unix.Errno) {
 	l.Moving.Lock()
 	defer l.Moving.Unlock()
 	follow, open := l.Follow(e.path, c.tid), c.heldWithin(e.path)
-	err := lift(e.parent, e.name)
+	err := lifter{l.ACLs}.lift(e.parent, e.name)
 	for _, dir := range open {
 		if err := l.reopen(c, dir); err != nil {
 			l.Warn("a descriptor of " + dir.path + " did not follow its rename: " + err.Error())
