@@ -61,7 +61,7 @@ func (r *Review) decide(ch *chosen, choice OnConflict, label string) (*decision,
 			delete(d.parts, c)
 		case markable:
 			d.land[c] = &marked
-		case choice != KeepSession && !c.Implied:
+		case c.InUse, choice != KeepSession && !c.Implied:
 			unresolved = append(unresolved, conflict)
 		}
 		if !c.Implied {

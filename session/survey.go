@@ -41,6 +41,7 @@ func (s *Session) captureSome(ctx context.Context, wanted func(*area) bool) ([][
 			continue
 		}
 		run := base.Run{Start: s.meta.Start, Stopped: !s.running, History: s.history, Scratch: s.places.scratch}
+		run.ProjectFile = projectFiles(tree.Live(), s.w.root)
 		if err := s.ledger.Capture(ctx, touched[i], run); err != nil {
 			return nil, err
 		}
@@ -103,6 +104,7 @@ func (s *Session) surveyPairs(ctx context.Context, pairs []base.Pair, head tree.
 	if err != nil {
 		return nil, err
 	}
+	v.plan.Workspace = s.w.root
 	return v, v.repos.review(ctx, v)
 }
 

@@ -74,7 +74,7 @@ func (r *Root) Node(p Path, e Entry) Node {
 	if e.Kind != File {
 		return Node{Entry: e}
 	}
-	return Node{e, &onDisk{r, p, e.Ino}}
+	return Node{Entry: e, Content: &onDisk{r, p, e.Ino}}
 }
 
 type onDisk struct {

@@ -23,6 +23,8 @@ type Run struct {
 	History *History
 	// Scratch reports the paths that never merge, whose content need not be kept.
 	Scratch func(tree.Path) bool
+	// ProjectFile reports the files that git may rewrite or merge. It may be nil.
+	ProjectFile func(tree.Path) bool
 }
 
 type capture struct {

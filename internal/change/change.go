@@ -24,7 +24,9 @@ type Change struct {
 	Conflict string
 	// Markable means that the conflict is in lines of text, which markers can show.
 	Markable bool
-	Scratch  bool
+	// InUse means that the conflict is with a running server, so the session's version cannot be chosen.
+	InUse   bool
+	Scratch bool
 	// History is set for a file that, like scratch, never conflicts.
 	History HistoryFormat
 	// Implied marks a directory that comes or goes with what is below it, and needs no line of its own.
@@ -42,6 +44,8 @@ type Plan struct {
 	Raw []*Change
 	// Idle lists the paths that were touched and not changed.
 	Idle []*Change
+	// Workspace is for MarkInUse, which does not take it for a server's data directory.
+	Workspace tree.Path
 }
 
 // Options adjust a Plan.
