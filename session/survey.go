@@ -100,7 +100,7 @@ func (s *Session) survey(ctx context.Context) (*survey, error) {
 
 func (s *Session) surveyPairs(ctx context.Context, pairs []base.Pair, head tree.Reader) (v *survey, err error) {
 	v = &survey{places: s.places, pairs: pairs, repos: s.newRepos(head, s.baseOf(pairs))}
-	v.plan, err = change.New(ctx, pairs, change.Options{Scratch: s.places.scratch, Raw: v.repos.internal, Other: "the session"})
+	v.plan, err = change.New(ctx, pairs, planOptions(ctx, v.repos))
 	if err != nil {
 		return nil, err
 	}

@@ -223,7 +223,7 @@ func (u *undoer) planFiles(ctx context.Context) (*decision, error) {
 	if v.pairs, err = withParents(u.pairs); err != nil {
 		return nil, err
 	}
-	v.plan, err = change.New(ctx, v.pairs, change.Options{Scratch: s.places.scratch, Raw: v.repos.internal, Other: "the undo"})
+	v.plan, err = change.New(ctx, v.pairs, planOptions(ctx, v.repos))
 	if err == nil {
 		err = v.repos.review(ctx, v)
 	}

@@ -49,7 +49,7 @@ func (p *Plan) MarkInUse() {
 // block stops a change, and the removal of the directories above it.
 func (p *Plan) block(c *Change, why string, dropped map[*Change]bool) {
 	for ; c != nil && c.Conflict == ""; c = p.Find(c.Path.Dir()) {
-		if c.Scratch {
+		if c.Yields() {
 			dropped[c] = true
 		} else {
 			c.Conflict = why
