@@ -54,7 +54,7 @@ func (w *Workspace) List(ctx context.Context) ([]Info, error) {
 
 // ListAll is List for every workspace that shares this one's state directory.
 func (w *Workspace) ListAll(ctx context.Context) ([]Info, error) {
-	workspaces, err := w.all()
+	workspaces, err := w.allInEveryState()
 	if err != nil {
 		return nil, err
 	}

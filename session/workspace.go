@@ -98,6 +98,7 @@ func openRemoved(ctx context.Context, opts Options, missing error) (*Workspace, 
 }
 
 func newWorkspace(st state, root tree.Path, opts Options) (w *Workspace, err error) {
+	st = st.holding(root)
 	w = &Workspace{root: root, state: st, dir: st.workspace(root), opts: opts}
 	if home := os.Getenv("HOME"); filepath.IsAbs(home) {
 		w.home, _ = realDir(home) // a home that is not there is not captured
@@ -162,6 +163,9 @@ func (w *Workspace) prepare() error {
 	link := string(w.dir.Join("workspace"))
 	if _, err := os.Lstat(link); err == nil {
 		return nil
+	}
+	if err := w.prepareEncryptedState(); err != nil {
+		return err
 	}
 	for _, dir := range []tree.Path{w.state.dir.Join("pending"), w.state.dir.Join("areas"), w.dir.Join("names"), w.dir.Join("sessions"), w.dir.Join("log")} {
 		if err := os.MkdirAll(string(dir), 0o700); err != nil {

@@ -76,6 +76,7 @@ const (
 
 // New compares pairs, which are in order, with the real files.
 func New(ctx context.Context, pairs []base.Pair, opts Options) (*Plan, error) {
+	pairs, aliases := separateRespellings(pairs)
 	s := structure{opts: opts, all: make([]Change, len(pairs)), verdicts: make([]verdict, len(pairs))}
 	err := tree.Spread(ctx, len(pairs), func(from, to int) error {
 		live := tree.Live().Cursor()
@@ -84,7 +85,7 @@ func New(ctx context.Context, pairs []base.Pair, opts Options) (*Plan, error) {
 		for i := from; i < to; i++ {
 			p, c := pairs[i], &s.all[i]
 			*c = Change{Path: p.Path, Base: p.Base, Head: p.Head, Live: base.Nothing, Scratch: opts.Scratch != nil && opts.Scratch(p.Path)}
-			if absent == "" || !p.Path.In(absent) {
+			if knownAbsent := absent != "" && p.Path.In(absent); !knownAbsent && !aliases[p.Path] {
 				if now, err := live.Stat(p.Path); err != nil {
 					return err
 				} else if now.Exists() {

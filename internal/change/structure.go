@@ -22,6 +22,7 @@ func (s *structure) plan() (*Plan, error) {
 		return nil, err
 	}
 	s.checkDatabases()
+	s.checkCase()
 	strangers, err := s.checkRemovals()
 	if err != nil {
 		return nil, err

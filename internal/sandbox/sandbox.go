@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"syscall"
 
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/acl"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/layout"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
@@ -152,6 +153,14 @@ func (s *Sandbox) sendSetup() error {
 	}
 	for _, lock := range spec.Hold {
 		fds = append(fds, int(lock.Fd()))
+	}
+	if acl.Needed(m.Config) {
+		socket, err := acl.Serve(m.Plan)
+		if err != nil {
+			return err
+		}
+		defer syscall.Close(socket)
+		fds = append(fds, socket)
 	}
 	return s.process.conn.Send(m, fds...)
 }

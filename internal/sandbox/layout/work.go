@@ -39,6 +39,9 @@ func (p *Plan) Prepare() error {
 			if err := os.MkdirAll(m.Work, 0o700); err != nil {
 				return err
 			}
+			if err := copyOnDiskForACLs(m); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/acl"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/trap"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
@@ -28,7 +29,7 @@ func restrictThread(config wire.Config, warn func(string)) (int, error) {
 	if err := dropCapabilities(); err != nil {
 		return -1, err
 	}
-	watch := trap.Watch{Renames: config.RenameTrap, Trace: config.Trace, Attrs: config.Confined}
+	watch := trap.Watch{Renames: config.RenameTrap, Trace: config.Trace, Attrs: config.Confined, ACLs: acl.Needed(config)}
 	listener, err := trap.Install(watch)
 	if err == nil || watch == (trap.Watch{}) {
 		return listener, err

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/acl"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/rootfs"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/trap"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
@@ -29,6 +30,7 @@ type supervisor struct {
 	runDir   rootfs.RunDir
 	launcher *launcher
 	echoes   echoes
+	acls     *acl.Client
 	// started is closed once the first command runs.
 	started chan struct{}
 	// moving is held while the rename trap has a directory in pieces.
@@ -130,6 +132,9 @@ func (s *supervisor) setUp(m wire.Message, fds []int) ([]int, error) {
 		go s.accept(fds[0])
 		fds = fds[1:]
 	}
+	if acl.Needed(s.config) {
+		s.acls = acl.NewClient(fds[len(fds)-1])
+	}
 	s.launcher = startLauncher(s.config, s.warn)
 	var err error
 	if s.config.Confined {
@@ -161,6 +166,7 @@ func (s *supervisor) listen(fd int) {
 	l := trap.Listener{
 		FD: fd, InLower: s.view.InLower, Moving: &s.moving, Follow: s.follow, Warn: s.warn, Tidy: s.collect, Writable: s.config.Writable,
 		PassedFiles: s.config.PassedFiles,
+		ACLs:        s.acls,
 		Read:        func(path string) { tell(s.host, wire.Message{Op: wire.Read, Text: path}) },
 		Exec: func(path string, argv []string) {
 			tell(s.host, wire.Message{Op: wire.Exec, Text: path, Command: wire.Command{Argv: argv}})

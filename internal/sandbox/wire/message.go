@@ -9,7 +9,7 @@ type Op int
 
 // Requests. Each of the first group is answered by Done.
 const (
-	// Setup carries Config and Plan. Its files are the control socket, then Plan's, then the locks.
+	// Setup carries Config and Plan. Its files are the control socket, then Plan's, the locks, and that of package acl.
 	// The answer's files are Config's listeners, then its door.
 	Setup Op = iota + 1
 	// Run carries Command and its files, and in Plan the links and directories that it needs in /run.
