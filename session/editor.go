@@ -5,9 +5,11 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
+	"github.com/wouldbe-cli/wouldbe/internal/mtime"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -29,6 +31,8 @@ type editor struct {
 	lastCleared tree.Path
 	// vanished are the paths that follow a real one which is absent.
 	vanished map[tree.Path]bool
+	// roles is made when the first file is written.
+	roles *mtime.Roles
 }
 
 // apply returns the path's new record or, if the area has forgotten the path, gone.
@@ -117,10 +121,21 @@ func (e *editor) put(p tree.Path, n tree.Node) error {
 	if n.IsDir() {
 		e.dirs = append(e.dirs, tree.Edit{Path: p, New: n})
 		n.Perm |= 0o700
-	} else {
+	} else if !e.isProduct(p, &n) {
 		n.Mtime = 0 // a fresh one, so that builds in the session notice
 	}
 	return e.write(p, n)
+}
+
+// isProduct reports whether a build made the file n. With a fresh mtime it would pass for up to date.
+func (e *editor) isProduct(p tree.Path, n *tree.Node) bool {
+	if n.Kind != tree.File || strings.Contains(string(p), "/.git/") {
+		return false
+	}
+	if e.roles == nil {
+		e.roles = mtime.NewRoles(e.head, e.s.w.root)
+	}
+	return e.roles.Of(p, n) == mtime.Product
 }
 
 func (e *editor) write(p tree.Path, n tree.Node) error {

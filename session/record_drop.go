@@ -47,5 +47,6 @@ func (r *recorder) drop(d *decision) error {
 			return err
 		}
 	}
+	r.Amendments = outdateBuilds(r.s, d.review.v, r.Amendments)
 	return nil
 }
