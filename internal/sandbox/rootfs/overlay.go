@@ -42,8 +42,8 @@ func (v *View) Refresh() error {
 	return errors.Join(errs...)
 }
 
-// InLower reports whether the directory at path, on device dev, is on one of the view's overlays
-// and has a counterpart in a lower layer. The kernel can rename any other.
+// InLower reports whether the entry at path, in a directory on device dev, is on one of the view's overlays
+// and has a counterpart in a lower layer. The kernel can rename any other directory.
 func (v *View) InLower(path string, dev uint64) bool {
 	i := slices.IndexFunc(v.overlays, func(m mounted) bool { return m.path != "" && m.dev == dev })
 	if i < 0 {

@@ -6,7 +6,6 @@ import "golang.org/x/sys/unix"
 type call int
 
 const (
-	// callLink and callLinkat are whichever of the two the C library's link() uses.
 	callLink call = iota + 1
 	callLinkat
 	callRename

@@ -6,7 +6,7 @@ func abis() []abi {
 	return []abi{{
 		arch: unix.AUDIT_ARCH_X86_64, pointerSize: 8, ioctl: unix.SYS_IOCTL,
 		calls: append([]numbered{
-			{unix.SYS_LINK, callLink},
+			{unix.SYS_LINK, callLink}, {unix.SYS_LINKAT, callLinkat},
 			{unix.SYS_RENAME, callRename}, {unix.SYS_RENAMEAT, callRenameat}, {unix.SYS_RENAMEAT2, callRenameat2},
 			{unix.SYS_OPEN, callOpen}, {unix.SYS_OPENAT, callOpenat}, {sysOpenat2, callOpenat2},
 			{unix.SYS_EXECVE, callExecve}, {unix.SYS_EXECVEAT, callExecveat},

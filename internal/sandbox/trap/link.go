@@ -2,26 +2,88 @@ package trap
 
 import (
 	"os"
-	"strconv"
+	"path/filepath"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
-// link makes a local `git clone` copy objects instead of linking them. A link copies the source up,
-// which changes its inode number, and git takes that for an attack and dies. After EXDEV it copies.
-func link(c caller, from, to uint64) unix.Errno {
+// link gets the source of a hard link ready for it.
+func (l *Listener) link(c caller, from operand, to, flags uint64) unix.Errno {
+	// A link copies its source up, which changes the inode number. A local `git clone` takes that for
+	// an attack and dies. After EXDEV it copies.
+	if isGitClone(c, from.address, to) {
+		return unix.EXDEV
+	}
+	if l.Refresh != nil && l.refreshes.available() && l.copyUpSource(c, from, flags) {
+		l.refreshes.use()
+		_ = l.Refresh() // The link is made all the same.
+	}
+	return 0
+}
+
+// copyUpSource copies up the source of a link, and reports whether the overlay must now forget its
+// name. Until then that name would show the lower file's inode number, and the new name the copy's,
+// so that cp would take them for two files and empty both.
+func (l *Listener) copyUpSource(c caller, from operand, linkFlags uint64) bool {
+	flags := unix.O_PATH | unix.O_CLOEXEC
+	if linkFlags&unix.AT_SYMLINK_FOLLOW == 0 {
+		flags |= unix.O_NOFOLLOW
+	}
+	path, ok := c.path(from)
+	if !ok {
+		return false
+	}
+	fd, err := c.open(path, flags)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	// A file that has several names takes the copy's inode number at once.
+	var file, dir unix.Stat_t
+	if unix.Fstat(fd, &file) != nil || file.Mode&unix.S_IFMT != unix.S_IFREG || file.Nlink != 1 {
+		return false
+	}
+	path, err = os.Readlink(wire.FDPath(fd))
+	if err != nil || unix.Stat(filepath.Dir(path), &dir) != nil || !l.InLower(path, dir.Dev) {
+		return false
+	}
+	return unix.UtimesNano(wire.FDPath(fd), []unix.Timespec{file.Atim, {Nsec: unix.UTIME_OMIT}}) == nil
+}
+
+// A refresh can take milliseconds, and a package manager links files by the thousand. So links may
+// cause refreshBurst refreshes at once, and then one every refreshInterval.
+const (
+	refreshBurst    = 100
+	refreshInterval = 200 * time.Millisecond
+)
+
+// An allowance limits the rate of refreshes.
+type allowance struct {
+	// fullAt is when the whole burst will be available again.
+	fullAt time.Time
+}
+
+func (a *allowance) available() bool { return time.Until(a.fullAt) < refreshBurst*refreshInterval }
+
+func (a *allowance) use() {
+	a.fullAt = time.Now().Add(max(time.Until(a.fullAt), 0) + refreshInterval)
+}
+
+// isGitClone reports whether git is linking an object from one repository into another.
+func isGitClone(c caller, from, to uint64) bool {
 	source, _ := c.text(from)
 	end := strings.LastIndex(source, "objects/")
 	if end < 0 {
-		return 0
+		return false
 	}
 	// Within one repository, git links each new object into place.
 	if target, _ := c.text(to); strings.HasPrefix(target, source[:end+len("objects/")]) {
-		return 0
+		return false
 	}
-	if name, err := os.ReadFile("/proc/" + strconv.Itoa(c.tid) + "/comm"); err != nil || string(name) != "git\n" {
-		return 0
-	}
-	return unix.EXDEV
+	name, err := os.ReadFile(c.proc("comm"))
+	return err == nil && string(name) == "git\n"
 }

@@ -35,12 +35,15 @@ type Listener struct {
 	Writable []string
 	// PassedFiles can be replaced by rename, although they are mount points.
 	PassedFiles []string
+	// Refresh makes the overlays forget the names that they have looked up. It may be nil.
+	Refresh func() error
 	// ACLs is the way to the host, if ACLs are watched.
 	ACLs *acl.Client
 	// Tidy is called after every few thousand calls.
 	Tidy func()
 
-	seen map[string]bool
+	seen      map[string]bool
+	refreshes allowance
 }
 
 // notification and response are struct seccomp_notif and struct seccomp_notif_resp.
@@ -146,9 +149,9 @@ func (l *Listener) handle(known []abi, n *notification) unix.Errno {
 func (l *Listener) dispatch(c caller, call call, args [6]uint64) unix.Errno {
 	switch call {
 	case callLink:
-		return link(c, args[0], args[1])
+		return l.link(c, operand{cwd, args[0]}, args[1], 0)
 	case callLinkat:
-		return link(c, args[1], args[3])
+		return l.link(c, operand{args[0], args[1]}, args[3], args[4])
 	case callRename:
 		return l.rename(c, operand{cwd, args[0]}, operand{cwd, args[1]}, 0)
 	case callRenameat:
