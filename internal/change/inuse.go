@@ -3,84 +3,165 @@ package change
 import (
 	"fmt"
 	"os"
-	"strings"
+	"slices"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/wouldbe-cli/wouldbe/internal/inuse"
+	"github.com/wouldbe-cli/wouldbe/internal/mtime"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// MarkInUse makes a conflict of each change that would replace or remove a file which a process
-// has open for writing: its later writes would go to a file that is no longer there. Only the
-// processes that this user may inspect are seen.
+// MarkInUse keeps a commit away from what running processes depend on.
+//
+//   - A bound socket, and a pid or lock file whose process is alive, are left as they are. The session's
+//     change to one is litter from a second copy of the server, and is dropped.
+//   - Every other change in a running server's data directory is a conflict that cannot be forced.
+//   - So is the removal of a directory that holds such a socket or file.
+//   - A file that a process writes, maps or locks is a conflict: the process would be left with a
+//     file that is no longer there.
 func (p *Plan) MarkInUse() {
-	type inode struct{ dev, ino uint64 }
-	targets := map[inode][]*Change{}
-	for _, c := range p.Changes {
-		if c.Live.Kind == tree.File && c.Conflict == "" {
-			id := inode{c.Live.Dev, c.Live.Ino}
-			targets[id] = append(targets[id], c)
-		}
-	}
-	if len(targets) == 0 {
+	if len(p.Changes) == 0 {
 		return
 	}
-	dropped := map[*Change]bool{}
-	eachWriter(func(pid string, file *unix.Statx_t) {
-		for _, c := range targets[inode{unix.Mkdev(file.Dev_major, file.Dev_minor), file.Ino}] {
-			name, _ := os.ReadFile("/proc/" + pid + "/comm")
-			why := fmt.Sprintf("%s (process %s) has it open for writing", strings.TrimSpace(string(name)), pid)
-			for _, c := range append(p.companions(c), c) {
-				p.block(c, why, dropped)
-			}
-		}
-	})
-	kept := p.Changes[:0]
-	for _, c := range p.Changes {
-		if dropped[c] {
-			p.Moot = append(p.Moot, c)
-		} else {
-			kept = append(kept, c)
-		}
+	m := &useMarker{plan: p, uses: &inuse.Uses{}, dropped: map[*Change]bool{}, claimed: map[tree.Path][]inuse.Process{}}
+	if slices.ContainsFunc(p.Changes, func(c *Change) bool { return c.Live.Kind == tree.File }) {
+		m.uses = inuse.Scan(slices.ContainsFunc(p.Changes, mayBeMapped))
 	}
-	p.Changes = kept
+	m.markSocketsAndLocks()
+	m.markDataDirs()
+	m.markHeldFiles()
+	p.Changes = slices.DeleteFunc(p.Changes, func(c *Change) bool {
+		if m.dropped[c] {
+			p.Moot = append(p.Moot, c)
+		}
+		return m.dropped[c]
+	})
+	if len(m.dropped) > 0 {
+		p.markImplied()
+	}
 }
 
-// block stops a change, and the removal of the directories above it.
-func (p *Plan) block(c *Change, why string, dropped map[*Change]bool) {
-	for ; c != nil && c.Conflict == ""; c = p.Find(c.Path.Dir()) {
-		if c.Yields() {
-			dropped[c] = true
-		} else {
+func mayBeMapped(c *Change) bool { return c.Live.Size > 0 && !mtime.IsSourceName(c.Path.Base()) }
+
+type useMarker struct {
+	plan *Plan
+	uses *inuse.Uses
+	// dropped are the changes that will not be made.
+	dropped map[*Change]bool
+	// claimed has the directories in which the session has changed a live process's pid or lock file.
+	claimed map[tree.Path][]inuse.Process
+}
+
+func (m *useMarker) markSocketsAndLocks() {
+	var sockets, locks []*Change
+	owners := map[*Change]inuse.Process{}
+	for _, c := range m.plan.Changes {
+		switch {
+		case c.Live.Kind == tree.Socket && inuse.IsBound(c.Path):
+			sockets = append(sockets, c)
+			m.dropped[c] = !c.Result.Exists() || c.Result.Kind == tree.Socket
+		case c.Live.Exists() && inuse.IsLockName(c.Path.Base()):
+			if owner, alive := m.uses.Owner(c.Path); alive {
+				locks, owners[c], m.dropped[c] = append(locks, c), owner, true
+				m.claimed[c.Path.Dir()] = append(m.claimed[c.Path.Dir()], owner)
+			}
+		}
+	}
+	for _, c := range sockets {
+		if m.removedAbove(c) != nil || !m.dropped[c] {
+			m.protect(c, fmt.Sprintf("%s is bound to the socket %s", inuse.Listener(c.Path), c.Path.Base()))
+		}
+	}
+	for _, c := range locks {
+		m.protect(c, fmt.Sprintf("%s is running, and owns %s", owners[c], c.Path.Base()))
+	}
+}
+
+// removedAbove returns the change that removes the directory of c, or nil.
+func (m *useMarker) removedAbove(c *Change) *Change {
+	if parent := m.plan.Find(c.Path.Dir()); parent != nil && parent.RemovesDir() {
+		return parent
+	}
+	return nil
+}
+
+// protect keeps a socket or a lock file in place, with the directories above it. If the session has
+// removed more than litter with them, the entry becomes a conflict, so that it is listed.
+func (m *useMarker) protect(c *Change, why string) {
+	top := c
+	for dir := m.removedAbove(c); dir != nil; dir = m.removedAbove(dir) {
+		top = dir
+	}
+	isData := func(o *Change) bool { return !m.dropped[o] && (!o.Live.IsDir() || o.Result.Exists()) }
+	if slices.ContainsFunc(m.plan.Under(top.Path), isData) {
+		m.dropped[c] = false
+		m.block(c, why, true)
+		return
+	}
+	for ; c != nil; c = m.removedAbove(c) {
+		m.dropped[c] = true
+	}
+}
+
+// markDataDirs blocks the changes below each directory that a running server keeps its data in. An
+// idle server has few of those files open, and one half of a database is worse than none.
+func (m *useMarker) markDataDirs() {
+	occupants := m.uses.Occupants()
+	home, _ := os.UserHomeDir()
+	seen := map[tree.Path]bool{"/": true}
+	for _, c := range m.plan.Changes {
+		for dir := c.Path.Dir(); !seen[dir]; dir = dir.Dir() {
+			seen[dir] = true
+			if own := m.plan.Find(dir); own != nil && own.AddsDir() {
+				continue
+			}
+			if server, ok := m.uses.KnownServer(dir); ok {
+				m.blockDataDir(dir, server, func(*Change) bool { return true })
+				continue
+			}
+			candidates := slices.Concat(occupants[dir], m.claimed[dir])
+			holdsEverything := m.plan.Workspace.In(dir) || tree.Path(home).In(dir)
+			if len(candidates) == 0 || holdsEverything {
+				continue
+			}
+			if server, ok := m.uses.Server(dir, candidates); ok {
+				m.blockDataDir(dir, server, func(c *Change) bool { return !mtime.IsSourceName(c.Path.Base()) })
+			}
+		}
+	}
+}
+
+func (m *useMarker) blockDataDir(dir tree.Path, server inuse.Process, isData func(*Change) bool) {
+	why := fmt.Sprintf("%s is running, and keeps its data in %s", server, dir.Base())
+	for _, c := range m.plan.Under(dir) {
+		if !m.dropped[c] && isData(c) {
+			m.block(c, why, true)
+		}
+	}
+}
+
+func (m *useMarker) markHeldFiles() {
+	for _, c := range m.plan.Changes {
+		uses := m.uses.Files[inuse.Inode{Dev: c.Live.Dev, Ino: c.Live.Ino}]
+		if len(uses) == 0 || c.Live.Kind != tree.File || m.dropped[c] {
+			continue
+		}
+		for _, c := range append(m.plan.companions(c), c) {
+			m.block(c, uses[0].String(), false)
+		}
+	}
+}
+
+// block stops a change, and the removal of the directories above it. A firm conflict cannot be
+// settled in favour of the session, and takes the place of any other.
+func (m *useMarker) block(c *Change, why string, firm bool) {
+	for ; c != nil; c = m.removedAbove(c) {
+		switch {
+		case c.Yields():
+			m.dropped[c] = true
+		case firm && !c.InUse:
+			c.Conflict, c.InUse, c.Markable, m.dropped[c] = why+"; stop it first", true, false, false
+		case c.Conflict == "":
 			c.Conflict = why
 		}
-		if parent := p.Find(c.Path.Dir()); parent == nil || !parent.RemovesDir() {
-			return
-		}
-	}
-}
-
-// eachWriter visits every descriptor that is open for writing. Processes come and go meanwhile, so
-// errors mean nothing.
-func eachWriter(visit func(pid string, file *unix.Statx_t)) {
-	pids, _ := tree.Live().List("/proc")
-	for _, pid := range pids {
-		if pid[0] < '0' || pid[0] > '9' {
-			continue
-		}
-		dir, err := os.Open("/proc/" + pid + "/fd")
-		if err != nil {
-			continue
-		}
-		fds, _ := dir.Readdirnames(-1)
-		for _, fd := range fds {
-			// The link's own mode tells how the file was opened.
-			var st unix.Statx_t
-			if unix.Statx(int(dir.Fd()), fd, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_MODE, &st) == nil && st.Mode&unix.S_IWUSR != 0 &&
-				unix.Statx(int(dir.Fd()), fd, unix.AT_STATX_DONT_SYNC, unix.STATX_INO, &st) == nil {
-				visit(pid, &st)
-			}
-		}
-		dir.Close()
 	}
 }
