@@ -1,8 +1,10 @@
 package session
 
 import (
+	"context"
 	"slices"
 
+	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -15,6 +17,7 @@ const minDonated = 200
 // findDonors finds the large new directories that can leave the head whole. The session is ending.
 func (r *recorder) findDonors(v *survey, edits []tree.Edit) error {
 	r.job.Donors = map[tree.Path]tree.Path{}
+	var moved [][]tree.Edit
 	for i := 0; i < len(edits); {
 		top, end := edits[i], i+1
 		for !top.Old.Exists() && end < len(edits) && edits[end].Path.Below(top.Path) {
@@ -39,6 +42,28 @@ func (r *recorder) findDonors(v *survey, edits []tree.Edit) error {
 			return err
 		} else if dir != "" {
 			r.job.Donors[top.Path] = dir
+			moved = append(moved, below)
+		}
+	}
+	return r.digestMoved(moved)
+}
+
+// digestMoved gives digests to the project files that are renamed out of the head. No copy of them
+// stays, and an undo must still know them after git has rewritten them.
+func (r *recorder) digestMoved(dirs [][]tree.Edit) error {
+	var allowance base.Allowance
+	isProjectFile := projectFiles(r.s.head(), r.s.w.root)
+	for _, edits := range dirs {
+		err := tree.Spread(context.Background(), len(edits), func(from, to int) error {
+			for i := from; i < to; i++ {
+				if e := &edits[i]; e.New.Kind == tree.File && isProjectFile(e.Path) {
+					e.New.Digest = allowance.Digest(e.New).Digest
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -50,6 +75,9 @@ func selfContained(edits []tree.Edit, touches []snapshot.Touch) bool {
 	links := map[uint64]uint32{}
 	for i, e := range edits {
 		if t := touches[i]; e.Path != t.Path || e.New.Ino != t.Head.Ino || e.New.GID != t.Head.GID {
+			return false
+		}
+		if e.New.Kind == tree.File && e.New.Mtime != touches[i].Head.Mtime {
 			return false
 		}
 		if !e.New.IsDir() && e.New.Links > 1 {

@@ -63,13 +63,20 @@ func (t *patched) List(p tree.Path) ([]string, error) {
 	}), err
 }
 
-// withContent gives a version that is known only by its stamp the real file's content, if the real
-// file is still that version.
+// withContent gives a version whose content was not kept the real file's content, if the real file
+// is still that version, or has the same bytes.
 func withContent(p tree.Path, n tree.Node) tree.Node {
-	if n.Kind == tree.File && n.Content == nil {
-		if now, err := tree.Live().Stat(p); err == nil && n.Unmodified(now.Entry) {
-			return now
-		}
+	if n.Kind != tree.File || n.Content != nil {
+		return n
+	}
+	now, err := tree.Live().Stat(p)
+	if err != nil {
+		return n
+	} else if n.Unmodified(now.Entry) {
+		return now
+	}
+	if same, _ := tree.SameContent(n, now); same {
+		n.Content = now.Content
 	}
 	return n
 }

@@ -19,6 +19,9 @@ func SameContent(a, b Node) (bool, error) {
 	if a.Kind != File || a.Size == 0 {
 		return true, nil
 	}
+	if a.onlyDigest() || b.onlyDigest() {
+		return sameDigest(a, b)
+	}
 	x, err := a.Open()
 	if err != nil {
 		return false, err

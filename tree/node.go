@@ -26,6 +26,8 @@ type Node struct {
 	Entry
 	// Content is nil for anything but a file, and for a file whose bytes were not kept.
 	Content Content
+	// Digest, unless it is empty, is the Sum of a file whose bytes were not kept. SameContent goes by it.
+	Digest string
 }
 
 // Open opens a file's content.

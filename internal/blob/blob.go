@@ -32,6 +32,8 @@ type Ref struct {
 type Version struct {
 	Entry tree.Entry
 	Ref   Ref
+	// Digest is the tree.Node's, for a file whose content is not kept. It may be empty.
+	Digest string
 }
 
 // A Store is a directory of blobs. It is safe for concurrent use, also by several processes.
@@ -52,10 +54,11 @@ func Open(dir string) *Store { return &Store{dir: dir, readers: map[string]*os.F
 func (s *Store) Keep(n tree.Node) (Version, error) {
 	v := Version{Entry: n.Entry}
 	if n.Content == nil || n.Size == 0 {
+		v.Digest = n.Digest
 		return v, nil
 	}
 	if c, ok := n.Content.(*content); ok && c.store == s {
-		return Version{n.Entry, c.ref}, nil
+		return Version{Entry: n.Entry, Ref: c.ref}, nil
 	}
 	var err error
 	if n.Size > packLimit {
@@ -91,7 +94,7 @@ func (s *Store) Clone(n tree.Node) Version {
 	if err != nil {
 		return Version{Entry: n.Entry}
 	}
-	return Version{n.Entry, ref}
+	return Version{Entry: n.Entry, Ref: ref}
 }
 
 // create needs mu held.
@@ -143,7 +146,7 @@ func (s *Store) append(data []byte) (Ref, error) {
 // Node returns the node that v stands for.
 func (s *Store) Node(v Version) tree.Node {
 	if v.Ref.File == "" {
-		return tree.Node{Entry: v.Entry}
+		return tree.Node{Entry: v.Entry, Digest: v.Digest}
 	}
 	return tree.Node{Entry: v.Entry, Content: &content{s, v.Ref, v.Entry.Size}}
 }
