@@ -45,7 +45,7 @@ func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, w
 	}
 	r.worktrees = []string{own}
 	moves := r.refMoves()
-	c := r.checkouts(moves)[0]
+	c := r.withoutStandIns(r.checkouts(moves)[0])
 	r.addObjects()
 	tip := r.commitWork(c, worktree, work, message)
 	if tip == "" {
@@ -60,6 +60,7 @@ func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, w
 	r.checkObjects()
 	r.note("created %s at %s; your work tree is as it was", label(ref), tip.short())
 	r.noteOthers(c, moves, tip)
+	r.noteSubmodules(worktree, c.from, tip)
 	return r.finish()
 }
 
@@ -76,6 +77,39 @@ func (r *review) noteOthers(c checkout, moves map[string]move, tip oid) {
 	if r.entry.Partial = len(others) > 0; r.entry.Partial {
 		r.note("the session is kept as it was, because it also changed %s", some(others))
 	}
+}
+
+// noteSubmodules names the submodules for which tip records a commit that the real ones lack. Each
+// submodule is a repository of its own, so a branch takes none of its commits or LFS objects.
+func (r *review) noteSubmodules(worktree tree.Path, from, tip oid) {
+	modules, err := r.Head.Stat(worktree.Join(".gitmodules"))
+	if r.fail(err); !modules.Exists() {
+		return
+	}
+	before, after := r.files(from), r.files(tip)
+	for _, p := range slices.Sorted(maps.Keys(after)) {
+		if v := after[p]; v.mode == modeGitlink && v != before[p] && !r.submoduleHas(worktree.Join(p), v.id) {
+			r.note("the branch needs commit %s of the submodule %s; if the session made it, commit that repository before you discard the session", v.id.short(), p)
+		}
+	}
+}
+
+func (r *review) submoduleHas(worktree tree.Path, commit oid) bool {
+	dirs := gitDirsOf(worktree)
+	if dirs == nil {
+		return false
+	}
+	s, err := newScratch(r.ctx, r.Scratch, r.format)
+	if err == nil {
+		err = s.borrow(dirs[len(dirs)-1].Join("objects"))
+	}
+	if err == nil {
+		_, err = s.run("", "cat-file", "-e", string(commit))
+	}
+	if !refused(err) {
+		r.fail(err)
+	}
+	return err == nil
 }
 
 // commitWork returns the commit that holds work on top of the session's HEAD.

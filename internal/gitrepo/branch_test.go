@@ -51,3 +51,25 @@ func TestBranchRefusals(t *testing.T) {
 	}
 	f.is("test -e ../ran || echo no", "no")
 }
+
+func TestABranchTakesAFilteredFileThatWasCommitted(t *testing.T) {
+	f := newFixture(t, false, first+identity)
+	f.session(`git config filter.rot.clean 'tr a-z n-za-m'; echo 'b filter=rot' >.gitattributes; echo secret >b
+		touch -d yesterday b; git add .; git commit -qm agent`)
+	e, err := f.branch("proposal")
+	f.must(err)
+	f.apply(e)
+	f.is("git log -1 --format=%s proposal; git show proposal:b", "agent\nfrperg")
+	f.session("echo SECRET >b")
+	if _, err := f.branch("again"); err == nil {
+		t.Error("a file that only the session has a filter for was stored raw")
+	}
+}
+
+func TestABranchNamesTheSubmoduleCommitsThatItLacks(t *testing.T) {
+	f := newFixture(t, false, first+identity+"git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib; git commit -qm lib")
+	f.session("git -C lib commit -q --allow-empty -m inner; git commit -qam agent")
+	e, err := f.branch("proposal")
+	f.must(err)
+	f.mentions(e.Notes, "of the submodule lib")
+}

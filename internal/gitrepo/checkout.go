@@ -112,6 +112,7 @@ func (r *review) mergeCheckout(c checkout, refs *refPlan) {
 		}
 		return
 	}
+	c = r.withoutStandIns(c)
 	before := peel(now, r.live.ref)
 	if c.head.from != c.head.to && now != c.head.to {
 		now = r.mergeHead(c, now, refs)

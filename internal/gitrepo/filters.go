@@ -42,7 +42,7 @@ func (r *review) stagedBlob(c checkout, rel string, n tree.Node) (oid, bool) {
 		return "", false
 	}
 	seen := entries[0].stat
-	unchanged := seen.size == uint32(n.Size) && int64(seen.mtime)*1e9+int64(seen.mtimeNanos) == n.Mtime
+	unchanged := seen.size == uint32(n.Size) && seen.modified() == n.Mtime
 	// A file written in the same tick as the index may differ and still match.
 	return entries[0].id, unchanged && n.Mtime < r.head.stat(c.worktree+"index").Mtime
 }

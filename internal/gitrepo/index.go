@@ -71,6 +71,9 @@ func (v version) regular() bool { return v.mode == modeFile || v.mode == modeExe
 // statData is what git remembers of a file to tell, without reading it, that it is unchanged.
 type statData struct{ ctime, ctimeNanos, mtime, mtimeNanos, dev, ino, uid, gid, size uint32 }
 
+// modified returns the file's mtime in nanoseconds.
+func (s statData) modified() int64 { return int64(s.mtime)*1e9 + int64(s.mtimeNanos) }
+
 type indexEntry struct {
 	path string
 	version

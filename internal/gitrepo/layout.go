@@ -11,7 +11,8 @@ const (
 	structure              // a directory that only holds other things
 	transient              // a lock or the like, which never lands
 	object
-	lfsObject // Git LFS content, or a directory that leads to it
+	lfsObject   // Git LFS content, or a directory that leads to it
+	annexObject // the same for git-annex
 	looseRef
 	packedRefs
 	reftable
@@ -36,6 +37,10 @@ func classify(rel string) (worktree string, c class) {
 			return worktree, setting
 		}
 		rel = inner
+	} else if rel == "annex" {
+		return "", structure
+	} else if strings.HasPrefix(rel+"/", annexObjects+"/") {
+		return "", annexObject
 	}
 	return worktree, classifyName(rel)
 }

@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -130,30 +131,64 @@ func (r *review) addLFSObjects() {
 // restoreLFSObjects brings back the objects that new commits point to and the user has pruned since
 // the session found them. revisions is the input with which rev-list lists what is new.
 func (r *review) restoreLFSObjects(revisions string) {
-	pinned, err := tree.Live().Stat(r.Pinned.Join(pinnedLFS))
-	hasPins := r.Pinned != "" && err == nil && pinned.IsDir()
-	if !hasPins && !r.head.stat(lfsObjects).IsDir() {
-		return
-	}
 	for _, id := range r.pointedTo(revisions) {
 		if _, planned := r.edits[r.Dir.Join(id.path())]; planned || r.live.stat(id.path()).Exists() {
 			continue
 		}
-		n := r.head.stat(id.path())
-		if !n.Exists() && hasPins {
-			n, err = tree.Live().Stat(r.Pinned.Join(pinnedLFS).Join(string(id)))
-			r.fail(err)
-		}
 		// An object that is nowhere was never fetched, which is usual with LFS.
-		if n.Kind == tree.File {
+		if n := r.findLFSObject(id); n.Kind == tree.File {
 			r.put(id.path(), n)
 		}
 	}
 }
 
+// findLFSObject returns the session's copy of an object, or else the pinned one.
+func (r *review) findLFSObject(id lfsID) tree.Node {
+	if n := r.head.stat(id.path()); n.Exists() {
+		return n
+	}
+	return r.pinned(pinnedLFS + "/" + string(id))
+}
+
+// FoundLFSObjects returns the LFS objects that the session's new commits and staged files point to,
+// and that are not among its changes because the repository had them. Another clone may lack them.
+func FoundLFSObjects(ctx context.Context, sides Sides) (map[tree.Path]tree.Node, error) {
+	r := newReview(ctx, sides.withInferredBase())
+	if !isRepo(sides.Base, sides.Dir) || !isRepo(sides.Head, sides.Dir) || !r.usesLFS() {
+		return nil, nil
+	}
+	moves := r.refMoves()
+	for _, m := range moves {
+		r.need(m.to.id())
+	}
+	for _, c := range r.checkouts(moves) {
+		r.need(c.to)
+		for _, p := range c.staged {
+			if entries := r.head.index(c.worktree)[p]; len(entries) == 1 && entries[0].regular() {
+				r.need(entries[0].id)
+			}
+		}
+	}
+	found := map[tree.Path]tree.Node{}
+	for _, id := range r.pointedTo(r.newRevisions()) {
+		if n := r.findLFSObject(id); n.Kind == tree.File && !r.changed[id.path()] {
+			found[r.Dir.Join(id.path())] = n
+		}
+	}
+	_, err := r.finish()
+	return found, err
+}
+
+func (r *review) usesLFS() bool {
+	return r.head.stat(lfsObjects).IsDir() || r.pinned(pinnedLFS).IsDir()
+}
+
 // pointedTo returns the LFS objects whose pointers are among the objects of revisions.
 func (r *review) pointedTo(revisions string) []lfsID {
-	small := r.ask(revisions, "rev-list", "--objects", "--no-object-names", "--missing=allow-any",
+	if !r.usesLFS() {
+		return nil
+	}
+	small := r.ask(revisions, "rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing",
 		"--filter=blob:limit="+strconv.Itoa(maxPointer), "--stdin")
 	var blobs strings.Builder
 	for line := range strings.Lines(r.ask(small, "cat-file", "--buffer", "--batch-check=%(objecttype) %(objectname)")) {

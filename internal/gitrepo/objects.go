@@ -41,6 +41,7 @@ func (r *review) addObjects() {
 		r.put(rel, n)
 	}
 	r.addLFSObjects()
+	r.addAnnexObjects()
 }
 
 // repacked reports whether the session removed object files, as a gc does.

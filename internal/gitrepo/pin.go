@@ -31,6 +31,16 @@ func Pin(gitDir, dir tree.Path) error {
 	return err
 }
 
+// pinned returns what Pin has kept at rel.
+func (r *review) pinned(rel string) tree.Node {
+	if r.Pinned == "" {
+		return tree.Node{}
+	}
+	n, err := tree.Live().Stat(r.Pinned.Join(rel))
+	r.fail(err)
+	return n
+}
+
 // pinBoundaries adds the repository's boundaries to those that are pinned already.
 func pinBoundaries(gitDir, dir tree.Path) error {
 	n, err := tree.Live().Stat(gitDir.Join("shallow"))

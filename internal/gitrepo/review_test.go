@@ -284,3 +284,13 @@ func TestTheIndexFollowsABranchThatMovesUnderTheUser(t *testing.T) {
 		f.is("git log -1 --format=%s; git diff --cached --name-only", "first")
 	})
 }
+
+func TestRecordedResolutionsAreNotForgottenUnseen(t *testing.T) {
+	const recorded = first + diverged + "git config rerere.enabled true; git merge -q x >/dev/null 2>&1 || true; echo z >a; git commit -qam merged 2>/dev/null;"
+	f := newFixture(t, false, recorded)
+	f.session("rm -r .git/rr-cache")
+	f.mentions(f.review().Flags, "forgets how you resolved")
+	f.session("git gc -q; git tag v1")
+	f.land()
+	f.is("find .git/rr-cache -name postimage | wc -l", "1")
+}

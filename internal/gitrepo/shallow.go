@@ -39,10 +39,7 @@ func idLines(ids []oid) string {
 func (r *review) allBoundaries() boundaries {
 	all := r.live.boundaries()
 	maps.Copy(all, r.head.boundaries())
-	if r.Pinned == "" {
-		return all
-	}
-	if n, err := tree.Live().Stat(r.Pinned.Join(pinnedShallow)); err == nil && n.Kind == tree.File {
+	if n := r.pinned(pinnedShallow); n.Kind == tree.File {
 		data, err := n.Bytes()
 		r.fail(err)
 		maps.Copy(all, r.parseBoundaries(data))

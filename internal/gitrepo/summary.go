@@ -44,6 +44,7 @@ func (r *review) describe(moves map[string]move, checkouts []checkout) {
 	}
 	r.checkPointers()
 	r.describeLFSLinks()
+	r.describeAnnex()
 	r.describeResolutions()
 	if len(r.entry.Summary) == 0 {
 		r.describeLFS()

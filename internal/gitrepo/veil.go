@@ -47,13 +47,19 @@ func Veil(index, config tree.Node, hidden []string) (tree.Node, bool, error) {
 // unveil gives the veiled entries of a session's index the flags that the real one has, so that the
 // marks are never a change and never land.
 func (r *review) unveil(entries []indexEntry, worktree string) {
+	sparse := r.head.stat(worktree+"info/sparse-checkout").Exists() || r.base.stat(worktree+"info/sparse-checkout").Exists()
 	for i, e := range entries {
-		if !e.veiled() {
+		if e.extended&skipWorktree == 0 {
 			continue
 		}
 		var real indexEntry
 		if stages := r.live.index(worktree)[e.path]; len(stages) > 0 {
 			real = stages[0]
+		}
+		// `git reset` keeps only skip-worktree on an entry that it replaces, and records no file for it.
+		replaced := e.stat == statData{} && (e.version != real.version || e.stat != real.stat)
+		if !e.veiled() && (sparse || !replaced) {
+			continue
 		}
 		entries[i].flags = e.flags&^assumeUnchanged | real.flags&assumeUnchanged
 		entries[i].extended = e.extended&^skipWorktree | real.extended&skipWorktree

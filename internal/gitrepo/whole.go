@@ -77,7 +77,7 @@ func (r *review) deleteAll(dir, what string) {
 		}
 		// Looking rewrites the index. Where it cannot be compared, a new object tells of staging.
 		harmless := n.IsDir() || c == stagingArea || c == leftover
-		if c == object || c == lfsObject {
+		if c == object || c == lfsObject || c == annexObject {
 			harmless = harmless || r.changed[rel] || c == object && nothingStaged
 		}
 		if !harmless && (!r.changed[rel] || !r.base.same(r.live, rel)) {
@@ -97,7 +97,7 @@ func (r *review) copyExactly(why string) {
 	for _, p := range r.Changed {
 		rel := p.Rel(r.Dir)
 		worktree, c := classify(rel)
-		if slices.Contains([]class{transient, object, lfsObject, shallowList}, c) || r.wronglyPruned(worktree) {
+		if slices.Contains([]class{transient, object, lfsObject, annexObject, shallowList}, c) || r.wronglyPruned(worktree) {
 			continue
 		}
 		// Taking the removal of this directory would remove every worktree's record in it.
@@ -117,6 +117,7 @@ func (r *review) copyExactly(why string) {
 			r.describeOperations(worktree)
 		}
 		r.checkPointers()
+		r.describeAnnex()
 	}
 	for _, rel := range slices.Concat(paths, []string{"HEAD", "packed-refs", tableList}) {
 		if _, c := classify(rel); c == leftover || r.base.same(r.live, rel) || c == stagingArea && r.onlyRefreshed(rel) {
@@ -138,6 +139,7 @@ func (r *review) copyExactly(why string) {
 		r.removeIfEmptied("worktrees")
 	}
 	r.mergeShallow()
+	r.dropAnnexObjects()
 	r.addObjects()
 	r.checkObjects()
 }
@@ -176,4 +178,5 @@ func (r *review) mergeFiles() {
 		}
 	}
 	r.mergeShallow()
+	r.dropAnnexObjects()
 }
