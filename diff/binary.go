@@ -54,7 +54,7 @@ type binaryPatch struct {
 
 func damagedBinary() error { return errors.New("the binary data is damaged") }
 
-// binaryFile reads the forward half of a binary patch. The reverse half is skipped as other text is.
+// binaryFile reads the forward half of a binary patch. The reverse half is skipped.
 func (p *parser) binaryFile(f *FilePatch) error {
 	f.binary = &binaryPatch{delta: p.at("delta ")}
 	field, ok := p.field("literal ")
@@ -77,6 +77,9 @@ func (p *parser) binaryFile(f *FilePatch) error {
 		if packed, ok = decodeLine(packed, line); !ok {
 			return damagedBinary()
 		}
+	}
+	for reverse := p.at("literal ") || p.at("delta "); reverse; {
+		reverse = len(bytes.TrimSpace(p.line())) > 0
 	}
 	z, err := zlib.NewReader(bytes.NewReader(packed))
 	if err == nil {

@@ -33,7 +33,14 @@ type FilePatch struct {
 
 	hunks  []patchHunk
 	binary *binaryPatch
-	oldID  string
+	// oldID and newID are the starts of git's names for the two contents, if the patch has them.
+	oldID, newID string
+}
+
+// needsContent reports whether the header promises a new content that is not empty.
+func (f *FilePatch) needsContent() bool {
+	empty := strings.HasPrefix(f.newID, "e69d") || strings.HasPrefix(f.newID, "473a") // by SHA-1 and by SHA-256
+	return f.NewPath != "" && f.newID != f.oldID && !empty
 }
 
 // A patchHunk replaces old, expected after skip lines, with new.
@@ -48,40 +55,47 @@ type patchHunk struct {
 // an email. The first part of each name is dropped, as by patch -p1, unless a plain patch has the
 // same name on both sides. A change of type comes as a deletion and then an addition, and a series
 // of patches may name a file more than once: apply them in order.
+//
+// A patch that ends inside a line is refused. So is an input with over 4 MiB of other text in a row,
+// and the rest of that is not read.
 func ParsePatch(r io.Reader) ([]FilePatch, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxPatch+1))
-	if err != nil {
-		return nil, err
+	p := parser{input: newInput(r), unpackable: MaxPatch}
+	if p.at("\xff\xfe") || p.at("\xfe\xff") {
+		return nil, hint.New("the input is UTF-16, and a patch must have the bytes of its files", "write it with `git diff --output=FILE`, or convert it with iconv")
 	}
-	if len(data) > MaxPatch {
-		return nil, hint.New("the patch is larger than 1 GiB", "split it into smaller patches")
-	}
-	p := parser{rest: bytes.TrimPrefix(data, []byte("\xef\xbb\xbf")), unpackable: MaxPatch}
 	files, err := p.files()
-	if err != nil {
+	switch {
+	case p.err != nil:
+		return nil, p.err
+	case err != nil:
 		return nil, fmt.Errorf("line %d of the patch: %w", p.number, err)
-	}
-	if len(files) == 0 && len(bytes.TrimSpace(data)) > 0 {
-		return nil, hint.New("there is no patch in the input", "make one with `git diff --binary` or `diff -u`")
+	case len(files) == 0 && p.prose > maxProse:
+		return nil, hint.New("there is no patch in the first 4 MiB of the input", howToPatch)
+	case p.prose > maxProse:
+		return nil, hint.New("the patch is followed by over 4 MiB of other text", "cut that off, or check that it is the right file")
+	case len(files) == 0 && p.sawText:
+		return nil, hint.New("there is no patch in the input", howToPatch)
+	case p.cutInHeader():
+		return nil, fmt.Errorf("line %d of the patch: %w", p.number, errCutShort())
 	}
 	return files, nil
 }
 
+const howToPatch = "make one with `git diff --binary` or `diff -u`"
+
 type parser struct {
-	rest       []byte
-	number     int // of the last line taken
+	*input
 	unpackable int // of MaxPatch
+	// prose counts the bytes skipped since the last file. sawText means that not all skipped was blank.
+	prose   int
+	sawText bool
 }
 
-func (p *parser) at(prefix string) bool {
-	return len(p.rest) >= len(prefix) && string(p.rest[:len(prefix)]) == prefix
-}
-
-// line takes the next line, without its newline.
-func (p *parser) line() (line []byte) {
-	line, p.rest, _ = bytes.Cut(p.rest, []byte{'\n'})
-	p.number++
-	return line
+// skipProse takes a line that is no part of a file's patch.
+func (p *parser) skipProse() {
+	line := p.lineUpTo(maxProse - p.prose)
+	p.prose += len(line) + 1
+	p.sawText = p.sawText || len(bytes.TrimSpace(line)) > 0
 }
 
 // field takes the next line if it starts with prefix, and returns the rest of it.
@@ -93,7 +107,7 @@ func (p *parser) field(prefix string) (string, bool) {
 }
 
 func (p *parser) files() (files []FilePatch, err error) {
-	for len(p.rest) > 0 {
+	for !p.ended() && p.prose <= maxProse {
 		var f FilePatch
 		switch {
 		case p.at("diff --git "):
@@ -109,8 +123,11 @@ func (p *parser) files() (files []FilePatch, err error) {
 		case p.at("Binary files "):
 			err = p.missingBinary()
 		default:
-			p.line()
+			p.skipProse()
 			continue
+		}
+		if p.prose = 0; p.cutInside() {
+			return nil, errCutShort()
 		}
 		if err = errors.Join(err, checkPath(f.OldPath), checkPath(f.NewPath)); err != nil {
 			return nil, err
@@ -134,15 +151,12 @@ func (p *parser) missingBinary() error {
 }
 
 func (p *parser) atNames() bool {
-	ahead := *p
-	if !ahead.at("--- ") {
+	if !p.at("--- ") {
 		return false
 	}
-	if ahead.line(); !ahead.at("+++ ") {
-		return false
-	}
-	ahead.line()
-	return ahead.at("@@ -")
+	_, second, _ := bytes.Cut(p.peek(lookahead), []byte{'\n'})
+	_, third, _ := bytes.Cut(second, []byte{'\n'})
+	return bytes.HasPrefix(second, []byte("+++ ")) && bytes.HasPrefix(third, []byte("@@ -"))
 }
 
 func (p *parser) names() (old, new string, err error) {
@@ -174,7 +188,7 @@ func (p *parser) plainFile(f *FilePatch) error {
 }
 
 // hasCRLF reports whether the next line, a header, shows that the patch was saved with CRLF endings.
-func (p *parser) hasCRLF() bool { return lineEnding(p.rest) == "\r\n" }
+func (p *parser) hasCRLF() bool { return lineEnding(p.peek(lookahead)) == "\r\n" }
 
 func (p *parser) gitFile(f *FilePatch) error {
 	crlf := p.hasCRLF()
@@ -193,6 +207,8 @@ func (p *parser) gitFile(f *FilePatch) error {
 		return p.binaryFile(f)
 	case p.at("Binary files "):
 		return p.missingBinary()
+	case p.ended() && f.needsContent(), p.atUnfinishedLine():
+		return errCutShort()
 	case !p.at("--- "):
 		return nil
 	case !p.atNames():
@@ -240,7 +256,7 @@ func (p *parser) gitField(f *FilePatch) (found bool, err error) {
 			f.NewPath, err = unquote(value)
 		case "index ":
 			ids, mode, hasMode := strings.Cut(value, " ")
-			if f.oldID, _, _ = strings.Cut(ids, ".."); hasMode {
+			if f.oldID, f.newID, _ = strings.Cut(ids, ".."); hasMode {
 				f.OldMode, err = parseMode(mode)
 				f.NewMode = f.OldMode
 			}
@@ -302,7 +318,7 @@ func parseRange(s string) (start, count int, ok bool) {
 func (p *parser) hunkBody(h *patchHunk, oldLeft, newLeft int, crlf bool) error {
 	hasContext := false
 	for oldLeft > 0 || newLeft > 0 {
-		if len(p.rest) == 0 {
+		if p.ended() {
 			return errors.New("the hunk is cut short")
 		}
 		line := p.line()

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"bytes"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -117,6 +118,40 @@ func TestBadPatchesAreRefused(t *testing.T) {
 		if _, err := ParsePatch(strings.NewReader(patch)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", patch, err, want)
 		}
+	}
+}
+
+func TestPatchCutInsideALineIsRefused(t *testing.T) {
+	patch := "diff --git a/x b/x\nindex 1111111..2222222 100644\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+a line\n@@ -9 +9 @@\n-b\n+another\n" +
+		"diff --git a/old b/renamed\nsimilarity index 100%\nrename from old\nrename to renamed\n" +
+		"diff --git a/y b/y\n--- a/y\n+++ b/y\n@@ -1 +1 @@\n-a\n+b\n\\ No newline at end of file\n"
+	for _, patch := range []string{patch, strings.ReplaceAll(patch, "\n", "\r\n")} {
+		whole := len(strings.TrimSpace(patch))
+		for size := 1; size <= len(patch); size++ {
+			_, err := ParsePatch(strings.NewReader(patch[:size]))
+			if size >= whole && err != nil || size < whole && patch[size-1] != '\n' && err == nil {
+				t.Errorf("%q: got %v", patch[:size], err)
+			}
+		}
+	}
+	if _, err := ParsePatch(strings.NewReader("diff --git a/x b/x\nnew file mode 100644\nindex 0000000..2222222\n")); err == nil {
+		t.Error("a new file whose content is cut off was taken for an empty one")
+	}
+}
+
+func TestLargeInputIsRefusedEarly(t *testing.T) {
+	const patch = "--- x\n+++ x\n@@ -1 +1 @@\n-a\n+b\n"
+	for _, start := range []string{"", patch} {
+		for _, filler := range []string{"text\n", "\x00", "\n"} {
+			rest := strings.NewReader(strings.Repeat(filler, 3*maxProse/len(filler)))
+			if _, err := ParsePatch(io.MultiReader(strings.NewReader(start), rest)); err == nil || rest.Len() < maxProse {
+				t.Errorf("%q and then %q: got %v, with %d bytes unread", start, filler, err, rest.Len())
+			}
+		}
+	}
+	mail := "From 1 Mon Sep 17 00:00:00 2001\nSubject: x\n\n" + strings.Repeat("A long message.\n", 100_000) + "---\n" + patch + "-- \n2.39.0"
+	if files, err := ParsePatch(strings.NewReader(strings.Repeat(mail+"\n", 3) + mail)); err != nil || len(files) != 4 {
+		t.Errorf("mails: got %d files and %v", len(files), err)
 	}
 }
 
