@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
@@ -35,7 +36,7 @@ type Checkpoint struct {
 	Sample []string
 	// Changes counts the paths that changed since the one before.
 	Changes int
-	// Automatic checkpoints are thinned to stay under a disk budget.
+	// Automatic checkpoints are thinned to stay under a disk budget, except those that a rewind has left.
 	Automatic bool
 }
 
@@ -76,6 +77,13 @@ func (s *Session) storeDueCheckpoint(ctx context.Context) error {
 // checkpoint stores the head, unless cp is automatic and nothing has changed. It copies only what
 // differs from the last checkpoint.
 func (s *Session) checkpoint(ctx context.Context, cp Checkpoint) (Checkpoint, error) {
+	return s.storeMark(ctx, mark{Checkpoint: cp})
+}
+
+// storeMark is checkpoint for one that may be pinned. An expendable one that does not fit on the
+// disk is left out, with a notice.
+func (s *Session) storeMark(ctx context.Context, wanted mark) (Checkpoint, error) {
+	cp := wanted.Checkpoint
 	t, err := s.timeline()
 	if err != nil {
 		return cp, err
@@ -90,28 +98,42 @@ func (s *Session) checkpoint(ctx context.Context, cp Checkpoint) (Checkpoint, er
 	if err := errors.Join(err, reading.Wait()); err != nil {
 		return cp, err
 	}
-	step, m, err := s.stepFrom(state, pairs, cp)
+	step, m, err := s.stepFrom(state, pairs, wanted)
 	switch {
 	case err == nil && (len(step) > 0 || !cp.Automatic):
 		m.Name, t.Next = cmp.Or(cp.Name, strconv.Itoa(t.Next)), t.Next+1
 		t.Marks = append(t.Marks, m)
 		err = s.storeStep(t, step, state)
 	case err == nil && len(t.Marks) > 0:
-		m = t.Marks[len(t.Marks)-1]
+		last := &t.Marks[len(t.Marks)-1]
+		if m = *last; wanted.Pinned && last.expendable() {
+			last.Pinned = true
+			err = timelineFormat.WriteDurably(s.checkpointFile("list"), t)
+		}
 	default:
 		m.Name = Start
 	}
+	if store.IsFull(err) {
+		if stored, readErr := s.timeline(); readErr == nil {
+			_ = s.dropUnsaved(stored) // what was copied so far only takes up room
+		}
+		if !wanted.expendable() {
+			return cp, hint.With(fmt.Errorf("the session's state cannot be saved as a checkpoint: %w; nothing was changed", err), howToMakeRoom)
+		}
+		s.w.notify("no automatic checkpoint was made: it does not fit on the disk")
+		err = nil
+	}
 	if err == nil && s.meta.Due != nil {
 		s.meta.Due = nil
-		err = s.saveMetaDurably()
+		err = unlessFull(s.saveMetaDurably()) // if the checkpoint stays due, it is only tried again
 	}
 	return m.Checkpoint, err
 }
 
 // stepFrom returns what differs between a manifest and the head, with the contents kept.
-func (s *Session) stepFrom(last manifest, pairs []base.Pair, cp Checkpoint) (step manifest, m mark, err error) {
-	m = mark{Checkpoint: cp, Step: store.NewID()}
-	step = manifest{}
+func (s *Session) stepFrom(last manifest, pairs []base.Pair, wanted mark) (step manifest, m mark, err error) {
+	m, step = wanted, manifest{}
+	m.Step = store.NewID()
 	var fresh []base.Pair
 	still := make(map[tree.Path]bool, len(pairs))
 	for _, p := range pairs {
@@ -128,9 +150,12 @@ func (s *Session) stepFrom(last manifest, pairs []base.Pair, cp Checkpoint) (ste
 			m.Size += p.Head.Size
 		}
 	}
-	if budget := s.w.settings.CheckpointBudget; cp.Automatic && m.Size > budget && !strings.HasPrefix(cp.Label, "before") {
+	if budget := s.w.settings.CheckpointBudget; m.expendable() && m.Size > budget {
 		s.w.notify("no automatic checkpoint was made: its %s are over the checkpoint-budget of %s", text.Size(m.Size), text.Size(budget))
 		return nil, m, nil
+	}
+	if m.expendable() && !fitsCopy(s.dir, m.Size) {
+		return nil, m, unix.ENOSPC
 	}
 	defer s.saved.Close() // each checkpoint has a pack of its own, so that thinning frees space
 	for _, p := range fresh {
@@ -153,7 +178,7 @@ func (s *Session) stepFrom(last manifest, pairs []base.Pair, cp Checkpoint) (ste
 		}
 	}
 	// What a rewind leaves must keep its bases too, which a commit or an undo may have moved.
-	if m.Changes == 0 && cp.Automatic && !strings.HasPrefix(cp.Label, "before") && !slices.ContainsFunc(fresh, func(p base.Pair) bool { return p.Head.IsDir() }) {
+	if m.Changes == 0 && m.expendable() && !slices.ContainsFunc(fresh, func(p base.Pair) bool { return p.Head.IsDir() }) {
 		step = nil
 	}
 	return step, m, nil

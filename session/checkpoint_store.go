@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
@@ -28,6 +29,8 @@ type manifest map[tree.Path]saved
 type timeline struct {
 	Marks []mark
 	Next  int
+	// HasPins is false in a list from before marks could be pinned.
+	HasPins bool
 }
 
 // A mark is a checkpoint and the file that holds its step: what changed since the one before.
@@ -35,7 +38,12 @@ type mark struct {
 	Checkpoint
 	Step string
 	Size int64
+	// Pinned means that a rewind has named this checkpoint as the way back.
+	Pinned bool
 }
+
+// expendable reports whether the checkpoint may be left out or thinned, to save space.
+func (m mark) expendable() bool { return m.Automatic && !m.Pinned }
 
 // tipEvery is how many checkpoints go by before the tip, which is as large as the session, is written anew.
 const tipEvery = 16
@@ -59,7 +67,14 @@ func (s *Session) checkpointFile(name string) string { return string(s.checkpoin
 func (s *Session) timeline() (timeline, error) {
 	t, err := timelineFormat.Read(s.checkpointFile("list"))
 	if errors.Is(err, fs.ErrNotExist) {
-		return timeline{Next: 1}, nil
+		return timeline{Next: 1, HasPins: true}, nil
+	}
+	if !t.HasPins {
+		// In such a list, only the label tells what a rewind has left.
+		for i, m := range t.Marks {
+			t.Marks[i].Pinned = strings.HasPrefix(m.Label, "before the rewind to ")
+		}
+		t.HasPins = true
 	}
 	return t, err
 }

@@ -13,12 +13,13 @@ import (
 const maxAutomatic = 200
 
 // thin drops automatic checkpoints while they are too many or too large. The one to go is that which
-// leaves the smallest gap for its age, so the recent past stays dense. The newest always stays.
+// leaves the smallest gap for its age, so the recent past stays dense. The newest always stays,
+// as do those that a rewind has left.
 func (s *Session) thin(t timeline) error {
 	var count int
 	var size int64
 	for _, m := range t.Marks {
-		if m.Automatic {
+		if m.expendable() {
 			count, size = count+1, size+m.Size
 		}
 	}
@@ -43,7 +44,7 @@ func (s *Session) thin(t timeline) error {
 		}
 		maps.Copy(step, later)
 		stale = append(stale, gone.Step, next.Step)
-		if count, size = count-1, size-gone.Size; next.Automatic {
+		if count, size = count-1, size-gone.Size; next.expendable() {
 			size -= next.Size
 		}
 		next.Step, next.Size, next.Changes = store.NewID(), 0, 0
@@ -52,7 +53,7 @@ func (s *Session) thin(t timeline) error {
 				next.Changes++
 			}
 		}
-		if next.Automatic {
+		if next.expendable() {
 			size += next.Size
 		}
 		if err := stepFormat.WriteDurably(s.checkpointFile(next.Step), step); err != nil {
@@ -79,7 +80,7 @@ func (t timeline) leastNeeded() int {
 	newest := t.Marks[len(t.Marks)-1].Time
 	for i, m := range t.Marks[:len(t.Marks)-1] {
 		gap := t.Marks[i+1].Time.Sub(t.Marks[max(i-1, 0)].Time)
-		if need := gap.Seconds() / (newest.Sub(m.Time).Seconds() + 1); m.Automatic && (best < 0 || need < least) {
+		if need := gap.Seconds() / (newest.Sub(m.Time).Seconds() + 1); m.expendable() && (best < 0 || need < least) {
 			best, least = i, need
 		}
 	}

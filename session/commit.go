@@ -7,6 +7,7 @@ import (
 
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // OnConflict says what a commit or an undo does at a conflict.
@@ -75,15 +76,16 @@ type Result struct {
 	Notes []string
 }
 
-// Commit writes changes to the real files, all or nothing. The rest stays pending.
+// Commit writes changes to the real files, all or nothing. The rest stays pending. If a real file
+// changes meanwhile, Commit plans again, up to 10 times.
 func (s *Session) Commit(ctx context.Context, opts CommitOptions) (*Result, error) {
 	if err := opts.OnConflict.check(); err != nil {
 		return nil, err
 	}
-	var checked string
+	c := &committer{s: s, opts: opts, spoilers: map[tree.Path]int{}}
 	if len(opts.Check.Args) > 0 {
 		var err error
-		if checked, err = s.check(ctx, opts); err != nil {
+		if c.checked, err = s.check(ctx, opts); err != nil {
 			return nil, err
 		}
 	}
@@ -92,26 +94,17 @@ func (s *Session) Commit(ctx context.Context, opts CommitOptions) (*Result, erro
 		return nil, err
 	}
 	defer leave()
-	d, err := s.decide(ctx, opts)
-	if err != nil {
-		return nil, err
-	}
-	if checked != "" && checked != d.fingerprint() {
-		return nil, failure(ErrStale, "the changes are no longer those that were checked; nothing was committed", "commit again")
-	}
-	result := d.result(s.name)
-	if opts.DryRun {
-		return result, nil
-	}
-	result.Ended = result.Pending == 0 && !opts.Keep && !s.running && opts.At == ""
-	result.ID, err = s.carryOut(ctx, d, entry{Kind: KindCommit, Changes: len(result.Changes), Ends: result.Ended})
-	return result, err
+	return s.w.changeRealFiles(ctx, c.attempt)
 }
 
 // enterToChange takes the workspace's lock and then the session's, and holds the head still.
 func (s *Session) enterToChange(ctx context.Context) (leave func(), err error) {
 	unlock, err := s.w.lock(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if err := s.w.checkNotFollowed(); err != nil {
+		unlock()
 		return nil, err
 	}
 	leaveSession, err := s.enterLiving(ctx)
@@ -150,6 +143,7 @@ func (s *Session) decide(ctx context.Context, opts CommitOptions) (*decision, er
 			return nil, failure(ErrStale, "the changes are not those of the expected digest; nothing was committed", "review them again with `wouldbe status`")
 		}
 	}
+	opts.Picks = r.withoutOvertaken(opts.Picks)
 	ch, err := r.choose(opts.Selection)
 	if err != nil {
 		return nil, err

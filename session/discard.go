@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/change"
-	"github.com/wouldbe-cli/wouldbe/internal/commit"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 )
 
@@ -19,19 +19,26 @@ type DiscardOptions struct {
 	Keep bool
 }
 
-// Discard takes changes out of the session. It touches no real file, and Undo brings them back.
+// Discard takes changes out of the session. It touches no real file, and Undo brings them back. On
+// a disk too full to keep them, they are gone for good: the Result then has no ID, and Notify is told.
 func (s *Session) Discard(ctx context.Context, opts DiscardOptions) (*Result, error) {
+	s.w.state.reserve().releaseIfFull()
+	whole := opts.everything() && !opts.Keep
 	leave, err := s.enterToChange(ctx)
-	if err != nil && !errors.Is(err, ErrNotFound) && ctx.Err() == nil && opts.everything() && !opts.Keep && !exists(s.w.pendingLink()) {
-		return s.discardBroken(ctx, err)
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		ordinary := errors.Is(err, ErrNotFound) || errors.Is(err, errMoved) || ctx.Err() != nil
+		if ordinary || !whole || exists(s.w.pendingLink()) {
+			return nil, err
+		} else if !store.IsFull(err) {
+			return s.discardBroken(ctx, err)
+		}
+		return s.discardUnopened(ctx, err)
 	}
 	defer leave()
 	result := &Result{Session: s.name, Ended: true}
-	if opts.everything() && !opts.Keep && !s.running {
+	if whole && !s.running {
 		// The session is only put aside, so this costs the same however much it holds.
-		result.ID, err = s.transact(ctx, entry{Kind: KindDiscard, Changes: -1, Ends: true}, record{}, commit.Job{})
+		result.ID, err = s.putAside(ctx, entry{Kind: KindDiscard, Changes: -1, Ends: true})
 		return result, err
 	}
 	v, err := s.survey(ctx)
@@ -59,9 +66,9 @@ func (s *Session) Discard(ctx context.Context, opts DiscardOptions) (*Result, er
 	result.Ended = result.Pending == 0 && !opts.Keep && !s.running
 	e := entry{Kind: KindDiscard, Changes: len(result.Changes), Ends: result.Ended}
 	if result.Ended {
-		result.ID, err = s.transact(ctx, e, record{}, commit.Job{})
+		result.ID, err = s.putAside(ctx, e)
 	} else {
-		result.ID, err = s.carryOut(ctx, d, e)
+		result.ID, err = pathDiscard{s, d}.run(ctx, e)
 	}
 	return result, err
 }

@@ -50,7 +50,7 @@ func (w *Workspace) GC(ctx context.Context, all bool) (Collected, error) {
 	names, err := w.Names()
 	for _, name := range names {
 		if s, openErr := w.Session(name); openErr == nil {
-			if syncErr := s.sync(ctx); !errors.Is(syncErr, ErrDamaged) {
+			if syncErr := unlessFull(s.sync(ctx)); !errors.Is(syncErr, ErrDamaged) {
 				err = errors.Join(err, syncErr)
 			}
 		}
@@ -88,6 +88,7 @@ func (w *Workspace) collect(ctx context.Context, lock *os.File, force bool) (c C
 	if force {
 		err = errors.Join(err, w.collectOrphans())
 	}
+	w.state.reserve().fill()
 	return c, err
 }
 

@@ -12,15 +12,16 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// pairsOf returns a manifest's paths with their bases. A base that has been committed since is the
-// committed one, so that going back shows as a change and not as a conflict with oneself.
+// pairsOf returns a manifest's paths with their bases.
 func (s *Session) pairsOf(state manifest) ([]base.Pair, error) {
-	frozen := s.frozen()
+	frozen, bases := s.frozen(), newCheckpointBases(s)
 	pairs := make([]base.Pair, 0, len(state))
 	for _, p := range slices.SortedFunc(maps.Keys(state), tree.Path.Compare) {
 		head := s.saved.Node(state[p].Head)
 		pair := base.Pair{Path: p, Head: &head}
-		if record := s.baseFor(state[p]); !record.Drop {
+		if record, err := bases.of(state[p]); err != nil {
+			return nil, err
+		} else if !record.Drop {
 			s.ledger.Choose(&record, &pair)
 		} else if n, err := frozen.Stat(p); err != nil {
 			return nil, err
@@ -30,16 +31,6 @@ func (s *Session) pairsOf(state manifest) ([]base.Pair, error) {
 		pairs = append(pairs, pair)
 	}
 	return pairs, nil
-}
-
-func (s *Session) baseFor(entry saved) base.Record {
-	now, a := s.ledger.Get(entry.Base.Path), s.areaOf(entry.Base.Path)
-	undone := entry.Base.Landed && (!now.Drop || a != nil && a.Base() != nil)
-	if (now.Landed || undone) && now.Origin() == entry.Base.Origin() {
-		now.Same = tree.Stamp{}
-		return now
-	}
-	return entry.Base
 }
 
 // pairsAt returns the pairs at a checkpoint or, for "", those of the head.
@@ -148,7 +139,8 @@ func (s *Session) Rewind(ctx context.Context, checkpoint string, paths ...string
 	if err != nil {
 		return left, err
 	}
-	if left, err = s.checkpoint(ctx, Checkpoint{Time: time.Now(), Label: "before the rewind to " + checkpoint, Automatic: true}); err != nil {
+	wayBack := Checkpoint{Time: time.Now(), Label: "before the rewind to " + checkpoint, Automatic: true}
+	if left, err = s.storeMark(ctx, mark{Checkpoint: wayBack, Pinned: true}); err != nil {
 		return left, err
 	}
 	defer s.w.startJanitor(s)
@@ -172,6 +164,7 @@ func (s *Session) planRewind(ctx context.Context, state manifest, paths []string
 	}
 	// A directory that the manifest does not have, above something that it has, was real and unchanged.
 	above := map[tree.Path]bool{}
+	bases := newCheckpointBases(s)
 	for p, entry := range state {
 		if !f.match(p, false) {
 			continue
@@ -180,7 +173,10 @@ func (s *Session) planRewind(ctx context.Context, state manifest, paths []string
 		for dir := p.Dir(); entry.Head.Entry.Exists() && !above[dir]; dir = dir.Dir() {
 			above[dir] = true
 		}
-		a, head := amendment{Action: put, Record: s.baseFor(entry)}, s.saved.Node(entry.Head)
+		a, head := amendment{Action: put}, s.saved.Node(entry.Head)
+		if a.Record, err = bases.of(entry); err != nil {
+			return nil, err
+		}
 		if now := findPair(v.pairs, p); now != nil {
 			if same, _ := change.Equal(now.Head, &head); same {
 				a.Action = rebase

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"os"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -26,7 +27,7 @@ func (w *Workspace) startJanitor(s *Session) {
 		return
 	}
 	defer null.Close()
-	process, err := os.StartProcess("/proc/self/exe", []string{janitorName, string(w.state.dir), string(w.root), s.dir.Base()}, &os.ProcAttr{
+	process, err := os.StartProcess("/proc/self/exe", []string{janitorName, string(w.state.dir), string(w.root), w.dir.Base() + "/" + s.dir.Base()}, &os.ProcAttr{
 		Dir: "/", Files: []*os.File{null, null, null}, Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	if err == nil {
@@ -50,8 +51,10 @@ func runJanitor() {
 	ctx := context.Background()
 	w, err := newWorkspace(state{tree.Path(os.Args[1])}, tree.Path(os.Args[2]), Options{})
 	if err == nil {
+		key, id, _ := strings.Cut(os.Args[3], "/")
+		w.dir = w.dir.Dir().Join(key)
 		// Nobody is there to tell of an error. `wouldbe gc` does the same work, and reports.
-		_ = w.sessionAt(os.Args[3], "").sync(ctx)
+		_ = w.sessionAt(id, "").sync(ctx)
 		_ = w.collectInTurn(ctx)
 	}
 	os.Exit(0)

@@ -121,6 +121,8 @@ func (w *Workspace) expire(ctx context.Context, ids []int) error {
 			err = os.Rename(string(w.entryDir(id)), string(w.entryDir(id))+".expired")
 		}
 	}
+	// This needs the lock, since a discard sets files aside before it makes its entry.
+	err = errors.Join(err, w.removeSetAside())
 	unlock()
 	names, listErr := tree.Live().List(w.dir.Join("log"))
 	for _, name := range names {

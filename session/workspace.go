@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
@@ -35,6 +36,9 @@ type Options struct {
 	// State is the state directory. If it is empty, that is $WOULDBE_HOME, or else
 	// $XDG_STATE_HOME/wouldbe.
 	State string
+	// MovedFrom, unless empty, is where the workspace was before a move that cannot be seen to be one,
+	// as to another filesystem. The sessions and the log that were left there become this workspace's.
+	MovedFrom string
 	// Notify is told what a user should know that is no error, a line at a time. It may be nil.
 	Notify func(message string)
 	// Progress is told how far long work has come, from any goroutine. It may be nil.
@@ -53,7 +57,8 @@ type Workspace struct {
 	opts     Options
 }
 
-// Open opens a workspace. It first finishes or rolls back any commit that was interrupted.
+// Open opens a workspace. It first finishes or rolls back any commit that was interrupted. If the
+// workspace has been renamed, its sessions and its log follow it.
 func Open(ctx context.Context, opts Options) (*Workspace, error) {
 	root, err := realDir(cmp.Or(opts.Dir, "."))
 	if err != nil {
@@ -75,6 +80,13 @@ func Open(ctx context.Context, opts Options) (*Workspace, error) {
 		return nil, err
 	}
 	w.gitDirs = gitDirs
+	st.reserve().releaseIfFull()
+	if err = w.findState(ctx); err == nil && opts.MovedFrom != "" {
+		err = w.adopt(ctx, opts.MovedFrom)
+	}
+	if err != nil {
+		return nil, err
+	}
 	return w, w.recoverAll(ctx)
 }
 
@@ -91,9 +103,15 @@ func openRemoved(ctx context.Context, opts Options, missing error) (*Workspace, 
 		return nil, missing
 	}
 	w, err := newWorkspace(st, root, opts)
-	if err != nil || !exists(w.dir) {
+	if err != nil {
 		return nil, missing
 	}
+	gone := w.leftBehind()
+	i := slices.IndexFunc(gone, func(other *Workspace) bool { return other.root == root })
+	if i < 0 {
+		return nil, missing
+	}
+	w.dir = gone[i].dir
 	return w, w.recoverAll(ctx)
 }
 
@@ -172,6 +190,18 @@ func (w *Workspace) prepare() error {
 			return hint.With(err, "set WOULDBE_HOME to a directory that you can write")
 		}
 	}
+	w.state.reserve().fill()
+	// A full disk may have no inode for the locks that a discard and gc take.
+	for _, lock := range []tree.Path{w.dir.Join("lock"), w.state.dir.Join("gc")} {
+		f, err := os.OpenFile(string(lock), os.O_CREATE, 0o600)
+		if err != nil {
+			return err
+		}
+		f.Close()
+	}
+	if err := w.noteDirectory(); err != nil {
+		return err
+	}
 	if err := os.Symlink(string(w.root), link); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
@@ -180,17 +210,18 @@ func (w *Workspace) prepare() error {
 
 // sibling returns the workspace whose state is under the given key.
 func (w *Workspace) sibling(key string) (*Workspace, error) {
-	if key == w.dir.Base() {
+	if key == w.dir.Base() && readClaim(w.dir).root == w.root {
 		return w, nil
 	}
 	other := *w
 	other.dir = w.dir.Dir().Join(key)
 	root, err := os.Readlink(string(other.dir.Join("workspace")))
 	other.root, other.gitDirs = tree.Path(root), nil
-	return &other, err
+	return &other, cmp.Or(err, other.checkNotFollowed())
 }
 
-// all returns every workspace that has state. One whose path has been lost is left out.
+// all returns every workspace that has state. One whose path has been lost is left out, as is one
+// whose state is halfway through a move.
 func (w *Workspace) all() ([]*Workspace, error) {
 	keys, err := tree.Live().List(w.dir.Dir())
 	var all []*Workspace

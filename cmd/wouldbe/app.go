@@ -24,6 +24,7 @@ type app struct {
 	dir string
 
 	workspaceDir, sessionName string
+	movedFrom                 string
 	color                     colorChoice
 	json                      bool
 
@@ -42,7 +43,7 @@ func (a *app) workspace(ctx context.Context) (*session.Workspace, error) {
 	if a.host != nil {
 		return a.host.workspace, nil
 	}
-	opts := session.Options{Dir: a.workspaceDir, Notify: func(message string) { a.say("%s", message) }}
+	opts := session.Options{Dir: a.workspaceDir, MovedFrom: a.movedFrom, Notify: func(message string) { a.say("%s", message) }}
 	if isTerminal(a.stderr) {
 		opts.Progress = func(what string, done, total int64) { a.progress.show(a.stderr, what, done, total) }
 	}

@@ -44,6 +44,8 @@ func newList(a *app) *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "those of every workspace")
+	cmd.Flags().StringVar(&a.movedFrom, "moved-from", "", "first take over the sessions of the workspace that was at `DIR`, as after a move to another filesystem")
+	cmd.PreRunE = refuseEmpty("moved-from")
 	a.jsonFlag(cmd)
 	return cmd
 }

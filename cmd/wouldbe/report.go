@@ -60,6 +60,8 @@ func (a *app) printResult(did string, r *session.Result, dryRun bool) error {
 	case dryRun:
 		a.say("would have %s: %s", did, what)
 		return printNameStatus(a.stdout, r.Changes, false)
+	case r.ID == 0 && len(r.Changes) > 0:
+		a.say("%s %s", did, what)
 	case r.ID == 0 && r.Ended:
 		a.say("%s had no changes, and has ended", r.Session)
 	case r.ID == 0:

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -28,6 +29,11 @@ new inodes, so close editors first, and enter the directory again afterwards.`,
 				}
 			}
 			if err := w.MakeSubvolume(ctx); err != nil {
+				return err
+			}
+			// The subvolume is another directory, and takes over the log of the one that it replaces, if any.
+			a.workspaceDir, a.movedFrom = w.Dir(), w.Dir()
+			if _, err := a.workspace(ctx); err != nil && !errors.Is(err, session.ErrNotFound) {
 				return err
 			}
 			a.say("%s is a subvolume now; enter it again with: cd \"$PWD\"", w.Dir())

@@ -103,7 +103,7 @@ func (l *Log[T]) Append(value T) error {
 		return err
 	}
 	if _, err := f.WriteAt(data, end); err != nil {
-		return err
+		return errors.Join(err, f.Truncate(end)) // part of a frame would only take up room
 	}
 	fault.Point("appended")
 	l.whole = end + int64(len(data))
