@@ -94,7 +94,7 @@ func (d *Dir) Stat(name string) (Entry, error) {
 			e.Target = string(buf[:max(n, 0)])
 			return err
 		})
-	case File, Directory:
+	case File, Directory, Fifo, Socket:
 		err = d.lend(name, 0o400, func() (err error) { e.Xattrs, err = d.readXattrs(name); return err })
 	default:
 		return e, err

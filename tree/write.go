@@ -3,6 +3,7 @@ package tree
 import (
 	"errors"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -86,7 +87,7 @@ func (d *Dir) SetAttrs(name string, e Entry) error {
 	if err == nil {
 		err = own(fd, e)
 	}
-	if err == nil && (e.Kind == File || e.Kind == Directory) {
+	if err == nil && slices.Contains([]Kind{File, Directory, Fifo, Socket}, e.Kind) {
 		err = d.lend(name, 0o600, func() error { return d.writeXattrs(name, e.Xattrs) })
 	}
 	if err == nil {
