@@ -1,0 +1,71 @@
+package revert
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// lines turns "a|b" into two lines.
+func lines(s string) []byte {
+	if s == "" {
+		return nil
+	}
+	return []byte(strings.ReplaceAll(s, "|", "\n") + "\n")
+}
+
+func TestWhatIsKeptAndWhatIsTakenBack(t *testing.T) {
+	for _, c := range []struct {
+		name, original, edited, other string
+		keeps                         bool
+		takenBack                     int
+	}{
+		{"an edit elsewhere", "a|b|c|d", "a|mine|c|d", "a|mine|c|theirs", true, 0},
+		{"an edit of the next line", "a|b|c", "a|mine|c", "a|mine|theirs", true, 0},
+		{"an append after the user's", "a", "a|mine", "a|mine|theirs", true, 0},
+		{"the original", "a|b|c", "a|mine|c", "a|b|c", false, 1},
+		{"a new line dropped", "a|b", "a|TODO|b", "a|b", false, 1},
+		{"a new line overwritten", "a", "a|mine", "a|other|lines", false, 1},
+		{"a new file emptied", "", "one|two", "", false, 2},
+		{"a removed line restored", "a|b|c", "a|c", "a|b|c|d", false, 1},
+		{"a removed last line restored", "a|b|c", "a|b", "a|b|c|d", false, 1},
+		{"a removed line edited", "a|line|c", "a|c", "a|line2|c", false, 0},
+		{"a correction", "a|x = 1|c", "a|x = 1 + wrong|c", "a|x = 1 + right|c", false, 0},
+		{"a move", "a|b|c|d", "a|mine|b|c|d", "a|b|c|d|mine", false, 0},
+		{"new indentation and line ends", "a|b", "a|mine|b", "a\r|\tmine\r|b\r", false, 0},
+		{"a line wrapped", "f(a)", "f(a, 'second', third)", `f(|a,|"second",|third,|)`, false, 0},
+		{"the old line reformatted", "f('a')", "f('a', mine, more)", `f("a");`, false, 1},
+		{"another brace removed", "f {|}|z", "f {|}|z|g {|}", "z|g {|}", true, 0},
+		{"a change of punctuation reverted", "x = a + b", "x = a - b", "x = a + b", false, 1},
+		{"Latin-1", "a|b", "a|\xe9\xe8|b", "a|b", false, 1},
+	} {
+		original, edited, other := lines(c.original), lines(c.edited), lines(c.other)
+		if got := Keeps(original, edited, other); got != c.keeps {
+			t.Errorf("%s: Keeps is %t", c.name, got)
+		}
+		if got := Lines(original, edited, other); got != c.takenBack {
+			t.Errorf("%s: %d lines are taken back, want %d", c.name, got, c.takenBack)
+		}
+	}
+}
+
+func TestBinaryIsKeptOnlyByAnAppend(t *testing.T) {
+	if !Keeps([]byte("\x00a"), []byte("\x00b"), []byte("\x00bc")) || Keeps([]byte("\x00a"), []byte("\x00b"), []byte("\x00c")) {
+		t.Error("binary content is compared by line")
+	}
+}
+
+func TestOneLineLostInAFileThatBothReformatted(t *testing.T) {
+	var original, edited, result strings.Builder
+	for i := range 5000 {
+		fmt.Fprintf(&original, "entry('%d')\n", i)
+		fmt.Fprintf(&edited, "entry(\"%d\");\n", i)
+		fmt.Fprintf(&result, "entry(\"%d\");\n", i)
+		if i == 2500 {
+			edited.WriteString("my own line\n")
+		}
+	}
+	if got := Lines([]byte(original.String()), []byte(edited.String()), []byte(result.String())); got != 1 {
+		t.Errorf("%d lines are taken back, want 1", got)
+	}
+}
