@@ -54,9 +54,14 @@ func (s *scene) watch() {
 	never := func(tree.Path) bool { return false }
 	ctx, cancel := context.WithCancel(s.Context())
 	done := make(chan error)
-	go func() {
-		done <- Watch{string(s.state), s.root, s.start, noRepository{}, never, never, func() { s.changed <- struct{}{} }, func(m string) { s.Error(m) }}.Run(ctx)
-	}()
+	// No session runs here, so nothing tells of its reads.
+	w := Watch{
+		Dir: string(s.state), Roots: []tree.Path{s.root}, Start: s.start, Repo: noRepository{},
+		Skip: never, LowPriority: never, Ignored: func(p tree.Path) bool { return strings.HasSuffix(string(p), ".log") },
+		SessionRoot: func() (*os.File, error) { return nil, os.ErrNotExist },
+		Changed:     func() { s.changed <- struct{}{} }, Warn: func(m string) { s.Error(m) },
+	}
+	go func() { done <- w.Run(ctx) }()
 	s.Cleanup(func() { cancel(); s.check(<-done) })
 	<-s.changed
 }
@@ -121,17 +126,35 @@ func TestSwappedParentVouchesForNothing(t *testing.T) {
 	s.want("kept/a", "1 2 3 x", "1 2 3")
 }
 
-func TestClosestOfTheUsersVersionsIsTheBase(t *testing.T) {
+func TestWithoutEvidenceOnlyAHeadThatKeepsTheSaveHasAClearBase(t *testing.T) {
 	s := begin(t, "seq 3 >a")
 	s.watch()
 	s.save("a", "sed -i 1s/1/mine/ a")
-	s.want("a", "1 2 3 x", "1 2 3")
 	s.want("a", "mine 2 3 x", "mine 2 3")
+	s.want("a", "1 2 3 x", "unknown")
 	s.want("a", "theirs 2 3", "unknown")
 
 	s.save("d/b", "mkdir d; seq 3 >d/b")
 	s.want("d/b", "1 2 3 x", "1 2 3")
-	s.want("d/b", "x", "absent")
+	s.want("d/b", "x", "unknown")
+}
+
+func TestIgnoredLogLeavesTheBudgetToTheSource(t *testing.T) {
+	s := begin(t, "seq 3 >a; seq 90000 >dev.log")
+	s.watch()
+	for i := range 6 {
+		s.save("a", fmt.Sprintf("echo %d >>dev.log; echo %[1]d >>a", i))
+	}
+	files, err := blob.Open(string(s.state.Join("blobs"))).Files()
+	s.check(err)
+	var kept int64
+	for _, size := range files {
+		kept += size
+	}
+	if kept > 2*ignoredFileBudget {
+		t.Errorf("%d bytes are kept", kept)
+	}
+	s.want("dev.log", "x", "unknown")
 }
 
 func TestLostRecordsAreDamage(t *testing.T) {

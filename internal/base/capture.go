@@ -8,7 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/wouldbe-cli/wouldbe/internal/blob"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -77,6 +76,9 @@ func (l *Ledger) Capture(ctx context.Context, touches []snapshot.Touch, run Run)
 	if err := c.listCovered(ctx, touches); err != nil {
 		return err
 	}
+	if err := c.updateUses(); err != nil {
+		return err
+	}
 	return c.noteUnchanged(touches)
 }
 
@@ -101,8 +103,10 @@ func (c *capture) record(ctx context.Context, touches []*snapshot.Touch, covered
 		defer live.Close()
 		for i := from; i < to && err == nil; i++ {
 			records[i], err = c.observe(live, touches[i])
-			// Nothing shows that the session ever saw what the user put under a deleted directory.
-			records[i].Unsure = records[i].Unsure || covered && len(records[i].Versions) > 1
+			// Nothing shows that the session ever saw a directory that the user made under a deleted one.
+			if r := &records[i]; covered && len(r.Versions) > 1 && r.hasDir() {
+				r.Unsure = true
+			}
 		}
 		return err
 	})
@@ -211,37 +215,6 @@ func (c *capture) observe(live *tree.Cursor, t *snapshot.Touch) (Record, error) 
 		r.Unsure = now.Ctime != now.Mtime && t.Head.IsDir() && (now.Perm != t.Head.Perm || now.Xattrs != t.Head.Xattrs)
 	default:
 		r.Unsure = true
-	}
-	return r, nil
-}
-
-// fromHistory returns the versions that the run has seen at a path, or nil if it has not looked.
-func (c *capture) fromHistory(t *snapshot.Touch, now blob.Version) (*Record, error) {
-	seen, covered, err := c.run.History.sightings(t.Path)
-	if err != nil || !covered {
-		return nil, err
-	}
-	r := &Record{Path: t.Path}
-	if len(seen) == 0 {
-		seen = []sighting{{}}
-	}
-	r.Unsure = seen[0].Late && !seen[0].Version.Entry.IsDir()
-	if last := seen[len(seen)-1].Version.Entry; !alike(last, now.Entry) {
-		seen = append(slices.Clone(seen), sighting{Version: now})
-	}
-	for i, s := range seen {
-		e := s.Version.Entry
-		// A version saved after the session's own file was born was never seen in the session.
-		if i > 0 && t.Head.Btime != 0 && e.Ctime > t.Head.Btime {
-			break
-		}
-		v := now
-		if !e.Unmodified(now.Entry) || now.Ref.File == "" {
-			if v, err = c.run.History.copyTo(c.blobs, s); err != nil {
-				return nil, err
-			}
-		}
-		r.Versions = append(r.Versions, v)
 	}
 	return r, nil
 }

@@ -20,7 +20,28 @@ type sighting struct {
 	Late bool
 	// Listed means that every entry of this directory has been seen too.
 	Listed bool
+	// Untracked means that the path changes too often, and that its later versions are not noted.
+	Untracked bool
+	// Use, unless it is UseUnknown, makes this a note on the version that was sighted last at the path.
+	Use Use
+	// WatchedSince, with Unread, is the time from which the session's reads were reported.
+	WatchedSince int64
+	// ReadsLost, with no path, means that some of the session's reads so far went unreported.
+	ReadsLost bool
 }
+
+// A Use says whether the session read a version of a real file while that version showed. Its values
+// are stored.
+type Use uint8
+
+const (
+	// UseUnknown means that nothing was watching the session's reads.
+	UseUnknown Use = iota
+	// Unread means that the session is known not to have read it.
+	Unread
+	// Read means that the session read it or moved it.
+	Read
+)
 
 var historyFormat = store.Format[[]sighting]{Name: "history", Version: 1}
 
@@ -66,11 +87,7 @@ func (h *History) sightings(p tree.Path) (seen []sighting, covered bool, err err
 		h.read = true
 		err := h.log.Read(func(batch []sighting) {
 			for _, s := range batch {
-				if earlier := h.seen[s.Path]; s.Listed && earlier != nil {
-					earlier[0].Listed = earlier[0].Version.Entry.SameInode(s.Version.Entry)
-				} else {
-					h.seen[s.Path] = append(earlier, s)
-				}
+				h.take(s)
 			}
 		})
 		// Without its history a run has conflicts where it could have merged, and nothing worse.
@@ -90,15 +107,63 @@ func (h *History) sightings(p tree.Path) (seen []sighting, covered bool, err err
 	return nil, false, nil
 }
 
-// copyTo moves a sighting's content to where it outlives the run. Content that has been lost, as
-// to git's pruning, leaves a version that is known by its stamp.
-func (h *History) copyTo(blobs *blob.Store, s sighting) (blob.Version, error) {
+// take adds one entry of the log to what has been seen.
+func (h *History) take(s sighting) {
+	earlier := h.seen[s.Path]
+	switch {
+	case s.ReadsLost:
+		for _, versions := range h.seen {
+			for i := range versions {
+				if versions[i].Use == Unread {
+					versions[i].Use = UseUnknown
+				}
+			}
+		}
+	case s.Use != UseUnknown:
+		if last := len(earlier) - 1; last >= 0 {
+			earlier[last].Use, earlier[last].WatchedSince = s.Use, s.WatchedSince
+		}
+	case s.Listed && earlier != nil:
+		earlier[0].Listed = earlier[0].Version.Entry.SameInode(s.Version.Entry)
+	default:
+		h.seen[s.Path] = append(earlier, s)
+	}
+}
+
+// use says whether the session read a version before it wrote its own file, which was born at a time
+// that is 0 if it is not known.
+func (s sighting) use(born int64) Use {
+	if s.Use == Unread && born != 0 && born < s.WatchedSince {
+		return UseUnknown
+	}
+	return s.Use
+}
+
+// First returns the first version that the run saw at p, which is absent if nothing was there. It is
+// false if the run did not look, or looked too late.
+func (h *History) First(p tree.Path) (first tree.Node, known bool, err error) {
+	seen, covered, err := h.sightings(p)
+	if err != nil || len(seen) == 0 {
+		return tree.Node{}, covered, err
+	}
+	return h.node(seen[0]), !seen[0].Late, nil
+}
+
+// node returns a sighted version. Content that has been lost, as to git's pruning, leaves one that is
+// known by its stamp.
+func (h *History) node(s sighting) tree.Node {
 	n := h.blobs.Node(s.Version)
 	if s.Git != "" {
 		if data, err := h.repo.Blob(s.Git); err == nil && int64(len(data)) == n.Size {
 			n.Content = n.WithBytes(data).Content
 		}
 	}
+	return n
+}
+
+// copyTo moves a sighting's content to where it outlives the run.
+func (h *History) copyTo(blobs *blob.Store, s sighting) (blob.Version, error) {
+	n := h.node(s)
 	v, err := blobs.Keep(n)
 	if errors.Is(err, tree.ErrNoContent) {
 		return blob.Version{Entry: n.Entry}, nil

@@ -21,6 +21,10 @@ type Record struct {
 	// Versions are those that the session may have started from, oldest first. With none, there was
 	// nothing at the path.
 	Versions []blob.Version
+	// Uses says, for each of Versions, whether the session read it. Where it is short, that is not known.
+	Uses []Use
+	// Watched is the start of the run whose watcher may yet report more of the session's reads, or 0.
+	Watched int64
 	// Unsure means that it may also have started from a version that nobody saw.
 	Unsure bool
 	// Listed means that every entry that was below this directory has a record.
@@ -72,6 +76,8 @@ type Ledger struct {
 	blobs   *blob.Store
 	records map[tree.Path]*Record
 
+	// watched has the paths of the records whose Watched is set.
+	watched map[tree.Path]bool
 	stale   bool
 	atLeast int64
 	err     error
@@ -113,6 +119,7 @@ func (l *Ledger) take(records []Record) {
 			delete(l.records, r.Path)
 		} else {
 			l.records[r.Path] = &records[i]
+			l.noteWatched(&r)
 		}
 	}
 }

@@ -3,10 +3,8 @@ package base
 import (
 	"context"
 	"maps"
-	"math"
 	"slices"
 
-	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -124,84 +122,4 @@ func (l *Ledger) untouched(area snapshot.Area, touches []snapshot.Touch, owns fu
 		}
 	}
 	return rest, nil
-}
-
-// Choose sets the pair's base to the version that its head is clearly closest to: a command may
-// write back what it read an hour ago, or what the user saved a minute ago.
-func (l *Ledger) Choose(r *Record, p *Pair) {
-	p.Base, p.Same = Nothing, p.Head.Exists() && r.Same == p.Head.Stamp()
-	var nodes []tree.Node
-	for _, v := range r.Versions {
-		// A deletion started from something.
-		if v.Entry.Exists() || p.Head.Exists() {
-			nodes = append(nodes, l.blobs.Node(v))
-		}
-	}
-	if len(nodes) == 0 || len(nodes) == 1 && !r.Unsure {
-		if p.Unknown = r.Unsure; len(nodes) == 1 {
-			p.Base = &nodes[0]
-		}
-		return
-	}
-	best, distance := closest(nodes, *p.Head)
-	if p.Unknown = best == nil || r.Unsure && distance > 0; !p.Unknown {
-		p.Base = best
-	}
-}
-
-// closest returns the node that is nearer to head than any other that differs from it, or nil.
-func closest(nodes []tree.Node, head tree.Node) (best *tree.Node, least int) {
-	least = math.MaxInt
-	tie := false
-	for i, n := range slices.Backward(nodes) {
-		d, ok := distance(n, head)
-		switch {
-		case !ok:
-			tie, least = tie || least > 0, min(least, 1) // only an exact match can beat what cannot be measured
-			if best == nil {
-				best = &nodes[i]
-			}
-		case d < least:
-			best, least, tie = &nodes[i], d, false
-		case d == least && d > 0:
-			same, _ := tree.SameContent(n, *best)
-			tie = tie || !same
-		}
-	}
-	if tie && !allSame(nodes) {
-		return nil, least
-	}
-	return best, least
-}
-
-func allSame(nodes []tree.Node) bool {
-	return !slices.ContainsFunc(nodes[1:], func(n tree.Node) bool {
-		same, _ := tree.SameContent(n, nodes[0])
-		return !same
-	})
-}
-
-// distance counts what differs between a possible base and the head, with lines worth more than
-// attributes. It is false where that has no measure.
-func distance(n, head tree.Node) (int, bool) {
-	attrs := 0
-	if n.Perm != head.Perm || n.Xattrs != head.Xattrs {
-		attrs = 1
-	}
-	if same, _ := tree.SameContent(n, head); same {
-		return attrs, true
-	}
-	if head.IsDir() {
-		return 2, true
-	}
-	if head.Kind != tree.File || n.Exists() && n.Kind != tree.File || max(n.Size, head.Size) > diff.MaxText {
-		return 0, false
-	}
-	n.Kind = tree.File
-	a, errA := n.Bytes()
-	b, errB := head.Bytes()
-	if errA != nil || errB != nil || !diff.IsText(a) || !diff.IsText(b) {
-		return 0, false
-	}
-	return 2*diff.Distance(a, b) + 2, true
 }

@@ -1,9 +1,7 @@
 package base
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -17,97 +15,105 @@ import (
 	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 const (
-	// What the first scan may save, in all and for one file, and how many entries it looks at.
-	scanBudget  = 256 << 20
-	maxScanFile = 4 << 20
-	maxEntries  = 200_000
-	// saveBudget bounds what is kept of the user's saves during one run.
-	saveBudget = 256 << 20
-	// settle lets a save that takes several calls finish before it is read.
-	settle = 40 * time.Millisecond
+	// maxEntries bounds how many entries the scan looks at.
+	maxEntries = 200_000
+	// saveDelay lets a save that takes several calls finish before it is read.
+	saveDelay = 40 * time.Millisecond
 
-	events = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVED_FROM | unix.IN_MOVED_TO | unix.IN_ATTRIB |
-		unix.IN_CLOSE_WRITE | unix.IN_ONLYDIR | unix.IN_DONT_FOLLOW | unix.IN_EXCL_UNLINK
+	saveEvents = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVED_FROM | unix.IN_MOVED_TO | unix.IN_ATTRIB | unix.IN_CLOSE_WRITE
 )
 
 // A Watch follows the real workspace during a run, and writes the run's History.
 type Watch struct {
 	// Dir is the run's directory.
-	Dir   string
-	Root  tree.Path
+	Dir string
+	// Roots are the workspace and any git directory of its own that lies outside it.
+	Roots []tree.Path
 	Start int64
 	Repo  Repository
 	// Skip reports the directories that are neither scanned nor watched.
 	Skip func(tree.Path) bool
-	// Dull reports the directories to leave until last, whose files are stamped but not saved.
-	Dull func(tree.Path) bool
-	// Changed is called after the history has taken in some of the user's changes.
+	// LowPriority reports the directories to leave until last, whose files are stamped but not saved.
+	LowPriority func(dir tree.Path) bool
+	// Ignored reports the files that git ignores.
+	Ignored func(file tree.Path) bool
+	// SessionRoot opens the root directory as the session sees it.
+	SessionRoot func() (*os.File, error)
+	// Changed is called after the history has taken in some of the user's changes, to show them to the
+	// session.
 	Changed func()
-	// Warn is told, once, of a limit that was reached.
+	// Warn is told, once, of each limit that was reached.
 	Warn func(string)
 }
 
 type watcher struct {
 	Watch
-	inotify int
-	dirs    map[int32]tree.Path
-	log     *store.Log[[]sighting]
-	blobs   *blob.Store
-	last    map[tree.Path]tree.Entry
-	batch   []sighting
-	budget  int64
+	queue *eventQueue
+	dirs  map[watchID]tree.Path
+	reads *sessionReads
+	log   *store.Log[[]sighting]
+	blobs *blob.Store
+	// last has the version that was seen last at each path, and batch what is yet to be logged.
+	last  map[tree.Path]tree.Entry
+	batch []sighting
+	// uses has what was logged last of the session's use of each file that the user has saved.
+	uses map[tree.Path]Use
+	// fresh lists the files of which a version has been logged and its use not yet.
+	fresh []tree.Path
+	// untracked holds the files that change too often to be noted any more.
+	untracked map[tree.Path]bool
+	// scanRoom is what is left of scanBudget.
+	scanRoom            int64
+	saves, ignoredSaves *budget
 	// scanned is false during the first scan.
-	scanned, warned bool
+	scanned, warnedOfScan, warnedOfBudget bool
 }
 
 // Run scans the workspace and then follows it until ctx ends.
-func (w Watch) Run(ctx context.Context) error {
+func (w Watch) Run(ctx context.Context) (err error) {
 	if err := os.MkdirAll(w.Dir, 0o700); err != nil {
 		return err
 	}
 	s := &watcher{
-		Watch: w, dirs: map[int32]tree.Path{}, last: map[tree.Path]tree.Entry{}, budget: scanBudget,
+		Watch: w, dirs: map[watchID]tree.Path{}, last: map[tree.Path]tree.Entry{},
+		uses: map[tree.Path]Use{}, untracked: map[tree.Path]bool{},
+		scanRoom: scanBudget, saves: newBudget(saveBudget, fileBudget), ignoredSaves: newBudget(ignoredBudget, ignoredFileBudget),
 		log: historyFormat.Log(filepath.Join(w.Dir, "history")), blobs: blob.Open(filepath.Join(w.Dir, "blobs")),
 	}
 	defer s.blobs.Close()
-	var err error
-	if s.inotify, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); err != nil {
+	if s.queue, err = newEventQueue(); err != nil {
 		s.limit("no inotify instance is left (fs.inotify.max_user_instances)")
 		return nil
 	}
-	queue := os.NewFile(uintptr(s.inotify), "inotify")
-	// Closing waits for a grace period in the kernel, which the end of a run need not.
-	defer func() { go queue.Close() }()
-	defer context.AfterFunc(ctx, func() { _ = queue.SetReadDeadline(time.Now()) })()
+	defer s.queue.close()
+	defer context.AfterFunc(ctx, s.queue.interrupt)()
+	s.reads = newSessionReads(s.queue, w.SessionRoot)
 
 	scanned := make(chan error)
 	go func() {
 		runtime.LockOSThread() // never unlocked, so the thread and its priority end here
 		_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), 5)
-		scanned <- s.scan(ctx, w.Root)
+		scanned <- s.scan(ctx, w.Roots...)
 	}()
-	err = <-scanned
-	s.scanned, s.budget = true, saveBudget
-	buf := make([]byte, 256<<10)
-	for err == nil && ctx.Err() == nil {
-		if err = s.flush(); err == nil {
-			w.Changed()
-			err = s.follow(ctx, queue, buf)
-		}
+	if err := <-scanned; err != nil {
+		return err
 	}
-	if ctx.Err() != nil {
-		return s.flush()
+	if err := s.flush(); err != nil || ctx.Err() != nil {
+		return err
 	}
-	return err
+	s.scanned = true
+	w.Changed()
+	return s.follow(ctx)
 }
 
 func (s *watcher) limit(what string) {
-	if !s.warned {
-		s.warned = true
+	if !s.warnedOfScan {
+		s.warnedOfScan = true
 		s.Warn(what + ", so not all of the workspace is watched: there the session may not see your saves, and edits on both sides conflict")
 	}
 }
@@ -120,25 +126,26 @@ func (s *watcher) flush() error {
 	return s.log.Append(s.batch)
 }
 
-// scan looks at a directory and everything below it, breadth first, so that a limit cuts off what
-// is deepest and dullest.
-func (s *watcher) scan(ctx context.Context, top tree.Path) error {
-	queues := [2][]tree.Path{{top}}
-	for dull := range queues {
-		for ; len(queues[dull]) > 0 && ctx.Err() == nil; queues[dull] = queues[dull][1:] {
+// scan looks at directories and everything below them, breadth first, so that a limit cuts off what
+// is deepest and matters least.
+func (s *watcher) scan(ctx context.Context, tops ...tree.Path) error {
+	const first, last = 0, 1
+	queues := [2][]tree.Path{first: slices.Clone(tops)}
+	for turn := range queues {
+		for ; len(queues[turn]) > 0 && ctx.Err() == nil; queues[turn] = queues[turn][1:] {
 			if len(s.last) > maxEntries {
 				s.limit(fmt.Sprintf("the workspace has over %d entries", maxEntries))
 				return nil
 			}
-			subdirs, err := s.scanDir(ctx, queues[dull][0], dull == 1)
+			subdirs, err := s.scanDir(ctx, queues[turn][0], turn == last)
 			if err != nil {
 				return err
 			}
 			for _, sub := range subdirs {
-				if dull == 1 || s.Dull(sub) {
-					queues[1] = append(queues[1], sub)
+				if turn == last || s.LowPriority(sub) {
+					queues[last] = append(queues[last], sub)
 				} else {
-					queues[0] = append(queues[0], sub)
+					queues[first] = append(queues[first], sub)
 				}
 			}
 			if len(s.batch) > 2048 {
@@ -151,16 +158,16 @@ func (s *watcher) scan(ctx context.Context, top tree.Path) error {
 	return nil
 }
 
-func (s *watcher) scanDir(ctx context.Context, at tree.Path, dull bool) (subdirs []tree.Path, err error) {
+func (s *watcher) scanDir(ctx context.Context, at tree.Path, stampOnly bool) (subdirs []tree.Path, err error) {
 	// Watch first and list second, so that no change falls between the two.
-	wd, err := unix.InotifyAddWatch(s.inotify, string(at), events)
+	id, err := s.queue.watch(string(at), saveEvents|unix.IN_DONT_FOLLOW)
 	if errors.Is(err, unix.ENOSPC) {
 		s.limit("the limit of watches is reached (fs.inotify.max_user_watches)")
 	}
 	if err != nil {
 		return nil, nil
 	}
-	s.dirs[int32(wd)] = at
+	s.dirs[id] = at
 	live := tree.Live().Cursor()
 	defer live.Close()
 	names, err := tree.Live().List(at)
@@ -177,14 +184,14 @@ func (s *watcher) scanDir(ctx context.Context, at tree.Path, dull bool) (subdirs
 			subdirs = append(subdirs, p)
 			s.batch = append(s.batch, s.unlisted(p, n)...)
 		case err == nil:
-			if err := s.see(p, n, dull); err != nil {
+			if err := s.see(p, n, stampOnly); err != nil {
 				return nil, err
 			}
 		}
 	}
 	if n, err := tree.Live().Stat(at); err == nil && !s.scanned {
 		s.batch = append(s.batch, sighting{Path: at, Version: blob.Version{Entry: n.Entry}, Listed: true, Late: n.Btime >= s.Start})
-		if at == s.Root {
+		if slices.Contains(s.Roots, at) {
 			s.last[at] = n.Entry
 		}
 	}
@@ -206,7 +213,7 @@ func (s *watcher) unlisted(p tree.Path, n tree.Node) []sighting {
 }
 
 // see notes a version of a path, unless it is the one seen last.
-func (s *watcher) see(p tree.Path, n tree.Node, dull bool) error {
+func (s *watcher) see(p tree.Path, n tree.Node, stampOnly bool) (err error) {
 	last, known := s.last[p]
 	if alike(last, n.Entry) {
 		return nil
@@ -215,75 +222,69 @@ func (s *watcher) see(p tree.Path, n tree.Node, dull bool) error {
 		s.batch = append(s.batch, s.unlisted(p, n)...)
 		return nil
 	}
+	if s.last[p] = n.Entry; s.untracked[p] {
+		return nil
+	}
 	seen := sighting{Path: p, Version: blob.Version{Entry: n.Entry}, Late: !s.scanned && n.Ctime >= s.Start}
 	if n.Kind == tree.File && !s.scanned {
 		seen.Git = s.Repo.Clean(p, n.Entry)
 	}
-	if n.Kind == tree.File && seen.Git == "" && !dull && n.Size <= min(maxScanFile, s.budget) {
-		data, err := n.Bytes()
-		after, _ := tree.Live().Stat(p)
-		// Small binaries are kept too, as git's index must be.
-		if err == nil && n.Unmodified(after.Entry) && (diff.IsText(data) || n.Size <= 64<<10 || p.Base() == "index") {
-			s.budget -= n.Size
-			n.Content = n.WithBytes(data).Content
-			if seen.Version, err = s.blobs.Keep(n); err != nil {
-				return err
-			}
+	if n.Kind == tree.File && seen.Git == "" && !stampOnly {
+		if err := s.save(&seen, n); err != nil {
+			return err
 		}
 	}
 	if s.scanned && !known {
 		s.batch = append(s.batch, sighting{Path: p})
 	}
-	s.batch, s.last[p] = append(s.batch, seen), n.Entry
-	return nil
-}
-
-// follow waits for changes and takes them in.
-func (s *watcher) follow(ctx context.Context, queue *os.File, buf []byte) error {
-	n, err := queue.Read(buf)
-	if err != nil {
-		return err
-	}
-	paths, overflow := s.parse(buf[:n])
-	time.Sleep(settle)
-	for n, _ := unix.Read(s.inotify, buf); n > 0 && len(paths) < maxEntries; n, _ = unix.Read(s.inotify, buf) {
-		more, lost := s.parse(buf[:n])
-		paths, overflow = append(paths, more...), overflow || lost
-	}
-	if overflow {
-		return s.scan(ctx, s.Root)
-	}
-	slices.Sort(paths)
-	for _, p := range slices.Compact(paths) {
-		n, err := tree.Live().Stat(p)
-		if err != nil || len(s.last) > 2*maxEntries {
-			continue
-		}
-		arrived := n.IsDir() && !s.last[p].SameInode(n.Entry) && !s.Skip(p)
-		if err := s.see(p, n, s.Dull(p.Dir())); err != nil {
-			return err
-		}
-		if arrived {
-			if err := s.scan(ctx, p); err != nil {
-				return err
-			}
-		}
+	s.batch = append(s.batch, seen)
+	if delete(s.uses, p); s.scanned && n.Kind == tree.File {
+		s.fresh = append(s.fresh, p)
 	}
 	return nil
 }
 
-func (s *watcher) parse(buf []byte) (paths []tree.Path, overflow bool) {
-	for len(buf) >= unix.SizeofInotifyEvent {
-		wd, mask := int32(binary.NativeEndian.Uint32(buf)), binary.NativeEndian.Uint32(buf[4:])
-		end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(buf[12:]))
-		name := string(bytes.TrimRight(buf[unix.SizeofInotifyEvent:end], "\x00"))
-		buf = buf[end:]
-		overflow = overflow || mask&unix.IN_Q_OVERFLOW != 0
-		if mask&unix.IN_IGNORED != 0 {
-			delete(s.dirs, wd)
-		} else if dir, ok := s.dirs[wd]; ok {
-			paths = append(paths, dir.Join(name))
-		}
+// save keeps a file's content in its sighting, as far as the budgets allow.
+func (s *watcher) save(seen *sighting, n tree.Node) (err error) {
+	data, worthKeeping := s.read(seen.Path, n)
+	if !s.scanned {
+		s.scanRoom -= int64(len(data))
+	} else if !s.afford(seen.Path, int64(len(data))+sightingCost) {
+		seen.Untracked, s.untracked[seen.Path] = true, true
+		return nil
 	}
-	return paths, overflow
+	if worthKeeping {
+		n.Content = n.WithBytes(data).Content
+		seen.Version, err = s.blobs.Keep(n)
+	}
+	return err
+}
+
+// read returns the content of a file that a merge could use, if it kept still while it was read.
+func (s *watcher) read(p tree.Path, n tree.Node) (data []byte, ok bool) {
+	if n.Size > maxSavedFile || !s.scanned && n.Size > s.scanRoom {
+		return nil, false
+	}
+	data, err := n.Bytes()
+	after, _ := tree.Live().Stat(p)
+	// Small binaries are kept too, as git's index must be.
+	useful := diff.IsText(data) || n.Size <= 64<<10 || p.Base() == "index"
+	if err != nil || !useful || !n.Unmodified(after.Entry) {
+		return nil, false
+	}
+	return data, true
+}
+
+// afford charges one of the user's saves to its budget, and says when that of the source runs out.
+func (s *watcher) afford(p tree.Path, size int64) bool {
+	if s.Ignored(p) {
+		return s.ignoredSaves.spend(p, size)
+	} else if s.saves.spend(p, size) {
+		return true
+	}
+	if size > s.saves.left && !s.warnedOfBudget {
+		s.warnedOfBudget = true
+		s.Warn(fmt.Sprintf("your saves during this run come to over %s, so from now on a file that you and then the session change is a conflict", text.Size(saveBudget)))
+	}
+	return false
 }

@@ -2,9 +2,19 @@ package revert
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
 )
+
+// Any reports whether result takes back any of the user's edits. Of binary content that can be told
+// only if it is the original again, or is gone.
+func Any(original, edited, result []byte) bool {
+	if slices.ContainsFunc([][]byte{original, edited, result}, isBinary) {
+		return !bytes.Equal(original, edited) && (len(result) == 0 || bytes.Equal(original, result))
+	}
+	return Lines(original, edited, result) > 0
+}
 
 // Lines counts the user's lines that result takes back: those that the user wrote and it drops or puts
 // back as they were, and those that the user removed and it restores. A line that it moves, reformats

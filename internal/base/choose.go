@@ -1,0 +1,213 @@
+package base
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/revert"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// Choose sets the pair's base to the version in the record that the session built on. If the evidence
+// leaves that open, and the choice would change what a commit writes, the pair is Unknown.
+func (l *Ledger) Choose(r *Record, p *Pair) {
+	p.Base, p.Same = Nothing, p.Head.Exists() && r.Same == p.Head.Stamp()
+	versions := make([]tree.Node, len(r.Versions))
+	for i, v := range r.Versions {
+		versions[i] = l.blobs.Node(v)
+	}
+	var base *tree.Node
+	switch {
+	case !r.Unsure && len(versions) == 0, !r.Unsure && len(versions) == 1 && !versions[0].Exists():
+		base = Nothing
+	case !r.Unsure && len(versions) == 1:
+		base = &versions[0]
+	case r.Unsure:
+		base = equalVersion(versions, *p.Head)
+	case p.Head.IsDir() || !p.Head.Exists() && onlyDirs(versions):
+		base = latestDir(versions, *p.Head)
+	default:
+		base = choice{r, versions, *p.Head}.base()
+	}
+	if p.Unknown = base == nil; !p.Unknown {
+		p.Base = base
+	}
+}
+
+// equalVersion returns the latest of versions that is just like the head, or nil. Whatever version
+// nobody saw, the session has then changed nothing.
+func equalVersion(versions []tree.Node, head tree.Node) *tree.Node {
+	for i, v := range slices.Backward(versions) {
+		if head.Exists() && sameVersion(v, head) {
+			return &versions[i]
+		}
+	}
+	return nil
+}
+
+func onlyDirs(versions []tree.Node) bool {
+	return !slices.ContainsFunc(versions, func(v tree.Node) bool { return v.Exists() && !v.IsDir() })
+}
+
+// latestDir chooses for a directory, which has no content to have been read. It prefers the latest
+// version with the head's mode and attributes, and then the latest directory.
+func latestDir(versions []tree.Node, head tree.Node) *tree.Node {
+	if equal := equalVersion(versions, head); equal != nil {
+		return equal
+	}
+	for i, v := range slices.Backward(versions) {
+		if v.IsDir() {
+			return &versions[i]
+		}
+	}
+	return &versions[0]
+}
+
+// A choice is among the versions that a real file had before the session wrote it.
+type choice struct {
+	record   *Record
+	versions []tree.Node
+	head     tree.Node
+}
+
+// base returns the version that the head was built on, or nil if that is not clear.
+func (c choice) base() *tree.Node {
+	built := c.latestKept(c.latestRead())
+	if c.recreated(built) {
+		return Nothing
+	}
+	// The session deleted a file of the user's that it never read.
+	if !c.head.Exists() && !c.versions[built].Exists() {
+		return nil
+	}
+	for i := range c.versions {
+		if c.isRival(i, built) && !c.sameOutcome(c.versions[built], c.versions[i]) {
+			return nil
+		}
+	}
+	return &c.versions[built]
+}
+
+// latestRead returns the index of the latest version that the session read, or else of the first.
+func (c choice) latestRead() int {
+	for i := range slices.Backward(c.versions) {
+		if c.record.use(i) == Read {
+			return i
+		}
+	}
+	return 0
+}
+
+// latestKept moves on from a version to the latest one whose edits are all in the head. That is how an
+// append or a chmod shows, which builds on a file without reading it.
+func (c choice) latestKept(from int) int {
+	for i := len(c.versions) - 1; i > from; i-- {
+		if c.headKeeps(c.versions[from], c.versions[i]) {
+			return i
+		}
+	}
+	return from
+}
+
+// headKeeps reports whether the head has all that the user changed between two versions.
+func (c choice) headKeeps(earlier, later tree.Node) bool {
+	if sameVersion(earlier, later) || sameVersion(later, c.head) {
+		return true
+	}
+	keepsAttrs := sameAttrs(earlier, later) || sameAttrs(later, c.head)
+	if !keepsAttrs || later.Kind != tree.File || c.head.Kind != tree.File {
+		return false
+	}
+	texts, ok := contents(earlier, later, c.head)
+	return ok && revert.Keeps(texts[0], texts[1], texts[2])
+}
+
+// recreated reports whether the user deleted the file, and the session then made an unrelated one.
+func (c choice) recreated(built int) bool {
+	last := len(c.versions) - 1
+	return last > built && !c.versions[last].Exists() && c.head.Exists() && c.headIsNearer(tree.Node{}, c.versions[built])
+}
+
+// isRival reports whether the session may have built on the version i, and not on the version built.
+// A later one is a rival if nothing watched the session's reads of it. An earlier one is a rival if the
+// head is nearer to it: a command may write back what it read an hour ago, though it has looked since.
+func (c choice) isRival(i, built int) bool {
+	use := c.record.use(i)
+	if i > built {
+		return use == UseUnknown && c.versions[i].Exists()
+	}
+	couldBeKnown := i == 0 || use != Unread
+	return i < built && couldBeKnown && c.headIsNearer(c.versions[i], c.versions[built])
+}
+
+// headIsNearer reports whether the head is strictly nearer to one version than to another.
+func (c choice) headIsNearer(version, other tree.Node) bool {
+	if !c.head.Exists() || sameContent(other, c.head) {
+		return false
+	} else if sameContent(version, c.head) {
+		return true
+	}
+	texts, ok := contents(version, other, c.head)
+	return ok && allText(texts) && distance(texts[0], texts[2]) < distance(texts[1], texts[2])
+}
+
+// distance counts the lines that were added, removed or replaced. A replaced line counts once, so that
+// correcting the user's new line is as near to their version as to the one before.
+func distance(a, b []byte) (lines int) {
+	for _, h := range diff.Compare(a, b).Hunks(0) {
+		lines += max(h.OldLines, h.NewLines)
+	}
+	return lines
+}
+
+// sameOutcome reports whether a commit would write the same with either version as the base.
+func (c choice) sameOutcome(a, b tree.Node) bool {
+	if sameVersion(a, b) {
+		return true
+	}
+	live, err := tree.Live().Stat(c.record.Path)
+	allFiles := !slices.ContainsFunc([]tree.Node{a, b, live, c.head}, func(n tree.Node) bool { return n.Kind != tree.File })
+	if err != nil || !allFiles || !sameAttrs(a, b) {
+		return false
+	}
+	texts, ok := contents(a, b, live, c.head)
+	if !ok || !allText(texts) {
+		return false
+	}
+	onA, onB := diff.Merge(texts[0], texts[2], texts[3]), diff.Merge(texts[1], texts[2], texts[3])
+	return onA.Clean() && onB.Clean() && bytes.Equal(onA.Bytes(), onB.Bytes())
+}
+
+// contents reads files, with an absent one as empty. It is false if any cannot be had.
+func contents(nodes ...tree.Node) (all [][]byte, ok bool) {
+	for _, n := range nodes {
+		if !n.Exists() {
+			all = append(all, nil)
+			continue
+		} else if n.Kind != tree.File || n.Size > diff.MaxText {
+			return nil, false
+		}
+		data, err := n.Bytes()
+		if err != nil {
+			return nil, false
+		}
+		all = append(all, data)
+	}
+	return all, true
+}
+
+func allText(all [][]byte) bool {
+	return !slices.ContainsFunc(all, func(data []byte) bool { return !diff.IsText(data) })
+}
+
+// sameVersion reports whether two nodes have the same bytes and attributes, whatever their inodes.
+func sameVersion(a, b tree.Node) bool { return sameAttrs(a, b) && sameContent(a, b) }
+
+func sameAttrs(a, b tree.Node) bool { return a.Perm == b.Perm && a.Xattrs == b.Xattrs }
+
+// sameContent takes content that cannot be read as different.
+func sameContent(a, b tree.Node) bool {
+	same, _ := tree.SameContent(a, b)
+	return same
+}

@@ -1,0 +1,132 @@
+package base
+
+import (
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/internal/blob"
+	"github.com/wouldbe-cli/wouldbe/snapshot"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// recentVersions is how many of the user's latest saves a record keeps although the session did not
+// read them. An append builds on a version without reading it.
+const recentVersions = 4
+
+// fromHistory returns the versions that the run has seen at a path, or nil if it has not looked.
+func (c *capture) fromHistory(t *snapshot.Touch, now blob.Version) (*Record, error) {
+	seen, covered, err := c.run.History.sightings(t.Path)
+	if err != nil || !covered {
+		return nil, err
+	}
+	if len(seen) == 0 {
+		seen = []sighting{{}}
+	}
+	first, last := seen[0], seen[len(seen)-1]
+	if !alike(last.Version.Entry, now.Entry) {
+		seen = append(slices.Clone(seen), sighting{Version: now})
+	}
+	shown := shownBefore(seen, t.Head.Btime)
+	r := &Record{Path: t.Path, Unsure: first.Late && !first.Version.Entry.IsDir()}
+	for i, s := range shown {
+		use := s.use(t.Head.Btime)
+		if i > 0 && i < len(shown)-recentVersions && use == Unread {
+			continue
+		}
+		v := now
+		if !s.Version.Entry.Unmodified(now.Entry) || now.Ref.File == "" {
+			if v, err = c.run.History.copyTo(c.blobs, s); err != nil {
+				return nil, err
+			}
+		}
+		r.Versions, r.Uses = append(r.Versions, v), append(r.Uses, use)
+		r.Unsure = r.Unsure || s.Untracked
+	}
+	if len(r.Versions) > 1 {
+		r.Watched = c.run.Start
+	}
+	return r, nil
+}
+
+// shownBefore leaves out the versions that were saved after the session's own file was born, since
+// those never showed in the session.
+func shownBefore(seen []sighting, born int64) []sighting {
+	tooLate := slices.IndexFunc(seen[1:], func(s sighting) bool { return born != 0 && s.Version.Entry.Ctime > born })
+	if tooLate < 0 {
+		return seen
+	}
+	return seen[:tooLate+1]
+}
+
+// updateUses adds to this run's records the reads that the watcher has reported since they were made.
+// A look at the head can come between the session's read and the watcher's note of it.
+func (c *capture) updateUses() error {
+	var updated []Record
+	for p := range c.watched {
+		r := c.records[p]
+		if r == nil || r.Watched != c.run.Start {
+			continue
+		}
+		seen, _, err := c.run.History.sightings(p)
+		if err != nil {
+			return err
+		}
+		if uses := r.usesAfter(seen); !slices.Equal(uses, r.Uses) {
+			updated = append(updated, *r)
+			updated[len(updated)-1].Uses = uses
+		}
+	}
+	return c.Set(updated)
+}
+
+// usesAfter returns the record's Uses with what the sightings say of each version. A use that was not
+// known stays so unless there was a read: the watch may have come too late.
+func (r Record) usesAfter(seen []sighting) []Use {
+	uses := slices.Clone(r.Uses)
+	for i, known := range uses {
+		at := slices.IndexFunc(seen, func(s sighting) bool { return s.Version.Entry.Unmodified(r.Versions[i].Entry) })
+		if at < 0 {
+			continue
+		}
+		if reported := seen[at].Use; reported == Read || reported == Unread && known == Read {
+			uses[i] = reported
+		}
+	}
+	return uses
+}
+
+// use says whether the session read the version at an index.
+func (r Record) use(i int) Use {
+	if i < len(r.Uses) {
+		return r.Uses[i]
+	}
+	return UseUnknown
+}
+
+// After returns the record with an earlier base before its own. It is for a file that the user's edits
+// were merged into during the run that began at start: the command may yet write back what it read
+// before. Unless the watcher says otherwise, the command is taken to have read the merged file.
+func (r Record) After(earlier Record, start int64) Record {
+	if len(r.Versions) != 1 || len(earlier.Versions) == 0 || earlier.Unsure {
+		return r
+	}
+	var merged Record
+	for i, v := range earlier.Versions {
+		if i == 0 || i >= len(earlier.Versions)-recentVersions || earlier.use(i) == Read {
+			merged.Versions, merged.Uses = append(merged.Versions, v), append(merged.Uses, earlier.use(i))
+		}
+	}
+	r.Versions, r.Uses, r.Watched = append(merged.Versions, r.Versions[0]), append(merged.Uses, Read), start
+	return r
+}
+
+// noteWatched remembers which records may need updateUses, so that it need not look at them all.
+func (l *Ledger) noteWatched(r *Record) {
+	if r.Watched == 0 {
+		delete(l.watched, r.Path)
+		return
+	}
+	if l.watched == nil {
+		l.watched = map[tree.Path]bool{}
+	}
+	l.watched[r.Path] = true
+}

@@ -1,0 +1,180 @@
+package base
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+const (
+	// pollEvery is how often the queue is emptied while a save settles.
+	pollEvery = 5 * time.Millisecond
+	// maxPolls bounds the reads that empty the queue once, since a busy program may keep filling it.
+	maxPolls = 64
+)
+
+// A round gathers events until the user's saves among them have settled.
+type round struct {
+	// saved holds the real paths that have changed, each with the session's use of it since.
+	saved map[tree.Path]Use
+	// savedIn holds their directories, and unwatched lists those that the session's view has no watch on.
+	savedIn   map[tree.Path]bool
+	unwatched []tree.Path
+	// overflowed means that the kernel has dropped events.
+	overflowed bool
+}
+
+// follow takes in the user's saves and the session's reads until ctx ends, and those that came before.
+func (s *watcher) follow(ctx context.Context) error {
+	for {
+		events, err := s.queue.wait()
+		if err != nil {
+			return err
+		}
+		ending := ctx.Err() != nil
+		r := &round{saved: map[tree.Path]Use{}, savedIn: map[tree.Path]bool{}}
+		s.sort(r, events)
+		s.drain(r)
+		for began := time.Now(); len(r.saved) > 0 && time.Since(began) < saveDelay && ctx.Err() == nil; s.drain(r) {
+			time.Sleep(pollEvery)
+		}
+		if err := s.takeIn(ctx, r); err != nil || ending {
+			return err
+		}
+		time.Sleep(time.Millisecond) // which lets the events of a busy session come in batches
+	}
+}
+
+// drain sorts the events that are waiting, and watches the session's view where the user has saved.
+func (s *watcher) drain(r *round) {
+	for range maxPolls {
+		s.reads.watch(r.unwatched)
+		r.unwatched = nil
+		events := s.queue.poll()
+		if len(events) == 0 {
+			return
+		}
+		s.sort(r, events)
+	}
+}
+
+func (s *watcher) sort(r *round, events []event) {
+	for _, e := range events {
+		dir, real := s.dirs[e.watch]
+		switch {
+		case e.is(unix.IN_Q_OVERFLOW):
+			r.overflowed = true
+		case e.is(unix.IN_IGNORED):
+			delete(s.dirs, e.watch)
+		case real && e.is(saveEvents):
+			s.noteSave(r, dir, e.name)
+		case !real:
+			s.noteSessionEvent(r, e)
+		}
+	}
+}
+
+func (s *watcher) noteSave(r *round, dir tree.Path, name string) {
+	if _, pending := r.saved[dir.Join(name)]; !pending {
+		r.saved[dir.Join(name)] = UseUnknown
+	}
+	if r.savedIn[dir] {
+		return
+	}
+	r.savedIn[dir] = true
+	if _, watched := s.reads.watches[dir]; !watched && !s.LowPriority(dir) {
+		r.unwatched = append(r.unwatched, dir)
+	}
+}
+
+func (s *watcher) noteSessionEvent(r *round, e event) {
+	p, use := s.reads.take(e)
+	if use == UseUnknown {
+		return
+	}
+	if _, pending := r.saved[p]; pending {
+		r.saved[p] = use
+	} else {
+		s.noteUse(p, use)
+	}
+}
+
+// noteUse logs the session's use of the user's latest save of a file, if there was one in this run.
+func (s *watcher) noteUse(p tree.Path, use Use) {
+	if logged, saved := s.uses[p]; saved && logged != use {
+		s.uses[p] = use
+		s.batch = append(s.batch, sighting{Path: p, Use: use})
+	}
+}
+
+// takeIn logs the versions that a round has brought, shows them to the session, and logs their use.
+func (s *watcher) takeIn(ctx context.Context, r *round) error {
+	mustShow, err := s.seeSaves(ctx, r)
+	if err == nil {
+		err = s.flush()
+	}
+	if err != nil {
+		return err
+	}
+	if mustShow && ctx.Err() == nil {
+		s.Changed()
+	}
+	s.watchFresh()
+	for p, use := range r.saved {
+		if use != UseUnknown {
+			s.noteUse(p, use)
+		}
+	}
+	if r.overflowed {
+		s.batch = append(s.batch, sighting{ReadsLost: true})
+	}
+	return s.flush()
+}
+
+// seeSaves looks at what the user has changed. It reports whether the session may have a stale view of
+// that, which it has not of a log that only grows.
+func (s *watcher) seeSaves(ctx context.Context, r *round) (mustShow bool, err error) {
+	if r.overflowed {
+		return true, s.scan(ctx, s.Roots...)
+	}
+	for _, p := range slices.Sorted(maps.Keys(r.saved)) {
+		n, err := tree.Live().Stat(p)
+		sameInode := n.Exists() && s.last[p].SameInode(n.Entry)
+		mustShow = mustShow || !sameInode || !s.untracked[p]
+		if err != nil || len(s.last) > 2*maxEntries {
+			continue
+		}
+		if err := s.see(p, n, s.LowPriority(p.Dir())); err != nil {
+			return mustShow, err
+		}
+		if n.IsDir() && !sameInode && !s.Skip(p) {
+			if err := s.scan(ctx, p); err != nil {
+				return mustShow, err
+			}
+		}
+	}
+	return mustShow, nil
+}
+
+// watchFresh notes the new versions as unread. It renews the watches first, because a directory that the
+// user has made or replaced is in the session's view only now.
+func (s *watcher) watchFresh() {
+	fresh := slices.DeleteFunc(s.fresh, func(p tree.Path) bool { return s.untracked[p] || s.LowPriority(p.Dir()) })
+	dirs := map[tree.Path]bool{}
+	for _, p := range fresh {
+		dirs[p.Dir()] = true
+	}
+	s.reads.watch(slices.Collect(maps.Keys(dirs)))
+	for _, p := range fresh {
+		s.uses[p] = UseUnknown
+		if note, ok := s.reads.unread(p, s.last[p]); ok {
+			s.uses[p], s.batch = Unread, append(s.batch, note)
+		}
+	}
+	s.fresh = nil
+}

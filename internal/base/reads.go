@@ -1,0 +1,114 @@
+package base
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+const (
+	// The session builds on a file by reading, mapping or moving it. Once it has written the file, it
+	// reads its own version.
+	readEvents  = unix.IN_ACCESS | unix.IN_CLOSE_NOWRITE | unix.IN_MOVED_FROM
+	writeEvents = unix.IN_MODIFY | unix.IN_CLOSE_WRITE | unix.IN_MOVED_TO | unix.IN_DELETE
+	// ownPrefix starts the names from which wouldbe itself renames files into a running session.
+	ownPrefix = ".wouldbe-incoming"
+	// maxWatchDelay is how soon after a save its directory must be watched in the session, for the
+	// lack of a read to count as evidence.
+	maxWatchDelay = 500 * time.Millisecond
+)
+
+// sessionReads learns which of the user's versions the session reads. It watches a directory of the
+// session's view once the user has saved a file there, so that no other read costs anything.
+type sessionReads struct {
+	queue *eventQueue
+	// openRoot is Watch.SessionRoot.
+	openRoot func() (*os.File, error)
+	dirs     map[watchID]tree.Path
+	watches  map[tree.Path]sessionWatch
+	// written holds the paths at which the session has put a file of its own.
+	written map[tree.Path]bool
+	// ownRename is the cookie of wouldbe's latest rename into the session.
+	ownRename uint32
+}
+
+// A sessionWatch is the watch on one directory of the session's view.
+type sessionWatch struct {
+	id watchID
+	// since is when it was added, in nanoseconds.
+	since int64
+}
+
+func newSessionReads(queue *eventQueue, openRoot func() (*os.File, error)) *sessionReads {
+	return &sessionReads{
+		queue: queue, openRoot: openRoot,
+		dirs: map[watchID]tree.Path{}, watches: map[tree.Path]sessionWatch{}, written: map[tree.Path]bool{},
+	}
+}
+
+// watch adds or renews the watches on directories. One that cannot be watched, as when the run is
+// ending or the session has removed it, leaves the use of its files unknown.
+func (r *sessionReads) watch(dirs []tree.Path) {
+	if len(dirs) == 0 {
+		return
+	}
+	root, err := r.openRoot()
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	view := &tree.Root{Real: "/", At: "/", Within: root}
+	for _, p := range dirs {
+		id, err := r.watchIn(view, p)
+		if err != nil {
+			delete(r.watches, p)
+		} else if r.watches[p].id != id {
+			r.dirs[id], r.watches[p] = p, sessionWatch{id, time.Now().UnixNano()}
+		}
+	}
+}
+
+func (r *sessionReads) watchIn(view *tree.Root, p tree.Path) (watchID, error) {
+	dir, err := view.OpenDir(p)
+	if err != nil {
+		return 0, err
+	}
+	defer dir.Close()
+	// A directory that is bound into the session is the real one, whose own watch must keep its events.
+	return r.queue.watch("/proc/self/fd/"+strconv.Itoa(dir.FD()), readEvents|writeEvents|unix.IN_MASK_ADD)
+}
+
+// unread returns the note that the session has not yet read the version just saved at p. It is false
+// if the session may have read it before the watch was added.
+func (r *sessionReads) unread(p tree.Path, saved tree.Entry) (sighting, bool) {
+	w, watched := r.watches[p.Dir()]
+	inTime := w.since < saved.Ctime+int64(maxWatchDelay)
+	return sighting{Path: p, Use: Unread, WatchedSince: w.since}, watched && inTime
+}
+
+// take returns what an event in the session says about the real version at a path, or UseUnknown.
+func (r *sessionReads) take(e event) (tree.Path, Use) {
+	dir, ours := r.dirs[e.watch]
+	if !ours || e.name == "" || e.is(unix.IN_ISDIR) {
+		return "", UseUnknown
+	}
+	p := dir.Join(e.name)
+	switch {
+	case strings.HasPrefix(e.name, ownPrefix):
+		r.ownRename = e.cookie
+	case e.is(unix.IN_MOVED_TO) && e.cookie == r.ownRename:
+		// The user's edits have just been merged into the session's file.
+		delete(r.written, p)
+		return p, Unread
+	case e.is(writeEvents) && len(r.written) < maxEntries:
+		r.written[p] = true
+	case e.is(readEvents) && !r.written[p]:
+		return p, Read
+	}
+	return p, UseUnknown
+}
