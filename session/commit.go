@@ -54,6 +54,9 @@ type CommitOptions struct {
 	At string
 	// AcceptUnsynced is described at ErrUnsynced.
 	AcceptUnsynced bool
+	// Unattended means that nobody has looked at the changes. One that takes back lines which the user
+	// saved or committed while the session existed is then a conflict.
+	Unattended bool
 }
 
 // A Result says what a commit, a discard or an undo did.

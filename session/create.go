@@ -14,6 +14,7 @@ import (
 
 	"github.com/wouldbe-cli/wouldbe/internal/clock"
 	"github.com/wouldbe-cli/wouldbe/internal/fault"
+	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
@@ -97,6 +98,9 @@ func (w *Workspace) create(ctx context.Context, opts CreateOptions, m meta, fill
 		s.meta = m
 		s.meta.Name, s.meta.Unnamed = s.name, opts.Name == ""
 		s.meta.Created = cmp.Or(m.Created, time.Now().Add(-10*time.Millisecond).UnixNano())
+		if m.StartPosition == (gitrepo.Position{}) && m.Runs == 0 {
+			s.meta.StartPosition = gitrepo.RealPosition(ctx, w.gitDirs)
+		}
 		s.meta.willWrite()
 		err = fill(s)
 	}
@@ -185,6 +189,7 @@ func (s *Session) makeAreas(ctx context.Context, name snapshot.Name) error {
 // markStart sets the time before which a real file counts as the session's starting version.
 func (s *Session) markStart() (err error) {
 	s.meta.Start, err = clock.Now(s.w.root, s.dir)
+	s.meta.FirstStart = cmp.Or(s.meta.FirstStart, s.meta.Start)
 	return err
 }
 

@@ -1,9 +1,13 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -33,6 +37,10 @@ type monitor struct {
 	abort context.CancelCauseFunc
 	group sync.WaitGroup
 	index tree.Stamp
+	// followed is the user's HEAD when the session last followed it or stayed behind.
+	followed headMark
+	// wake brings the next look forward.
+	wake chan struct{}
 	// seen is the head at the last look, since when it has been so, and saved that at the last checkpoint.
 	seen, saved activityMark
 	since       time.Time
@@ -56,7 +64,8 @@ func latest(touched [][]snapshot.Touch) (m activityMark) {
 
 // startMonitor is called with the session entered.
 func (s *Session) startMonitor(ctx context.Context, abort context.CancelCauseFunc) *monitor {
-	m := &monitor{s: s, abort: abort}
+	followed := cmp.Or(s.meta.Followed, s.meta.StartPosition)
+	m := &monitor{s: s, abort: abort, wake: make(chan struct{}, 1), followed: headMark{position: followed}}
 	after := func(delay time.Duration, work func()) {
 		m.group.Go(func() {
 			if sleep(ctx, delay) {
@@ -65,8 +74,8 @@ func (s *Session) startMonitor(ctx context.Context, abort context.CancelCauseFun
 		})
 	}
 	after(firstLook, func() { m.poll(ctx) })
-	if a := s.areas[0]; a.Base() == nil {
-		watch := base.Watch{Dir: string(s.runDir(s.meta.Runs)), Root: s.w.root, Start: s.meta.Start, Repo: s.git}
+	if roots := s.liveRoots(); len(roots) > 0 {
+		watch := base.Watch{Dir: string(s.runDir(s.meta.Runs)), Roots: roots, Start: s.meta.Start, Repo: s.git}
 		places := s.places
 		after(moment, func() { m.watch(ctx, watch, places) })
 	}
@@ -86,23 +95,60 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
+// liveRoots lists the workspace and its git directories, as far as the session sees them change.
+func (s *Session) liveRoots() (roots []tree.Path) {
+	commonFirst := slices.Clone(s.w.gitDirs)
+	slices.Reverse(commonFirst)
+	for _, dir := range append([]tree.Path{s.w.root}, commonFirst...) {
+		if a := s.areaOf(dir); a != nil && a.Base() == nil && !inAny(dir, roots) {
+			roots = append(roots, dir)
+		}
+	}
+	return roots
+}
+
 func (m *monitor) watch(ctx context.Context, watch base.Watch, places *places) {
 	s := m.s
-	s.git.index(ctx)
+	if watch.Roots[0] == s.w.root {
+		s.git.index(ctx)
+	}
 	ignored := gitrepo.Ignored(tree.Live(), s.w.root)
 	watch.Skip = func(p tree.Path) bool {
-		return places.excludes(p) || places.scratch(p) || p.Base() == "objects" && p.Dir().Base() == ".git"
+		inGitDir := p.Dir().Base() == ".git" || slices.Contains(s.w.gitDirs, p.Dir())
+		isCache := places.scratch(p) && !inAny(p, s.w.gitDirs)
+		return places.excludes(p) || isCache || inGitDir && p.Base() == "objects"
 	}
-	watch.Dull = func(p tree.Path) bool {
-		_, dull := ignored.Top(p, true)
-		return dull || p.Base() == "node_modules"
+	watch.LowPriority = func(dir tree.Path) bool {
+		_, isIgnored := ignored.Top(dir, true)
+		return isIgnored || strings.Contains(string(dir[min(len(dir), len(s.w.root)):])+"/", "/node_modules/")
+	}
+	watch.Ignored = func(file tree.Path) bool {
+		_, isIgnored := ignored.Top(file, false)
+		return isIgnored
 	}
 	watch.Warn = func(message string) { s.w.notify("%s", message) }
+	control := string(s.dir.Join("control"))
+	watch.SessionRoot = func() (*os.File, error) {
+		client, err := sandbox.Dial(control)
+		if err != nil {
+			return nil, err
+		}
+		defer client.Close()
+		return client.Root()
+	}
+	lastHead := markHead(s.w.gitDirs)
 	watch.Changed = func() {
 		// If the supervisor does not answer, the run is ending.
-		if client, err := sandbox.Dial(string(s.dir.Join("control"))); err == nil {
+		if client, err := sandbox.Dial(control); err == nil {
 			_ = client.Refresh()
 			client.Close()
+		}
+		if now := markHead(s.w.gitDirs); now != lastHead {
+			lastHead = now
+			select {
+			case m.wake <- struct{}{}:
+			default:
+			}
 		}
 	}
 	if err := watch.Run(ctx); err != nil && ctx.Err() == nil {
@@ -118,8 +164,11 @@ func (m *monitor) poll(ctx context.Context) {
 			failed = true
 			m.s.w.notify("while following the run: %v", err)
 		}
-		if !sleep(ctx, min(max(pause, idleShare*time.Since(began)), time.Minute)) {
+		select {
+		case <-ctx.Done():
 			return
+		case <-m.wake:
+		case <-time.After(min(max(pause, idleShare*time.Since(began)), time.Minute)):
 		}
 	}
 }
@@ -134,6 +183,9 @@ func (m *monitor) look(ctx context.Context) error {
 	limit, agent := s.meta.Policy.MaxDisk, s.meta.Policy.Agent != ""
 	touched, err := s.captureSome(ctx, func(a *area) bool { return a.Base() == nil || limit > 0 || agent })
 	if err != nil {
+		return err
+	}
+	if err := m.followHead(ctx); err != nil {
 		return err
 	}
 	if err := s.followIndex(ctx, &m.index); err != nil {
@@ -158,5 +210,43 @@ func (m *monitor) look(ctx context.Context) error {
 		return err
 	}
 	_, err = s.checkpoint(ctx, Checkpoint{Time: time.Now(), Label: "during " + text.Command(s.meta.Command), Automatic: true})
+	return err
+}
+
+// A headMark changes whenever the user's HEAD moves. Taking one runs no program.
+type headMark struct {
+	position gitrepo.Position
+	reftable tree.Stamp
+}
+
+func markHead(gitDirs []tree.Path) headMark {
+	if len(gitDirs) == 0 {
+		return headMark{}
+	}
+	if tables, err := tree.Live().Stat(gitDirs[len(gitDirs)-1].Join("reftable/tables.list")); err == nil && tables.Exists() {
+		return headMark{reftable: tables.Stamp()}
+	}
+	return headMark{position: gitrepo.RealPosition(context.Background(), gitDirs)}
+}
+
+// followHead pauses the session and has it follow the user's HEAD, if that has moved.
+func (m *monitor) followHead(ctx context.Context) error {
+	s, now := m.s, markHead(m.s.w.gitDirs)
+	if now == m.followed || len(s.w.gitDirs) == 0 {
+		return nil
+	}
+	if a := s.areaOf(s.w.gitDirs[0]); a == nil || a.Base() != nil {
+		return nil
+	}
+	if gitrepo.Busy(ctx, s.head(), s.w.gitDirs) {
+		return nil
+	}
+	if err := s.hold(ctx); err != nil {
+		return err
+	}
+	done, err := s.newHeadFollower(ctx).follow(ctx)
+	if done {
+		m.followed = now
+	}
 	return err
 }

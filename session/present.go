@@ -2,6 +2,7 @@ package session
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -22,6 +23,7 @@ type presenter struct {
 	// ignored goes by the real ignore files, so that a session cannot fold its own edits away. What
 	// the session's own files ignore folds only where it is new.
 	ignored, newlyIgnored *gitrepo.Ignore
+	takeBacks             *takeBackFinder
 	// copyPath is where a confined command saw the workspace.
 	copyPath []byte
 }
@@ -34,6 +36,11 @@ func (s *Session) present(v *survey) *Review {
 	p := &presenter{
 		s: s, v: v, judge: risk.New(s.w.root, s.meta.Home),
 		ignored: gitrepo.Ignored(tree.Live(), s.w.root), newlyIgnored: gitrepo.Ignored(surveyed{tree.Live(), v.pairs}, s.w.root),
+	}
+	// An undo and a comparison show no change of the session's to the user's work.
+	if v.againstReal {
+		p.takeBacks = s.newTakeBackFinder(p.ignored)
+		defer p.takeBacks.close()
 	}
 	if m, err := s.areas[0].Mount(); err == nil && s.meta.Isolation == confined {
 		p.copyPath = []byte(m.Bind)
@@ -190,6 +197,9 @@ func (p *presenter) flags(c *Change) (flags []string) {
 	if reason != "" {
 		flags = append(flags, reason)
 	}
+	if takesBack := p.takeBackFlag(c); takesBack != "" {
+		flags = append(flags, takesBack)
+	}
 	flags = append(flags, p.judge.Entry(file.Path, file.Live.Entry, file.Result.Entry, c.Fold != "")...)
 	if c.Status == Modified && file.Live.Kind == tree.File && file.Live.Links > 1 && file.Head.Links < file.Live.Links {
 		flags = append(flags, "splits a hard link: its other names keep the old content")
@@ -200,6 +210,18 @@ func (p *presenter) flags(c *Change) (flags []string) {
 		}
 	}
 	return flags
+}
+
+// takeBackFlag says how a change takes back the user's work, or is "". Noise is passed over. So is a
+// conflict, which lacks the user's edits as a matter of course, unless the conflict is about just that.
+func (p *presenter) takeBackFlag(c *Change) string {
+	if p.takeBacks == nil || c.Fold != "" {
+		return ""
+	}
+	if pair := findPair(p.v.pairs, c.file.Path); c.Conflict != "" && (pair == nil || !pair.Unknown) {
+		return ""
+	}
+	return p.takeBacks.flag(cmp.Or(c.from, c.file), c.file.Result)
 }
 
 // markMoves finds the directories that are gone because everything in them moved to one new place.

@@ -28,6 +28,20 @@ func (s *Session) Refresh(ctx context.Context) (r Refreshed, err error) {
 	if err := s.hold(ctx); err != nil {
 		return r, err
 	}
+	follower := s.newHeadFollower(ctx)
+	if r, err = s.refreshFiles(ctx); err != nil {
+		return r, err
+	}
+	if follower != nil {
+		follower.refreshed = true
+	}
+	if _, err := follower.follow(ctx); err != nil || s.client == nil {
+		return r, err
+	}
+	return r, s.client.Refresh()
+}
+
+func (s *Session) refreshFiles(ctx context.Context) (r Refreshed, err error) {
 	v, err := s.survey(ctx)
 	if err == nil {
 		v, err = s.catchUp(ctx, v, true)
@@ -39,6 +53,7 @@ func (s *Session) Refresh(ctx context.Context) (r Refreshed, err error) {
 	if err != nil {
 		return r, err
 	}
+	s.keepEarlierBases(amendments)
 	// Where the session has its own change, a directory must stay for it.
 	held := map[tree.Path]bool{}
 	for _, c := range slices.Concat(v.plan.Changes, v.plan.Raw) {
@@ -88,10 +103,7 @@ func (s *Session) Refresh(ctx context.Context) (r Refreshed, err error) {
 		}
 		defer s.w.startJanitor(s)
 	}
-	if err := s.amend(ctx, amendments); err != nil || s.client == nil {
-		return r, err
-	}
-	return r, s.client.Refresh()
+	return r, s.amend(ctx, amendments)
 }
 
 // mergeIntoHead returns the amendments that bring the user's edits into those of changes that merge

@@ -41,8 +41,10 @@ type repos struct {
 	s          *Session
 	finder     *gitrepo.Finder
 	head, base tree.Reader
-	undo       bool
-	list       []*repo
+	// pairs are those of the survey.
+	pairs []base.Pair
+	undo  bool
+	list  []*repo
 }
 
 func (s *Session) newRepos(head, from tree.Reader) *repos {
@@ -55,24 +57,25 @@ func (r *repos) internal(p tree.Path) bool {
 	return internal && !r.s.places.scratch(p)
 }
 
-func (r *repos) sides(dir tree.Path) (gitrepo.Sides, error) {
+func (r *repos) sides(ctx context.Context, dir tree.Path) (gitrepo.Sides, error) {
 	scratch := r.s.scratchDir().Join(store.NewID())
 	return gitrepo.Sides{
 		Dir: dir, Base: r.base, Head: r.head, Live: tree.Live(), Session: r.s.name, Scratch: string(scratch), Undo: r.undo,
-		Pinned: r.s.pinDir(dir), Unknown: map[tree.Path][]tree.Node{},
+		Pinned: r.s.pinDir(dir), Unknown: map[tree.Path][]tree.Node{}, Workspace: r.workspaceOf(ctx, dir),
 	}, os.MkdirAll(string(scratch), 0o700)
 }
 
 // sidesOf is sides with the repository's changes, if it has any.
-func (r *repos) sidesOf(dir tree.Path) (gitrepo.Sides, error) {
+func (r *repos) sidesOf(ctx context.Context, dir tree.Path) (gitrepo.Sides, error) {
 	if i := slices.IndexFunc(r.list, func(one *repo) bool { return one.sides.Dir == dir }); i >= 0 {
 		return r.list[i].sides, nil
 	}
-	return r.sides(dir)
+	return r.sides(ctx, dir)
 }
 
 // review plans each repository that has changed internals.
 func (r *repos) review(ctx context.Context, v *survey) (err error) {
+	r.pairs = v.pairs
 	byDir := map[tree.Path][]*change.Change{}
 	for _, c := range v.plan.Raw {
 		dir, _ := r.finder.Owner(c.Path)
@@ -80,7 +83,7 @@ func (r *repos) review(ctx context.Context, v *survey) (err error) {
 	}
 	for _, dir := range slices.SortedFunc(maps.Keys(byDir), tree.Path.Compare) {
 		one := &repo{internals: byDir[dir]}
-		if one.sides, err = r.sides(dir); err != nil {
+		if one.sides, err = r.sides(ctx, dir); err != nil {
 			return err
 		}
 		for _, c := range one.internals {
@@ -222,7 +225,7 @@ func (s *Session) planBranch(ctx context.Context, v *survey, picks change.Picks,
 	var err error
 	if i := slices.IndexFunc(v.repos.list, func(r *repo) bool { return r.sides.Dir == dir }); i >= 0 {
 		one = v.repos.list[i]
-	} else if one.sides, err = v.repos.sides(dir); err != nil {
+	} else if one.sides, err = v.repos.sides(ctx, dir); err != nil {
 		return nil, err
 	}
 	var work []tree.Edit

@@ -1,9 +1,11 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
+	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -15,6 +17,8 @@ type gitBlobs struct {
 	mu     sync.Mutex
 	clean  map[tree.Path]gitrepo.Clean
 	reader *gitrepo.Blobs
+	// worktree is the one that holds root, once the reader is open.
+	worktree tree.Path
 }
 
 // index notes which files are clean. Where that cannot be told, none is, and all are copied.
@@ -36,15 +40,36 @@ func (g *gitBlobs) Clean(p tree.Path, e tree.Entry) string {
 	return c.Blob
 }
 
-func (g *gitBlobs) Blob(id string) (data []byte, err error) {
+func (g *gitBlobs) Blob(id string) ([]byte, error) {
+	reader, err := g.open()
+	if err != nil {
+		return nil, err
+	}
+	return reader.Get(id)
+}
+
+// committed returns a real path as the commit at a position has it. It is false if that has no such file,
+// which may then have been absent or untracked.
+func (g *gitBlobs) committed(at gitrepo.Position, p tree.Path) (tree.Node, bool) {
+	if at.Commit == "" {
+		return tree.Node{}, false
+	}
+	reader, err := g.open()
+	if err != nil {
+		return tree.Node{}, false
+	}
+	data, err := reader.At(at, p.Rel(g.worktree), diff.MaxText)
+	return tree.Node{}.WithBytes(data), err == nil
+}
+
+func (g *gitBlobs) open() (_ *gitrepo.Blobs, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.reader == nil {
-		if g.reader, err = gitrepo.OpenBlobs(context.Background(), g.root); err != nil {
-			return nil, err
-		}
+		g.worktree, _, _ = gitrepo.Discover(string(g.root))
+		g.reader, err = gitrepo.OpenBlobs(context.Background(), cmp.Or(g.worktree, g.root))
 	}
-	return g.reader.Get(id)
+	return g.reader, err
 }
 
 func (g *gitBlobs) close() error {

@@ -102,7 +102,7 @@ func (s *Session) catchUp(ctx context.Context, v *survey, frozen bool) (*survey,
 	// An index that equals its base is in no repository's list.
 	for _, c := range v.plan.Idle {
 		if dir, internal := v.repos.finder.Owner(c.Path); internal && c.Path.Base() == "index" && (s.running || v.repos.needs(c.Path)) {
-			sides, err := v.repos.sidesOf(dir)
+			sides, err := v.repos.sidesOf(ctx, dir)
 			if err != nil {
 				return nil, err
 			}

@@ -12,7 +12,6 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
-	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // A Command is a program to run in a session.
@@ -131,7 +130,11 @@ type run struct {
 
 func (s *Session) start(ctx context.Context, cmd Command, spec sandbox.Spec) (*run, error) {
 	if s.meta.Start != 0 {
+		follower := s.newHeadFollower(ctx)
 		if err := s.resume(ctx); err != nil {
+			return nil, err
+		}
+		if err := follower.followUnlessFrozen(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -259,7 +262,7 @@ func (s *Session) settle(ctx context.Context) error {
 	if err := s.saveSettled(); err != nil {
 		return err
 	}
-	return tree.RemoveAll(s.runDir(s.meta.Runs))
+	return s.retireRun()
 }
 
 // saveSettled saves the state after a run. If that is not durable, a power loss before the janitor's

@@ -16,6 +16,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
 	"github.com/wouldbe-cli/wouldbe/internal/fault"
+	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/policy"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
@@ -44,6 +45,11 @@ type meta struct {
 	// Runs counts the runs begun, and Start is when the last one began, by clock.Now.
 	Runs  int
 	Start int64
+	// FirstStart is what Start was first. A real file that has changed since then holds the user's work.
+	FirstStart int64
+	// StartPosition is where the user's HEAD was when the session was made, and Followed is where the
+	// session's HEAD, index and files were last known to be together.
+	StartPosition, Followed gitrepo.Position
 	// Unsettled means that the last run has not been taken stock of since it ended.
 	Unsettled bool
 	// LedgerSize is how long the log of bases was then.

@@ -18,6 +18,8 @@ type survey struct {
 	pairs   []base.Pair
 	plan    *change.Plan
 	repos   *repos
+	// againstReal means that the plan is of landing the session's changes on the real files.
+	againstReal bool
 }
 
 // capture lists what each area has touched, and records the bases of what is new in that.
@@ -99,7 +101,7 @@ func (s *Session) survey(ctx context.Context) (*survey, error) {
 }
 
 func (s *Session) surveyPairs(ctx context.Context, pairs []base.Pair, head tree.Reader) (v *survey, err error) {
-	v = &survey{places: s.places, pairs: pairs, repos: s.newRepos(head, s.baseOf(pairs))}
+	v = &survey{places: s.places, pairs: pairs, againstReal: true, repos: s.newRepos(head, s.baseOf(pairs))}
 	v.plan, err = change.New(ctx, pairs, planOptions(ctx, v.repos))
 	if err != nil {
 		return nil, err

@@ -100,7 +100,7 @@ func (a *app) race(ctx context.Context, w *session.Workspace, opts raceOptions, 
 	best := attempts[0]
 	var result *session.Result
 	if opts.yes && best.Passed {
-		result, err = best.s.Commit(ctx, session.CommitOptions{})
+		result, err = best.s.Commit(ctx, session.CommitOptions{Unattended: true})
 	}
 	if err != nil && a.json {
 		return err

@@ -129,7 +129,7 @@ func (a *app) afterRun(ctx context.Context, t target, opts runOptions, exit sess
 		if exit.Joined {
 			a.say("%s was running already, so this also commits what its other commands have written so far", t.s.Name())
 		}
-		return a.commitAfterRun(ctx, t, session.CommitOptions{})
+		return a.commitAfterRun(ctx, t, session.CommitOptions{Unattended: true})
 	}
 	ask := !opts.yes && !opts.keep && !opts.remove && !exit.Joined && a.canAsk()
 	if !ask && !opts.remove && !isTerminal(a.stderr) || exit.Joined && !opts.remove {

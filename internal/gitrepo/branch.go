@@ -47,7 +47,7 @@ func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, w
 	moves := r.refMoves()
 	c := r.withoutStandIns(r.checkouts(moves)[0])
 	r.addObjects()
-	tip := r.commitWork(c, worktree, work, message)
+	tip := r.newHistory().branchTip(c, func(on checkout) oid { return r.commitWork(on, worktree, work, message) })
 	if tip == "" {
 		r.fail(hint.New("there is nothing to put on a branch", "commit without --branch"))
 	}
@@ -138,11 +138,7 @@ func (r *review) commitWork(c checkout, worktree tree.Path, work []tree.Edit, me
 	if len(files) == 0 || r.err != nil {
 		return c.to
 	}
-	root := r.editTree(c.to, files)
-	if root == "" {
-		root = r.store("tree", nil)
-	}
-	commit := "tree " + string(root) + "\n"
+	commit := "tree " + string(r.rootTree(c.to, files)) + "\n"
 	if c.to != "" {
 		commit += "parent " + string(c.to) + "\n"
 	}
@@ -260,13 +256,6 @@ func (r *review) hashFiles(c checkout, worktree tree.Path, nodes map[string]tree
 	r.adoptObjects(s.dir.Join("git"))
 	r.fail(r.git.borrow(s.dir.Join("git/objects")))
 	return files
-}
-
-func modeOf(file tree.Node) uint32 {
-	if file.Perm&0o100 != 0 {
-		return modeExecutable
-	}
-	return modeFile
 }
 
 // editTree stores the trees that result from changes to a commit, and returns the top one, or ""

@@ -2,10 +2,12 @@ package gitrepo
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"os/exec"
 	"strconv"
@@ -175,6 +177,19 @@ func (b *Blobs) Get(id string) ([]byte, error) {
 	if !b.scratch.format.valid(id) {
 		return nil, fmt.Errorf("blob %q: %w", id, tree.ErrNoContent)
 	}
+	return b.read(id, math.MaxInt)
+}
+
+// At returns the bytes that a commit has at a path, relative to the work tree. If it has none there, or
+// more than limit, the error is tree.ErrNoContent.
+func (b *Blobs) At(p Position, path string, limit int) ([]byte, error) {
+	if !b.scratch.format.valid(p.Commit) || strings.ContainsAny(path, "\r\n") {
+		return nil, tree.ErrNoContent
+	}
+	return b.read(p.Commit+":"+path, limit)
+}
+
+func (b *Blobs) read(id string, limit int) ([]byte, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if _, err := io.WriteString(b.in, id+"\n"); err != nil {
@@ -187,6 +202,10 @@ func (b *Blobs) Get(id string) ([]byte, error) {
 	size, err := strconv.Atoi(strings.TrimSpace(header))
 	if err != nil {
 		return nil, fmt.Errorf("blob %s: %w", id, tree.ErrNoContent)
+	}
+	if size > limit {
+		_, err := b.out.Discard(size + 1)
+		return nil, cmp.Or(err, tree.ErrNoContent)
 	}
 	data := make([]byte, size+1)
 	if _, err := io.ReadFull(b.out, data); err != nil {

@@ -50,7 +50,7 @@ func (r *review) logIDs(line string) (from, to oid) {
 }
 
 func (r *review) writeLog(rel string, lines []string) {
-	old := r.live.lines(rel)
+	old, lines := r.live.lines(rel), r.withNewNames(lines)
 	if slices.Equal(old, lines) {
 		return
 	}

@@ -32,6 +32,8 @@ type Sides struct {
 	Pinned tree.Path
 	// Undo says that Base is what a commit landed and Head is what was there before it.
 	Undo bool
+	// Workspace is set for the repository of the session's own work tree.
+	Workspace *Workspace
 }
 
 // An Entry is one repository's change. Its strings are safe to print.
@@ -40,6 +42,8 @@ type Entry struct {
 	Summary []string
 	// Flags are reasons for care.
 	Flags []string
+	// TakenBack lists the files in which the session's commits take back lines that the user committed.
+	TakenBack []string
 	// Notes say where the result differs from what the session had, because of the user's own work.
 	Notes []string
 	// Conflict, if set, says why nothing can land. Edits is then empty.
@@ -110,12 +114,14 @@ type review struct {
 	edits map[tree.Path]tree.Edit
 	locks map[tree.Path]bool
 	needs map[oid]bool // objects that the edits refer to
+	// rewritten maps each of the session's commits that lands in another form to that one.
+	rewritten map[oid]oid
 }
 
 func newReview(ctx context.Context, sides Sides) *review {
 	r := &review{
 		Sides: sides, ctx: ctx, changed: map[string]bool{}, byClass: map[class][]string{}, worktrees: []string{""},
-		edits: map[tree.Path]tree.Edit{}, locks: map[tree.Path]bool{}, needs: map[oid]bool{},
+		edits: map[tree.Path]tree.Edit{}, locks: map[tree.Path]bool{}, needs: map[oid]bool{}, rewritten: map[oid]oid{},
 	}
 	r.base, r.head, r.live = r.newSide(sides.Base), r.newSide(sides.Head), r.newSide(sides.Live)
 	r.unknown = map[string]bool{}
@@ -179,6 +185,9 @@ func (r *review) finish() (Entry, error) {
 		e.Notes = nil
 		return e, nil
 	}
+	if len(e.TakenBack) > 0 {
+		e.Flags = append(e.Flags, text.Escape("takes back lines that you committed, in "+some(e.TakenBack)))
+	}
 	e.Empty = len(e.Summary) == 0 && len(e.Flags) == 0
 	e.Edits = slices.SortedFunc(maps.Values(r.edits), func(a, b tree.Edit) int { return a.Path.Compare(b.Path) })
 	for _, lock := range slices.SortedFunc(maps.Keys(r.locks), tree.Path.Compare) {
@@ -213,6 +222,7 @@ func (r *review) merge() {
 		r.refuse("you removed the repository, and the session changed it")
 	}
 	r.checkOperations(moves, checkouts)
+	r.newHistory().keepUsersCommits(moves, checkouts)
 	refs := r.mergeRefs(moves, checkouts)
 	for _, c := range checkouts {
 		r.mergeCheckout(c, refs)

@@ -13,7 +13,10 @@ import (
 // mergeIndex applies the session's changes to the user's index, entry by entry. HEAD leads to
 // before now, and to after once the edits land.
 func (r *review) mergeIndex(c checkout, before, after oid) {
-	if len(c.staged) > 0 {
+	if before != after && !c.moved() && len(c.staged) == 0 {
+		// The user has switched to a branch that the session moved and then left.
+		r.followBranch(c.worktree, before, after)
+	} else if len(c.staged) > 0 {
 		r.restage(c, r.base.index(c.worktree), r.head.index(c.worktree), before, after)
 	}
 }

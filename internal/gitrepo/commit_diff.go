@@ -1,0 +1,107 @@
+package gitrepo
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
+)
+
+// A fileChange is what differs at one path between two commits.
+type fileChange struct {
+	before, after version
+	// movedTo is the path that has after, if the file was renamed.
+	movedTo string
+}
+
+// changesBetween compares two commits, either of which may be "". The flag "-M" finds renames.
+func (r *review) changesBetween(from, to oid, flags ...string) map[string]fileChange {
+	changes := map[string]fileChange{}
+	if from == to {
+		return changes
+	}
+	args := slices.Concat([]string{"diff-tree", "-r", "-z", "--no-abbrev"}, flags, []string{r.treeName(from), r.treeName(to)})
+	for fields := records(r.ask("", args...)); len(fields) >= 2 && r.err == nil; fields = fields[2:] {
+		// A record is ":MODE MODE ID ID STATUS", and one path or, for a rename, two.
+		about, path := strings.Fields(strings.TrimPrefix(fields[0], ":")), fields[1]
+		c := fileChange{before: parseVersion(about[0], about[2]), after: parseVersion(about[1], about[3])}
+		if about[4][0] == 'R' {
+			fields = fields[1:]
+			c.movedTo = fields[1]
+		}
+		changes[path] = c
+	}
+	return changes
+}
+
+// treeName names a commit's tree for git, which knows the empty tree without having stored it.
+func (r *review) treeName(commit oid) string {
+	if commit == "" {
+		return strings.TrimSpace(r.ask("", "hash-object", "-t", "tree", "--stdin"))
+	}
+	return string(commit)
+}
+
+func parseVersion(octalMode, id string) version {
+	mode, err := strconv.ParseUint(octalMode, 8, 32)
+	if err != nil || mode == 0 {
+		return version{}
+	}
+	return version{uint32(mode), oid(id)}
+}
+
+// contents holds blobs by name.
+type contents map[oid][]byte
+
+// readBlobs reads versions with two git processes, however many they are. One that is too large for
+// text, or is not a blob that the repository has, stands in as a short binary one.
+func (r *review) readBlobs(versions []version) contents {
+	blobs := contents{}
+	for _, v := range versions {
+		if v.id != "" {
+			blobs[v.id] = []byte("\x00" + v.id)
+		}
+	}
+	if len(blobs) == 0 {
+		return blobs
+	}
+	var all, small strings.Builder
+	for id := range maps.Keys(blobs) {
+		all.WriteString(string(id) + "\n")
+	}
+	for line := range strings.Lines(r.ask(all.String(), "cat-file", "--buffer", "--batch-check")) {
+		if id, size, ok := parseBlobHeader(line); ok && size <= diff.MaxText {
+			small.WriteString(string(id) + "\n")
+		}
+	}
+	for out := r.ask(small.String(), "cat-file", "--buffer", "--batch"); out != ""; {
+		header, rest, _ := strings.Cut(out, "\n")
+		id, size, ok := parseBlobHeader(header)
+		if !ok || size >= len(rest) {
+			break
+		}
+		blobs[id], out = []byte(rest[:size]), rest[size+1:]
+	}
+	return blobs
+}
+
+// parseBlobHeader reads the line "ID blob SIZE".
+func parseBlobHeader(line string) (id oid, size int, ok bool) {
+	name, rest, isBlob := strings.Cut(strings.TrimSuffix(line, "\n"), " blob ")
+	size, err := strconv.Atoi(rest)
+	return oid(name), size, isBlob && err == nil
+}
+
+// mergeBase returns the latest commit that two have in common, or "".
+func (r *review) mergeBase(a, b oid) oid {
+	if a == "" || b == "" || r.repo() == nil {
+		return ""
+	}
+	out, err := r.git.run("", "merge-base", string(a), string(b))
+	if !refused(err) { // which is how git says that there is none
+		r.fail(err)
+	}
+	return oid(strings.TrimSpace(out))
+}

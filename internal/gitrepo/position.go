@@ -1,0 +1,113 @@
+package gitrepo
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A Position is where a work tree's HEAD is. The zero Position is unknown. Positions are stored.
+type Position struct {
+	// Head is "ref: " and a branch or, for a detached HEAD, the commit.
+	Head string
+	// Commit is empty on a branch that has none yet.
+	Commit string
+}
+
+func (p Position) branch() (name string, attached bool) { return value(p.Head).target() }
+
+// Short returns the start of the commit's name, for a message.
+func (p Position) Short() string { return oid(p.Commit).short() }
+
+// RealPosition returns the position of a real work tree, whose gitDirs are from Discover, or the zero
+// Position if it cannot be read. It runs git only for a repository whose refs are in a reftable.
+func RealPosition(ctx context.Context, gitDirs []tree.Path) Position {
+	if len(gitDirs) == 0 {
+		return Position{}
+	}
+	common := gitDirs[len(gitDirs)-1]
+	p := Position{Head: readPointer(gitDirs[0].Join("HEAD"))}
+	branch, attached := p.branch()
+	switch {
+	case branch == noBranch:
+		return askPosition(ctx, gitDirs[0])
+	case !attached:
+		p.Commit = p.Head
+	case !validRef(branch):
+		return Position{}
+	default:
+		if p.Commit = readPointer(common.Join(branch)); p.Commit == "" {
+			p.Commit = findPacked(common, branch)
+		}
+	}
+	if p.Commit != "" && !isCommitName(p.Commit) {
+		return Position{}
+	}
+	return p
+}
+
+func isCommitName(s string) bool { return formatSHA1.valid(s) || formatSHA256.valid(s) }
+
+// findPacked looks one ref up in a real packed-refs file, without parsing the others.
+func findPacked(common tree.Path, name string) string {
+	n, err := tree.Live().Stat(common.Join("packed-refs"))
+	if err != nil || n.Kind != tree.File || n.Size > maxMetadata {
+		return ""
+	}
+	data, err := n.Bytes()
+	before, _, found := bytes.Cut(data, []byte(" "+name+"\n"))
+	if err != nil || !found {
+		return ""
+	}
+	return string(before[bytes.LastIndexByte(before, '\n')+1:])
+}
+
+// askPosition has git read a reftable. Git refuses one query for a detached HEAD, and the other for a
+// branch with no commit.
+func askPosition(ctx context.Context, gitDir tree.Path) Position {
+	commit, _ := askUser(ctx, gitDir, "rev-parse", "--quiet", "--verify", "HEAD")
+	p := Position{Head: strings.TrimSpace(commit), Commit: strings.TrimSpace(commit)}
+	if branch, err := askUser(ctx, gitDir, "symbolic-ref", "--quiet", "HEAD"); err == nil {
+		p.Head = "ref: " + strings.TrimSpace(branch)
+	}
+	return p
+}
+
+// PositionAt works out from the real log of HEAD which commit was checked out at a time. It is for a
+// session that has not stored that. Without a log to go by, it returns the position now.
+func PositionAt(ctx context.Context, gitDirs []tree.Path, at time.Time) Position {
+	p := RealPosition(ctx, gitDirs)
+	if p == (Position{}) {
+		return p
+	}
+	r := newReview(ctx, Sides{Dir: gitDirs[len(gitDirs)-1], Base: tree.Live(), Head: tree.Live(), Live: tree.Live()})
+	for _, line := range slices.Backward(r.live.lines(r.worktreeOf(gitDirs[0]) + "logs/HEAD")) {
+		from, _ := r.logIDs(line)
+		if from == "" || from == r.format.zero() || logTime(line) < at.Unix() {
+			break
+		}
+		p.Commit = string(from)
+	}
+	return p
+}
+
+// logTime returns when a reflog entry was made, in seconds, or 0 if it is malformed.
+func logTime(line string) int64 {
+	about, _, _ := strings.Cut(line, "\t")
+	fields := strings.Fields(about)
+	seconds, _ := strconv.ParseInt(fields[max(len(fields)-2, 0)], 10, 64)
+	return seconds
+}
+
+// worktreeOf returns "" for the common directory, and "worktrees/NAME/" for a linked worktree's own.
+func (r *review) worktreeOf(gitDir tree.Path) string {
+	if gitDir.Dir() == r.Dir.Join("worktrees") {
+		return gitDir.Rel(r.Dir) + "/"
+	}
+	return ""
+}
