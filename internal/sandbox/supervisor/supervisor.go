@@ -167,6 +167,7 @@ func (s *supervisor) listen(fd int) {
 		FD: fd, InLower: s.view.InLower, Moving: &s.moving, Follow: s.follow, Warn: s.warn, Tidy: s.collect, Writable: s.config.Writable,
 		PassedFiles: s.config.PassedFiles,
 		ACLs:        s.acls,
+		Refresh:     s.view.Refresh,
 		Read:        func(path string) { tell(s.host, wire.Message{Op: wire.Read, Text: path}) },
 		Exec: func(path string, argv []string) {
 			tell(s.host, wire.Message{Op: wire.Exec, Text: path, Command: wire.Command{Argv: argv}})
