@@ -66,6 +66,11 @@ func (s *Session) ExportBundle(ctx context.Context, w io.Writer, sel Selection) 
 		if err != nil {
 			return err
 		}
+		if err := addFoundLFSObjects(ctx, all, repos); err != nil {
+			return err
+		} else if err := s.addContext(all, nil, v); err != nil {
+			return err
+		}
 		if err := s.slimBases(ctx, v, all.sorted()); err != nil {
 			return err
 		}
