@@ -6,26 +6,18 @@ import (
 	"fmt"
 )
 
-func (d *decision) fingerprint() string {
-	var all []byte
-	for _, c := range d.result("").Changes {
-		all = append(all, c.Fingerprint()...)
-	}
-	return "checked " + string(all)
-}
-
 // Check runs opts.Check on what the workspace would be after Commit, and changes nothing.
 func (s *Session) Check(ctx context.Context, opts CommitOptions) error {
 	_, err := s.check(ctx, opts)
 	return err
 }
 
-func (s *Session) check(ctx context.Context, opts CommitOptions) (fingerprint string, err error) {
-	trial, fingerprint, err := s.stageTrial(ctx, opts)
+func (s *Session) check(ctx context.Context, opts CommitOptions) (checked fingerprints, err error) {
+	trial, checked, err := s.stageTrial(ctx, opts)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	return fingerprint, trial.runOnce(ctx, opts.Check)
+	return checked, trial.runOnce(ctx, opts.Check)
 }
 
 // runOnce runs a check in a throwaway session, and drops that.
@@ -41,22 +33,22 @@ func (s *Session) runOnce(ctx context.Context, check Command) error {
 }
 
 // stageTrial makes a throwaway session that holds what a commit would write.
-func (s *Session) stageTrial(ctx context.Context, opts CommitOptions) (trial *Session, fingerprint string, err error) {
+func (s *Session) stageTrial(ctx context.Context, opts CommitOptions) (trial *Session, checked fingerprints, err error) {
 	leave, err := s.enter(ctx)
 	if err != nil {
-		return nil, "", err
+		return nil, nil, err
 	}
 	defer leave()
 	if err := s.hold(ctx); err != nil {
-		return nil, "", err
+		return nil, nil, err
 	}
 	d, err := s.decide(ctx, opts)
 	if err != nil {
-		return nil, "", err
+		return nil, nil, err
 	}
 	edits, err := d.review.v.plan.Edits(d.land, s.meta.Created)
 	if err != nil {
-		return nil, "", err
+		return nil, nil, err
 	}
 	for _, one := range d.landRepos {
 		edits = append(edits, one.Edits...)
@@ -72,5 +64,5 @@ func (s *Session) stageTrial(ctx context.Context, opts CommitOptions) (trial *Se
 		}
 		return trial.amend(ctx, amendments)
 	})
-	return trial, d.fingerprint(), err
+	return trial, d.fingerprints(), err
 }

@@ -88,7 +88,7 @@ func (s *Session) Commit(ctx context.Context, opts CommitOptions) (*Result, erro
 	c := &committer{s: s, opts: opts, spoilers: map[tree.Path]int{}}
 	if len(opts.Check.Args) > 0 {
 		var err error
-		if c.checked, err = s.check(ctx, opts); err != nil {
+		if c.bound, err = s.check(ctx, opts); err != nil {
 			return nil, err
 		}
 	}

@@ -98,8 +98,7 @@ type committer struct {
 	s    *Session
 	opts CommitOptions
 	// bound, unless nil, is what was checked or expected. No later plan may do anything else.
-	bound   fingerprints
-	checked string
+	bound fingerprints
 	// spoilers counts the plans that each directory has spoiled.
 	spoilers map[tree.Path]int
 }
@@ -110,7 +109,7 @@ func (c *committer) attempt(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.bound != nil && !c.bound.allow(d) || c.checked != "" && c.checked != d.fingerprint() {
+	if c.bound != nil && !c.bound.allow(d) {
 		return nil, failure(ErrStale, "the changes are no longer those that were checked; nothing was committed", "commit again")
 	}
 	if opts.Expect != "" {

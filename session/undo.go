@@ -34,6 +34,10 @@ func (w *Workspace) Undo(ctx context.Context, opts UndoOptions) (*Result, error)
 	if err := opts.OnConflict.check(); err != nil {
 		return nil, err
 	}
+	return w.changeRealFiles(ctx, func(ctx context.Context) (*Result, error) { return w.undoOnce(ctx, opts) })
+}
+
+func (w *Workspace) undoOnce(ctx context.Context, opts UndoOptions) (*Result, error) {
 	unlock, err := w.lock(ctx)
 	if err != nil {
 		return nil, err
@@ -80,7 +84,7 @@ func (w *Workspace) Undo(ctx context.Context, opts UndoOptions) (*Result, error)
 	}
 	result.ID, err = s.transact(ctx, entry{Kind: kind, Changes: u.entry.Changes, Undoes: u.id}, r.record, r.job)
 	result.Session = s.name
-	return result, err
+	return result, d.spoiled(err)
 }
 
 // kindOfUndo returns what undoing an entry is logged as. Undoing the undo of a commit commits again.
@@ -163,6 +167,9 @@ func (u *undoer) load() (err error) {
 		if u.receipt, err = commit.ReadReceipt(dir); err == nil && u.receipt == nil {
 			err = store.Damaged(string(dir.Join("receipt")), "is missing")
 		}
+	}
+	if err == nil {
+		u.record.Files = slices.DeleteFunc(u.record.Files, func(f fileRecord) bool { return u.receipt.Vanished[f.Path] })
 	}
 	slices.SortFunc(u.record.Files, func(a, b fileRecord) int { return a.Path.Compare(b.Path) })
 	return hint.With(err, fmt.Sprintf("no real file was touched; the versions that it replaced are under %s", dir))

@@ -52,6 +52,8 @@ type Receipt struct {
 	Shelves []tree.Path
 	// Modes holds the mode that each new version got from a filesystem that keeps no modes.
 	Modes map[tree.Path]uint32
+	// Vanished holds the files that the job was to delete and somebody else did. They are not kept.
+	Vanished map[tree.Path]bool
 }
 
 // Old returns where the version that p had before the job is kept, or "".
@@ -132,6 +134,9 @@ func Apply(ctx context.Context, job Job) error {
 		return err
 	}
 	receipt, err := plan.receipt(ctx)
+	if err == nil {
+		err = receipt.findVanished(ctx, job.Edits)
+	}
 	if err != nil {
 		return err
 	}
@@ -169,6 +174,8 @@ func recheck(ctx context.Context, edits []tree.Edit, linked bool) error {
 			case tree.Missing(err) && !e.Old.Exists():
 				gone = e.Path.Dir()
 				continue
+			case tree.Missing(err) && !e.New.Exists():
+				continue
 			case tree.Missing(err):
 				return changed(e.Path)
 			case err != nil:
@@ -177,6 +184,9 @@ func recheck(ctx context.Context, edits []tree.Edit, linked bool) error {
 			now, err := dir.Lstat(name)
 			if err != nil {
 				return err
+			}
+			if !now.Exists() && !e.New.Exists() {
+				continue
 			}
 			if linked && now.Links > e.Old.Links && now.Kind == tree.File && untouched(e.Old.Entry, now) {
 				continue

@@ -17,6 +17,8 @@ type piece struct {
 	node *tree.Node
 	// real is the path that it stands for.
 	real tree.Path
+	// next is the version that the real path gets.
+	next *tree.Entry
 }
 
 // pieces lists what staging must make: new versions, and copies of the old ones that no rename
@@ -26,10 +28,10 @@ func (p *plan) pieces() (fresh, copies []piece) {
 		for i := range s.edits {
 			e, rel := &s.edits[i], s.edits[i].Path.Rel(s.top().Path)
 			if e.New.Exists() && !s.donated {
-				fresh = append(fresh, piece{s.slot.Join(rel), &e.New, e.Path})
+				fresh = append(fresh, piece{s.slot.Join(rel), &e.New, e.Path, &e.New.Entry})
 			}
 			if e.Old.Exists() && (s.moved || s.site.stage != s.site.shelf) {
-				copies = append(copies, piece{s.kept.Join(rel), &e.Old, e.Path})
+				copies = append(copies, piece{s.kept.Join(rel), &e.Old, e.Path, &e.New.Entry})
 			}
 		}
 	}
@@ -132,7 +134,7 @@ func create(pieces []piece) error {
 		if err == nil {
 			err = dir.Create(name, *pc.node)
 		}
-		if err != nil {
+		if err != nil && !alreadyDeleted(pc.real, *pc.next) {
 			return &os.PathError{Op: "stage", Path: string(pc.real), Err: cause(err)}
 		}
 	}

@@ -198,6 +198,8 @@ func (p *plan) apply(ctx context.Context, steps []step) error {
 		err := m.apply(st)
 		if race, ok := errors.AsType[*RaceError](err); ok {
 			return race
+		} else if tree.Missing(err) && alreadyDeleted(st.Path, st.New) {
+			continue
 		} else if errors.Is(err, unix.EEXIST) || errors.Is(err, tree.ErrChanged) || tree.Missing(err) {
 			return changed(st.Path)
 		} else if err != nil {
