@@ -42,7 +42,7 @@ func (e *editor) apply(a amendment) (record base.Record, gone bool, err error) {
 	case rebase:
 		return a.Record, false, nil
 	case put:
-		return a.Record, false, e.put(p, s.blobs.Node(a.Head))
+		return a.Record, false, e.putVersion(p, a.Head)
 	}
 	live, err := tree.Live().Stat(p)
 	if err != nil {

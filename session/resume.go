@@ -1,17 +1,23 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // resume readies a stopped session for another run. On overlay it lets go of whatever no longer
 // differs from the real files, so that the command sees the user's later edits there.
 func (s *Session) resume(ctx context.Context) error {
+	// The next run's start would make the real files as they are now pass for the last run's bases.
+	if err := s.ledger.Unsaved(); err != nil {
+		return hint.With(err, cmp.Or(hint.Of(err), "discard some of the session's changes, or "+howToMakeRoom))
+	}
 	if err := s.storeDueCheckpoint(ctx); err != nil || !slices.ContainsFunc(s.areas, func(a area) bool { return a.Base() == nil }) {
 		return err
 	}

@@ -258,9 +258,13 @@ func (s *Session) settle(ctx context.Context) error {
 	if last := latest(touched); last.ctime >= s.meta.Start {
 		s.meta.Due = &Checkpoint{Time: time.Now(), Label: "after " + text.Command(s.meta.Command), Automatic: true}
 	}
+	// With its bases only in memory the session can be read, and whoever enters it next settles it again.
+	if s.ledger.Unsaved() != nil {
+		return nil
+	}
 	s.meta.Unsettled, s.meta.LedgerSize = false, s.ledger.Size()
 	if err := s.saveSettled(); err != nil {
-		return err
+		return unlessFull(err)
 	}
 	return s.retireRun()
 }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -130,7 +131,7 @@ func (w *Workspace) Session(name string) (*Session, error) {
 		case err != nil:
 			return nil, err
 		case len(names) == 0:
-			return nil, failure(ErrNotFound, fmt.Sprintf("there is no session in %s", w.root), w.whereElse("start one with `wouldbe run COMMAND`"))
+			return nil, failure(ErrNotFound, fmt.Sprintf("there is no session in %s", w.root), w.whereElse(cmp.Or(w.leftBehindHint(""), "start one with `wouldbe run COMMAND`")))
 		case len(names) > 1:
 			return nil, hint.New("there are several sessions: "+strings.Join(names, ", "), "name one with -s")
 		}
@@ -142,7 +143,7 @@ func (w *Workspace) Session(name string) (*Session, error) {
 	w.reap(name)
 	id, err := os.Readlink(string(w.nameLink(name)))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, failure(ErrNotFound, fmt.Sprintf("there is no session %s in %s", name, w.root), w.whereElse("`wouldbe list` shows the sessions"))
+		return nil, failure(ErrNotFound, fmt.Sprintf("there is no session %s in %s", name, w.root), w.whereElse(cmp.Or(w.leftBehindHint(name), "`wouldbe list` shows the sessions")))
 	} else if err != nil {
 		return nil, store.Damaged(string(w.nameLink(name)), "is not a symlink")
 	}
@@ -153,7 +154,8 @@ func (w *Workspace) Session(name string) (*Session, error) {
 func (w *Workspace) whereElse(otherwise string) string {
 	for dir := w.root; dir != "/"; {
 		dir = dir.Dir()
-		if names, _ := tree.Live().List(w.state.workspace(dir).Join("names")); len(names) > 0 {
+		stateDir, _ := w.state.find(dir, identityOf(dir))
+		if names, _ := tree.Live().List(stateDir.Join("names")); len(names) > 0 {
 			return fmt.Sprintf("a directory above has sessions; use them with -w %s", dir)
 		}
 	}
@@ -265,6 +267,9 @@ func (s *Session) load() error {
 	}
 	s.meta, s.running = m, s.isRunning()
 	s.ledger.Expect(m.LedgerSize)
+	if m.Unsettled && !readClaim(s.w.dir).inPlace() {
+		s.ledger.Withhold(s.w.errGone()) // the run's bases are not at this path any more
+	}
 	return s.openAreas()
 }
 

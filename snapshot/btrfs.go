@@ -70,7 +70,7 @@ func (btrfsBackend) Create(ctx context.Context, at Place, _ Progress) error {
 	if err != nil {
 		return err
 	}
-	return record{Since: since, Depth: depthBelow(at.Root, top)}.write(at.Dir)
+	return record{Since: since, Depth: depthBelow(at.Root, top), Below: []byte(at.Root.Rel(top))}.write(at.Dir)
 }
 
 // nestedBelow lists the subvolumes below root, relative to the top of the one that holds root.

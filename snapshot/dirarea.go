@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +26,7 @@ func openDirArea(at Place) (*dirArea, error) {
 	if err != nil {
 		return nil, err
 	}
-	rel := at.Root.Rel(r.top(at.Root))
+	rel := cmp.Or(string(r.Below), at.Root.Rel(r.top(at.Root)))
 	return &dirArea{
 		record: r, dir: at.Dir, skip: at.skipped(),
 		base: &tree.Root{Real: at.Dir.Join("base").Join(rel), At: at.Root},

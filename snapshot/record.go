@@ -23,6 +23,8 @@ type record struct {
 	Since int64 `json:"since"`
 	// Depth is how many directories Root lies below the top of what was snapshotted.
 	Depth int `json:"depth,omitempty"`
+	// Below is Root relative to that top, as it was then. If it is empty, Root's present names serve.
+	Below []byte `json:"below,omitempty"`
 	// Held is how many bytes of disk a copy took.
 	Held int64 `json:"held,omitempty"`
 	// Snapshot is the ZFS snapshot that is the base, and Clone the dataset that is the head, if any.

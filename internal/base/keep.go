@@ -5,6 +5,7 @@ import (
 	"io/fs"
 
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
+	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -77,6 +78,9 @@ func Keep(blobs *blob.Store, n tree.Node) (blob.Version, error) {
 		return blobs.Clone(n), nil
 	}
 	v, err := blobs.Keep(n)
+	if store.IsFull(err) {
+		return blob.Version{Entry: n.Entry}, nil
+	}
 	if errors.Is(err, tree.ErrChanged) || errors.Is(err, tree.ErrNoContent) || errors.Is(err, fs.ErrPermission) {
 		return blob.Version{Entry: n.Entry}, nil
 	}

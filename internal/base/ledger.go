@@ -81,6 +81,8 @@ type Ledger struct {
 	stale   bool
 	atLeast int64
 	err     error
+	// unsaved says why records are not stored. Those set since then last only until the next Expect.
+	unsaved error
 }
 
 // Open returns the ledger in a session's directory, not yet read.
@@ -91,7 +93,18 @@ func Open(dir string, blobs *blob.Store) *Ledger {
 
 // Expect says that other processes may have added records, and that the log is at least that long:
 // a record that has been lost would be made again from a later, wrong, real file.
-func (l *Ledger) Expect(size int64) { l.stale, l.atLeast = true, size }
+func (l *Ledger) Expect(size int64) {
+	if l.unsaved != nil {
+		*l = *Open(filepath.Dir(l.path), l.blobs)
+	}
+	l.stale, l.atLeast = true, size
+}
+
+// Withhold keeps new records in memory until the next Expect, which serves for reading. Sync returns why.
+func (l *Ledger) Withhold(why error) { l.unsaved = why }
+
+// Unsaved returns why records are only in memory, after a full disk or Withhold, or else nil.
+func (l *Ledger) Unsaved() error { return l.unsaved }
 
 // load reads the log when a record is first needed, so that discarding or forking a large session
 // does not. Get and Paths cannot report its error, so Set and Sync keep doing that.
@@ -133,8 +146,12 @@ func (l *Ledger) Set(records []Record) error {
 		return err
 	}
 	for batch := range slices.Chunk(records, 8192) {
-		if err := l.log.Append(batch); err != nil {
-			return err
+		if l.unsaved == nil {
+			if err := l.log.Append(batch); store.IsFull(err) {
+				l.unsaved = err
+			} else if err != nil {
+				return err
+			}
 		}
 		l.log.Skip()
 		l.take(batch)
@@ -159,7 +176,7 @@ func (l *Ledger) Paths() []tree.Path {
 
 // Sync makes the records and their contents durable.
 func (l *Ledger) Sync() error {
-	if err := errors.Join(l.err, l.blobs.Sync()); err != nil {
+	if err := errors.Join(l.err, l.unsaved, l.blobs.Sync()); err != nil {
 		return err
 	}
 	if err := store.Sync(l.path); errors.Is(err, fs.ErrNotExist) {
