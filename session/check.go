@@ -46,10 +46,11 @@ func (s *Session) stageTrial(ctx context.Context, opts CommitOptions) (trial *Se
 	if err != nil {
 		return nil, nil, err
 	}
-	edits, err := d.review.v.plan.Edits(d.land, s.meta.Created)
+	edits, touches, err := commitEdits(s, d)
 	if err != nil {
 		return nil, nil, err
 	}
+	edits = append(edits, asEdits(touches)...)
 	for _, one := range d.landRepos {
 		edits = append(edits, one.Edits...)
 	}

@@ -229,5 +229,5 @@ func (s *Session) planRewind(ctx context.Context, state manifest, paths []string
 			amendments = append(amendments, unchangedDir(dir))
 		}
 	}
-	return amendments, f.unmatched()
+	return outdateBuilds(s, v, amendments), f.unmatched()
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/commit"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/mtime"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -21,6 +22,8 @@ type record struct {
 	Amendments []amendment
 	// Priors say how the session was before each of the Amendments.
 	Priors []prior
+	// Touches are applied to real files once Files have landed. They are not undone.
+	Touches []mtime.Touch
 }
 
 // A fileRecord is one edit of a real path. The receipt says where Before is kept.
@@ -102,7 +105,7 @@ func (r *recorder) addFiles(ctx context.Context, edits []tree.Edit, repository b
 			if inAny(e.Path, private) {
 				return hint.New(fmt.Sprintf("%s is wouldbe's own state", e.Path), "leave it out with --exclude")
 			}
-			*f = fileRecord{e.Path, e.Old.Entry, blob.Version{Entry: e.New.Entry}, repository, r.donated(e.Path)}
+			*f = fileRecord{e.Path, e.Old.Entry, blob.Version{Entry: e.New.Entry, Digest: e.New.Digest}, repository, r.donated(e.Path)}
 			if !f.Donated && !r.s.places.scratch(e.Path) {
 				f.After, err = base.Keep(r.s.blobs, e.New)
 			}
@@ -122,10 +125,11 @@ func (r *recorder) donated(p tree.Path) bool {
 
 func (r *recorder) land(ctx context.Context, d *decision, ends bool) error {
 	s, v := r.s, d.review.v
-	edits, err := v.plan.Edits(d.land, s.meta.Created)
+	edits, touches, err := commitEdits(s, d)
 	if err != nil {
 		return err
 	}
+	r.Touches = touches
 	if ends && !slices.ContainsFunc(d.landRepos, func(one *repo) bool { return one.Whole }) {
 		if err := r.findDonors(v, edits); err != nil {
 			return err

@@ -246,6 +246,7 @@ func (w *Workspace) finish(ctx context.Context, id int, s *Session, rec *record,
 	if err := recordImposedModes(w.entryDir(id), rec, receipt); err != nil {
 		return nil, err
 	}
+	applyTouches(w, rec.Touches)
 	if err := restamp(rec.Amendments, receipt); err != nil {
 		return nil, err
 	}

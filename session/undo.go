@@ -12,6 +12,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/commit"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/mtime"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -237,6 +238,7 @@ func (u *undoer) planFiles(ctx context.Context) (*decision, error) {
 	if err != nil {
 		return nil, err
 	}
+	v.plan.Workspace = s.w.root
 	v.plan.MarkInUse()
 	r := s.present(v)
 	ch, err := r.choose(Selection{})
@@ -303,11 +305,11 @@ func (u *undoer) restored() (map[tree.Stamp]tree.Stamp, error) {
 // stage fills in the job. Old versions go back by rename, so that they are the same inodes again.
 // What they replace is then on the undone entry's shelf, so that is not for the user's own work.
 func (u *undoer) stage(ctx context.Context, r *recorder, d *decision) error {
-	edits, err := d.review.v.plan.Edits(d.land, 0)
+	edits, touches, err := timedEdits(u.s, d, mtime.Landing{})
 	if err != nil {
 		return err
 	}
-	r.job.Donors = map[tree.Path]tree.Path{}
+	r.Touches, r.job.Donors = touches, map[tree.Path]tree.Path{}
 	plan := d.review.v.plan
 	for _, e := range edits {
 		kept, ok := u.receipt.Kept[e.Path]

@@ -5,10 +5,9 @@ import (
 	"io/fs"
 	"sync/atomic"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
+	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -57,6 +56,9 @@ func (a *Allowance) keep(blobs *blob.Store, n tree.Node) (blob.Version, error) {
 		return a.cloneOrDigest(blobs, n), nil
 	}
 	v, err := blobs.Keep(n)
+	if store.IsFull(err) {
+		return a.Digest(n), nil // reading and discarding must work on a full disk
+	}
 	if errors.Is(err, tree.ErrChanged) || errors.Is(err, tree.ErrNoContent) || errors.Is(err, fs.ErrPermission) {
 		return blob.Version{Entry: n.Entry}, nil
 	}
@@ -80,11 +82,7 @@ func (a *Allowance) keepDeleted(blobs *blob.Store, n tree.Node, projectFile bool
 		wanted = spend(&a.deletedOther, n.Size, deletedOtherBudget)
 	}
 	if wanted {
-		// Deleting files must work on a full disk, where a digest has to do.
-		v, err := a.keep(blobs, n)
-		if !errors.Is(err, unix.ENOSPC) && !errors.Is(err, unix.EDQUOT) {
-			return v, err
-		}
+		return a.keep(blobs, n)
 	}
 	if !projectFile {
 		return blob.Version{Entry: n.Entry}, nil

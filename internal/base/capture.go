@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -30,7 +29,7 @@ type capture struct {
 	*Ledger
 	run     Run
 	touches []snapshot.Touch
-	deleted atomic.Int64
+	spent   Allowance
 	// whiteouts means that the session has removed something real, or moved it.
 	whiteouts bool
 	mu        sync.Mutex

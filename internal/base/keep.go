@@ -1,23 +1,14 @@
 package base
 
 import (
-	"errors"
-	"io/fs"
-
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
-	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-const (
-	// maxKept is the largest base whose content is copied. A larger one is kept by reflink or else
-	// known by its stamp, and conflicts if both sides change it.
-	maxKept = 16 << 20
-	// deletedBudget bounds the content kept, at one capture, of files that the session deleted. That
-	// content only tells a file that was rewritten from one that was changed.
-	deletedBudget = 4 << 20
-)
+// maxKept is the largest base whose content is copied. A larger one is kept by reflink or else known
+// by its digest, and conflicts if both sides change it.
+const maxKept = 16 << 20
 
 // keep stores the real version. whole is false if that changed while it was read.
 func (c *capture) keep(live *tree.Cursor, t *snapshot.Touch, now tree.Node) (v blob.Version, whole bool, err error) {
@@ -25,11 +16,13 @@ func (c *capture) keep(live *tree.Cursor, t *snapshot.Touch, now tree.Node) (v b
 	switch {
 	case now.Kind != tree.File || c.run.Scratch(t.Path):
 		return v, true, nil
-	case t.Head.Kind != tree.File && c.deleted.Add(now.Size+4096) > deletedBudget:
-		return v, true, nil
+	case t.Head.Kind == tree.File:
+		v, err = c.spent.keep(c.blobs, now)
+	default:
+		v, err = c.spent.keepDeleted(c.blobs, now, c.run.ProjectFile != nil && c.run.ProjectFile(t.Path))
 	}
-	if v, err = Keep(c.blobs, now); err != nil {
-		return v, false, err
+	if stampOnly := v.Ref.File == "" && v.Digest == ""; err != nil || stampOnly && t.Head.Kind != tree.File {
+		return v, err == nil, err
 	}
 	dir, name, err := live.Parent(t.Path)
 	if err != nil {
@@ -71,18 +64,6 @@ func (c *capture) noteUnchanged(touches []snapshot.Touch) error {
 	return c.Set(notes)
 }
 
-// Keep stores a version that a merge may need. One over 16 MiB is kept by reflink, or else is
-// known only by its stamp, as is one that cannot be read.
-func Keep(blobs *blob.Store, n tree.Node) (blob.Version, error) {
-	if n.Size > maxKept {
-		return blobs.Clone(n), nil
-	}
-	v, err := blobs.Keep(n)
-	if store.IsFull(err) {
-		return blob.Version{Entry: n.Entry}, nil
-	}
-	if errors.Is(err, tree.ErrChanged) || errors.Is(err, tree.ErrNoContent) || errors.Is(err, fs.ErrPermission) {
-		return blob.Version{Entry: n.Entry}, nil
-	}
-	return v, err
-}
+// Keep stores a version that a merge may need. One over 16 MiB is kept by reflink, or else by its
+// digest. One over 2 GiB may be known only by its stamp, as is one that cannot be read.
+func Keep(blobs *blob.Store, n tree.Node) (blob.Version, error) { return new(Allowance).keep(blobs, n) }
