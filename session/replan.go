@@ -117,6 +117,11 @@ func (c *committer) attempt(ctx context.Context) (*Result, error) {
 	}
 	c.avoidBusy(d)
 	result := d.result(s.name)
+	if opts.Unattended {
+		if err := refuseTakeBacks(result.Changes); err != nil {
+			return nil, err
+		}
+	}
 	if opts.DryRun {
 		return result, nil
 	}
