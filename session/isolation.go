@@ -30,7 +30,7 @@ const (
 // cacheVariables point tools at a directory for their caches, when home cannot be written.
 func cacheVariables() map[string]string {
 	return map[string]string{
-		"XDG_CACHE_HOME": "", "npm_config_cache": "npm", "YARN_CACHE_FOLDER": "yarn", "PNPM_HOME": "pnpm",
+		"XDG_CACHE_HOME": "", "npm_config_cache": "npm", "YARN_CACHE_FOLDER": "yarn",
 		"GOCACHE": "go-build", "GOMODCACHE": "go-mod", "GRADLE_USER_HOME": "gradle", "CCACHE_DIR": "ccache",
 	}
 }
@@ -44,6 +44,7 @@ func (s *Session) captures() []tree.Path {
 	if sandbox.OwnsMachine() {
 		paths = append(paths, "/")
 	}
+	paths = append(paths, storeCaptures(s.meta.Policy.StoreLayouts, paths, s.places.policy.passed)...)
 	slices.SortFunc(paths, tree.Path.Compare)
 	return slices.DeleteFunc(slices.Compact(paths), func(p tree.Path) bool { return s.areaOf(p) == nil || !exists(p) })
 }
@@ -54,6 +55,10 @@ func (w *Workspace) foreignMark() string { return string(w.dir.Join("foreign")) 
 // isolate says in spec what the command sees.
 func (s *Session) isolate(spec *sandbox.Spec) error {
 	spec.Mask, spec.ForeignMark = asStrings(s.w.state.private()), s.w.foreignMark()
+	stores := newPnpmSetup(s, spec)
+	if stores != nil && s.meta.Isolation == full {
+		stores.keepStores()
+	}
 	mounts := map[*area]snapshot.Mount{}
 	for _, p := range s.captures() {
 		a := s.areaOf(p)
@@ -88,24 +93,28 @@ func (s *Session) isolate(spec *sandbox.Spec) error {
 			return err
 		}
 	}
+	head, inside := mounts[&s.areas[0]].Bind, private
 	if s.meta.Isolation == confined {
-		head := mounts[&s.areas[0]].Bind
 		spec.Captures, spec.Confine = nil, &sandbox.Confine{Writable: []string{string(head), string(private)}}
 		if dir := tree.Path(spec.Dir); dir.In(s.w.root) {
 			spec.Dir = string(head.Join(dir.Rel(s.w.root)))
 			spec.Env = setEnv(spec.Env, "PWD", spec.Dir)
 		}
 	} else {
-		private = s.bindPrivate(spec, private)
+		inside = s.bindPrivate(spec, private)
 	}
-	spec.Env = setEnv(spec.Env, "TMPDIR", string(private.Join("tmp")))
+	spec.Env = setEnv(spec.Env, "TMPDIR", string(inside.Join("tmp")))
 	for name, dir := range standIns {
-		spec.Env = setEnv(spec.Env, name, string(private.Join(dir)))
+		spec.Env = setEnv(spec.Env, name, string(inside.Join(dir)))
 	}
 	for name, dir := range cacheVariables() {
-		spec.Env = setEnv(spec.Env, name, string(private.Join("cache").Join(dir)))
+		spec.Env = setEnv(spec.Env, name, string(inside.Join("cache").Join(dir)))
 	}
-	return nil
+	if stores == nil {
+		spec.Env = setEnv(spec.Env, "PNPM_HOME", string(inside.Join(privatePnpmHome)))
+		return nil
+	}
+	return stores.replaceStores(head, private, inside)
 }
 
 // bindPrivate puts the session's private directory over each temporary one that hides nothing of

@@ -13,6 +13,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/activity"
 	"github.com/wouldbe-cli/wouldbe/internal/agent"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/pnpm"
 	"github.com/wouldbe-cli/wouldbe/internal/policy"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
@@ -29,6 +30,7 @@ type guard struct {
 	recorder *activity.Recorder
 	network  *network
 	group    sync.WaitGroup
+	started  bool
 }
 
 // newGuard adds the policy to spec, just before the sandbox starts. The session is entered.
@@ -38,6 +40,14 @@ func (s *Session) newGuard(spec *sandbox.Spec) (g *guard, err error) {
 	spec.Env, spec.NoRenameTrap = p.Environ(spec.Env, string(s.meta.Home)), p.NoRenameTrap
 	if err := errors.Join(s.restrictView(spec), g.share(spec)); err != nil {
 		return nil, err
+	}
+	begin := spec.BeforeExec
+	spec.BeforeExec = func() error {
+		err := begin()
+		if err == nil {
+			switchStores(s, pnpm.UseStandIns)
+		}
+		return err
 	}
 	if p.Trace || p.Net.Proxied() {
 		g.recorder = activity.NewRecorder(s.activityFile(), p.Trace, p.Net.Proxied())
@@ -162,6 +172,7 @@ func (s *Session) rescueLogins() {
 
 // start is called once the command runs. ctx ends with the run, and abort ends the run.
 func (g *guard) start(ctx context.Context, box *sandbox.Sandbox, abort context.CancelCauseFunc) {
+	g.started = true
 	if g.network != nil {
 		g.network.start(ctx, box)
 		g.group.Go(func() { g.network.follow(ctx, abort) })
@@ -208,6 +219,9 @@ func (g *guard) watchLogins(ctx context.Context) error {
 // stop is called when the sandbox has ended, or did not start, and start's context is done.
 func (g *guard) stop() (err error) {
 	g.group.Wait()
+	if !g.started { // A run that did not start is never settled.
+		switchStores(g.s, pnpm.UseRealStores)
+	}
 	if g.network != nil {
 		err = g.network.close()
 	}
@@ -241,6 +255,7 @@ func (g *guard) tellOfRefusals(hosts []activity.Host) {
 // settlePolicy is called once after each run, also one that was killed, before the head is read,
 // discarded or removed. The session is entered. A failure must not make the session unusable.
 func (s *Session) settlePolicy() {
+	switchStores(s, pnpm.UseRealStores)
 	if err := errors.Join(s.sharer().Finish(s.head()), s.meta.Policy.State.ReturnLogins(s.dir.Join("private"))); err != nil {
 		s.w.notify("%v; the session %s keeps its copy until it is discarded", err, s.name)
 	}

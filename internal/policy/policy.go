@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/agent"
+	"github.com/wouldbe-cli/wouldbe/internal/pnpm"
+	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // Mode is how much of the network a session has. The zero Mode is Open.
@@ -63,6 +65,11 @@ type Policy struct {
 	SetEnv []string
 	// Logins are those of all known agents. They are secrets to a session that does not share them.
 	Logins []string
+
+	// StoreLayouts are the directories of pnpm's stores that runs have been given. They are caches.
+	StoreLayouts []tree.Path
+	// StoreStandIns took the place of those stores in the latest run, which had no overlay.
+	StoreStandIns []pnpm.StandIn
 }
 
 // A Rule is one value of one key, as a flag or a file spells it.
