@@ -44,7 +44,7 @@ func (r *review) write(rel string, data []byte) {
 // plainFile follows the objects directory, which shows the umask and core.sharedRepository.
 func (r *review) plainFile() tree.Node {
 	dir := r.live.stat("objects")
-	return tree.Node{Entry: tree.Entry{Kind: tree.File, Perm: dir.Perm & 0o666, UID: dir.UID, GID: dir.GID}}
+	return tree.Node{Entry: tree.Entry{Kind: tree.File, Perm: dir.Perm & 0o666, UID: dir.UID, GID: dir.GID, Xattrs: inheritedACL(dir.Entry, dir.Perm&0o666)}}
 }
 
 func (r *review) removeFile(rel string) {

@@ -232,7 +232,7 @@ func (r *review) adoptObjects(gitDir tree.Path) {
 	like := r.plainFile()
 	r.fail(tree.Walk(tree.Live(), gitDir.Join("objects"), func(p tree.Path, n tree.Node) error {
 		if rel := p.Rel(gitDir); n.Kind == tree.File && holdsObjects(rel) && !r.live.stat(rel).Exists() {
-			n.Perm, n.UID, n.GID, n.Xattrs = like.Perm&0o444, like.UID, like.GID, ""
+			n.Perm, n.UID, n.GID, n.Xattrs = like.Perm&0o444, like.UID, like.GID, inheritedACL(r.live.stat("objects").Entry, like.Perm&0o444)
 			r.put(rel, n)
 		}
 		return nil
