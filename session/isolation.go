@@ -114,7 +114,7 @@ func (s *Session) isolate(spec *sandbox.Spec) error {
 		spec.Env = setEnv(spec.Env, "PNPM_HOME", string(inside.Join(privatePnpmHome)))
 		return nil
 	}
-	return stores.replaceStores(head, private, inside)
+	return stores.replaceStores(head, inside)
 }
 
 // bindPrivate puts the session's private directory over each temporary one that hides nothing of

@@ -166,15 +166,15 @@ func storeCaptures(layouts, captured, passed []tree.Path) (more []tree.Path) {
 }
 
 // replaceStores serves a session in which only the workspace's copy and a private directory can be
-// written. head is the copy. The command sees the directory private at privateInside.
-func (p *pnpmSetup) replaceStores(head, private, privateInside tree.Path) error {
+// written. head is the copy, and privateInside is where the command sees that directory.
+func (p *pnpmSetup) replaceStores(head, privateInside tree.Path) error {
 	if p.searchForProject(); p.project == "" {
 		p.spec.Env = setEnv(p.spec.Env, "PNPM_HOME", string(privateInside.Join(privatePnpmHome)))
 	}
 	s := p.s
-	if s.meta.Isolation == confined && p.mayInstall() {
-		// pnpm 12 keeps locks there, or else in /tmp whatever TMPDIR says. Neither real one can be written.
-		p.spec.Env = setEnv(p.spec.Env, "XDG_RUNTIME_DIR", string(private.Join("tmp")))
+	if p.mayInstall() && !p.hasRuntimeDir() {
+		// pnpm 12 keeps locks there, or else in /tmp whatever TMPDIR says. The real ones cannot be written.
+		p.spec.Env = setEnv(p.spec.Env, "XDG_RUNTIME_DIR", string(privateInside.Join("tmp")))
 	}
 	var standIns []pnpm.StandIn
 	for _, store := range p.stores() {
@@ -207,6 +207,12 @@ func (p *pnpmSetup) replaceStores(head, private, privateInside tree.Path) error 
 	}
 	s.meta.Policy.StoreStandIns = standIns
 	return nil
+}
+
+// hasRuntimeDir reports whether the sandbox makes a private $XDG_RUNTIME_DIR for the command.
+func (p *pnpmSetup) hasRuntimeDir() bool {
+	inRun := func(pair string) bool { return strings.HasPrefix(pair, "XDG_RUNTIME_DIR=/run/user/") }
+	return p.s.meta.Isolation != confined && slices.ContainsFunc(p.spec.Env, inRun)
 }
 
 // isStore reports whether dir exists and has only layouts in it, so that a mount on it hides nothing else.
