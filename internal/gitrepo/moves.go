@@ -159,7 +159,14 @@ func (r *review) checkouts(moves map[string]move) []checkout {
 // sawSwitch reports whether the user's switch to now came before all that the session did to HEAD.
 func (r *review) sawSwitch(worktree string, now value) bool {
 	log := worktree + "logs/HEAD"
-	if r.Undo || !r.changed[log] || !bytes.HasPrefix(r.head.read(log), r.live.read(log)) {
+	if r.Undo || !r.changed[log] {
+		return false
+	}
+	added, hasUsersLog := bytes.CutPrefix(r.head.read(log), r.live.read(log))
+	// A session whose HEAD was kept back has the user's log too, but went on from another commit.
+	from, _ := r.logIDs(string(added))
+	keptBack := r.base.loose(worktree+"HEAD").id() == from && from != peel(now, r.live.ref)
+	if !hasUsersLog || from != "" && keptBack {
 		return false
 	}
 	branch, _ := now.target()
