@@ -63,7 +63,11 @@ func (s *scene) watch() {
 	}
 	go func() { done <- w.Run(ctx) }()
 	s.Cleanup(func() { cancel(); s.check(<-done) })
-	<-s.changed
+	for scanned := false; !scanned; time.Sleep(time.Millisecond) {
+		var err error
+		_, scanned, err = OpenHistory(string(s.state), noRepository{}).sightings(s.root)
+		s.check(err)
+	}
 }
 
 // save changes a file as the user, and waits until the watcher has seen that version.

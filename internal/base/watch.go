@@ -70,6 +70,8 @@ type watcher struct {
 	// scanRoom is what is left of scanBudget.
 	scanRoom            int64
 	saves, ignoredSaves *budget
+	// foundChange means that the scan has met something that changed after the run began.
+	foundChange bool
 	// scanned is false during the first scan.
 	scanned, warnedOfScan, warnedOfBudget bool
 }
@@ -106,8 +108,11 @@ func (w Watch) Run(ctx context.Context) (err error) {
 	if err := s.flush(); err != nil || ctx.Err() != nil {
 		return err
 	}
-	s.scanned = true
-	w.Changed()
+	// Showing changes renumbers the inodes that the session has copied up, which can upset a git that is
+	// comparing them with its index. So it is not done for nothing.
+	if s.scanned = true; s.foundChange || s.warnedOfScan {
+		w.Changed()
+	}
 	return s.follow(ctx)
 }
 
@@ -190,6 +195,7 @@ func (s *watcher) scanDir(ctx context.Context, at tree.Path, stampOnly bool) (su
 		}
 	}
 	if n, err := tree.Live().Stat(at); err == nil && !s.scanned {
+		s.foundChange = s.foundChange || n.Ctime >= s.Start
 		s.batch = append(s.batch, sighting{Path: at, Version: blob.Version{Entry: n.Entry}, Listed: true, Late: n.Btime >= s.Start})
 		if slices.Contains(s.Roots, at) {
 			s.last[at] = n.Entry
@@ -226,6 +232,7 @@ func (s *watcher) see(p tree.Path, n tree.Node, stampOnly bool) (err error) {
 		return nil
 	}
 	seen := sighting{Path: p, Version: blob.Version{Entry: n.Entry}, Late: !s.scanned && n.Ctime >= s.Start}
+	s.foundChange = s.foundChange || seen.Late
 	if n.Kind == tree.File && !s.scanned {
 		seen.Git = s.Repo.Clean(p, n.Entry)
 	}
