@@ -42,6 +42,7 @@ func (s *Session) newPlaces() *places {
 			p.caches = append(p.caches, tree.Path(filepath.Clean(dir)))
 		}
 	}
+	p.caches = append(p.caches, s.meta.Policy.StoreLayouts...)
 	p.caches = append(p.caches, "/var/cache", "/tmp/node-compile-cache")
 	p.caches = slices.DeleteFunc(p.caches, func(dir tree.Path) bool { return p.workspace.In(dir) || p.home.In(dir) })
 	p.histories = sync.OnceValue(namedHistories)
