@@ -2,6 +2,7 @@ package session
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/internal/change"
@@ -54,11 +55,15 @@ func (r *Review) decide(ch *chosen, choice OnConflict, label string) (*decision,
 		}
 		switch {
 		case choice == KeepReal:
-			d.drop[c] = c.Live
+			for _, end := range withPartner(c) {
+				d.drop[end] = end.Live
+			}
 			fallthrough
 		case choice == Skip:
-			delete(d.land, c)
-			delete(d.parts, c)
+			for _, end := range withPartner(c) {
+				delete(d.land, end)
+				delete(d.parts, end)
+			}
 		case markable:
 			d.land[c] = &marked
 		case c.InUse, choice != KeepSession && !c.Implied:
@@ -96,6 +101,7 @@ func (r *Review) decide(ch *chosen, choice OnConflict, label string) (*decision,
 		}
 	}
 	r.v.repos.tie(plan, ch.repos, d.land, resultOf)
+	maps.DeleteFunc(d.land, func(c *change.Change, _ *tree.Node) bool { return c.Vacated() })
 	return d, nil
 }
 

@@ -41,6 +41,8 @@ type prior struct {
 	Base base.Record
 	// Head is the version that the amendment replaced with Left, unless it left the head alone.
 	Head, Left blob.Version
+	// MovedTo is where the path's change landed, if the user had renamed it.
+	MovedTo tree.Path
 }
 
 var recordFormat = store.Format[record]{Name: "record", Version: 1}
@@ -72,9 +74,11 @@ func (s *Session) carryOut(ctx context.Context, d *decision, e entry) (int, erro
 	if err := r.land(ctx, d, e.Ends); err != nil {
 		return 0, err
 	}
+	s.spareRenamed(d)
 	if err := r.drop(d); err != nil {
 		return 0, err
 	}
+	r.keepVacatedDeletions(d.review.v.plan)
 	return s.transact(ctx, e, r.record, r.job)
 }
 
@@ -141,7 +145,11 @@ func (r *recorder) land(ctx context.Context, d *decision, ends bool) error {
 	}
 	for _, f := range r.Files {
 		if c := v.plan.Find(f.Path); c != nil && !f.Donated {
-			if err := r.landed(v, c, d.land[c], f.After, d.parts[c] != nil); err != nil {
+			note := r.landed
+			if c.Move != nil && c == c.Move.To {
+				note = r.landedMove
+			}
+			if err := note(v, c, d.land[c], f.After, d.parts[c] != nil); err != nil {
 				return err
 			}
 		}

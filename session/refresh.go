@@ -57,6 +57,9 @@ func (s *Session) refreshFiles(ctx context.Context) (r Refreshed, err error) {
 	// Where the session has its own change, a directory must stay for it.
 	held := map[tree.Path]bool{}
 	for _, c := range slices.Concat(v.plan.Changes, v.plan.Raw) {
+		if c.Vacated() && mergesCleanly(c) {
+			continue
+		}
 		for p := c.Path; !held[p]; p = p.Dir() {
 			held[p] = true
 		}
@@ -107,17 +110,22 @@ func (s *Session) refreshFiles(ctx context.Context) (r Refreshed, err error) {
 }
 
 // mergeIntoHead returns the amendments that bring the user's edits into those of changes that merge
-// cleanly. The session then has both sides' edits, based on the real files as they are now.
+// cleanly. The session then has both sides' edits, based on the real files as they are now. Either end
+// of a merged rename stands for both.
 func (s *Session) mergeIntoHead(changes []*change.Change) (amendments []amendment, err error) {
+	done := map[*change.Change]bool{}
 	for _, c := range changes {
-		if c.Conflict != "" || c.Result == c.Head {
+		unmerged := c.Result == c.Head && c.Move == nil
+		if done[c] || unmerged || !mergesCleanly(c) {
 			continue
 		}
-		a, err := s.putting(c.Path, *c.Result, *c.Live)
-		if err != nil {
-			return nil, err
+		for _, end := range withPartner(c) {
+			a, err := s.takingIn(end)
+			if err != nil {
+				return nil, err
+			}
+			amendments, done[end] = append(amendments, a), true
 		}
-		amendments = append(amendments, a)
 	}
 	return amendments, nil
 }

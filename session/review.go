@@ -122,7 +122,8 @@ func (c *Change) stamp(h hash.Hash) {
 		if file == nil {
 			continue
 		}
-		for _, n := range []*tree.Node{file.Live, file.Head} {
+		_, live, head := file.Versions()
+		for _, n := range []*tree.Node{live, head} {
 			if n.IsDir() {
 				fmt.Fprint(h, n.Perm, n.Xattrs, n.UID)
 			} else {
@@ -205,7 +206,7 @@ func (r *Review) WithDirectories() *Review {
 		if c.RemovesDir() {
 			dir.Status, dir.Section = Deleted, SectionDeleted
 		}
-		if c.Implied {
+		if c.Implied && !c.Vacated() {
 			whole.Changes = append(whole.Changes, dir)
 		}
 	}

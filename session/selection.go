@@ -69,9 +69,19 @@ type chosen struct {
 }
 
 func (ch *chosen) addWhole(c *Change) {
-	ch.whole[c.file] = true
-	if c.from != nil {
-		ch.whole[c.from] = true
+	for _, file := range []*change.Change{c.file, c.from} {
+		if file != nil {
+			ch.addFile(file)
+		}
+	}
+}
+
+// addFile chooses a change, and the other end if it is a merged rename: the deletion alone would lose
+// the edits that the other end carries.
+func (ch *chosen) addFile(c *change.Change) {
+	ch.whole[c] = true
+	if other := c.Partner(); other != nil && (other.Vacated() || !other.Implied) {
+		ch.whole[other] = true
 	}
 }
 
@@ -86,9 +96,17 @@ func (r *Review) choose(sel Selection) (*chosen, error) {
 	}
 	ch := &chosen{map[*change.Change]bool{}, map[*change.Change]*Part{}, map[*repo]bool{}, map[*change.Change]*change.Change{}}
 	for _, c := range r.v.plan.Changes {
+		isDir := c.Live.IsDir() || c.Result.IsDir()
+		if !f.match(c.Path, isDir) {
+			continue
+		}
+		if other := c.Partner(); other != nil && f.exclude.match(strings.TrimPrefix(r.w.show(other.Path), "/"), isDir) {
+			continue
+		}
 		// An implied directory comes along with what is picked in it, and not otherwise.
-		if f.match(c.Path, c.Live.IsDir() || c.Result.IsDir()) && (!c.Implied || sel.everything()) {
-			ch.whole[c] = true
+		standsForFile := c.Vacated() && !c.Partner().Implied
+		if !c.Implied || standsForFile || sel.everything() {
+			ch.addFile(c)
 		}
 	}
 	for _, one := range r.v.repos.list {

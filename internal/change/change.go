@@ -30,7 +30,13 @@ type Change struct {
 	// History is set for a file that, like scratch, never conflicts.
 	History HistoryFormat
 	// Implied marks a directory that comes or goes with what is below it, and needs no line of its own.
+	// It also marks a change that is Vacated.
 	Implied bool
+	// Move is set at both paths of something that one side renamed and the other changed.
+	Move *Move
+
+	// pair is nil at a path that has none.
+	pair *base.Pair
 }
 
 // A Plan is all that a commit of a set of pairs would do.
@@ -50,6 +56,7 @@ type Plan struct {
 
 // Options adjust a Plan.
 type Options struct {
+	Search
 	// Scratch reports the paths that never conflict. It may be nil.
 	Scratch func(tree.Path) bool
 	// Raw reports the paths that are never merged or in conflict, because another planner decides
@@ -84,7 +91,8 @@ func New(ctx context.Context, pairs []base.Pair, opts Options) (*Plan, error) {
 		var absent tree.Path
 		for i := from; i < to; i++ {
 			p, c := pairs[i], &s.all[i]
-			*c = Change{Path: p.Path, Base: p.Base, Head: p.Head, Live: base.Nothing, Scratch: opts.Scratch != nil && opts.Scratch(p.Path)}
+			*c = Change{Path: p.Path, Base: p.Base, Head: p.Head, Live: base.Nothing, pair: &pairs[i]}
+			c.Scratch = opts.Scratch != nil && opts.Scratch(p.Path)
 			if knownAbsent := absent != "" && p.Path.In(absent); !knownAbsent && !aliases[p.Path] {
 				if now, err := live.Stat(p.Path); err != nil {
 					return err
@@ -104,7 +112,7 @@ func New(ctx context.Context, pairs []base.Pair, opts Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.plan()
+	return s.plan(ctx)
 }
 
 // Between compares each pair's base with its head, and leaves the real files out of it: the base

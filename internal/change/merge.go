@@ -159,11 +159,12 @@ type Texts struct{ Base, Live, Head []byte }
 
 // Texts reads the three sides. It is false unless the live and head versions are both text.
 func (c *Change) Texts() (t Texts, ok bool) {
-	if t.Live, ok = Text(c.Live); ok {
-		t.Head, ok = Text(c.Head)
+	base, live, head := c.Versions()
+	if t.Live, ok = Text(live); ok {
+		t.Head, ok = Text(head)
 	}
 	if ok {
-		t.Base, _ = Text(c.Base)
+		t.Base, _ = Text(base)
 	}
 	return t, ok
 }
@@ -186,5 +187,6 @@ func (c *Change) Marked(label string) (tree.Node, bool) {
 	if !ok || !c.Markable {
 		return tree.Node{}, false
 	}
-	return c.Live.WithBytes(diff.Merge(t.Base, t.Live, t.Head).Markers("yours", label)), true
+	_, live, _ := c.Versions()
+	return live.WithBytes(diff.Merge(t.Base, t.Live, t.Head).Markers("yours", label)), true
 }

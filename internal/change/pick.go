@@ -10,8 +10,8 @@ import (
 // Picks are the changes to land, each with the version to put in place.
 type Picks map[*Change]*tree.Node
 
-// Complete adds to picks what they cannot land without: the directories that they go in and the
-// rest of a database. It adds an implied removal of a directory once all in it is picked, and
+// Complete adds to picks what they cannot land without: the directories that they go in, the
+// rest of a database and the other end of a Move. It adds an implied removal of a directory once all in it is picked, and
 // takes out one while anything in it is not.
 func (p *Plan) Complete(picks Picks) {
 	p.complete(picks, func(c *Change) *tree.Node { return c.Result }, (*Change).AddsDir, (*Change).RemovesDir)
@@ -26,6 +26,8 @@ func (p *Plan) complete(picks Picks, target func(*Change) *tree.Node, adds, remo
 	if len(picks) == len(p.Changes) {
 		return
 	}
+	p.pickPartners(picks, target)
+	defer p.pickPartners(picks, target) // of the directories that are picked below
 	for _, c := range p.Changes {
 		if picks[c] == nil {
 			continue
@@ -54,12 +56,27 @@ func (p *Plan) complete(picks Picks, target func(*Change) *tree.Node, adds, remo
 	}
 }
 
+// pickPartners picks the other end of each Move. Picking some lines of a file that the session renamed
+// leaves the rename alone, and a real directory goes only with what is in it.
+func (p *Plan) pickPartners(picks Picks, target func(*Change) *tree.Node) {
+	for _, c := range p.Changes {
+		other := c.Partner()
+		if other == nil || picks[c] == nil || picks[other] != nil {
+			continue
+		}
+		if other.Vacated() || picks[c] == target(c) && !other.Implied {
+			picks[other] = target(other)
+		}
+	}
+}
+
 // Prune takes out of picks what cannot land now that others have been taken out: the removal of a
 // directory that is not emptied, and what goes in a directory that is not made.
 func (p *Plan) Prune(picks Picks) {
 	for _, c := range p.Changes {
 		if parent := p.Find(c.Path.Dir()); parent != nil && parent.AddsDir() && picks[parent] == nil {
 			delete(picks, c)
+			delete(picks, c.Partner())
 		}
 	}
 	stays := map[tree.Path]bool{}

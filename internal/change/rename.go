@@ -23,8 +23,13 @@ const (
 // by having at least half of their text in common. It only affects how changes are shown.
 func Renames(changes []*Change) map[*Change]*Change {
 	var added, deleted []*Change
+	r := renamer{from: map[*Change]*Change{}, taken: map[*Change]bool{}}
 	for _, c := range changes {
 		switch {
+		case c.Move != nil && c.Move.From.Live.Exists():
+			if c == c.Move.To && !c.Result.IsDir() {
+				r.from[c] = c.Move.From
+			}
 		case c.Scratch || c.Conflict != "":
 		case !c.Live.Exists() && (c.Result.Kind == tree.File || c.Result.Kind == tree.Symlink):
 			added = append(added, c)
@@ -33,9 +38,8 @@ func Renames(changes []*Change) map[*Change]*Change {
 		}
 	}
 	if len(added) == 0 || len(deleted) == 0 {
-		return nil
+		return r.from
 	}
-	r := renamer{from: map[*Change]*Change{}, taken: map[*Change]bool{}}
 	r.exact(added, deleted)
 	r.similar(added, deleted)
 	return r.from

@@ -1,6 +1,8 @@
 package change
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,7 +19,10 @@ type structure struct {
 	verdicts []verdict
 }
 
-func (s *structure) plan() (*Plan, error) {
+func (s *structure) plan(ctx context.Context) (*Plan, error) {
+	if err := s.mergeMoves(ctx); err != nil {
+		return nil, err
+	}
 	if err := s.checkParents(); err != nil {
 		return nil, err
 	}
@@ -41,13 +46,27 @@ func (s *structure) plan() (*Plan, error) {
 
 func (p *Plan) markImplied() {
 	for i, c := range p.Changes {
-		c.Implied = (c.AddsDir() && !c.Live.Exists() || c.RemovesDir() && !c.Result.Exists()) &&
-			i+1 < len(p.Changes) && p.Changes[i+1].Path.Below(c.Path)
+		comes, goes := c.AddsDir() && !c.Live.Exists(), c.RemovesDir() && !c.Result.Exists()
+		holdsChanges := i+1 < len(p.Changes) && p.Changes[i+1].Path.Below(c.Path)
+		c.Implied = (comes || goes) && holdsChanges || c.Vacated()
+	}
+}
+
+// obstruct makes a conflict of a change that cannot land for a reason outside its own content.
+func (c *Change) obstruct(why string) {
+	c.Conflict, c.Markable = why, false
+	if c.Move == nil { // the result of a Move is all that says what the session wants at this path
+		c.Result = c.Head
 	}
 }
 
 func (s *structure) find(p tree.Path) (int, bool) {
 	return slices.BinarySearchFunc(s.all, p, func(c Change, p tree.Path) int { return c.Path.Compare(p) })
+}
+
+// lands reports whether nothing so far stands in the way of a change.
+func (s *structure) lands(i int) bool {
+	return s.verdicts[i] == raw || s.verdicts[i] == pending && s.all[i].Conflict == ""
 }
 
 // A frame is a directory above the path in hand.
@@ -78,7 +97,7 @@ func (s *structure) checkParents() error {
 			continue
 		}
 		f.index = i
-		switch lands := s.verdicts[i] == raw || s.verdicts[i] == pending && c.Conflict == ""; {
+		switch lands := s.lands(i); {
 		case f.trouble != "":
 		case !c.Live.IsDir() && !lands && c.Live.Exists():
 			f.trouble = fmt.Sprintf("your %s is now a %s", c.Path.Base(), c.Live.Kind)
@@ -129,7 +148,7 @@ func (s *structure) checkParent(i int, f frame, above []frame) error {
 	case c.Yields():
 		return nil
 	}
-	c.Conflict, c.Result, c.Markable = why, c.Head, false
+	c.obstruct(why)
 	// To take the session's version, its directories must be made again.
 	for _, dir := range slices.Backward(above) {
 		d := &s.all[dir.index]
@@ -154,24 +173,21 @@ func (s *structure) checkRemovals() (strangers []*Change, err error) {
 		case closed && c.Scratch:
 			s.verdicts[i] = moot
 		case closed:
-			c.Result, c.Conflict = c.Head, s.opts.Other+" removed this directory, and you cannot read what is in it now"
+			c.obstruct(s.opts.Other + " removed this directory, and you cannot read what is in it now")
 		case err != nil:
 			return nil, err
 		}
 		for _, name := range names {
 			p := c.Path.Join(name)
 			j, known := s.find(p)
-			if known && (s.verdicts[j] == raw || s.verdicts[j] == pending && s.all[j].Conflict == "") {
+			if known && s.lands(j) {
 				continue
 			}
 			if c.Scratch {
 				s.verdicts[i] = moot
 				break
 			}
-			c.Result = c.Head
-			if c.Conflict == "" {
-				c.Conflict = fmt.Sprintf("%s removed this directory, and you have changed %s in it", s.opts.Other, name)
-			}
+			c.obstruct(cmp.Or(c.Conflict, fmt.Sprintf("%s removed this directory, and you have changed %s in it", s.opts.Other, name)))
 			if !known || s.verdicts[j] != pending {
 				if strangers, err = s.addStrangers(strangers, p); err != nil {
 					return nil, err

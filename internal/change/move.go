@@ -1,0 +1,208 @@
+package change
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A Move ties the changes at the old and the new path of something that one side renamed and the
+// other changed. The two land, or are dropped, together. The merged result or the conflict is To's.
+type Move struct {
+	From, To *Change
+	// Base, Live and Head are the three versions, at whichever path each side has them.
+	Base, Live, Head *tree.Node
+}
+
+// Partner returns the change at the other end of a Move, or nil.
+func (c *Change) Partner() *Change {
+	switch {
+	case c.Move == nil:
+		return nil
+	case c == c.Move.From:
+		return c.Move.To
+	}
+	return c.Move.From
+}
+
+// Vacated reports whether this is the old path of a Move, and the real file has left it already.
+// A commit then has nothing to write there, and a review nothing to show.
+func (c *Change) Vacated() bool { return c.Move != nil && c == c.Move.From && !c.Live.Exists() }
+
+// Untouched reports whether the session has no change of its own at this path. What a commit does
+// there follows from a change elsewhere.
+func (c *Change) Untouched() bool { return c.Base == c.Head }
+
+// Versions returns the base, real and session versions that the result is merged from.
+func (c *Change) Versions() (base, live, head *tree.Node) {
+	if c.Move != nil && c == c.Move.To {
+		return c.Move.Base, c.Move.Live, c.Move.Head
+	}
+	return c.Base, c.Live, c.Head
+}
+
+// A mover merges across renames. It runs once each path has been decided by itself.
+type mover struct {
+	*structure
+	ctx context.Context
+	// added holds the changes at paths that have no pair.
+	added map[tree.Path]*Change
+	moves []plannedMove
+	// renamed and renamedDirs are the session's renames.
+	renamed, renamedDirs renamings
+	// userRenamedTo holds the names that the user gave to files which the session changed.
+	userRenamedTo map[tree.Path]bool
+}
+
+// A plannedMove has paths, since adding changes to the structure moves them in memory.
+type plannedMove struct {
+	from, to tree.Path
+	*Move
+}
+
+// mergeMoves costs nothing unless a file that the session changed is gone from its real path, or the
+// user has changed something that the session removed.
+func (s *structure) mergeMoves(ctx context.Context) error {
+	if s.opts.Root == "" {
+		return nil
+	}
+	m := &mover{structure: s, ctx: ctx, added: map[tree.Path]*Change{}, userRenamedTo: map[tree.Path]bool{}}
+	newcomers := m.newcomers()
+	if len(newcomers) > 0 || slices.ContainsFunc(s.all, m.contested) {
+		m.findSessionRenames()
+	}
+	if err := m.mergeSessionRenames(); err != nil {
+		return err
+	}
+	if err := m.mergeUserRenames(); err != nil {
+		return err
+	}
+	for _, p := range newcomers {
+		m.carry(p)
+	}
+	m.finish()
+	return context.Cause(ctx)
+}
+
+// movable reports whether a change may be merged across a rename.
+func (m *mover) movable(c *Change) bool {
+	inRepository := strings.Contains(string(c.Path)+"/", "/.git/") || m.opts.Raw != nil && m.opts.Raw(c.Path)
+	unknown := c.pair != nil && c.pair.Unknown
+	excepted := inRepository || unknown || c.Yields()
+	return !excepted && c.Move == nil
+}
+
+// tracked reports whether git would look for the rename of a change. Generated files that resemble
+// each other are not renames.
+func (m *mover) tracked(c *Change) bool {
+	return m.movable(c) && !m.opts.Skip(c.Path, c.Base.IsDir())
+}
+
+func (c *Change) removedFile() bool { return c.Base.Kind == tree.File && !c.Head.Exists() }
+
+// contested reports whether the session removed a file that the user has changed or removed.
+func (m *mover) contested(c Change) bool {
+	return c.removedFile() && (c.Conflict != "" || !c.Live.Exists()) && m.tracked(&c)
+}
+
+// at returns the change at a path and its verdict, or nil if the path has no pair.
+func (m *mover) at(p tree.Path) (*Change, verdict) {
+	if i, ok := m.find(p); ok {
+		return &m.all[i], m.verdicts[i]
+	}
+	return nil, idle
+}
+
+func (m *mover) show(p tree.Path) string {
+	if p.Below(m.opts.Root) {
+		return text.Quote(p.Rel(m.opts.Root))
+	}
+	return text.Quote(string(p))
+}
+
+// target returns the change for a path that a rename leads to, or nil if the session has a change of
+// its own there or has removed a directory above it.
+func (m *mover) target(p tree.Path) *Change {
+	for dir := p.Dir(); dir != "/"; dir = dir.Dir() {
+		if c, v := m.at(dir); c != nil && v != idle && !c.Head.IsDir() {
+			return nil
+		}
+	}
+	live, err := tree.Live().Stat(p)
+	if err != nil || m.added[p] != nil {
+		return nil
+	}
+	head, err := m.opts.Head.Stat(p)
+	if err != nil {
+		return nil
+	}
+	if c, v := m.at(p); c != nil && (v != idle || c.Move != nil) {
+		return nil
+	}
+	c := &Change{Path: p, Base: &head, Head: &head, Live: &live, Scratch: m.opts.Scratch != nil && m.opts.Scratch(p)}
+	if !m.movable(c) || Database(c) != "" {
+		return nil
+	}
+	return c
+}
+
+// mergeAt returns what would become of a pair at another path, with live as the real version.
+func (m *mover) mergeAt(p tree.Path, pair base.Pair, live *tree.Node) (*Change, verdict, error) {
+	pair.Path = p
+	merged := &Change{Path: p, Base: pair.Base, Live: live, Head: pair.Head}
+	v, err := merged.resolve(pair, m.opts)
+	if v != pending {
+		merged.Result = live
+	}
+	return merged, v, err
+}
+
+// tie makes from and to one Move, with merged's versions and outcome. Neither has to have a pair.
+func (m *mover) tie(from, to, merged *Change) {
+	move := &Move{Base: merged.Base, Live: merged.Live, Head: merged.Head}
+	to.Result, to.Conflict, to.Markable = merged.Result, merged.Conflict, merged.Markable
+	from.Result, from.Conflict, from.Markable = base.Nothing, "", false
+	for _, c := range []*Change{from, to} {
+		c.Move = move
+		if i, known := m.find(c.Path); known {
+			m.all[i], m.verdicts[i] = *c, pending
+		} else {
+			m.added[c.Path] = c
+		}
+	}
+	m.moves = append(m.moves, plannedMove{from.Path, to.Path, move})
+}
+
+// refuse ties two changes as a conflict that has no lines to merge.
+func (m *mover) refuse(from, to *Change, head *tree.Node, format string, args ...any) {
+	m.tie(from, to, &Change{Base: from.Base, Live: to.Live, Head: head, Result: head, Conflict: fmt.Sprintf(format, args...)})
+}
+
+// finish puts the added changes among the others.
+func (m *mover) finish() {
+	if len(m.added) > 0 {
+		all := make([]Change, 0, len(m.all)+len(m.added))
+		all = append(all, m.all...)
+		for _, c := range m.added {
+			all = append(all, *c)
+		}
+		slices.SortFunc(all, func(a, b Change) int { return a.Path.Compare(b.Path) })
+		verdicts, next := make([]verdict, len(all)), 0
+		for i, c := range all {
+			if verdicts[i] = pending; m.added[c.Path] == nil {
+				verdicts[i] = m.verdicts[next]
+				next++
+			}
+		}
+		m.all, m.verdicts = all, verdicts
+	}
+	for _, move := range m.moves {
+		move.From, _ = m.at(move.from)
+		move.To, _ = m.at(move.to)
+	}
+}

@@ -1,0 +1,161 @@
+package change
+
+import (
+	"errors"
+
+	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// maxCarried bounds the entries of one new directory of the user's that follow the session's rename.
+const maxCarried = 10_000
+
+// findSessionRenames pairs what the session removed with what it added.
+func (m *mover) findSessionRenames() {
+	gone, added := files{}, files{}
+	for i := range m.all {
+		switch c := &m.all[i]; {
+		case m.verdicts[i] == idle:
+		case c.removedFile() && m.tracked(c):
+			gone[c.Path] = c.Base
+		case c.Head.Kind == tree.File && !c.Base.Exists() && m.tracked(c):
+			added[c.Path] = c.Head
+		}
+	}
+	m.renamed = matchFiles(gone, added)
+	for from, to := range m.renamed {
+		// A patch cannot say a move into or out of the workspace.
+		if from.In(m.opts.Root) != to.In(m.opts.Root) {
+			delete(m.renamed, from)
+		}
+	}
+	isGone := func(dir tree.Path) bool {
+		c, _ := m.at(dir)
+		return c != nil && c.Base.IsDir() && !c.Head.Exists()
+	}
+	isNew := func(dir tree.Path) bool {
+		c, _ := m.at(dir)
+		return c != nil && c.Head.IsDir() && !c.Base.Exists()
+	}
+	m.renamedDirs = matchDirs(gone, m.renamed, isGone, isNew)
+	taken := map[tree.Path]bool{}
+	for _, to := range m.renamed {
+		taken[to] = true
+	}
+	// Empty, ignored and rewritten files, and symlinks, are known only by their place in a directory.
+	for i := 0; i < len(m.all) && len(m.renamedDirs) > 0; i++ {
+		c := &m.all[i]
+		if c.Head.Exists() || c.Base.IsDir() || m.renamed[c.Path] != "" {
+			continue
+		}
+		to, _ := m.at(m.renamedDirs.follow(c.Path))
+		if to == nil || taken[to.Path] || to.Base.Exists() {
+			continue
+		}
+		if c.Base.Exists() && to.Head.Kind == c.Base.Kind {
+			m.renamed[c.Path] = to.Path
+		}
+	}
+}
+
+// mergeSessionRenames takes the user's edits to the new names that the session gave their files.
+func (m *mover) mergeSessionRenames() error {
+	for old, renamed := range m.renamed {
+		from, _ := m.at(old)
+		to, v := m.at(renamed)
+		edited := from.Conflict != "" && from.Live.Kind == from.Base.Kind && !to.Live.Exists()
+		bothRenamed := !from.Live.Exists() && v == pending && to.Live.Kind == tree.File
+		if !edited && !bothRenamed {
+			continue
+		}
+		if !m.movableFile(from) || !m.movableFile(to) {
+			continue
+		}
+		original, live := originalOf(from.Base, to.Head), from.Live
+		if bothRenamed {
+			if live = to.Live; !related(original, live) {
+				continue
+			}
+		}
+		merged, v, err := m.mergeAt(to.Path, base.Pair{Base: original, Head: to.Head}, live)
+		switch {
+		case err != nil:
+			return err
+		case bothRenamed && v != pending:
+			i, _ := m.find(to.Path)
+			m.verdicts[i], to.Conflict = moot, ""
+			continue
+		case edited && merged.Conflict != "":
+			merged.Conflict += " (" + m.opts.Other + " renamed it from " + m.show(old) + ")"
+		}
+		m.tie(from, to, merged)
+	}
+	return nil
+}
+
+// movableFile is movable for a change whose content is to be merged. A database is several files.
+func (m *mover) movableFile(c *Change) bool { return m.movable(c) && Database(c) == "" }
+
+// originalOf returns the base of a renamed file. If its content was not kept, the file under the new
+// name still has it unless the session wrote to that, which would have moved its mtime.
+func originalOf(from, renamed *tree.Node) *tree.Node {
+	unwritten := from.Size == renamed.Size && from.Mtime == renamed.Mtime
+	if from.Kind != tree.File || !unwritten || hasContent(from) {
+		return from
+	}
+	return &tree.Node{Entry: from.Entry, Content: renamed.Content}
+}
+
+// newcomers returns what the user has added to directories that the session removed.
+func (m *mover) newcomers() (paths []tree.Path) {
+	for i := range m.all {
+		dir := &m.all[i]
+		removed := m.verdicts[i] == pending && dir.Live.IsDir() && !dir.Head.Exists()
+		if !removed || !dir.Base.IsDir() || !m.tracked(dir) {
+			continue
+		}
+		// A directory that has had no entry added or removed since its base need not be read.
+		if dir.Base.Unmodified(dir.Live.Entry) && dir.Live.Ctime < m.opts.Since {
+			continue
+		}
+		names, _ := tree.Live().List(dir.Path) // checkRemovals reports the error
+		for _, name := range names {
+			if c, v := m.at(dir.Path.Join(name)); c == nil || v == idle && !c.Base.Exists() {
+				paths = append(paths, dir.Path.Join(name))
+			}
+		}
+	}
+	return paths
+}
+
+// carry moves a newcomer, with all below it or not at all, into its directory's new name.
+func (m *mover) carry(top tree.Path) {
+	dest := m.renamedDirs.follow(top)
+	if dest == "" {
+		return
+	}
+	if parent, _ := m.at(dest.Dir()); parent == nil || !parent.Head.IsDir() {
+		return
+	}
+	var ends [][2]*Change
+	add := func(p tree.Path, n tree.Node) error {
+		from := &Change{Path: p, Base: base.Nothing, Head: base.Nothing, Live: &n}
+		to := m.target(dest.Join(p.Rel(top)))
+		plain := n.Kind == tree.File || n.Kind == tree.Symlink || n.IsDir()
+		free := to != nil && !to.Live.Exists() && !to.Head.Exists()
+		carriable := plain && free && m.movableFile(from)
+		if !carriable || m.userRenamedTo[p] || len(ends) == maxCarried {
+			return errors.ErrUnsupported
+		}
+		ends = append(ends, [2]*Change{from, to})
+		return nil
+	}
+	n, err := tree.Live().Stat(top)
+	if err != nil || add(top, n) != nil || tree.Walk(tree.Live(), top, add) != nil {
+		return // it stays a conflict
+	}
+	for _, end := range ends {
+		from, to := end[0], end[1]
+		m.tie(from, to, &Change{Base: base.Nothing, Live: from.Live, Head: base.Nothing, Result: from.Live})
+	}
+}

@@ -1,0 +1,97 @@
+package gitrepo
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+const (
+	// maxEarlierCommits is how far back in HEAD's reflog EarlierFiles looks.
+	maxEarlierCommits = 20
+	// maxEarlierPaths is how many of the paths it looks for.
+	maxEarlierPaths = 100
+	// maxEarlierBytes bounds the content that it reads, and maxEarlierFile that of one file.
+	maxEarlierBytes = 256 << 20
+	maxEarlierFile  = 8 << 20
+)
+
+// EarlierFiles returns the files of the last commit, among those that the user has had checked out,
+// that has most of some paths. Only those that the work tree no longer has come with their content.
+// It returns nil if no commit has any of the paths, or git cannot say.
+func EarlierFiles(ctx context.Context, gitDir, worktree tree.Path, paths []tree.Path) map[tree.Path]*tree.Node {
+	// These commands read only refs and objects, and must not fetch what a partial clone lacks.
+	git := func(input string, args ...string) (string, error) {
+		cmd := exec.CommandContext(ctx, "git", append([]string{"--literal-pathspecs", "-c", "protocol.allow=never"}, args...)...)
+		cmd.Dir = "/"
+		cmd.Env = append(os.Environ(), "GIT_DIR="+string(gitDir), "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
+		return output(cmd, strings.NewReader(input))
+	}
+	var wanted []string
+	for _, p := range paths[:min(len(paths), maxEarlierPaths)] {
+		wanted = append(wanted, p.Rel(worktree))
+	}
+	reflog, _ := git("", "rev-list", "--walk-reflogs", "--max-count="+strconv.Itoa(maxEarlierCommits), "HEAD", "--")
+	best, most := "", 0
+	for _, commit := range slices.Compact(append([]string{"HEAD"}, strings.Fields(reflog)...)) {
+		out, _ := git("", append([]string{"ls-tree", "-z", "-t", "--full-tree", "--name-only", commit, "--"}, wanted...)...)
+		has := slices.DeleteFunc(records(out), func(path string) bool { return !slices.Contains(wanted, path) })
+		if len(has) > most {
+			best, most = commit, len(has)
+		}
+		if most == len(wanted) {
+			break
+		}
+	}
+	if best == "" {
+		return nil
+	}
+	listing, err := git("", "ls-tree", "-z", "-r", "-l", "--full-tree", best)
+	if err != nil {
+		return nil
+	}
+	files, gone, ids := parseEarlier(listing, worktree)
+	contents, err := git(ids, "cat-file", "--batch")
+	if err != nil {
+		return nil
+	}
+	rest := []byte(contents)
+	for _, n := range gone {
+		if _, rest, _ = bytes.Cut(rest, []byte("\n")); int64(len(rest)) <= n.Size {
+			return nil
+		}
+		*n, rest = n.WithBytes(rest[:n.Size]), rest[n.Size+1:]
+	}
+	return files
+}
+
+// parseEarlier returns the regular files in the output of `ls-tree -l`, and those whose content is
+// wanted along with a line for the ID of each.
+func parseEarlier(listing string, worktree tree.Path) (files map[tree.Path]*tree.Node, gone []*tree.Node, ids string) {
+	files = map[tree.Path]*tree.Node{}
+	var lines strings.Builder
+	budget := int64(maxEarlierBytes)
+	for _, record := range records(listing) {
+		about, path, _ := strings.Cut(record, "\t")
+		fields := strings.Fields(about) // mode, type, ID and size
+		if len(fields) != 4 || !strings.HasPrefix(fields[0], "100") {
+			continue
+		}
+		size, err := strconv.ParseInt(fields[3], 10, 64)
+		p, n := worktree.Join(path), &tree.Node{Entry: tree.Entry{Kind: tree.File, Size: size}}
+		if files[p] = n; err != nil || size > min(budget, maxEarlierFile) {
+			continue
+		}
+		if _, err := os.Lstat(string(p)); err != nil {
+			gone, budget = append(gone, n), budget-size
+			lines.WriteString(fields[2] + "\n")
+		}
+	}
+	return files, gone, lines.String()
+}
