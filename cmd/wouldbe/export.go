@@ -100,7 +100,8 @@ func (a *app) exportPatch(ctx context.Context, w io.Writer, t target, sel sessio
 		}
 	}
 	plain := &app{stdout: w, stderr: a.stderr, color: "never"}
-	if err := plain.printPatch(ctx, inside, diffOptions{context: 3, binary: true}, false); err != nil {
+	lookAgain := func() (*session.Review, error) { return t.s.Review(ctx) }
+	if err := plain.printPatch(ctx, inside, lookAgain, diffOptions{context: 3, binary: true}, false); err != nil {
 		return err
 	}
 	a.sayLeftOut("left out, being outside the work tree (a bundle takes them in):", outside)

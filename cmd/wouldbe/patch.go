@@ -5,16 +5,20 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/session"
+	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // inWorkTree reports whether git apply could take a change's path.
@@ -22,7 +26,12 @@ func inWorkTree(c *session.Change) bool {
 	return !filepath.IsAbs(c.Path) && !c.Scratch && !strings.Contains("/"+c.Path+"/"+c.OldPath+"/", "/.git/")
 }
 
-func (a *app) printPatch(ctx context.Context, changes []*session.Change, opts diffOptions, all bool) error {
+// maxReadings is how often a patch tries to read a file that another program keeps replacing.
+const maxReadings = 5
+
+// printPatch prints changes. It calls lookAgain for new versions of those whose files are replaced
+// or removed before it has read them, and prints these last.
+func (a *app) printPatch(ctx context.Context, changes []*session.Change, lookAgain func() (*session.Review, error), opts diffOptions, all bool) error {
 	var shown, elsewhere, unsayable []*session.Change
 	for _, c := range changes {
 		switch {
@@ -36,21 +45,46 @@ func (a *app) printPatch(ctx context.Context, changes []*session.Change, opts di
 	}
 	format := diff.PatchOptions{Context: opts.context, Binary: opts.binary, Color: bool(a.palette(a.stdout)), Escape: isTerminal(a.stdout)}
 	var binaries atomic.Int64
+	var outdated sync.Map
+	render := func(w io.Writer, c *session.Change) error {
+		before, after, err := c.Sides(opts.binary)
+		if errors.Is(err, tree.ErrChanged) {
+			outdated.Store(c.Path, true)
+			outdated.Store(c.OldPath, true)
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if !opts.binary && (!diff.IsText(before.Data) || !diff.IsText(after.Data)) && !bytes.Equal(before.Data, after.Data) {
+			binaries.Add(1)
+		}
+		return diff.WritePatch(w, before, after, format)
+	}
+	onlyOutdated := func(changes []*session.Change) []*session.Change {
+		return slices.DeleteFunc(slices.Clone(changes), func(c *session.Change) bool {
+			_, found := outdated.Load(c.Path)
+			return !found || !c.Patchable()
+		})
+	}
+	unread := shown
 	err := a.page(func(w io.Writer) error {
-		return inOrder(ctx, w, shown, func(w io.Writer, c *session.Change) error {
-			before, after, err := c.Sides(opts.binary)
+		for reading := 1; ; reading++ {
+			outdated.Clear()
+			err := inOrder(ctx, w, unread, render)
+			if unread = onlyOutdated(unread); err != nil || len(unread) == 0 || reading == maxReadings {
+				return err
+			}
+			r, err := lookAgain()
 			if err != nil {
 				return err
 			}
-			if !opts.binary && (!diff.IsText(before.Data) || !diff.IsText(after.Data)) && !bytes.Equal(before.Data, after.Data) {
-				binaries.Add(1)
-			}
-			return diff.WritePatch(w, before, after, format)
-		})
+			unread = onlyOutdated(r.WithoutRenames().Changes)
+		}
 	})
 	if err != nil {
 		return err
 	}
+	a.sayLeftOut("left out, since another program keeps replacing them:", unread)
 	for _, c := range shown {
 		if c.Conflict != "" {
 			a.say("%s is a conflict, shown as the session has it: %s", text.Quote(c.Path), c.Conflict)
@@ -118,13 +152,16 @@ func inOrder(ctx context.Context, w io.Writer, changes []*session.Change, render
 	return context.Cause(ctx)
 }
 
-// lineCounts returns how many lines a change adds and deletes. It is false for anything but text.
+// lineCounts returns how many lines a change adds and deletes. It is false for anything but text,
+// and for a file that has been replaced or removed since the review.
 func lineCounts(c *session.Change) (added, deleted int, ok bool, err error) {
 	if !c.Patchable() {
 		return 0, 0, false, nil
 	}
 	before, after, err := c.Sides(false)
-	if err != nil || !diff.IsText(before.Data) || !diff.IsText(after.Data) {
+	if errors.Is(err, tree.ErrChanged) {
+		return 0, 0, false, nil
+	} else if err != nil || !diff.IsText(before.Data) || !diff.IsText(after.Data) {
 		return 0, 0, false, err
 	}
 	added, deleted = diff.Compare(before.Data, after.Data).Stat()
