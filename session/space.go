@@ -1,12 +1,15 @@
 package session
 
 import (
+	"fmt"
 	"os"
 	"strconv"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -93,4 +96,38 @@ func fitsCopy(dir tree.Path, bytes int64) bool {
 	}
 	reflinks := st.Type == unix.BTRFS_SUPER_MAGIC || st.Type == unix.XFS_SUPER_MAGIC
 	return reflinks || hasRoom(dir, bytes+workingBytes/2, workingFiles/2)
+}
+
+// checkRoomForAmendments refuses amendments whose files do not fit in the head. Once they were
+// stored, the session could not be used again until somebody had made room.
+func checkRoomForAmendments(s *Session, amendments []amendment) error {
+	needed := map[*area]int64{}
+	for _, a := range amendments {
+		movesBack := setAsideFor(a.Head.Ref.File) != 0 && !s.running
+		if a.Action == put && !movesBack {
+			needed[s.areaOf(a.Record.Path)] += a.Head.Entry.Size
+		}
+	}
+	for a, size := range needed {
+		if a != nil && size > workingBytes/8 && !fitsCopy(a.Dir, size) {
+			return hint.With(fmt.Errorf("the session needs %s more: %w; nothing was changed", text.Size(size), unix.ENOSPC), howToMakeRoom)
+		}
+	}
+	return nil
+}
+
+// A copyBudget admits copies into the head that can be done without, while the disk has room for them.
+type copyBudget struct {
+	dir tree.Path
+	// admitted is what the head is yet to take.
+	admitted int64
+}
+
+// admits allows for the two copies that an amendment keeps, besides the one in the head.
+func (b *copyBudget) admits(n tree.Node) bool {
+	if n.Size > 0 && n.Content == nil || !fitsCopy(b.dir, b.admitted+3*n.Size) {
+		return false
+	}
+	b.admitted += n.Size
+	return true
 }
