@@ -128,7 +128,9 @@ func Busy(ctx context.Context, head tree.Reader, gitDirs []tree.Path) bool {
 // staged. It is false if that does not merge with what the user has committed.
 func (f *Follower) Follow() (edits []HeadEdit, ok bool, err error) {
 	r, name := f.r, f.worktree+"HEAD"
-	if !r.live.hasReftable() {
+	if tables := r.live.stat(tableList); tables.Exists() {
+		edits = append(edits, HeadEdit{r.Dir.Join(tableList), tables, tables, true})
+	} else {
 		if !r.changed[name] && (f.Target.Head != f.from.Head || f.Target.Head != f.seen.Head) {
 			real := r.live.stat(name)
 			edits = append(edits, HeadEdit{r.Dir.Join(name), real, real, r.showsThrough(name)})

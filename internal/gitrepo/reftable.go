@@ -76,7 +76,9 @@ func (r *review) loadTables() {
 func (r *review) describeTables() {
 	r.loadTables()
 	moves := r.refMoves()
-	r.describe(moves, r.checkouts(moves))
+	checkouts := r.checkouts(moves)
+	r.describe(moves, checkouts)
+	r.newHistory().keepUsersCommits(moves, checkouts)
 	r.need(r.head.tableHead.id())
 	for _, m := range moves {
 		r.need(m.to.id())

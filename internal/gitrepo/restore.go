@@ -16,18 +16,19 @@ import (
 func (h *history) restore(user, tip oid) oid {
 	r := h.r
 	stale := h.staleFiles(user, tip)
+	r.stale = slices.Sorted(maps.Keys(stale))
 	restored, clashes := h.rewrite(user, tip, stale)
 	if len(clashes) > 0 {
-		h.refuseClashes(clashes)
+		r.refuseStale(clashes)
 	} else if restored != tip {
 		r.note("the session's commits had left out your commit's changes to %s, so they land with those put back, as %s",
-			some(slices.Sorted(maps.Keys(stale))), restored.short())
+			some(r.stale), restored.short())
 	}
 	return restored
 }
 
-func (h *history) refuseClashes(paths []string) {
-	h.r.refuse("the session's commits would take back your commit's changes to %s, which it had not seen", some(paths))
+func (r *review) refuseStale(paths []string) {
+	r.refuse("the session's commits would take back your commit's changes to %s, which it had not seen", some(paths))
 }
 
 // rewrite stores the commits after user anew, with the user's edits in their stale files. If those do

@@ -116,6 +116,8 @@ type review struct {
 	needs map[oid]bool // objects that the edits refer to
 	// rewritten maps each of the session's commits that lands in another form to that one.
 	rewritten map[oid]oid
+	// stale lists the files in which those commits had left out the user's edits.
+	stale []string
 }
 
 func newReview(ctx context.Context, sides Sides) *review {

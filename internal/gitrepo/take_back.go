@@ -92,7 +92,7 @@ func (h *history) branchTip(c checkout, commitOn func(checkout) oid) oid {
 			h.flagTakenBack(user, mended)
 			return mended
 		} else if len(olderParents) == 0 {
-			h.refuseClashes(clashes)
+			h.r.refuseStale(clashes)
 			return tip
 		}
 		c.to, olderParents = olderParents[0], olderParents[1:]

@@ -109,6 +109,10 @@ func (r *review) copyExactly(why string) {
 	if r.head.hasReftable() {
 		probe.describeTables()
 	}
+	// A reftable lands as it is, so its commits cannot be mended.
+	if len(probe.stale) > 0 {
+		r.refuseStale(probe.stale)
+	}
 	if probe.err == nil && len(probe.entry.Summary) > 0 {
 		r.entry, r.needs = probe.entry, probe.needs
 	} else {
