@@ -231,7 +231,7 @@ func (s *Session) planBranch(ctx context.Context, v *survey, picks change.Picks,
 	var work []tree.Edit
 	whole := !slices.ContainsFunc(v.plan.Changes, func(c *change.Change) bool { return picks[c] == nil })
 	for _, c := range v.plan.Changes {
-		if picks[c] != nil && c.Path.Below(worktree) {
+		if picks[c] != nil && !c.Untouched() && c.Path.Below(worktree) {
 			work = append(work, tree.Edit{Path: c.Path, Old: *c.Base, New: *c.Head})
 		}
 	}

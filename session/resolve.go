@@ -16,7 +16,10 @@ func (s *Session) Resolve(ctx context.Context, pick Pick, content []byte) error 
 
 // Prefer settles a conflict in favour of the session: its version will replace the real one.
 func (s *Session) Prefer(ctx context.Context, pick Pick) error {
-	return s.rework(ctx, pick, func(c *change.Change) *tree.Node { return c.Head })
+	return s.rework(ctx, pick, func(c *change.Change) *tree.Node {
+		_, _, head := c.Versions()
+		return head
+	})
 }
 
 func (s *Session) rework(ctx context.Context, pick Pick, head func(*change.Change) *tree.Node) error {
@@ -39,8 +42,12 @@ func (s *Session) rework(ctx context.Context, pick Pick, head func(*change.Chang
 	if err := s.storeDueCheckpoint(ctx); err != nil {
 		return err
 	}
+	amendments, err := s.settlingPartner(c.file)
+	if err != nil {
+		return err
+	}
 	a, err := s.putting(c.file.Path, *head(c.file), *c.file.Live)
-	amendments := []amendment{a}
+	amendments = append(amendments, a)
 	// A conflict may lie in a directory above, which the user has deleted or replaced.
 	for p := c.file.Path.Dir(); err == nil && c.Conflict != "" && p != "/"; p = p.Dir() {
 		var live tree.Node

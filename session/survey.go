@@ -50,6 +50,7 @@ func (s *Session) captureSome(ctx context.Context, wanted func(*area) bool) ([][
 		if err := s.pinRepositories(ctx, touched[i], run); err != nil {
 			return nil, err
 		}
+		noteNeighbours(s, touched[i])
 	}
 	return touched, nil
 }

@@ -318,7 +318,8 @@ func (u *undoer) stage(ctx context.Context, r *recorder, d *decision) error {
 			continue
 		}
 		from, _ := slices.BinarySearchFunc(u.pairs, base.Pair{Path: e.Path}, comparePairs)
-		whole := true
+		// A file of the user's that follows a renamed directory back is not on the shelf.
+		whole := !slices.ContainsFunc(plan.Under(e.Path), func(c *change.Change) bool { return c.Move != nil })
 		for i := from + 1; i < len(u.pairs) && u.pairs[i].Path.Below(e.Path); i++ {
 			below := plan.Find(u.pairs[i].Path)
 			whole = whole && (!u.pairs[i].Head.Exists() || below != nil && below.Conflict == "" && d.land[below] == below.Head)

@@ -44,6 +44,10 @@ func (u *undoer) planSession(ctx context.Context, r *recorder, d *decision) erro
 		done, p := u.record.Amendments[i], was.Base.Path
 		a := amendment{Record: was.Base}
 		current := s.ledger.Get(p)
+		if was.MovedTo != "" && !current.Landed {
+			// The session has let go of the old name, so the change is pending again under the new one.
+			p, current = was.MovedTo, base.Record{Path: was.MovedTo}
+		}
 		changed, err := false, error(nil)
 		if done.Action != rebase || !current.Like(done.Record) && !current.Landed {
 			if changed, err = changedSince(p); err != nil {

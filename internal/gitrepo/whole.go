@@ -170,6 +170,8 @@ func (r *review) mergeFiles() {
 				emptied = append(emptied, rel)
 			case r.base.same(r.live, rel):
 				r.take(rel)
+			case rel == "info/exclude" && r.live.stat(rel).Kind == tree.File:
+				r.mergeExclude()
 			case c != leftover && c != structure && !r.head.same(r.live, rel):
 				r.refuse("you and the session both changed %s", rel)
 			}
