@@ -215,6 +215,10 @@ func (s *Session) planRewind(ctx context.Context, state manifest, paths []string
 		if _, kept := state[c.Path]; kept || !f.match(c.Path, false) || buried(c.Path) {
 			continue
 		}
+		// The checkpoint has this file under the name that it had before the user renamed it.
+		if c.Move != nil && c.Untouched() && stays[c.Move.From.Path] {
+			continue
+		}
 		if stays[c.Path] {
 			amendments = append(amendments, following(follow, c.Path))
 		} else {
