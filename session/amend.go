@@ -72,6 +72,9 @@ func (s *Session) amend(ctx context.Context, amendments []amendment) error {
 	if len(amendments) == 0 {
 		return nil
 	}
+	if err := checkRoomForAmendments(s, amendments); err != nil {
+		return err
+	}
 	if err := s.ledger.Sync(); err != nil {
 		return err
 	}

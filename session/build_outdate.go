@@ -38,11 +38,13 @@ func outdateBuilds(s *Session, v *survey, amendments []amendment) []amendment {
 		}
 	}
 	var added []tree.Path
+	room := copyBudget{dir: s.dir}
 	for _, e := range dropped {
 		switch {
 		case !builds.MayHaveUsed(roles, e):
-		case e.Old.Exists():
+		case !room.admits(e.Old):
 			// Where no copy can be made, as on a full disk, the discard must still work.
+		case e.Old.Exists():
 			if a, err := s.putting(e.Path, e.Old, e.Old); err == nil {
 				amendments[index[e.Path]] = a
 			}
@@ -56,7 +58,7 @@ func outdateBuilds(s *Session, v *survey, amendments []amendment) []amendment {
 		return !amended && !mayBeOpen && !s.places.excludes(p)
 	}
 	for _, p := range roles.Neighbours(added, usable) {
-		if a, err := rewriting(s, v, p); err == nil {
+		if a, err := rewriting(s, v, p); err == nil && room.admits(s.blobs.Node(a.Head)) {
 			amendments = append(amendments, a)
 		}
 	}

@@ -106,6 +106,9 @@ func (w *Workspace) errUnrecoverable(err error) error {
 // transact logs an entry and does it, all or nothing. The caller holds both locks.
 func (s *Session) transact(ctx context.Context, e entry, rec record, job commit.Job) (id int, err error) {
 	w := s.w
+	if err := checkRoomForAmendments(s, rec.Amendments); err != nil {
+		return 0, err
+	}
 	e.Time, e.Session, e.Name, e.Runs, e.Command = time.Now(), s.dir.Base(), s.name, s.meta.Runs, s.meta.Command
 	if id, err = w.nextID(); err != nil {
 		return 0, err
