@@ -164,7 +164,7 @@ func (s state) private() []tree.Path {
 	for _, annex := range main.annexes() {
 		add(annex)
 	}
-	for _, encrypted := range main.encrypted() {
+	for _, encrypted := range append(main.encrypted(), s) {
 		add(encrypted.dir)
 	}
 	return append(dirs, main.dir)
