@@ -61,7 +61,7 @@ func (m *useMarker) markSocketsAndLocks() {
 			m.dropped[c] = !c.Result.Exists() || c.Result.Kind == tree.Socket
 		case c.Live.Exists() && inuse.IsLockName(c.Path.Base()):
 			if owner, alive := m.uses.Owner(c.Path); alive {
-				locks, owners[c], m.dropped[c] = append(locks, c), owner, true
+				locks, owners[c], m.dropped[c] = append(locks, c), owner, inuse.HoldsNoData(c.Result)
 				m.claimed[c.Path.Dir()] = append(m.claimed[c.Path.Dir()], owner)
 			}
 		}

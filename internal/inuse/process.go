@@ -45,12 +45,14 @@ func (p Process) realPath(link string) (tree.Path, bool) {
 	return tree.Path(target), ok && theirs == ours
 }
 
-// ranAt reports whether the process is alive and had started by a time, so that it is not a later
-// one with the same ID.
-func (p Process) ranAt(nanos int64) bool {
+// mayHaveWritten reports whether a file that holds the process's ID may be about this process, and
+// not about an earlier one or one in a session. The process must be alive, be the file's owner's
+// unless root started it, and be no younger than the file.
+func (p Process) mayHaveWritten(file tree.Entry) bool {
 	const (
-		stateField, startField = 0, 19 // after the command's name
-		tick                   = 10 * time.Millisecond
+		stateField, flagsField, startField = 0, 6, 19 // after the command's name
+		kernelThread                       = 0x00200000
+		tick                               = 10 * time.Millisecond
 		// slack allows for a wall clock that was set forward since.
 		slack = time.Minute
 	)
@@ -59,11 +61,17 @@ func (p Process) ranAt(nanos int64) bool {
 	if len(fields) <= startField || fields[stateField] == "Z" {
 		return false
 	}
+	if flags, _ := strconv.ParseUint(fields[flagsField], 10, 64); flags&kernelThread != 0 {
+		return false
+	}
+	if file.UID != 0 && !bytes.Contains(p.read("status"), fmt.Appendf(nil, "\nUid:\t%d\t", file.UID)) {
+		return false
+	}
 	ticks, _ := strconv.ParseInt(fields[startField], 10, 64)
 	var uptime unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime)
 	age := time.Duration(uptime.Nano()) - time.Duration(ticks)*tick
-	return time.Now().Add(-age-slack).UnixNano() <= nanos
+	return time.Now().Add(-age-slack).UnixNano() <= file.Ctime
 }
 
 func processes() (all []Process) {

@@ -1,6 +1,7 @@
 package inuse
 
 import (
+	"bytes"
 	"os"
 	"slices"
 	"strconv"
@@ -11,8 +12,11 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// maxLockFile is the size of the largest pid or lock file. A package manager's lockfile is larger.
-const maxLockFile = 1024
+// A pid or lock file is at most this large. A package manager's lockfile is larger.
+const (
+	maxLockFile  = 1024
+	maxLockLines = 10
+)
 
 var (
 	// dataLocks are the files by which well-known servers claim the whole directory that they are in.
@@ -33,10 +37,10 @@ func IsLockName(name string) bool {
 // Owner returns the live process that the real pid or lock file at p names, or that has it locked.
 func (u *Uses) Owner(p tree.Path) (Process, bool) {
 	n, err := tree.Live().Stat(p)
-	if err != nil || n.Size > maxLockFile {
+	if err != nil || !n.Exists() || !HoldsNoData(&n) {
 		return 0, false
 	}
-	if named := namedProcess(n); named > 1 && named.ranAt(n.Ctime) {
+	if named := namedProcess(n); named > 1 && named.mayHaveWritten(n.Entry) {
 		return named, true
 	}
 	for _, use := range u.Files[Inode{n.Dev, n.Ino}] {
@@ -47,11 +51,20 @@ func (u *Uses) Owner(p tree.Path) (Process, bool) {
 	return 0, false
 }
 
+// HoldsNoData reports whether a version of a pid or lock file is absent, empty or a process's number.
+func HoldsNoData(n *tree.Node) bool {
+	empty := n.Kind == tree.File && n.Size == 0
+	return !n.Exists() || empty || n.Size <= maxLockFile && namedProcess(*n) > 0
+}
+
 // namedProcess reads the number on a file's first line, or at the end of a symlink, as browsers have it.
 func namedProcess(n tree.Node) Process {
 	text := n.Target[strings.LastIndexAny(n.Target, "-+:")+1:]
 	if n.Kind == tree.File {
 		data, _ := n.Bytes()
+		if bytes.Count(data, []byte("\n")) > maxLockLines {
+			return 0
+		}
 		text, _, _ = strings.Cut(string(data), "\n")
 	}
 	id, _ := strconv.Atoi(strings.TrimSpace(text))
@@ -66,15 +79,15 @@ func (u *Uses) KnownServer(dir tree.Path) (Process, bool) {
 		if unix.Access(string(dir.Join(name)), unix.F_OK) != nil {
 			continue
 		}
-		if p, ok := u.Owner(dir.Join(name)); ok && !p.worksElsewhere(u, dir) {
+		if p, ok := u.Owner(dir.Join(name)); ok && !u.servesAnother(p, dir) {
 			return p, true
 		}
 	}
 	return 0, false
 }
 
-// worksElsewhere tells a copy of a data directory, pid file and all, from the one that is served.
-func (p Process) worksElsewhere(u *Uses, dir tree.Path) bool {
+// servesAnother tells a copy of a data directory, pid file and all, from the one that is served.
+func (u *Uses) servesAnother(p Process, dir tree.Path) bool {
 	work, known := p.realPath("cwd")
 	return known && work != dir && slices.ContainsFunc(dataLocks, func(name string) bool {
 		owner, _ := u.Owner(work.Join(name))
