@@ -96,7 +96,9 @@ func (l Landing) sort() (g groups) {
 			continue
 		}
 		setByCommand := n.Mtime < l.Since || n.Ino != 0 && n.Mtime > n.Ctime
-		if setByCommand {
+		// A new directory may be huge, so roles in it are looked up only where they can matter.
+		roleMatters := !inNewDir || l.Frozen || len(l.Withheld) > 0 && !g.builds.hasProduct
+		if setByCommand || !roleMatters {
 			continue
 		}
 		role := Source

@@ -2,6 +2,7 @@ package mtime
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -28,7 +29,7 @@ func (r *Roles) isMakeTarget(p tree.Path) bool {
 	for dir := p; dir.Below(r.workspace); {
 		dir = dir.Dir()
 		m, name := r.makefileIn(dir), p.Rel(dir)
-		if m.targets[name] || slices.ContainsFunc(m.patterns, func(rule patternRule) bool { return rule.makes(r.files, dir, name) }) {
+		if m.targets[name] || slices.ContainsFunc(m.patterns, func(rule patternRule) bool { return rule.makes(r, dir, name) }) {
 			return true
 		}
 	}
@@ -36,14 +37,10 @@ func (r *Roles) isMakeTarget(p tree.Path) bool {
 }
 
 // makes reports whether the rule applies to name, which it does if its first prerequisite exists.
-func (rule patternRule) makes(files tree.Reader, dir tree.Path, name string) bool {
+func (rule patternRule) makes(r *Roles, dir tree.Path, name string) bool {
 	stem, hasPrefix := strings.CutPrefix(name, rule.prefix)
 	stem, hasSuffix := strings.CutSuffix(stem, rule.suffix)
-	if !hasPrefix || !hasSuffix {
-		return false
-	}
-	source, _ := files.Stat(dir.Join(strings.Replace(rule.prerequisite, "%", stem, 1)))
-	return source.Exists()
+	return hasPrefix && hasSuffix && r.exists(dir.Join(strings.Replace(rule.prerequisite, "%", stem, 1)))
 }
 
 func (r *Roles) makefileIn(dir tree.Path) *makefile {
@@ -100,8 +97,8 @@ func (m *makefile) add(targets, prerequisites []string) {
 			continue
 		}
 		// The prerequisite becomes a path, so it must not lead out of the makefile's directory.
-		if len(prerequisites) > 0 && strings.Contains(prerequisites[0], "%") && !strings.Contains(prerequisites[0], "..") {
-			m.patterns = append(m.patterns, patternRule{prefix, suffix, prerequisites[0]})
+		if len(prerequisites) > 0 && strings.Contains(prerequisites[0], "%") && filepath.IsLocal(prerequisites[0]) {
+			m.patterns = append(m.patterns, patternRule{prefix, suffix, filepath.Clean(prerequisites[0])})
 		}
 	}
 }

@@ -56,14 +56,16 @@ type Roles struct {
 	workspace tree.Path
 	ignored   *gitrepo.Ignore
 	makefiles map[tree.Path]*makefile
-	outputs   map[tree.Path]bool
+	// outputs has the answers of holdsProducts, and names the listings for exists.
+	outputs map[tree.Path]bool
+	names   map[tree.Path][]string
 }
 
 // NewRoles returns the roles in a workspace as files shows it.
 func NewRoles(files tree.Reader, workspace tree.Path) *Roles {
 	return &Roles{
 		files: files, workspace: workspace, ignored: gitrepo.Ignored(files, workspace),
-		makefiles: map[tree.Path]*makefile{}, outputs: map[tree.Path]bool{},
+		makefiles: map[tree.Path]*makefile{}, outputs: map[tree.Path]bool{}, names: map[tree.Path][]string{},
 	}
 }
 
@@ -117,10 +119,18 @@ func (r *Roles) hasProductName(p tree.Path) bool {
 // isCompiledScript reports whether p ends in suffix and has a TypeScript source beside it.
 func (r *Roles) isCompiledScript(p tree.Path, suffix string) bool {
 	stem, ok := strings.CutSuffix(string(p), suffix)
-	return ok && slices.ContainsFunc([]string{".ts", ".tsx"}, func(extension string) bool {
-		source, _ := r.files.Stat(tree.Path(stem + extension))
-		return source.Exists()
-	})
+	return ok && (r.exists(tree.Path(stem+".ts")) || r.exists(tree.Path(stem+".tsx")))
+}
+
+// exists lists each directory once, which costs far less than a lookup for each of its files.
+func (r *Roles) exists(p tree.Path) bool {
+	names, listed := r.names[p.Dir()]
+	if !listed {
+		names, _ = r.files.List(p.Dir())
+		r.names[p.Dir()] = names
+	}
+	_, found := slices.BinarySearch(names, p.Base())
+	return found
 }
 
 func isProgram(n *tree.Node) bool {
