@@ -49,8 +49,12 @@ func (r *recorder) findDonors(v *survey, edits []tree.Edit) error {
 }
 
 // digestMoved gives digests to the project files that are renamed out of the head. No copy of them
-// stays, and an undo must still know them after git has rewritten them.
+// stays, and an undo must still know them after git has rewritten them. Reading them costs more than
+// the rename, so without a repository this does nothing.
 func (r *recorder) digestMoved(dirs [][]tree.Edit) error {
+	if len(r.s.w.gitDirs) == 0 && !exists(r.s.w.root.Join(".git")) {
+		return nil
+	}
 	var allowance base.Allowance
 	isProjectFile := projectFiles(r.s.head(), r.s.w.root)
 	for _, edits := range dirs {
