@@ -46,12 +46,14 @@ func (l Landing) Retime() []Touch {
 	g := l.sort()
 	outdated := l.outdated(&g.builds)
 	refreshed := g.sources
+	var unbuilt []*tree.Node
 	if edit := l.userEdit(g); edit == 0 {
-		refreshed = append(refreshed, g.products...)
+		refreshed, unbuilt = splitAtLast(g.products, g.sources)
 	} else if l.Frozen {
 		moveBefore(slices.Concat(g.products, g.newProducts), edit-gap)
 	}
 	newest := moveAfter(refreshed, time.Now().UnixNano()) + gap
+	newest = moveAfter(unbuilt, newest) + step
 	for _, n := range g.merged {
 		n.Mtime = newest
 	}
@@ -159,6 +161,24 @@ func (l Landing) find(p tree.Path) *tree.Edit {
 		return &l.Edits[i]
 	}
 	return nil
+}
+
+// splitAtLast returns the products together with the sources written up to the last of them, and the
+// sources written later, which are yet to be built.
+func splitAtLast(products, sources []*tree.Node) (built, unbuilt []*tree.Node) {
+	if len(products) == 0 {
+		return sources, nil
+	}
+	last := slices.MaxFunc(products, byMtime).Mtime
+	built = slices.Clone(products)
+	for _, n := range sources {
+		if n.Mtime > last {
+			unbuilt = append(unbuilt, n)
+		} else {
+			built = append(built, n)
+		}
+	}
+	return built, unbuilt
 }
 
 func byMtime(a, b *tree.Node) int { return cmp.Compare(a.Mtime, b.Mtime) }

@@ -37,11 +37,11 @@ func (b *Builds) MayHaveUsed(roles *Roles, e tree.Edit) bool {
 	if !b.hasProduct && !builtLater {
 		return false
 	}
-	file := &e.Old
-	if !file.Exists() {
-		file = &e.New
+	if !e.Old.Exists() {
+		// This costs the touch of a file that the session left alone, so it takes a known product.
+		return b.hasProduct && roles.isTouchable(e.Path, &e.New)
 	}
-	return roles.isTouchable(e.Path, file)
+	return roles.isTouchable(e.Path, &e.Old)
 }
 
 // Neighbours returns files to make newer in place of added ones that are taken back. No build tool
