@@ -112,7 +112,7 @@ func (f *headFollower) obstacle(v *survey, move *gitrepo.Follower, paths map[tre
 	}
 	for _, c := range v.plan.Changes {
 		switch name := text.Quote(f.s.w.show(c.Path)); {
-		case !paths[c.Path]:
+		case !paths[c.Path] && (c.Partner() == nil || !paths[c.Partner().Path]):
 		case c.Conflict != "":
 			return "you have both changed " + name
 		case c.Result != c.Head && f.s.running && isOpenForWriting(*c.Head):
@@ -186,7 +186,7 @@ func (f *headFollower) stayBehind(ctx context.Context, move *gitrepo.Follower, w
 	}
 	// A notice would garble an agent's screen.
 	if quiet := f.s.running && f.s.meta.Policy.Agent != ""; len(edits) > 0 && !quiet {
-		f.s.w.notify("HEAD in %s stays at %s and does not follow your commit, because %s", f.s.name, at.Short(), why)
+		f.s.w.notify("HEAD in %s stays %s and does not follow yours, because %s", f.s.name, at, why)
 	}
 	return f.apply(ctx, at, edits, nil)
 }

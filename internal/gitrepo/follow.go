@@ -4,6 +4,8 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -162,13 +164,14 @@ func (f *Follower) Stay() (at Position, edits []HeadEdit, err error) {
 		return at, nil, nil
 	}
 	// After the user's switch the work tree shows another branch's files, which must not be committed
-	// onto the one that the session was on.
-	if branch, attached := at.branch(); attached && at.Head == f.seen.Head {
-		edits = append(edits, f.unchanged(branch, at.Commit))
-	} else {
-		at.Head = at.Commit
-		edits = append(edits, f.unchanged(f.worktree+"HEAD", at.Commit))
+	// onto the one that the session was on. So the session is put on a branch of its own.
+	branch, attached := at.branch()
+	if !attached || at.Head != f.seen.Head {
+		branch = f.sideBranch()
+		at.Head = "ref: " + branch
+		edits = append(edits, f.unchanged(f.worktree+"HEAD", at.Head))
 	}
+	edits = append(edits, f.unchanged(branch, at.Commit))
 	unstaged := f.indexAt(at)
 	staged := maps.Clone(unstaged)
 	for _, p := range f.staged() {
@@ -181,9 +184,29 @@ func (f *Follower) Stay() (at Position, edits []HeadEdit, err error) {
 	return at, edits, nil
 }
 
+// sideBranch returns the name of a branch that the user does not have, and that holds none of the
+// session's commits but those of its position.
+func (f *Follower) sideBranch() string {
+	r := f.r
+	refs := r.planRefs()
+	stem := refs.divertedStem(branchPrefix)
+	for n, name := 2, stem; ; n, name = n+1, stem+"-"+strconv.Itoa(n) {
+		own := r.head.ref(name)
+		freeInSession := own == "" || own == value(f.from.Commit)
+		if r.err != nil || refs.get(name) == "" && !refs.blocked(name) && freeInSession {
+			return name
+		}
+	}
+}
+
+// isSideBranch reports whether a name may be one that sideBranch gave, and the user has no such branch.
+func (r *review) isSideBranch(name string) bool {
+	return strings.HasPrefix(name, branchPrefix+"wouldbe") && r.live.ref(name) == "" && !r.Undo
+}
+
 // unchanged gives a ref a value on both of the session's sides.
-func (f *Follower) unchanged(name, commit string) HeadEdit {
-	n := f.r.plainFile().WithBytes([]byte(commit + "\n"))
+func (f *Follower) unchanged(name, content string) HeadEdit {
+	n := f.r.plainFile().WithBytes([]byte(content + "\n"))
 	return HeadEdit{Path: f.r.Dir.Join(name), Base: n, Head: n}
 }
 

@@ -55,6 +55,9 @@ func (r *review) refMoves() map[string]move {
 				m.from = now
 			}
 		}
+		if m.from != m.to && m.to != "" && r.isSideBranch(name) {
+			m.from = "" // to the user, it is new
+		}
 		if m.from != m.to {
 			moves[name] = m
 		}
@@ -165,7 +168,9 @@ func (r *review) sawSwitch(worktree string, now value) bool {
 	added, hasUsersLog := bytes.CutPrefix(r.head.read(log), r.live.read(log))
 	// A session whose HEAD was kept back has the user's log too, but went on from another commit.
 	from, _ := r.logIDs(string(added))
-	keptBack := r.base.loose(worktree+"HEAD").id() == from && from != peel(now, r.live.ref)
+	found := r.base.loose(worktree + "HEAD")
+	foundBranch, _ := found.target()
+	keptBack := r.isSideBranch(foundBranch) && peel(found, r.base.ref) == from
 	if !hasUsersLog || from != "" && keptBack {
 		return false
 	}

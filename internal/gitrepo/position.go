@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -21,8 +22,13 @@ type Position struct {
 
 func (p Position) branch() (name string, attached bool) { return value(p.Head).target() }
 
-// Short returns the start of the commit's name, for a message.
-func (p Position) Short() string { return oid(p.Commit).short() }
+// String describes the position for a message, as "on branch main at 1a2b3c4".
+func (p Position) String() string {
+	if _, attached := p.branch(); attached {
+		return text.Escape(position(value(p.Head))) + " at " + oid(p.Commit).short()
+	}
+	return position(value(p.Head))
+}
 
 // RealPosition returns the position of a real work tree, whose gitDirs are from Discover, or the zero
 // Position if it cannot be read. It runs git only for a repository whose refs are in a reftable.

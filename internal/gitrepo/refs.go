@@ -175,15 +175,7 @@ func (p *refPlan) keep(name string, wanted value) {
 // A branch from an earlier commit of the session is advanced.
 func (p *refPlan) divert(space, short string, v value) string {
 	r := p.review
-	stem := space + "wouldbe/"
-	if p.get(space+"wouldbe") != "" {
-		stem = space + "wouldbe-"
-	}
-	if validRef(stem + r.Session) {
-		stem += r.Session
-	} else {
-		stem += "session"
-	}
+	stem := p.divertedStem(space)
 	long := stem + "-" + strings.ReplaceAll(short, "/", "-")
 	for n := 0; ; n++ {
 		name := long
@@ -200,6 +192,18 @@ func (p *refPlan) divert(space, short string, v value) string {
 			return name
 		}
 	}
+}
+
+// divertedStem returns wouldbe/SESSION among the refs that start with space, or else a name like it.
+func (p *refPlan) divertedStem(space string) string {
+	stem := space + "wouldbe/"
+	if p.get(space+"wouldbe") != "" {
+		stem = space + "wouldbe-"
+	}
+	if validRef(stem + p.review.Session) {
+		return stem + p.review.Session
+	}
+	return stem + "session"
 }
 
 // write plans the files. A new value goes in a file of its own; a deletion also leaves packed-refs.
