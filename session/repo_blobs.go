@@ -13,6 +13,8 @@ import (
 // gitBlobs lets the workspace's repository stand in for copies of the files that it holds.
 type gitBlobs struct {
 	root tree.Path
+	// sessionDir takes git's scratch files if the workspace is encrypted.
+	sessionDir tree.Path
 
 	mu     sync.Mutex
 	clean  map[tree.Path]gitrepo.Clean
@@ -21,9 +23,18 @@ type gitBlobs struct {
 	worktree tree.Path
 }
 
+// tempDir returns where git's scratch files go, or "" for the system's temporary directory. They include
+// the repository's attributes, which name files.
+func (g *gitBlobs) tempDir() string {
+	if v, _ := tree.VolumeOf(g.root); v.Encryption() != "" {
+		return string(g.sessionDir)
+	}
+	return ""
+}
+
 // index notes which files are clean. Where that cannot be told, none is, and all are copied.
 func (g *gitBlobs) index(ctx context.Context) {
-	clean, _ := gitrepo.CleanBlobs(ctx, g.root)
+	clean, _ := gitrepo.CleanBlobs(ctx, g.root, g.tempDir())
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.clean = clean
@@ -67,7 +78,7 @@ func (g *gitBlobs) open() (_ *gitrepo.Blobs, err error) {
 	defer g.mu.Unlock()
 	if g.reader == nil {
 		g.worktree, _, _ = gitrepo.Discover(string(g.root))
-		g.reader, err = gitrepo.OpenBlobs(context.Background(), cmp.Or(g.worktree, g.root))
+		g.reader, err = gitrepo.OpenBlobs(context.Background(), cmp.Or(g.worktree, g.root), g.tempDir())
 	}
 	return g.reader, err
 }

@@ -104,6 +104,7 @@ type Session struct {
 
 func (w *Workspace) sessionAt(id, name string) *Session {
 	s := &Session{w: w, dir: w.dir.Join("sessions/" + id), name: name, git: &gitBlobs{root: w.root}, toldOf: map[tree.Path]bool{}}
+	s.git.sessionDir = s.dir
 	s.blobs = blob.Open(string(s.dir.Join("blobs")))
 	s.saved = blob.Open(string(s.dir.Join("saved")))
 	s.ledger = base.Open(string(s.dir), s.blobs)

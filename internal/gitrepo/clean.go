@@ -27,7 +27,7 @@ type Clean struct {
 
 // CleanBlobs returns the files of a real work tree that its index shows to be, byte for byte, a
 // blob in the repository. It reads none of them. Without a repository it returns none.
-func CleanBlobs(ctx context.Context, worktree tree.Path) (clean map[tree.Path]Clean, err error) {
+func CleanBlobs(ctx context.Context, worktree tree.Path, tempDir string) (clean map[tree.Path]Clean, err error) {
 	dirs := gitDirsOf(worktree)
 	if dirs == nil {
 		return nil, nil
@@ -40,7 +40,7 @@ func CleanBlobs(ctx context.Context, worktree tree.Path) (clean map[tree.Path]Cl
 	if err != nil {
 		return nil, err
 	}
-	s, err := borrowReal(ctx, dirs[len(dirs)-1])
+	s, err := borrowReal(ctx, dirs[len(dirs)-1], tempDir)
 	if err != nil {
 		return nil, err
 	}
@@ -125,12 +125,13 @@ func (s *scratch) dropConverted(clean map[tree.Path]Clean, paths []string, workt
 	return nil
 }
 
-func borrowReal(ctx context.Context, common tree.Path) (*scratch, error) {
+// borrowReal makes its scratch repository in tempDir or, if that is "", in the system's.
+func borrowReal(ctx context.Context, common tree.Path, tempDir string) (*scratch, error) {
 	config, err := os.ReadFile(string(common.Join("config")))
 	if err != nil && !tree.Missing(err) {
 		return nil, err
 	}
-	s, err := newScratch(ctx, "", formatOf(config))
+	s, err := newScratch(ctx, tempDir, formatOf(config))
 	if err != nil {
 		return nil, err
 	}
@@ -150,12 +151,12 @@ type Blobs struct {
 }
 
 // OpenBlobs starts a reader for the repository of a work tree. Close it.
-func OpenBlobs(ctx context.Context, worktree tree.Path) (*Blobs, error) {
+func OpenBlobs(ctx context.Context, worktree tree.Path, tempDir string) (*Blobs, error) {
 	dirs := gitDirsOf(worktree)
 	if dirs == nil {
 		return nil, fmt.Errorf("%s is not a git work tree", worktree)
 	}
-	s, err := borrowReal(ctx, dirs[len(dirs)-1])
+	s, err := borrowReal(ctx, dirs[len(dirs)-1], tempDir)
 	if err != nil {
 		return nil, err
 	}

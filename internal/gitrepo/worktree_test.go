@@ -83,9 +83,9 @@ func TestCleanBlobsAreTheBytesOnDisk(t *testing.T) {
 		printf '* text=auto\nrot filter=rot\n' >.git/info/attributes
 		for n in plain edited rot assumed; do echo $n >$n; done; printf 'a\r\n' >crlf; ln -s plain link
 		sleep 0.02; git add . 2>/dev/null; git update-index --assume-unchanged assumed; echo EDITED >edited`)
-	clean, err := CleanBlobs(t.Context(), f.ws)
+	clean, err := CleanBlobs(t.Context(), f.ws, "")
 	f.must(err)
-	blobs, err := OpenBlobs(t.Context(), f.ws)
+	blobs, err := OpenBlobs(t.Context(), f.ws, "")
 	f.must(err)
 	if _, err := blobs.Get(strings.Repeat("1", 40)); !errors.Is(err, tree.ErrNoContent) {
 		t.Errorf("a missing blob: %v", err)
