@@ -60,12 +60,14 @@ func (m *mover) mergeUserRenames() error {
 			continue
 		}
 		to, byDir := found[c.Path], dirs.follow(c.Path)
-		renamedAway := m.renamed[c.Path] != "" && dirs.follow(m.renamed[c.Path]) == ""
+		// The session's own rename follows a directory only if it stays inside, and the user kept the file.
+		own := m.renamed[c.Path]
+		renamedAway := own != "" && (dirs.follow(own) == "" || !entryExists(byDir))
 		withDir := byDir != "" && (to == "" || to == byDir)
 		if withDir && !renamedAway {
 			continue
 		}
-		if to == "" && byDir != "" && exists(byDir) {
+		if to == "" && byDir != "" && entryExists(byDir) {
 			to = byDir
 		}
 		if err := m.followFile(c, to); err != nil {
@@ -73,11 +75,6 @@ func (m *mover) mergeUserRenames() error {
 		}
 	}
 	return m.followDirs(dirs, found)
-}
-
-func exists(p tree.Path) bool {
-	n, _ := tree.Live().Stat(p)
-	return n.Exists()
 }
 
 // hadBoth reports whether the session has had a file at each of two paths, so that the second is no

@@ -148,7 +148,9 @@ func (s *structure) checkParent(i int, f frame, above []frame) error {
 	case c.Yields():
 		return nil
 	}
-	c.obstruct(why)
+	if c.Move == nil || c.Conflict == "" { // a clash of renames says more than its consequence does
+		c.obstruct(why)
+	}
 	// To take the session's version, its directories must be made again.
 	for _, dir := range slices.Backward(above) {
 		d := &s.all[dir.index]
