@@ -73,6 +73,8 @@ func ParsePatch(r io.Reader) ([]FilePatch, error) {
 		return nil, hint.New("there is no patch in the first 4 MiB of the input", howToPatch)
 	case p.prose > maxProse:
 		return nil, hint.New("the patch is followed by over 4 MiB of other text", "cut that off, or check that it is the right file")
+	case len(files) == 0 && p.sawColor:
+		return nil, hint.New("the input has colour codes, and no patch that can be read", "make it again with --color=never")
 	case len(files) == 0 && p.sawText:
 		return nil, hint.New("there is no patch in the input", howToPatch)
 	case p.cutInHeader():
@@ -89,12 +91,15 @@ type parser struct {
 	// prose counts the bytes skipped since the last file. sawText means that not all skipped was blank.
 	prose   int
 	sawText bool
+	// sawColor means that a skipped line began with a terminal's escape code.
+	sawColor bool
 }
 
 // skipProse takes a line that is no part of a file's patch.
 func (p *parser) skipProse() {
 	line := p.lineUpTo(maxProse - p.prose)
 	p.prose += len(line) + 1
+	p.sawColor = p.sawColor || bytes.HasPrefix(line, []byte("\x1b["))
 	p.sawText = p.sawText || len(bytes.TrimSpace(line)) > 0
 }
 

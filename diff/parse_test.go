@@ -104,6 +104,7 @@ func TestBadPatchesAreRefused(t *testing.T) {
 	const head, hunk = "diff --git a/x b/x\n", "@@ -1 +1 @@\n-a\n+b\n"
 	for patch, want := range map[string]string{
 		"hello\n":                                        "no patch",
+		"\x1b[1m" + head:                                 "colour codes",
 		hunk:                                             "no file",
 		"--- a/../x\n+++ b/../x\n" + hunk:                "inside the project",
 		"--- /x\n+++ /x\n" + hunk:                        "inside the project",
