@@ -112,13 +112,27 @@ func (p pathDiscard) changes() (all []*change.Change) {
 	return all
 }
 
+// copiedIn returns how much of the real file the head may need a copy of to follow it.
+func (p pathDiscard) copiedIn(c *change.Change) int64 {
+	a := p.s.areaOf(c.Path)
+	if a == nil {
+		return 0
+	}
+	m, _ := a.Mount()
+	sealed := m.Layers != nil && len(m.Layers.Sealed) > 0
+	if a.Base() != nil || p.s.running || sealed {
+		return c.Live.Size
+	}
+	return 0
+}
+
 // checkRoomInHead refuses a discard that must copy real files into the head, if those do not fit.
 // Once begun, that would have to be finished before the session could be used again.
 func (p pathDiscard) checkRoomInHead() error {
 	growth := map[*area]int64{}
 	for _, c := range p.changes() {
-		if a := p.s.areaOf(c.Path); a != nil && (a.Base() != nil || p.s.running) {
-			growth[a] += max(0, c.Live.Size-c.Head.Size)
+		if a := p.s.areaOf(c.Path); a != nil {
+			growth[a] += max(0, p.copiedIn(c)-c.Head.Size)
 		}
 	}
 	for a, size := range growth {
@@ -143,7 +157,8 @@ func (p pathDiscard) withEntry(ctx context.Context, e entry) (id int, err error)
 	}
 	var copied, linked int64
 	for _, c := range p.changes() {
-		if copied += recordBytes; p.d.parts[c] == nil && setAside(s, c, id) {
+		// A real file that is copied in is also kept as the base, and for the undo.
+		if copied += recordBytes + 3*p.copiedIn(c); p.d.parts[c] == nil && setAside(s, c, id) {
 			linked += c.Head.Size
 		} else {
 			copied += c.Head.Size
@@ -174,8 +189,21 @@ func (p pathDiscard) withoutEntry(ctx context.Context) error {
 	s := p.s
 	s.w.state.reserve().release(reserveFiles)
 	s.w.notify(notUndoable)
-	changes := p.changes()
-	for _, c := range changes {
+	s.meta.willWrite()
+	if err := unlessFull(s.saveMetaDurably()); err != nil {
+		return err
+	}
+	defer s.w.startJanitor(s)
+	var changes []*change.Change
+	needed := int64(workingBytes / 4)
+	for _, c := range p.changes() {
+		if restored, err := p.restoreInPlace(c); err != nil {
+			return err
+		} else if restored {
+			delete(p.d.drop, c)
+			continue
+		}
+		changes, needed = append(changes, c), needed+recordBytes+2*p.copiedIn(c)
 		if p.d.parts[c] != nil {
 			continue
 		}
@@ -186,7 +214,7 @@ func (p pathDiscard) withoutEntry(ctx context.Context) error {
 		c.Head, c.Live = &tree.Node{Entry: c.Head.Entry}, &tree.Node{Entry: c.Live.Entry}
 	}
 	// Amendments that are begun must be finished before the session can be used again.
-	if !hasRoom(s.dir, workingBytes/4+recordBytes*int64(len(changes)), workingFiles/4) {
+	if !hasRoom(s.dir, needed, workingFiles/4) {
 		if !slices.ContainsFunc(changes, p.stillInHead) {
 			return nil // the next run drops the records that are left over
 		}
@@ -205,6 +233,33 @@ func (p pathDiscard) withoutEntry(ctx context.Context) error {
 		return err
 	}
 	return s.amend(ctx, r.Amendments)
+}
+
+// restoreInPlace copies a real file over the head's version, where a frozen base is still like the
+// real file and so needs no record. It reports whether it did.
+func (p pathDiscard) restoreInPlace(c *change.Change) (bool, error) {
+	a := p.s.areaOf(c.Path)
+	frozenBase := a != nil && a.Base() != nil && p.s.ledger.Get(c.Path).Drop
+	whole := p.d.drop[c] != nil && p.d.parts[c] == nil
+	bothFiles := c.Head.Kind == tree.File && c.Live.Kind == tree.File
+	if p.s.running || !frozenBase {
+		return false, nil
+	} else if !whole || !bothFiles {
+		return false, nil
+	}
+	if same, err := change.Equal(c.Base, c.Live); !same {
+		return false, err
+	}
+	fresh := *c.Live
+	fresh.Mtime = 0 // so that builds in the session notice
+	err := a.Put(c.Path, fresh)
+	if store.IsFull(err) {
+		// Only one of the two versions fits at a time.
+		if err = a.Put(c.Path, tree.Node{}); err == nil {
+			err = a.Put(c.Path, fresh)
+		}
+	}
+	return err == nil, err
 }
 
 // removeFromHead makes the head follow the real file, if that takes no more than a removal.
