@@ -154,7 +154,8 @@ func (s *Session) stepFrom(last manifest, pairs []base.Pair, wanted mark) (step 
 		s.w.notify("no automatic checkpoint was made: its %s are over the checkpoint-budget of %s", text.Size(m.Size), text.Size(budget))
 		return nil, m, nil
 	}
-	if m.expendable() && !fitsCopy(s.dir, m.Size) {
+	// Even a reflink would keep the space of a file from coming back when that is discarded.
+	if m.expendable() && m.Size > 0 && !hasRoom(s.dir, m.Size+workingBytes/2, workingFiles/2) {
 		return nil, m, unix.ENOSPC
 	}
 	defer s.saved.Close() // each checkpoint has a pack of its own, so that thinning frees space
