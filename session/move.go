@@ -155,8 +155,10 @@ func movedDirectory(was claim, root tree.Path) relocate.Move {
 
 // plan writes the new version of every state file beside it, and then stores the journal.
 func (j *moveJournal) plan(ctx context.Context, w *Workspace, sessions []*Session) error {
-	if err := retargetLinks(&j.Move, w.state.dir.Join("annexes")); err != nil {
-		return err
+	for _, links := range []tree.Path{w.state.dir.Join("annexes"), w.state.main().dir.Join("encrypted")} {
+		if err := retargetLinks(&j.Move, links); err != nil {
+			return err
+		}
 	}
 	for _, s := range sessions {
 		if err := j.planSession(ctx, s); err != nil {
@@ -206,7 +208,8 @@ func (j *moveJournal) planSession(ctx context.Context, s *Session) (err error) {
 		slices.SortStableFunc(*list, func(a, b amendment) int { return m.Path(a.Record.Path).Compare(m.Path(b.Record.Path)) })
 	})
 	_, tipErr := relocate.File(m, tipFormat, s.checkpointDir().Join("tip"), nil)
-	err = errors.Join(metaErr, amendErr, tipErr)
+	_, neighboursErr := relocate.File(m, neighboursFormat, s.dir.Join("neighbours"), nil)
+	err = errors.Join(metaErr, amendErr, tipErr, neighboursErr)
 	t, _ := s.timeline() // damage shows when a checkpoint is needed
 	for _, mark := range t.Marks {
 		_, stepErr := relocate.File(m, stepFormat, s.checkpointDir().Join(mark.Step), nil)

@@ -80,7 +80,7 @@ func Open(ctx context.Context, opts Options) (*Workspace, error) {
 		return nil, err
 	}
 	w.gitDirs = gitDirs
-	st.reserve().releaseIfFull()
+	w.state.reserve().releaseIfFull()
 	if err = w.findState(ctx); err == nil && opts.MovedFrom != "" {
 		err = w.adopt(ctx, opts.MovedFrom)
 	}
