@@ -5,11 +5,11 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"reflect"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -26,9 +26,10 @@ func TestSurface(t *testing.T) {
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	have := commandSurface(root)
-	for _, pkg := range []string{"cmd/wouldbe", "diff", "overlay", "session", "snapshot", "tree", "tui"} {
+	for _, pkg := range []string{"diff", "overlay", "session", "snapshot", "tree", "tui"} {
 		have = append(have, packageSurface(t, pkg)...)
 	}
+	have = append(have, declaredJSONKeys(t)...)
 	data, err := os.ReadFile(golden)
 	if err != nil {
 		t.Fatal(err)
@@ -66,11 +67,11 @@ func commandSurface(cmd *cobra.Command) []string {
 	return lines
 }
 
-// packageSurface lists a package's exported names or, for the command, its JSON keys.
+// packageSurface lists a package's exported names.
 func packageSurface(t *testing.T, pkg string) (lines []string) {
 	files, _ := filepath.Glob("../../" + pkg + "/*.go")
 	add := func(names ...string) {
-		if pkg != "cmd/wouldbe" && !slices.ContainsFunc(names, func(name string) bool { return !ast.IsExported(name) }) {
+		if !slices.ContainsFunc(names, func(name string) bool { return !ast.IsExported(name) }) {
 			lines = append(lines, pkg+"."+strings.Join(names, "."))
 		}
 	}
@@ -85,7 +86,7 @@ func packageSurface(t *testing.T, pkg string) (lines []string) {
 			case *ast.FuncDecl:
 				owner = ""
 				add(append(receiver(n), n.Name.Name)...)
-				return pkg == "cmd/wouldbe"
+				return false
 			case *ast.FuncType:
 				return false
 			case *ast.TypeSpec:
@@ -99,11 +100,6 @@ func packageSurface(t *testing.T, pkg string) (lines []string) {
 			case *ast.Field:
 				for _, name := range n.Names {
 					add(owner, name.Name)
-				}
-				if n.Tag != nil && pkg == "cmd/wouldbe" {
-					tag, _ := strconv.Unquote(n.Tag.Value)
-					key, _, _ := strings.Cut(reflect.StructTag(tag).Get("json"), ",")
-					lines = append(lines, strings.TrimSpace("json "+key))
 				}
 			}
 			return true
@@ -122,4 +118,25 @@ func receiver(f *ast.FuncDecl) (name []string) {
 		})
 	}
 	return name
+}
+
+// declaredJSONKeys lists the keys in the struct tags of the command and of the internal packages.
+func declaredJSONKeys(t *testing.T) (lines []string) {
+	tag := regexp.MustCompile("`json:\"(\\w+)")
+	for _, dir := range []string{"../../cmd", "../../internal"} {
+		err := filepath.WalkDir(dir, func(name string, _ fs.DirEntry, err error) error {
+			if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
+				return err
+			}
+			source, err := os.ReadFile(name)
+			for _, match := range tag.FindAllSubmatch(source, -1) {
+				lines = append(lines, "json "+string(match[1]))
+			}
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	return lines
 }
