@@ -39,6 +39,12 @@ func renameSearch(ctx context.Context, s *Session, head tree.Reader) change.Sear
 			}
 			return gitrepo.EarlierFiles(ctx, gitDirs[0], worktree, gone)
 		},
+		Versions: func(p tree.Path) (all []tree.Node) {
+			for _, v := range s.ledger.Get(p).Versions {
+				all = append(all, s.blobs.Node(v))
+			}
+			return all
+		},
 		Neighbours: func(dir tree.Path) []string { return listings()[dir].Names },
 	}
 }

@@ -72,6 +72,7 @@ func (s *structure) mergeMoves(ctx context.Context) error {
 		return nil
 	}
 	m := &mover{structure: s, ctx: ctx, added: map[tree.Path]*Change{}, userRenamedTo: map[tree.Path]bool{}}
+	m.identifyBases()
 	newcomers := m.newcomers()
 	if len(newcomers) > 0 || slices.ContainsFunc(s.all, m.contested) {
 		m.findSessionRenames()
@@ -107,7 +108,9 @@ func (c *Change) removedFile() bool { return c.Base.Kind == tree.File && !c.Head
 
 // contested reports whether the session removed a file that the user has changed or removed.
 func (m *mover) contested(c Change) bool {
-	return c.removedFile() && (c.Conflict != "" || !c.Live.Exists()) && m.tracked(&c)
+	removed := c.Base.Exists() && !c.Base.IsDir() && !c.Head.Exists()
+	userChanged := c.Conflict != "" || !c.Live.Exists()
+	return removed && userChanged && m.tracked(&c)
 }
 
 // at returns the change at a path and its verdict, or nil if the path has no pair.

@@ -2,6 +2,7 @@ package change
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -9,6 +10,41 @@ import (
 
 // maxCarried bounds the entries of one new directory of the user's that follow the session's rename.
 const maxCarried = 10_000
+
+// identifyBases finds the base of each removed file that had several versions while the session ran,
+// if the session has one of them under a new name.
+func (m *mover) identifyBases() {
+	var bySize map[int64][]*tree.Node
+	for i := range m.all {
+		c := &m.all[i]
+		if !c.pair.Unknown || c.Head.Exists() || c.Conflict == "" {
+			continue
+		}
+		if bySize == nil {
+			bySize = m.addedBySize()
+		}
+		for _, version := range slices.Backward(m.opts.Versions(c.Path)) {
+			isCopy := func(added *tree.Node) bool {
+				same, _ := sameContent(&version, added, false)
+				return same
+			}
+			if version.Size > 0 && slices.ContainsFunc(bySize[version.Size], isCopy) {
+				c.Base, c.pair = &version, &base.Pair{Path: c.Path, Base: &version, Head: c.Head}
+				break
+			}
+		}
+	}
+}
+
+func (m *mover) addedBySize() map[int64][]*tree.Node {
+	bySize := map[int64][]*tree.Node{}
+	for i := range m.all {
+		if c := &m.all[i]; c.Head.Kind == tree.File && !c.Base.Exists() {
+			bySize[c.Head.Size] = append(bySize[c.Head.Size], c.Head)
+		}
+	}
+	return bySize
+}
 
 // findSessionRenames pairs what the session removed with what it added.
 func (m *mover) findSessionRenames() {
@@ -120,12 +156,21 @@ func (m *mover) newcomers() (paths []tree.Path) {
 		}
 		names, _ := tree.Live().List(dir.Path) // checkRemovals reports the error
 		for _, name := range names {
-			if c, v := m.at(dir.Path.Join(name)); c == nil || v == idle && !c.Base.Exists() {
+			if c, v := m.at(dir.Path.Join(name)); c == nil || m.isNewcomer(c, v) {
 				paths = append(paths, dir.Path.Join(name))
 			}
 		}
 	}
 	return paths
+}
+
+// isNewcomer reports whether a path in a removed directory had nothing at it when the session began.
+func (m *mover) isNewcomer(c *Change, v verdict) bool {
+	if !c.pair.Unknown {
+		return v == idle && !c.Base.Exists()
+	}
+	versions := m.opts.Versions(c.Path)
+	return len(versions) > 0 && !versions[0].Exists()
 }
 
 // carry moves a newcomer, with all below it or not at all, into its directory's new name.

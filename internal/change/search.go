@@ -25,6 +25,8 @@ type Search struct {
 	Frozen tree.Reader
 	// Tracked returns the files of the last commit that had those which are gone, or nil.
 	Tracked func(gone []tree.Path) map[tree.Path]*tree.Node
+	// Versions returns the real versions that a path has had while the session ran, oldest first.
+	Versions func(tree.Path) []tree.Node
 	// Neighbours returns the sorted names that a directory had beside the files that the session changed.
 	Neighbours func(dir tree.Path) []string
 }
@@ -66,7 +68,8 @@ func (s *search) list(ctx context.Context, stat func(tree.Path) (tree.Node, erro
 		for _, name := range names {
 			p := queue[0].Join(name)
 			n, err := stat(p)
-			wanted := err == nil && name != ".git" && (n.IsDir() || n.Kind == tree.File)
+			plain := n.IsDir() || n.Kind == tree.File
+			wanted := err == nil && plain && name != ".git"
 			if !wanted || s.Skip(p, n.IsDir()) {
 				continue
 			}
@@ -147,7 +150,8 @@ func (s *search) byContent(ctx context.Context) {
 		}
 	}
 	for p, n := range s.now {
-		if n.Kind == tree.File && earlier[p] == nil && !s.taken[p] && s.mayHaveMoved(p) {
+		unexplained := earlier[p] == nil && !s.taken[p]
+		if n.Kind == tree.File && unexplained && s.mayHaveMoved(p) {
 			added[p] = n
 		}
 	}
