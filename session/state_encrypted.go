@@ -51,11 +51,13 @@ func (s state) holding(root tree.Path) state {
 		return s
 	}
 	// Sessions that are in the main directory already are finished there.
-	if names, _ := tree.Live().List(s.workspace(root).Join("names")); len(names) > 0 {
+	id := identityOf(root)
+	inMain, _ := s.find(root, id)
+	if names, _ := tree.Live().List(inMain.Join("names")); len(names) > 0 {
 		return s
 	}
 	known := s.encrypted()
-	if i := slices.IndexFunc(known, func(e state) bool { return exists(e.workspace(root)) }); i >= 0 {
+	if i := slices.IndexFunc(known, func(e state) bool { _, c := e.find(root, id); return c.root != "" }); i >= 0 {
 		return known[i]
 	}
 	own, ownErr := tree.VolumeOf(nearestExisting(s.dir))
