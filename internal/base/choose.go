@@ -29,6 +29,7 @@ func (l *Ledger) Choose(r *Record, p *Pair) {
 		base = latestDir(versions, *p.Head)
 	default:
 		base = choice{r, versions, *p.Head}.base()
+		p.Ambiguous = base == nil
 	}
 	if p.Unknown = base == nil; !p.Unknown {
 		p.Base = base

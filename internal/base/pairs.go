@@ -15,6 +15,9 @@ type Pair struct {
 	Base, Head *tree.Node
 	// Unknown means that there is no valid base, or no clear one. Base is then absent.
 	Unknown bool
+	// Ambiguous, with Unknown, means that all of the user's versions are known, and that the head lacks
+	// a save of theirs which the session may or may not have seen.
+	Ambiguous bool
 	// Same means that the head is known to have the base's content.
 	Same bool
 	// Covers is the Touch's.

@@ -23,6 +23,10 @@ func (c *Change) merge(p base.Pair, opts Options) error {
 		c.Conflict = "you replaced this directory, and " + other + " removed it"
 	case !c.Live.Exists():
 		c.Conflict = "you deleted it, and " + other + " changed it"
+	case p.Ambiguous && !c.Head.Exists():
+		c.Conflict = "you saved it, and " + other + " deleted it without reading that"
+	case p.Ambiguous:
+		c.Conflict = "you saved it, and " + other + " then wrote a version without your edit; it is not clear whether on purpose"
 	case p.Unknown:
 		c.Conflict = "you changed it while " + other + " ran, and it is not clear which version that started from"
 	case !c.Head.Exists():
