@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path"
+	"os"
 	"slices"
 	"strings"
 
@@ -22,301 +22,134 @@ func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, w
 	if !validRef(ref) || name == "HEAD" || name[0] == '-' {
 		return Entry{}, fmt.Errorf("%q is not a valid branch name", name)
 	}
-	r := newReview(ctx, sides.withInferredBase())
+	pl := newPlanner(ctx, sides.withInferredBase())
 	if !isRepo(sides.Live, sides.Dir) || !isRepo(sides.Head, sides.Dir) {
 		return Entry{}, hint.New("a branch needs a repository that both you and the session have", "commit without --branch")
 	}
-	if r.live.hasReftable() {
-		r.loadTables()
+	if pl.live.hasReftable() {
+		loadReftables(pl.comparison)
 	}
-	refs := r.planRefs()
-	if refs.get(ref) != "" || refs.blocked(ref) {
+	refs := newRefPlan(pl.edits)
+	if refs.get(ref) != "" || refs.nameClashes(ref) {
 		return Entry{}, hint.New(fmt.Sprintf("the branch name %s is taken", text.Escape(name)), "choose another name")
 	}
-	if r.isCheckedOut(ref) {
+	if pl.worktrees.isCheckedOut(ref) {
 		return Entry{}, hint.New(fmt.Sprintf("branch %s is checked out", text.Escape(name)), "choose another name")
 	}
 	own := ""
 	if dirs := gitDirsOf(worktree); len(dirs) == 2 && dirs[0].Dir() == sides.Dir.Join("worktrees") {
 		own = dirs[0].Rel(sides.Dir) + "/"
-		if r.live.hasReftable() {
+		if pl.live.hasReftable() {
 			return Entry{}, hint.New("cannot make a branch from a linked worktree whose refs are in a reftable", "commit without --branch")
 		}
 	}
-	r.worktrees = []string{own}
-	moves := r.refMoves()
-	c := r.withoutStandIns(r.checkouts(moves)[0])
-	r.addObjects()
-	tip := r.newHistory().branchTip(c, func(on checkout) oid { return r.commitWork(on, worktree, work, message) })
+	pl.changedWorktrees = []string{own}
+	moves := pl.finder.refMoves()
+	c := pl.indexMerger.withoutStandIns(pl.finder.worktreeChanges(moves)[0])
+	pl.objectMerger.addObjects()
+	builder := pl.newBranchBuilder()
+	tip := pl.newRevertGuard().branchTip(c, func(on worktreeChange) oid { return builder.commitWork(on, worktree, work, message) })
 	if tip == "" {
-		r.fail(hint.New("there is nothing to put on a branch", "commit without --branch"))
+		pl.fail(hint.New("there is nothing to put on a branch", "commit without --branch"))
 	}
-	if refs.set(ref, value(tip)); r.live.hasReftable() {
-		r.addTable(ref, tip)
+	if refs.set(ref, refValue(tip)); pl.live.hasReftable() {
+		builder.addToReftable(ref, tip)
 	} else {
 		refs.write()
 	}
-	r.listCommits(label(ref)+" created at "+tip.short(), tip, r.tips(moves, true))
-	r.checkObjects()
-	r.note("created %s at %s; your work tree is as it was", label(ref), tip.short())
-	r.noteOthers(c, moves, tip)
-	r.noteSubmodules(worktree, c.from, tip)
-	return r.finish()
+	pl.describer.listCommits(refLabel(ref)+" created at "+tip.short(), tip, pl.describer.branchTips(moves, true))
+	pl.objectMerger.completeObjects()
+	pl.report.note("created %s at %s; your work tree is as it was", refLabel(ref), tip.short())
+	builder.noteOtherRefs(c, moves, tip)
+	builder.noteSubmodules(worktree, c.from, tip)
+	entry, err := pl.finish()
+	if err == nil {
+		entry.Skipped, entry.Partial = builder.skipped, builder.partial
+	}
+	return entry, err
 }
 
-// noteOthers names the session's refs that a branch at tip does not stand in for.
-func (r *review) noteOthers(c checkout, moves map[string]move, tip oid) {
+// A branchBuilder makes the commit for Branch, and says what the new branch leaves out.
+type branchBuilder struct {
+	*comparison
+	edits  *editPlan
+	report *report
+	writer *objectWriter
+	lfs    *lfsStore
+	// skipped and partial become the Entry's fields of those names.
+	skipped []tree.Path
+	partial bool
+}
+
+// noteOtherRefs names the session's refs that a branch at tip does not stand in for.
+func (b *branchBuilder) noteOtherRefs(c worktreeChange, moves map[string]refMove, tip oid) {
 	var others []string
 	current, _ := c.head.to.target()
 	for _, name := range sortedNames(moves) {
-		covered := strings.HasPrefix(name, branchPrefix) && r.contains(tip, moves[name].to.id())
+		covered := strings.HasPrefix(name, branchPrefix) && b.objects.isInHistory(tip, moves[name].to.id())
 		if name != current && !covered && !strings.HasPrefix(name, remotePrefix) {
-			others = append(others, label(name))
+			others = append(others, refLabel(name))
 		}
 	}
-	if r.entry.Partial = len(others) > 0; r.entry.Partial {
-		r.note("the session is kept as it was, because it also changed %s", some(others))
+	if b.partial = len(others) > 0; b.partial {
+		b.report.note("the session is kept as it was, because it also changed %s", joinNames(others))
 	}
 }
 
 // noteSubmodules names the submodules for which tip records a commit that the real ones lack. Each
 // submodule is a repository of its own, so a branch takes none of its commits or LFS objects.
-func (r *review) noteSubmodules(worktree tree.Path, from, tip oid) {
-	modules, err := r.Head.Stat(worktree.Join(".gitmodules"))
-	if r.fail(err); !modules.Exists() {
+func (b *branchBuilder) noteSubmodules(worktree tree.Path, from, tip oid) {
+	modules, err := b.Head.Stat(worktree.Join(".gitmodules"))
+	if b.fail(err); !modules.Exists() {
 		return
 	}
-	before, after := r.files(from), r.files(tip)
+	before, after := b.objects.filesOf(from), b.objects.filesOf(tip)
 	for _, p := range slices.Sorted(maps.Keys(after)) {
-		if v := after[p]; v.mode == modeGitlink && v != before[p] && !r.submoduleHas(worktree.Join(p), v.id) {
-			r.note("the branch needs commit %s of the submodule %s; if the session made it, commit that repository before you discard the session", v.id.short(), p)
+		if v := after[p]; v.mode == modeGitlink && v != before[p] && !b.submoduleHas(worktree.Join(p), v.id) {
+			b.report.note("the branch needs commit %s of the submodule %s; if the session made it, commit that repository before you discard the session", v.id.short(), p)
 		}
 	}
 }
 
-func (r *review) submoduleHas(worktree tree.Path, commit oid) bool {
+func (b *branchBuilder) submoduleHas(worktree tree.Path, commit oid) bool {
 	dirs := gitDirsOf(worktree)
 	if dirs == nil {
 		return false
 	}
-	s, err := newScratch(r.ctx, r.Scratch, r.format)
+	s, err := newTempRepo(b.ctx, b.Scratch, b.format)
 	if err == nil {
 		err = s.borrow(dirs[len(dirs)-1].Join("objects"))
 	}
 	if err == nil {
 		_, err = s.run("", "cat-file", "-e", string(commit))
 	}
-	if !refused(err) {
-		r.fail(err)
+	if !isGitError(err) {
+		b.fail(err)
 	}
 	return err == nil
 }
 
-// commitWork returns the commit that holds work on top of the session's HEAD.
-func (r *review) commitWork(c checkout, worktree tree.Path, work []tree.Edit, message string) oid {
-	gitDir := r.realPath(strings.TrimSuffix(c.worktree, "/"))
-	config, err := readUserConfig(r.ctx, gitDir)
-	r.fail(err)
-	old := r.files(c.to)
-	nodes := r.trackable(c, worktree, work, old, config)
-	files := r.hashFiles(c, worktree, nodes, config)
-	index := r.head.index(c.worktree)
-	for p, v := range files {
-		if config["core.filemode"] == "false" && v.regular() {
-			if v.mode = modeFile; old[p].regular() {
-				v.mode = old[p].mode
-			}
-			files[p] = v
+// addToReftable plans a new ref in a reftable, by having git make it in a copy.
+func (b *branchBuilder) addToReftable(name string, id oid) {
+	tables := b.live.copyReftable()
+	if tables == nil {
+		return
+	}
+	_, err := tables.run("", "update-ref", name, string(id), "")
+	b.fail(err)
+	list, err := os.ReadFile(tables.path("git/" + reftableList))
+	b.fail(err)
+	before, after := strings.Fields(string(b.live.read(reftableList))), strings.Fields(string(list))
+	for _, table := range slices.Concat(before, after) {
+		rel := "reftable/" + table
+		if !slices.Contains(after, table) {
+			b.edits.put(rel, tree.Node{})
+		} else if !slices.Contains(before, table) {
+			data, err := os.ReadFile(tables.path("git/" + rel))
+			b.fail(err)
+			b.edits.write(rel, data)
 		}
 	}
-	for _, p := range c.staged {
-		if entries := index[p]; len(entries) == 1 && entries[0].mode == modeGitlink {
-			files[p] = entries[0].version
-		}
-	}
-	maps.DeleteFunc(files, func(p string, v version) bool { return old[p] == v })
-	if len(files) == 0 || r.err != nil {
-		return c.to
-	}
-	commit := "tree " + string(r.rootTree(c.to, files)) + "\n"
-	if c.to != "" {
-		commit += "parent " + string(c.to) + "\n"
-	}
-	for _, role := range []string{"author", "committer"} {
-		ident, err := askUser(r.ctx, gitDir, "var", "GIT_"+strings.ToUpper(role)+"_IDENT")
-		if refused(err) {
-			err = hint.New("git does not know your name and email address", "set user.name and user.email with `git config`")
-		}
-		r.fail(err)
-		commit += role + " " + ident
-	}
-	return r.store("commit", []byte(commit+"\n"+strings.TrimSpace(strings.ReplaceAll(message, "\x00", ""))+"\n"))
-}
-
-// trackable returns what `git add -A` would take of work, by relative path.
-func (r *review) trackable(c checkout, worktree tree.Path, work []tree.Edit, old map[string]version, config userConfig) map[string]tree.Node {
-	ignore := Ignored(r.Head, worktree)
-	ignore.global = parseRules(string(config.file("core.excludesfile", "ignore")), worktree)
-	index := r.head.index(c.worktree)
-	nested := map[tree.Path]bool{worktree: false}
-	var inNested func(dir tree.Path) bool
-	inNested = func(dir tree.Path) bool {
-		if _, ok := nested[dir]; !ok {
-			n, err := r.Head.Stat(dir.Join(".git"))
-			r.fail(err)
-			nested[dir] = n.Exists() || inNested(dir.Dir())
-		}
-		return nested[dir]
-	}
-	nodes := map[string]tree.Node{}
-	for _, e := range work {
-		if !e.Path.Below(worktree) {
-			r.entry.Skipped = append(r.entry.Skipped, e.Path)
-			continue
-		}
-		rel := e.Path.Rel(worktree)
-		_, ignored := ignore.Top(e.Path, e.New.IsDir())
-		tracked := old[rel] != version{} || index[rel] != nil
-		storable := e.New.Kind == tree.File || e.New.Kind == tree.Symlink
-		switch {
-		case strings.Contains(strings.ToLower("/"+rel+"/"), "/.git/"), !tracked && (ignored || inNested(e.Path.Dir())):
-			r.entry.Skipped = append(r.entry.Skipped, e.Path)
-		case storable:
-			nodes[rel] = e.New
-		case e.New.IsDir() && old[rel].mode == modeGitlink:
-		case tracked:
-			nodes[rel] = tree.Node{}
-		case !e.New.IsDir() && !e.Old.IsDir():
-			r.entry.Skipped = append(r.entry.Skipped, e.Path)
-		}
-	}
-	return nodes
-}
-
-// hashFiles plans a blob for each node, with git's built-in conversions. It uses a repository that
-// borrows no objects, since this one is written to.
-func (r *review) hashFiles(c checkout, worktree tree.Path, nodes map[string]tree.Node, config userConfig) map[string]version {
-	files := map[string]version{}
-	s, err := newScratch(r.ctx, r.Scratch, r.format)
-	if r.fail(err); r.repo() == nil {
-		return files
-	}
-	var paths []string
-	dirs := map[tree.Path]bool{}
-	for _, rel := range slices.Sorted(maps.Keys(nodes)) {
-		switch n := nodes[rel]; n.Kind {
-		case tree.Symlink:
-			files[rel] = version{modeSymlink, r.store("blob", []byte(n.Target))}
-		case tree.File:
-			paths = append(paths, rel)
-			for dir := worktree.Join(rel); dir != worktree; {
-				dir = dir.Dir()
-				dirs[dir] = true
-			}
-		default:
-			files[rel] = version{}
-		}
-	}
-	for dir := range dirs {
-		p := dir.Join(".gitattributes")
-		n, err := r.Head.Stat(p)
-		if r.fail(err); n.Kind == tree.File {
-			r.fail(s.copy("work/"+p.Rel(worktree), n))
-		}
-	}
-	r.fail(s.adoptAttributes(config, r.realPath(".")))
-	filters, err := s.attributes(s.dir.Join("work"), paths, "filter")
-	r.fail(err)
-	var input strings.Builder
-	var plain []string
-	for _, rel := range paths {
-		n := nodes[rel]
-		if r.hasCleanFilter(config, filters[rel]) {
-			files[rel] = version{modeOf(n), r.filteredBlob(c, rel, n, filters[rel], config)}
-			continue
-		}
-		if path.Base(rel) != ".gitattributes" {
-			r.fail(s.copy("work/"+rel, n))
-		}
-		plain = append(plain, rel)
-		input.WriteString(text.Quote(rel) + "\n")
-	}
-	if r.err != nil {
-		return files
-	}
-	args := []string{"hash-object", "-w", "--stdin-paths"}
-	if autocrlf := config["core.autocrlf"]; autocrlf != "" {
-		args = append([]string{"-c", "core.autocrlf=" + autocrlf}, args...)
-	}
-	out, err := s.run(input.String(), args...)
-	r.fail(err)
-	for i, id := range strings.Fields(out) {
-		files[plain[i]] = version{modeOf(nodes[plain[i]]), oid(id)}
-	}
-	r.adoptObjects(s.dir.Join("git"))
-	r.fail(r.git.borrow(s.dir.Join("git/objects")))
-	return files
-}
-
-// editTree stores the trees that result from changes to a commit, and returns the top one, or ""
-// if it is empty.
-func (r *review) editTree(commit oid, changes map[string]version) oid {
-	children := map[string]map[string]version{}
-	r.query(func(s *scratch) error {
-		all, err := s.listTree(commit, "-r", "-t")
-		for p, v := range all {
-			dir := p[:strings.LastIndexByte(p, '/')+1]
-			if children[dir] == nil {
-				children[dir] = map[string]version{}
-			}
-			children[dir][p[len(dir):]] = v
-		}
-		return err
-	})
-	return r.storeTree("", children, changes)
-}
-
-func (r *review) storeTree(dir string, children map[string]map[string]version, changes map[string]version) oid {
-	entries := map[string]version{}
-	maps.Copy(entries, children[dir])
-	below := map[string]map[string]version{}
-	for p, v := range changes {
-		name, rest, deeper := strings.Cut(p, "/")
-		if !deeper {
-			entries[name] = v
-			continue
-		}
-		if below[name] == nil {
-			below[name] = map[string]version{}
-		}
-		below[name][rest] = v
-	}
-	for name, changes := range below {
-		if v := entries[name]; v.mode != modeTree && v != children[dir][name] && v.id != "" {
-			continue // a file took the directory's place
-		}
-		if id := r.storeTree(dir+name+"/", children, changes); id != "" {
-			entries[name] = version{modeTree, id}
-		} else {
-			delete(entries, name)
-		}
-	}
-	// Git sorts a directory as if its name ended in a slash.
-	sorted := map[string]string{}
-	for name, v := range entries {
-		if v.mode == modeTree {
-			sorted[name+"/"] = name
-		} else if v.id != "" {
-			sorted[name] = name
-		}
-	}
-	if len(sorted) == 0 {
-		return ""
-	}
-	var content []byte
-	for _, key := range slices.Sorted(maps.Keys(sorted)) {
-		v := entries[sorted[key]]
-		content = append(fmt.Appendf(content, "%o %s\x00", v.mode, sorted[key]), v.id.raw()...)
-	}
-	return r.store("tree", content)
+	b.edits.lock(reftableList)
+	b.edits.write(reftableList, list)
 }

@@ -11,19 +11,19 @@ import (
 
 // A fileChange is what differs at one path between two commits.
 type fileChange struct {
-	before, after version
+	before, after fileVersion
 	// movedTo is the path that has after, if the file was renamed.
 	movedTo string
 }
 
 // changesBetween compares two commits, either of which may be "". The flag "-M" finds renames.
-func (r *review) changesBetween(from, to oid, flags ...string) map[string]fileChange {
+func (o *objectStore) changesBetween(from, to oid, flags ...string) map[string]fileChange {
 	changes := map[string]fileChange{}
 	if from == to {
 		return changes
 	}
-	args := slices.Concat([]string{"diff-tree", "-r", "-z", "--no-abbrev"}, flags, []string{r.treeName(from), r.treeName(to)})
-	for fields := records(r.ask("", args...)); len(fields) >= 2 && r.err == nil; fields = fields[2:] {
+	args := slices.Concat([]string{"diff-tree", "-r", "-z", "--no-abbrev"}, flags, []string{o.treeName(from), o.treeName(to)})
+	for fields := splitAtNUL(o.runGit("", args...)); len(fields) >= 2 && o.err == nil; fields = fields[2:] {
 		// A record is ":MODE MODE ID ID STATUS", and one path or, for a rename, two.
 		about, path := strings.Fields(strings.TrimPrefix(fields[0], ":")), fields[1]
 		c := fileChange{before: parseVersion(about[0], about[2]), after: parseVersion(about[1], about[3])}
@@ -37,28 +37,28 @@ func (r *review) changesBetween(from, to oid, flags ...string) map[string]fileCh
 }
 
 // treeName names a commit's tree for git, which knows the empty tree without having stored it.
-func (r *review) treeName(commit oid) string {
+func (o *objectStore) treeName(commit oid) string {
 	if commit == "" {
-		return strings.TrimSpace(r.ask("", "hash-object", "-t", "tree", "--stdin"))
+		return strings.TrimSpace(o.runGit("", "hash-object", "-t", "tree", "--stdin"))
 	}
 	return string(commit)
 }
 
-func parseVersion(octalMode, id string) version {
+func parseVersion(octalMode, id string) fileVersion {
 	mode, err := strconv.ParseUint(octalMode, 8, 32)
 	if err != nil || mode == 0 {
-		return version{}
+		return fileVersion{}
 	}
-	return version{uint32(mode), oid(id)}
+	return fileVersion{uint32(mode), oid(id)}
 }
 
-// contents holds blobs by name.
-type contents map[oid][]byte
+// blobContents holds blobs by name.
+type blobContents map[oid][]byte
 
 // readBlobs reads versions with two git processes, however many they are. One that is too large for
 // text, or is not a blob that the repository has, stands in as a short binary one.
-func (r *review) readBlobs(versions []version) contents {
-	blobs := contents{}
+func (o *objectStore) readBlobs(versions []fileVersion) blobContents {
+	blobs := blobContents{}
 	for _, v := range versions {
 		if v.id != "" {
 			blobs[v.id] = []byte("\x00" + v.id)
@@ -71,12 +71,12 @@ func (r *review) readBlobs(versions []version) contents {
 	for id := range maps.Keys(blobs) {
 		all.WriteString(string(id) + "\n")
 	}
-	for line := range strings.Lines(r.ask(all.String(), "cat-file", "--buffer", "--batch-check")) {
+	for line := range strings.Lines(o.runGit(all.String(), "cat-file", "--buffer", "--batch-check")) {
 		if id, size, ok := parseBlobHeader(line); ok && size <= diff.MaxText {
 			small.WriteString(string(id) + "\n")
 		}
 	}
-	for out := r.ask(small.String(), "cat-file", "--buffer", "--batch"); out != ""; {
+	for out := o.runGit(small.String(), "cat-file", "--buffer", "--batch"); out != ""; {
 		header, rest, _ := strings.Cut(out, "\n")
 		id, size, ok := parseBlobHeader(header)
 		if !ok || size >= len(rest) {
@@ -92,16 +92,4 @@ func parseBlobHeader(line string) (id oid, size int, ok bool) {
 	name, rest, isBlob := strings.Cut(strings.TrimSuffix(line, "\n"), " blob ")
 	size, err := strconv.Atoi(rest)
 	return oid(name), size, isBlob && err == nil
-}
-
-// mergeBase returns the latest commit that two have in common, or "".
-func (r *review) mergeBase(a, b oid) oid {
-	if a == "" || b == "" || r.repo() == nil {
-		return ""
-	}
-	out, err := r.git.run("", "merge-base", string(a), string(b))
-	if !refused(err) { // which is how git says that there is none
-		r.fail(err)
-	}
-	return oid(strings.TrimSpace(out))
 }

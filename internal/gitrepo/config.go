@@ -11,7 +11,7 @@ import (
 )
 
 // formatOf finds extensions.objectFormat, which git reads from this one file, without includes.
-func formatOf(config []byte) format {
+func formatOf(config []byte) objectFormat {
 	for line := range strings.Lines(strings.ToLower(string(config))) {
 		key, value, _ := strings.Cut(line, "=")
 		if strings.TrimSpace(key) == "objectformat" && strings.Contains(value, string(formatSHA256)) {
@@ -21,22 +21,22 @@ func formatOf(config []byte) format {
 	return formatSHA1
 }
 
-// askUser runs a query in the user's real repository, with their own environment. It is only for
+// queryRealRepo runs a query in the user's real repository, with their own environment. It is only for
 // "config" and "var", which run no program and read no index.
-func askUser(ctx context.Context, gitDir tree.Path, args ...string) (string, error) {
+func queryRealRepo(ctx context.Context, gitDir tree.Path, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir = "/"
 	cmd.Env = append(os.Environ(), "GIT_DIR="+string(gitDir), "LC_ALL=C")
-	return output(cmd, nil)
+	return runCommand(cmd, nil)
 }
 
 // userConfig is the user's real configuration. Section and variable names are in lower case.
 type userConfig map[string]string
 
 func readUserConfig(ctx context.Context, gitDir tree.Path) (userConfig, error) {
-	out, err := askUser(ctx, gitDir, "config", "--list", "-z")
+	out, err := queryRealRepo(ctx, gitDir, "config", "--list", "-z")
 	config := userConfig{}
-	for _, record := range records(out) {
+	for _, record := range splitAtNUL(out) {
 		key, value, ok := strings.Cut(record, "\n")
 		if !ok {
 			value = "true"
@@ -66,9 +66,9 @@ func (c userConfig) file(key, name string) []byte {
 	return data
 }
 
-// adoptAttributes gives the scratch repository the user's own attributes, global and local. It
+// copyUserAttributes gives the scratch repository the user's own attributes, global and local. It
 // defines no filter, so none of them can run anything.
-func (s *scratch) adoptAttributes(config userConfig, common tree.Path) error {
+func (s *tempRepo) copyUserAttributes(config userConfig, common tree.Path) error {
 	if err := s.write(".config/git/attributes", config.file("core.attributesfile", "attributes")); err != nil {
 		return err
 	}
@@ -82,13 +82,13 @@ func (s *scratch) adoptAttributes(config userConfig, common tree.Path) error {
 }
 
 // attributes returns, for each of paths that has one, the value of one of the named attributes.
-func (s *scratch) attributes(worktree tree.Path, paths []string, names ...string) (map[string]string, error) {
+func (s *tempRepo) attributes(worktree tree.Path, paths []string, names ...string) (map[string]string, error) {
 	cmd := s.command(append([]string{"check-attr", "-z", "--stdin"}, names...)...)
 	cmd.Dir = string(worktree)
 	cmd.Env = append(cmd.Env, "GIT_WORK_TREE="+cmd.Dir, "GIT_FLUSH=0")
-	out, err := output(cmd, strings.NewReader(strings.Join(paths, "\x00")))
+	out, err := runCommand(cmd, strings.NewReader(strings.Join(paths, "\x00")))
 	values := map[string]string{}
-	for fields := records(out); len(fields) >= 3; fields = fields[3:] {
+	for fields := splitAtNUL(out); len(fields) >= 3; fields = fields[3:] {
 		if value := fields[2]; value != "unspecified" && value != "unset" {
 			values[fields[0]] = value
 		}

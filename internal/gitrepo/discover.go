@@ -1,6 +1,3 @@
-// Package gitrepo understands a session's change to a git directory as commits, refs and staged
-// entries, and turns it into file edits. It writes no real file, and runs git only in a scratch
-// repository of its own, so that no configuration, hook or attribute of a session takes effect.
 package gitrepo
 
 import (
@@ -38,7 +35,7 @@ func gitDirsOf(worktree tree.Path) []tree.Path {
 		if !ok {
 			target = ".git" // perhaps a symlink to a directory
 		}
-		if gitDir = resolve(worktree, target); gitDir == "" {
+		if gitDir = resolvePath(worktree, target); gitDir == "" {
 			return nil
 		}
 	}
@@ -46,7 +43,7 @@ func gitDirsOf(worktree tree.Path) []tree.Path {
 		return nil
 	}
 	if target := readPointer(gitDir.Join("commondir")); target != "" {
-		if common := resolve(gitDir, target); common != "" && common != gitDir {
+		if common := resolvePath(gitDir, target); common != "" && common != gitDir {
 			return []tree.Path{gitDir, common}
 		}
 	}
@@ -67,8 +64,8 @@ func readPointer(p tree.Path) string {
 	return strings.TrimRight(string(data), "\r\n")
 }
 
-// resolve returns the real path of target as seen from dir, or "".
-func resolve(dir tree.Path, target string) tree.Path {
+// resolvePath returns the real path of target as seen from dir, or "".
+func resolvePath(dir tree.Path, target string) tree.Path {
 	if !filepath.IsAbs(target) {
 		target = string(dir) + "/" + target
 	}
@@ -83,7 +80,7 @@ func resolve(dir tree.Path, target string) tree.Path {
 // They give meaning to other paths: a ref without a file of its own is in packed-refs, and an
 // index goes with a HEAD. Pinning one does not make it a change.
 func Companions(live tree.Reader, gitDir tree.Path) ([]tree.Path, error) {
-	paths := []tree.Path{gitDir.Join("HEAD"), gitDir.Join("packed-refs"), gitDir.Join(tableList)}
+	paths := []tree.Path{gitDir.Join("HEAD"), gitDir.Join("packed-refs"), gitDir.Join(reftableList)}
 	names, err := live.List(gitDir.Join("worktrees"))
 	for _, name := range names {
 		paths = append(paths, gitDir.Join("worktrees/"+name+"/HEAD"))

@@ -31,7 +31,7 @@ func EarlierFiles(ctx context.Context, gitDir, worktree tree.Path, paths []tree.
 		cmd := exec.CommandContext(ctx, "git", append([]string{"--literal-pathspecs", "-c", "protocol.allow=never"}, args...)...)
 		cmd.Dir = "/"
 		cmd.Env = append(os.Environ(), "GIT_DIR="+string(gitDir), "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
-		return output(cmd, strings.NewReader(input))
+		return runCommand(cmd, strings.NewReader(input))
 	}
 	var wanted []string
 	for _, p := range paths[:min(len(paths), maxEarlierPaths)] {
@@ -41,7 +41,7 @@ func EarlierFiles(ctx context.Context, gitDir, worktree tree.Path, paths []tree.
 	best, most := "", 0
 	for _, commit := range slices.Compact(append([]string{"HEAD"}, strings.Fields(reflog)...)) {
 		out, _ := git("", append([]string{"ls-tree", "-z", "-t", "--full-tree", "--name-only", commit, "--"}, wanted...)...)
-		has := slices.DeleteFunc(records(out), func(path string) bool { return !slices.Contains(wanted, path) })
+		has := slices.DeleteFunc(splitAtNUL(out), func(path string) bool { return !slices.Contains(wanted, path) })
 		if len(has) > most {
 			best, most = commit, len(has)
 		}
@@ -77,7 +77,7 @@ func parseEarlier(listing string, worktree tree.Path) (files map[tree.Path]*tree
 	files = map[tree.Path]*tree.Node{}
 	var lines strings.Builder
 	budget := int64(maxEarlierBytes)
-	for _, record := range records(listing) {
+	for _, record := range splitAtNUL(listing) {
 		about, path, _ := strings.Cut(record, "\t")
 		fields := strings.Fields(about) // mode, type, ID and size
 		if len(fields) != 4 || !strings.HasPrefix(fields[0], "100") {

@@ -3,92 +3,138 @@ package gitrepo
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
+// An editPlan collects the edits to the real git directory. Its methods take paths relative to that directory.
+type editPlan struct {
+	*comparison
+	byPath map[tree.Path]tree.Edit
+	// locks holds the lock files that git would take for the edits.
+	locks map[tree.Path]bool
+	// requiredObjects holds the objects that the edits refer to.
+	requiredObjects map[oid]bool
+}
+
+func newEditPlan(repo *comparison) *editPlan {
+	return &editPlan{comparison: repo, byPath: map[tree.Path]tree.Edit{}, locks: map[tree.Path]bool{}, requiredObjects: map[oid]bool{}}
+}
+
 // put plans that rel becomes n. Whatever is below a directory that it replaces goes too.
-func (r *review) put(rel string, n tree.Node) {
-	p, old := r.Dir.Join(rel), r.live.stat(rel)
+func (ep *editPlan) put(rel string, n tree.Node) {
+	p, old := ep.Dir.Join(rel), ep.live.stat(rel)
 	if !old.Exists() && !n.Exists() || old.IsDir() && n.IsDir() {
-		delete(r.edits, p)
+		delete(ep.byPath, p)
 		return
 	}
-	r.edits[p] = tree.Edit{Path: p, Old: old, New: n}
+	ep.byPath[p] = tree.Edit{Path: p, Old: old, New: n}
 	if old.IsDir() {
-		r.live.walk(rel, func(below string, old tree.Node) {
-			r.edits[r.Dir.Join(below)] = tree.Edit{Path: r.Dir.Join(below), Old: old}
+		ep.live.walk(rel, func(below string, old tree.Node) {
+			ep.byPath[ep.Dir.Join(below)] = tree.Edit{Path: ep.Dir.Join(below), Old: old}
 		})
 	}
 }
 
-// take plans that rel becomes what the session has.
-func (r *review) take(rel string) {
-	if !r.head.same(r.live, rel) {
-		r.put(rel, r.head.stat(rel))
+// copyFromSession plans that rel becomes what the session has.
+func (ep *editPlan) copyFromSession(rel string) {
+	if !ep.head.sameAs(ep.live, rel) {
+		ep.put(rel, ep.head.stat(rel))
+	}
+}
+
+// copyAllFromSession plans every changed path that begins with prefix as the session has it.
+func (ep *editPlan) copyAllFromSession(prefix string) {
+	for _, p := range ep.Changed {
+		rel := p.Rel(ep.Dir)
+		if _, c := classify(rel); c != temporaryFile && strings.HasPrefix(rel+"/", prefix) {
+			ep.put(rel, ep.head.stat(rel))
+		}
 	}
 }
 
 // write plans a file, with the mode and owner that git would give it in this repository.
-func (r *review) write(rel string, data []byte) {
-	like := r.live.stat(rel)
+func (ep *editPlan) write(rel string, data []byte) {
+	like := ep.live.stat(rel)
 	if like.Kind != tree.File {
-		like = r.head.stat(rel)
+		like = ep.head.stat(rel)
 	}
 	if like.Kind != tree.File {
-		like = r.plainFile()
+		like = ep.newFile()
 	}
-	r.put(rel, like.WithBytes(data))
+	ep.put(rel, like.WithBytes(data))
 }
 
-// plainFile follows the objects directory, which shows the umask and core.sharedRepository.
-func (r *review) plainFile() tree.Node {
-	dir := r.live.stat("objects")
+// newFile follows the objects directory, which shows the umask and core.sharedRepository.
+func (ep *editPlan) newFile() tree.Node {
+	dir := ep.live.stat("objects")
 	return tree.Node{Entry: tree.Entry{Kind: tree.File, Perm: dir.Perm & 0o666, UID: dir.UID, GID: dir.GID, Xattrs: inheritedACL(dir.Entry, dir.Perm&0o666)}}
 }
 
-func (r *review) removeFile(rel string) {
-	if !r.live.stat(rel).IsDir() {
-		r.put(rel, tree.Node{})
+func (ep *editPlan) removeFile(rel string) {
+	if !ep.live.stat(rel).IsDir() {
+		ep.put(rel, tree.Node{})
 	}
 }
 
-func (r *review) lock(rel string) { r.locks[r.Dir.Join(rel+".lock")] = true }
+func (ep *editPlan) lock(rel string) { ep.locks[ep.Dir.Join(rel+".lock")] = true }
+
+func (ep *editPlan) requireObject(id oid) {
+	if id != "" && id != ep.format.zero() {
+		ep.requiredObjects[id] = true
+	}
+}
 
 // addParents plans the directories that new files need. The user's gc may have removed some that
 // the session never had to make.
-func (r *review) addParents() {
+func (ep *editPlan) addParents() {
 	seen := map[tree.Path]bool{}
-	for _, e := range slices.Collect(maps.Values(r.edits)) {
-		for p := e.Path.Dir(); e.New.Exists() && p.In(r.Dir) && !seen[p]; p = p.Dir() {
+	for _, e := range slices.Collect(maps.Values(ep.byPath)) {
+		for p := e.Path.Dir(); e.New.Exists() && p.In(ep.Dir) && !seen[p]; p = p.Dir() {
 			seen[p] = true
-			rel := p.Rel(r.Dir)
-			planned, isPlanned := r.edits[p]
-			old := r.live.stat(rel)
+			rel := p.Rel(ep.Dir)
+			planned, isPlanned := ep.byPath[p]
+			old := ep.live.stat(rel)
 			if planned.New.IsDir() || !isPlanned && old.IsDir() {
 				continue
 			}
 			if !isPlanned && old.Exists() {
-				r.refuse("%s is a %s in your repository, and a directory in the session's", rel, old.Kind)
+				ep.refuse("%s is a %s in your repository, and a directory in the session's", rel, old.Kind)
 			}
-			like := r.head.stat(rel)
+			like := ep.head.stat(rel)
 			if !like.IsDir() {
-				like = r.live.stat("objects")
+				like = ep.live.stat("objects")
 			}
-			r.put(rel, tree.Node{Entry: tree.Entry{Kind: tree.Directory, Perm: like.Perm, UID: like.UID, GID: like.GID, Xattrs: like.Xattrs}})
+			ep.put(rel, tree.Node{Entry: tree.Entry{Kind: tree.Directory, Perm: like.Perm, UID: like.UID, GID: like.GID, Xattrs: like.Xattrs}})
 		}
 	}
 }
 
 // removeIfEmptied plans the removal of a directory if nothing in it stays.
-func (r *review) removeIfEmptied(rel string) {
-	dir := r.Dir.Join(rel)
-	for _, name := range r.live.list(rel) {
-		if e, ok := r.edits[dir.Join(name)]; !ok || e.New.Exists() {
+func (ep *editPlan) removeIfEmptied(rel string) {
+	dir := ep.Dir.Join(rel)
+	for _, name := range ep.live.list(rel) {
+		if e, ok := ep.byPath[dir.Join(name)]; !ok || e.New.Exists() {
 			return
 		}
 	}
-	if old := r.live.stat(rel); old.IsDir() {
-		r.edits[dir] = tree.Edit{Path: dir, Old: old}
+	if old := ep.live.stat(rel); old.IsDir() {
+		ep.byPath[dir] = tree.Edit{Path: dir, Old: old}
 	}
+}
+
+func (ep *editPlan) sortedEdits() []tree.Edit {
+	return slices.SortedFunc(maps.Values(ep.byPath), func(a, b tree.Edit) int { return a.Path.Compare(b.Path) })
+}
+
+// sortedLocks leaves out each lock whose directory the edits create or remove, since it could not be held.
+func (ep *editPlan) sortedLocks() []tree.Path {
+	var locks []tree.Path
+	for _, lock := range slices.SortedFunc(maps.Keys(ep.locks), tree.Path.Compare) {
+		if _, edited := ep.byPath[lock.Dir()]; !edited {
+			locks = append(locks, lock)
+		}
+	}
+	return locks
 }

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -13,32 +12,22 @@ import (
 // SessionPosition returns the position that a session's files and index go with. followed is the last
 // such position that is known. Whatever merely shows through from the real repository has not moved it.
 func SessionPosition(ctx context.Context, sides Sides, gitDir tree.Path, followed Position) Position {
-	r := newReview(ctx, sides)
-	if r.head.hasReftable() {
+	repo := newComparison(ctx, sides)
+	if repo.head.hasReftable() {
 		return followed
 	}
-	name := r.worktreeOf(gitDir) + "HEAD"
+	name := repo.worktreeOf(gitDir) + "HEAD"
 	p := followed
-	if !r.showsThrough(name) {
-		p.Head = string(r.head.loose(name))
+	if !repo.showsThrough(name) {
+		p.Head = string(repo.head.looseRef(name))
 	}
-	if branch, attached := p.branch(); !attached || p.Head != followed.Head || !r.refShowsThrough(branch) {
-		p.Commit = string(peel(value(p.Head), r.head.ref))
+	if branch, attached := p.branch(); !attached || p.Head != followed.Head || !repo.refShowsThrough(branch) {
+		p.Commit = string(resolveRef(refValue(p.Head), repo.head.ref))
 	}
-	if r.err != nil {
+	if repo.err != nil {
 		return followed
 	}
 	return p
-}
-
-// showsThrough reports whether the session sees the real file itself, and not a version of its own.
-func (r *review) showsThrough(rel string) bool {
-	head, live := r.head.stat(rel), r.live.stat(rel)
-	return head.Kind == live.Kind && head.Dev == live.Dev && head.Ino == live.Ino
-}
-
-func (r *review) refShowsThrough(name string) bool {
-	return r.showsThrough(name) && (r.live.stat(name).Exists() || r.showsThrough("packed-refs"))
 }
 
 // A Follower plans what becomes of a session's HEAD and index when the user's HEAD has moved. They
@@ -53,7 +42,11 @@ type Follower struct {
 	// and so cannot follow.
 	OwnCourse bool
 
-	r        *review
+	repo        *comparison
+	edits       *editPlan
+	finder      *changeFinder
+	indexMerger *indexMerger
+
 	worktree string
 	// from is where the session is, seen is what its git reads, and real is the user's position.
 	from, seen, real Position
@@ -70,47 +63,44 @@ type HeadEdit struct {
 // NewFollower compares a session that is at from with the user's position. It returns nil if there is
 // nothing to do, or if the repository cannot be read, which a review reports.
 func NewFollower(ctx context.Context, sides Sides, gitDir tree.Path, from, real Position) (*Follower, error) {
-	r := newReview(ctx, sides.withInferredBase())
-	f := &Follower{r: r, worktree: r.worktreeOf(gitDir), from: from, real: real}
-	if !r.keeps(f.worktree) || !f.locate() {
-		return nil, r.failure()
+	pl := newPlanner(ctx, sides.withInferredBase())
+	f := &Follower{
+		repo: pl.comparison, edits: pl.edits, finder: pl.finder, indexMerger: pl.indexMerger,
+		worktree: pl.worktreeOf(gitDir), from: from, real: real,
+	}
+	if !pl.existsEverywhere(f.worktree) || !f.findTarget() {
+		return nil, f.failure()
 	}
 	if f.Target == from && f.seen == from {
-		return nil, r.failure()
+		return nil, f.failure()
 	}
-	f.OwnCourse = f.Target.Head != real.Head || r.operates(f.worktree)
-	f.Paths = slices.Sorted(maps.Keys(r.changesBetween(oid(from.Commit), oid(f.Target.Commit))))
-	if r.err != nil {
-		return nil, r.failure()
+	f.OwnCourse = f.Target.Head != real.Head || pl.operationChanged(f.worktree)
+	f.Paths = slices.Sorted(maps.Keys(pl.objects.changesBetween(oid(from.Commit), oid(f.Target.Commit))))
+	if pl.err != nil {
+		return nil, f.failure()
 	}
 	return f, nil
 }
 
-// failure returns the review's error, unless it is one that a review reports as a conflict.
-func (r *review) failure() error {
-	_, err := r.finish()
-	return err
-}
-
-// locate finds what the session's git reads, and the target: the user's position, but for the moves
+// findTarget finds what the session's git reads, and the target: the user's position, but for the moves
 // that the session has made itself. It is false if they cannot be told.
-func (f *Follower) locate() bool {
-	r, name := f.r, f.worktree+"HEAD"
-	if r.live.hasReftable() {
+func (f *Follower) findTarget() bool {
+	name := f.worktree + "HEAD"
+	if f.repo.live.hasReftable() {
 		f.seen, f.Target = f.real, f.real
-		return r.showsThrough(tableList)
+		return f.repo.showsThrough(reftableList)
 	}
-	seen := r.head.loose(name)
-	f.seen = Position{string(seen), string(peel(seen, r.head.ref))}
-	if f.Target.Head = f.real.Head; r.changed[name] {
+	seen := f.repo.head.looseRef(name)
+	f.seen = Position{string(seen), string(resolveRef(seen, f.repo.head.ref))}
+	if f.Target.Head = f.real.Head; f.repo.changed[name] {
 		f.Target.Head = f.seen.Head
 	}
-	moves := r.refMoves()
-	f.Target.Commit = string(peel(value(f.Target.Head), func(ref string) value {
-		if m, moved := moves[ref]; moved {
-			return m.to
+	moves := f.finder.refMoves()
+	f.Target.Commit = string(resolveRef(refValue(f.Target.Head), func(ref string) refValue {
+		if move, moved := moves[ref]; moved {
+			return move.to
 		}
-		return r.live.ref(ref)
+		return f.repo.live.ref(ref)
 	}))
 	return true
 }
@@ -118,155 +108,140 @@ func (f *Follower) locate() bool {
 // Busy reports whether git is at work in a work tree, for the user or in the session whose head is given.
 // HEAD and the index may then be about to change again.
 func Busy(ctx context.Context, head tree.Reader, gitDirs []tree.Path) bool {
-	r := newReview(ctx, Sides{Dir: gitDirs[len(gitDirs)-1], Base: head, Head: head, Live: tree.Live()})
-	worktree := r.worktreeOf(gitDirs[0])
-	locked := func(s *side) bool {
+	repo := newComparison(ctx, Sides{Dir: gitDirs[len(gitDirs)-1], Base: head, Head: head, Live: tree.Live()})
+	worktree := repo.worktreeOf(gitDirs[0])
+	locked := func(s *repoView) bool {
 		return s.stat(worktree+"index.lock").Exists() || s.stat(worktree+"HEAD.lock").Exists()
 	}
-	return r.live.unfinished(worktree) != "" || locked(r.live) || locked(r.head)
+	return repo.live.unfinishedOperation(worktree) != "" || locked(repo.live) || locked(repo.head)
 }
 
 // Follow plans the edits that take HEAD and the index to the Target, keeping what the session has
 // staged. It is false if that does not merge with what the user has committed.
 func (f *Follower) Follow() (edits []HeadEdit, ok bool, err error) {
-	r, name := f.r, f.worktree+"HEAD"
-	if tables := r.live.stat(tableList); tables.Exists() {
-		edits = append(edits, HeadEdit{r.Dir.Join(tableList), tables, tables, true})
+	name := f.worktree + "HEAD"
+	if tables := f.repo.live.stat(reftableList); tables.Exists() {
+		edits = append(edits, HeadEdit{f.repo.Dir.Join(reftableList), tables, tables, true})
 	} else {
-		if !r.changed[name] && (f.Target.Head != f.from.Head || f.Target.Head != f.seen.Head) {
-			real := r.live.stat(name)
-			edits = append(edits, HeadEdit{r.Dir.Join(name), real, real, r.showsThrough(name)})
+		if !f.repo.changed[name] && (f.Target.Head != f.from.Head || f.Target.Head != f.seen.Head) {
+			real := f.repo.live.stat(name)
+			edits = append(edits, HeadEdit{f.repo.Dir.Join(name), real, real, f.repo.showsThrough(name)})
 		}
-		if branch, attached := f.Target.branch(); attached && f.Target.Commit != "" && string(r.head.ref(branch)) != f.Target.Commit {
-			edits = append(edits, f.unchanged(branch, f.Target.Commit))
+		if branch, attached := f.Target.branch(); attached && f.Target.Commit != "" && string(f.repo.head.ref(branch)) != f.Target.Commit {
+			edits = append(edits, f.unchangedRef(branch, f.Target.Commit))
 		}
 	}
 	file := f.worktree + "index"
-	if r.showsThrough(file) && f.Target == f.real {
-		return edits, r.err == nil, r.failure()
+	if f.repo.showsThrough(file) && f.Target == f.real {
+		return edits, f.repo.err == nil, f.failure()
 	}
 	staged, ok := f.withStaged(f.indexAt(f.Target))
-	if !ok || r.err != nil {
-		return nil, false, r.failure()
+	if !ok || f.repo.err != nil {
+		return nil, false, f.failure()
 	}
-	edits = append(edits, HeadEdit{Path: r.Dir.Join(file), Base: r.live.stat(file), Head: f.encode(staged)})
-	for _, blob := range r.edits {
+	edits = append(edits, HeadEdit{Path: f.repo.Dir.Join(file), Base: f.repo.live.stat(file), Head: f.indexNode(staged)})
+	for _, blob := range f.edits.byPath {
 		edits = append(edits, HeadEdit{Path: blob.Path, Head: blob.New})
 	}
-	return edits, r.err == nil, r.failure()
+	return edits, f.repo.err == nil, f.failure()
 }
 
 // Stay plans the edits that keep HEAD and the index where they were. None of them is a change. It
 // plans none for a reftable, or for a branch that had no commit.
 func (f *Follower) Stay() (at Position, edits []HeadEdit, err error) {
-	r, at := f.r, f.from
-	if f.seen == f.from || at.Commit == "" || r.live.hasReftable() {
+	at = f.from
+	if f.seen == f.from || at.Commit == "" || f.repo.live.hasReftable() {
 		return at, nil, nil
 	}
 	// After the user's switch the work tree shows another branch's files, which must not be committed
 	// onto the one that the session was on. So the session is put on a branch of its own.
 	branch, attached := at.branch()
 	if !attached || at.Head != f.seen.Head {
-		branch = f.sideBranch()
+		branch = f.freeSessionBranch()
 		at.Head = "ref: " + branch
-		edits = append(edits, f.unchanged(f.worktree+"HEAD", at.Head))
+		edits = append(edits, f.unchangedRef(f.worktree+"HEAD", at.Head))
 	}
-	edits = append(edits, f.unchanged(branch, at.Commit))
+	edits = append(edits, f.unchangedRef(branch, at.Commit))
 	unstaged := f.indexAt(at)
 	staged := maps.Clone(unstaged)
-	for _, p := range f.staged() {
-		setEntries(staged, p, r.head.index(f.worktree)[p])
+	for _, p := range f.stagedPaths() {
+		setEntries(staged, p, f.repo.head.index(f.worktree)[p])
 	}
-	edits = append(edits, HeadEdit{Path: r.Dir.Join(f.worktree + "index"), Base: f.encode(unstaged), Head: f.encode(staged)})
-	if r.err != nil {
-		return f.from, nil, r.failure()
+	edits = append(edits, HeadEdit{Path: f.repo.Dir.Join(f.worktree + "index"), Base: f.indexNode(unstaged), Head: f.indexNode(staged)})
+	if f.repo.err != nil {
+		return f.from, nil, f.failure()
 	}
 	return at, edits, nil
 }
 
-// sideBranch returns the name of a branch that the user does not have, and that holds none of the
+// freeSessionBranch returns the name of a branch that the user does not have, and that holds none of the
 // session's commits but those of its position.
-func (f *Follower) sideBranch() string {
-	r := f.r
-	refs := r.planRefs()
-	stem := refs.divertedStem(branchPrefix)
+func (f *Follower) freeSessionBranch() string {
+	refs := newRefPlan(f.edits)
+	stem := refs.sessionRefName(branchPrefix)
 	for n, name := 2, stem; ; n, name = n+1, stem+"-"+strconv.Itoa(n) {
-		own := r.head.ref(name)
-		freeInSession := own == "" || own == value(f.from.Commit)
-		if r.err != nil || refs.get(name) == "" && !refs.blocked(name) && freeInSession {
+		own := f.repo.head.ref(name)
+		freeInSession := own == "" || own == refValue(f.from.Commit)
+		if f.repo.err != nil || refs.get(name) == "" && !refs.nameClashes(name) && freeInSession {
 			return name
 		}
 	}
 }
 
-// isSideBranch reports whether a name may be one that sideBranch gave, and the user has no such branch.
-func (r *review) isSideBranch(name string) bool {
-	return strings.HasPrefix(name, branchPrefix+"wouldbe") && r.live.ref(name) == "" && !r.Undo
-}
-
-// unchanged gives a ref a value on both of the session's sides.
-func (f *Follower) unchanged(name, content string) HeadEdit {
-	n := f.r.plainFile().WithBytes([]byte(content + "\n"))
-	return HeadEdit{Path: f.r.Dir.Join(name), Base: n, Head: n}
+// unchangedRef gives a ref a value on both of the session's sides.
+func (f *Follower) unchangedRef(name, content string) HeadEdit {
+	n := f.edits.newFile().WithBytes([]byte(content + "\n"))
+	return HeadEdit{Path: f.repo.Dir.Join(name), Base: n, Head: n}
 }
 
 // indexAt returns the user's index as it would be with another commit checked out.
 func (f *Follower) indexAt(p Position) index {
-	x := maps.Clone(f.r.live.index(f.worktree))
-	for path, c := range f.r.changesBetween(oid(f.real.Commit), oid(p.Commit)) {
+	x := maps.Clone(f.repo.live.index(f.worktree))
+	for path, c := range f.repo.objects.changesBetween(oid(f.real.Commit), oid(p.Commit)) {
 		setEntries(x, path, entriesOf(path, c.after))
 	}
 	return x
 }
 
-// staged lists the paths that the session has staged and not committed.
-func (f *Follower) staged() []string {
-	r := f.r
-	if !r.changed[f.worktree+"index"] {
+// stagedPaths lists the paths that the session has staged and not committed.
+func (f *Follower) stagedPaths() []string {
+	if !f.repo.changed[f.worktree+"index"] {
 		return nil
 	}
-	head, committed := r.head.index(f.worktree), r.files(oid(f.from.Commit))
-	return slices.DeleteFunc(r.base.index(f.worktree).differences(head), func(p string) bool { return head.holds(p, committed[p]) })
+	head, committed := f.repo.head.index(f.worktree), f.repo.objects.filesOf(oid(f.from.Commit))
+	return slices.DeleteFunc(f.repo.base.index(f.worktree).differences(head), func(p string) bool { return head.holds(p, committed[p]) })
 }
 
 // withStaged adds to an index what the session has staged. It is false if the two do not merge.
 func (f *Follower) withStaged(x index) (index, bool) {
-	r := f.r
-	staged := f.staged()
+	staged := f.stagedPaths()
 	if len(staged) == 0 {
 		return x, true
 	}
-	head, committed := r.head.index(f.worktree), r.files(oid(f.from.Commit))
+	head, committed := f.repo.head.index(f.worktree), f.repo.objects.filesOf(oid(f.from.Commit))
 	for _, p := range staged {
 		entries := head[p]
 		_, movedToo := slices.BinarySearch(f.Paths, p)
 		if movedToo && !sameEntries(x[p], entries) {
-			if entries = r.mergeEntry(entriesOf(p, committed[p]), x[p], entries); entries == nil {
+			if entries = f.indexMerger.mergeStagedFile(entriesOf(p, committed[p]), x[p], entries); entries == nil {
 				return nil, false
 			}
 			entries[0].stat = statData{}
 		}
 		setEntries(x, p, entries)
 	}
-	return x, len(dropClashes(x, staged)) == 0
+	return x, len(removeDirFileClashes(x, staged)) == 0
 }
 
-func (f *Follower) encode(x index) tree.Node {
-	r := f.r
+func (f *Follower) indexNode(x index) tree.Node {
 	// Git trusts an entry's times only if the index that it came from was written later.
-	written := min(r.live.stat(f.worktree+"index").Mtime, r.head.stat(f.worktree+"index").Mtime)
-	return r.plainFile().WithBytes(encodeIndex(flatten(x, written), r.format))
+	written := min(f.repo.live.stat(f.worktree+"index").Mtime, f.repo.head.stat(f.worktree+"index").Mtime)
+	return f.edits.newFile().WithBytes(encodeIndex(sortedEntries(x, written), f.repo.format))
 }
 
-func entriesOf(path string, v version) []indexEntry {
-	if v == (version{}) {
-		return nil
-	}
-	return []indexEntry{{path: path, version: v}}
-}
-
-func setEntries(x index, path string, entries []indexEntry) {
-	if x[path] = entries; entries == nil {
-		delete(x, path)
-	}
+// failure returns the first error, unless it is one that Review will report as a conflict.
+func (f *Follower) failure() error {
+	f.edits.addParents()
+	_, err := f.repo.outcome()
+	return err
 }

@@ -15,20 +15,20 @@ const maxIgnoreFile = 100 << 20
 type Ignore struct {
 	head     tree.Reader
 	worktree tree.Path
-	global   []rule
+	global   []ignoreRule
 	mu       sync.Mutex
 	dirs     map[tree.Path]*ignoreDir
 }
 
-type rule struct {
+type ignoreRule struct {
 	Matcher
 	dir     tree.Path
 	negated bool
 }
 
 type ignoreDir struct {
-	top   tree.Path // the topmost ignored directory at or above this one, or ""
-	rules []rule    // those in force inside it; the last match wins
+	top   tree.Path    // the topmost ignored directory at or above this one, or ""
+	rules []ignoreRule // those in force inside it; the last match wins
 }
 
 // Ignored reads the .gitignore files and info/exclude as they are needed. As in git, a file that
@@ -89,7 +89,7 @@ func (ig *Ignore) dir(p tree.Path) *ignoreDir {
 	return d
 }
 
-func (ig *Ignore) load(file, dir tree.Path) []rule {
+func (ig *Ignore) load(file, dir tree.Path) []ignoreRule {
 	n, err := ig.head.Stat(file)
 	if err != nil || n.Kind != tree.File || n.Size > maxIgnoreFile {
 		return nil
@@ -101,8 +101,8 @@ func (ig *Ignore) load(file, dir tree.Path) []rule {
 	return parseRules(string(data), dir)
 }
 
-func parseRules(content string, dir tree.Path) []rule {
-	var rules []rule
+func parseRules(content string, dir tree.Path) []ignoreRule {
+	var rules []ignoreRule
 	for line := range strings.Lines(strings.TrimPrefix(content, "\ufeff")) {
 		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
 		for strings.HasSuffix(line, " ") && !strings.HasSuffix(line, `\ `) {
@@ -113,7 +113,7 @@ func parseRules(content string, dir tree.Path) []rule {
 			continue
 		}
 		if m, err := Pattern(glob); err == nil {
-			rules = append(rules, rule{m, dir, negated})
+			rules = append(rules, ignoreRule{m, dir, negated})
 		}
 	}
 	return rules

@@ -2,71 +2,13 @@ package gitrepo
 
 import (
 	"bytes"
-	"crypto/sha1"
-	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
-	"hash"
+	"maps"
+	"path"
 	"slices"
-	"strings"
 )
-
-// An oid is an object's name in hexadecimal. "" stands for none.
-type oid string
-
-// A format is a repository's hash function, as git names it.
-type format string
-
-const (
-	formatSHA1   format = "sha1"
-	formatSHA256 format = "sha256"
-)
-
-func (f format) hash() hash.Hash {
-	if f == formatSHA256 {
-		return sha256.New()
-	}
-	return sha1.New()
-}
-
-func (f format) size() int {
-	if f == formatSHA256 {
-		return sha256.Size
-	}
-	return sha1.Size
-}
-
-func (f format) zero() oid { return oid(strings.Repeat("0", 2*f.size())) }
-
-func (f format) valid(s string) bool { return len(s) == 2*f.size() && isHex(s) }
-
-func isHex(s string) bool { return strings.Trim(s, "0123456789abcdef") == "" }
-
-func (id oid) short() string { return string(id[:min(len(id), 7)]) }
-
-// raw returns the binary form. Every oid was checked when it was read.
-func (id oid) raw() []byte {
-	b, _ := hex.DecodeString(string(id))
-	return b
-}
-
-// The modes of tree and index entries.
-const (
-	modeTree       = 0o040000
-	modeFile       = 0o100644
-	modeExecutable = 0o100755
-	modeSymlink    = 0o120000
-	modeGitlink    = 0o160000
-)
-
-// A version is what a tree or an index holds for a path. The zero version is absent.
-type version struct {
-	mode uint32
-	id   oid
-}
-
-func (v version) regular() bool { return v.mode == modeFile || v.mode == modeExecutable }
 
 // statData is what git remembers of a file to tell, without reading it, that it is unchanged.
 type statData struct{ ctime, ctimeNanos, mtime, mtimeNanos, dev, ino, uid, gid, size uint32 }
@@ -76,7 +18,7 @@ func (s statData) modified() int64 { return int64(s.mtime)*1e9 + int64(s.mtimeNa
 
 type indexEntry struct {
 	path string
-	version
+	fileVersion
 	flags    uint16 // the stage and assume-unchanged
 	extended uint16 // intent-to-add and skip-worktree
 	stat     statData
@@ -90,12 +32,12 @@ const (
 
 var (
 	errBadIndex = errors.New("the index is damaged or in an unknown format")
-	// errIndirect marks a split or sparse index, which git must flatten first.
-	errIndirect = errors.New("the index does not list every file itself")
+	// errSplitOrSparse marks a split or sparse index, which git must flatten first.
+	errSplitOrSparse = errors.New("the index does not list every file itself")
 )
 
 // parseIndex reads index formats 2 to 4, as gitformat-index(5) gives them.
-func parseIndex(data []byte, f format) ([]indexEntry, error) {
+func parseIndex(data []byte, f objectFormat) ([]indexEntry, error) {
 	be, fixed := binary.BigEndian, 40+f.size()+2
 	if len(data) < 12+f.size() || string(data[:4]) != "DIRC" {
 		return nil, errBadIndex
@@ -113,9 +55,9 @@ func parseIndex(data []byte, f format) ([]indexEntry, error) {
 		word := func(n int) uint32 { return be.Uint32(rest[4*n:]) }
 		flags, at := be.Uint16(rest[fixed-2:]), fixed
 		e := indexEntry{
-			version: version{word(6), oid(hex.EncodeToString(rest[40 : fixed-2]))},
-			flags:   flags &^ (flagExtended | maskName),
-			stat:    statData{word(0), word(1), word(2), word(3), word(4), word(5), word(7), word(8), word(9)},
+			fileVersion: fileVersion{word(6), oid(hex.EncodeToString(rest[40 : fixed-2]))},
+			flags:       flags &^ (flagExtended | maskName),
+			stat:        statData{word(0), word(1), word(2), word(3), word(4), word(5), word(7), word(8), word(9)},
 		}
 		if flags&flagExtended != 0 {
 			e.extended, at = be.Uint16(rest[at:]), at+2
@@ -149,7 +91,7 @@ func checkExtensions(rest []byte) error {
 			return errBadIndex
 		}
 		if name := string(rest[:4]); name == "link" || name == "sdir" {
-			return errIndirect
+			return errSplitOrSparse
 		} else if name[0] < 'A' || name[0] > 'Z' {
 			return errBadIndex // only those in upper case are optional
 		}
@@ -170,7 +112,7 @@ func offsetVarint(b []byte) (value, n int) {
 }
 
 // encodeIndex writes sorted entries without extensions: git rebuilds those caches.
-func encodeIndex(entries []indexEntry, f format) []byte {
+func encodeIndex(entries []indexEntry, f objectFormat) []byte {
 	be, revision := binary.BigEndian, uint32(2)
 	if slices.ContainsFunc(entries, func(e indexEntry) bool { return e.extended != 0 }) {
 		revision = 3
@@ -213,7 +155,7 @@ func indexOf(entries []indexEntry) index {
 
 func sameEntries(a, b []indexEntry) bool {
 	return slices.EqualFunc(a, b, func(x, y indexEntry) bool {
-		return x.version == y.version && x.flags == y.flags && x.extended == y.extended
+		return x.fileVersion == y.fileVersion && x.flags == y.flags && x.extended == y.extended
 	})
 }
 
@@ -235,10 +177,61 @@ func (x index) differences(y index) []string {
 }
 
 // holds reports whether the index has just v at path, with no conflict.
-func (x index) holds(path string, v version) bool {
+func (x index) holds(path string, v fileVersion) bool {
 	entries := x[path]
 	if len(entries) == 0 {
-		return v == version{}
+		return v == fileVersion{}
 	}
-	return entries[0].flags&maskStage == 0 && entries[0].version == v
+	return entries[0].flags&maskStage == 0 && entries[0].fileVersion == v
+}
+
+const intentToAdd = 0x2000
+
+func entriesOf(path string, v fileVersion) []indexEntry {
+	if v == (fileVersion{}) {
+		return nil
+	}
+	return []indexEntry{{path: path, fileVersion: v}}
+}
+
+func setEntries(x index, path string, entries []indexEntry) {
+	if x[path] = entries; entries == nil {
+		delete(x, path)
+	}
+}
+
+// sortedEntries sorts the entries. Git distrusts one that is as new as its index, and a newer index would
+// lift that doubt, so like git it spoils their size.
+func sortedEntries(x index, indexTime int64) []indexEntry {
+	entries := make([]indexEntry, 0, len(x))
+	for _, p := range slices.Sorted(maps.Keys(x)) {
+		for _, e := range x[p] {
+			if int64(e.stat.mtime) >= indexTime/1e9 {
+				e.stat.size = 0
+			}
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}
+
+// removeDirFileClashes removes those of taken that would make one name both a file and a directory.
+func removeDirFileClashes(x index, taken []string) (dropped []string) {
+	dirs := map[string]bool{}
+	for p := range x {
+		for dir := path.Dir(p); len(dir) < len(p) && !dirs[dir]; p, dir = dir, path.Dir(dir) {
+			dirs[dir] = true
+		}
+	}
+	for _, p := range taken {
+		clash := dirs[p]
+		for i := range len(p) {
+			clash = clash || p[i] == '/' && x[p[:i]] != nil
+		}
+		if clash && x[p] != nil {
+			delete(x, p)
+			dropped = append(dropped, p)
+		}
+	}
+	return dropped
 }

@@ -30,7 +30,7 @@ func (b inferredBase) Stat(p tree.Path) (tree.Node, error) {
 	}
 	switch _, c := classify(p.Rel(b.Dir)); c {
 	case headRef:
-		return live.WithBytes([]byte("ref: " + noBranch)), nil
+		return live.WithBytes([]byte("ref: " + reftableHeadTarget)), nil
 	case reflog:
 		return b.commonStart(p, live)
 	}
@@ -57,33 +57,33 @@ func (b inferredBase) commonStart(p tree.Path, live tree.Node) (tree.Node, error
 
 // inferRef returns where the session found a ref that it left at to. If nothing tells, the ref counts
 // as created, which never displaces one of the user's.
-func (r *review) inferRef(name string, to value) value {
+func (f *changeFinder) inferRef(name string, to refValue) refValue {
 	log := "logs/" + name
-	if r.live.ref(name) == to {
+	if f.live.ref(name) == to {
 		return to
 	}
-	if added := without(r.head.lines(log), r.base.lines(log), itself); r.changed[log] && len(added) > 0 {
-		if from, _ := r.logIDs(added[0]); from != r.format.zero() {
-			return value(from)
+	if added := without(f.head.lines(log), f.base.lines(log), itself); f.changed[log] && len(added) > 0 {
+		if from, _ := f.format.parseLogEntry(added[0]); from != f.format.zero() {
+			return refValue(from)
 		}
 		return ""
 	}
 	// The session's log says nothing new, so a value that the user's log has passed through is stale.
-	if slices.ContainsFunc(r.live.lines(log), func(line string) bool { from, _ := r.logIDs(line); return value(from) == to }) {
+	if slices.ContainsFunc(f.live.lines(log), func(line string) bool { from, _ := f.format.parseLogEntry(line); return refValue(from) == to }) {
 		return to
 	}
 	return ""
 }
 
 // closestIndex returns the version of the user's index that is nearest to the session's, or nil.
-func (r *review) closestIndex(worktree string) (best index) {
-	head, least := r.head.index(worktree), 0
-	for _, n := range r.Unknown[r.Dir.Join(worktree+"index")] {
+func (f *changeFinder) closestIndex(worktree string) (best index) {
+	head, least := f.head.index(worktree), 0
+	for _, n := range f.Unknown[f.Dir.Join(worktree+"index")] {
 		var entries []indexEntry
 		if n.Exists() {
 			data, err := n.Bytes()
 			if err == nil {
-				entries, err = parseIndex(data, r.format)
+				entries, err = parseIndex(data, f.format)
 			}
 			if err != nil {
 				return nil // the one that cannot be read may be the base
@@ -100,22 +100,22 @@ func (r *review) closestIndex(worktree string) (best index) {
 // inferIndex stands in for the base of an index. Failing a version to go by, it differs from the
 // session's only where the session is known to have changed it: by moving HEAD, or by staging a blob
 // of its own making.
-func (r *review) inferIndex(c checkout) index {
-	if x := r.closestIndex(c.worktree); x != nil {
-		delete(r.unknown, c.worktree+"index")
+func (f *changeFinder) inferIndex(c worktreeChange) index {
+	if x := f.closestIndex(c.worktree); x != nil {
+		delete(f.unknown, c.worktree+"index")
 		return x
 	}
-	head := r.head.index(c.worktree)
+	head := f.head.index(c.worktree)
 	base := maps.Clone(head)
-	from, to := r.files(c.from), r.files(c.to)
+	from, to := f.objects.filesOf(c.from), f.objects.filesOf(c.to)
 	reset := func(p string) {
 		if v, ok := from[p]; ok {
-			base[p] = []indexEntry{{path: p, version: v}}
+			base[p] = []indexEntry{{path: p, fileVersion: v}}
 		} else {
 			delete(base, p)
 		}
 	}
-	for _, files := range []map[string]version{from, to} {
+	for _, files := range []map[string]fileVersion{from, to} {
 		for p := range files {
 			if from[p] != to[p] {
 				reset(p)
@@ -123,7 +123,7 @@ func (r *review) inferIndex(c checkout) index {
 		}
 	}
 	for p, entries := range head {
-		if id := string(entries[0].id); r.changed["objects/"+id[:2]+"/"+id[2:]] && r.head.stat("objects/"+id[:2]+"/"+id[2:]).Exists() {
+		if id := string(entries[0].id); f.changed["objects/"+id[:2]+"/"+id[2:]] && f.head.stat("objects/"+id[:2]+"/"+id[2:]).Exists() {
 			reset(p)
 		}
 	}

@@ -2,15 +2,15 @@ package gitrepo
 
 import "strings"
 
-// A class says what a path in a git directory is for, and so how it is merged.
-type class uint8
+// A pathClass says what a path in a git directory is for, and so how it is merged.
+type pathClass uint8
 
 const (
-	foreign   class = iota // unknown to us, so an ordinary change
-	program                // decides what git runs, so an ordinary change with a flag
-	structure              // a directory that only holds other things
-	transient              // a lock or the like, which never lands
-	object
+	unknownFile   pathClass = iota // unknown to us, so an ordinary change
+	programSource                  // decides what git runs, so an ordinary change with a flag
+	containerDir                   // a directory that only holds other things
+	temporaryFile                  // a lock or the like, which never lands
+	gitObject
 	lfsObject   // Git LFS content, or a directory that leads to it
 	annexObject // the same for git-annex
 	looseRef
@@ -18,77 +18,77 @@ const (
 	reftable
 	headRef
 	reflog
-	stagingArea
+	indexFile
 	shallowList
-	operation // the state of an unfinished merge, rebase or the like
-	leftover  // of no lasting value, so the user's version wins
-	setting   // a small file that people edit
+	operationState // the state of an unfinished merge, rebase or the like
+	disposableFile // of no lasting value, so the user's version wins
+	settingsFile   // a small file that people edit
 )
 
 // classify takes a path relative to a common directory. worktree is "" or "worktrees/NAME/".
-func classify(rel string) (worktree string, c class) {
+func classify(rel string) (worktree string, c pathClass) {
 	if rest, ok := strings.CutPrefix(rel, "worktrees/"); ok {
 		name, inner, ok := strings.Cut(rest, "/")
 		worktree = "worktrees/" + name + "/"
 		switch {
 		case !ok:
-			return worktree, structure
+			return worktree, containerDir
 		case inner == "gitdir" || inner == "commondir" || inner == "locked":
-			return worktree, setting
+			return worktree, settingsFile
 		}
 		rel = inner
 	} else if rel == "annex" {
-		return "", structure
+		return "", containerDir
 	} else if strings.HasPrefix(rel+"/", annexObjects+"/") {
 		return "", annexObject
 	}
 	return worktree, classifyName(rel)
 }
 
-func classifyName(rel string) class {
+func classifyName(rel string) pathClass {
 	top, below, _ := strings.Cut(rel, "/")
 	switch {
 	case top == "hooks" && below != "":
 		if strings.HasSuffix(below, ".sample") {
-			return setting
+			return settingsFile
 		}
-		return program
+		return programSource
 	case strings.HasSuffix(rel, ".lock"), strings.HasPrefix(top, "fsmonitor--daemon"):
-		return transient
+		return temporaryFile
 	case strings.HasPrefix(top, "sharedindex."):
-		return stagingArea
+		return indexFile
 	case strings.HasPrefix(top, "BISECT_"), strings.HasPrefix(top, "NOTES_MERGE_"):
-		return operation
+		return operationState
 	}
 	switch rel {
 	case "config", "config.worktree", "commondir", "info/attributes":
-		return program
+		return programSource
 	case ".", "hooks", "info", "branches", "worktrees", "modules", "refs", "logs":
-		return structure
+		return containerDir
 	case "gc.pid", "gc.log", "packed-refs.new":
-		return transient
+		return temporaryFile
 	case "packed-refs":
 		return packedRefs
 	case "HEAD":
 		return headRef
 	case "index":
-		return stagingArea
+		return indexFile
 	case "shallow":
 		return shallowList
 	case "MERGE_HEAD", "MERGE_AUTOSTASH", "CHERRY_PICK_HEAD", "REVERT_HEAD":
-		return operation
+		return operationState
 	case "ORIG_HEAD", "FETCH_HEAD", "REBASE_HEAD", "AUTO_MERGE", "MERGE_MSG", "MERGE_MODE", "MERGE_RR", "SQUASH_MSG",
 		"COMMIT_EDITMSG", "TAG_EDITMSG", "NOTES_EDITMSG", "EDIT_DESCRIPTION", "info/refs":
-		return leftover
+		return disposableFile
 	case "description", "info/exclude", "info/sparse-checkout", "objects/info/alternates":
-		return setting
+		return settingsFile
 	}
 	switch top {
 	case "objects":
-		return object
+		return gitObject
 	case "refs":
 		if kind, _, _ := strings.Cut(below, "/"); kind == "bisect" || kind == "rewritten" {
-			return operation
+			return operationState
 		}
 		return looseRef
 	case "logs":
@@ -96,14 +96,19 @@ func classifyName(rel string) class {
 	case "reftable":
 		return reftable
 	case "rebase-merge", "rebase-apply", "sequencer":
-		return operation
+		return operationState
 	case "lfs":
 		if rel == "lfs" || strings.HasPrefix(rel+"/", lfsObjects+"/") {
 			return lfsObject
 		}
-		return leftover
+		return disposableFile
 	case "rr-cache":
-		return leftover
+		return disposableFile
 	}
-	return foreign
+	return unknownFile
 }
+
+// annexObjects holds the contents of the files that git-annex commits as links. They land with their
+// commits, and an undo leaves them. Unlike other objects they are removed on purpose, by
+// `git annex drop`, so a removal lands, with a flag.
+const annexObjects = "annex/objects"

@@ -28,13 +28,13 @@ func NewFinder(known []tree.Path, sides ...tree.Reader) *Finder {
 // false if it is an ordinary change: hooks, configuration, and files that git does not know.
 func (f *Finder) Owner(p tree.Path) (gitDir tree.Path, internal bool) {
 	gitDir, c := f.locate(p)
-	return gitDir, c != foreign && c != program
+	return gitDir, c != unknownFile && c != programSource
 }
 
 // Flag returns why a change to p could make git run a program, or "".
 func (f *Finder) Flag(p tree.Path) string {
 	gitDir, c := f.locate(p)
-	if c != program {
+	if c != programSource {
 		if gitDir == "" {
 			return Flag(p)
 		}
@@ -84,17 +84,17 @@ func Flag(p tree.Path) string {
 	return ""
 }
 
-func (f *Finder) locate(p tree.Path) (tree.Path, class) {
+func (f *Finder) locate(p tree.Path) (tree.Path, pathClass) {
 	gitDir := f.outermost(p)
 	if gitDir == "" {
-		return "", foreign
+		return "", unknownFile
 	}
 	for {
 		rel := p.Rel(gitDir)
 		worktree, c := classify(rel)
 		// A pruned worktree's configuration and submodules stay with the rest of its record.
-		if (c == foreign || c == program) && f.wronglyPruned(gitDir, worktree) {
-			return gitDir, leftover
+		if (c == unknownFile || c == programSource) && f.wronglyPruned(gitDir, worktree) {
+			return gitDir, disposableFile
 		}
 		if name, ok := strings.CutPrefix(rel, worktree+"modules/"); ok {
 			if sub := f.submodule(gitDir.Join(worktree+"modules"), name); sub != "" {
@@ -102,12 +102,12 @@ func (f *Finder) locate(p tree.Path) (tree.Path, class) {
 				continue
 			}
 			if f.onlyDirectory(p) {
-				return gitDir, structure
+				return gitDir, containerDir
 			}
 		}
 		// A symlink in place of the hooks directory, say, brings in hooks from elsewhere.
-		if c == structure && !f.onlyDirectory(p) {
-			c = program
+		if c == containerDir && !f.onlyDirectory(p) {
+			c = programSource
 		}
 		return gitDir, c
 	}

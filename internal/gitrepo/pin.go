@@ -31,16 +31,6 @@ func Pin(gitDir, dir tree.Path) error {
 	return err
 }
 
-// pinned returns what Pin has kept at rel.
-func (r *review) pinned(rel string) tree.Node {
-	if r.Pinned == "" {
-		return tree.Node{}
-	}
-	n, err := tree.Live().Stat(r.Pinned.Join(rel))
-	r.fail(err)
-	return n
-}
-
 // pinBoundaries adds the repository's boundaries to those that are pinned already.
 func pinBoundaries(gitDir, dir tree.Path) error {
 	n, err := tree.Live().Stat(gitDir.Join("shallow"))
@@ -80,7 +70,7 @@ func pinGitObjects(gitDir, dir tree.Path) error {
 			return err
 		}
 		for _, name := range names {
-			if rel := "objects/" + sub + "/" + name; holdsObjects(rel) {
+			if rel := "objects/" + sub + "/" + name; isObjectFile(rel) {
 				if err := pinFile(gitDir.Join(rel), dir.Join(sub+"/"+name)); err != nil {
 					return err
 				}

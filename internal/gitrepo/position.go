@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -20,14 +19,14 @@ type Position struct {
 	Commit string
 }
 
-func (p Position) branch() (name string, attached bool) { return value(p.Head).target() }
+func (p Position) branch() (name string, attached bool) { return refValue(p.Head).target() }
 
 // String describes the position for a message, as "on branch main at 1a2b3c4".
 func (p Position) String() string {
 	if _, attached := p.branch(); attached {
-		return text.Escape(position(value(p.Head))) + " at " + oid(p.Commit).short()
+		return text.Escape(describeHead(refValue(p.Head))) + " at " + oid(p.Commit).short()
 	}
-	return position(value(p.Head))
+	return describeHead(refValue(p.Head))
 }
 
 // RealPosition returns the position of a real work tree, whose gitDirs are from Discover, or the zero
@@ -40,7 +39,7 @@ func RealPosition(ctx context.Context, gitDirs []tree.Path) Position {
 	p := Position{Head: readPointer(gitDirs[0].Join("HEAD"))}
 	branch, attached := p.branch()
 	switch {
-	case branch == noBranch:
+	case branch == reftableHeadTarget:
 		return askPosition(ctx, gitDirs[0])
 	case !attached:
 		p.Commit = p.Head
@@ -76,9 +75,9 @@ func findPacked(common tree.Path, name string) string {
 // askPosition has git read a reftable. Git refuses one query for a detached HEAD, and the other for a
 // branch with no commit.
 func askPosition(ctx context.Context, gitDir tree.Path) Position {
-	commit, _ := askUser(ctx, gitDir, "rev-parse", "--quiet", "--verify", "HEAD")
+	commit, _ := queryRealRepo(ctx, gitDir, "rev-parse", "--quiet", "--verify", "HEAD")
 	p := Position{Head: strings.TrimSpace(commit), Commit: strings.TrimSpace(commit)}
-	if branch, err := askUser(ctx, gitDir, "symbolic-ref", "--quiet", "HEAD"); err == nil {
+	if branch, err := queryRealRepo(ctx, gitDir, "symbolic-ref", "--quiet", "HEAD"); err == nil {
 		p.Head = "ref: " + strings.TrimSpace(branch)
 	}
 	return p
@@ -91,29 +90,13 @@ func PositionAt(ctx context.Context, gitDirs []tree.Path, at time.Time) Position
 	if p == (Position{}) {
 		return p
 	}
-	r := newReview(ctx, Sides{Dir: gitDirs[len(gitDirs)-1], Base: tree.Live(), Head: tree.Live(), Live: tree.Live()})
-	for _, line := range slices.Backward(r.live.lines(r.worktreeOf(gitDirs[0]) + "logs/HEAD")) {
-		from, _ := r.logIDs(line)
-		if from == "" || from == r.format.zero() || logTime(line) < at.Unix() {
+	repo := newComparison(ctx, Sides{Dir: gitDirs[len(gitDirs)-1], Base: tree.Live(), Head: tree.Live(), Live: tree.Live()})
+	for _, line := range slices.Backward(repo.live.lines(repo.worktreeOf(gitDirs[0]) + "logs/HEAD")) {
+		from, _ := repo.format.parseLogEntry(line)
+		if from == "" || from == repo.format.zero() || logTime(line) < at.Unix() {
 			break
 		}
 		p.Commit = string(from)
 	}
 	return p
-}
-
-// logTime returns when a reflog entry was made, in seconds, or 0 if it is malformed.
-func logTime(line string) int64 {
-	about, _, _ := strings.Cut(line, "\t")
-	fields := strings.Fields(about)
-	seconds, _ := strconv.ParseInt(fields[max(len(fields)-2, 0)], 10, 64)
-	return seconds
-}
-
-// worktreeOf returns "" for the common directory, and "worktrees/NAME/" for a linked worktree's own.
-func (r *review) worktreeOf(gitDir tree.Path) string {
-	if gitDir.Dir() == r.Dir.Join("worktrees") {
-		return gitDir.Rel(r.Dir) + "/"
-	}
-	return ""
 }

@@ -3,12 +3,7 @@ package gitrepo
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"os/exec"
-	"slices"
 
-	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -66,172 +61,22 @@ type Entry struct {
 // Review says what a session did to a repository, and plans how that lands in it as it is now.
 func Review(ctx context.Context, sides Sides) (Entry, error) {
 	sides = sides.withInferredBase()
-	r := newReview(ctx, sides)
+	pl := newPlanner(ctx, sides)
 	was, is := isRepo(sides.Base, sides.Dir), isRepo(sides.Head, sides.Dir)
 	switch {
 	case !was && !is:
-		r.say("the repository is gone, and the session had changed it")
-		r.refuse("you removed the repository, and the session changed it")
+		pl.report.summarize("the repository is gone, and the session had changed it")
+		pl.refuse("you removed the repository, and the session changed it")
 	case !was:
-		r.create()
+		pl.planCreation()
 	case !is:
-		r.delete()
+		pl.planDeletion()
 	default:
-		r.merge()
-		if cause, ok := errors.AsType[opaque](r.err); ok {
-			r = newReview(ctx, sides)
-			r.copyExactly(string(cause))
+		pl.planMerge()
+		if cause, ok := errors.AsType[unmergeableError](pl.err); ok {
+			pl = newPlanner(ctx, sides)
+			pl.planExactCopy(string(cause))
 		}
 	}
-	return r.finish()
-}
-
-// A conflict stops the plan, and is reported rather than returned.
-type conflict string
-
-func (c conflict) Error() string { return string(c) }
-
-// opaque marks something that cannot be merged, only copied.
-type opaque string
-
-func (o opaque) Error() string { return string(o) }
-
-// A review is one plan in the making. Its first error sticks: from then on reads yield nothing and
-// no git is run, so that the steps need not check one by one.
-type review struct {
-	Sides
-	ctx              context.Context
-	err              error
-	base, head, live *side
-	format           format
-	changed, unknown map[string]bool
-	byClass          map[class][]string // the changed paths, relative and in order
-	worktrees        []string           // "" and each "worktrees/NAME/" with a change
-	git              *scratch
-	rescued          bool
-
-	entry Entry
-	edits map[tree.Path]tree.Edit
-	locks map[tree.Path]bool
-	needs map[oid]bool // objects that the edits refer to
-	// rewritten maps each of the session's commits that lands in another form to that one.
-	rewritten map[oid]oid
-	// stale lists the files in which those commits had left out the user's edits.
-	stale []string
-}
-
-func newReview(ctx context.Context, sides Sides) *review {
-	r := &review{
-		Sides: sides, ctx: ctx, changed: map[string]bool{}, byClass: map[class][]string{}, worktrees: []string{""},
-		edits: map[tree.Path]tree.Edit{}, locks: map[tree.Path]bool{}, needs: map[oid]bool{}, rewritten: map[oid]oid{},
-	}
-	r.base, r.head, r.live = r.newSide(sides.Base), r.newSide(sides.Head), r.newSide(sides.Live)
-	r.unknown = map[string]bool{}
-	for p := range sides.Unknown {
-		r.unknown[p.Rel(r.Dir)] = true
-	}
-	r.Changed = slices.SortedFunc(slices.Values(sides.Changed), tree.Path.Compare)
-	for _, p := range r.Changed {
-		rel := p.Rel(r.Dir)
-		worktree, c := classify(rel)
-		if c == foreign {
-			c = structure // the directories that lead to a submodule
-		}
-		r.changed[rel], r.byClass[c] = true, append(r.byClass[c], rel)
-		if !slices.Contains(r.worktrees, worktree) {
-			r.worktrees = append(r.worktrees, worktree)
-		}
-	}
-	if isRepo(sides.Live, r.Dir) {
-		r.format = formatOf(r.live.read("config"))
-	} else {
-		r.format = formatOf(r.head.read("config"))
-	}
-	return r
-}
-
-func (r *review) fail(err error) {
-	if r.err == nil {
-		r.err = err
-	}
-}
-
-func (r *review) refuse(format string, args ...any) { r.fail(conflict(fmt.Sprintf(format, args...))) }
-
-func (r *review) say(format string, args ...any) { add(&r.entry.Summary, format, args) }
-
-func (r *review) flag(format string, args ...any) { add(&r.entry.Flags, format, args) }
-
-func (r *review) note(format string, args ...any) { add(&r.entry.Notes, format, args) }
-
-func add(lines *[]string, format string, args []any) {
-	*lines = append(*lines, text.Escape(fmt.Sprintf(format, args...)))
-}
-
-func (r *review) finish() (Entry, error) {
-	r.addParents()
-	e := r.entry
-	_, isConflict := errors.AsType[conflict](r.err)
-	_, isOpaque := errors.AsType[opaque](r.err)
-	switch {
-	case r.ctx.Err() != nil:
-		return Entry{}, context.Cause(r.ctx)
-	case errors.Is(r.err, exec.ErrNotFound):
-		e.Conflict = "the repository changed, and git is not installed"
-	case isConflict || refused(r.err) || isOpaque:
-		e.Conflict = text.Escape(r.err.Error())
-	case r.err != nil:
-		return Entry{}, r.err
-	}
-	if e.Conflict != "" {
-		e.Notes = nil
-		return e, nil
-	}
-	if len(e.TakenBack) > 0 {
-		e.Flags = append(e.Flags, text.Escape("takes back lines that you committed, in "+some(e.TakenBack)))
-	}
-	e.Empty = len(e.Summary) == 0 && len(e.Flags) == 0
-	e.Edits = slices.SortedFunc(maps.Values(r.edits), func(a, b tree.Edit) int { return a.Path.Compare(b.Path) })
-	for _, lock := range slices.SortedFunc(maps.Keys(r.locks), tree.Path.Compare) {
-		// A directory that comes or goes with the edits cannot hold a lock.
-		if _, edited := r.edits[lock.Dir()]; !edited {
-			e.Locks = append(e.Locks, lock)
-		}
-	}
-	return e, nil
-}
-
-// merge plans the usual case: the repository was there before and is there after.
-func (r *review) merge() {
-	if len(r.byClass[reftable]) > 0 {
-		r.fail(opaque("its refs are in a reftable"))
-	} else if formatOf(r.head.read("config")) != r.format {
-		r.refuse("the session's repository and yours name objects by different hash functions")
-	}
-	moves := r.refMoves()
-	checkouts := r.checkouts(moves)
-	r.describe(moves, checkouts)
-	if len(r.entry.Summary) == 0 && len(r.entry.Flags) == 0 && (!r.Undo && r.repacked() || !isRepo(r.Live, r.Dir)) {
-		// A gc alone would only add a second copy of every object. A new submodule needs its place.
-		for _, rel := range r.byClass[structure] {
-			if r.head.stat(rel).IsDir() && isRepo(r.Live, r.Dir) {
-				r.take(rel)
-			}
-		}
-		return
-	}
-	if !isRepo(r.Live, r.Dir) {
-		r.refuse("you removed the repository, and the session changed it")
-	}
-	r.checkOperations(moves, checkouts)
-	r.newHistory().keepUsersCommits(moves, checkouts)
-	refs := r.mergeRefs(moves, checkouts)
-	for _, c := range checkouts {
-		r.mergeCheckout(c, refs)
-	}
-	r.mergeLogs(refs)
-	refs.write()
-	r.mergeFiles()
-	r.addObjects()
-	r.checkObjects()
+	return pl.finish()
 }

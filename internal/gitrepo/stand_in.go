@@ -11,40 +11,40 @@ import (
 // withoutStandIns takes out of c.staged the hidden files that git staged as empty, and refuses a
 // commit that holds one. The marks of Veil prevent that, but some commands drop them, and they do not
 // reach every index.
-func (r *review) withoutStandIns(c checkout) checkout {
-	if r.Undo || len(c.staged) == 0 {
+func (m *indexMerger) withoutStandIns(c worktreeChange) worktreeChange {
+	if m.Undo || len(c.staged) == 0 {
 		return c
 	}
-	empty, index := r.format.nameOf("blob", nil), r.head.index(c.worktree)
+	empty, index := m.format.nameOf("blob", nil), m.head.index(c.worktree)
 	var standIns []string
 	for _, p := range c.staged {
-		if entries := index[p]; len(entries) == 1 && entries[0].id == empty && r.isStandIn(c.worktree, entries[0]) {
+		if entries := index[p]; len(entries) == 1 && entries[0].id == empty && m.isStandIn(c.worktree, entries[0]) {
 			standIns = append(standIns, p)
 		}
 	}
 	if len(standIns) == 0 {
 		return c
 	}
-	before, after := r.files(c.from), r.files(c.to)
+	before, after := m.objects.filesOf(c.from), m.objects.filesOf(c.to)
 	for _, p := range standIns {
 		if after[p].id == empty && before[p].id != empty {
-			r.refuse("the session committed the hidden file %s as empty; take it out of the session's commits, or discard them", p)
+			m.refuse("the session committed the hidden file %s as empty; take it out of the session's commits, or discard them", p)
 		}
 	}
-	r.note("the index keeps your version of %s, which the session saw as empty", some(standIns))
+	m.report.note("the index keeps your version of %s, which the session saw as empty", joinNames(standIns))
 	c.staged = slices.DeleteFunc(slices.Clone(c.staged), func(p string) bool { return slices.Contains(standIns, p) })
 	return c
 }
 
 // isStandIn reports whether git made an empty entry from something other than the file at its path:
 // that file is older than what git saw, is not empty, and was not changed by the session.
-func (r *review) isStandIn(worktree string, e indexEntry) bool {
-	top := r.topOf(worktree)
+func (m *indexMerger) isStandIn(worktree string, e indexEntry) bool {
+	top := m.worktreeDir(worktree)
 	if top == "" || !filepath.IsLocal(e.path) {
 		return false
 	}
-	base, baseErr := r.Base.Stat(top.Join(e.path))
-	head, headErr := r.Head.Stat(top.Join(e.path))
+	base, baseErr := m.Base.Stat(top.Join(e.path))
+	head, headErr := m.Head.Stat(top.Join(e.path))
 	if baseErr != nil || headErr != nil || head.Kind != tree.File {
 		return false
 	}
@@ -52,18 +52,18 @@ func (r *review) isStandIn(worktree string, e indexEntry) bool {
 	return untouched && head.Size > 0 && head.Mtime <= e.stat.modified()
 }
 
-// topOf returns the directory that holds a worktree's files, or "" if that is not known.
-func (r *review) topOf(worktree string) tree.Path {
+// worktreeDir returns the directory that holds a worktree's files, or "" if that is not known.
+func (m *indexMerger) worktreeDir(worktree string) tree.Path {
 	if worktree != "" {
-		return resolve(r.Dir.Join(strings.TrimSuffix(worktree, "/")), filepath.Dir(r.recordedPointer(r.Live, worktree)))
+		return resolvePath(m.Dir.Join(strings.TrimSuffix(worktree, "/")), filepath.Dir(m.recordedPointer(m.Live, worktree)))
 	}
-	for _, line := range r.live.lines("config") {
+	for _, line := range m.live.lines("config") {
 		if key, dir, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "worktree" {
-			return resolve(r.Dir, strings.Trim(strings.TrimSpace(dir), `"`))
+			return resolvePath(m.Dir, strings.Trim(strings.TrimSpace(dir), `"`))
 		}
 	}
-	if r.Dir.Base() == ".git" {
-		return r.Dir.Dir()
+	if m.Dir.Base() == ".git" {
+		return m.Dir.Dir()
 	}
 	return ""
 }

@@ -12,7 +12,7 @@ import (
 // the other, so the pair tells ours from theirs.
 const assumeUnchanged, skipWorktree = 0x8000, 0x4000
 
-func (e indexEntry) veiled() bool {
+func (e indexEntry) hasHiddenMark() bool {
 	return e.flags&assumeUnchanged != 0 && e.extended&skipWorktree != 0
 }
 
@@ -41,24 +41,24 @@ func Veil(index, config tree.Node, hidden []string) (tree.Node, bool, error) {
 	if !marked {
 		return index, false, nil
 	}
-	return index.WithBytes(encodeIndex(flatten(indexOf(entries), index.Mtime), f)), true, nil
+	return index.WithBytes(encodeIndex(sortedEntries(indexOf(entries), index.Mtime), f)), true, nil
 }
 
-// unveil gives the veiled entries of a session's index the flags that the real one has, so that the
+// clearHiddenMarks gives the veiled entries of a session's index the flags that the real one has, so that the
 // marks are never a change and never land.
-func (r *review) unveil(entries []indexEntry, worktree string) {
-	sparse := r.head.stat(worktree+"info/sparse-checkout").Exists() || r.base.stat(worktree+"info/sparse-checkout").Exists()
+func clearHiddenMarks(repo *comparison, entries []indexEntry, worktree string) {
+	sparse := repo.head.stat(worktree+"info/sparse-checkout").Exists() || repo.base.stat(worktree+"info/sparse-checkout").Exists()
 	for i, e := range entries {
 		if e.extended&skipWorktree == 0 {
 			continue
 		}
 		var real indexEntry
-		if stages := r.live.index(worktree)[e.path]; len(stages) > 0 {
+		if stages := repo.live.index(worktree)[e.path]; len(stages) > 0 {
 			real = stages[0]
 		}
 		// `git reset` keeps only skip-worktree on an entry that it replaces, and records no file for it.
-		replaced := e.stat == statData{} && (e.version != real.version || e.stat != real.stat)
-		if !e.veiled() && (sparse || !replaced) {
+		replaced := e.stat == statData{} && (e.fileVersion != real.fileVersion || e.stat != real.stat)
+		if !e.hasHiddenMark() && (sparse || !replaced) {
 			continue
 		}
 		entries[i].flags = e.flags&^assumeUnchanged | real.flags&assumeUnchanged

@@ -15,16 +15,16 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A scratch is a repository of our own making, which borrows the objects of others. Git touches
+// A tempRepo is a repository of our own making, which borrows the objects of others. Git touches
 // the time of a borrowed object when told to write it again, so one that borrows is only read.
-type scratch struct {
-	ctx    context.Context
-	dir    tree.Path // holds "git" and an empty work tree, "work"
-	format format
-	lent   []string
+type tempRepo struct {
+	ctx        context.Context
+	dir        tree.Path // holds "git" and an empty work tree, "work"
+	format     objectFormat
+	alternates []string
 }
 
-func newScratch(ctx context.Context, parent string, f format) (*scratch, error) {
+func newTempRepo(ctx context.Context, parent string, f objectFormat) (*tempRepo, error) {
 	dir, err := os.MkdirTemp(parent, "wouldbe-git")
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
@@ -32,7 +32,7 @@ func newScratch(ctx context.Context, parent string, f format) (*scratch, error) 
 	if err != nil {
 		return nil, err
 	}
-	s := &scratch{ctx: ctx, dir: tree.Path(dir), format: f}
+	s := &tempRepo{ctx: ctx, dir: tree.Path(dir), format: f}
 	// A commit graph may name commits that are gone, which would hide their loss.
 	config := "[core]\ncommitGraph = false\nmultiPackIndex = false\nrepositoryFormatVersion = 0\n"
 	if f != formatSHA1 {
@@ -44,11 +44,11 @@ func newScratch(ctx context.Context, parent string, f format) (*scratch, error) 
 	return s, errors.Join(err, s.write("git/config", []byte(config)), s.write("git/HEAD", []byte("ref: refs/heads/none\n")))
 }
 
-func (s *scratch) path(rel string) string { return string(s.dir.Join(rel)) }
+func (s *tempRepo) path(rel string) string { return string(s.dir.Join(rel)) }
 
-func (s *scratch) remove() error { return tree.RemoveAll(s.dir) }
+func (s *tempRepo) remove() error { return tree.RemoveAll(s.dir) }
 
-func (s *scratch) write(rel string, data []byte) error {
+func (s *tempRepo) write(rel string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(s.path(rel)), 0o700); err != nil {
 		return err
 	}
@@ -56,17 +56,17 @@ func (s *scratch) write(rel string, data []byte) error {
 }
 
 // borrow adds an object directory. It goes by a symlink, which spares quoting its name.
-func (s *scratch) borrow(objects tree.Path) error {
-	name := "lent" + strconv.Itoa(len(s.lent))
+func (s *tempRepo) borrow(objects tree.Path) error {
+	name := "lent" + strconv.Itoa(len(s.alternates))
 	if err := os.Symlink(string(objects), s.path(name)); err != nil {
 		return err
 	}
-	s.lent = append(s.lent, "../../"+name+"\n")
-	return s.write("git/objects/info/alternates", []byte(strings.Join(s.lent, "")))
+	s.alternates = append(s.alternates, "../../"+name+"\n")
+	return s.write("git/objects/info/alternates", []byte(strings.Join(s.alternates, "")))
 }
 
 // link makes a file's content readable at rel: by a symlink if it is on disk, or else as a copy.
-func (s *scratch) link(rel string, n tree.Node) error {
+func (s *tempRepo) link(rel string, n tree.Node) error {
 	stream, err := n.Open()
 	if err != nil {
 		return err
@@ -76,14 +76,14 @@ func (s *scratch) link(rel string, n tree.Node) error {
 		return err
 	}
 	if f, ok := stream.(*os.File); ok {
-		if where := whereIs(f); where != "" {
+		if where := pathOfOpenFile(f); where != "" {
 			return os.Symlink(where, s.path(rel))
 		}
 	}
 	return s.copy(rel, n)
 }
 
-func (s *scratch) copy(rel string, n tree.Node) error {
+func (s *tempRepo) copy(rel string, n tree.Node) error {
 	if err := os.MkdirAll(filepath.Dir(s.path(rel)), 0o700); err != nil {
 		return err
 	}
@@ -94,8 +94,8 @@ func (s *scratch) copy(rel string, n tree.Node) error {
 	return errors.Join(tree.CopyContent(f, n), f.Close())
 }
 
-// whereIs returns a path that leads to an open file, or "".
-func whereIs(f *os.File) string {
+// pathOfOpenFile returns a path that leads to an open file, or "".
+func pathOfOpenFile(f *os.File) string {
 	where, err := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(f.Fd())))
 	if err != nil {
 		return ""
@@ -110,7 +110,7 @@ func whereIs(f *os.File) string {
 	return where
 }
 
-func (s *scratch) command(args ...string) *exec.Cmd {
+func (s *tempRepo) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(s.ctx, "git", args...)
 	cmd.Dir = s.path("work")
 	cmd.Env = []string{
@@ -121,8 +121,8 @@ func (s *scratch) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (s *scratch) run(input string, args ...string) (string, error) {
-	return output(s.command(args...), strings.NewReader(input))
+func (s *tempRepo) run(input string, args ...string) (string, error) {
+	return runCommand(s.command(args...), strings.NewReader(input))
 }
 
 // A gitError is git's own refusal, as opposed to a failure to start it.
@@ -130,7 +130,7 @@ type gitError string
 
 func (e gitError) Error() string { return string(e) }
 
-func output(cmd *exec.Cmd, input io.Reader) (string, error) {
+func runCommand(cmd *exec.Cmd, input io.Reader) (string, error) {
 	var stdout strings.Builder
 	var stderr bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = input, &stdout, &stderr
@@ -143,20 +143,20 @@ func output(cmd *exec.Cmd, input io.Reader) (string, error) {
 	return stdout.String(), err
 }
 
-func refused(err error) bool {
+func isGitError(err error) bool {
 	_, ok := errors.AsType[gitError](err)
 	return ok
 }
 
-// records splits output whose every record ends in a NUL.
-func records(out string) []string {
+// splitAtNUL splits output whose every record ends in a NUL.
+func splitAtNUL(out string) []string {
 	all := strings.Split(out, "\x00")
 	return all[:len(all)-1]
 }
 
 // listTree returns the entries of a tree or commit; with "-r" among flags, every file below it.
-func (s *scratch) listTree(id oid, flags ...string) (map[string]version, error) {
-	files := map[string]version{}
+func (s *tempRepo) listTree(id oid, flags ...string) (map[string]fileVersion, error) {
+	files := map[string]fileVersion{}
 	if id == "" {
 		return files, nil
 	}
@@ -164,20 +164,20 @@ func (s *scratch) listTree(id oid, flags ...string) (map[string]version, error) 
 	if err != nil {
 		return nil, err
 	}
-	for _, record := range records(out) {
+	for _, record := range splitAtNUL(out) {
 		about, path, _ := strings.Cut(record, "\t")
 		octal, _, _ := strings.Cut(about, " ")
 		mode, err := strconv.ParseUint(octal, 8, 32)
 		if err != nil {
 			return nil, fmt.Errorf("git ls-tree printed %q", record)
 		}
-		files[path] = version{uint32(mode), oid(about[strings.LastIndexByte(about, ' ')+1:])}
+		files[path] = fileVersion{uint32(mode), oid(about[strings.LastIndexByte(about, ' ')+1:])}
 	}
 	return files, nil
 }
 
-// flatten has git turn a split or sparse index into a plain one. r and gitDir hold its shared part.
-func (s *scratch) flatten(data []byte, r tree.Reader, gitDir tree.Path) ([]indexEntry, error) {
+// expandIndex has git turn a split or sparse index into a plain one. r and gitDir hold its shared part.
+func (s *tempRepo) expandIndex(data []byte, r tree.Reader, gitDir tree.Path) ([]indexEntry, error) {
 	names, err := r.List(gitDir)
 	if err != nil {
 		return nil, err
@@ -205,4 +205,20 @@ func (s *scratch) flatten(data []byte, r tree.Reader, gitDir tree.Path) ([]index
 		return nil, err
 	}
 	return parseIndex(data, s.format)
+}
+
+// tempRepoBorrowing makes its scratch repository in tempDir or, if that is "", in the system's.
+func tempRepoBorrowing(ctx context.Context, common tree.Path, tempDir string) (*tempRepo, error) {
+	config, err := os.ReadFile(string(common.Join("config")))
+	if err != nil && !tree.Missing(err) {
+		return nil, err
+	}
+	s, err := newTempRepo(ctx, tempDir, formatOf(config))
+	if err != nil {
+		return nil, err
+	}
+	if err := s.borrow(common.Join("objects")); err != nil {
+		return nil, errors.Join(err, s.remove())
+	}
+	return s, nil
 }

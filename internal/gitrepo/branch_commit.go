@@ -1,0 +1,158 @@
+package gitrepo
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// commitWork returns the commit that holds work on top of the session's HEAD.
+func (b *branchBuilder) commitWork(c worktreeChange, worktree tree.Path, work []tree.Edit, message string) oid {
+	gitDir := b.realPath(strings.TrimSuffix(c.worktree, "/"))
+	config, err := readUserConfig(b.ctx, gitDir)
+	b.fail(err)
+	old := b.objects.filesOf(c.to)
+	nodes := b.trackableFiles(c, worktree, work, old, config)
+	files := b.hashFiles(c, worktree, nodes, config)
+	index := b.head.index(c.worktree)
+	for p, v := range files {
+		if config["core.filemode"] == "false" && v.regular() {
+			if v.mode = modeFile; old[p].regular() {
+				v.mode = old[p].mode
+			}
+			files[p] = v
+		}
+	}
+	for _, p := range c.staged {
+		if entries := index[p]; len(entries) == 1 && entries[0].mode == modeGitlink {
+			files[p] = entries[0].fileVersion
+		}
+	}
+	maps.DeleteFunc(files, func(p string, v fileVersion) bool { return old[p] == v })
+	if len(files) == 0 || b.err != nil {
+		return c.to
+	}
+	commit := "tree " + string(b.writer.storeRootTree(c.to, files)) + "\n"
+	if c.to != "" {
+		commit += "parent " + string(c.to) + "\n"
+	}
+	for _, role := range []string{"author", "committer"} {
+		ident, err := queryRealRepo(b.ctx, gitDir, "var", "GIT_"+strings.ToUpper(role)+"_IDENT")
+		if isGitError(err) {
+			err = hint.New("git does not know your name and email address", "set user.name and user.email with `git config`")
+		}
+		b.fail(err)
+		commit += role + " " + ident
+	}
+	return b.writer.store("commit", []byte(commit+"\n"+strings.TrimSpace(strings.ReplaceAll(message, "\x00", ""))+"\n"))
+}
+
+// trackableFiles returns what `git add -A` would take of work, by relative path.
+func (b *branchBuilder) trackableFiles(c worktreeChange, worktree tree.Path, work []tree.Edit, old map[string]fileVersion, config userConfig) map[string]tree.Node {
+	ignore := Ignored(b.Head, worktree)
+	ignore.global = parseRules(string(config.file("core.excludesfile", "ignore")), worktree)
+	index := b.head.index(c.worktree)
+	nested := map[tree.Path]bool{worktree: false}
+	var inNested func(dir tree.Path) bool
+	inNested = func(dir tree.Path) bool {
+		if _, ok := nested[dir]; !ok {
+			n, err := b.Head.Stat(dir.Join(".git"))
+			b.fail(err)
+			nested[dir] = n.Exists() || inNested(dir.Dir())
+		}
+		return nested[dir]
+	}
+	nodes := map[string]tree.Node{}
+	for _, e := range work {
+		if !e.Path.Below(worktree) {
+			b.skipped = append(b.skipped, e.Path)
+			continue
+		}
+		rel := e.Path.Rel(worktree)
+		_, ignored := ignore.Top(e.Path, e.New.IsDir())
+		tracked := old[rel] != fileVersion{} || index[rel] != nil
+		storable := e.New.Kind == tree.File || e.New.Kind == tree.Symlink
+		switch {
+		case strings.Contains(strings.ToLower("/"+rel+"/"), "/.git/"), !tracked && (ignored || inNested(e.Path.Dir())):
+			b.skipped = append(b.skipped, e.Path)
+		case storable:
+			nodes[rel] = e.New
+		case e.New.IsDir() && old[rel].mode == modeGitlink:
+		case tracked:
+			nodes[rel] = tree.Node{}
+		case !e.New.IsDir() && !e.Old.IsDir():
+			b.skipped = append(b.skipped, e.Path)
+		}
+	}
+	return nodes
+}
+
+// hashFiles plans a blob for each node, with git's built-in conversions. It uses a repository that
+// borrows no objects, since this one is written to.
+func (b *branchBuilder) hashFiles(c worktreeChange, worktree tree.Path, nodes map[string]tree.Node, config userConfig) map[string]fileVersion {
+	files := map[string]fileVersion{}
+	s, err := newTempRepo(b.ctx, b.Scratch, b.format)
+	if b.fail(err); b.objects.openRepo() == nil {
+		return files
+	}
+	var paths []string
+	dirs := map[tree.Path]bool{}
+	for _, rel := range slices.Sorted(maps.Keys(nodes)) {
+		switch n := nodes[rel]; n.Kind {
+		case tree.Symlink:
+			files[rel] = fileVersion{modeSymlink, b.writer.store("blob", []byte(n.Target))}
+		case tree.File:
+			paths = append(paths, rel)
+			for dir := worktree.Join(rel); dir != worktree; {
+				dir = dir.Dir()
+				dirs[dir] = true
+			}
+		default:
+			files[rel] = fileVersion{}
+		}
+	}
+	for dir := range dirs {
+		p := dir.Join(".gitattributes")
+		n, err := b.Head.Stat(p)
+		if b.fail(err); n.Kind == tree.File {
+			b.fail(s.copy("work/"+p.Rel(worktree), n))
+		}
+	}
+	b.fail(s.copyUserAttributes(config, b.realPath(".")))
+	filters, err := s.attributes(s.dir.Join("work"), paths, "filter")
+	b.fail(err)
+	var input strings.Builder
+	var plain []string
+	for _, rel := range paths {
+		n := nodes[rel]
+		if b.hasCleanFilter(config, filters[rel]) {
+			files[rel] = fileVersion{modeOf(n), b.filteredBlob(c, rel, n, filters[rel], config)}
+			continue
+		}
+		if path.Base(rel) != ".gitattributes" {
+			b.fail(s.copy("work/"+rel, n))
+		}
+		plain = append(plain, rel)
+		input.WriteString(text.Quote(rel) + "\n")
+	}
+	if b.err != nil {
+		return files
+	}
+	args := []string{"hash-object", "-w", "--stdin-paths"}
+	if autocrlf := config["core.autocrlf"]; autocrlf != "" {
+		args = append([]string{"-c", "core.autocrlf=" + autocrlf}, args...)
+	}
+	out, err := s.run(input.String(), args...)
+	b.fail(err)
+	for i, id := range strings.Fields(out) {
+		files[plain[i]] = fileVersion{modeOf(nodes[plain[i]]), oid(id)}
+	}
+	b.writer.addObjectsFrom(s.dir.Join("git"))
+	b.fail(b.objects.git.borrow(s.dir.Join("git/objects")))
+	return files
+}

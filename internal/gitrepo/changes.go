@@ -1,0 +1,225 @@
+package gitrepo
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A changeFinder works out, from the files that changed, what the session did in git's terms: which refs
+// it moved, and what it checked out, staged and stashed.
+type changeFinder struct {
+	*comparison
+}
+
+// A refMove is what the session did to one ref.
+type refMove struct{ from, to refValue }
+
+func sortedNames(moves map[string]refMove) []string { return slices.Sorted(maps.Keys(moves)) }
+
+// refMoves finds the refs whose value the session changed. Packing changes none.
+func (f *changeFinder) refMoves() map[string]refMove {
+	names := map[string]bool{}
+	for _, name := range f.byClass[looseRef] {
+		names[name] = validRef(name)
+	}
+	before := f.base.packedRefs()
+	after := before // where the session left the file alone, the head may show a later one of the user's
+	if f.changed["packed-refs"] {
+		after = f.head.packedRefs()
+		for _, packed := range []map[string]refValue{before, after} {
+			for name := range packed {
+				if before[name] != after[name] {
+					names[name] = true
+				}
+			}
+		}
+	}
+	moves := map[string]refMove{}
+	for name, valid := range names {
+		if !valid || !f.changed[name] && f.packedValueIsHidden(name, after[name]) {
+			continue
+		}
+		move := refMove{before[name], after[name]}
+		if f.changed[name] {
+			move = f.looseMove(name, move)
+		}
+		if f.unknown[name] || f.unknown["packed-refs"] && f.base.looseRef(name) == "" {
+			move.from = f.inferRef(name, move.to)
+		}
+		// The session may have found it in a packed-refs that is newer than the one that was pinned.
+		if move.from == "" && !f.Undo && strings.HasPrefix(name, branchPrefix) {
+			if now := f.live.ref(name); now != move.to && f.objects.isInHistory(move.to.id(), now.id()) {
+				move.from = now
+			}
+		}
+		if move.from != move.to && move.to != "" && f.isSessionBranch(name) {
+			move.from = "" // to the user, it is new
+		}
+		if move.from != move.to {
+			moves[name] = move
+		}
+	}
+	return moves
+}
+
+// packedValueIsHidden reports whether a file that the session left alone hides the ref's packed value from
+// it. One that merely shows through from the real repository was written after the session packed.
+func (f *changeFinder) packedValueIsHidden(name string, packed refValue) bool {
+	head, live := f.head.stat(name), f.live.stat(name)
+	if head.Kind != tree.File {
+		return false
+	}
+	showsThrough := head.Dev == live.Dev && head.Ino == live.Ino
+	remade := packed == "" && f.changed["logs/"+name] && f.head.stat("logs/"+name).Kind == tree.File
+	return !showsThrough || remade || f.head.looseRef(name) == packed
+}
+
+// looseMove lays a ref's own file over its packed values. The packed-refs at hand may be older or
+// newer than the move, in which case the reflog knows better where the ref stood.
+func (f *changeFinder) looseMove(name string, packed refMove) refMove {
+	move := refMove{f.base.looseRef(name), f.head.looseRef(name)}
+	switch {
+	case move.from == "" && move.to == "":
+		return packed
+	case move.from == "":
+		move.from = packed.from
+		if from, ok := f.valueBeforeNewEntries(name, f.base, f.head); ok && len(f.base.read("logs/"+name)) > 0 {
+			move.from = from
+		}
+	case move.to == "" && f.Undo && !f.changed["packed-refs"] && packed.to == move.from:
+		move.to, _ = f.valueBeforeNewEntries(name, f.head, f.base) // the user has since packed what landed
+	case move.to == "":
+		move.to = packed.to
+	}
+	return move
+}
+
+// valueBeforeNewEntries returns the value that a ref had before the entries that later's reflog adds to earlier's.
+func (f *changeFinder) valueBeforeNewEntries(name string, earlier, later *repoView) (refValue, bool) {
+	if !f.changed["logs/"+name] || name == stashRef {
+		return "", false
+	}
+	added, ok := bytes.CutPrefix(later.read("logs/"+name), earlier.read("logs/"+name))
+	from, _ := f.format.parseLogEntry(string(added))
+	if from == f.format.zero() {
+		return "", ok
+	}
+	return refValue(from), ok && from != ""
+}
+
+// A worktreeChange is what the session did in one worktree, main or linked.
+type worktreeChange struct {
+	worktree string // "" or "worktrees/NAME/"
+	head     refMove
+	from, to oid      // the commit that HEAD led to
+	staged   []string // the paths whose index entries changed
+}
+
+func (c worktreeChange) headMoved() bool { return c.head.from != c.head.to || c.from != c.to }
+
+func (c worktreeChange) name() string {
+	return strings.Trim(strings.TrimPrefix(c.worktree, "worktrees"), "/")
+}
+
+func (c worktreeChange) linePrefix() string {
+	if c.worktree == "" {
+		return ""
+	}
+	return "worktree " + c.name() + ": "
+}
+
+// changeIn returns what the session did in a worktree, which may be nothing.
+func changeIn(changes []worktreeChange, worktree string) worktreeChange {
+	if i := slices.IndexFunc(changes, func(c worktreeChange) bool { return c.worktree == worktree }); i >= 0 {
+		return changes[i]
+	}
+	return worktreeChange{worktree: worktree}
+}
+
+func (f *changeFinder) worktreeChanges(moves map[string]refMove) []worktreeChange {
+	var all []worktreeChange
+	for _, worktree := range f.changedWorktrees {
+		c := worktreeChange{worktree: worktree}
+		c.head.from = f.base.looseRef(worktree + "HEAD")
+		if now := f.live.looseRef(worktree + "HEAD"); now != c.head.from && f.sessionSawSwitch(worktree, now) {
+			c.head.from = now
+		}
+		if c.head.to = c.head.from; f.changed[worktree+"HEAD"] {
+			c.head.to = f.head.looseRef(worktree + "HEAD")
+		}
+		lookup := func(pick func(refMove) refValue) func(string) refValue {
+			return func(name string) refValue {
+				if move, ok := moves[name]; ok {
+					return pick(move)
+				}
+				if v := f.base.ref(name); v != "" {
+					return v
+				}
+				return f.head.ref(name) // the user packed it after packed-refs was pinned
+			}
+		}
+		c.from = resolveRef(c.head.from, lookup(func(move refMove) refValue { return move.from }))
+		c.to = resolveRef(c.head.to, lookup(func(move refMove) refValue { return move.to }))
+		if f.changed[worktree+"index"] && c.head.from != "" && c.head.to != "" {
+			if f.unknown[worktree+"index"] {
+				f.base.indexes[worktree] = f.inferIndex(c)
+			}
+			c.staged = f.base.index(worktree).differences(f.head.index(worktree))
+		}
+		all = append(all, c)
+	}
+	return all
+}
+
+// sessionSawSwitch reports whether the user's switch to now came before all that the session did to HEAD.
+func (f *changeFinder) sessionSawSwitch(worktree string, now refValue) bool {
+	log := worktree + "logs/HEAD"
+	if f.Undo || !f.changed[log] {
+		return false
+	}
+	added, hasUsersLog := bytes.CutPrefix(f.head.read(log), f.live.read(log))
+	// A session whose HEAD was kept back has the user's log too, but went on from another commit.
+	from, _ := f.format.parseLogEntry(string(added))
+	found := f.base.looseRef(worktree + "HEAD")
+	foundBranch, _ := found.target()
+	keptBack := f.isSessionBranch(foundBranch) && resolveRef(found, f.base.ref) == from
+	if !hasUsersLog || from != "" && keptBack {
+		return false
+	}
+	branch, _ := now.target()
+	for _, line := range slices.Backward(f.live.lines(log)) {
+		if message := logMessage(line); strings.HasPrefix(message, "checkout: ") {
+			return strings.HasSuffix(message, " to "+strings.TrimPrefix(branch, branchPrefix))
+		}
+	}
+	return false
+}
+
+// stashChanges returns the entries that the session pushed and those that it dropped.
+func (f *changeFinder) stashChanges() (pushed, dropped []string) {
+	const log = "logs/" + stashRef
+	if !f.changed[log] {
+		return nil, nil
+	}
+	base, head := f.base.lines(log), f.head.lines(log)
+	return without(head, base, stashKey), without(base, head, stashKey)
+}
+
+// annexChanges returns the annexed contents that the session added and removed, as far as the real
+// repository differs.
+func (f *changeFinder) annexChanges() (added, dropped []string) {
+	for _, rel := range f.byClass[annexObject] {
+		head, live := f.head.stat(rel), f.live.stat(rel)
+		switch {
+		case head.Exists() && !head.IsDir() && !live.Exists():
+			added = append(added, rel)
+		case !head.Exists() && live.Kind == tree.File && !f.Undo:
+			dropped = append(dropped, rel)
+		}
+	}
+	return added, dropped
+}

@@ -1,0 +1,158 @@
+package gitrepo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A comparison gives read access to the three versions of one repository, and to their objects.
+//
+// It keeps the first error of any step. From then on reads return nothing and git is not run, so a step
+// need not check for errors after each call. The caller learns of the error from outcome.
+type comparison struct {
+	Sides
+	ctx context.Context
+	err error
+
+	base, head, live *repoView
+	objects          *objectStore
+	format           objectFormat
+
+	// changed and unknown are Sides.Changed and Sides.Unknown, as sets of relative paths.
+	changed, unknown map[string]bool
+	// byClass holds the changed paths, relative and in order.
+	byClass map[pathClass][]string
+	// changedWorktrees holds "" for the main worktree, and "worktrees/NAME/" for each linked one with a change.
+	changedWorktrees []string
+}
+
+func newComparison(ctx context.Context, sides Sides) *comparison {
+	c := &comparison{
+		Sides: sides, ctx: ctx, changed: map[string]bool{}, unknown: map[string]bool{},
+		byClass: map[pathClass][]string{}, changedWorktrees: []string{""},
+	}
+	c.base, c.head, c.live = newRepoView(c, sides.Base), newRepoView(c, sides.Head), newRepoView(c, sides.Live)
+	c.objects = &objectStore{comparison: c}
+	for p := range sides.Unknown {
+		c.unknown[p.Rel(c.Dir)] = true
+	}
+	c.Changed = slices.SortedFunc(slices.Values(sides.Changed), tree.Path.Compare)
+	for _, p := range c.Changed {
+		rel := p.Rel(c.Dir)
+		worktree, class := classify(rel)
+		if class == unknownFile {
+			class = containerDir // Only the directories that lead to a submodule are both internal and unknown.
+		}
+		c.changed[rel], c.byClass[class] = true, append(c.byClass[class], rel)
+		if !slices.Contains(c.changedWorktrees, worktree) {
+			c.changedWorktrees = append(c.changedWorktrees, worktree)
+		}
+	}
+	if isRepo(sides.Live, c.Dir) {
+		c.format = formatOf(c.live.read("config"))
+	} else {
+		c.format = formatOf(c.head.read("config"))
+	}
+	return c
+}
+
+// A conflictError stops the plan, and is reported rather than returned.
+type conflictError string
+
+func (c conflictError) Error() string { return string(c) }
+
+// unmergeableError marks something that cannot be merged, only copied.
+type unmergeableError string
+
+func (o unmergeableError) Error() string { return string(o) }
+
+func (c *comparison) fail(err error) {
+	if c.err == nil {
+		c.err = err
+	}
+}
+
+func (c *comparison) refuse(format string, args ...any) {
+	c.fail(conflictError(fmt.Sprintf(format, args...)))
+}
+
+// outcome sorts the first error into a conflict, which is shown to the user, or a failure.
+func (c *comparison) outcome() (conflict string, err error) {
+	_, isConflict := errors.AsType[conflictError](c.err)
+	_, isUnmergeable := errors.AsType[unmergeableError](c.err)
+	switch {
+	case c.ctx.Err() != nil:
+		return "", context.Cause(c.ctx)
+	case errors.Is(c.err, exec.ErrNotFound):
+		return "the repository changed, and git is not installed", nil
+	case isConflict || isUnmergeable || isGitError(c.err):
+		return text.Escape(c.err.Error()), nil
+	}
+	return "", c.err
+}
+
+// realPath returns where a path of the real repository is on disk.
+func (c *comparison) realPath(rel string) tree.Path {
+	if root, ok := c.Live.(*tree.Root); ok {
+		return root.Locate(c.Dir.Join(rel))
+	}
+	return c.Dir.Join(rel)
+}
+
+// worktreeOf returns "" for the common directory, and "worktrees/NAME/" for a linked worktree's own.
+func (c *comparison) worktreeOf(gitDir tree.Path) string {
+	if gitDir.Dir() == c.Dir.Join("worktrees") {
+		return gitDir.Rel(c.Dir) + "/"
+	}
+	return ""
+}
+
+// existsEverywhere reports whether a worktree exists on every side.
+func (c *comparison) existsEverywhere(worktree string) bool {
+	return c.base.stat(worktree+"HEAD").Exists() && c.head.stat(worktree+"HEAD").Exists() && c.live.stat(worktree+"HEAD").Exists()
+}
+
+// operationChanged reports whether the session began, advanced or ended an operation in a worktree.
+func (c *comparison) operationChanged(worktree string) bool {
+	return slices.ContainsFunc(c.byClass[operationState], func(rel string) bool {
+		in, _ := classify(rel)
+		return in == worktree && !c.base.stat(rel).IsDir() && !c.head.stat(rel).IsDir()
+	})
+}
+
+// showsThrough reports whether the session sees the real file itself, and not a version of its own.
+func (c *comparison) showsThrough(rel string) bool {
+	head, live := c.head.stat(rel), c.live.stat(rel)
+	return head.Kind == live.Kind && head.Dev == live.Dev && head.Ino == live.Ino
+}
+
+func (c *comparison) refShowsThrough(name string) bool {
+	return c.showsThrough(name) && (c.live.stat(name).Exists() || c.showsThrough("packed-refs"))
+}
+
+// sessionRepacked reports whether the session removed object files, as a gc does.
+func (c *comparison) sessionRepacked() bool {
+	return slices.ContainsFunc(c.byClass[gitObject], func(rel string) bool { return isObjectFile(rel) && !c.head.stat(rel).Exists() })
+}
+
+// isSessionBranch reports whether a name may be one that sideBranch gave, and the user has no such branch.
+func (c *comparison) isSessionBranch(name string) bool {
+	return strings.HasPrefix(name, branchPrefix+"wouldbe") && c.live.ref(name) == "" && !c.Undo
+}
+
+// pinnedFile returns what Pin has kept at rel.
+func (c *comparison) pinnedFile(rel string) tree.Node {
+	if c.Pinned == "" {
+		return tree.Node{}
+	}
+	n, err := tree.Live().Stat(c.Pinned.Join(rel))
+	c.fail(err)
+	return n
+}

@@ -1,0 +1,29 @@
+package gitrepo
+
+import "slices"
+
+// without returns a less b, by key. A line that is in a twice and in b once stays once.
+func without(a, b []string, key func(string) string) []string {
+	counts := make(map[string]int, len(b))
+	for _, line := range b {
+		counts[key(line)]++
+	}
+	var rest []string
+	for _, line := range a {
+		if counts[key(line)]--; counts[key(line)] < 0 {
+			rest = append(rest, line)
+		}
+	}
+	return rest
+}
+
+func itself(line string) string { return line }
+
+// mergeLines appends to live what head added, and if asked removes what head removed.
+func mergeLines(base, live, head []string, remove bool) []string {
+	added := without(without(head, base, itself), without(live, base, itself), itself)
+	if remove {
+		live = without(live, without(base, head, itself), itself)
+	}
+	return slices.Concat(live, added)
+}

@@ -1,0 +1,129 @@
+package gitrepo
+
+import (
+	"maps"
+	"slices"
+)
+
+// An indexMerger merges what the session staged into the user's index.
+type indexMerger struct {
+	*comparison
+	edits  *editPlan
+	report *report
+	writer *objectWriter
+}
+
+// mergeIndex applies the session's changes to the user's index, entry by entry. HEAD leads to
+// before now, and to after once the edits land.
+func (m *indexMerger) mergeIndex(c worktreeChange, before, after oid) {
+	if before != after && !c.headMoved() && len(c.staged) == 0 {
+		// The user has switched to a branch that the session moved and then left.
+		m.followBranch(c.worktree, before, after)
+	} else if len(c.staged) > 0 {
+		m.applyStaged(c, m.base.index(c.worktree), m.head.index(c.worktree), before, after)
+	}
+}
+
+// followBranch updates the index as a fast-forward would, for a branch that moves under the user's
+// HEAD while the session's own index is of another commit.
+func (m *indexMerger) followBranch(worktree string, before, after oid) {
+	indexAt := func(commit oid) index {
+		x := index{}
+		for p, v := range m.objects.filesOf(commit) {
+			x[p] = []indexEntry{{path: p, fileVersion: v}}
+		}
+		return x
+	}
+	base, head := indexAt(before), indexAt(after)
+	m.applyStaged(worktreeChange{worktree: worktree, from: before, staged: base.differences(head)}, base, head, before, after)
+}
+
+func (m *indexMerger) applyStaged(c worktreeChange, base, head index, before, after oid) {
+	file, live := c.worktree+"index", m.live.index(c.worktree)
+	var committed map[string]fileVersion
+	unstaged := func(p string) bool {
+		if committed == nil {
+			committed = m.objects.filesOf(before)
+		}
+		return live.holds(p, committed[p])
+	}
+	// An entry that the user has committed since it landed is no longer the session's to take back.
+	settled := m.Undo && before == after && m.committedSince(c.worktree)
+	merged := maps.Clone(live)
+	var taken, kept []string
+	for _, p := range c.staged {
+		entries := head[p]
+		switch {
+		case sameEntries(live[p], entries), settled && unstaged(p):
+			continue
+		case sameEntries(live[p], base[p]), before != after && before != c.from && unstaged(p):
+		default:
+			if entries = m.mergeStagedFile(base[p], live[p], entries); entries == nil {
+				kept = append(kept, p)
+				continue
+			}
+		}
+		if merged[p], taken = entries, append(taken, p); entries == nil {
+			delete(merged, p)
+		}
+	}
+	kept = append(kept, removeDirFileClashes(merged, taken)...)
+	if len(kept) > 0 {
+		m.report.note("the index keeps your version of %s", joinNames(kept))
+	}
+	if len(merged.differences(live)) == 0 {
+		return
+	}
+	for _, p := range taken {
+		merged[p] = slices.Clone(merged[p])
+		for i, e := range merged[p] {
+			merged[p][i].stat = statData{} // the file that lands is another inode
+			if e.mode != modeGitlink && e.extended&intentToAdd == 0 {
+				m.edits.requireObject(e.id)
+			}
+		}
+	}
+	m.edits.lock(file)
+	m.edits.write(file, encodeIndex(sortedEntries(merged, m.live.stat(file).Mtime), m.format))
+}
+
+func (m *indexMerger) committedSince(worktree string) bool {
+	log := worktree + "logs/HEAD"
+	if m.changed[log] {
+		return !m.base.sameAs(m.live, log)
+	}
+	return m.live.stat(log).Mtime > m.base.stat(worktree+"index").Ctime
+}
+
+// mergeStagedFile merges two staged versions of a text file, or returns nil. Keeping the user's alone
+// would have their next commit revert the session's.
+func (m *indexMerger) mergeStagedFile(base, live, head []indexEntry) []indexEntry {
+	names := []string{"live", "base", "head"}
+	versions := [][]indexEntry{live, base, head}
+	for _, entries := range versions {
+		if len(entries) != 1 || !entries[0].regular() || entries[0].flags&maskStage != 0 || entries[0].extended&intentToAdd != 0 {
+			return nil
+		}
+	}
+	if m.objects.openRepo() == nil {
+		return nil
+	}
+	for i, entries := range versions {
+		content, err := m.objects.git.run("", "cat-file", "blob", string(entries[0].id))
+		if isGitError(err) {
+			return nil // the earlier version was pruned
+		}
+		m.fail(err)
+		m.fail(m.objects.git.write("work/"+names[i], []byte(content)))
+	}
+	content, err := m.objects.git.run("", append([]string{"merge-file", "-p"}, names...)...)
+	if isGitError(err) {
+		return nil
+	}
+	m.fail(err)
+	e := live[0]
+	if e.id = m.writer.store("blob", []byte(content)); e.mode == base[0].mode {
+		e.mode = head[0].mode
+	}
+	return []indexEntry{e}
+}

@@ -1,0 +1,87 @@
+package gitrepo
+
+import (
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+)
+
+// An objectMerger plans the objects that land: those of git, of Git LFS and of git-annex.
+type objectMerger struct {
+	*comparison
+	edits         *editPlan
+	writer        *objectWriter
+	lfs           *lfsStore
+	finder        *changeFinder
+	shallowMerger *shallowMerger
+}
+
+func (m *objectMerger) addObjects() {
+	for rel, n := range m.objects.newObjectFiles {
+		m.edits.put(rel, n)
+	}
+	m.lfs.addNewObjects()
+	m.addAnnexObjects()
+}
+
+func (m *objectMerger) addAnnexObjects() {
+	added, _ := m.finder.annexChanges()
+	for _, rel := range added {
+		m.edits.copyFromSession(rel)
+	}
+}
+
+func (m *objectMerger) dropAnnexObjects() {
+	_, dropped := m.finder.annexChanges()
+	if len(dropped) == 0 {
+		return
+	}
+	for _, rel := range dropped {
+		m.edits.removeFile(rel)
+	}
+	for _, rel := range slices.Backward(m.byClass[annexObject]) {
+		if !m.head.stat(rel).Exists() {
+			m.edits.removeIfEmptied(rel)
+		}
+	}
+}
+
+// newRevisions is the input with which rev-list lists what the edits refer to and the real
+// repository's refs do not.
+func (m *objectMerger) newRevisions() string {
+	input := idLines(slices.Sorted(maps.Keys(m.edits.requiredObjects)))
+	var known strings.Builder
+	for _, id := range m.objects.realTips() {
+		known.WriteString("^" + string(id) + "\n")
+	}
+	return input + known.String()
+}
+
+// completeObjects makes sure that all that the edits refer to is whole once they land, with its LFS
+// objects and shallow boundaries. What the user has pruned comes back in a pack of its own.
+func (m *objectMerger) completeObjects() {
+	if len(m.edits.requiredObjects) == 0 || m.err != nil {
+		return
+	}
+	revisions := m.newRevisions()
+	m.restoreObjects(revisions)
+	m.lfs.restorePruned(revisions)
+	m.shallowMerger.addBoundaries(revisions)
+}
+
+func (m *objectMerger) restoreObjects(revisions string) {
+	var partial []string
+	if slices.ContainsFunc(m.live.list("objects/pack"), func(name string) bool { return path.Ext(name) == ".promisor" }) {
+		partial = []string{"--missing=allow-any"}
+	}
+	m.objects.runGit(revisions, append([]string{"rev-list", "--objects", "--quiet", "--stdin"}, partial...)...)
+	if !m.objects.usedFallback || m.err != nil {
+		return
+	}
+	m.fail(os.MkdirAll(m.objects.git.path("out/objects/pack"), 0o700))
+	m.objects.runGit(revisions, slices.Concat([]string{"pack-objects", "--revs", "--quiet", "--non-empty", "--threads=1"},
+		partial, []string{m.objects.git.path("out/objects/pack/pack")})...)
+	m.writer.addObjectsFrom(m.objects.git.dir.Join("out"))
+}

@@ -1,0 +1,165 @@
+package gitrepo
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A refMerger decides which of the session's moves of refs land, and where the others are saved.
+type refMerger struct {
+	*comparison
+	edits     *editPlan
+	report    *report
+	worktrees *realWorktrees
+	// elsewhere maps each branch that must not move, because another worktree uses it, to that worktree.
+	elsewhere map[string]string
+}
+
+// mergeRefs moves each ref that is still where the session found it.
+func (m *refMerger) mergeRefs(moves map[string]refMove, changes []worktreeChange) *refPlan {
+	refs := newRefPlan(m.edits)
+	names := sortedNames(moves)
+	taken := m.newlyCheckedOut(moves)
+	m.elsewhere = m.worktrees.checkedOutElsewhere(moves, changes)
+	for branch := range m.elsewhere {
+		taken[branch] = true
+	}
+	for _, c := range changes {
+		if branch, ok := c.head.from.target(); ok && moves[branch].to != "" && m.revertsUser(c, refs.get(branch).id(), moves[branch].to.id()) {
+			taken[branch] = true
+			m.report.note("the session's commits would undo yours, because it made them from an older index")
+		}
+	}
+	var contested []string
+	// Deletions come first, since they may make room.
+	for _, deleting := range []bool{true, false} {
+		for _, name := range names {
+			move, now := moves[name], refs.get(name)
+			switch {
+			case name == stashRef || deleting != (move.to == "") || now == move.to:
+			case !taken[name] && !refs.nameClashes(name) && (now == move.from || m.sessionBuiltOn(name, move, now)):
+				refs.set(name, move.to)
+			default:
+				contested = append(contested, name)
+			}
+		}
+	}
+	// The branch that the session was on gets the plain name.
+	for _, c := range changes {
+		if name, _ := c.head.to.target(); slices.Contains(contested, name) {
+			contested = slices.Insert(slices.DeleteFunc(contested, func(s string) bool { return s == name }), 0, name)
+		}
+	}
+	for _, name := range contested {
+		m.keepUsersRef(refs, name, moves[name].to)
+	}
+	return refs
+}
+
+// sessionBuiltOn reports whether the session saw the user's move and went on from there.
+func (m *refMerger) sessionBuiltOn(name string, move refMove, now refValue) bool {
+	return !m.Undo && (strings.HasPrefix(name, branchPrefix) || strings.HasPrefix(name, remotePrefix)) &&
+		m.objects.isInHistory(move.to.id(), now.id()) && !m.objects.isInHistory(move.from.id(), now.id())
+}
+
+// newlyCheckedOut returns the branches that the user has switched to. Moving one would leave its
+// files and index behind.
+func (m *refMerger) newlyCheckedOut(moves map[string]refMove) map[string]bool {
+	branches := map[string]bool{}
+	for _, worktree := range m.worktrees.all() {
+		head := worktree + "HEAD"
+		now := m.live.looseRef(head)
+		name, _ := now.target()
+		// A session that saw the switch may have gone on to commit there.
+		followed := now == m.head.looseRef(head) && moves[name].to != ""
+		if now != m.base.looseRef(head) && !followed || m.Undo && !m.changed[head] && m.switchedSince(worktree, name) {
+			branches[name] = true
+		}
+	}
+	return branches
+}
+
+// switchedSince is for an undo, which has no record of a HEAD that the commit left alone. It reports
+// whether the current branch may be another than the one that the commit moved under HEAD.
+func (m *refMerger) switchedSince(worktree, branch string) bool {
+	log := worktree + "logs/HEAD"
+	if !m.changed[log] {
+		return m.live.stat(log).Exists() && m.live.stat(log).Mtime >= m.base.stat(branch).Ctime
+	}
+	return slices.ContainsFunc(without(m.live.lines(log), m.base.lines(log), itself), func(line string) bool {
+		return strings.HasPrefix(logMessage(line), "checkout: ")
+	})
+}
+
+// revertsUser reports whether moving a branch from now to next would take back something that the
+// user committed and the session never touched. On overlay a session can see the user's new commit
+// while it still has its own, older, index.
+func (m *refMerger) revertsUser(c worktreeChange, now, next oid) bool {
+	if m.Undo || !m.changed[c.worktree+"index"] || !m.existsEverywhere(c.worktree) {
+		return false
+	}
+	base, head, live := m.base.index(c.worktree), m.head.index(c.worktree), m.live.index(c.worktree)
+	unseen := slices.DeleteFunc(base.differences(live), func(p string) bool { return !sameEntries(base[p], head[p]) })
+	if len(unseen) == 0 || now == next || !m.objects.isInHistory(next, now) {
+		return false
+	}
+	before, after := m.objects.filesOf(now), m.objects.filesOf(next)
+	return slices.ContainsFunc(unseen, func(p string) bool {
+		return before[p] != after[p] && live.holds(p, before[p]) && base.holds(p, after[p])
+	})
+}
+
+// keepUsersRef leaves a ref as the user has it, and finds another name for the session's value.
+func (m *refMerger) keepUsersRef(refs *refPlan, name string, wanted refValue) {
+	refs.kept[name] = ""
+	isBranch := strings.HasPrefix(name, branchPrefix)
+	worktree, isElsewhere := m.elsewhere[name]
+	switch {
+	case strings.HasPrefix(name, remotePrefix):
+	case isElsewhere:
+		m.report.note("%s stays as it is, because it is checked out in %s", refLabel(name), describeWorktree(worktree))
+		if !m.Undo && wanted.id() != "" && !m.objects.isInHistory(refs.get(name).id(), wanted.id()) {
+			refs.kept[name] = m.saveUnderNewName(refs, branchPrefix, strings.TrimPrefix(name, branchPrefix), wanted)
+			m.report.note("the session's %s is %s", refLabel(name), refLabel(refs.kept[name]))
+		}
+	case m.Undo:
+		m.report.note("%s stays as it is, because you have used it since", refLabel(name))
+	case wanted.id() == "":
+		m.report.note("%s stays as it is, because you have used it meanwhile", refLabel(name))
+	case isBranch && m.objects.isInHistory(refs.get(name).id(), wanted.id()):
+		m.report.note("%s stays where you moved it, and holds the session's commits", refLabel(name))
+	case isBranch:
+		refs.kept[name] = m.saveUnderNewName(refs, branchPrefix, strings.TrimPrefix(name, branchPrefix), wanted)
+		m.report.note("you and the session both changed %s: yours stays, and the session's is %s", refLabel(name), refLabel(refs.kept[name]))
+	default:
+		space, short := "refs/", strings.TrimPrefix(name, "refs/")
+		if tag, ok := strings.CutPrefix(name, tagPrefix); ok {
+			space, short = tagPrefix, tag
+		}
+		refs.kept[name] = m.saveUnderNewName(refs, space, short, wanted)
+		m.report.note("you and the session both changed %s: yours stays, and the session's is %s", refLabel(name), refLabel(refs.kept[name]))
+	}
+}
+
+// saveUnderNewName gives v the first free name of wouldbe/SESSION, wouldbe/SESSION-SHORT, and numbered ones.
+// A branch from an earlier commit of the session is advanced.
+func (m *refMerger) saveUnderNewName(refs *refPlan, space, short string, v refValue) string {
+	stem := refs.sessionRefName(space)
+	long := stem + "-" + strings.ReplaceAll(short, "/", "-")
+	for n := 0; ; n++ {
+		name := long
+		if n == 0 && space == branchPrefix {
+			name = stem
+		} else if n > 1 {
+			name += "-" + strconv.Itoa(n)
+		}
+		now := refs.get(name)
+		advances := space == branchPrefix && refs.updates[name] == "" && m.objects.isInHistory(v.id(), now.id())
+		advances = advances && !m.worktrees.isCheckedOut(name)
+		if !refs.nameClashes(name) && (now == "" || now == v || advances) {
+			refs.set(name, v)
+			return name
+		}
+	}
+}

@@ -1,0 +1,166 @@
+package gitrepo
+
+import (
+	"cmp"
+	"maps"
+	"strings"
+)
+
+// A worktreeMerger plans what belongs to one worktree: its HEAD, its index, and whether it exists.
+type worktreeMerger struct {
+	*comparison
+	edits       *editPlan
+	report      *report
+	worktrees   *realWorktrees
+	refMerger   *refMerger
+	indexMerger *indexMerger
+	deleter     *deleter
+}
+
+// checkOperations refuses to mix an unfinished operation with work from the other side.
+func (m *worktreeMerger) checkOperations(moves map[string]refMove, changes []worktreeChange) {
+	for _, c := range changes {
+		if !m.existsEverywhere(c.worktree) {
+			continue
+		}
+		if m.operationChanged(c.worktree) {
+			if name := cmp.Or(m.head.unfinishedOperation(c.worktree), m.base.unfinishedOperation(c.worktree)); name != "" && m.userChangedRepo(c, moves) {
+				m.refuse("you changed the repository while the session had an unfinished %s", name)
+			}
+			continue
+		}
+		name := m.live.unfinishedOperation(c.worktree)
+		// A rebase detaches HEAD, and moves its branch only at the end.
+		_, rebased := moves[strings.TrimSpace(string(m.live.read(c.worktree+"rebase-merge/head-name"))+
+			string(m.live.read(c.worktree+"rebase-apply/head-name")))]
+		if name != "" && (rebased || (c.headMoved() || len(c.staged) > 0) && (m.userChangedRepo(c, moves) || m.operationIsNew(c.worktree))) {
+			m.refuse("you are in the middle of a %s; finish or abort it first", name)
+		}
+	}
+}
+
+// operationIsNew reports whether the user's operation may be one that the session knew nothing of.
+func (m *worktreeMerger) operationIsNew(worktree string) bool {
+	return m.base.unfinishedOperation(worktree) == "" || m.base.stat(worktree+"MERGE_HEAD").Exists()
+}
+
+// userChangedRepo reports whether the user has changed a worktree's HEAD or index, or any ref.
+func (m *worktreeMerger) userChangedRepo(c worktreeChange, moves map[string]refMove) bool {
+	found := m.base.refs()
+	now := m.live.refs()
+	for name, move := range moves {
+		if found[name] = move.from; move.from == "" {
+			delete(found, name)
+		}
+	}
+	return m.userMovedHead(c) || m.unknown[c.worktree+"index"] || !maps.Equal(found, now) ||
+		len(m.base.index(c.worktree).differences(m.live.index(c.worktree))) > 0
+}
+
+// userMovedHead reports whether the user has switched branches or moved the current one. Where the base
+// follows the real files for a branch that the session left alone, the log of HEAD tells.
+func (m *worktreeMerger) userMovedHead(c worktreeChange) bool {
+	now := m.live.looseRef(c.worktree + "HEAD")
+	if now != c.head.from || resolveRef(now, m.live.ref) != c.from {
+		return true
+	}
+	log := c.worktree + "logs/HEAD"
+	base, live := m.base.lines(log), m.live.lines(log)
+	added := without(without(live, base, itself), m.head.lines(log), itself)
+	if len(added) == 0 {
+		return false
+	}
+	first, _ := m.format.parseLogEntry(added[0])
+	_, last := m.format.parseLogEntry(added[len(added)-1])
+	return first != last
+}
+
+// mergeWorktree plans one worktree's HEAD and index.
+func (m *worktreeMerger) mergeWorktree(c worktreeChange, all []worktreeChange, refs *refPlan) {
+	name := c.worktree + "HEAD"
+	now := m.live.looseRef(name)
+	m.worktrees.checkNameNotReused(c.worktree)
+	switch {
+	case c.head.from == "" && c.head.to == "":
+		return
+	case c.head.from == "":
+		if now != "" {
+			m.refuse("you and the session both added a worktree called %s", c.name())
+		}
+		m.addWorktree(c, all, refs)
+		return
+	case m.wronglyPruned(c.worktree):
+		m.report.note("%s stays, because its directory is still there", describeWorktree(c.worktree))
+		return
+	case c.head.to == "":
+		m.deleter.deleteAll(strings.TrimSuffix(c.worktree, "/"), "worktree "+c.name())
+		return
+	case now == "":
+		if c.head.from != c.head.to || len(c.staged) > 0 {
+			m.refuse("you removed the worktree %s, and the session used it", c.name())
+		}
+		return
+	}
+	c = m.indexMerger.withoutStandIns(c)
+	before := resolveRef(now, m.live.ref)
+	if c.head.from != c.head.to && now != c.head.to {
+		now = m.mergeHead(c, all, now, refs)
+	}
+	after := resolveRef(now, refs.get)
+	if c.headMoved() && (after != c.to || now != c.head.to && after == before) {
+		// The session's index belongs to a commit that is not checked out.
+		refs.kept[name] = ""
+		if after != before {
+			m.indexMerger.followBranch(c.worktree, before, after)
+		} else if len(c.staged) > 0 && !m.Undo {
+			m.report.note("your index stays as it is, so the session's changes to files show as unstaged")
+		}
+		return
+	}
+	m.indexMerger.mergeIndex(c, before, after)
+}
+
+// addWorktree plans a linked worktree that the session added. Its HEAD must lead to the commit that
+// its index and files are of, even if its branch cannot.
+func (m *worktreeMerger) addWorktree(c worktreeChange, all []worktreeChange, refs *refPlan) {
+	m.edits.copyAllFromSession(c.worktree)
+	m.edits.requireObject(c.to)
+	branch, _ := c.head.to.target()
+	_, isShared := m.worktrees.otherUserOf(c, all)
+	if c.to == "" || !isShared && resolveRef(c.head.to, refs.get) == c.to {
+		return
+	}
+	head := refValue(c.to)
+	if diverted := refs.kept[branch]; diverted != "" {
+		head = refValue("ref: " + diverted)
+	}
+	m.edits.write(c.worktree+"HEAD", []byte(head+"\n"))
+	m.report.note("%s is %s, because you have used %s meanwhile", describeWorktree(c.worktree), describeHead(head), refLabel(branch))
+}
+
+// mergeHead returns what HEAD will hold.
+func (m *worktreeMerger) mergeHead(c worktreeChange, all []worktreeChange, now refValue, refs *refPlan) refValue {
+	name := c.worktree + "HEAD"
+	other, isShared := m.worktrees.otherUserOf(c, all)
+	if !isShared && !m.userMovedHead(c) && resolveRef(c.head.to, refs.get) == c.to {
+		m.edits.lock(name)
+		m.edits.write(name, []byte(c.head.to+"\n"))
+		m.edits.requireObject(c.head.to.id())
+		return c.head.to
+	}
+	if wanted, _ := c.head.to.target(); isShared {
+		m.report.note("HEAD stays %s, because %s is checked out in %s", describeHead(now), refLabel(wanted), describeWorktree(other))
+	} else {
+		m.report.note("HEAD stays %s, because you have used the repository meanwhile", describeHead(now))
+	}
+	if branch, ok := now.target(); ok && refs.get(branch) == "" && m.live.ref(branch) != "" {
+		refs.set(branch, m.live.ref(branch))
+		delete(refs.updates, branch)
+		refs.kept[branch] = ""
+		m.report.note("%s stays too, because it is checked out", refLabel(branch))
+	}
+	if id := c.head.to.id(); id != "" && !m.Undo && !m.objects.isInHistory(c.from, id) {
+		m.report.note("the session's detached HEAD is %s", refLabel(m.refMerger.saveUnderNewName(refs, branchPrefix, "HEAD", c.head.to)))
+	}
+	return now
+}

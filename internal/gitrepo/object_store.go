@@ -1,0 +1,139 @@
+package gitrepo
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// An objectStore answers questions about the objects that the real repository will have: its own and
+// the session's. It runs git in a temporary repository that borrows them.
+type objectStore struct {
+	*comparison
+	// git is the temporary repository, which openRepo makes on first use.
+	git *tempRepo
+	// usedFallback means that git has also been given objects that the real repository lacks and that are not
+	// among the session's changes. Those land only if restoreObjects packs them.
+	usedFallback bool
+}
+
+// openRepo returns a repository with the objects that the real one will have, or nil after an error.
+func (o *objectStore) openRepo() *tempRepo {
+	if o.git == nil && o.err == nil {
+		o.git = o.buildRepo()
+	}
+	if o.err != nil {
+		return nil
+	}
+	return o.git
+}
+
+func (o *objectStore) buildRepo() *tempRepo {
+	s, err := newTempRepo(o.ctx, o.Scratch, o.format)
+	if o.fail(err); err != nil {
+		return nil
+	}
+	if o.live.stat("objects").Exists() {
+		o.fail(s.borrow(o.realPath("objects")))
+	}
+	if o.changed["objects/info/alternates"] {
+		for _, line := range o.head.lines("objects/info/alternates") {
+			if line[0] == '/' {
+				o.fail(s.borrow(tree.Path(strings.TrimSuffix(line, "\n"))))
+			}
+		}
+	}
+	for rel, n := range o.newObjectFiles {
+		o.fail(s.link("git/"+rel, n))
+	}
+	if shallow := o.allBoundaries(); len(shallow) > 0 {
+		o.fail(s.write("git/shallow", shallow.encode()))
+	}
+	return s
+}
+
+// newObjectFiles yields the object files that the session added and the real repository lacks.
+func (o *objectStore) newObjectFiles(yield func(string, tree.Node) bool) {
+	for _, rel := range o.byClass[gitObject] {
+		if n := o.head.stat(rel); isObjectFile(rel) && n.Kind == tree.File && !o.live.stat(rel).Exists() && !yield(rel, n) {
+			return
+		}
+	}
+}
+
+// allBoundaries returns those of the real repository, of the session, and of the pinned objects.
+func (o *objectStore) allBoundaries() boundaries {
+	all := o.live.boundaries()
+	maps.Copy(all, o.head.boundaries())
+	if n := o.pinnedFile(pinnedShallow); n.Kind == tree.File {
+		data, err := n.Bytes()
+		o.fail(err)
+		maps.Copy(all, o.format.parseBoundaries(data))
+	}
+	return all
+}
+
+// query runs git on the merged objects. If that fails, the user may have pruned some that the
+// session uses, so it tries again with every copy that is left anywhere.
+func (o *objectStore) query(run func(*tempRepo) error) {
+	if o.openRepo() == nil {
+		return
+	}
+	err := run(o.git)
+	if isGitError(err) && !o.usedFallback {
+		if o.addFallbackObjects(); o.err == nil {
+			err = run(o.git)
+		}
+	}
+	if isGitError(err) {
+		err = conflictError(fmt.Sprintf("the session's history needs objects that are missing or damaged (%v)", err))
+	}
+	o.fail(err)
+}
+
+func (o *objectStore) runGit(input string, args ...string) (out string) {
+	o.query(func(s *tempRepo) (err error) { out, err = s.run(input, args...); return err })
+	return out
+}
+
+func (o *objectStore) addFallbackObjects() {
+	o.usedFallback = true
+	o.head.walk("objects", func(rel string, n tree.Node) {
+		if isObjectFile(rel) && n.Kind == tree.File && !o.live.stat(rel).Exists() {
+			o.fail(o.git.link("spare/"+rel, n))
+		}
+	})
+	o.fail(os.MkdirAll(o.git.path("spare/objects"), 0o700))
+	o.fail(o.git.borrow(o.git.dir.Join("spare/objects")))
+	if _, err := os.Stat(string(o.Pinned)); err == nil {
+		o.fail(o.git.borrow(o.Pinned))
+	}
+}
+
+// readObjects returns the content of each object that ids names, one a line, unless it is missing.
+func (o *objectStore) readObjects(ids string) map[oid]string {
+	objects := map[oid]string{}
+	if ids == "" {
+		return objects
+	}
+	for out := o.runGit(ids, "cat-file", "--buffer", "--batch=%(objectname) %(objectsize)"); out != ""; {
+		var header string
+		header, out, _ = strings.Cut(out, "\n")
+		id, length, _ := strings.Cut(header, " ")
+		if size, err := strconv.Atoi(length); err == nil && size < len(out) {
+			objects[oid(id)], out = out[:size], out[size+1:]
+		}
+	}
+	return objects
+}
+
+func (o *objectStore) filesOf(commit oid) (files map[string]fileVersion) {
+	if commit != "" {
+		o.query(func(s *tempRepo) (err error) { files, err = s.listTree(commit, "-r"); return err })
+	}
+	return files
+}

@@ -1,0 +1,124 @@
+package gitrepo
+
+import (
+	"bytes"
+	"compress/zlib"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// An objectWriter makes new git objects. Each becomes a planned edit, and later queries can read it.
+type objectWriter struct {
+	*comparison
+	edits *editPlan
+}
+
+// store plans a loose object, and makes it readable in the scratch repository.
+func (w *objectWriter) store(kind string, content []byte) oid {
+	id := w.format.nameOf(kind, content)
+	rel := "objects/" + string(id[:2]+"/"+id[2:])
+	if _, planned := w.edits.byPath[w.Dir.Join(rel)]; planned || w.live.stat(rel).Exists() || w.objects.openRepo() == nil {
+		return id
+	}
+	var packed bytes.Buffer
+	compressor := zlib.NewWriter(&packed)
+	_, err := compressor.Write(encodeObject(kind, content))
+	w.fail(errors.Join(err, compressor.Close()))
+	n := w.edits.newFile().WithBytes(packed.Bytes())
+	n.Perm &= 0o444
+	w.edits.put(rel, n)
+	// The name may be taken by a symlink to the session's own copy.
+	if err := w.objects.git.copy("git/"+rel, n); !errors.Is(err, os.ErrExist) {
+		w.fail(err)
+	}
+	return id
+}
+
+// addObjectsFrom plans to add the object files that git wrote in a scratch git directory.
+func (w *objectWriter) addObjectsFrom(gitDir tree.Path) {
+	like := w.edits.newFile()
+	w.fail(tree.Walk(tree.Live(), gitDir.Join("objects"), func(p tree.Path, n tree.Node) error {
+		if rel := p.Rel(gitDir); n.Kind == tree.File && isObjectFile(rel) && !w.live.stat(rel).Exists() {
+			n.Perm, n.UID, n.GID, n.Xattrs = like.Perm&0o444, like.UID, like.GID, inheritedACL(w.live.stat("objects").Entry, like.Perm&0o444)
+			w.edits.put(rel, n)
+		}
+		return nil
+	}))
+}
+
+// storeRootTree stores the tree of a commit with some files changed.
+func (w *objectWriter) storeRootTree(commit oid, changes map[string]fileVersion) oid {
+	if root := w.editTree(commit, changes); root != "" {
+		return root
+	}
+	return w.store("tree", nil)
+}
+
+// editTree stores the trees that result from changes to a commit, and returns the top one, or ""
+// if it is empty.
+func (w *objectWriter) editTree(commit oid, changes map[string]fileVersion) oid {
+	children := map[string]map[string]fileVersion{}
+	w.objects.query(func(s *tempRepo) error {
+		all, err := s.listTree(commit, "-r", "-t")
+		for p, v := range all {
+			dir := p[:strings.LastIndexByte(p, '/')+1]
+			if children[dir] == nil {
+				children[dir] = map[string]fileVersion{}
+			}
+			children[dir][p[len(dir):]] = v
+		}
+		return err
+	})
+	return w.storeTree("", children, changes)
+}
+
+func (w *objectWriter) storeTree(dir string, children map[string]map[string]fileVersion, changes map[string]fileVersion) oid {
+	entries := map[string]fileVersion{}
+	maps.Copy(entries, children[dir])
+	below := map[string]map[string]fileVersion{}
+	for p, v := range changes {
+		name, rest, deeper := strings.Cut(p, "/")
+		if !deeper {
+			entries[name] = v
+			continue
+		}
+		if below[name] == nil {
+			below[name] = map[string]fileVersion{}
+		}
+		below[name][rest] = v
+	}
+	for name, changes := range below {
+		if v := entries[name]; v.mode != modeTree && v != children[dir][name] && v.id != "" {
+			continue // a file took the directory's place
+		}
+		if id := w.storeTree(dir+name+"/", children, changes); id != "" {
+			entries[name] = fileVersion{modeTree, id}
+		} else {
+			delete(entries, name)
+		}
+	}
+	// Git sorts a directory as if its name ended in a slash.
+	sorted := map[string]string{}
+	for name, v := range entries {
+		if v.mode == modeTree {
+			sorted[name+"/"] = name
+		} else if v.id != "" {
+			sorted[name] = name
+		}
+	}
+	if len(sorted) == 0 {
+		return ""
+	}
+	var content []byte
+	for _, key := range slices.Sorted(maps.Keys(sorted)) {
+		v := entries[sorted[key]]
+		content = append(fmt.Appendf(content, "%o %s\x00", v.mode, sorted[key]), v.id.raw()...)
+	}
+	return w.store("tree", content)
+}

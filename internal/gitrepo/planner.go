@@ -1,0 +1,238 @@
+package gitrepo
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+)
+
+// A planner makes one Entry. It connects the types that each plan one part of a repository, and calls
+// them in order.
+type planner struct {
+	*comparison
+	edits  *editPlan
+	report *report
+	// whole becomes Entry.Whole.
+	whole bool
+
+	writer         *objectWriter
+	lfs            *lfsStore
+	finder         *changeFinder
+	describer      *describer
+	worktrees      *realWorktrees
+	rewriter       *commitRewriter
+	logMerger      *logMerger
+	refMerger      *refMerger
+	indexMerger    *indexMerger
+	deleter        *deleter
+	worktreeMerger *worktreeMerger
+	shallowMerger  *shallowMerger
+	objectMerger   *objectMerger
+	fileMerger     *fileMerger
+}
+
+func newPlanner(ctx context.Context, sides Sides) *planner {
+	repo := newComparison(ctx, sides)
+	pl := &planner{comparison: repo}
+	pl.edits = newEditPlan(repo)
+	pl.report = &report{}
+	pl.writer = &objectWriter{comparison: repo, edits: pl.edits}
+	pl.lfs = &lfsStore{comparison: repo, edits: pl.edits, writer: pl.writer}
+	pl.finder = &changeFinder{comparison: repo}
+	pl.describer = &describer{comparison: repo, report: pl.report, lfs: pl.lfs, finder: pl.finder}
+	pl.worktrees = &realWorktrees{comparison: repo}
+	pl.rewriter = &commitRewriter{comparison: repo, report: pl.report, writer: pl.writer, rewritten: map[oid]oid{}}
+	pl.logMerger = &logMerger{comparison: repo, edits: pl.edits, finder: pl.finder, rewriter: pl.rewriter}
+	pl.refMerger = &refMerger{comparison: repo, edits: pl.edits, report: pl.report, worktrees: pl.worktrees}
+	pl.indexMerger = &indexMerger{comparison: repo, edits: pl.edits, report: pl.report, writer: pl.writer}
+	pl.deleter = &deleter{comparison: repo, edits: pl.edits}
+	pl.worktreeMerger = &worktreeMerger{
+		comparison: repo, edits: pl.edits, report: pl.report, worktrees: pl.worktrees,
+		refMerger: pl.refMerger, indexMerger: pl.indexMerger, deleter: pl.deleter,
+	}
+	pl.shallowMerger = &shallowMerger{comparison: repo, edits: pl.edits, report: pl.report}
+	pl.objectMerger = &objectMerger{
+		comparison: repo, edits: pl.edits, writer: pl.writer, lfs: pl.lfs,
+		finder: pl.finder, shallowMerger: pl.shallowMerger,
+	}
+	pl.fileMerger = &fileMerger{comparison: repo, edits: pl.edits}
+	return pl
+}
+
+func (pl *planner) newBranchBuilder() *branchBuilder {
+	return &branchBuilder{comparison: pl.comparison, edits: pl.edits, report: pl.report, writer: pl.writer, lfs: pl.lfs}
+}
+
+// newRevertGuard returns nil for a repository that is not the workspace's, and in an undo.
+func (pl *planner) newRevertGuard() *revertGuard {
+	if pl.Workspace == nil || pl.Workspace.Start == (Position{}) || pl.Undo {
+		return nil
+	}
+	worktree := pl.worktreeOf(pl.Workspace.GitDir)
+	return &revertGuard{
+		comparison: pl.comparison, report: pl.report, writer: pl.writer, rewriter: pl.rewriter,
+		workspace: pl.Workspace, worktree: worktree, userCommit: resolveRef(pl.live.looseRef(worktree+"HEAD"), pl.live.ref),
+	}
+}
+
+// planMerge plans the usual case: the repository was there before and is there after.
+func (pl *planner) planMerge() {
+	if len(pl.byClass[reftable]) > 0 {
+		pl.fail(unmergeableError("its refs are in a reftable"))
+	} else if formatOf(pl.head.read("config")) != pl.format {
+		pl.refuse("the session's repository and yours name objects by different hash functions")
+	}
+	moves := pl.finder.refMoves()
+	changes := pl.finder.worktreeChanges(moves)
+	pl.describer.describe(moves, changes)
+	if len(pl.report.summary) == 0 && len(pl.report.flags) == 0 && (!pl.Undo && pl.sessionRepacked() || !isRepo(pl.Live, pl.Dir)) {
+		// A gc alone would only add a second copy of every object. A new submodule needs its place.
+		for _, rel := range pl.byClass[containerDir] {
+			if pl.head.stat(rel).IsDir() && isRepo(pl.Live, pl.Dir) {
+				pl.edits.copyFromSession(rel)
+			}
+		}
+		return
+	}
+	if !isRepo(pl.Live, pl.Dir) {
+		pl.refuse("you removed the repository, and the session changed it")
+	}
+	pl.worktreeMerger.checkOperations(moves, changes)
+	pl.newRevertGuard().keepUsersCommits(moves, changes)
+	refs := pl.refMerger.mergeRefs(moves, changes)
+	pl.logMerger.mergeStash(refs, moves)
+	for _, c := range changes {
+		pl.worktreeMerger.mergeWorktree(c, changes, refs)
+	}
+	pl.logMerger.mergeLogs(refs)
+	refs.write()
+	pl.fileMerger.mergeFiles()
+	pl.shallowMerger.mergeShallow()
+	pl.objectMerger.dropAnnexObjects()
+	pl.objectMerger.addObjects()
+	pl.objectMerger.completeObjects()
+}
+
+// planCreation plans a repository that the session made or cloned.
+func (pl *planner) planCreation() {
+	pl.whole = true
+	pl.report.summarize("new repository")
+	// What git cannot read still lands: it replaces nothing.
+	probe := newPlanner(pl.ctx, pl.Sides)
+	if pl.head.hasReftable() {
+		probe.head.loadReftable()
+		probe.changed["packed-refs"] = true
+	}
+	probe.describer.describeRefs(probe.finder.refMoves())
+	probe.describer.describeOperations("")
+	probe.describer.flagPointers()
+	pl.report.summary = append(pl.report.summary, probe.report.summary...)
+	pl.report.flags = probe.report.flags
+	if isRepo(pl.Live, pl.Dir) {
+		pl.refuse("you and the session both created this repository")
+	}
+	pl.edits.copyAllFromSession("")
+}
+
+// planDeletion plans the removal of a repository, which must hold nothing that the session did not see.
+func (pl *planner) planDeletion() {
+	pl.whole = true
+	pl.report.summarize("repository deleted")
+	pl.report.flag("deletes the repository and its history")
+	pl.deleter.deleteAll(".", "repository")
+	pl.deleter.removeEmptyModuleDirs()
+}
+
+// planExactCopy plans a change that cannot be merged. Objects are still only added.
+func (pl *planner) planExactCopy(why string) {
+	var paths []string
+	for _, p := range pl.Changed {
+		rel := p.Rel(pl.Dir)
+		worktree, c := classify(rel)
+		if slices.Contains([]pathClass{temporaryFile, gitObject, lfsObject, annexObject, shallowList}, c) || pl.wronglyPruned(worktree) {
+			continue
+		}
+		// Taking the removal of this directory would remove every worktree's record in it.
+		if rel != "worktrees" || pl.head.stat(rel).Exists() {
+			paths = append(paths, rel)
+		}
+	}
+	probe := newPlanner(pl.ctx, pl.Sides)
+	var stalePaths []string
+	if pl.head.hasReftable() {
+		stalePaths = probe.describeReftable()
+	}
+	// A reftable lands as it is, so its commits cannot be mended.
+	if len(stalePaths) > 0 {
+		refuseStale(pl.comparison, stalePaths)
+	}
+	if probe.err == nil && len(probe.report.summary) > 0 {
+		*pl.report, pl.edits.requiredObjects = *probe.report, probe.edits.requiredObjects
+	} else {
+		pl.report.summarize("changed, and cannot be shown in detail: %s", why)
+		for _, worktree := range pl.changedWorktrees {
+			pl.describer.describeOperations(worktree)
+		}
+		pl.describer.flagPointers()
+		pl.describer.describeAnnex()
+	}
+	for _, rel := range slices.Concat(paths, []string{"HEAD", "packed-refs", reftableList}) {
+		if _, c := classify(rel); c == disposableFile || pl.base.sameAs(pl.live, rel) || c == indexFile && pl.deleter.indexOnlyRefreshed(rel) {
+			continue
+		}
+		pl.refuse("you and the session both changed the repository, which cannot be merged: %s", why)
+	}
+	for _, rel := range paths {
+		pl.edits.copyFromSession(rel)
+		worktree, c := classify(rel)
+		if rel == worktree+"gitdir" {
+			pl.worktrees.checkNameNotReused(worktree)
+		}
+		if c == indexFile || c == headRef || c == packedRefs || strings.HasSuffix(rel, reftableList) {
+			pl.edits.lock(rel)
+		}
+	}
+	if pl.changed["worktrees"] && !pl.head.stat("worktrees").Exists() {
+		pl.edits.removeIfEmptied("worktrees")
+	}
+	pl.shallowMerger.mergeShallow()
+	pl.objectMerger.dropAnnexObjects()
+	pl.objectMerger.addObjects()
+	pl.objectMerger.completeObjects()
+}
+
+// describeReftable says what changed in a reftable, and notes the objects that its refs need.
+func (pl *planner) describeReftable() (stalePaths []string) {
+	loadReftables(pl.comparison)
+	moves := pl.finder.refMoves()
+	changes := pl.finder.worktreeChanges(moves)
+	pl.describer.describe(moves, changes)
+	stalePaths = pl.newRevertGuard().keepUsersCommits(moves, changes)
+	pl.edits.requireObject(pl.head.reftableHead.id())
+	for _, move := range moves {
+		pl.edits.requireObject(move.to.id())
+	}
+	return stalePaths
+}
+
+// finish completes the plan and returns it as an Entry.
+func (pl *planner) finish() (Entry, error) {
+	pl.edits.addParents()
+	conflict, err := pl.outcome()
+	if err != nil {
+		return Entry{}, err
+	}
+	e := Entry{Summary: pl.report.summary, Flags: pl.report.flags, TakenBack: pl.report.takenBack, Whole: pl.whole, Conflict: conflict}
+	if conflict != "" {
+		return e, nil
+	}
+	if len(e.TakenBack) > 0 {
+		e.Flags = append(e.Flags, text.Escape("takes back lines that you committed, in "+joinNames(e.TakenBack)))
+	}
+	e.Notes = pl.report.notes
+	e.Empty = len(e.Summary) == 0 && len(e.Flags) == 0
+	e.Edits, e.Locks = pl.edits.sortedEdits(), pl.edits.sortedLocks()
+	return e, nil
+}

@@ -1,0 +1,72 @@
+package gitrepo
+
+import "strings"
+
+const (
+	branchPrefix = "refs/heads/"
+	tagPrefix    = "refs/tags/"
+	remotePrefix = "refs/remotes/"
+	stashRef     = "refs/stash"
+)
+
+// reftableHeadTarget is what HEAD names in a repository with a reftable. No branch can have the name.
+const reftableHeadTarget = "refs/heads/.invalid"
+
+// A refValue is what a ref holds: an oid, "ref: NAME", or "" if there is no such ref.
+type refValue string
+
+func (v refValue) target() (string, bool) { return strings.CutPrefix(string(v), "ref: ") }
+
+// id returns "" for a symbolic ref.
+func (v refValue) id() oid {
+	if _, symbolic := v.target(); symbolic {
+		return ""
+	}
+	return oid(v)
+}
+
+// resolveRef follows symbolic refs, as far as git does. It returns "" for a branch with no commit yet.
+func resolveRef(v refValue, lookup func(name string) refValue) oid {
+	for range 5 {
+		target, symbolic := v.target()
+		if !symbolic {
+			return oid(v)
+		}
+		v = lookup(target)
+	}
+	return ""
+}
+
+// validRef applies the rules of git-check-ref-format(1), which also keep a name inside refs/.
+func validRef(name string) bool {
+	if !strings.HasPrefix(name, "refs/") || strings.HasSuffix(name, ".") ||
+		strings.Contains(name, "..") || strings.Contains(name, "@{") ||
+		strings.ContainsFunc(name, func(c rune) bool { return c <= ' ' || strings.ContainsRune("\x7f~^:?*[\\", c) }) {
+		return false
+	}
+	for part := range strings.SplitSeq(name, "/") {
+		if part == "" || part[0] == '.' || strings.HasSuffix(part, ".lock") {
+			return false
+		}
+	}
+	return true
+}
+
+// refLabel names a ref as people do.
+func refLabel(name string) string {
+	if short, ok := strings.CutPrefix(name, branchPrefix); ok {
+		return "branch " + short
+	} else if short, ok := strings.CutPrefix(name, tagPrefix); ok {
+		return "tag " + short
+	} else if short, ok := strings.CutPrefix(name, remotePrefix); ok {
+		return "remote branch " + short
+	}
+	return name
+}
+
+func describeHead(head refValue) string {
+	if name, ok := head.target(); ok {
+		return "on " + refLabel(name)
+	}
+	return "detached at " + head.id().short()
+}

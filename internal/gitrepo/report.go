@@ -1,0 +1,34 @@
+package gitrepo
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+)
+
+// A report collects the lines of an Entry that people read. The fields of Entry describe them.
+type report struct {
+	summary, flags, notes, takenBack []string
+}
+
+func (r *report) summarize(format string, args ...any) { appendLine(&r.summary, format, args) }
+
+func (r *report) flag(format string, args ...any) { appendLine(&r.flags, format, args) }
+
+func (r *report) note(format string, args ...any) { appendLine(&r.notes, format, args) }
+
+func appendLine(lines *[]string, format string, args []any) {
+	*lines = append(*lines, text.Escape(fmt.Sprintf(format, args...)))
+}
+
+func count(n int, noun string) string { return text.Count(n, noun) }
+
+// joinNames lists names, folding a long list.
+func joinNames(names []string) string {
+	const most = 8
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return strings.Join(names[:most], ", ") + " and " + count(len(names)-most, "other")
+}

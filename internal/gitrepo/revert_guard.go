@@ -1,0 +1,157 @@
+package gitrepo
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/internal/revert"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A Workspace ties a repository to the work tree that the session was made for.
+type Workspace struct {
+	// GitDir is the work tree's own git directory.
+	GitDir tree.Path
+	// Start is the user's position when the session was made, and Followed the last one that the
+	// session's files were brought up to.
+	Start, Followed Position
+	// File describes a path, relative to the work tree. It is false unless the session has changed it.
+	File func(path string) (WorkFile, bool)
+}
+
+// A WorkFile is a file that the session has changed.
+type WorkFile struct {
+	// Base is the real version that the session built on, unless Unknown, and Live is the real one now.
+	Base, Live tree.Node
+	Unknown    bool
+}
+
+// A revertGuard keeps the session's commits from undoing, by accident, the commits that the user has made
+// since the session began. A nil revertGuard checks nothing.
+type revertGuard struct {
+	*comparison
+	report   *report
+	writer   *objectWriter
+	rewriter *commitRewriter
+
+	workspace *Workspace
+	worktree  string
+	// userCommit is the commit that the user has checked out.
+	userCommit oid
+}
+
+// keepUsersCommits changes the moves, where the session's commits take back the user's by accident, and
+// flags those that do so on purpose.
+func (g *revertGuard) keepUsersCommits(moves map[string]refMove, changes []worktreeChange) (stalePaths []string) {
+	if g == nil {
+		return nil
+	}
+	own := slices.IndexFunc(changes, func(c worktreeChange) bool { return c.worktree == g.worktree })
+	current := g.head.looseRef(g.worktree + "HEAD")
+	for _, name := range sortedNames(moves) {
+		move := moves[name]
+		user := g.userCommitUnder(name, move)
+		if user == "" {
+			continue
+		}
+		if own >= 0 && current == refValue("ref: "+name) && g.objects.isInHistory(move.to.id(), user) {
+			var restored oid
+			restored, stalePaths = g.restoreUsersEdits(user, move.to.id())
+			move.to = refValue(restored)
+			moves[name] = move
+			g.moveToRewritten(&changes[own])
+		}
+		g.flagTakenBack(user, move.to.id())
+	}
+	return stalePaths
+}
+
+// branchTip returns the commit for a new branch, which commitOn makes from the session's work. If the
+// user's later commits do not merge with that work, the branch starts from before them.
+func (g *revertGuard) branchTip(c worktreeChange, commitOn func(worktreeChange) oid) oid {
+	tip := commitOn(c)
+	if g == nil {
+		return tip
+	}
+	var olderParents []oid
+	if !c.headMoved() {
+		olderParents = []oid{oid(g.workspace.Followed.Commit), oid(g.workspace.Start.Commit)}
+	}
+	for {
+		user := g.ifMadeDuringSession(g.lastSharedCommit(g.userCommit, tip))
+		if user == "" {
+			return tip
+		}
+		mended, clashes := g.mendCommits(user, tip, g.staleFiles(user, tip))
+		if len(clashes) == 0 {
+			g.flagTakenBack(user, mended)
+			return mended
+		} else if len(olderParents) == 0 {
+			refuseStale(g.comparison, clashes)
+			return tip
+		}
+		c.to, olderParents = olderParents[0], olderParents[1:]
+		tip = commitOn(c)
+	}
+}
+
+// userCommitUnder returns the user's latest commit whose content a branch's move replaces or builds on.
+// It is "" if the user has made none during the session, or the branch is not one that they are using.
+func (g *revertGuard) userCommitUnder(name string, move refMove) oid {
+	now, head := g.live.ref(name), refValue("ref: "+name)
+	inUse := now == "" || head == refValue(g.workspace.Start.Head) || head == g.live.looseRef(g.worktree+"HEAD")
+	if !strings.HasPrefix(name, branchPrefix) || !inUse || move.to.id() == "" {
+		return ""
+	}
+	if now == "" {
+		return g.ifMadeDuringSession(g.lastSharedCommit(g.userCommit, move.to.id()))
+	} else if now == move.from {
+		return g.ifMadeDuringSession(now.id())
+	}
+	return g.ifMadeDuringSession(g.lastSharedCommit(now.id(), move.to.id()))
+}
+
+// lastSharedCommit returns the last of the user's commits that the session's tip descends from.
+func (g *revertGuard) lastSharedCommit(user, tip oid) oid {
+	if user == oid(g.workspace.Start.Commit) {
+		return ""
+	}
+	return g.objects.mergeBase(user, tip)
+}
+
+// ifMadeDuringSession returns "" for a commit that was there when the session began.
+func (g *revertGuard) ifMadeDuringSession(commit oid) oid {
+	start := oid(g.workspace.Start.Commit)
+	if commit == "" || commit == start || !g.objects.hasCommit(start) || g.objects.isInHistory(start, commit) {
+		return ""
+	}
+	return commit
+}
+
+// flagTakenBack flags the files in which tip takes back lines that the user committed during the session.
+func (g *revertGuard) flagTakenBack(user, tip oid) {
+	edited := g.objects.changesBetween(oid(g.workspace.Start.Commit), user, "-M")
+	for path, c := range maps.Clone(edited) {
+		if c.movedTo != "" {
+			delete(edited, path)
+			edited[c.movedTo] = c
+		}
+	}
+	changes := g.objects.changesBetween(user, tip, "-M")
+	var versions []fileVersion
+	for path, c := range changes {
+		if edit, both := edited[path]; both {
+			versions = append(versions, edit.before, c.before, c.after)
+		} else {
+			delete(changes, path)
+		}
+	}
+	blobs := g.objects.readBlobs(versions)
+	for _, path := range slices.Sorted(maps.Keys(changes)) {
+		c := changes[path]
+		if revert.Any(blobs[edited[path].before.id], blobs[c.before.id], blobs[c.after.id]) && !slices.Contains(g.report.takenBack, path) {
+			g.report.takenBack = append(g.report.takenBack, path)
+		}
+	}
+}

@@ -1,0 +1,61 @@
+package gitrepo
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// A commitRewriter stores changed copies of the session's commits, and remembers which copy replaces which commit.
+type commitRewriter struct {
+	*comparison
+	report *report
+	writer *objectWriter
+	// rewritten maps a commit of the session to the commit that lands in its place.
+	rewritten map[oid]oid
+}
+
+// rewriteCommit stores a commit with some files changed and its parents renamed. Its author, dates and
+// message stay. A signature would no longer hold, and goes.
+func (w *commitRewriter) rewriteCommit(commit oid, mended map[string]fileVersion) oid {
+	header, message, _ := strings.Cut(w.objects.runGit("", "cat-file", "commit", string(commit)), "\n\n")
+	var lines []string
+	changed, inSignature, signed := len(mended) > 0, false, false
+	for line := range strings.SplitSeq(header, "\n") {
+		key, rest, _ := strings.Cut(line, " ")
+		// A header goes on in the lines that begin with a space.
+		if inSignature = strings.HasPrefix(key, "gpgsig") || inSignature && key == ""; inSignature {
+			signed = true
+			continue
+		}
+		if key == "tree" && len(mended) > 0 {
+			line = "tree " + string(w.writer.storeRootTree(commit, mended))
+		} else if key == "parent" && w.rewrittenID(oid(rest)) != oid(rest) {
+			line, changed = "parent "+string(w.rewrittenID(oid(rest))), true
+		}
+		lines = append(lines, line)
+	}
+	if !changed {
+		return commit
+	} else if signed {
+		w.report.note("commit %s loses its signature", commit.short())
+	}
+	return w.writer.store("commit", []byte(strings.Join(lines, "\n")+"\n\n"+message))
+}
+
+// rewrittenID returns the commit that lands in place of one of the session's.
+func (w *commitRewriter) rewrittenID(commit oid) oid { return cmp.Or(w.rewritten[commit], commit) }
+
+// renameInLog returns a reflog with the commits that land in place of the session's.
+func (w *commitRewriter) renameInLog(lines []string) []string {
+	if len(w.rewritten) == 0 {
+		return lines
+	}
+	renamed := slices.Clone(lines)
+	for i, line := range lines {
+		if from, to := w.format.parseLogEntry(line); from != "" {
+			renamed[i] = string(w.rewrittenID(from)+" "+w.rewrittenID(to)) + line[len(from)+1+len(to):]
+		}
+	}
+	return renamed
+}

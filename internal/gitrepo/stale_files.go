@@ -1,0 +1,193 @@
+package gitrepo
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/revert"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A staleFile is one that the session committed from a version older than the user's commit.
+type staleFile struct {
+	// user is the version in the user's commit, and base is the content that the session built on.
+	user fileVersion
+	base []byte
+	// baseMode is 0 if nothing was there.
+	baseMode uint32
+}
+
+// staleFiles finds the files in which tip lacks something of the user's commit that the session never saw.
+func (g *revertGuard) staleFiles(user, tip oid) map[string]staleFile {
+	edited, changes := g.objects.changesBetween(oid(g.workspace.Start.Commit), user), g.objects.changesBetween(user, tip)
+	files := map[string]WorkFile{}
+	var versions []fileVersion
+	for path, c := range changes {
+		file, changed := g.workspace.File(path)
+		behind := changed && (file.Unknown || !file.Base.Unmodified(file.Live.Entry))
+		if _, committed := edited[path]; behind || changed && committed {
+			files[path] = file
+		} else if !g.staleInIndex(path, c) {
+			delete(changes, path)
+			continue
+		}
+		versions = append(versions, edited[path].before, c.before, c.after)
+	}
+	blobs := g.objects.readBlobs(versions)
+	stale := map[string]staleFile{}
+	for path, c := range changes {
+		start := c.before
+		if edit, committed := edited[path]; committed {
+			start = edit.before
+		}
+		if file, changed := files[path]; !changed {
+			stale[path] = staleFile{c.before, blobs[c.after.id], c.after.mode}
+		} else if s, unseen := builtOnOlder(file, start, c.before, blobs); unseen && s.isMissingFrom(c.after, blobs) {
+			stale[path] = s
+		}
+	}
+	return stale
+}
+
+// staleInIndex reports whether the session committed a version that was only in its older index.
+func (g *revertGuard) staleInIndex(path string, c fileChange) bool {
+	if !g.changed[g.worktree+"index"] {
+		return false
+	}
+	base, head, live := g.base.index(g.worktree), g.head.index(g.worktree), g.live.index(g.worktree)
+	return base.holds(path, c.after) && sameEntries(base[path], head[path]) && live.holds(path, c.before)
+}
+
+// builtOnOlder reports whether the session's file was built on a version from before the user's commit.
+// A base that is as the file was at the start is one. So is any from which the real file has since gone
+// the way of that commit.
+func builtOnOlder(file WorkFile, start, user fileVersion, blobs blobContents) (staleFile, bool) {
+	committed := blobs[user.id]
+	base, baseKnown := asCommitted(file.Base, committed)
+	if file.Unknown || !baseKnown {
+		unchanged := !file.Unknown && file.Base.Unmodified(file.Live.Entry)
+		return staleFile{user, blobs[start.id], start.mode}, !unchanged
+	}
+	s := staleFile{user, base, modeOf(file.Base)}
+	live, liveKnown := asCommitted(file.Live, committed)
+	asAtStart := s.baseMode == start.mode && bytes.Equal(base, blobs[start.id])
+	movedOn := liveKnown && modeOf(file.Live) == user.mode && revert.Keeps(base, committed, live)
+	return s, asAtStart || movedOn
+}
+
+// isMissingFrom reports whether a version of the session's lacks something of the user's commit.
+func (s staleFile) isMissingFrom(v fileVersion, blobs blobContents) bool {
+	if s.user.mode != s.baseMode && v.mode != s.user.mode {
+		return true
+	}
+	return !revert.Keeps(s.base, blobs[s.user.id], blobs[v.id])
+}
+
+// asCommitted returns a work-tree file as git would store it, going by the line ends of a stored version.
+func asCommitted(n tree.Node, stored []byte) (data []byte, ok bool) {
+	if n.Kind != tree.File {
+		return []byte(n.Target), true
+	} else if n.Size > diff.MaxText {
+		return nil, false
+	}
+	data, err := n.Bytes()
+	if diff.IsText(data) && !bytes.Contains(stored, []byte("\r\n")) {
+		data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	}
+	return data, err == nil
+}
+
+// restoreUsersEdits returns tip with the user's edits put back into each of the session's commits that left them
+// out unseen. That happens when the session commits just after the user, or writes back a file that it
+// read earlier. Where the edits do not merge, it is a conflict.
+func (g *revertGuard) restoreUsersEdits(user, tip oid) (restored oid, stalePaths []string) {
+	stale := g.staleFiles(user, tip)
+	stalePaths = slices.Sorted(maps.Keys(stale))
+	restored, clashes := g.mendCommits(user, tip, stale)
+	if len(clashes) > 0 {
+		refuseStale(g.comparison, clashes)
+	} else if restored != tip {
+		g.report.note("the session's commits had left out your commit's changes to %s, so they land with those put back, as %s",
+			joinNames(stalePaths), restored.short())
+	}
+	return restored, stalePaths
+}
+
+// refuseStale records the conflict for stale files that cannot be mended.
+func refuseStale(repo *comparison, paths []string) {
+	repo.refuse("the session's commits would take back your commit's changes to %s, which it had not seen", joinNames(paths))
+}
+
+// mendCommits stores the commits after user anew, with the user's edits in their stale files. If those do
+// not merge, it returns the paths and tip as it is.
+func (g *revertGuard) mendCommits(user, tip oid, stale map[string]staleFile) (rewritten oid, clashes []string) {
+	if len(stale) == 0 {
+		return tip, nil
+	}
+	for _, id := range strings.Fields(g.objects.runGit("", "rev-list", "--reverse", "--topo-order", "--ancestry-path", string(user)+".."+string(tip))) {
+		commit := oid(id)
+		mended, clashes := g.mendFiles(g.objects.filesOf(commit), stale)
+		if len(clashes) > 0 || g.err != nil {
+			return tip, clashes
+		}
+		g.rewriter.rewritten[commit] = g.rewriter.rewriteCommit(commit, mended)
+	}
+	return g.rewriter.rewrittenID(tip), nil
+}
+
+// mendFiles returns the versions that put the user's edits back into one commit's files.
+func (g *revertGuard) mendFiles(files map[string]fileVersion, stale map[string]staleFile) (mended map[string]fileVersion, clashes []string) {
+	var versions []fileVersion
+	for path, s := range stale {
+		versions = append(versions, s.user, files[path])
+	}
+	blobs := g.objects.readBlobs(versions)
+	mended = map[string]fileVersion{}
+	for _, path := range slices.Sorted(maps.Keys(stale)) {
+		s, v := stale[path], files[path]
+		if v == s.user || !s.isMissingFrom(v, blobs) {
+			continue
+		}
+		if merged, ok := g.mergeStaleFile(s, v, blobs); ok {
+			mended[path] = merged
+		} else {
+			clashes = append(clashes, path)
+		}
+	}
+	return mended, clashes
+}
+
+func (g *revertGuard) mergeStaleFile(s staleFile, v fileVersion, blobs blobContents) (merged fileVersion, ok bool) {
+	user, session := blobs[s.user.id], blobs[v.id]
+	if v.mode == s.baseMode && bytes.Equal(session, s.base) {
+		return s.user, true
+	}
+	allText := diff.IsText(s.base) && diff.IsText(user) && diff.IsText(session)
+	if !v.regular() || !s.user.regular() || !allText {
+		return fileVersion{}, false
+	}
+	content := diff.Merge(s.base, user, session)
+	if !content.Clean() {
+		return fileVersion{}, false
+	}
+	if v.mode == s.baseMode {
+		v.mode = s.user.mode
+	}
+	return fileVersion{v.mode, g.writer.store("blob", content.Bytes())}, true
+}
+
+// moveToRewritten makes the session's checkout and index those of the commit that lands in place of its own.
+func (g *revertGuard) moveToRewritten(c *worktreeChange) {
+	if g.rewriter.rewrittenID(c.to) == c.to {
+		return
+	}
+	staged := maps.Clone(g.head.index(c.worktree))
+	for path, change := range g.objects.changesBetween(c.to, g.rewriter.rewrittenID(c.to)) {
+		setEntries(staged, path, entriesOf(path, change.after))
+	}
+	g.head.indexes[c.worktree] = staged
+	c.to, c.staged = g.rewriter.rewrittenID(c.to), g.base.index(c.worktree).differences(staged)
+}
