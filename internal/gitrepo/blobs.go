@@ -31,20 +31,20 @@ func OpenBlobs(ctx context.Context, worktree tree.Path, tempDir string) (*Blobs,
 	if dirs == nil {
 		return nil, fmt.Errorf("%s is not a git work tree", worktree)
 	}
-	s, err := tempRepoBorrowing(ctx, dirs[len(dirs)-1], tempDir)
+	temp, err := tempRepoBorrowing(ctx, dirs[len(dirs)-1], tempDir)
 	if err != nil {
 		return nil, err
 	}
-	cmd := s.command("cat-file", "--batch=%(objectsize)")
+	cmd := temp.command("cat-file", "--batch=%(objectsize)")
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
 	if err = errors.Join(inErr, outErr); err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {
-		return nil, errors.Join(err, s.remove())
+		return nil, errors.Join(err, temp.remove())
 	}
-	return &Blobs{repo: s, cmd: cmd, in: in, out: bufio.NewReader(out)}, nil
+	return &Blobs{repo: temp, cmd: cmd, in: in, out: bufio.NewReader(out)}, nil
 }
 
 // Get returns a blob's bytes. If it has been pruned, the error is tree.ErrNoContent. The caller

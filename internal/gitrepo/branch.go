@@ -52,7 +52,8 @@ func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, w
 	if tip == "" {
 		pl.fail(hint.New("there is nothing to put on a branch", "commit without --branch"))
 	}
-	if refs.set(ref, refValue(tip)); pl.live.hasReftable() {
+	refs.set(ref, refValue(tip))
+	if pl.live.hasReftable() {
 		builder.addToReftable(ref, tip)
 	} else {
 		refs.write()
@@ -116,12 +117,12 @@ func (b *branchBuilder) submoduleHas(worktree tree.Path, commit oid) bool {
 	if dirs == nil {
 		return false
 	}
-	s, err := newTempRepo(b.ctx, b.Scratch, b.format)
+	temp, err := newTempRepo(b.ctx, b.Scratch, b.format)
 	if err == nil {
-		err = s.borrow(dirs[len(dirs)-1].Join("objects"))
+		err = temp.borrow(dirs[len(dirs)-1].Join("objects"))
 	}
 	if err == nil {
-		_, err = s.run("", "cat-file", "-e", string(commit))
+		_, err = temp.run("", "cat-file", "-e", string(commit))
 	}
 	if !isGitError(err) {
 		b.fail(err)

@@ -22,7 +22,8 @@ func (b *branchBuilder) commitWork(c worktreeChange, worktree tree.Path, work []
 	index := b.head.index(c.worktree)
 	for p, v := range files {
 		if config["core.filemode"] == "false" && v.regular() {
-			if v.mode = modeFile; old[p].regular() {
+			v.mode = modeFile
+			if old[p].regular() {
 				v.mode = old[p].mode
 			}
 			files[p] = v
@@ -77,12 +78,14 @@ func (b *branchBuilder) trackableFiles(c worktreeChange, worktree tree.Path, wor
 		_, ignored := ignore.Top(e.Path, e.New.IsDir())
 		tracked := old[rel] != fileVersion{} || index[rel] != nil
 		storable := e.New.Kind == tree.File || e.New.Kind == tree.Symlink
+		inGitDir := strings.Contains(strings.ToLower("/"+rel+"/"), "/.git/")
 		switch {
-		case strings.Contains(strings.ToLower("/"+rel+"/"), "/.git/"), !tracked && (ignored || inNested(e.Path.Dir())):
+		case inGitDir, !tracked && (ignored || inNested(e.Path.Dir())):
 			b.skipped = append(b.skipped, e.Path)
 		case storable:
 			nodes[rel] = e.New
 		case e.New.IsDir() && old[rel].mode == modeGitlink:
+			// The directory of a submodule keeps the entry that it has.
 		case tracked:
 			nodes[rel] = tree.Node{}
 		case !e.New.IsDir() && !e.Old.IsDir():
@@ -96,7 +99,7 @@ func (b *branchBuilder) trackableFiles(c worktreeChange, worktree tree.Path, wor
 // borrows no objects, since this one is written to.
 func (b *branchBuilder) hashFiles(c worktreeChange, worktree tree.Path, nodes map[string]tree.Node, config userConfig) map[string]fileVersion {
 	files := map[string]fileVersion{}
-	s, err := newTempRepo(b.ctx, b.Scratch, b.format)
+	temp, err := newTempRepo(b.ctx, b.Scratch, b.format)
 	if b.fail(err); b.objects.openRepo() == nil {
 		return files
 	}
@@ -120,11 +123,11 @@ func (b *branchBuilder) hashFiles(c worktreeChange, worktree tree.Path, nodes ma
 		p := dir.Join(".gitattributes")
 		n, err := b.Head.Stat(p)
 		if b.fail(err); n.Kind == tree.File {
-			b.fail(s.copy("work/"+p.Rel(worktree), n))
+			b.fail(temp.copy("work/"+p.Rel(worktree), n))
 		}
 	}
-	b.fail(s.copyUserAttributes(config, b.realPath(".")))
-	filters, err := s.attributes(s.dir.Join("work"), paths, "filter")
+	b.fail(temp.copyUserAttributes(config, b.realPath(".")))
+	filters, err := temp.attributes(temp.dir.Join("work"), paths, "filter")
 	b.fail(err)
 	var input strings.Builder
 	var plain []string
@@ -135,7 +138,7 @@ func (b *branchBuilder) hashFiles(c worktreeChange, worktree tree.Path, nodes ma
 			continue
 		}
 		if path.Base(rel) != ".gitattributes" {
-			b.fail(s.copy("work/"+rel, n))
+			b.fail(temp.copy("work/"+rel, n))
 		}
 		plain = append(plain, rel)
 		input.WriteString(text.Quote(rel) + "\n")
@@ -147,12 +150,12 @@ func (b *branchBuilder) hashFiles(c worktreeChange, worktree tree.Path, nodes ma
 	if autocrlf := config["core.autocrlf"]; autocrlf != "" {
 		args = append([]string{"-c", "core.autocrlf=" + autocrlf}, args...)
 	}
-	out, err := s.run(input.String(), args...)
+	out, err := temp.run(input.String(), args...)
 	b.fail(err)
 	for i, id := range strings.Fields(out) {
 		files[plain[i]] = fileVersion{modeOf(nodes[plain[i]]), oid(id)}
 	}
-	b.writer.addObjectsFrom(s.dir.Join("git"))
-	b.fail(b.objects.git.borrow(s.dir.Join("git/objects")))
+	b.writer.addObjectsFrom(temp.dir.Join("git"))
+	b.fail(b.objects.git.borrow(temp.dir.Join("git/objects")))
 	return files
 }

@@ -16,9 +16,7 @@ func CatchUp(ctx context.Context, sides Sides, index tree.Path) (edit tree.Edit,
 	pl.changedWorktrees = []string{worktree}
 	c := pl.finder.worktreeChanges(pl.finder.refMoves())[0]
 	now := resolveRef(pl.live.looseRef(worktree+"HEAD"), pl.live.ref)
-	if c.headMoved() || !pl.existsEverywhere(worktree) || pl.head.stat(file+".lock").Exists() || pl.operationChanged(worktree) ||
-		resolveRef(pl.head.looseRef(worktree+"HEAD"), pl.head.ref) != now || !pl.live.stat(file).Exists() ||
-		len(pl.base.index(worktree).differences(pl.live.index(worktree))) == 0 {
+	if !indexIsBehind(pl.comparison, c, now) {
 		_, err := pl.finish()
 		return edit, false, err
 	}
@@ -33,4 +31,21 @@ func CatchUp(ctx context.Context, sides Sides, index tree.Path) (edit tree.Edit,
 	clean := pl.err == nil && len(pl.edits.byPath) == 0 && len(pl.report.notes) == 0
 	_, err = pl.finish()
 	return edit, clean && err == nil, err
+}
+
+// indexIsBehind reports whether the user's index has changed under a session that could take the change:
+// the session is at the user's commit, userCommit, without having moved HEAD itself, and its git is idle.
+func indexIsBehind(repo *comparison, c worktreeChange, userCommit oid) bool {
+	if c.headMoved() || !repo.existsEverywhere(c.worktree) {
+		return false
+	}
+	file := c.worktree + "index"
+	if gitIsBusy := repo.head.stat(file+".lock").Exists() || repo.operationChanged(c.worktree); gitIsBusy {
+		return false
+	}
+	sessionCommit := resolveRef(repo.head.looseRef(c.worktree+"HEAD"), repo.head.ref)
+	if sessionCommit != userCommit || !repo.live.stat(file).Exists() {
+		return false
+	}
+	return repo.userChangedIndex(c.worktree)
 }

@@ -47,7 +47,8 @@ func (f *changeFinder) refMoves() map[string]refMove {
 		if f.changed[name] {
 			move = f.looseMove(name, move)
 		}
-		if f.unknown[name] || f.unknown["packed-refs"] && f.base.looseRef(name) == "" {
+		baseUnknown := f.unknown[name] || f.unknown["packed-refs"] && f.base.looseRef(name) == ""
+		if baseUnknown {
 			move.from = f.inferRef(name, move.to)
 		}
 		// The session may have found it in a packed-refs that is newer than the one that was pinned.
@@ -82,6 +83,7 @@ func (f *changeFinder) packedValueIsHidden(name string, packed refValue) bool {
 // newer than the move, in which case the reflog knows better where the ref stood.
 func (f *changeFinder) looseMove(name string, packed refMove) refMove {
 	move := refMove{f.base.looseRef(name), f.head.looseRef(name)}
+	packedSinceCommit := f.Undo && !f.changed["packed-refs"] && packed.to == move.from
 	switch {
 	case move.from == "" && move.to == "":
 		return packed
@@ -90,8 +92,9 @@ func (f *changeFinder) looseMove(name string, packed refMove) refMove {
 		if from, ok := f.valueBeforeNewEntries(name, f.base, f.head); ok && len(f.base.read("logs/"+name)) > 0 {
 			move.from = from
 		}
-	case move.to == "" && f.Undo && !f.changed["packed-refs"] && packed.to == move.from:
-		move.to, _ = f.valueBeforeNewEntries(name, f.head, f.base) // the user has since packed what landed
+	case move.to == "" && packedSinceCommit:
+		// The user has packed the value that the commit wrote, so only the reflog has the one before it.
+		move.to, _ = f.valueBeforeNewEntries(name, f.head, f.base)
 	case move.to == "":
 		move.to = packed.to
 	}
@@ -148,7 +151,8 @@ func (f *changeFinder) worktreeChanges(moves map[string]refMove) []worktreeChang
 		if now := f.live.looseRef(worktree + "HEAD"); now != c.head.from && f.sessionSawSwitch(worktree, now) {
 			c.head.from = now
 		}
-		if c.head.to = c.head.from; f.changed[worktree+"HEAD"] {
+		c.head.to = c.head.from
+		if f.changed[worktree+"HEAD"] {
 			c.head.to = f.head.looseRef(worktree + "HEAD")
 		}
 		lookup := func(pick func(refMove) refValue) func(string) refValue {
@@ -186,8 +190,8 @@ func (f *changeFinder) sessionSawSwitch(worktree string, now refValue) bool {
 	from, _ := f.format.parseLogEntry(string(added))
 	found := f.base.looseRef(worktree + "HEAD")
 	foundBranch, _ := found.target()
-	keptBack := f.isSessionBranch(foundBranch) && resolveRef(found, f.base.ref) == from
-	if !hasUsersLog || from != "" && keptBack {
+	stayedBehind := f.isSessionBranch(foundBranch) && resolveRef(found, f.base.ref) == from
+	if !hasUsersLog || from != "" && stayedBehind {
 		return false
 	}
 	branch, _ := now.target()

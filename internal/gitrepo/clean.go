@@ -32,14 +32,14 @@ func CleanBlobs(ctx context.Context, worktree tree.Path, tempDir string) (clean 
 	if err != nil {
 		return nil, err
 	}
-	s, err := tempRepoBorrowing(ctx, dirs[len(dirs)-1], tempDir)
+	temp, err := tempRepoBorrowing(ctx, dirs[len(dirs)-1], tempDir)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, s.remove()) }()
-	entries, err := parseIndex(data, s.format)
+	defer func() { err = errors.Join(err, temp.remove()) }()
+	entries, err := parseIndex(data, temp.format)
 	if errors.Is(err, errSplitOrSparse) {
-		entries, err = s.expandIndex(data, tree.Live(), dirs[0])
+		entries, err = temp.expandIndex(data, tree.Live(), dirs[0])
 	}
 	if err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func CleanBlobs(ctx context.Context, worktree tree.Path, tempDir string) (clean 
 	if err != nil {
 		return nil, err
 	}
-	if err := s.removeConverted(clean, paths, worktree, dirs); err != nil {
+	if err := temp.removeConverted(clean, paths, worktree, dirs); err != nil {
 		return nil, err
 	}
 	return clean, nil
@@ -64,7 +64,9 @@ func unmodifiedFiles(ctx context.Context, worktree tree.Path, entries []indexEnt
 		if err := context.Cause(ctx); err != nil {
 			return nil, nil, err
 		}
-		if !e.regular() || e.flags != 0 || e.extended != 0 || strings.Contains("/"+e.path, "/../") {
+		hasFlags := e.flags != 0 || e.extended != 0
+		leavesWorktree := strings.Contains("/"+e.path, "/../")
+		if !e.regular() || hasFlags || leavesWorktree {
 			continue
 		}
 		p := worktree.Join(e.path)
@@ -81,21 +83,22 @@ func unmodifiedFiles(ctx context.Context, worktree tree.Path, entries []indexEnt
 }
 
 func (s statData) matches(e tree.Entry) bool {
-	return e.Kind == tree.File && s.ino == uint32(e.Ino) && int64(s.size) == e.Size &&
-		int64(s.mtime)*1e9+int64(s.mtimeNanos) == e.Mtime && int64(s.ctime)*1e9+int64(s.ctimeNanos) == e.Ctime
+	sameFile := e.Kind == tree.File && s.ino == uint32(e.Ino) && int64(s.size) == e.Size
+	sameTimes := s.modified() == e.Mtime && int64(s.ctime)*1e9+int64(s.ctimeNanos) == e.Ctime
+	return sameFile && sameTimes
 }
 
 // removeConverted removes the files that git stores in another form. Converting line ends or $Id$
 // always changes the size; filters and encodings need not, so they are asked about.
-func (s *tempRepo) removeConverted(clean map[tree.Path]Clean, paths []string, worktree tree.Path, dirs []tree.Path) error {
-	config, err := readUserConfig(s.ctx, dirs[0])
+func (t *tempRepo) removeConverted(clean map[tree.Path]Clean, paths []string, worktree tree.Path, dirs []tree.Path) error {
+	config, err := readUserConfig(t.ctx, dirs[0])
 	if err != nil {
 		return err
 	}
-	if err := s.copyUserAttributes(config, dirs[len(dirs)-1]); err != nil {
+	if err := t.copyUserAttributes(config, dirs[len(dirs)-1]); err != nil {
 		return err
 	}
-	filtered, err := s.attributes(worktree, paths, "filter", "working-tree-encoding")
+	filtered, err := t.attributes(worktree, paths, "filter", "working-tree-encoding")
 	if err != nil {
 		return err
 	}
@@ -103,7 +106,7 @@ func (s *tempRepo) removeConverted(clean map[tree.Path]Clean, paths []string, wo
 	for _, rel := range paths {
 		ids.WriteString(clean[worktree.Join(rel)].Blob + "\n")
 	}
-	out, err := s.run(ids.String(), "cat-file", "--buffer", "--batch-check=%(objectsize)")
+	out, err := t.run(ids.String(), "cat-file", "--buffer", "--batch-check=%(objectsize)")
 	if err != nil {
 		return err
 	}

@@ -66,12 +66,12 @@ func newComparison(ctx context.Context, sides Sides) *comparison {
 // A conflictError stops the plan, and is reported rather than returned.
 type conflictError string
 
-func (c conflictError) Error() string { return string(c) }
+func (e conflictError) Error() string { return string(e) }
 
 // unmergeableError marks something that cannot be merged, only copied.
 type unmergeableError string
 
-func (o unmergeableError) Error() string { return string(o) }
+func (e unmergeableError) Error() string { return string(e) }
 
 func (c *comparison) fail(err error) {
 	if c.err == nil {
@@ -125,6 +125,11 @@ func (c *comparison) operationChanged(worktree string) bool {
 		in, _ := classify(rel)
 		return in == worktree && !c.base.stat(rel).IsDir() && !c.head.stat(rel).IsDir()
 	})
+}
+
+// userChangedIndex reports whether the real index of a worktree stages anything other than the base does.
+func (c *comparison) userChangedIndex(worktree string) bool {
+	return len(c.base.index(worktree).differences(c.live.index(worktree))) > 0
 }
 
 // showsThrough reports whether the session sees the real file itself, and not a version of its own.

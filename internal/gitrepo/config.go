@@ -68,8 +68,8 @@ func (c userConfig) file(key, name string) []byte {
 
 // copyUserAttributes gives the scratch repository the user's own attributes, global and local. It
 // defines no filter, so none of them can run anything.
-func (s *tempRepo) copyUserAttributes(config userConfig, common tree.Path) error {
-	if err := s.write(".config/git/attributes", config.file("core.attributesfile", "attributes")); err != nil {
+func (t *tempRepo) copyUserAttributes(config userConfig, common tree.Path) error {
+	if err := t.write(".config/git/attributes", config.file("core.attributesfile", "attributes")); err != nil {
 		return err
 	}
 	local, err := os.ReadFile(string(common.Join("info/attributes")))
@@ -78,12 +78,12 @@ func (s *tempRepo) copyUserAttributes(config userConfig, common tree.Path) error
 	} else if err != nil {
 		return err
 	}
-	return s.write("git/info/attributes", local)
+	return t.write("git/info/attributes", local)
 }
 
 // attributes returns, for each of paths that has one, the value of one of the named attributes.
-func (s *tempRepo) attributes(worktree tree.Path, paths []string, names ...string) (map[string]string, error) {
-	cmd := s.command(append([]string{"check-attr", "-z", "--stdin"}, names...)...)
+func (t *tempRepo) attributes(worktree tree.Path, paths []string, names ...string) (map[string]string, error) {
+	cmd := t.command(append([]string{"check-attr", "-z", "--stdin"}, names...)...)
 	cmd.Dir = string(worktree)
 	cmd.Env = append(cmd.Env, "GIT_WORK_TREE="+cmd.Dir, "GIT_FLUSH=0")
 	out, err := runCommand(cmd, strings.NewReader(strings.Join(paths, "\x00")))

@@ -10,22 +10,17 @@ type deleter struct {
 
 func (d *deleter) deleteAll(dir, what string) {
 	finder := NewFinder([]tree.Path{d.Dir}, d.Base, d.Live)
-	nothingStaged := d.indexOnlyRefreshed("index")
+	nothingStaged := indexOnlyRefreshed(d.comparison, "index")
 	visit := func(rel string, n tree.Node) {
 		p := d.Dir.Join(rel)
 		if owner, internal := finder.Owner(p); owner != d.Dir || !internal {
 			return
 		}
-		_, c := classify(rel)
-		if d.head.stat(rel).Exists() && !d.changed[rel] && d.head.stat(dir).IsDir() && !d.Undo {
-			return // the session removed only a part, such as HEAD
+		sessionLeftIt := d.head.stat(rel).Exists() && !d.changed[rel]
+		if sessionLeftIt && d.head.stat(dir).IsDir() && !d.Undo {
+			return // The session removed only a part of the directory, such as HEAD.
 		}
-		// Looking rewrites the index. Where it cannot be compared, a new object tells of staging.
-		harmless := n.IsDir() || c == indexFile || c == disposableFile
-		if c == gitObject || c == lfsObject || c == annexObject {
-			harmless = harmless || d.changed[rel] || c == gitObject && nothingStaged
-		}
-		if !harmless && (!d.changed[rel] || !d.base.sameAs(d.live, rel)) {
+		if !n.IsDir() && d.holdsUsersWork(rel, nothingStaged) {
 			d.refuse("this would delete the %s, and you have changed it since (%s)", what, rel)
 		}
 		d.edits.byPath[p] = tree.Edit{Path: p, Old: n}
@@ -34,6 +29,21 @@ func (d *deleter) deleteAll(dir, what string) {
 		visit(dir, n)
 		d.live.walk(dir, visit)
 	}
+}
+
+// holdsUsersWork reports whether deleting a real file would lose something that the session never saw.
+// nothingStaged says that the user's index is known to stage what it did at the start.
+func (d *deleter) holdsUsersWork(rel string, nothingStaged bool) bool {
+	switch _, class := classify(rel); class {
+	case indexFile, disposableFile:
+		// Even `git status` rewrites the index. If the user has staged something, a new object shows it.
+		return false
+	case gitObject:
+		return !d.changed[rel] && !nothingStaged
+	case lfsObject, annexObject:
+		return !d.changed[rel]
+	}
+	return !d.changed[rel] || !d.base.sameAs(d.live, rel)
 }
 
 // removeEmptyModuleDirs removes the directories that held only this submodule.
@@ -52,9 +62,10 @@ func (d *deleter) removeEmptyModuleDirs() {
 	}
 }
 
-// indexOnlyRefreshed reports whether the user's index is known to stage what it did at the start.
-func (d *deleter) indexOnlyRefreshed(rel string) bool {
-	probe := newComparison(d.ctx, d.Sides)
+// indexOnlyRefreshed reports whether the user's index at rel is known to stage what it did at the start.
+// It reads the indexes in a comparison of its own, so that an unreadable index does not stop the plan.
+func indexOnlyRefreshed(repo *comparison, rel string) bool {
+	trial := newComparison(repo.ctx, repo.Sides)
 	worktree, _ := classify(rel)
-	return len(probe.base.index(worktree).differences(probe.live.index(worktree))) == 0 && probe.err == nil
+	return !trial.userChangedIndex(worktree) && trial.err == nil
 }

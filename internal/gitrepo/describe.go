@@ -115,13 +115,14 @@ func (d *describer) describeBranch(name, verb string, move refMove, moves map[st
 func (d *describer) branchTips(moves map[string]refMove, before bool) []oid {
 	refs := d.live.refs()
 	for name, move := range moves {
-		if refs[name] = move.to; before && !strings.HasPrefix(name, remotePrefix) {
+		refs[name] = move.to
+		if before && !strings.HasPrefix(name, remotePrefix) {
 			refs[name] = move.from
 		}
 	}
 	var ids []oid
 	for name, v := range refs {
-		if v.id() != "" && (strings.HasPrefix(name, branchPrefix) || strings.HasPrefix(name, remotePrefix)) {
+		if v.id() != "" && isBranchOrRemote(name) {
 			ids = append(ids, v.id())
 		}
 	}

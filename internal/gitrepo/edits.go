@@ -25,7 +25,8 @@ func newEditPlan(repo *comparison) *editPlan {
 // put plans that rel becomes n. Whatever is below a directory that it replaces goes too.
 func (ep *editPlan) put(rel string, n tree.Node) {
 	p, old := ep.Dir.Join(rel), ep.live.stat(rel)
-	if !old.Exists() && !n.Exists() || old.IsDir() && n.IsDir() {
+	staysAbsent, staysDir := !old.Exists() && !n.Exists(), old.IsDir() && n.IsDir()
+	if staysAbsent || staysDir {
 		delete(ep.byPath, p)
 		return
 	}

@@ -92,7 +92,8 @@ func (f *Follower) findTarget() bool {
 	}
 	seen := f.repo.head.looseRef(name)
 	f.seen = Position{string(seen), string(resolveRef(seen, f.repo.head.ref))}
-	if f.Target.Head = f.real.Head; f.repo.changed[name] {
+	f.Target.Head = f.real.Head
+	if f.repo.changed[name] {
 		f.Target.Head = f.seen.Head
 	}
 	moves := f.finder.refMoves()
@@ -110,8 +111,8 @@ func (f *Follower) findTarget() bool {
 func Busy(ctx context.Context, head tree.Reader, gitDirs []tree.Path) bool {
 	repo := newComparison(ctx, Sides{Dir: gitDirs[len(gitDirs)-1], Base: head, Head: head, Live: tree.Live()})
 	worktree := repo.worktreeOf(gitDirs[0])
-	locked := func(s *repoView) bool {
-		return s.stat(worktree+"index.lock").Exists() || s.stat(worktree+"HEAD.lock").Exists()
+	locked := func(view *repoView) bool {
+		return view.stat(worktree+"index.lock").Exists() || view.stat(worktree+"HEAD.lock").Exists()
 	}
 	return repo.live.unfinishedOperation(worktree) != "" || locked(repo.live) || locked(repo.head)
 }
@@ -182,7 +183,8 @@ func (f *Follower) freeSessionBranch() string {
 	for n, name := 2, stem; ; n, name = n+1, stem+"-"+strconv.Itoa(n) {
 		own := f.repo.head.ref(name)
 		freeInSession := own == "" || own == refValue(f.from.Commit)
-		if f.repo.err != nil || refs.get(name) == "" && !refs.nameClashes(name) && freeInSession {
+		freeForUser := refs.get(name) == "" && !refs.nameClashes(name)
+		if f.repo.err != nil || freeForUser && freeInSession {
 			return name
 		}
 	}
@@ -221,8 +223,8 @@ func (f *Follower) withStaged(x index) (index, bool) {
 	head, committed := f.repo.head.index(f.worktree), f.repo.objects.filesOf(oid(f.from.Commit))
 	for _, p := range staged {
 		entries := head[p]
-		_, movedToo := slices.BinarySearch(f.Paths, p)
-		if movedToo && !sameEntries(x[p], entries) {
+		_, userChangedIt := slices.BinarySearch(f.Paths, p)
+		if userChangedIt && !sameEntries(x[p], entries) {
 			if entries = f.indexMerger.mergeStagedFile(entriesOf(p, committed[p]), x[p], entries); entries == nil {
 				return nil, false
 			}

@@ -29,12 +29,16 @@ func Veil(index, config tree.Node, hidden []string) (tree.Node, bool, error) {
 		return index, false, err
 	}
 	f := formatOf(settings)
-	entries, unfit := parseIndex(data, f)
+	entries, err := parseIndex(data, f)
+	if err != nil {
+		entries = nil // An index that cannot be parsed here is left without marks.
+	}
 	marked := false
 	for i := range entries {
 		e := &entries[i]
 		covers := func(h string) bool { return e.path == h || strings.HasPrefix(e.path, h+"/") }
-		if unfit == nil && e.extended&skipWorktree == 0 && e.flags&maskStage == 0 && slices.ContainsFunc(hidden, covers) {
+		canMark := e.extended&skipWorktree == 0 && e.flags&maskStage == 0
+		if canMark && slices.ContainsFunc(hidden, covers) {
 			e.flags, e.extended, marked = e.flags|assumeUnchanged, e.extended|skipWorktree, true
 		}
 	}

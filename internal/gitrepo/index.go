@@ -195,7 +195,8 @@ func entriesOf(path string, v fileVersion) []indexEntry {
 }
 
 func setEntries(x index, path string, entries []indexEntry) {
-	if x[path] = entries; entries == nil {
+	x[path] = entries
+	if entries == nil {
 		delete(x, path)
 	}
 }
@@ -215,15 +216,15 @@ func sortedEntries(x index, indexTime int64) []indexEntry {
 	return entries
 }
 
-// removeDirFileClashes removes those of taken that would make one name both a file and a directory.
-func removeDirFileClashes(x index, taken []string) (dropped []string) {
+// removeDirFileClashes removes those of candidates that would make one name both a file and a directory.
+func removeDirFileClashes(x index, candidates []string) (dropped []string) {
 	dirs := map[string]bool{}
 	for p := range x {
 		for dir := path.Dir(p); len(dir) < len(p) && !dirs[dir]; p, dir = dir, path.Dir(dir) {
 			dirs[dir] = true
 		}
 	}
-	for _, p := range taken {
+	for _, p := range candidates {
 		clash := dirs[p]
 		for i := range len(p) {
 			clash = clash || p[i] == '/' && x[p[:i]] != nil

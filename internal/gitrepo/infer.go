@@ -40,7 +40,8 @@ func (b inferredBase) Stat(p tree.Path) (tree.Node, error) {
 // commonStart returns the lines that both logs begin with.
 func (b inferredBase) commonStart(p tree.Path, live tree.Node) (tree.Node, error) {
 	head, err := b.Head.Stat(p)
-	if err != nil || head.Kind != tree.File || live.Kind != tree.File || max(head.Size, live.Size) > maxMetadata {
+	bothFiles := head.Kind == tree.File && live.Kind == tree.File
+	if err != nil || !bothFiles || max(head.Size, live.Size) > maxMetadata {
 		return tree.Node{}, err
 	}
 	x, err := head.Bytes()

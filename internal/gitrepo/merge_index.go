@@ -41,40 +41,42 @@ func (m *indexMerger) followBranch(worktree string, before, after oid) {
 func (m *indexMerger) applyStaged(c worktreeChange, base, head index, before, after oid) {
 	file, live := c.worktree+"index", m.live.index(c.worktree)
 	var committed map[string]fileVersion
-	unstaged := func(p string) bool {
+	nothingStagedAt := func(p string) bool {
 		if committed == nil {
 			committed = m.objects.filesOf(before)
 		}
 		return live.holds(p, committed[p])
 	}
 	// An entry that the user has committed since it landed is no longer the session's to take back.
-	settled := m.Undo && before == after && m.committedSince(c.worktree)
+	userCommitted := m.Undo && before == after && m.committedSince(c.worktree)
+	// If HEAD moves on from a commit that the session did not start at, the base index is of another commit.
+	// An entry that merely matches the user's commit is then no change of the user's.
+	headJumps := before != after && before != c.from
 	merged := maps.Clone(live)
-	var taken, kept []string
+	var applied, kept []string
 	for _, p := range c.staged {
 		entries := head[p]
-		switch {
-		case sameEntries(live[p], entries), settled && unstaged(p):
+		if sameEntries(live[p], entries) || userCommitted && nothingStagedAt(p) {
 			continue
-		case sameEntries(live[p], base[p]), before != after && before != c.from && unstaged(p):
-		default:
+		}
+		userLeftIt := sameEntries(live[p], base[p]) || headJumps && nothingStagedAt(p)
+		if !userLeftIt {
 			if entries = m.mergeStagedFile(base[p], live[p], entries); entries == nil {
 				kept = append(kept, p)
 				continue
 			}
 		}
-		if merged[p], taken = entries, append(taken, p); entries == nil {
-			delete(merged, p)
-		}
+		setEntries(merged, p, entries)
+		applied = append(applied, p)
 	}
-	kept = append(kept, removeDirFileClashes(merged, taken)...)
+	kept = append(kept, removeDirFileClashes(merged, applied)...)
 	if len(kept) > 0 {
 		m.report.note("the index keeps your version of %s", joinNames(kept))
 	}
 	if len(merged.differences(live)) == 0 {
 		return
 	}
-	for _, p := range taken {
+	for _, p := range applied {
 		merged[p] = slices.Clone(merged[p])
 		for i, e := range merged[p] {
 			merged[p][i].stat = statData{} // the file that lands is another inode
@@ -101,7 +103,7 @@ func (m *indexMerger) mergeStagedFile(base, live, head []indexEntry) []indexEntr
 	names := []string{"live", "base", "head"}
 	versions := [][]indexEntry{live, base, head}
 	for _, entries := range versions {
-		if len(entries) != 1 || !entries[0].regular() || entries[0].flags&maskStage != 0 || entries[0].extended&intentToAdd != 0 {
+		if !isStagedFile(entries) {
 			return nil
 		}
 	}
@@ -122,8 +124,18 @@ func (m *indexMerger) mergeStagedFile(base, live, head []indexEntry) []indexEntr
 	}
 	m.fail(err)
 	e := live[0]
-	if e.id = m.writer.store("blob", []byte(content)); e.mode == base[0].mode {
+	e.id = m.writer.store("blob", []byte(content))
+	if e.mode == base[0].mode {
 		e.mode = head[0].mode
 	}
 	return []indexEntry{e}
+}
+
+// isStagedFile reports whether the entries of a path are one regular file, with content and no conflict.
+func isStagedFile(entries []indexEntry) bool {
+	if len(entries) != 1 {
+		return false
+	}
+	inConflict, hasContent := entries[0].flags&maskStage != 0, entries[0].extended&intentToAdd == 0
+	return entries[0].regular() && hasContent && !inConflict
 }

@@ -19,16 +19,21 @@ func (m *logMerger) mergeLogs(refs *refPlan) {
 		worktree, _ := classify(rel)
 		name := worktree + strings.TrimPrefix(rel, worktree+"logs/")
 		isHead := name == worktree+"HEAD"
-		if name == stashRef || worktree != "" && !m.existsEverywhere(worktree) || m.head.stat(rel).IsDir() {
+		if name == stashRef {
+			continue // mergeStash plans this log.
+		}
+		worktreeComesOrGoes := worktree != "" && !m.existsEverywhere(worktree)
+		if worktreeComesOrGoes || m.head.stat(rel).IsDir() {
 			continue
 		}
 		base, live, head := m.base.lines(rel), m.live.lines(rel), m.head.lines(rel)
-		diverted, kept := refs.kept[name]
+		savedAs, kept := refs.kept[name]
 		switch {
-		case diverted != "" && !isHead:
-			to := "logs/" + diverted
+		case savedAs != "" && !isHead:
+			to := "logs/" + savedAs
 			m.writeLog(to, mergeLines(nil, m.live.lines(to), without(head, base, itself), false))
 		case kept || !isHead && refs.get(name) == "":
+			// The ref stays as the user has it, or is deleted, and its log does the same.
 		case !slices.Equal(base, live):
 			// The session's gc does not get to expire entries of a log that the user is adding to.
 			m.writeLog(rel, mergeLines(base, live, head, m.Undo))

@@ -20,14 +20,14 @@ type refMerger struct {
 func (m *refMerger) mergeRefs(moves map[string]refMove, changes []worktreeChange) *refPlan {
 	refs := newRefPlan(m.edits)
 	names := sortedNames(moves)
-	taken := m.newlyCheckedOut(moves)
+	mustStay := m.newlyCheckedOut(moves)
 	m.elsewhere = m.worktrees.checkedOutElsewhere(moves, changes)
 	for branch := range m.elsewhere {
-		taken[branch] = true
+		mustStay[branch] = true
 	}
 	for _, c := range changes {
 		if branch, ok := c.head.from.target(); ok && moves[branch].to != "" && m.revertsUser(c, refs.get(branch).id(), moves[branch].to.id()) {
-			taken[branch] = true
+			mustStay[branch] = true
 			m.report.note("the session's commits would undo yours, because it made them from an older index")
 		}
 	}
@@ -36,11 +36,13 @@ func (m *refMerger) mergeRefs(moves map[string]refMove, changes []worktreeChange
 	for _, deleting := range []bool{true, false} {
 		for _, name := range names {
 			move, now := moves[name], refs.get(name)
-			switch {
-			case name == stashRef || deleting != (move.to == "") || now == move.to:
-			case !taken[name] && !refs.nameClashes(name) && (now == move.from || m.sessionBuiltOn(name, move, now)):
+			if name == stashRef || deleting != (move.to == "") || now == move.to {
+				continue
+			}
+			mayMove := !mustStay[name] && !refs.nameClashes(name)
+			if mayMove && (now == move.from || m.sessionBuiltOn(name, move, now)) {
 				refs.set(name, move.to)
-			default:
+			} else {
 				contested = append(contested, name)
 			}
 		}
@@ -59,8 +61,10 @@ func (m *refMerger) mergeRefs(moves map[string]refMove, changes []worktreeChange
 
 // sessionBuiltOn reports whether the session saw the user's move and went on from there.
 func (m *refMerger) sessionBuiltOn(name string, move refMove, now refValue) bool {
-	return !m.Undo && (strings.HasPrefix(name, branchPrefix) || strings.HasPrefix(name, remotePrefix)) &&
-		m.objects.isInHistory(move.to.id(), now.id()) && !m.objects.isInHistory(move.from.id(), now.id())
+	if m.Undo || !isBranchOrRemote(name) {
+		return false
+	}
+	return m.objects.isInHistory(move.to.id(), now.id()) && !m.objects.isInHistory(move.from.id(), now.id())
 }
 
 // newlyCheckedOut returns the branches that the user has switched to. Moving one would leave its
@@ -73,7 +77,9 @@ func (m *refMerger) newlyCheckedOut(moves map[string]refMove) map[string]bool {
 		name, _ := now.target()
 		// A session that saw the switch may have gone on to commit there.
 		followed := now == m.head.looseRef(head) && moves[name].to != ""
-		if now != m.base.looseRef(head) && !followed || m.Undo && !m.changed[head] && m.switchedSince(worktree, name) {
+		userSwitched := now != m.base.looseRef(head) && !followed
+		undoLacksHead := m.Undo && !m.changed[head]
+		if userSwitched || undoLacksHead && m.switchedSince(worktree, name) {
 			branches[name] = true
 		}
 	}
@@ -133,31 +139,32 @@ func (m *refMerger) keepUsersRef(refs *refPlan, name string, wanted refValue) {
 		refs.kept[name] = m.saveUnderNewName(refs, branchPrefix, strings.TrimPrefix(name, branchPrefix), wanted)
 		m.report.note("you and the session both changed %s: yours stays, and the session's is %s", refLabel(name), refLabel(refs.kept[name]))
 	default:
-		space, short := "refs/", strings.TrimPrefix(name, "refs/")
+		namespace, short := "refs/", strings.TrimPrefix(name, "refs/")
 		if tag, ok := strings.CutPrefix(name, tagPrefix); ok {
-			space, short = tagPrefix, tag
+			namespace, short = tagPrefix, tag
 		}
-		refs.kept[name] = m.saveUnderNewName(refs, space, short, wanted)
+		refs.kept[name] = m.saveUnderNewName(refs, namespace, short, wanted)
 		m.report.note("you and the session both changed %s: yours stays, and the session's is %s", refLabel(name), refLabel(refs.kept[name]))
 	}
 }
 
 // saveUnderNewName gives v the first free name of wouldbe/SESSION, wouldbe/SESSION-SHORT, and numbered ones.
 // A branch from an earlier commit of the session is advanced.
-func (m *refMerger) saveUnderNewName(refs *refPlan, space, short string, v refValue) string {
-	stem := refs.sessionRefName(space)
+func (m *refMerger) saveUnderNewName(refs *refPlan, namespace, short string, v refValue) string {
+	stem := refs.sessionRefName(namespace)
 	long := stem + "-" + strings.ReplaceAll(short, "/", "-")
 	for n := 0; ; n++ {
 		name := long
-		if n == 0 && space == branchPrefix {
+		if n == 0 && namespace == branchPrefix {
 			name = stem
 		} else if n > 1 {
 			name += "-" + strconv.Itoa(n)
 		}
 		now := refs.get(name)
-		advances := space == branchPrefix && refs.updates[name] == "" && m.objects.isInHistory(v.id(), now.id())
+		advances := namespace == branchPrefix && refs.updates[name] == "" && m.objects.isInHistory(v.id(), now.id())
 		advances = advances && !m.worktrees.isCheckedOut(name)
-		if !refs.nameClashes(name) && (now == "" || now == v || advances) {
+		losesNothing := now == "" || now == v || advances
+		if losesNothing && !refs.nameClashes(name) {
 			refs.set(name, v)
 			return name
 		}

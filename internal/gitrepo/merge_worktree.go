@@ -31,12 +31,22 @@ func (m *worktreeMerger) checkOperations(moves map[string]refMove, changes []wor
 		}
 		name := m.live.unfinishedOperation(c.worktree)
 		// A rebase detaches HEAD, and moves its branch only at the end.
-		_, rebased := moves[strings.TrimSpace(string(m.live.read(c.worktree+"rebase-merge/head-name"))+
-			string(m.live.read(c.worktree+"rebase-apply/head-name")))]
-		if name != "" && (rebased || (c.headMoved() || len(c.staged) > 0) && (m.userChangedRepo(c, moves) || m.operationIsNew(c.worktree))) {
+		rebasedBranch := strings.TrimSpace(string(m.live.read(c.worktree+"rebase-merge/head-name")) +
+			string(m.live.read(c.worktree+"rebase-apply/head-name")))
+		if name != "" && m.disturbsUsersOperation(c, moves, rebasedBranch) {
 			m.refuse("you are in the middle of a %s; finish or abort it first", name)
 		}
 	}
+}
+
+// disturbsUsersOperation reports whether the session's change would move something that the user's
+// unfinished operation depends on. rebasedBranch is the branch that the user is rebasing, or "".
+func (m *worktreeMerger) disturbsUsersOperation(c worktreeChange, moves map[string]refMove, rebasedBranch string) bool {
+	if _, moved := moves[rebasedBranch]; moved {
+		return true
+	}
+	changesHeadOrIndex := c.headMoved() || len(c.staged) > 0
+	return changesHeadOrIndex && (m.userChangedRepo(c, moves) || m.operationIsNew(c.worktree))
 }
 
 // operationIsNew reports whether the user's operation may be one that the session knew nothing of.
@@ -49,12 +59,15 @@ func (m *worktreeMerger) userChangedRepo(c worktreeChange, moves map[string]refM
 	found := m.base.refs()
 	now := m.live.refs()
 	for name, move := range moves {
-		if found[name] = move.from; move.from == "" {
+		found[name] = move.from
+		if move.from == "" {
 			delete(found, name)
 		}
 	}
-	return m.userMovedHead(c) || m.unknown[c.worktree+"index"] || !maps.Equal(found, now) ||
-		len(m.base.index(c.worktree).differences(m.live.index(c.worktree))) > 0
+	if m.userMovedHead(c) || !maps.Equal(found, now) {
+		return true
+	}
+	return m.unknown[c.worktree+"index"] || m.userChangedIndex(c.worktree)
 }
 
 // userMovedHead reports whether the user has switched branches or moved the current one. Where the base
@@ -107,7 +120,9 @@ func (m *worktreeMerger) mergeWorktree(c worktreeChange, all []worktreeChange, r
 		now = m.mergeHead(c, all, now, refs)
 	}
 	after := resolveRef(now, refs.get)
-	if c.headMoved() && (after != c.to || now != c.head.to && after == before) {
+	endsAtOtherCommit := after != c.to
+	staysOnOtherBranch := now != c.head.to && after == before
+	if c.headMoved() && (endsAtOtherCommit || staysOnOtherBranch) {
 		// The session's index belongs to a commit that is not checked out.
 		refs.kept[name] = ""
 		if after != before {
@@ -131,8 +146,8 @@ func (m *worktreeMerger) addWorktree(c worktreeChange, all []worktreeChange, ref
 		return
 	}
 	head := refValue(c.to)
-	if diverted := refs.kept[branch]; diverted != "" {
-		head = refValue("ref: " + diverted)
+	if savedAs := refs.kept[branch]; savedAs != "" {
+		head = refValue("ref: " + savedAs)
 	}
 	m.edits.write(c.worktree+"HEAD", []byte(head+"\n"))
 	m.report.note("%s is %s, because you have used %s meanwhile", describeWorktree(c.worktree), describeHead(head), refLabel(branch))

@@ -105,8 +105,10 @@ func modeOf(n tree.Node) uint32 {
 func isObjectFile(rel string) bool {
 	dir, name := path.Split(strings.TrimPrefix(rel, "objects/"))
 	if dir == "pack/" {
-		return !strings.HasPrefix(name, "tmp_") && !strings.HasPrefix(name, ".") && !strings.HasPrefix(name, "multi-pack-index") &&
-			slices.Contains([]string{".pack", ".idx", ".rev", ".promisor", ".mtimes"}, path.Ext(name))
+		isTemporary := strings.HasPrefix(name, "tmp_") || strings.HasPrefix(name, ".")
+		isCache := strings.HasPrefix(name, "multi-pack-index")
+		isPartOfPack := slices.Contains([]string{".pack", ".idx", ".rev", ".promisor", ".mtimes"}, path.Ext(name))
+		return isPartOfPack && !isTemporary && !isCache
 	}
 	return len(dir) == 3 && len(name) >= 38 && isHex(dir[:2]+name)
 }

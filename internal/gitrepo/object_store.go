@@ -33,36 +33,42 @@ func (o *objectStore) openRepo() *tempRepo {
 }
 
 func (o *objectStore) buildRepo() *tempRepo {
-	s, err := newTempRepo(o.ctx, o.Scratch, o.format)
+	temp, err := newTempRepo(o.ctx, o.Scratch, o.format)
 	if o.fail(err); err != nil {
 		return nil
 	}
 	if o.live.stat("objects").Exists() {
-		o.fail(s.borrow(o.realPath("objects")))
+		o.fail(temp.borrow(o.realPath("objects")))
 	}
 	if o.changed["objects/info/alternates"] {
 		for _, line := range o.head.lines("objects/info/alternates") {
 			if line[0] == '/' {
-				o.fail(s.borrow(tree.Path(strings.TrimSuffix(line, "\n"))))
+				o.fail(temp.borrow(tree.Path(strings.TrimSuffix(line, "\n"))))
 			}
 		}
 	}
 	for rel, n := range o.newObjectFiles {
-		o.fail(s.link("git/"+rel, n))
+		o.fail(temp.link("git/"+rel, n))
 	}
 	if shallow := o.allBoundaries(); len(shallow) > 0 {
-		o.fail(s.write("git/shallow", shallow.encode()))
+		o.fail(temp.write("git/shallow", shallow.encode()))
 	}
-	return s
+	return temp
 }
 
 // newObjectFiles yields the object files that the session added and the real repository lacks.
 func (o *objectStore) newObjectFiles(yield func(string, tree.Node) bool) {
 	for _, rel := range o.byClass[gitObject] {
-		if n := o.head.stat(rel); isObjectFile(rel) && n.Kind == tree.File && !o.live.stat(rel).Exists() && !yield(rel, n) {
+		n := o.head.stat(rel)
+		if o.isNewObjectFile(rel, n) && !yield(rel, n) {
 			return
 		}
 	}
+}
+
+// isNewObjectFile reports whether n, at rel, is an object file that the real repository lacks.
+func (o *objectStore) isNewObjectFile(rel string, n tree.Node) bool {
+	return isObjectFile(rel) && n.Kind == tree.File && !o.live.stat(rel).Exists()
 }
 
 // allBoundaries returns those of the real repository, of the session, and of the pinned objects.
@@ -96,19 +102,19 @@ func (o *objectStore) query(run func(*tempRepo) error) {
 }
 
 func (o *objectStore) runGit(input string, args ...string) (out string) {
-	o.query(func(s *tempRepo) (err error) { out, err = s.run(input, args...); return err })
+	o.query(func(temp *tempRepo) (err error) { out, err = temp.run(input, args...); return err })
 	return out
 }
 
 func (o *objectStore) addFallbackObjects() {
 	o.usedFallback = true
 	o.head.walk("objects", func(rel string, n tree.Node) {
-		if isObjectFile(rel) && n.Kind == tree.File && !o.live.stat(rel).Exists() {
-			o.fail(o.git.link("spare/"+rel, n))
+		if o.isNewObjectFile(rel, n) {
+			o.fail(o.git.link("fallback/"+rel, n))
 		}
 	})
-	o.fail(os.MkdirAll(o.git.path("spare/objects"), 0o700))
-	o.fail(o.git.borrow(o.git.dir.Join("spare/objects")))
+	o.fail(os.MkdirAll(o.git.path("fallback/objects"), 0o700))
+	o.fail(o.git.borrow(o.git.dir.Join("fallback/objects")))
 	if _, err := os.Stat(string(o.Pinned)); err == nil {
 		o.fail(o.git.borrow(o.Pinned))
 	}
@@ -133,7 +139,7 @@ func (o *objectStore) readObjects(ids string) map[oid]string {
 
 func (o *objectStore) filesOf(commit oid) (files map[string]fileVersion) {
 	if commit != "" {
-		o.query(func(s *tempRepo) (err error) { files, err = s.listTree(commit, "-r"); return err })
+		o.query(func(temp *tempRepo) (err error) { files, err = temp.listTree(commit, "-r"); return err })
 	}
 	return files
 }

@@ -44,7 +44,7 @@ func (w *objectWriter) store(kind string, content []byte) oid {
 func (w *objectWriter) addObjectsFrom(gitDir tree.Path) {
 	like := w.edits.newFile()
 	w.fail(tree.Walk(tree.Live(), gitDir.Join("objects"), func(p tree.Path, n tree.Node) error {
-		if rel := p.Rel(gitDir); n.Kind == tree.File && isObjectFile(rel) && !w.live.stat(rel).Exists() {
+		if rel := p.Rel(gitDir); w.objects.isNewObjectFile(rel, n) {
 			n.Perm, n.UID, n.GID, n.Xattrs = like.Perm&0o444, like.UID, like.GID, inheritedACL(w.live.stat("objects").Entry, like.Perm&0o444)
 			w.edits.put(rel, n)
 		}
@@ -64,8 +64,8 @@ func (w *objectWriter) storeRootTree(commit oid, changes map[string]fileVersion)
 // if it is empty.
 func (w *objectWriter) editTree(commit oid, changes map[string]fileVersion) oid {
 	children := map[string]map[string]fileVersion{}
-	w.objects.query(func(s *tempRepo) error {
-		all, err := s.listTree(commit, "-r", "-t")
+	w.objects.query(func(temp *tempRepo) error {
+		all, err := temp.listTree(commit, "-r", "-t")
 		for p, v := range all {
 			dir := p[:strings.LastIndexByte(p, '/')+1]
 			if children[dir] == nil {
@@ -94,8 +94,10 @@ func (w *objectWriter) storeTree(dir string, children map[string]map[string]file
 		below[name][rest] = v
 	}
 	for name, changes := range below {
-		if v := entries[name]; v.mode != modeTree && v != children[dir][name] && v.id != "" {
-			continue // a file took the directory's place
+		v := entries[name]
+		replacedByFile := v.mode != modeTree && v != children[dir][name] && v.id != ""
+		if replacedByFile {
+			continue
 		}
 		if id := w.storeTree(dir+name+"/", children, changes); id != "" {
 			entries[name] = fileVersion{modeTree, id}

@@ -2,8 +2,6 @@ package gitrepo
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 )
@@ -87,8 +85,8 @@ func (pl *planner) planMerge() {
 	moves := pl.finder.refMoves()
 	changes := pl.finder.worktreeChanges(moves)
 	pl.describer.describe(moves, changes)
-	if len(pl.report.summary) == 0 && len(pl.report.flags) == 0 && (!pl.Undo && pl.sessionRepacked() || !isRepo(pl.Live, pl.Dir)) {
-		// A gc alone would only add a second copy of every object. A new submodule needs its place.
+	if pl.report.isEmpty() && pl.nothingShouldLand() {
+		// A new submodule still needs the directories that lead to it.
 		for _, rel := range pl.byClass[containerDir] {
 			if pl.head.stat(rel).IsDir() && isRepo(pl.Live, pl.Dir) {
 				pl.edits.copyFromSession(rel)
@@ -109,10 +107,14 @@ func (pl *planner) planMerge() {
 	pl.logMerger.mergeLogs(refs)
 	refs.write()
 	pl.fileMerger.mergeFiles()
-	pl.shallowMerger.mergeShallow()
-	pl.objectMerger.dropAnnexObjects()
-	pl.objectMerger.addObjects()
-	pl.objectMerger.completeObjects()
+	pl.planObjects()
+}
+
+// nothingShouldLand is for a change with nothing to show. It reports whether the real repository is gone,
+// or the session ran a gc, whose packs would only add a second copy of every object.
+func (pl *planner) nothingShouldLand() bool {
+	onlyRepacked := !pl.Undo && pl.sessionRepacked()
+	return onlyRepacked || !isRepo(pl.Live, pl.Dir)
 }
 
 // planCreation plans a repository that the session made or cloned.
@@ -120,16 +122,16 @@ func (pl *planner) planCreation() {
 	pl.whole = true
 	pl.report.summarize("new repository")
 	// What git cannot read still lands: it replaces nothing.
-	probe := newPlanner(pl.ctx, pl.Sides)
+	trial := newPlanner(pl.ctx, pl.Sides)
 	if pl.head.hasReftable() {
-		probe.head.loadReftable()
-		probe.changed["packed-refs"] = true
+		trial.head.loadReftable()
+		trial.changed["packed-refs"] = true
 	}
-	probe.describer.describeRefs(probe.finder.refMoves())
-	probe.describer.describeOperations("")
-	probe.describer.flagPointers()
-	pl.report.summary = append(pl.report.summary, probe.report.summary...)
-	pl.report.flags = probe.report.flags
+	trial.describer.describeRefs(trial.finder.refMoves())
+	trial.describer.describeOperations("")
+	trial.describer.flagPointers()
+	pl.report.summary = append(pl.report.summary, trial.report.summary...)
+	pl.report.flags = trial.report.flags
 	if isRepo(pl.Live, pl.Dir) {
 		pl.refuse("you and the session both created this repository")
 	}
@@ -145,76 +147,13 @@ func (pl *planner) planDeletion() {
 	pl.deleter.removeEmptyModuleDirs()
 }
 
-// planExactCopy plans a change that cannot be merged. Objects are still only added.
-func (pl *planner) planExactCopy(why string) {
-	var paths []string
-	for _, p := range pl.Changed {
-		rel := p.Rel(pl.Dir)
-		worktree, c := classify(rel)
-		if slices.Contains([]pathClass{temporaryFile, gitObject, lfsObject, annexObject, shallowList}, c) || pl.wronglyPruned(worktree) {
-			continue
-		}
-		// Taking the removal of this directory would remove every worktree's record in it.
-		if rel != "worktrees" || pl.head.stat(rel).Exists() {
-			paths = append(paths, rel)
-		}
-	}
-	probe := newPlanner(pl.ctx, pl.Sides)
-	var stalePaths []string
-	if pl.head.hasReftable() {
-		stalePaths = probe.describeReftable()
-	}
-	// A reftable lands as it is, so its commits cannot be mended.
-	if len(stalePaths) > 0 {
-		refuseStale(pl.comparison, stalePaths)
-	}
-	if probe.err == nil && len(probe.report.summary) > 0 {
-		*pl.report, pl.edits.requiredObjects = *probe.report, probe.edits.requiredObjects
-	} else {
-		pl.report.summarize("changed, and cannot be shown in detail: %s", why)
-		for _, worktree := range pl.changedWorktrees {
-			pl.describer.describeOperations(worktree)
-		}
-		pl.describer.flagPointers()
-		pl.describer.describeAnnex()
-	}
-	for _, rel := range slices.Concat(paths, []string{"HEAD", "packed-refs", reftableList}) {
-		if _, c := classify(rel); c == disposableFile || pl.base.sameAs(pl.live, rel) || c == indexFile && pl.deleter.indexOnlyRefreshed(rel) {
-			continue
-		}
-		pl.refuse("you and the session both changed the repository, which cannot be merged: %s", why)
-	}
-	for _, rel := range paths {
-		pl.edits.copyFromSession(rel)
-		worktree, c := classify(rel)
-		if rel == worktree+"gitdir" {
-			pl.worktrees.checkNameNotReused(worktree)
-		}
-		if c == indexFile || c == headRef || c == packedRefs || strings.HasSuffix(rel, reftableList) {
-			pl.edits.lock(rel)
-		}
-	}
-	if pl.changed["worktrees"] && !pl.head.stat("worktrees").Exists() {
-		pl.edits.removeIfEmptied("worktrees")
-	}
+// planObjects plans the objects and shallow boundaries. It comes last, when the other edits have named
+// every object that they need.
+func (pl *planner) planObjects() {
 	pl.shallowMerger.mergeShallow()
 	pl.objectMerger.dropAnnexObjects()
 	pl.objectMerger.addObjects()
 	pl.objectMerger.completeObjects()
-}
-
-// describeReftable says what changed in a reftable, and notes the objects that its refs need.
-func (pl *planner) describeReftable() (stalePaths []string) {
-	loadReftables(pl.comparison)
-	moves := pl.finder.refMoves()
-	changes := pl.finder.worktreeChanges(moves)
-	pl.describer.describe(moves, changes)
-	stalePaths = pl.newRevertGuard().keepUsersCommits(moves, changes)
-	pl.edits.requireObject(pl.head.reftableHead.id())
-	for _, move := range moves {
-		pl.edits.requireObject(move.to.id())
-	}
-	return stalePaths
 }
 
 // finish completes the plan and returns it as an Entry.

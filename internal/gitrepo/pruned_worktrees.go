@@ -57,5 +57,6 @@ func (s Sides) wronglyPruned(worktree string) bool {
 		return false
 	}
 	head, err := s.Head.Stat(s.Dir.Join(worktree + "HEAD"))
-	return err == nil && !head.Exists() && isRepo(s.Head, s.Dir) && s.filesStay(worktree)
+	recordRemoved := err == nil && !head.Exists() && isRepo(s.Head, s.Dir)
+	return recordRemoved && s.filesStay(worktree)
 }

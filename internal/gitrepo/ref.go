@@ -39,9 +39,10 @@ func resolveRef(v refValue, lookup func(name string) refValue) oid {
 
 // validRef applies the rules of git-check-ref-format(1), which also keep a name inside refs/.
 func validRef(name string) bool {
-	if !strings.HasPrefix(name, "refs/") || strings.HasSuffix(name, ".") ||
-		strings.Contains(name, "..") || strings.Contains(name, "@{") ||
-		strings.ContainsFunc(name, func(c rune) bool { return c <= ' ' || strings.ContainsRune("\x7f~^:?*[\\", c) }) {
+	badEnds := !strings.HasPrefix(name, "refs/") || strings.HasSuffix(name, ".")
+	badSequence := strings.Contains(name, "..") || strings.Contains(name, "@{")
+	badCharacter := strings.ContainsFunc(name, func(c rune) bool { return c <= ' ' || strings.ContainsRune("\x7f~^:?*[\\", c) })
+	if badEnds || badSequence || badCharacter {
 		return false
 	}
 	for part := range strings.SplitSeq(name, "/") {
@@ -50,6 +51,10 @@ func validRef(name string) bool {
 		}
 	}
 	return true
+}
+
+func isBranchOrRemote(name string) bool {
+	return strings.HasPrefix(name, branchPrefix) || strings.HasPrefix(name, remotePrefix)
 }
 
 // refLabel names a ref as people do.

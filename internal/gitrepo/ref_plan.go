@@ -64,11 +64,11 @@ func (p *refPlan) nameClashes(name string) bool {
 	return p.refsInDir[name] > 0
 }
 
-// sessionRefName returns wouldbe/SESSION among the refs that start with space, or else a name like it.
-func (p *refPlan) sessionRefName(space string) string {
-	stem := space + "wouldbe/"
-	if p.get(space+"wouldbe") != "" {
-		stem = space + "wouldbe-"
+// sessionRefName returns wouldbe/SESSION among the refs that start with namespace, or else a name like it.
+func (p *refPlan) sessionRefName(namespace string) string {
+	stem := namespace + "wouldbe/"
+	if p.get(namespace+"wouldbe") != "" {
+		stem = namespace + "wouldbe-"
 	}
 	if validRef(stem + p.Session) {
 		return stem + p.Session
@@ -78,7 +78,7 @@ func (p *refPlan) sessionRefName(space string) string {
 
 // write plans the files. A new value goes in a file of its own; a deletion also leaves packed-refs.
 func (p *refPlan) write() {
-	unpack := false
+	rewritePacked := false
 	for _, name := range slices.Sorted(maps.Keys(p.updates)) {
 		p.edits.lock(name)
 		if v := p.updates[name]; v != "" {
@@ -88,9 +88,9 @@ func (p *refPlan) write() {
 		p.edits.removeFile(name)
 		p.edits.removeFile("logs/" + name)
 		p.edits.lock("packed-refs")
-		unpack = unpack || p.live.packedRefs()[name] != ""
+		rewritePacked = rewritePacked || p.live.packedRefs()[name] != ""
 	}
-	if !unpack {
+	if !rewritePacked {
 		return
 	}
 	var packed []byte

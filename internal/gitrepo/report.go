@@ -18,6 +18,9 @@ func (r *report) flag(format string, args ...any) { appendLine(&r.flags, format,
 
 func (r *report) note(format string, args ...any) { appendLine(&r.notes, format, args) }
 
+// isEmpty reports whether there is nothing to show. Notes do not count.
+func (r *report) isEmpty() bool { return len(r.summary) == 0 && len(r.flags) == 0 }
+
 func appendLine(lines *[]string, format string, args []any) {
 	*lines = append(*lines, text.Escape(fmt.Sprintf(format, args...)))
 }

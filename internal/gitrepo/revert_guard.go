@@ -123,7 +123,10 @@ func (g *revertGuard) lastSharedCommit(user, tip oid) oid {
 // ifMadeDuringSession returns "" for a commit that was there when the session began.
 func (g *revertGuard) ifMadeDuringSession(commit oid) oid {
 	start := oid(g.workspace.Start.Commit)
-	if commit == "" || commit == start || !g.objects.hasCommit(start) || g.objects.isInHistory(start, commit) {
+	if commit == "" || commit == start {
+		return ""
+	}
+	if !g.objects.hasCommit(start) || g.objects.isInHistory(start, commit) {
 		return ""
 	}
 	return commit

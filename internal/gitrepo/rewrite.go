@@ -17,19 +17,20 @@ type commitRewriter struct {
 
 // rewriteCommit stores a commit with some files changed and its parents renamed. Its author, dates and
 // message stay. A signature would no longer hold, and goes.
-func (w *commitRewriter) rewriteCommit(commit oid, mended map[string]fileVersion) oid {
+func (w *commitRewriter) rewriteCommit(commit oid, files map[string]fileVersion) oid {
 	header, message, _ := strings.Cut(w.objects.runGit("", "cat-file", "commit", string(commit)), "\n\n")
 	var lines []string
-	changed, inSignature, signed := len(mended) > 0, false, false
+	changed, inSignature, signed := len(files) > 0, false, false
 	for line := range strings.SplitSeq(header, "\n") {
 		key, rest, _ := strings.Cut(line, " ")
 		// A header goes on in the lines that begin with a space.
-		if inSignature = strings.HasPrefix(key, "gpgsig") || inSignature && key == ""; inSignature {
+		inSignature = strings.HasPrefix(key, "gpgsig") || inSignature && key == ""
+		if inSignature {
 			signed = true
 			continue
 		}
-		if key == "tree" && len(mended) > 0 {
-			line = "tree " + string(w.writer.storeRootTree(commit, mended))
+		if key == "tree" && len(files) > 0 {
+			line = "tree " + string(w.writer.storeRootTree(commit, files))
 		} else if key == "parent" && w.rewrittenID(oid(rest)) != oid(rest) {
 			line, changed = "parent "+string(w.rewrittenID(oid(rest))), true
 		}

@@ -74,8 +74,8 @@ func builtOnOlder(file WorkFile, start, user fileVersion, blobs blobContents) (s
 	s := staleFile{user, base, modeOf(file.Base)}
 	live, liveKnown := asCommitted(file.Live, committed)
 	asAtStart := s.baseMode == start.mode && bytes.Equal(base, blobs[start.id])
-	movedOn := liveKnown && modeOf(file.Live) == user.mode && revert.Keeps(base, committed, live)
-	return s, asAtStart || movedOn
+	liveGainedCommit := liveKnown && modeOf(file.Live) == user.mode && revert.Keeps(base, committed, live)
+	return s, asAtStart || liveGainedCommit
 }
 
 // isMissingFrom reports whether a version of the session's lacks something of the user's commit.

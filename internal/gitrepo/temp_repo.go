@@ -32,62 +32,62 @@ func newTempRepo(ctx context.Context, parent string, f objectFormat) (*tempRepo,
 	if err != nil {
 		return nil, err
 	}
-	s := &tempRepo{ctx: ctx, dir: tree.Path(dir), format: f}
+	temp := &tempRepo{ctx: ctx, dir: tree.Path(dir), format: f}
 	// A commit graph may name commits that are gone, which would hide their loss.
 	config := "[core]\ncommitGraph = false\nmultiPackIndex = false\nrepositoryFormatVersion = 0\n"
 	if f != formatSHA1 {
 		config += "repositoryFormatVersion = 1\n[extensions]\nobjectFormat = " + string(f) + "\n"
 	}
 	for _, sub := range []string{"work", "git/refs", "git/objects"} {
-		err = errors.Join(err, os.MkdirAll(s.path(sub), 0o700))
+		err = errors.Join(err, os.MkdirAll(temp.path(sub), 0o700))
 	}
-	return s, errors.Join(err, s.write("git/config", []byte(config)), s.write("git/HEAD", []byte("ref: refs/heads/none\n")))
+	return temp, errors.Join(err, temp.write("git/config", []byte(config)), temp.write("git/HEAD", []byte("ref: refs/heads/none\n")))
 }
 
-func (s *tempRepo) path(rel string) string { return string(s.dir.Join(rel)) }
+func (t *tempRepo) path(rel string) string { return string(t.dir.Join(rel)) }
 
-func (s *tempRepo) remove() error { return tree.RemoveAll(s.dir) }
+func (t *tempRepo) remove() error { return tree.RemoveAll(t.dir) }
 
-func (s *tempRepo) write(rel string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(s.path(rel)), 0o700); err != nil {
+func (t *tempRepo) write(rel string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(t.path(rel)), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(s.path(rel), data, 0o600)
+	return os.WriteFile(t.path(rel), data, 0o600)
 }
 
 // borrow adds an object directory. It goes by a symlink, which spares quoting its name.
-func (s *tempRepo) borrow(objects tree.Path) error {
-	name := "lent" + strconv.Itoa(len(s.alternates))
-	if err := os.Symlink(string(objects), s.path(name)); err != nil {
+func (t *tempRepo) borrow(objects tree.Path) error {
+	name := "lent" + strconv.Itoa(len(t.alternates))
+	if err := os.Symlink(string(objects), t.path(name)); err != nil {
 		return err
 	}
-	s.alternates = append(s.alternates, "../../"+name+"\n")
-	return s.write("git/objects/info/alternates", []byte(strings.Join(s.alternates, "")))
+	t.alternates = append(t.alternates, "../../"+name+"\n")
+	return t.write("git/objects/info/alternates", []byte(strings.Join(t.alternates, "")))
 }
 
 // link makes a file's content readable at rel: by a symlink if it is on disk, or else as a copy.
-func (s *tempRepo) link(rel string, n tree.Node) error {
+func (t *tempRepo) link(rel string, n tree.Node) error {
 	stream, err := n.Open()
 	if err != nil {
 		return err
 	}
 	defer stream.Close()
-	if err := os.MkdirAll(filepath.Dir(s.path(rel)), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(t.path(rel)), 0o700); err != nil {
 		return err
 	}
 	if f, ok := stream.(*os.File); ok {
 		if where := pathOfOpenFile(f); where != "" {
-			return os.Symlink(where, s.path(rel))
+			return os.Symlink(where, t.path(rel))
 		}
 	}
-	return s.copy(rel, n)
+	return t.copy(rel, n)
 }
 
-func (s *tempRepo) copy(rel string, n tree.Node) error {
-	if err := os.MkdirAll(filepath.Dir(s.path(rel)), 0o700); err != nil {
+func (t *tempRepo) copy(rel string, n tree.Node) error {
+	if err := os.MkdirAll(filepath.Dir(t.path(rel)), 0o700); err != nil {
 		return err
 	}
-	f, err := os.OpenFile(s.path(rel), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	f, err := os.OpenFile(t.path(rel), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
@@ -110,19 +110,19 @@ func pathOfOpenFile(f *os.File) string {
 	return where
 }
 
-func (s *tempRepo) command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(s.ctx, "git", args...)
-	cmd.Dir = s.path("work")
+func (t *tempRepo) command(args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(t.ctx, "git", args...)
+	cmd.Dir = t.path("work")
 	cmd.Env = []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + string(s.dir), "LC_ALL=C",
-		"GIT_DIR=" + s.path("git"), "GIT_WORK_TREE=" + cmd.Dir,
+		"PATH=" + os.Getenv("PATH"), "HOME=" + string(t.dir), "LC_ALL=C",
+		"GIT_DIR=" + t.path("git"), "GIT_WORK_TREE=" + cmd.Dir,
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_NO_REPLACE_OBJECTS=1", "GIT_LITERAL_PATHSPECS=1",
 	}
 	return cmd
 }
 
-func (s *tempRepo) run(input string, args ...string) (string, error) {
-	return runCommand(s.command(args...), strings.NewReader(input))
+func (t *tempRepo) run(input string, args ...string) (string, error) {
+	return runCommand(t.command(args...), strings.NewReader(input))
 }
 
 // A gitError is git's own refusal, as opposed to a failure to start it.
@@ -155,12 +155,12 @@ func splitAtNUL(out string) []string {
 }
 
 // listTree returns the entries of a tree or commit; with "-r" among flags, every file below it.
-func (s *tempRepo) listTree(id oid, flags ...string) (map[string]fileVersion, error) {
+func (t *tempRepo) listTree(id oid, flags ...string) (map[string]fileVersion, error) {
 	files := map[string]fileVersion{}
 	if id == "" {
 		return files, nil
 	}
-	out, err := s.run("", append(append([]string{"ls-tree", "-z"}, flags...), string(id))...)
+	out, err := t.run("", append(append([]string{"ls-tree", "-z"}, flags...), string(id))...)
 	if err != nil {
 		return nil, err
 	}
@@ -177,34 +177,34 @@ func (s *tempRepo) listTree(id oid, flags ...string) (map[string]fileVersion, er
 }
 
 // expandIndex has git turn a split or sparse index into a plain one. r and gitDir hold its shared part.
-func (s *tempRepo) expandIndex(data []byte, r tree.Reader, gitDir tree.Path) ([]indexEntry, error) {
+func (t *tempRepo) expandIndex(data []byte, r tree.Reader, gitDir tree.Path) ([]indexEntry, error) {
 	names, err := r.List(gitDir)
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range names {
-		if _, err := os.Lstat(s.path("git/" + name)); err == nil || !strings.HasPrefix(name, "sharedindex.") {
+		if _, err := os.Lstat(t.path("git/" + name)); err == nil || !strings.HasPrefix(name, "sharedindex.") {
 			continue
 		}
 		// A copy, because git touches the shared index that it reads.
 		n, err := r.Stat(gitDir.Join(name))
 		if err == nil && n.Kind == tree.File {
-			err = s.copy("git/"+name, n)
+			err = t.copy("git/"+name, n)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	if err := s.write("git/index", data); err != nil {
+	if err := t.write("git/index", data); err != nil {
 		return nil, err
 	}
-	if _, err := s.run("", "update-index", "--no-split-index", "--force-write-index"); err != nil {
+	if _, err := t.run("", "update-index", "--no-split-index", "--force-write-index"); err != nil {
 		return nil, err
 	}
-	if data, err = os.ReadFile(s.path("git/index")); err != nil {
+	if data, err = os.ReadFile(t.path("git/index")); err != nil {
 		return nil, err
 	}
-	return parseIndex(data, s.format)
+	return parseIndex(data, t.format)
 }
 
 // tempRepoBorrowing makes its scratch repository in tempDir or, if that is "", in the system's.
@@ -213,12 +213,12 @@ func tempRepoBorrowing(ctx context.Context, common tree.Path, tempDir string) (*
 	if err != nil && !tree.Missing(err) {
 		return nil, err
 	}
-	s, err := newTempRepo(ctx, tempDir, formatOf(config))
+	temp, err := newTempRepo(ctx, tempDir, formatOf(config))
 	if err != nil {
 		return nil, err
 	}
-	if err := s.borrow(common.Join("objects")); err != nil {
-		return nil, errors.Join(err, s.remove())
+	if err := temp.borrow(common.Join("objects")); err != nil {
+		return nil, errors.Join(err, temp.remove())
 	}
-	return s, nil
+	return temp, nil
 }

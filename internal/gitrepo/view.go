@@ -29,59 +29,59 @@ func newRepoView(repo *comparison, t tree.Reader) *repoView {
 	return &repoView{repo: repo, tree: t, indexes: map[string]index{}}
 }
 
-func (s *repoView) stat(rel string) tree.Node {
-	if s.repo.err != nil {
+func (view *repoView) stat(rel string) tree.Node {
+	if view.repo.err != nil {
 		return tree.Node{}
 	}
-	n, err := s.tree.Stat(s.repo.Dir.Join(rel))
-	s.repo.fail(err)
+	n, err := view.tree.Stat(view.repo.Dir.Join(rel))
+	view.repo.fail(err)
 	return n
 }
 
-func (s *repoView) list(rel string) []string {
-	names, err := s.tree.List(s.repo.Dir.Join(rel))
-	s.repo.fail(err)
+func (view *repoView) list(rel string) []string {
+	names, err := view.tree.List(view.repo.Dir.Join(rel))
+	view.repo.fail(err)
 	return names
 }
 
 // walk visits everything below rel.
-func (s *repoView) walk(rel string, visit func(rel string, n tree.Node)) {
-	s.repo.fail(tree.Walk(s.tree, s.repo.Dir.Join(rel), func(p tree.Path, n tree.Node) error {
-		visit(p.Rel(s.repo.Dir), n)
-		return s.repo.err
+func (view *repoView) walk(rel string, visit func(rel string, n tree.Node)) {
+	view.repo.fail(tree.Walk(view.tree, view.repo.Dir.Join(rel), func(p tree.Path, n tree.Node) error {
+		visit(p.Rel(view.repo.Dir), n)
+		return view.repo.err
 	}))
 }
 
 // read returns a file's bytes, and nothing for a directory or an absent path.
-func (s *repoView) read(rel string) []byte {
-	n := s.stat(rel)
+func (view *repoView) read(rel string) []byte {
+	n := view.stat(rel)
 	switch {
 	case !n.Exists() || n.IsDir():
 		return nil
 	case n.Kind != tree.File && rel == "config":
 		return nil
 	case n.Kind != tree.File:
-		s.repo.fail(unmergeableError(fmt.Sprintf("%s is a %s", rel, n.Kind)))
+		view.repo.fail(unmergeableError(fmt.Sprintf("%s is a %s", rel, n.Kind)))
 		return nil
 	case n.Size > maxMetadata:
-		s.repo.fail(unmergeableError(fmt.Sprintf("%s is larger than %s", rel, text.Size(maxMetadata))))
+		view.repo.fail(unmergeableError(fmt.Sprintf("%s is larger than %s", rel, text.Size(maxMetadata))))
 		return nil
 	}
 	data, err := n.Bytes()
 	if errors.Is(err, tree.ErrNoContent) {
-		if live := s.repo.live.stat(rel); n.Unmodified(live.Entry) {
+		if live := view.repo.live.stat(rel); n.Unmodified(live.Entry) {
 			data, err = live.Bytes()
 		} else {
 			err = conflictError(fmt.Sprintf("you and the session both changed %s, and its earlier version is not known", rel))
 		}
 	}
-	s.repo.fail(err)
+	view.repo.fail(err)
 	return data
 }
 
 // lines returns a file's lines, each with its newline.
-func (s *repoView) lines(rel string) []string {
-	lines := slices.Collect(strings.Lines(string(s.read(rel))))
+func (view *repoView) lines(rel string) []string {
+	lines := slices.Collect(strings.Lines(string(view.read(rel))))
 	if last := len(lines) - 1; last >= 0 && !strings.HasSuffix(lines[last], "\n") {
 		lines[last] += "\n"
 	}
@@ -89,70 +89,70 @@ func (s *repoView) lines(rel string) []string {
 }
 
 // sameAs reports whether two sides are known to hold the same at rel.
-func (s *repoView) sameAs(other *repoView, rel string) bool {
-	a, b := s.stat(rel), other.stat(rel)
+func (view *repoView) sameAs(other *repoView, rel string) bool {
+	a, b := view.stat(rel), other.stat(rel)
 	if a.Unmodified(b.Entry) {
 		return true
 	}
 	same, err := tree.SameContent(a, b)
 	if !errors.Is(err, tree.ErrNoContent) {
-		s.repo.fail(err)
+		view.repo.fail(err)
 	}
 	return same
 }
 
-func (s *repoView) looseRef(name string) refValue {
-	if name == "HEAD" && s.reftableHead != "" {
-		return s.reftableHead
+func (view *repoView) looseRef(name string) refValue {
+	if name == "HEAD" && view.reftableHead != "" {
+		return view.reftableHead
 	}
 	if name == "refs/heads" {
 		return "" // with a reftable, this is a file that keeps older programs out
 	}
-	content := strings.TrimSpace(string(s.read(name)))
+	content := strings.TrimSpace(string(view.read(name)))
 	if target, ok := strings.CutPrefix(content, "ref:"); ok {
 		if target = strings.TrimSpace(target); target == reftableHeadTarget || validRef(target) {
 			return refValue("ref: " + target)
 		}
-	} else if content == "" || s.repo.format.valid(content) {
+	} else if content == "" || view.repo.format.valid(content) {
 		return refValue(content)
 	}
-	s.repo.fail(unmergeableError(name + " is not a valid ref"))
+	view.repo.fail(unmergeableError(name + " is not a valid ref"))
 	return ""
 }
 
-func (s *repoView) packedRefs() map[string]refValue {
-	if s.packed != nil {
-		return s.packed
+func (view *repoView) packedRefs() map[string]refValue {
+	if view.packed != nil {
+		return view.packed
 	}
-	s.packed = map[string]refValue{}
-	for line := range strings.Lines(string(s.read("packed-refs"))) {
+	view.packed = map[string]refValue{}
+	for line := range strings.Lines(string(view.read("packed-refs"))) {
 		if line[0] == '#' || line[0] == '^' {
 			continue
 		}
 		id, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		if !s.repo.format.valid(id) || !validRef(name) {
-			s.repo.fail(unmergeableError("packed-refs is damaged"))
+		if !view.repo.format.valid(id) || !validRef(name) {
+			view.repo.fail(unmergeableError("packed-refs is damaged"))
 			break
 		}
-		s.packed[name] = refValue(id)
+		view.packed[name] = refValue(id)
 	}
-	return s.packed
+	return view.packed
 }
 
-func (s *repoView) ref(name string) refValue {
-	if v := s.looseRef(name); v != "" {
+func (view *repoView) ref(name string) refValue {
+	if v := view.looseRef(name); v != "" {
 		return v
 	}
-	return s.packedRefs()[name]
+	return view.packedRefs()[name]
 }
 
 // refs returns every ref that the worktrees share.
-func (s *repoView) refs() map[string]refValue {
+func (view *repoView) refs() map[string]refValue {
 	all := map[string]refValue{}
-	maps.Copy(all, s.packedRefs())
-	s.walk("refs", func(name string, n tree.Node) {
+	maps.Copy(all, view.packedRefs())
+	view.walk("refs", func(name string, n tree.Node) {
 		if _, c := classify(name); c == looseRef && !n.IsDir() && validRef(name) {
-			if v := s.looseRef(name); v != "" {
+			if v := view.looseRef(name); v != "" {
 				all[name] = v
 			}
 		}
@@ -160,36 +160,36 @@ func (s *repoView) refs() map[string]refValue {
 	return all
 }
 
-func (s *repoView) index(worktree string) index {
-	if x, ok := s.indexes[worktree]; ok {
+func (view *repoView) index(worktree string) index {
+	if x, ok := view.indexes[worktree]; ok {
 		return x
 	}
 	var entries []indexEntry
-	if data := s.read(worktree + "index"); data != nil {
+	if data := view.read(worktree + "index"); data != nil {
 		var err error
-		entries, err = parseIndex(data, s.repo.format)
-		if errors.Is(err, errSplitOrSparse) && s.repo.objects.openRepo() != nil {
-			entries, err = s.repo.objects.openRepo().expandIndex(data, s.tree, s.repo.Dir.Join(strings.TrimSuffix(worktree, "/")))
+		entries, err = parseIndex(data, view.repo.format)
+		if errors.Is(err, errSplitOrSparse) && view.repo.objects.openRepo() != nil {
+			entries, err = view.repo.objects.openRepo().expandIndex(data, view.tree, view.repo.Dir.Join(strings.TrimSuffix(worktree, "/")))
 		}
 		if errors.Is(err, errBadIndex) {
 			err = unmergeableError(err.Error())
 		}
-		s.repo.fail(err)
+		view.repo.fail(err)
 	}
-	if s != s.repo.live {
-		clearHiddenMarks(s.repo, entries, worktree)
+	if view != view.repo.live {
+		clearHiddenMarks(view.repo, entries, worktree)
 	}
-	s.indexes[worktree] = indexOf(entries)
-	return s.indexes[worktree]
+	view.indexes[worktree] = indexOf(entries)
+	return view.indexes[worktree]
 }
 
 // unfinishedOperation names the operation that a worktree is in the middle of, or returns "".
-func (s *repoView) unfinishedOperation(worktree string) string {
+func (view *repoView) unfinishedOperation(worktree string) string {
 	for _, marker := range [...]struct{ path, name string }{
 		{"rebase-merge", "rebase"}, {"rebase-apply/applying", "am"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"},
 		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"sequencer", "cherry-pick or revert"}, {"BISECT_LOG", "bisect"},
 	} {
-		if s.stat(worktree + marker.path).Exists() {
+		if view.stat(worktree + marker.path).Exists() {
 			return marker.name
 		}
 	}
@@ -198,15 +198,17 @@ func (s *repoView) unfinishedOperation(worktree string) string {
 
 // branchesInOperation returns the branches that a worktree's rebase or bisect will move or return to.
 // HEAD is detached meanwhile, but git counts them as checked out.
-func (s *repoView) branchesInOperation(worktree string) []string {
+func (view *repoView) branchesInOperation(worktree string) []string {
 	var branches []string
 	for _, file := range []string{"rebase-merge/head-name", "rebase-apply/head-name", "rebase-merge/update-refs"} {
-		branches = append(branches, strings.Fields(string(s.read(worktree+file)))...)
+		branches = append(branches, strings.Fields(string(view.read(worktree+file)))...)
 	}
-	if start := strings.TrimSpace(string(s.read(worktree + "BISECT_START"))); start != "" {
+	if start := strings.TrimSpace(string(view.read(worktree + "BISECT_START"))); start != "" {
 		branches = append(branches, branchPrefix+start)
 	}
 	return slices.DeleteFunc(branches, func(name string) bool { return !validRef(name) })
 }
 
-func (s *repoView) boundaries() boundaries { return s.repo.format.parseBoundaries(s.read("shallow")) }
+func (view *repoView) boundaries() boundaries {
+	return view.repo.format.parseBoundaries(view.read("shallow"))
+}

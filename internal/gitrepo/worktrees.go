@@ -37,7 +37,7 @@ func (w *realWorktrees) checkedOutElsewhere(moves map[string]refMove, changes []
 		return nil
 	}
 	worktrees := w.all()
-	alone := len(worktrees) == 1 && len(changes) == 1
+	onlyOneWorktree := len(worktrees) == 1 && len(changes) == 1
 	found := map[string]string{}
 	for _, worktree := range worktrees {
 		c := changeIn(changes, worktree)
@@ -45,7 +45,7 @@ func (w *realWorktrees) checkedOutElsewhere(moves map[string]refMove, changes []
 			continue
 		}
 		branch, _ := w.live.looseRef(worktree + "HEAD").target()
-		if move, moved := moves[branch]; moved && !alone && !w.movedIn(c, branch, move) {
+		if move, moved := moves[branch]; moved && !onlyOneWorktree && !w.movedIn(c, branch, move) {
 			found[branch] = worktree
 		}
 		if w.existsEverywhere(worktree) && w.operationChanged(worktree) {
