@@ -7,8 +7,9 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// inheritedACL returns the attributes of a file with mode perm that is made in dir: the directory's
-// default ACL, if that names anyone. Without it, the mask in perm would count as the group's rights.
+// inheritedACL returns the extended attributes of a new file with mode perm in dir. They hold the
+// directory's default ACL, if that ACL names any user or group. Without the ACL, the mask in perm would
+// count as the group's rights.
 func inheritedACL(dir tree.Entry, perm uint32) tree.Xattrs {
 	// An ACL is a header, and then entries of a 16-bit tag, 16 bits of rights and a 32-bit id.
 	const headerSize, entrySize, ownerTag, maskTag, otherTag = 4, 8, 0x01, 0x10, 0x20

@@ -47,8 +47,8 @@ func OpenBlobs(ctx context.Context, worktree tree.Path, tempDir string) (*Blobs,
 	return &Blobs{repo: temp, cmd: cmd, in: in, out: bufio.NewReader(out)}, nil
 }
 
-// Get returns a blob's bytes. If it has been pruned, the error is tree.ErrNoContent. The caller
-// bounds the size, by Clean.Entry.
+// Get returns a blob's bytes. If the blob has been pruned, the error is tree.ErrNoContent. Get has no
+// limit on size, so the caller should check Clean.Entry first.
 func (b *Blobs) Get(id string) ([]byte, error) {
 	if !b.repo.format.valid(id) {
 		return nil, fmt.Errorf("blob %q: %w", id, tree.ErrNoContent)
@@ -56,8 +56,8 @@ func (b *Blobs) Get(id string) ([]byte, error) {
 	return b.read(id, math.MaxInt)
 }
 
-// At returns the bytes that a commit has at a path, relative to the work tree. If it has none there, or
-// more than limit, the error is tree.ErrNoContent.
+// At returns the bytes of a file in the commit of a position. The path is relative to the work tree. If
+// the commit has no such file, or the file is larger than limit, the error is tree.ErrNoContent.
 func (b *Blobs) At(p Position, path string, limit int) ([]byte, error) {
 	if !b.repo.format.valid(p.Commit) || strings.ContainsAny(path, "\r\n") {
 		return nil, tree.ErrNoContent

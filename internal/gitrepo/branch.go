@@ -13,10 +13,11 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// Branch plans a new branch with the commits of the session's HEAD, and one more for whatever work
-// adds to them. It changes no other ref, and not the index. Of each edit it reads only New, which
-// should be the session's version and not a merge with the user's. worktree is the real work tree
-// that the edits are in, and sides.Dir is its common directory.
+// Branch plans a new branch that holds the commits of the session's HEAD, and one more commit if the edits
+// in work add anything to them. It changes no other ref, and does not change the index.
+//
+// Branch reads only New of each edit, which should be the session's version and not a merge with the
+// user's. worktree is the real work tree that the edits are in, and sides.Dir is its common directory.
 func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, work []tree.Edit, message string) (Entry, error) {
 	ref := branchPrefix + name
 	if !validRef(ref) || name == "HEAD" || name[0] == '-' {
@@ -82,7 +83,8 @@ type branchBuilder struct {
 	partial bool
 }
 
-// noteOtherRefs names the session's refs that a branch at tip does not stand in for.
+// noteOtherRefs adds a note that names the refs which the session changed and a branch at tip does not
+// cover.
 func (b *branchBuilder) noteOtherRefs(c worktreeChange, moves map[string]refMove, tip oid) {
 	var others []string
 	current, _ := c.head.to.target()

@@ -11,7 +11,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// commitWork returns the commit that holds work on top of the session's HEAD.
+// commitWork stores a commit that holds the edits in work, on top of c.to, and returns it. It returns c.to
+// if the edits change nothing that git tracks.
 func (b *branchBuilder) commitWork(c worktreeChange, worktree tree.Path, work []tree.Edit, message string) oid {
 	gitDir := b.realPath(strings.TrimSuffix(c.worktree, "/"))
 	config, err := readUserConfig(b.ctx, gitDir)
@@ -53,7 +54,8 @@ func (b *branchBuilder) commitWork(c worktreeChange, worktree tree.Path, work []
 	return b.writer.store("commit", []byte(commit+"\n"+strings.TrimSpace(strings.ReplaceAll(message, "\x00", ""))+"\n"))
 }
 
-// trackableFiles returns what `git add -A` would take of work, by relative path.
+// trackableFiles returns the files of work that `git add -A` would stage, by relative path. The zero Node
+// stands for a deletion. old holds the files of the parent commit.
 func (b *branchBuilder) trackableFiles(c worktreeChange, worktree tree.Path, work []tree.Edit, old map[string]fileVersion, config userConfig) map[string]tree.Node {
 	ignore := Ignored(b.Head, worktree)
 	ignore.global = parseRules(string(config.file("core.excludesfile", "ignore")), worktree)
@@ -95,8 +97,8 @@ func (b *branchBuilder) trackableFiles(c worktreeChange, worktree tree.Path, wor
 	return nodes
 }
 
-// hashFiles plans a blob for each node, with git's built-in conversions. It uses a repository that
-// borrows no objects, since this one is written to.
+// hashFiles plans a blob for each node, with git's built-in conversions. Git writes the blobs in a
+// temporary repository of their own, because a repository that borrows objects must only be read.
 func (b *branchBuilder) hashFiles(c worktreeChange, worktree tree.Path, nodes map[string]tree.Node, config userConfig) map[string]fileVersion {
 	files := map[string]fileVersion{}
 	temp, err := newTempRepo(b.ctx, b.Scratch, b.format)

@@ -6,9 +6,11 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// CatchUp plans the opposite of a commit, for a session that sees the user's commits and has an older
-// index of its own, from which its next commit would undo them. New is the user's index with the
-// session's staged changes, and Old is the user's, which becomes the base.
+// CatchUp plans to bring the user's index into a session. It is for a session that sees the user's commits
+// but has an older index of its own, from which its next commit would undo them.
+//
+// The edit's New is the user's index with the session's staged changes added. Its Old is the user's index,
+// which becomes the base.
 func CatchUp(ctx context.Context, sides Sides, index tree.Path) (edit tree.Edit, needed bool, err error) {
 	pl := newPlanner(ctx, sides.withInferredBase())
 	file := index.Rel(pl.Dir)
@@ -27,7 +29,7 @@ func CatchUp(ctx context.Context, sides Sides, index tree.Path) (edit tree.Edit,
 		edit = merged
 		delete(pl.edits.byPath, index)
 	}
-	// Where both staged one file, the session keeps its index: the commit sorts that out.
+	// If the user and the session both staged one file, the session keeps its index. Review merges the two later.
 	clean := pl.err == nil && len(pl.edits.byPath) == 0 && len(pl.report.notes) == 0
 	_, err = pl.finish()
 	return edit, clean && err == nil, err

@@ -20,14 +20,15 @@ type refMove struct{ from, to refValue }
 
 func sortedNames(moves map[string]refMove) []string { return slices.Sorted(maps.Keys(moves)) }
 
-// refMoves finds the refs whose value the session changed. Packing changes none.
+// refMoves finds the refs whose value the session changed. Moving a ref into packed-refs does not count.
 func (f *changeFinder) refMoves() map[string]refMove {
 	names := map[string]bool{}
 	for _, name := range f.byClass[looseRef] {
 		names[name] = validRef(name)
 	}
 	before := f.base.packedRefs()
-	after := before // where the session left the file alone, the head may show a later one of the user's
+	// If the session left packed-refs alone, the head may show a later version that the user wrote.
+	after := before
 	if f.changed["packed-refs"] {
 		after = f.head.packedRefs()
 		for _, packed := range []map[string]refValue{before, after} {
@@ -51,14 +52,14 @@ func (f *changeFinder) refMoves() map[string]refMove {
 		if baseUnknown {
 			move.from = f.inferRef(name, move.to)
 		}
-		// The session may have found it in a packed-refs that is newer than the one that was pinned.
+		// The session may have found the branch in a packed-refs file that is newer than the base.
 		if move.from == "" && !f.Undo && strings.HasPrefix(name, branchPrefix) {
 			if now := f.live.ref(name); now != move.to && f.objects.isInHistory(move.to.id(), now.id()) {
 				move.from = now
 			}
 		}
 		if move.from != move.to && move.to != "" && f.isSessionBranch(name) {
-			move.from = "" // to the user, it is new
+			move.from = "" // The user has never had this branch, so it counts as created.
 		}
 		if move.from != move.to {
 			moves[name] = move
@@ -67,8 +68,9 @@ func (f *changeFinder) refMoves() map[string]refMove {
 	return moves
 }
 
-// packedValueIsHidden reports whether a file that the session left alone hides the ref's packed value from
-// it. One that merely shows through from the real repository was written after the session packed.
+// packedValueIsHidden reports whether the session reads a ref from a loose file that it did not change, so
+// that the ref's value in packed-refs has no effect. A loose file that only shows through from the real
+// repository does not usually count, because the user wrote it after the session packed its refs.
 func (f *changeFinder) packedValueIsHidden(name string, packed refValue) bool {
 	head, live := f.head.stat(name), f.live.stat(name)
 	if head.Kind != tree.File {
@@ -79,8 +81,9 @@ func (f *changeFinder) packedValueIsHidden(name string, packed refValue) bool {
 	return !showsThrough || remade || f.head.looseRef(name) == packed
 }
 
-// looseMove lays a ref's own file over its packed values. The packed-refs at hand may be older or
-// newer than the move, in which case the reflog knows better where the ref stood.
+// looseMove returns the move of a ref whose loose file changed. If the base or head lacks it, that value
+// comes from packed. That packed-refs file may be older or newer than the move, so the reflog is preferred
+// if it says where the ref was.
 func (f *changeFinder) looseMove(name string, packed refMove) refMove {
 	move := refMove{f.base.looseRef(name), f.head.looseRef(name)}
 	packedSinceCommit := f.Undo && !f.changed["packed-refs"] && packed.to == move.from
@@ -101,7 +104,8 @@ func (f *changeFinder) looseMove(name string, packed refMove) refMove {
 	return move
 }
 
-// valueBeforeNewEntries returns the value that a ref had before the entries that later's reflog adds to earlier's.
+// valueBeforeNewEntries returns the value that a ref had before the reflog entries that later has and
+// earlier lacks. It returns false if the reflogs do not say.
 func (f *changeFinder) valueBeforeNewEntries(name string, earlier, later *repoView) (refValue, bool) {
 	if !f.changed["logs/"+name] || name == stashRef {
 		return "", false
@@ -143,6 +147,7 @@ func changeIn(changes []worktreeChange, worktree string) worktreeChange {
 	return worktreeChange{worktree: worktree}
 }
 
+// worktreeChanges returns what the session did in the main worktree, and in each linked one with a change.
 func (f *changeFinder) worktreeChanges(moves map[string]refMove) []worktreeChange {
 	var all []worktreeChange
 	for _, worktree := range f.changedWorktrees {
@@ -163,7 +168,7 @@ func (f *changeFinder) worktreeChanges(moves map[string]refMove) []worktreeChang
 				if v := f.base.ref(name); v != "" {
 					return v
 				}
-				return f.head.ref(name) // the user packed it after packed-refs was pinned
+				return f.head.ref(name) // The user packed the ref after the base of packed-refs was recorded.
 			}
 		}
 		c.from = resolveRef(c.head.from, lookup(func(move refMove) refValue { return move.from }))
@@ -179,14 +184,15 @@ func (f *changeFinder) worktreeChanges(moves map[string]refMove) []worktreeChang
 	return all
 }
 
-// sessionSawSwitch reports whether the user's switch to now came before all that the session did to HEAD.
+// sessionSawSwitch reports whether the user switched HEAD to now before the session did anything to HEAD.
+// The session then started from now, and not from the base.
 func (f *changeFinder) sessionSawSwitch(worktree string, now refValue) bool {
 	log := worktree + "logs/HEAD"
 	if f.Undo || !f.changed[log] {
 		return false
 	}
 	added, hasUsersLog := bytes.CutPrefix(f.head.read(log), f.live.read(log))
-	// A session whose HEAD was kept back has the user's log too, but went on from another commit.
+	// A session that Follower.Stay kept behind has the user's reflog too, but continued from another commit.
 	from, _ := f.format.parseLogEntry(string(added))
 	found := f.base.looseRef(worktree + "HEAD")
 	foundBranch, _ := found.target()
@@ -213,8 +219,8 @@ func (f *changeFinder) stashChanges() (pushed, dropped []string) {
 	return without(head, base, stashKey), without(base, head, stashKey)
 }
 
-// annexChanges returns the annexed contents that the session added and removed, as far as the real
-// repository differs.
+// annexChanges returns the git-annex objects that the session added and the real repository lacks, and
+// those that the session removed and the real repository still has.
 func (f *changeFinder) annexChanges() (added, dropped []string) {
 	for _, rel := range f.byClass[annexObject] {
 		head, live := f.head.stat(rel), f.live.stat(rel)

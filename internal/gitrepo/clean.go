@@ -9,7 +9,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A Clean is a real file whose bytes git holds.
+// A Clean is a real file whose exact bytes are a blob in the repository.
 type Clean struct {
 	Blob string
 	// Entry is the file as it was seen, without extended attributes. The blob stands for the file
@@ -72,7 +72,7 @@ func unmodifiedFiles(ctx context.Context, worktree tree.Path, entries []indexEnt
 		p := worktree.Join(e.path)
 		dir, name, err := cursor.Parent(p)
 		if err != nil {
-			continue // out of reach is not clean
+			continue // A file that cannot be reached does not count as clean.
 		}
 		// A file changed in the tick in which the index was written may differ and still match.
 		if file, err := dir.Lstat(name); err == nil && e.stat.matches(file) && max(file.Mtime, file.Ctime) < indexTime {
@@ -88,8 +88,9 @@ func (s statData) matches(e tree.Entry) bool {
 	return sameFile && sameTimes
 }
 
-// removeConverted removes the files that git stores in another form. Converting line ends or $Id$
-// always changes the size; filters and encodings need not, so they are asked about.
+// removeConverted removes from clean the files that git stores in another form. Converting line ends or
+// $Id$ always changes the size, so sizes are compared. Filters and encodings may keep the size, so git is
+// asked which files have one.
 func (t *tempRepo) removeConverted(clean map[tree.Path]Clean, paths []string, worktree tree.Path, dirs []tree.Path) error {
 	config, err := readUserConfig(t.ctx, dirs[0])
 	if err != nil {

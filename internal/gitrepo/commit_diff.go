@@ -36,7 +36,8 @@ func (o *objectStore) changesBetween(from, to oid, flags ...string) map[string]f
 	return changes
 }
 
-// treeName names a commit's tree for git, which knows the empty tree without having stored it.
+// treeName returns a name that git accepts for a commit's tree. For "" it is the empty tree, which git
+// knows without having stored it.
 func (o *objectStore) treeName(commit oid) string {
 	if commit == "" {
 		return strings.TrimSpace(o.runGit("", "hash-object", "-t", "tree", "--stdin"))
@@ -55,8 +56,8 @@ func parseVersion(octalMode, id string) fileVersion {
 // blobContents holds blobs by name.
 type blobContents map[oid][]byte
 
-// readBlobs reads versions with two git processes, however many they are. One that is too large for
-// text, or is not a blob that the repository has, stands in as a short binary one.
+// readBlobs reads any number of blobs with two git processes. If a blob is missing or too large to be
+// text, its content is a short binary placeholder.
 func (o *objectStore) readBlobs(versions []fileVersion) blobContents {
 	blobs := blobContents{}
 	for _, v := range versions {

@@ -15,24 +15,25 @@ func (o *objectStore) isInHistory(tip, ancestor oid) bool {
 	return tip == ancestor || o.runGit("", "rev-list", "-1", string(ancestor), "^"+string(tip)) == "" && o.err == nil
 }
 
-// mergeBase returns the latest commit that two have in common, or "".
+// mergeBase returns the latest commit that the histories of a and b have in common, or "".
 func (o *objectStore) mergeBase(a, b oid) oid {
 	if a == "" || b == "" || o.openRepo() == nil {
 		return ""
 	}
 	out, err := o.git.run("", "merge-base", string(a), string(b))
-	if !isGitError(err) { // which is how git says that there is none
+	if !isGitError(err) { // Git exits with an error if there is no common commit.
 		o.fail(err)
 	}
 	return oid(strings.TrimSpace(out))
 }
 
-// hasCommit reports whether a commit, which may be none, has escaped the user's pruning.
+// hasCommit reports whether a commit still exists, since the user may have pruned it. It is true for "".
 func (o *objectStore) hasCommit(commit oid) bool {
 	return commit == "" || strings.Contains(o.runGit(string(commit)+"\n", "cat-file", "--batch-check"), " commit ")
 }
 
-// realTips lists the tips of the real repository, whose history is taken to be whole.
+// realTips lists the objects that the real repository's refs and HEAD point to. Their history is assumed
+// to be complete.
 func (o *objectStore) realTips() []oid {
 	if o.live.hasReftable() && o.live.reftableHead == "" {
 		o.live.loadReftable()
@@ -54,7 +55,8 @@ func (o *objectStore) realTips() []oid {
 	return ids
 }
 
-// revisionInput is the input for the commits of tip that none of known has.
+// revisionInput returns the input for `git rev-list --stdin` that selects the history of tip, without the
+// history of any commit in known.
 func revisionInput(tip oid, known []oid) string {
 	var b strings.Builder
 	b.WriteString(string(tip) + "\n")
@@ -64,6 +66,8 @@ func revisionInput(tip oid, known []oid) string {
 	return b.String()
 }
 
+// countCommits counts the commits in the history of tip that are not in the history of any commit in
+// known.
 func (o *objectStore) countCommits(tip oid, known []oid) int {
 	if tip == "" {
 		return 0
@@ -92,9 +96,9 @@ func (o *objectStore) parentsOf(commits []oid) map[oid][]oid {
 	return parents
 }
 
-// commitsWithin lists the commits of revisions in a repository with the given boundaries. whole is
-// false if a commit is missing.
-func (o *objectStore) commitsWithin(b boundaries, revisions string) (commits []oid, whole bool) {
+// commitsWithin lists the commits that revisions selects, as if the repository had the shallow boundaries
+// b. complete is false if a commit is missing.
+func (o *objectStore) commitsWithin(b boundaries, revisions string) (commits []oid, complete bool) {
 	if o.openRepo() == nil {
 		return nil, false
 	}

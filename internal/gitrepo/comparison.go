@@ -47,8 +47,8 @@ func newComparison(ctx context.Context, sides Sides) *comparison {
 	for _, p := range c.Changed {
 		rel := p.Rel(c.Dir)
 		worktree, class := classify(rel)
-		if class == unknownFile {
-			class = containerDir // Only the directories that lead to a submodule are both internal and unknown.
+		if class == otherFile {
+			class = containerDir // Such a path is a directory that leads to a submodule.
 		}
 		c.changed[rel], c.byClass[class] = true, append(c.byClass[class], rel)
 		if !slices.Contains(c.changedWorktrees, worktree) {
@@ -63,27 +63,29 @@ func newComparison(ctx context.Context, sides Sides) *comparison {
 	return c
 }
 
-// A conflictError stops the plan, and is reported rather than returned.
+// A conflictError stops the plan. It reaches the user as Entry.Conflict, and is not returned as an error.
 type conflictError string
 
 func (e conflictError) Error() string { return string(e) }
 
-// unmergeableError marks something that cannot be merged, only copied.
+// An unmergeableError says why a repository cannot be merged. Review then plans an exact copy.
 type unmergeableError string
 
 func (e unmergeableError) Error() string { return string(e) }
 
+// fail records err, unless it is nil or an error has been recorded already.
 func (c *comparison) fail(err error) {
 	if c.err == nil {
 		c.err = err
 	}
 }
 
+// refuse records a conflict with the given message.
 func (c *comparison) refuse(format string, args ...any) {
 	c.fail(conflictError(fmt.Sprintf(format, args...)))
 }
 
-// outcome sorts the first error into a conflict, which is shown to the user, or a failure.
+// outcome returns the first error, either as the text of a conflict to show to the user or as a failure.
 func (c *comparison) outcome() (conflict string, err error) {
 	_, isConflict := errors.AsType[conflictError](c.err)
 	_, isUnmergeable := errors.AsType[unmergeableError](c.err)
@@ -106,7 +108,8 @@ func (c *comparison) realPath(rel string) tree.Path {
 	return c.Dir.Join(rel)
 }
 
-// worktreeOf returns "" for the common directory, and "worktrees/NAME/" for a linked worktree's own.
+// worktreeOf returns the name of the worktree whose git directory is gitDir: "" for the main worktree, and
+// "worktrees/NAME/" for a linked one.
 func (c *comparison) worktreeOf(gitDir tree.Path) string {
 	if gitDir.Dir() == c.Dir.Join("worktrees") {
 		return gitDir.Rel(c.Dir) + "/"
@@ -114,7 +117,8 @@ func (c *comparison) worktreeOf(gitDir tree.Path) string {
 	return ""
 }
 
-// existsEverywhere reports whether a worktree exists on every side.
+// existsEverywhere reports whether a worktree exists in the base, in the session and in the real
+// repository.
 func (c *comparison) existsEverywhere(worktree string) bool {
 	return c.base.stat(worktree+"HEAD").Exists() && c.head.stat(worktree+"HEAD").Exists() && c.live.stat(worktree+"HEAD").Exists()
 }
@@ -138,6 +142,8 @@ func (c *comparison) showsThrough(rel string) bool {
 	return head.Kind == live.Kind && head.Dev == live.Dev && head.Ino == live.Ino
 }
 
+// refShowsThrough reports whether the session reads a ref from the real loose file or the real
+// packed-refs.
 func (c *comparison) refShowsThrough(name string) bool {
 	return c.showsThrough(name) && (c.live.stat(name).Exists() || c.showsThrough("packed-refs"))
 }
@@ -147,7 +153,8 @@ func (c *comparison) sessionRepacked() bool {
 	return slices.ContainsFunc(c.byClass[gitObject], func(rel string) bool { return isObjectFile(rel) && !c.head.stat(rel).Exists() })
 }
 
-// isSessionBranch reports whether a name may be one that sideBranch gave, and the user has no such branch.
+// isSessionBranch reports whether name may be a branch that Follower.Stay made for the session, and the
+// user has no branch of that name.
 func (c *comparison) isSessionBranch(name string) bool {
 	return strings.HasPrefix(name, branchPrefix+"wouldbe") && c.live.ref(name) == "" && !c.Undo
 }

@@ -10,7 +10,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// formatOf finds extensions.objectFormat, which git reads from this one file, without includes.
+// formatOf reads extensions.objectFormat from a repository's config. Git does not follow includes for this
+// setting.
 func formatOf(config []byte) objectFormat {
 	for line := range strings.Lines(strings.ToLower(string(config))) {
 		key, value, _ := strings.Cut(line, "=")
@@ -46,8 +47,8 @@ func readUserConfig(ctx context.Context, gitDir tree.Path) (userConfig, error) {
 	return config, err
 }
 
-// file reads the file that key names, or else the one called name in git's own directory under
-// XDG_CONFIG_HOME. As in git, one that cannot be read is empty.
+// file reads the file that the setting key names. Without that setting it reads the file called name in
+// git's directory under XDG_CONFIG_HOME. As in git, a file that cannot be read counts as empty.
 func (c userConfig) file(key, name string) []byte {
 	path := c[key]
 	if path == "" {
@@ -66,8 +67,8 @@ func (c userConfig) file(key, name string) []byte {
 	return data
 }
 
-// copyUserAttributes gives the scratch repository the user's own attributes, global and local. It
-// defines no filter, so none of them can run anything.
+// copyUserAttributes gives the temporary repository the user's own attributes, global and local. That
+// repository defines no filter, so no attribute can make git run a program.
 func (t *tempRepo) copyUserAttributes(config userConfig, common tree.Path) error {
 	if err := t.write(".config/git/attributes", config.file("core.attributesfile", "attributes")); err != nil {
 		return err
@@ -81,7 +82,7 @@ func (t *tempRepo) copyUserAttributes(config userConfig, common tree.Path) error
 	return t.write("git/info/attributes", local)
 }
 
-// attributes returns, for each of paths that has one, the value of one of the named attributes.
+// attributes returns the value of one of the named attributes for each of paths that has any of them set.
 func (t *tempRepo) attributes(worktree tree.Path, paths []string, names ...string) (map[string]string, error) {
 	cmd := t.command(append([]string{"check-attr", "-z", "--stdin"}, names...)...)
 	cmd.Dir = string(worktree)

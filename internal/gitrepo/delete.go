@@ -8,6 +8,8 @@ type deleter struct {
 	edits *editPlan
 }
 
+// deleteAll plans the removal of git's own files in dir, and refuses if the user has changed any. what
+// names the directory in that refusal.
 func (d *deleter) deleteAll(dir, what string) {
 	finder := NewFinder([]tree.Path{d.Dir}, d.Base, d.Live)
 	nothingStaged := indexOnlyRefreshed(d.comparison, "index")
@@ -46,7 +48,8 @@ func (d *deleter) holdsUsersWork(rel string, nothingStaged bool) bool {
 	return !d.changed[rel] || !d.base.sameAs(d.live, rel)
 }
 
-// removeEmptyModuleDirs removes the directories that held only this submodule.
+// removeEmptyModuleDirs plans the removal of the directories above a deleted submodule that held nothing
+// else.
 func (d *deleter) removeEmptyModuleDirs() {
 	outer, _ := NewFinder(nil, d.Head).Owner(d.Dir.Dir())
 	for p := d.Dir; outer != "" && p.Dir().Below(outer) && d.edits.byPath[p].Old.Exists(); {

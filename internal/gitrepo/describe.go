@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// maxSubjects is how many of a ref's new commits are named; the rest are counted.
+// maxSubjects is how many of a ref's new commits the summary names. It only counts the rest.
 const maxSubjects = 50
 
 // A describer writes the summary of what the session did, and the flags that go with it.
@@ -111,7 +111,8 @@ func (d *describer) describeBranch(name, verb string, move refMove, moves map[st
 	}
 }
 
-// branchTips returns the commits of the branches and remote branches, before or after the moves.
+// branchTips returns the commits of the branches and remote branches after the moves. If before is set,
+// the local branches count as they were before the moves.
 func (d *describer) branchTips(moves map[string]refMove, before bool) []oid {
 	refs := d.live.refs()
 	for name, move := range moves {
@@ -129,6 +130,8 @@ func (d *describer) branchTips(moves map[string]refMove, before bool) []oid {
 	return ids
 }
 
+// listCommits adds title to the summary, followed by the commits in the history of tip that none of known
+// has.
 func (d *describer) listCommits(title string, tip oid, known []oid) {
 	out := d.objects.runGit(revisionInput(tip, known), "log", "-z", "--format=%H %s", "--max-count="+strconv.Itoa(maxSubjects), "--ignore-missing", "--stdin")
 	commits := splitAtNUL(out)
@@ -237,7 +240,7 @@ func (d *describer) describeResolutions() {
 	}
 }
 
-// describeLogs speaks up for commits that only a reflog remembers.
+// describeLogs adds a line to the summary if the session made commits that only a reflog remembers.
 func (d *describer) describeLogs() {
 	for _, rel := range d.byClass[reflog] {
 		for _, line := range without(d.head.lines(rel), d.base.lines(rel), itself) {
@@ -260,8 +263,8 @@ func (d *describer) describeAnnex() {
 	}
 }
 
-// describeLFS speaks up for LFS objects that were fetched for existing commits. Those that merely
-// come of looking at an edited file, as `git status` does, have no pointer in the repository.
+// describeLFS adds a line to the summary for LFS objects that were fetched for existing commits. It leaves
+// out an object with no pointer in the repository, since even `git status` makes one for each edited file.
 func (d *describer) describeLFS() {
 	var pointers strings.Builder
 	for id, n := range d.lfs.newObjects {
@@ -276,7 +279,8 @@ func (d *describer) describeLFS() {
 	}
 }
 
-// describeLFSLinks speaks up for a symlink, or a file, in place of the directory of LFS objects.
+// describeLFSLinks adds a line to the summary if the session put a symlink or a file in place of the
+// directory of LFS objects.
 func (d *describer) describeLFSLinks() {
 	for _, rel := range d.lfs.replacedDirs() {
 		d.report.summarize("changed %s", rel)

@@ -33,7 +33,7 @@ func gitDirsOf(worktree tree.Path) []tree.Path {
 	if !info.IsDir() {
 		target, ok := strings.CutPrefix(readPointer(gitDir), "gitdir: ")
 		if !ok {
-			target = ".git" // perhaps a symlink to a directory
+			target = ".git" // ".git" may be a symlink to a directory.
 		}
 		if gitDir = resolvePath(worktree, target); gitDir == "" {
 			return nil
@@ -76,9 +76,9 @@ func resolvePath(dir tree.Path, target string) tree.Path {
 	return tree.Path(resolved)
 }
 
-// Companions lists the paths whose base must be pinned as soon as anything in gitDir is touched.
-// They give meaning to other paths: a ref without a file of its own is in packed-refs, and an
-// index goes with a HEAD. Pinning one does not make it a change.
+// Companions lists the paths whose base must be recorded as soon as anything in gitDir is touched. They
+// give meaning to other paths: a ref without a file of its own is in packed-refs, and an index goes with a
+// HEAD. Recording the base of such a path does not make it a change.
 func Companions(live tree.Reader, gitDir tree.Path) ([]tree.Path, error) {
 	paths := []tree.Path{gitDir.Join("HEAD"), gitDir.Join("packed-refs"), gitDir.Join(reftableList)}
 	names, err := live.List(gitDir.Join("worktrees"))

@@ -15,16 +15,16 @@ import (
 const (
 	// maxEarlierCommits is how far back in HEAD's reflog EarlierFiles looks.
 	maxEarlierCommits = 20
-	// maxEarlierPaths is how many of the paths it looks for.
+	// maxEarlierPaths is how many of the paths EarlierFiles looks for.
 	maxEarlierPaths = 100
-	// maxEarlierBytes bounds the content that it reads, and maxEarlierFile that of one file.
+	// maxEarlierBytes limits the content that EarlierFiles reads in all, and maxEarlierFile limits one file.
 	maxEarlierBytes = 256 << 20
 	maxEarlierFile  = 8 << 20
 )
 
-// EarlierFiles returns the files of the last commit, among those that the user has had checked out,
-// that has most of some paths. Only those that the work tree no longer has come with their content.
-// It returns nil if no commit has any of the paths, or git cannot say.
+// EarlierFiles looks through the commits that the user has recently had checked out, picks the latest one
+// that has the most of paths, and returns all of its files. Only the files that the work tree no longer
+// has come with their content. It returns nil if no commit has any of the paths, or if git fails.
 func EarlierFiles(ctx context.Context, gitDir, worktree tree.Path, paths []tree.Path) map[tree.Path]*tree.Node {
 	// These commands read only refs and objects, and must not fetch what a partial clone lacks.
 	git := func(input string, args ...string) (string, error) {
@@ -71,8 +71,8 @@ func EarlierFiles(ctx context.Context, gitDir, worktree tree.Path, paths []tree.
 	return files
 }
 
-// parseEarlier returns the regular files in the output of `ls-tree -l`, and those whose content is
-// wanted along with a line for the ID of each.
+// parseEarlier reads the output of `git ls-tree -l`. files holds the regular files. gone holds those whose
+// content should be read because the work tree lacks them, and ids has their object names, one a line.
 func parseEarlier(listing string, worktree tree.Path) (files map[tree.Path]*tree.Node, gone []*tree.Node, ids string) {
 	files = map[tree.Path]*tree.Node{}
 	var lines strings.Builder

@@ -22,7 +22,7 @@ func newEditPlan(repo *comparison) *editPlan {
 	return &editPlan{comparison: repo, byPath: map[tree.Path]tree.Edit{}, locks: map[tree.Path]bool{}, requiredObjects: map[oid]bool{}}
 }
 
-// put plans that rel becomes n. Whatever is below a directory that it replaces goes too.
+// put plans that rel becomes n. If n replaces a directory, everything below that directory is removed.
 func (ep *editPlan) put(rel string, n tree.Node) {
 	p, old := ep.Dir.Join(rel), ep.live.stat(rel)
 	staysAbsent, staysDir := !old.Exists() && !n.Exists(), old.IsDir() && n.IsDir()
@@ -45,7 +45,7 @@ func (ep *editPlan) copyFromSession(rel string) {
 	}
 }
 
-// copyAllFromSession plans every changed path that begins with prefix as the session has it.
+// copyAllFromSession plans that each changed path that begins with prefix becomes what the session has.
 func (ep *editPlan) copyAllFromSession(prefix string) {
 	for _, p := range ep.Changed {
 		rel := p.Rel(ep.Dir)
@@ -67,28 +67,32 @@ func (ep *editPlan) write(rel string, data []byte) {
 	ep.put(rel, like.WithBytes(data))
 }
 
-// newFile follows the objects directory, which shows the umask and core.sharedRepository.
+// newFile returns an empty file with the mode and owner that git would give it. They are taken from the
+// objects directory, which reflects the umask and core.sharedRepository.
 func (ep *editPlan) newFile() tree.Node {
 	dir := ep.live.stat("objects")
 	return tree.Node{Entry: tree.Entry{Kind: tree.File, Perm: dir.Perm & 0o666, UID: dir.UID, GID: dir.GID, Xattrs: inheritedACL(dir.Entry, dir.Perm&0o666)}}
 }
 
+// removeFile plans the removal of rel, unless rel is a directory.
 func (ep *editPlan) removeFile(rel string) {
 	if !ep.live.stat(rel).IsDir() {
 		ep.put(rel, tree.Node{})
 	}
 }
 
+// lock plans that git's lock file for rel is held while the edits are applied.
 func (ep *editPlan) lock(rel string) { ep.locks[ep.Dir.Join(rel+".lock")] = true }
 
+// requireObject records that an edit refers to an object, so that completeObjects checks it.
 func (ep *editPlan) requireObject(id oid) {
 	if id != "" && id != ep.format.zero() {
 		ep.requiredObjects[id] = true
 	}
 }
 
-// addParents plans the directories that new files need. The user's gc may have removed some that
-// the session never had to make.
+// addParents plans the directories that new files need. The session may not have made them itself, if the
+// user's gc removed them later.
 func (ep *editPlan) addParents() {
 	seen := map[tree.Path]bool{}
 	for _, e := range slices.Collect(maps.Values(ep.byPath)) {
@@ -129,7 +133,8 @@ func (ep *editPlan) sortedEdits() []tree.Edit {
 	return slices.SortedFunc(maps.Values(ep.byPath), func(a, b tree.Edit) int { return a.Path.Compare(b.Path) })
 }
 
-// sortedLocks leaves out each lock whose directory the edits create or remove, since it could not be held.
+// sortedLocks returns the locks in order. It leaves out a lock whose directory the edits create or remove,
+// because that lock could not be held.
 func (ep *editPlan) sortedLocks() []tree.Path {
 	var locks []tree.Path
 	for _, lock := range slices.SortedFunc(maps.Keys(ep.locks), tree.Path.Compare) {

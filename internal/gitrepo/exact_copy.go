@@ -81,7 +81,8 @@ func (pl *planner) describeExactCopy(why string) {
 	pl.describer.describeAnnex()
 }
 
-// describeReftable says what changed in a reftable, and notes the objects that its refs need.
+// describeReftable describes what changed in a reftable, and records the objects that its refs need. It
+// returns the files in which the session's commits left out the user's edits.
 func (pl *planner) describeReftable() (stalePaths []string) {
 	loadReftables(pl.comparison)
 	moves := pl.finder.refMoves()

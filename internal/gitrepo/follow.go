@@ -9,34 +9,13 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// SessionPosition returns the position that a session's files and index go with. followed is the last
-// such position that is known. Whatever merely shows through from the real repository has not moved it.
-func SessionPosition(ctx context.Context, sides Sides, gitDir tree.Path, followed Position) Position {
-	repo := newComparison(ctx, sides)
-	if repo.head.hasReftable() {
-		return followed
-	}
-	name := repo.worktreeOf(gitDir) + "HEAD"
-	p := followed
-	if !repo.showsThrough(name) {
-		p.Head = string(repo.head.looseRef(name))
-	}
-	if branch, attached := p.branch(); !attached || p.Head != followed.Head || !repo.refShowsThrough(branch) {
-		p.Commit = string(resolveRef(refValue(p.Head), repo.head.ref))
-	}
-	if repo.err != nil {
-		return followed
-	}
-	return p
-}
-
-// A Follower plans what becomes of a session's HEAD and index when the user's HEAD has moved. They
-// either follow it, along with the session's files, or stay where they were. Otherwise the session's
-// next commit would take back the user's.
+// A Follower plans what becomes of a session's HEAD and index when the user's HEAD has moved. Either they
+// follow the user's HEAD along with the session's files, or all of them stay where they were. If only some
+// moved, the session's next commit would undo the user's.
 type Follower struct {
-	// Target is where the session follows to.
+	// Target is the position that Follow takes the session to.
 	Target Position
-	// Paths are those that differ between there and where the session is, relative to the work tree.
+	// Paths lists the files that differ between the Target and the session's position, relative to the work tree.
 	Paths []string
 	// OwnCourse means that the session has left the user's branch, or is in the middle of an operation,
 	// and so cannot follow.
@@ -48,7 +27,8 @@ type Follower struct {
 	indexMerger *indexMerger
 
 	worktree string
-	// from is where the session is, seen is what its git reads, and real is the user's position.
+	// from is the position that the session's files belong to, seen is the position that git reads in
+	// the session, and real is the user's position.
 	from, seen, real Position
 }
 
@@ -56,12 +36,12 @@ type Follower struct {
 type HeadEdit struct {
 	Path       tree.Path
 	Base, Head tree.Node
-	// OnlyBase means that the session sees that version already, by way of the real file.
+	// OnlyBase means that the session already sees Head through the real file, so only the base changes.
 	OnlyBase bool
 }
 
-// NewFollower compares a session that is at from with the user's position. It returns nil if there is
-// nothing to do, or if the repository cannot be read, which a review reports.
+// NewFollower compares a session that is at from with the user's position, real. It returns nil if there
+// is nothing to do. It also returns nil if the repository cannot be read, which Review will report.
 func NewFollower(ctx context.Context, sides Sides, gitDir tree.Path, from, real Position) (*Follower, error) {
 	pl := newPlanner(ctx, sides.withInferredBase())
 	f := &Follower{
@@ -82,8 +62,8 @@ func NewFollower(ctx context.Context, sides Sides, gitDir tree.Path, from, real 
 	return f, nil
 }
 
-// findTarget finds what the session's git reads, and the target: the user's position, but for the moves
-// that the session has made itself. It is false if they cannot be told.
+// findTarget sets f.seen and f.Target. The target is the user's position, except where the session has
+// moved HEAD or the branch itself. findTarget returns false if the two cannot be determined.
 func (f *Follower) findTarget() bool {
 	name := f.worktree + "HEAD"
 	if f.repo.live.hasReftable() {
@@ -106,19 +86,8 @@ func (f *Follower) findTarget() bool {
 	return true
 }
 
-// Busy reports whether git is at work in a work tree, for the user or in the session whose head is given.
-// HEAD and the index may then be about to change again.
-func Busy(ctx context.Context, head tree.Reader, gitDirs []tree.Path) bool {
-	repo := newComparison(ctx, Sides{Dir: gitDirs[len(gitDirs)-1], Base: head, Head: head, Live: tree.Live()})
-	worktree := repo.worktreeOf(gitDirs[0])
-	locked := func(view *repoView) bool {
-		return view.stat(worktree+"index.lock").Exists() || view.stat(worktree+"HEAD.lock").Exists()
-	}
-	return repo.live.unfinishedOperation(worktree) != "" || locked(repo.live) || locked(repo.head)
-}
-
-// Follow plans the edits that take HEAD and the index to the Target, keeping what the session has
-// staged. It is false if that does not merge with what the user has committed.
+// Follow plans the edits that take HEAD and the index to the Target, and keep what the session has staged.
+// ok is false if the staged changes do not merge with what the user has committed.
 func (f *Follower) Follow() (edits []HeadEdit, ok bool, err error) {
 	name := f.worktree + "HEAD"
 	if tables := f.repo.live.stat(reftableList); tables.Exists() {
@@ -147,15 +116,16 @@ func (f *Follower) Follow() (edits []HeadEdit, ok bool, err error) {
 	return edits, f.repo.err == nil, f.failure()
 }
 
-// Stay plans the edits that keep HEAD and the index where they were. None of them is a change. It
-// plans none for a reftable, or for a branch that had no commit.
+// Stay plans the edits that keep HEAD and the index where they were, and returns the resulting position.
+// The edits also set the base, so they do not show as changes of the session. Stay plans nothing for a
+// reftable, or for a branch that had no commit.
 func (f *Follower) Stay() (at Position, edits []HeadEdit, err error) {
 	at = f.from
 	if f.seen == f.from || at.Commit == "" || f.repo.live.hasReftable() {
 		return at, nil, nil
 	}
 	// After the user's switch the work tree shows another branch's files, which must not be committed
-	// onto the one that the session was on. So the session is put on a branch of its own.
+	// onto the branch that the session was on. So the session is put on a branch of its own.
 	branch, attached := at.branch()
 	if !attached || at.Head != f.seen.Head {
 		branch = f.freeSessionBranch()
@@ -175,8 +145,8 @@ func (f *Follower) Stay() (at Position, edits []HeadEdit, err error) {
 	return at, edits, nil
 }
 
-// freeSessionBranch returns the name of a branch that the user does not have, and that holds none of the
-// session's commits but those of its position.
+// freeSessionBranch returns a branch name for the session. The user has no such branch, and in the session
+// it is either unused or already at the session's commit.
 func (f *Follower) freeSessionBranch() string {
 	refs := newRefPlan(f.edits)
 	stem := refs.sessionRefName(branchPrefix)
@@ -190,7 +160,8 @@ func (f *Follower) freeSessionBranch() string {
 	}
 }
 
-// unchangedRef gives a ref a value on both of the session's sides.
+// unchangedRef gives a ref the same value in the session's base and head, so that it does not show as a
+// change.
 func (f *Follower) unchangedRef(name, content string) HeadEdit {
 	n := f.edits.newFile().WithBytes([]byte(content + "\n"))
 	return HeadEdit{Path: f.repo.Dir.Join(name), Base: n, Head: n}
@@ -214,7 +185,7 @@ func (f *Follower) stagedPaths() []string {
 	return slices.DeleteFunc(f.repo.base.index(f.worktree).differences(head), func(p string) bool { return head.holds(p, committed[p]) })
 }
 
-// withStaged adds to an index what the session has staged. It is false if the two do not merge.
+// withStaged adds to an index what the session has staged. It returns false if the two do not merge.
 func (f *Follower) withStaged(x index) (index, bool) {
 	staged := f.stagedPaths()
 	if len(staged) == 0 {
@@ -235,6 +206,7 @@ func (f *Follower) withStaged(x index) (index, bool) {
 	return x, len(removeDirFileClashes(x, staged)) == 0
 }
 
+// indexNode encodes an index as a file for the session.
 func (f *Follower) indexNode(x index) tree.Node {
 	// Git trusts an entry's times only if the index that it came from was written later.
 	written := min(f.repo.live.stat(f.worktree+"index").Mtime, f.repo.head.stat(f.worktree+"index").Mtime)

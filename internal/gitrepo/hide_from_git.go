@@ -8,17 +8,17 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A veiled entry has both of the flags that keep git from looking at its file. People set one or
-// the other, so the pair tells ours from theirs.
+// The index entry of a hidden file is marked with both of the flags that keep git from looking at the
+// file. People set only one or the other, so the pair identifies a mark that wouldbe made.
 const assumeUnchanged, skipWorktree = 0x8000, 0x4000
 
 func (e indexEntry) hasHiddenMark() bool {
 	return e.flags&assumeUnchanged != 0 && e.extended&skipWorktree != 0
 }
 
-// Veil returns a session's index with the entries at and below the hidden paths, which are relative
-// to the work tree, marked so that git does not take their empty stand-ins for edits. It returns
-// false if there is nothing to mark, or the index is one that only git can rewrite.
+// Veil returns a session's index with a mark on each entry at or below a hidden path, so that git does not
+// take the empty stand-in of a hidden file for an edit. The paths are relative to the work tree. Veil
+// returns false if there is nothing to mark, or if only git can rewrite the index.
 func Veil(index, config tree.Node, hidden []string) (tree.Node, bool, error) {
 	if index.Kind != tree.File || config.Kind != tree.File || max(index.Size, config.Size) > maxMetadata {
 		return index, false, nil
@@ -48,8 +48,8 @@ func Veil(index, config tree.Node, hidden []string) (tree.Node, bool, error) {
 	return index.WithBytes(encodeIndex(sortedEntries(indexOf(entries), index.Mtime), f)), true, nil
 }
 
-// clearHiddenMarks gives the veiled entries of a session's index the flags that the real one has, so that the
-// marks are never a change and never land.
+// clearHiddenMarks removes the marks of Veil from the entries of a session's index, by giving those
+// entries the flags that the real index has. The marks therefore never show as a change, and never land.
 func clearHiddenMarks(repo *comparison, entries []indexEntry, worktree string) {
 	sparse := repo.head.stat(worktree+"info/sparse-checkout").Exists() || repo.base.stat(worktree+"info/sparse-checkout").Exists()
 	for i, e := range entries {

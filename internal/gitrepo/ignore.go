@@ -31,8 +31,8 @@ type ignoreDir struct {
 	rules []ignoreRule // those in force inside it; the last match wins
 }
 
-// Ignored reads the .gitignore files and info/exclude as they are needed. As in git, a file that
-// cannot be read ignores nothing. It does not know which files are tracked.
+// Ignored returns an Ignore that reads the .gitignore files and info/exclude as they are needed. As in
+// git, a file that cannot be read ignores nothing. The Ignore does not know which files are tracked.
 func Ignored(head tree.Reader, worktree tree.Path) *Ignore {
 	return &Ignore{head: head, worktree: worktree, dirs: map[tree.Path]*ignoreDir{}}
 }

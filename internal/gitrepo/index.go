@@ -93,7 +93,7 @@ func checkExtensions(rest []byte) error {
 		if name := string(rest[:4]); name == "link" || name == "sdir" {
 			return errSplitOrSparse
 		} else if name[0] < 'A' || name[0] > 'Z' {
-			return errBadIndex // only those in upper case are optional
+			return errBadIndex // Only an extension whose name is in upper case may be ignored.
 		}
 		rest = rest[8+binary.BigEndian.Uint32(rest[4:]):]
 	}
@@ -201,8 +201,10 @@ func setEntries(x index, path string, entries []indexEntry) {
 	}
 }
 
-// sortedEntries sorts the entries. Git distrusts one that is as new as its index, and a newer index would
-// lift that doubt, so like git it spoils their size.
+// sortedEntries returns the entries of an index in order, for encodeIndex. indexTime is when the index
+// that they came from was written. Git distrusts the stat data of an entry that is as new as its index,
+// and writing a newer index would end that distrust. So, as git does, sortedEntries sets the size of such
+// an entry to 0.
 func sortedEntries(x index, indexTime int64) []indexEntry {
 	entries := make([]indexEntry, 0, len(x))
 	for _, p := range slices.Sorted(maps.Keys(x)) {
@@ -216,7 +218,8 @@ func sortedEntries(x index, indexTime int64) []indexEntry {
 	return entries
 }
 
-// removeDirFileClashes removes those of candidates that would make one name both a file and a directory.
+// removeDirFileClashes removes from x each of candidates that would make one name both a file and a
+// directory, and returns the removed paths.
 func removeDirFileClashes(x index, candidates []string) (dropped []string) {
 	dirs := map[string]bool{}
 	for p := range x {

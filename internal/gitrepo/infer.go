@@ -8,9 +8,9 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// An inferredBase stands in for the versions that were lost because the user and the session wrote
-// one file at about the same time. Git's own records mostly tell what they were, and each stand-in
-// errs towards keeping what the user has.
+// An inferredBase is a base that estimates the versions which were lost because the user and the session
+// wrote one file at about the same time. Git's own records usually show what a lost version was. Where
+// they do not, the estimate is one that keeps what the user has.
 type inferredBase struct{ Sides }
 
 func (s Sides) withInferredBase() Sides {
@@ -30,14 +30,14 @@ func (b inferredBase) Stat(p tree.Path) (tree.Node, error) {
 	}
 	switch _, c := classify(p.Rel(b.Dir)); c {
 	case headRef:
-		return live.WithBytes([]byte("ref: " + reftableHeadTarget)), nil
+		return live.WithBytes([]byte("ref: " + invalidBranch)), nil
 	case reflog:
 		return b.commonStart(p, live)
 	}
 	return tree.Node{}, nil
 }
 
-// commonStart returns the lines that both logs begin with.
+// commonStart returns the lines that the session's reflog at p and the real one both begin with.
 func (b inferredBase) commonStart(p tree.Path, live tree.Node) (tree.Node, error) {
 	head, err := b.Head.Stat(p)
 	bothFiles := head.Kind == tree.File && live.Kind == tree.File
@@ -56,8 +56,8 @@ func (b inferredBase) commonStart(p tree.Path, live tree.Node) (tree.Node, error
 	return live.WithBytes(x[:bytes.LastIndexByte(x[:n], '\n')+1]), err
 }
 
-// inferRef returns where the session found a ref that it left at to. If nothing tells, the ref counts
-// as created, which never displaces one of the user's.
+// inferRef estimates the value at which the session found a ref, given that it left the ref at to. Without
+// any evidence the ref counts as created, because a created ref never replaces one of the user's.
 func (f *changeFinder) inferRef(name string, to refValue) refValue {
 	log := "logs/" + name
 	if f.live.ref(name) == to {
@@ -69,14 +69,16 @@ func (f *changeFinder) inferRef(name string, to refValue) refValue {
 		}
 		return ""
 	}
-	// The session's log says nothing new, so a value that the user's log has passed through is stale.
+	// The session's reflog has no new entry. If the user's reflog has passed through this value, the
+	// session only has an old copy of the ref, and did not move it.
 	if slices.ContainsFunc(f.live.lines(log), func(line string) bool { from, _ := f.format.parseLogEntry(line); return refValue(from) == to }) {
 		return to
 	}
 	return ""
 }
 
-// closestIndex returns the version of the user's index that is nearest to the session's, or nil.
+// closestIndex returns the known version of the user's index that differs least from the session's index,
+// or nil.
 func (f *changeFinder) closestIndex(worktree string) (best index) {
 	head, least := f.head.index(worktree), 0
 	for _, n := range f.Unknown[f.Dir.Join(worktree+"index")] {
@@ -87,7 +89,7 @@ func (f *changeFinder) closestIndex(worktree string) (best index) {
 				entries, err = parseIndex(data, f.format)
 			}
 			if err != nil {
-				return nil // the one that cannot be read may be the base
+				return nil // The version that cannot be read may be the base.
 			}
 		}
 		x := indexOf(entries)
@@ -98,9 +100,9 @@ func (f *changeFinder) closestIndex(worktree string) (best index) {
 	return best
 }
 
-// inferIndex stands in for the base of an index. Failing a version to go by, it differs from the
-// session's only where the session is known to have changed it: by moving HEAD, or by staging a blob
-// of its own making.
+// inferIndex estimates the base of an index. It prefers a known version of the user's index. Otherwise it
+// starts from the session's index, and reverses only the changes that the session is known to have made:
+// those from moving HEAD, and those that staged a blob which the session created.
 func (f *changeFinder) inferIndex(c worktreeChange) index {
 	if x := f.closestIndex(c.worktree); x != nil {
 		delete(f.unknown, c.worktree+"index")

@@ -6,7 +6,7 @@ import "strings"
 type pathClass uint8
 
 const (
-	unknownFile   pathClass = iota // unknown to us, so an ordinary change
+	otherFile     pathClass = iota // not a file that wouldbe knows, so an ordinary change
 	programSource                  // decides what git runs, so an ordinary change with a flag
 	containerDir                   // a directory that only holds other things
 	temporaryFile                  // a lock or the like, which never lands
@@ -25,7 +25,8 @@ const (
 	settingsFile   // a small file that people edit
 )
 
-// classify takes a path relative to a common directory. worktree is "" or "worktrees/NAME/".
+// classify returns the class of a path, and the worktree that the path belongs to: "" or
+// "worktrees/NAME/". The path is relative to a common directory.
 func classify(rel string) (worktree string, c pathClass) {
 	if rest, ok := strings.CutPrefix(rel, "worktrees/"); ok {
 		name, inner, ok := strings.Cut(rest, "/")
@@ -105,10 +106,10 @@ func classifyName(rel string) pathClass {
 	case "rr-cache":
 		return disposableFile
 	}
-	return unknownFile
+	return otherFile
 }
 
-// annexObjects holds the contents of the files that git-annex commits as links. They land with their
-// commits, and an undo leaves them. Unlike other objects they are removed on purpose, by
-// `git annex drop`, so a removal lands, with a flag.
+// annexObjects is the directory with the contents of the files that git-annex commits as links. These
+// objects land with their commits, and an undo leaves them. Unlike other objects they are removed on
+// purpose, by `git annex drop`, so a removal lands too, with a flag.
 const annexObjects = "annex/objects"

@@ -90,6 +90,7 @@ func (l *lfsStore) repairsObject(id lfsID, n tree.Node) bool {
 	return replaced && l.hash(n) == id
 }
 
+// replacedDirs returns the LFS directories that the session replaced by a symlink or a file.
 func (l *lfsStore) replacedDirs() []string {
 	return slices.DeleteFunc([]string{"lfs", lfsObjects}, func(rel string) bool {
 		if !l.changed[rel] {
@@ -112,14 +113,14 @@ func (l *lfsStore) addNewObjects() {
 	}
 }
 
-// restorePruned brings back the objects that new commits point to and the user has pruned since
-// the session found them. revisions is the input with which rev-list lists what is new.
+// restorePruned plans to bring back the LFS objects that new commits point to, if the user has pruned them
+// during the session. revisions is the input for rev-list that selects the new commits.
 func (l *lfsStore) restorePruned(revisions string) {
 	for _, id := range l.pointersIn(revisions) {
 		if _, planned := l.edits.byPath[l.Dir.Join(id.path())]; planned || l.live.stat(id.path()).Exists() {
 			continue
 		}
-		// An object that is nowhere was never fetched, which is usual with LFS.
+		// An object that cannot be found was never fetched, which is usual with LFS.
 		if n := l.findObject(id); n.Kind == tree.File {
 			l.edits.put(id.path(), n)
 		}
@@ -138,7 +139,8 @@ func (l *lfsStore) inUse() bool {
 	return l.head.stat(lfsObjects).IsDir() || l.pinnedFile(pinnedLFS).IsDir()
 }
 
-// pointersIn returns the LFS objects whose pointers are among the objects of revisions.
+// pointersIn returns the LFS objects that are named by a pointer among the git objects that revisions
+// selects.
 func (l *lfsStore) pointersIn(revisions string) []lfsID {
 	if !l.inUse() {
 		return nil
@@ -179,8 +181,9 @@ func (l *lfsStore) storeFile(n tree.Node) oid {
 	return l.writer.store("blob", id.pointer(n.Size))
 }
 
-// FoundLFSObjects returns the LFS objects that the session's new commits and staged files point to,
-// and that are not among its changes because the repository had them. Another clone may lack them.
+// FoundLFSObjects returns the LFS objects that the session's new commits and staged files point to, but
+// that are not among the session's changes because the repository already had them. Another clone may lack
+// these objects.
 func FoundLFSObjects(ctx context.Context, sides Sides) (map[tree.Path]tree.Node, error) {
 	pl := newPlanner(ctx, sides.withInferredBase())
 	if !isRepo(sides.Base, sides.Dir) || !isRepo(sides.Head, sides.Dir) || !pl.lfs.inUse() {

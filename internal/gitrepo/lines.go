@@ -2,7 +2,8 @@ package gitrepo
 
 import "slices"
 
-// without returns a less b, by key. A line that is in a twice and in b once stays once.
+// without returns the lines of a that are not in b, comparing lines by key. A line that is in a twice and
+// in b once stays once.
 func without(a, b []string, key func(string) string) []string {
 	counts := make(map[string]int, len(b))
 	for _, line := range b {
@@ -19,7 +20,8 @@ func without(a, b []string, key func(string) string) []string {
 
 func itself(line string) string { return line }
 
-// mergeLines appends to live what head added, and if asked removes what head removed.
+// mergeLines returns live followed by the lines that head added to base. If remove is set, it leaves out
+// the lines that head removed from base.
 func mergeLines(base, live, head []string, remove bool) []string {
 	added := without(without(head, base, itself), without(live, base, itself), itself)
 	if remove {

@@ -23,7 +23,7 @@ func (m *fileMerger) mergeFiles() {
 			switch {
 			case worktree != "" && !m.existsEverywhere(worktree):
 			case repacked && strings.HasPrefix(rel, "rr-cache") && !m.head.stat(rel).Exists():
-				// Like objects, recorded resolutions are not the session's gc's to expire.
+				// A gc in the session does not remove the user's recorded resolutions, just as it removes no objects.
 			case m.base.stat(rel).IsDir() && !m.head.stat(rel).Exists():
 				emptied = append(emptied, rel)
 			case m.base.sameAs(m.live, rel):

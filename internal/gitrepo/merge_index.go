@@ -13,8 +13,8 @@ type indexMerger struct {
 	writer *objectWriter
 }
 
-// mergeIndex applies the session's changes to the user's index, entry by entry. HEAD leads to
-// before now, and to after once the edits land.
+// mergeIndex applies the session's changes to the user's index, entry by entry. before is the commit that
+// the user has checked out now, and after is the commit that will be checked out once the edits land.
 func (m *indexMerger) mergeIndex(c worktreeChange, before, after oid) {
 	if before != after && !c.headMoved() && len(c.staged) == 0 {
 		// The user has switched to a branch that the session moved and then left.
@@ -24,8 +24,8 @@ func (m *indexMerger) mergeIndex(c worktreeChange, before, after oid) {
 	}
 }
 
-// followBranch updates the index as a fast-forward would, for a branch that moves under the user's
-// HEAD while the session's own index is of another commit.
+// followBranch updates the user's index as a fast-forward from before to after would. It is used when the
+// user's current branch moves, but the session's index belongs to another commit.
 func (m *indexMerger) followBranch(worktree string, before, after oid) {
 	indexAt := func(commit oid) index {
 		x := index{}
@@ -38,6 +38,8 @@ func (m *indexMerger) followBranch(worktree string, before, after oid) {
 	m.applyStaged(worktreeChange{worktree: worktree, from: before, staged: base.differences(head)}, base, head, before, after)
 }
 
+// applyStaged plans the user's index with the entries at c.staged changed from base to head. Where the
+// user has changed an entry too and the two versions do not merge, the user's entry stays.
 func (m *indexMerger) applyStaged(c worktreeChange, base, head index, before, after oid) {
 	file, live := c.worktree+"index", m.live.index(c.worktree)
 	var committed map[string]fileVersion
@@ -47,7 +49,7 @@ func (m *indexMerger) applyStaged(c worktreeChange, base, head index, before, af
 		}
 		return live.holds(p, committed[p])
 	}
-	// An entry that the user has committed since it landed is no longer the session's to take back.
+	// An undo does not reverse an index entry that the user has committed since it landed.
 	userCommitted := m.Undo && before == after && m.committedSince(c.worktree)
 	// If HEAD moves on from a commit that the session did not start at, the base index is of another commit.
 	// An entry that merely matches the user's commit is then no change of the user's.
@@ -79,7 +81,7 @@ func (m *indexMerger) applyStaged(c worktreeChange, base, head index, before, af
 	for _, p := range applied {
 		merged[p] = slices.Clone(merged[p])
 		for i, e := range merged[p] {
-			merged[p][i].stat = statData{} // the file that lands is another inode
+			merged[p][i].stat = statData{} // The file that lands has another inode and other times.
 			if e.mode != modeGitlink && e.extended&intentToAdd == 0 {
 				m.edits.requireObject(e.id)
 			}
@@ -89,6 +91,8 @@ func (m *indexMerger) applyStaged(c worktreeChange, base, head index, before, af
 	m.edits.write(file, encodeIndex(sortedEntries(merged, m.live.stat(file).Mtime), m.format))
 }
 
+// committedSince is for an undo. It reports whether the user has moved a worktree's HEAD since the session
+// landed.
 func (m *indexMerger) committedSince(worktree string) bool {
 	log := worktree + "logs/HEAD"
 	if m.changed[log] {
@@ -97,8 +101,9 @@ func (m *indexMerger) committedSince(worktree string) bool {
 	return m.live.stat(log).Mtime > m.base.stat(worktree+"index").Ctime
 }
 
-// mergeStagedFile merges two staged versions of a text file, or returns nil. Keeping the user's alone
-// would have their next commit revert the session's.
+// mergeStagedFile merges the user's and the session's staged versions of a text file. It returns nil if
+// they do not merge. If only the user's version were kept, the user's next commit would undo the session's
+// edit.
 func (m *indexMerger) mergeStagedFile(base, live, head []indexEntry) []indexEntry {
 	names := []string{"live", "base", "head"}
 	versions := [][]indexEntry{live, base, head}
@@ -113,7 +118,7 @@ func (m *indexMerger) mergeStagedFile(base, live, head []indexEntry) []indexEntr
 	for i, entries := range versions {
 		content, err := m.objects.git.run("", "cat-file", "blob", string(entries[0].id))
 		if isGitError(err) {
-			return nil // the earlier version was pruned
+			return nil // The user has pruned this version.
 		}
 		m.fail(err)
 		m.fail(m.objects.git.write("work/"+names[i], []byte(content)))

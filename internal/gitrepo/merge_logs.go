@@ -13,7 +13,7 @@ type logMerger struct {
 	rewriter *commitRewriter
 }
 
-// mergeLogs makes each reflog follow its ref.
+// mergeLogs plans each reflog to match what becomes of its ref.
 func (m *logMerger) mergeLogs(refs *refPlan) {
 	for _, rel := range m.byClass[reflog] {
 		worktree, _ := classify(rel)
@@ -35,7 +35,7 @@ func (m *logMerger) mergeLogs(refs *refPlan) {
 		case kept || !isHead && refs.get(name) == "":
 			// The ref stays as the user has it, or is deleted, and its log does the same.
 		case !slices.Equal(base, live):
-			// The session's gc does not get to expire entries of a log that the user is adding to.
+			// The user is adding to this log, so the entries that a gc in the session expired are kept.
 			m.writeLog(rel, mergeLines(base, live, head, m.Undo))
 		case m.head.stat(rel).Exists():
 			m.writeLog(rel, head)
@@ -45,6 +45,7 @@ func (m *logMerger) mergeLogs(refs *refPlan) {
 	}
 }
 
+// writeLog plans that the reflog at rel holds lines, with rewritten commits under their new names.
 func (m *logMerger) writeLog(rel string, lines []string) {
 	old, lines := m.live.lines(rel), m.rewriter.renameInLog(lines)
 	if slices.Equal(old, lines) {
@@ -60,7 +61,7 @@ func (m *logMerger) writeLog(rel string, lines []string) {
 	m.edits.write(rel, []byte(strings.Join(lines, "")))
 }
 
-// mergeStash treats the stash as the list that it is: the session's entries go on top of the user's.
+// mergeStash merges the stash as a list: the session's entries go on top of the user's.
 func (m *logMerger) mergeStash(refs *refPlan, moves map[string]refMove) {
 	const log = "logs/" + stashRef
 	pushed, dropped := m.finder.stashChanges()
@@ -85,7 +86,7 @@ func (m *logMerger) mergeStash(refs *refPlan, moves map[string]refMove) {
 	case len(merged) > 0:
 		refs.set(stashRef, refValue(top))
 	case moved && (refs.get(stashRef) == move.from || len(live) > 0):
-		refs.set(stashRef, move.to) // the ref outlives an expired log
+		refs.set(stashRef, move.to) // The stash ref can exist after its log has expired.
 	}
 	if refs.get(stashRef) != "" {
 		m.writeLog(log, merged)

@@ -48,8 +48,8 @@ func (m *objectMerger) dropAnnexObjects() {
 	}
 }
 
-// newRevisions is the input with which rev-list lists what the edits refer to and the real
-// repository's refs do not.
+// newRevisions returns the input for rev-list that selects the objects which the edits refer to, without
+// those that the real repository's refs already reach.
 func (m *objectMerger) newRevisions() string {
 	input := idLines(slices.Sorted(maps.Keys(m.edits.requiredObjects)))
 	var known strings.Builder
@@ -59,8 +59,8 @@ func (m *objectMerger) newRevisions() string {
 	return input + known.String()
 }
 
-// completeObjects makes sure that all that the edits refer to is whole once they land, with its LFS
-// objects and shallow boundaries. What the user has pruned comes back in a pack of its own.
+// completeObjects makes sure that each object which the edits refer to will have its full history, its LFS
+// objects and its shallow boundaries once the edits land.
 func (m *objectMerger) completeObjects() {
 	if len(m.edits.requiredObjects) == 0 || m.err != nil {
 		return
@@ -71,6 +71,8 @@ func (m *objectMerger) completeObjects() {
 	m.shallowMerger.addBoundaries(revisions)
 }
 
+// restoreObjects checks that the git objects which revisions selects exist. If the user has pruned some,
+// it plans a new pack that brings them back.
 func (m *objectMerger) restoreObjects(revisions string) {
 	var partial []string
 	if slices.ContainsFunc(m.live.list("objects/pack"), func(name string) bool { return path.Ext(name) == ".promisor" }) {

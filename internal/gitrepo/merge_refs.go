@@ -16,7 +16,8 @@ type refMerger struct {
 	elsewhere map[string]string
 }
 
-// mergeRefs moves each ref that is still where the session found it.
+// mergeRefs plans to move each ref that is still where the session found it. A ref that the user has
+// changed or is using stays, and the session's value gets another name.
 func (m *refMerger) mergeRefs(moves map[string]refMove, changes []worktreeChange) *refPlan {
 	refs := newRefPlan(m.edits)
 	names := sortedNames(moves)
@@ -32,7 +33,7 @@ func (m *refMerger) mergeRefs(moves map[string]refMove, changes []worktreeChange
 		}
 	}
 	var contested []string
-	// Deletions come first, since they may make room.
+	// Deletions come first, because deleting "a" makes room for "a/b".
 	for _, deleting := range []bool{true, false} {
 		for _, name := range names {
 			move, now := moves[name], refs.get(name)
@@ -47,7 +48,7 @@ func (m *refMerger) mergeRefs(moves map[string]refMove, changes []worktreeChange
 			}
 		}
 	}
-	// The branch that the session was on gets the plain name.
+	// The branch that the session was on goes first, so that it gets the name wouldbe/SESSION.
 	for _, c := range changes {
 		if name, _ := c.head.to.target(); slices.Contains(contested, name) {
 			contested = slices.Insert(slices.DeleteFunc(contested, func(s string) bool { return s == name }), 0, name)
@@ -59,7 +60,8 @@ func (m *refMerger) mergeRefs(moves map[string]refMove, changes []worktreeChange
 	return refs
 }
 
-// sessionBuiltOn reports whether the session saw the user's move and went on from there.
+// sessionBuiltOn reports whether the session saw the user move a branch to now, and added its commits
+// after that.
 func (m *refMerger) sessionBuiltOn(name string, move refMove, now refValue) bool {
 	if m.Undo || !isBranchOrRemote(name) {
 		return false
@@ -67,15 +69,15 @@ func (m *refMerger) sessionBuiltOn(name string, move refMove, now refValue) bool
 	return m.objects.isInHistory(move.to.id(), now.id()) && !m.objects.isInHistory(move.from.id(), now.id())
 }
 
-// newlyCheckedOut returns the branches that the user has switched to. Moving one would leave its
-// files and index behind.
+// newlyCheckedOut returns the branches that the user has switched to. Such a branch must not move, because
+// the files and index of its worktree would not move with it.
 func (m *refMerger) newlyCheckedOut(moves map[string]refMove) map[string]bool {
 	branches := map[string]bool{}
 	for _, worktree := range m.worktrees.all() {
 		head := worktree + "HEAD"
 		now := m.live.looseRef(head)
 		name, _ := now.target()
-		// A session that saw the switch may have gone on to commit there.
+		// A session that saw the switch may have committed on that branch, and then the branch may move.
 		followed := now == m.head.looseRef(head) && moves[name].to != ""
 		userSwitched := now != m.base.looseRef(head) && !followed
 		undoLacksHead := m.Undo && !m.changed[head]
@@ -86,8 +88,8 @@ func (m *refMerger) newlyCheckedOut(moves map[string]refMove) map[string]bool {
 	return branches
 }
 
-// switchedSince is for an undo, which has no record of a HEAD that the commit left alone. It reports
-// whether the current branch may be another than the one that the commit moved under HEAD.
+// switchedSince is for an undo, which has no record of a HEAD that the commit did not change. It reports
+// whether the user may have switched to branch after the commit landed.
 func (m *refMerger) switchedSince(worktree, branch string) bool {
 	log := worktree + "logs/HEAD"
 	if !m.changed[log] {
@@ -98,9 +100,9 @@ func (m *refMerger) switchedSince(worktree, branch string) bool {
 	})
 }
 
-// revertsUser reports whether moving a branch from now to next would take back something that the
-// user committed and the session never touched. On overlay a session can see the user's new commit
-// while it still has its own, older, index.
+// revertsUser reports whether moving a branch from now to next would undo a change that the user committed
+// and the session never touched. That can happen on overlay, where a session can see the user's new commit
+// while it still has an older index of its own.
 func (m *refMerger) revertsUser(c worktreeChange, now, next oid) bool {
 	if m.Undo || !m.changed[c.worktree+"index"] || !m.existsEverywhere(c.worktree) {
 		return false
@@ -116,7 +118,8 @@ func (m *refMerger) revertsUser(c worktreeChange, now, next oid) bool {
 	})
 }
 
-// keepUsersRef leaves a ref as the user has it, and finds another name for the session's value.
+// keepUsersRef leaves a ref as the user has it, and says so in a note. If the session's value, wanted,
+// would otherwise be lost, it is saved under another name.
 func (m *refMerger) keepUsersRef(refs *refPlan, name string, wanted refValue) {
 	refs.kept[name] = ""
 	isBranch := strings.HasPrefix(name, branchPrefix)
@@ -148,8 +151,9 @@ func (m *refMerger) keepUsersRef(refs *refPlan, name string, wanted refValue) {
 	}
 }
 
-// saveUnderNewName gives v the first free name of wouldbe/SESSION, wouldbe/SESSION-SHORT, and numbered ones.
-// A branch from an earlier commit of the session is advanced.
+// saveUnderNewName plans a ref in namespace with the value v, and returns its name. The name is the first
+// free one of wouldbe/SESSION (for a branch), wouldbe/SESSION-SHORT, and wouldbe/SESSION-SHORT-2 onwards.
+// A branch that v can fast-forward, as after an earlier commit of the session, counts as free.
 func (m *refMerger) saveUnderNewName(refs *refPlan, namespace, short string, v refValue) string {
 	stem := refs.sessionRefName(namespace)
 	long := stem + "-" + strings.ReplaceAll(short, "/", "-")

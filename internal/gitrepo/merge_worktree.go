@@ -17,7 +17,8 @@ type worktreeMerger struct {
 	deleter     *deleter
 }
 
-// checkOperations refuses to mix an unfinished operation with work from the other side.
+// checkOperations refuses the change if the user or the session has an unfinished operation, such as a
+// rebase, and the other's work would be mixed with it.
 func (m *worktreeMerger) checkOperations(moves map[string]refMove, changes []worktreeChange) {
 	for _, c := range changes {
 		if !m.existsEverywhere(c.worktree) {
@@ -49,7 +50,8 @@ func (m *worktreeMerger) disturbsUsersOperation(c worktreeChange, moves map[stri
 	return changesHeadOrIndex && (m.userChangedRepo(c, moves) || m.operationIsNew(c.worktree))
 }
 
-// operationIsNew reports whether the user's operation may be one that the session knew nothing of.
+// operationIsNew reports whether the user may have begun their unfinished operation after the session
+// started.
 func (m *worktreeMerger) operationIsNew(worktree string) bool {
 	return m.base.unfinishedOperation(worktree) == "" || m.base.stat(worktree+"MERGE_HEAD").Exists()
 }
@@ -70,8 +72,9 @@ func (m *worktreeMerger) userChangedRepo(c worktreeChange, moves map[string]refM
 	return m.unknown[c.worktree+"index"] || m.userChangedIndex(c.worktree)
 }
 
-// userMovedHead reports whether the user has switched branches or moved the current one. Where the base
-// follows the real files for a branch that the session left alone, the log of HEAD tells.
+// userMovedHead reports whether the user has switched branches or moved the current branch. On overlay the
+// base of a branch that the session left alone shows the user's latest value, so the reflog of HEAD is
+// checked too.
 func (m *worktreeMerger) userMovedHead(c worktreeChange) bool {
 	now := m.live.looseRef(c.worktree + "HEAD")
 	if now != c.head.from || resolveRef(now, m.live.ref) != c.from {
@@ -88,7 +91,8 @@ func (m *worktreeMerger) userMovedHead(c worktreeChange) bool {
 	return first != last
 }
 
-// mergeWorktree plans one worktree's HEAD and index.
+// mergeWorktree plans the HEAD and index of the worktree that c changes. all holds the changes to every
+// worktree.
 func (m *worktreeMerger) mergeWorktree(c worktreeChange, all []worktreeChange, refs *refPlan) {
 	name := c.worktree + "HEAD"
 	now := m.live.looseRef(name)
@@ -135,8 +139,8 @@ func (m *worktreeMerger) mergeWorktree(c worktreeChange, all []worktreeChange, r
 	m.indexMerger.mergeIndex(c, before, after)
 }
 
-// addWorktree plans a linked worktree that the session added. Its HEAD must lead to the commit that
-// its index and files are of, even if its branch cannot.
+// addWorktree plans a linked worktree that the session added. Its HEAD must lead to the commit that its
+// index and files belong to. If its branch cannot land at that commit, HEAD is pointed elsewhere.
 func (m *worktreeMerger) addWorktree(c worktreeChange, all []worktreeChange, refs *refPlan) {
 	m.edits.copyAllFromSession(c.worktree)
 	m.edits.requireObject(c.to)
@@ -153,7 +157,8 @@ func (m *worktreeMerger) addWorktree(c worktreeChange, all []worktreeChange, ref
 	m.report.note("%s is %s, because you have used %s meanwhile", describeWorktree(c.worktree), describeHead(head), refLabel(branch))
 }
 
-// mergeHead returns what HEAD will hold.
+// mergeHead plans a HEAD that the session switched, and returns the value that HEAD will have. now is its
+// real value.
 func (m *worktreeMerger) mergeHead(c worktreeChange, all []worktreeChange, now refValue, refs *refPlan) refValue {
 	name := c.worktree + "HEAD"
 	other, isShared := m.worktrees.otherUserOf(c, all)

@@ -32,7 +32,7 @@ func idLines(ids []oid) string {
 	return lines.String()
 }
 
-// A objectFormat is a repository's hash function, as git names it.
+// An objectFormat is a repository's hash function, as git names it.
 type objectFormat string
 
 const (
@@ -60,6 +60,7 @@ func (f objectFormat) valid(s string) bool { return len(s) == 2*f.size() && isHe
 
 func isHex(s string) bool { return strings.Trim(s, "0123456789abcdef") == "" }
 
+// nameOf returns the oid of an object with the given kind and content.
 func (f objectFormat) nameOf(kind string, content []byte) oid {
 	sum := f.hash()
 	sum.Write(encodeObject(kind, content))
@@ -88,6 +89,7 @@ type fileVersion struct {
 
 func (v fileVersion) regular() bool { return v.mode == modeFile || v.mode == modeExecutable }
 
+// modeOf returns the mode that git records for a node, or 0 if git cannot store the node as a blob.
 func modeOf(n tree.Node) uint32 {
 	switch {
 	case n.Kind == tree.Symlink:
@@ -100,8 +102,9 @@ func modeOf(n tree.Node) uint32 {
 	return modeFile
 }
 
-// isObjectFile tells loose objects and packs from temporary files, and from caches such as commit
-// graphs and bitmaps, which describe one object store and would be wrong in another.
+// isObjectFile reports whether rel is a loose object or part of a pack. Temporary files are not. Nor are
+// caches such as commit graphs and bitmaps, which describe one repository's objects and would be wrong in
+// another.
 func isObjectFile(rel string) bool {
 	dir, name := path.Split(strings.TrimPrefix(rel, "objects/"))
 	if dir == "pack/" {

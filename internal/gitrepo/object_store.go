@@ -71,7 +71,8 @@ func (o *objectStore) isNewObjectFile(rel string, n tree.Node) bool {
 	return isObjectFile(rel) && n.Kind == tree.File && !o.live.stat(rel).Exists()
 }
 
-// allBoundaries returns those of the real repository, of the session, and of the pinned objects.
+// allBoundaries returns the shallow boundaries of the real repository, of the session, and of the pinned
+// objects.
 func (o *objectStore) allBoundaries() boundaries {
 	all := o.live.boundaries()
 	maps.Copy(all, o.head.boundaries())
@@ -83,8 +84,8 @@ func (o *objectStore) allBoundaries() boundaries {
 	return all
 }
 
-// query runs git on the merged objects. If that fails, the user may have pruned some that the
-// session uses, so it tries again with every copy that is left anywhere.
+// query calls run on the temporary repository. If git fails, the user may have pruned objects that the
+// session uses, so query adds the fallback objects and tries once more. A second failure is a conflict.
 func (o *objectStore) query(run func(*tempRepo) error) {
 	if o.openRepo() == nil {
 		return
@@ -101,11 +102,14 @@ func (o *objectStore) query(run func(*tempRepo) error) {
 	o.fail(err)
 }
 
+// runGit runs one git command as a query, and returns its output.
 func (o *objectStore) runGit(input string, args ...string) (out string) {
 	o.query(func(temp *tempRepo) (err error) { out, err = temp.run(input, args...); return err })
 	return out
 }
 
+// addFallbackObjects lets git read every remaining copy of an object that the real repository may have
+// lost: all object files that the session sees, and those that Pin has kept.
 func (o *objectStore) addFallbackObjects() {
 	o.usedFallback = true
 	o.head.walk("objects", func(rel string, n tree.Node) {
@@ -120,7 +124,8 @@ func (o *objectStore) addFallbackObjects() {
 	}
 }
 
-// readObjects returns the content of each object that ids names, one a line, unless it is missing.
+// readObjects returns the contents of the objects that ids lists, one a line. It leaves out the missing
+// ones.
 func (o *objectStore) readObjects(ids string) map[oid]string {
 	objects := map[oid]string{}
 	if ids == "" {
@@ -137,6 +142,7 @@ func (o *objectStore) readObjects(ids string) map[oid]string {
 	return objects
 }
 
+// filesOf returns every file of a commit, by path. It returns nil for "".
 func (o *objectStore) filesOf(commit oid) (files map[string]fileVersion) {
 	if commit != "" {
 		o.query(func(temp *tempRepo) (err error) { files, err = temp.listTree(commit, "-r"); return err })

@@ -19,7 +19,7 @@ type objectWriter struct {
 	edits *editPlan
 }
 
-// store plans a loose object, and makes it readable in the scratch repository.
+// store plans a loose object, makes it readable to later queries, and returns its name.
 func (w *objectWriter) store(kind string, content []byte) oid {
 	id := w.format.nameOf(kind, content)
 	rel := "objects/" + string(id[:2]+"/"+id[2:])
@@ -33,14 +33,14 @@ func (w *objectWriter) store(kind string, content []byte) oid {
 	n := w.edits.newFile().WithBytes(packed.Bytes())
 	n.Perm &= 0o444
 	w.edits.put(rel, n)
-	// The name may be taken by a symlink to the session's own copy.
+	// The temporary repository may already have the object, as a symlink to the session's own copy.
 	if err := w.objects.git.copy("git/"+rel, n); !errors.Is(err, os.ErrExist) {
 		w.fail(err)
 	}
 	return id
 }
 
-// addObjectsFrom plans to add the object files that git wrote in a scratch git directory.
+// addObjectsFrom plans to add the object files that git wrote in a temporary git directory.
 func (w *objectWriter) addObjectsFrom(gitDir tree.Path) {
 	like := w.edits.newFile()
 	w.fail(tree.Walk(tree.Live(), gitDir.Join("objects"), func(p tree.Path, n tree.Node) error {
@@ -52,7 +52,8 @@ func (w *objectWriter) addObjectsFrom(gitDir tree.Path) {
 	}))
 }
 
-// storeRootTree stores the tree of a commit with some files changed.
+// storeRootTree stores the tree of a commit with some files changed, and returns it. The zero fileVersion
+// deletes a file.
 func (w *objectWriter) storeRootTree(commit oid, changes map[string]fileVersion) oid {
 	if root := w.editTree(commit, changes); root != "" {
 		return root
@@ -78,6 +79,8 @@ func (w *objectWriter) editTree(commit oid, changes map[string]fileVersion) oid 
 	return w.storeTree("", children, changes)
 }
 
+// storeTree stores the tree for dir, and the changed trees below it. It returns "" if the tree is empty.
+// children holds the old entries of each directory, and the paths in changes are relative to dir.
 func (w *objectWriter) storeTree(dir string, children map[string]map[string]fileVersion, changes map[string]fileVersion) oid {
 	entries := map[string]fileVersion{}
 	maps.Copy(entries, children[dir])

@@ -28,7 +28,7 @@ func NewFinder(known []tree.Path, sides ...tree.Reader) *Finder {
 // false if it is an ordinary change: hooks, configuration, and files that git does not know.
 func (f *Finder) Owner(p tree.Path) (gitDir tree.Path, internal bool) {
 	gitDir, c := f.locate(p)
-	return gitDir, c != unknownFile && c != programSource
+	return gitDir, c != otherFile && c != programSource
 }
 
 // Flag returns why a change to p could make git run a program, or "".
@@ -59,7 +59,8 @@ const (
 	flagPointer    = "tells git whose configuration and hooks to use"
 )
 
-// Flag is Finder.Flag by name alone, so it misses repositories that are not called ".git".
+// Flag is like Finder.Flag, but goes by the path's name alone. It therefore misses repositories that are
+// not called ".git".
 func Flag(p tree.Path) string {
 	s, name := string(p), p.Base()
 	if !strings.Contains(s, "git") && !strings.Contains(s, "/.husky/") {
@@ -84,16 +85,17 @@ func Flag(p tree.Path) string {
 	return ""
 }
 
+// locate returns the repository that p is in, and the class of p within it.
 func (f *Finder) locate(p tree.Path) (tree.Path, pathClass) {
 	gitDir := f.outermost(p)
 	if gitDir == "" {
-		return "", unknownFile
+		return "", otherFile
 	}
 	for {
 		rel := p.Rel(gitDir)
 		worktree, c := classify(rel)
 		// A pruned worktree's configuration and submodules stay with the rest of its record.
-		if (c == unknownFile || c == programSource) && f.wronglyPruned(gitDir, worktree) {
+		if (c == otherFile || c == programSource) && f.wronglyPruned(gitDir, worktree) {
 			return gitDir, disposableFile
 		}
 		if name, ok := strings.CutPrefix(rel, worktree+"modules/"); ok {
@@ -126,6 +128,7 @@ func (f *Finder) wronglyPruned(gitDir tree.Path, worktree string) bool {
 	return pruned == true
 }
 
+// outermost returns the outermost git directory that contains p, or "".
 func (f *Finder) outermost(p tree.Path) tree.Path {
 	for at := 0; ; {
 		i := strings.Index(string(p[at:]), ".git")
@@ -164,7 +167,8 @@ func (f *Finder) isRepo(dir tree.Path) bool {
 	return is
 }
 
-// isRepo counts what it cannot read as no repository: those paths then fail as ordinary changes.
+// isRepo reports whether dir is a git directory. A directory that cannot be read does not count, so its
+// paths are treated as ordinary changes, and the error is reported there.
 func isRepo(r tree.Reader, dir tree.Path) bool {
 	head, err := r.Stat(dir.Join("HEAD"))
 	if err != nil || !head.Exists() || head.IsDir() {

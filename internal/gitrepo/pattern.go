@@ -16,8 +16,8 @@ type Matcher struct {
 	literal, suffix bool
 }
 
-// Pattern compiles a gitignore-style glob. Without a slash, but for a last one, it matches at any
-// depth; with a last one it matches only directories.
+// Pattern compiles a gitignore-style glob. A glob with no slash before its last character matches at any
+// depth. A glob that ends in a slash matches only directories.
 func Pattern(glob string) (Matcher, error) {
 	var m Matcher
 	rest, dirOnly := strings.CutSuffix(glob, "/")
@@ -40,8 +40,8 @@ func Pattern(glob string) (Matcher, error) {
 	return m, nil
 }
 
-// toDoublestar bridges the dialects: git has POSIX classes and no braces, and its "dir/**" does
-// not match dir itself.
+// toDoublestar translates a glob from git's syntax to that of the doublestar package. Git has POSIX
+// classes and no braces, and its "dir/**" does not match dir itself.
 func toDoublestar(glob string) string {
 	if strings.HasSuffix(glob, "/**") {
 		glob += "/*"

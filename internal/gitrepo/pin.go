@@ -10,13 +10,16 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// Beside the objects, a directory of pins holds the LFS objects by name, and the shallow boundaries.
+// Besides git's objects, the directory that Pin fills holds the LFS objects by name, and the shallow
+// boundaries.
 const pinnedLFS, pinnedShallow = "lfs", "shallow"
 
-// Pin hard-links the objects of a real repository into dir, for Sides.Pinned. On overlay a session
-// builds on objects that only the real repository holds, and the user's gc, which knows nothing of
-// the session's refs, may prune them. The same goes for LFS objects and shallow boundaries. Where
-// links cannot be made it makes none: pruning objects is then a conflict. It can be repeated.
+// Pin hard-links the objects of a real repository into dir, for Sides.Pinned. On overlay a session builds
+// on objects that only the real repository holds. The user's gc knows nothing of the session's refs, and
+// may prune those objects. The same goes for LFS objects and shallow boundaries.
+//
+// Where links cannot be made Pin does nothing, and pruning the objects then causes a conflict. Pin can be
+// called again on the same directory.
 func Pin(gitDir, dir tree.Path) error {
 	err := pinBoundaries(gitDir, dir)
 	if err == nil {

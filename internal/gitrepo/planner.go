@@ -121,7 +121,8 @@ func (pl *planner) nothingShouldLand() bool {
 func (pl *planner) planCreation() {
 	pl.whole = true
 	pl.report.summarize("new repository")
-	// What git cannot read still lands: it replaces nothing.
+	// A new repository lands even if git cannot read it, because it replaces nothing. So a planner of
+	// its own describes the repository, and that planner's errors are ignored.
 	trial := newPlanner(pl.ctx, pl.Sides)
 	if pl.head.hasReftable() {
 		trial.head.loadReftable()

@@ -39,7 +39,7 @@ func RealPosition(ctx context.Context, gitDirs []tree.Path) Position {
 	p := Position{Head: readPointer(gitDirs[0].Join("HEAD"))}
 	branch, attached := p.branch()
 	switch {
-	case branch == reftableHeadTarget:
+	case branch == invalidBranch:
 		return askPosition(ctx, gitDirs[0])
 	case !attached:
 		p.Commit = p.Head
@@ -72,8 +72,8 @@ func findPacked(common tree.Path, name string) string {
 	return string(before[bytes.LastIndexByte(before, '\n')+1:])
 }
 
-// askPosition has git read a reftable. Git refuses one query for a detached HEAD, and the other for a
-// branch with no commit.
+// askPosition has git read the position from a reftable. Errors are expected: symbolic-ref fails for a
+// detached HEAD, and rev-parse fails for a branch with no commit.
 func askPosition(ctx context.Context, gitDir tree.Path) Position {
 	commit, _ := queryRealRepo(ctx, gitDir, "rev-parse", "--quiet", "--verify", "HEAD")
 	p := Position{Head: strings.TrimSpace(commit), Commit: strings.TrimSpace(commit)}
@@ -83,8 +83,8 @@ func askPosition(ctx context.Context, gitDir tree.Path) Position {
 	return p
 }
 
-// PositionAt works out from the real log of HEAD which commit was checked out at a time. It is for a
-// session that has not stored that. Without a log to go by, it returns the position now.
+// PositionAt works out from the real reflog of HEAD which commit was checked out at a time. It is for a
+// session that has not stored its starting position. Without a reflog, it returns the current position.
 func PositionAt(ctx context.Context, gitDirs []tree.Path, at time.Time) Position {
 	p := RealPosition(ctx, gitDirs)
 	if p == (Position{}) {
@@ -99,4 +99,37 @@ func PositionAt(ctx context.Context, gitDirs []tree.Path, at time.Time) Position
 		p.Commit = string(from)
 	}
 	return p
+}
+
+// SessionPosition returns the position that a session's files and index belong to. followed is the last
+// such position that is known. A HEAD or branch that only shows through from the real repository does not
+// move the session.
+func SessionPosition(ctx context.Context, sides Sides, gitDir tree.Path, followed Position) Position {
+	repo := newComparison(ctx, sides)
+	if repo.head.hasReftable() {
+		return followed
+	}
+	name := repo.worktreeOf(gitDir) + "HEAD"
+	p := followed
+	if !repo.showsThrough(name) {
+		p.Head = string(repo.head.looseRef(name))
+	}
+	if branch, attached := p.branch(); !attached || p.Head != followed.Head || !repo.refShowsThrough(branch) {
+		p.Commit = string(resolveRef(refValue(p.Head), repo.head.ref))
+	}
+	if repo.err != nil {
+		return followed
+	}
+	return p
+}
+
+// Busy reports whether a git command is under way in a work tree, either the user's or one in the session
+// whose files are head. HEAD and the index may then be about to change again.
+func Busy(ctx context.Context, head tree.Reader, gitDirs []tree.Path) bool {
+	repo := newComparison(ctx, Sides{Dir: gitDirs[len(gitDirs)-1], Base: head, Head: head, Live: tree.Live()})
+	worktree := repo.worktreeOf(gitDirs[0])
+	locked := func(view *repoView) bool {
+		return view.stat(worktree+"index.lock").Exists() || view.stat(worktree+"HEAD.lock").Exists()
+	}
+	return repo.live.unfinishedOperation(worktree) != "" || locked(repo.live) || locked(repo.head)
 }

@@ -37,9 +37,9 @@ func (s Sides) filesStay(worktree string) bool {
 	return after.Exists() || !before.Exists()
 }
 
-// recordedPointer returns where one side says that a linked worktree's ".git" file is, or "".
-func (s Sides) recordedPointer(side tree.Reader, worktree string) string {
-	n, err := side.Stat(s.Dir.Join(worktree + "gitdir"))
+// recordedPointer returns where one version of the repository says that a linked worktree's ".git" file is, or "".
+func (s Sides) recordedPointer(version tree.Reader, worktree string) string {
+	n, err := version.Stat(s.Dir.Join(worktree + "gitdir"))
 	if err != nil || n.Kind != tree.File || n.Size > unix.PathMax {
 		return ""
 	}
@@ -50,8 +50,8 @@ func (s Sides) recordedPointer(side tree.Reader, worktree string) string {
 	return strings.TrimRight(string(data), "\r\n")
 }
 
-// wronglyPruned reports whether the session removed git's record of a worktree whose files stay.
-// Nothing of that removal lands.
+// wronglyPruned reports whether the session removed git's record of a worktree whose directory still
+// exists. No part of that removal lands.
 func (s Sides) wronglyPruned(worktree string) bool {
 	if worktree == "" {
 		return false

@@ -9,8 +9,8 @@ const (
 	stashRef     = "refs/stash"
 )
 
-// reftableHeadTarget is what HEAD names in a repository with a reftable. No branch can have the name.
-const reftableHeadTarget = "refs/heads/.invalid"
+// invalidBranch is a name that no branch can have. The file HEAD names it in a repository with a reftable.
+const invalidBranch = "refs/heads/.invalid"
 
 // A refValue is what a ref holds: an oid, "ref: NAME", or "" if there is no such ref.
 type refValue string

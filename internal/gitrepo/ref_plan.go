@@ -64,7 +64,8 @@ func (p *refPlan) nameClashes(name string) bool {
 	return p.refsInDir[name] > 0
 }
 
-// sessionRefName returns wouldbe/SESSION among the refs that start with namespace, or else a name like it.
+// sessionRefName returns the name wouldbe/SESSION in a namespace such as refs/heads/. If git would not
+// accept that name, it returns a similar one.
 func (p *refPlan) sessionRefName(namespace string) string {
 	stem := namespace + "wouldbe/"
 	if p.get(namespace+"wouldbe") != "" {
@@ -76,7 +77,8 @@ func (p *refPlan) sessionRefName(namespace string) string {
 	return stem + "session"
 }
 
-// write plans the files. A new value goes in a file of its own; a deletion also leaves packed-refs.
+// write plans the files that hold the changed refs. A new value goes in a loose file. A deleted ref is
+// removed from packed-refs too.
 func (p *refPlan) write() {
 	rewritePacked := false
 	for _, name := range slices.Sorted(maps.Keys(p.updates)) {
@@ -96,7 +98,7 @@ func (p *refPlan) write() {
 	var packed []byte
 	dropping := false
 	for _, line := range p.live.lines("packed-refs") {
-		if line[0] != '^' { // which gives the commit of the tag above it
+		if line[0] != '^' { // A line with "^" gives the commit of the tag above it, and shares that tag's fate.
 			_, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 			v, updated := p.updates[name]
 			dropping = updated && v == ""

@@ -27,7 +27,8 @@ func logTime(line string) int64 {
 	return seconds
 }
 
-// stashKey identifies a stash by all but the value before it, which dropping a neighbour rewrites.
+// stashKey returns the part of a reflog entry that identifies a stash. It leaves out the previous value,
+// because git rewrites that when a neighbouring stash is dropped.
 func stashKey(line string) string {
 	_, rest, _ := strings.Cut(line, " ")
 	return rest

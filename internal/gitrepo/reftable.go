@@ -6,7 +6,8 @@ const reftableList = "reftable/tables.list"
 
 func (view *repoView) hasReftable() bool { return view.stat(reftableList).Exists() }
 
-// copyReftable copies a side's reftable into a scratch repository that can read every object.
+// copyReftable copies the view's reftable into a temporary repository that can read every object. It
+// returns nil after an error.
 func (view *repoView) copyReftable() *tempRepo {
 	objects := view.repo.objects.openRepo()
 	if objects == nil {
@@ -25,7 +26,7 @@ func (view *repoView) copyReftable() *tempRepo {
 			view.repo.fail(unmergeableError(reftableList + " is damaged"))
 			break
 		}
-		// A table never changes under its name, so any side that still has it will do.
+		// The content of a table never changes, so it can be copied from any view that still has it.
 		for _, from := range []*repoView{view.repo.live, view.repo.head, view} {
 			if n := from.stat("reftable/" + name); n.Content != nil {
 				view.repo.fail(tables.copy("git/reftable/"+name, n))
@@ -39,7 +40,8 @@ func (view *repoView) copyReftable() *tempRepo {
 	return tables
 }
 
-// loadReftable has git list a side's refs, which from then on read as if they were packed.
+// loadReftable has git list the view's refs. From then on the view returns them as if they were in
+// packed-refs.
 func (view *repoView) loadReftable() {
 	tables := view.copyReftable()
 	view.packed = map[string]refValue{}
@@ -58,7 +60,8 @@ func (view *repoView) loadReftable() {
 	}
 }
 
-// loadReftables makes the refs of all sides comparable.
+// loadReftables loads the reftables of all three views, and marks the refs and HEAD as changed so that
+// they are compared.
 func loadReftables(repo *comparison) {
 	for _, view := range []*repoView{repo.base, repo.head, repo.live} {
 		view.loadReftable()

@@ -27,7 +27,7 @@ func appendLine(lines *[]string, format string, args []any) {
 
 func count(n int, noun string) string { return text.Count(n, noun) }
 
-// joinNames lists names, folding a long list.
+// joinNames lists names for a message. Of a long list it gives the first few and counts the rest.
 func joinNames(names []string) string {
 	const most = 8
 	if len(names) <= most {

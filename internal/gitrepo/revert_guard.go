@@ -16,13 +16,13 @@ type Workspace struct {
 	// Start is the user's position when the session was made, and Followed the last one that the
 	// session's files were brought up to.
 	Start, Followed Position
-	// File describes a path, relative to the work tree. It is false unless the session has changed it.
+	// File describes a path, relative to the work tree. It returns false unless the session has changed that file.
 	File func(path string) (WorkFile, bool)
 }
 
 // A WorkFile is a file that the session has changed.
 type WorkFile struct {
-	// Base is the real version that the session built on, unless Unknown, and Live is the real one now.
+	// Base is the real version that the session built on, unless Unknown is set. Live is the real version now.
 	Base, Live tree.Node
 	Unknown    bool
 }
@@ -41,8 +41,9 @@ type revertGuard struct {
 	userCommit oid
 }
 
-// keepUsersCommits changes the moves, where the session's commits take back the user's by accident, and
-// flags those that do so on purpose.
+// keepUsersCommits checks the session's commits against the user's. If commits undo the user's edits by
+// accident, it mends them, updates moves and changes to match, and returns the files concerned. Commits
+// that undo the user's edits on purpose are only flagged.
 func (g *revertGuard) keepUsersCommits(moves map[string]refMove, changes []worktreeChange) (stalePaths []string) {
 	if g == nil {
 		return nil
@@ -67,8 +68,8 @@ func (g *revertGuard) keepUsersCommits(moves map[string]refMove, changes []workt
 	return stalePaths
 }
 
-// branchTip returns the commit for a new branch, which commitOn makes from the session's work. If the
-// user's later commits do not merge with that work, the branch starts from before them.
+// branchTip returns the commit for a new branch. commitOn makes that commit from the session's work. If
+// the user's later commits do not merge with the work, the branch starts from before those commits.
 func (g *revertGuard) branchTip(c worktreeChange, commitOn func(worktreeChange) oid) oid {
 	tip := commitOn(c)
 	if g == nil {
@@ -96,8 +97,8 @@ func (g *revertGuard) branchTip(c worktreeChange, commitOn func(worktreeChange) 
 	}
 }
 
-// userCommitUnder returns the user's latest commit whose content a branch's move replaces or builds on.
-// It is "" if the user has made none during the session, or the branch is not one that they are using.
+// userCommitUnder returns the user's latest commit whose content a move of a branch replaces or builds on.
+// It returns "" if the user has made no such commit during the session, or is not using the branch.
 func (g *revertGuard) userCommitUnder(name string, move refMove) oid {
 	now, head := g.live.ref(name), refValue("ref: "+name)
 	inUse := now == "" || head == refValue(g.workspace.Start.Head) || head == g.live.looseRef(g.worktree+"HEAD")
@@ -112,7 +113,8 @@ func (g *revertGuard) userCommitUnder(name string, move refMove) oid {
 	return g.ifMadeDuringSession(g.lastSharedCommit(now.id(), move.to.id()))
 }
 
-// lastSharedCommit returns the last of the user's commits that the session's tip descends from.
+// lastSharedCommit returns the latest commit in the history of user that the session's tip descends from.
+// It returns "" if the user is still at the commit where the session began.
 func (g *revertGuard) lastSharedCommit(user, tip oid) oid {
 	if user == oid(g.workspace.Start.Commit) {
 		return ""
@@ -120,7 +122,8 @@ func (g *revertGuard) lastSharedCommit(user, tip oid) oid {
 	return g.objects.mergeBase(user, tip)
 }
 
-// ifMadeDuringSession returns "" for a commit that was there when the session began.
+// ifMadeDuringSession returns commit if it was made after the session began. It returns "" if the commit
+// is older, or if its age cannot be told because the user has pruned the starting commit.
 func (g *revertGuard) ifMadeDuringSession(commit oid) oid {
 	start := oid(g.workspace.Start.Commit)
 	if commit == "" || commit == start {

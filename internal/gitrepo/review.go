@@ -15,11 +15,12 @@ type Sides struct {
 	// deleted directory. At any other path, Base and Head may follow Live.
 	Changed []tree.Path
 	// Unknown holds the paths whose base is not known, because the user changed them during a run.
-	// Base has nothing there. The versions, oldest first, are given if the base is surely among them.
+	// Base has nothing at such a path. If the base is certainly one of the versions that were seen, the
+	// path maps to those versions, oldest first.
 	Unknown map[tree.Path][]tree.Node
 	// Live is the real filesystem, or a *tree.Root that stands for it.
 	Base, Head, Live tree.Reader
-	// Session names the branch for commits that cannot land on their own.
+	// Session is the session's name. Commits that cannot land on their own branch go to wouldbe/SESSION.
 	Session string
 	// Scratch is a private directory. It must outlive the Edits, whose content may be in it.
 	Scratch string
@@ -33,9 +34,9 @@ type Sides struct {
 
 // An Entry is one repository's change. Its strings are safe to print.
 type Entry struct {
-	// Summary says what the session did, a line each. A commit is indented below its branch.
+	// Summary says what the session did, with a line for each thing. A commit is indented below its branch.
 	Summary []string
-	// Flags are reasons for care.
+	// Flags are reasons to look closely before committing.
 	Flags []string
 	// TakenBack lists the files in which the session's commits take back lines that the user committed.
 	TakenBack []string

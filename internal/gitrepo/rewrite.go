@@ -15,15 +15,16 @@ type commitRewriter struct {
 	rewritten map[oid]oid
 }
 
-// rewriteCommit stores a commit with some files changed and its parents renamed. Its author, dates and
-// message stay. A signature would no longer hold, and goes.
+// rewriteCommit stores a copy of a commit with some files changed, and with rewritten parents in place of
+// the old ones. The author, dates and message stay. A signature is removed, because it would no longer be
+// valid. If nothing changes, rewriteCommit returns the commit itself.
 func (w *commitRewriter) rewriteCommit(commit oid, files map[string]fileVersion) oid {
 	header, message, _ := strings.Cut(w.objects.runGit("", "cat-file", "commit", string(commit)), "\n\n")
 	var lines []string
 	changed, inSignature, signed := len(files) > 0, false, false
 	for line := range strings.SplitSeq(header, "\n") {
 		key, rest, _ := strings.Cut(line, " ")
-		// A header goes on in the lines that begin with a space.
+		// A header continues in the following lines that begin with a space.
 		inSignature = strings.HasPrefix(key, "gpgsig") || inSignature && key == ""
 		if inSignature {
 			signed = true
@@ -44,10 +45,11 @@ func (w *commitRewriter) rewriteCommit(commit oid, files map[string]fileVersion)
 	return w.writer.store("commit", []byte(strings.Join(lines, "\n")+"\n\n"+message))
 }
 
-// rewrittenID returns the commit that lands in place of one of the session's.
+// rewrittenID returns the commit that lands in place of one of the session's. For a commit that was not
+// rewritten, that is the commit itself.
 func (w *commitRewriter) rewrittenID(commit oid) oid { return cmp.Or(w.rewritten[commit], commit) }
 
-// renameInLog returns a reflog with the commits that land in place of the session's.
+// renameInLog returns the lines of a reflog with each rewritten commit under its new name.
 func (w *commitRewriter) renameInLog(lines []string) []string {
 	if len(w.rewritten) == 0 {
 		return lines

@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// A boundary is a commit that the file "shallow" lists, and that git therefore takes to have no
-// parents. A boundary is needed while a parent is missing. One that is not needed hides history,
-// which the next gc deletes.
+// boundaries is a set of shallow boundaries. A boundary is a commit that the file "shallow" lists, and
+// that git therefore treats as having no parents. A boundary is needed while one of its parents is
+// missing. A boundary that is not needed hides history, which the next gc deletes.
 type boundaries map[oid]bool
 
 func (f objectFormat) parseBoundaries(data []byte) boundaries {
@@ -30,9 +30,9 @@ type shallowMerger struct {
 	report *report
 }
 
-// mergeShallow plans the session's change to the boundaries. One that it removed goes only if the
-// history behind it is whole. Those that it added land here only if all else lands as the session had
-// it. Otherwise addBoundaries picks the ones that are needed.
+// mergeShallow plans the session's change to the boundaries. A boundary that the session removed is
+// removed only if the history behind it is complete. The boundaries that the session added all land if
+// everything else lands as the session had it. Otherwise addBoundaries picks the needed ones later.
 func (m *shallowMerger) mergeShallow() {
 	if !m.changed["shallow"] {
 		return
@@ -53,7 +53,7 @@ func (m *shallowMerger) mergeShallow() {
 	m.planBoundaries(merged)
 }
 
-// plannedBoundaries returns those that the real repository will have once the edits land.
+// plannedBoundaries returns the boundaries that the real repository will have once the edits land.
 func (m *shallowMerger) plannedBoundaries() boundaries {
 	edit, planned := m.edits.byPath[m.Dir.Join("shallow")]
 	if !planned {
@@ -86,9 +86,9 @@ func (m *shallowMerger) addBoundaries(revisions string) {
 	}
 	ends := m.neededBoundaries()
 	maps.Copy(ends, planned)
-	commits, whole := m.objects.commitsWithin(ends, revisions)
-	// Objects that were brought back end at every boundary, whatever else is at hand.
-	if !whole || m.objects.usedFallback {
+	commits, complete := m.objects.commitsWithin(ends, revisions)
+	// The pack that restoreObjects made stops at every known boundary, so all of them may be needed.
+	if !complete || m.objects.usedFallback {
 		ends = all
 		commits, _ = m.objects.commitsWithin(ends, revisions)
 	}
@@ -100,7 +100,7 @@ func (m *shallowMerger) addBoundaries(revisions string) {
 	m.planBoundaries(planned)
 }
 
-// neededBoundaries returns those that the merged repository holds without one of their parents.
+// neededBoundaries returns the boundaries that the merged repository holds without one of their parents.
 func (m *shallowMerger) neededBoundaries() boundaries {
 	parents := m.objects.parentsOf(slices.Collect(maps.Keys(m.objects.allBoundaries())))
 	present := m.objects.parentsOf(slices.Concat(slices.Collect(maps.Values(parents))...))
@@ -113,8 +113,8 @@ func (m *shallowMerger) neededBoundaries() boundaries {
 	return needed
 }
 
-// removeBoundaries takes removed out of merged, if the history that this uncovers is whole, and adds
-// the boundaries at which that history ends.
+// removeBoundaries deletes the boundaries in removed from merged, if the history behind them is complete.
+// It then adds to merged the boundaries at which that history ends.
 func (m *shallowMerger) removeBoundaries(merged boundaries, removed []oid, needed boundaries) {
 	if len(removed) == 0 {
 		return
@@ -125,9 +125,9 @@ func (m *shallowMerger) removeBoundaries(merged boundaries, removed []oid, neede
 		delete(ends, id)
 	}
 	present := slices.Collect(maps.Keys(m.objects.parentsOf(removed)))
-	commits, whole := m.objects.commitsWithin(ends, idLines(present))
-	// After a rescue, the history may be whole only thanks to objects that will not land.
-	if !whole || m.objects.usedFallback {
+	commits, complete := m.objects.commitsWithin(ends, idLines(present))
+	// With the fallback objects, the history may be complete only thanks to objects that will not land.
+	if !complete || m.objects.usedFallback {
 		return
 	}
 	for _, id := range removed {

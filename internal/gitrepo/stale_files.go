@@ -11,16 +11,16 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A staleFile is one that the session committed from a version older than the user's commit.
+// A staleFile is a file that the session committed from a version older than the user's commit.
 type staleFile struct {
 	// user is the version in the user's commit, and base is the content that the session built on.
 	user fileVersion
 	base []byte
-	// baseMode is 0 if nothing was there.
+	// baseMode is the mode of base, or 0 if the file did not exist.
 	baseMode uint32
 }
 
-// staleFiles finds the files in which tip lacks something of the user's commit that the session never saw.
+// staleFiles finds the files in which tip lacks an edit of the user's commit that the session never saw.
 func (g *revertGuard) staleFiles(user, tip oid) map[string]staleFile {
 	edited, changes := g.objects.changesBetween(oid(g.workspace.Start.Commit), user), g.objects.changesBetween(user, tip)
 	files := map[string]WorkFile{}
@@ -61,9 +61,9 @@ func (g *revertGuard) staleInIndex(path string, c fileChange) bool {
 	return base.holds(path, c.after) && sameEntries(base[path], head[path]) && live.holds(path, c.before)
 }
 
-// builtOnOlder reports whether the session's file was built on a version from before the user's commit.
-// A base that is as the file was at the start is one. So is any from which the real file has since gone
-// the way of that commit.
+// builtOnOlder reports whether the session built a file on a version from before the user's commit. That
+// is so if the file's base equals start, the version when the session began. It is also so if the real
+// file has gained the edits of the user's commit since the base was recorded.
 func builtOnOlder(file WorkFile, start, user fileVersion, blobs blobContents) (staleFile, bool) {
 	committed := blobs[user.id]
 	base, baseKnown := asCommitted(file.Base, committed)
@@ -78,7 +78,8 @@ func builtOnOlder(file WorkFile, start, user fileVersion, blobs blobContents) (s
 	return s, asAtStart || liveGainedCommit
 }
 
-// isMissingFrom reports whether a version of the session's lacks something of the user's commit.
+// isMissingFrom reports whether the user's edit is missing, wholly or in part, from v, a version of the
+// session's.
 func (s staleFile) isMissingFrom(v fileVersion, blobs blobContents) bool {
 	if s.user.mode != s.baseMode && v.mode != s.user.mode {
 		return true
@@ -86,7 +87,8 @@ func (s staleFile) isMissingFrom(v fileVersion, blobs blobContents) bool {
 	return !revert.Keeps(s.base, blobs[s.user.id], blobs[v.id])
 }
 
-// asCommitted returns a work-tree file as git would store it, going by the line ends of a stored version.
+// asCommitted returns the content that git would store for a work-tree file. It converts CRLF to LF,
+// unless stored, a committed version of the file, has CRLF too.
 func asCommitted(n tree.Node, stored []byte) (data []byte, ok bool) {
 	if n.Kind != tree.File {
 		return []byte(n.Target), true
@@ -100,9 +102,9 @@ func asCommitted(n tree.Node, stored []byte) (data []byte, ok bool) {
 	return data, err == nil
 }
 
-// restoreUsersEdits returns tip with the user's edits put back into each of the session's commits that left them
-// out unseen. That happens when the session commits just after the user, or writes back a file that it
-// read earlier. Where the edits do not merge, it is a conflict.
+// restoreUsersEdits puts the user's edits back into each of the session's commits that left them out by
+// accident, and returns the new tip and the files concerned. The accident happens when the session commits
+// just after the user, or writes back a file that it read earlier. Edits that do not merge are a conflict.
 func (g *revertGuard) restoreUsersEdits(user, tip oid) (restored oid, stalePaths []string) {
 	stale := g.staleFiles(user, tip)
 	stalePaths = slices.Sorted(maps.Keys(stale))
@@ -121,8 +123,9 @@ func refuseStale(repo *comparison, paths []string) {
 	repo.refuse("the session's commits would take back your commit's changes to %s, which it had not seen", joinNames(paths))
 }
 
-// mendCommits stores the commits after user anew, with the user's edits in their stale files. If those do
-// not merge, it returns the paths and tip as it is.
+// mendCommits rewrites the commits from after user up to tip, with the user's edits merged into the stale
+// files, and returns the new tip. If some files do not merge, it returns the old tip and the paths of
+// those files.
 func (g *revertGuard) mendCommits(user, tip oid, stale map[string]staleFile) (rewritten oid, clashes []string) {
 	if len(stale) == 0 {
 		return tip, nil
@@ -138,7 +141,8 @@ func (g *revertGuard) mendCommits(user, tip oid, stale map[string]staleFile) (re
 	return g.rewriter.rewrittenID(tip), nil
 }
 
-// mendFiles returns the versions that put the user's edits back into one commit's files.
+// mendFiles returns the versions that put the user's edits back into one commit's files, and the paths at
+// which the edits do not merge.
 func (g *revertGuard) mendFiles(files map[string]fileVersion, stale map[string]staleFile) (mended map[string]fileVersion, clashes []string) {
 	var versions []fileVersion
 	for path, s := range stale {
@@ -160,6 +164,7 @@ func (g *revertGuard) mendFiles(files map[string]fileVersion, stale map[string]s
 	return mended, clashes
 }
 
+// mergeStaleFile merges the user's edit into v, the session's version of a stale file.
 func (g *revertGuard) mergeStaleFile(s staleFile, v fileVersion, blobs blobContents) (merged fileVersion, ok bool) {
 	user, session := blobs[s.user.id], blobs[v.id]
 	if v.mode == s.baseMode && bytes.Equal(session, s.base) {
@@ -179,7 +184,7 @@ func (g *revertGuard) mergeStaleFile(s staleFile, v fileVersion, blobs blobConte
 	return fileVersion{v.mode, g.writer.store("blob", content.Bytes())}, true
 }
 
-// moveToRewritten makes the session's checkout and index those of the commit that lands in place of its own.
+// moveToRewritten points c, and the session's index, at the rewritten commit that lands in place of c.to.
 func (g *revertGuard) moveToRewritten(c *worktreeChange) {
 	if g.rewriter.rewrittenID(c.to) == c.to {
 		return

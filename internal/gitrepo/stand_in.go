@@ -8,9 +8,9 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// withoutStandIns takes out of c.staged the hidden files that git staged as empty, and refuses a
-// commit that holds one. The marks of Veil prevent that, but some commands drop them, and they do not
-// reach every index.
+// withoutStandIns removes from c.staged the hidden files that git staged as empty, because the session saw
+// an empty stand-in for each. It refuses a commit that holds such a file. The marks of Veil usually
+// prevent both, but some git commands drop the marks, and not every index gets them.
 func (m *indexMerger) withoutStandIns(c worktreeChange) worktreeChange {
 	if m.Undo || len(c.staged) == 0 {
 		return c
@@ -36,8 +36,9 @@ func (m *indexMerger) withoutStandIns(c worktreeChange) worktreeChange {
 	return c
 }
 
-// isStandIn reports whether git made an empty entry from something other than the file at its path:
-// that file is older than what git saw, is not empty, and was not changed by the session.
+// isStandIn reports whether git made an empty index entry from a stand-in. The evidence is that the file
+// at the entry's path is not empty, is no newer than the file that git saw, and was not changed by the
+// session.
 func (m *indexMerger) isStandIn(worktree string, e indexEntry) bool {
 	top := m.worktreeDir(worktree)
 	if top == "" || !filepath.IsLocal(e.path) {

@@ -15,8 +15,9 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A tempRepo is a repository of our own making, which borrows the objects of others. Git touches
-// the time of a borrowed object when told to write it again, so one that borrows is only read.
+// A tempRepo is a temporary repository with an empty configuration, which can borrow the objects of
+// others. When git is told to write an object that it has borrowed, it updates the time of the borrowed
+// file. So git must only read in a tempRepo that borrows.
 type tempRepo struct {
 	ctx        context.Context
 	dir        tree.Path // holds "git" and an empty work tree, "work"
@@ -33,7 +34,7 @@ func newTempRepo(ctx context.Context, parent string, f objectFormat) (*tempRepo,
 		return nil, err
 	}
 	temp := &tempRepo{ctx: ctx, dir: tree.Path(dir), format: f}
-	// A commit graph may name commits that are gone, which would hide their loss.
+	// Commit graphs are turned off: one may list commits that are gone, and git would not notice their loss.
 	config := "[core]\ncommitGraph = false\nmultiPackIndex = false\nrepositoryFormatVersion = 0\n"
 	if f != formatSHA1 {
 		config += "repositoryFormatVersion = 1\n[extensions]\nobjectFormat = " + string(f) + "\n"
@@ -55,7 +56,8 @@ func (t *tempRepo) write(rel string, data []byte) error {
 	return os.WriteFile(t.path(rel), data, 0o600)
 }
 
-// borrow adds an object directory. It goes by a symlink, which spares quoting its name.
+// borrow makes the objects in another directory readable. The list of alternates names a symlink to the
+// directory, so the directory's name needs no quoting.
 func (t *tempRepo) borrow(objects tree.Path) error {
 	name := "lent" + strconv.Itoa(len(t.alternates))
 	if err := os.Symlink(string(objects), t.path(name)); err != nil {
@@ -125,7 +127,7 @@ func (t *tempRepo) run(input string, args ...string) (string, error) {
 	return runCommand(t.command(args...), strings.NewReader(input))
 }
 
-// A gitError is git's own refusal, as opposed to a failure to start it.
+// A gitError means that git ran and exited with an error, as opposed to a failure to start it.
 type gitError string
 
 func (e gitError) Error() string { return string(e) }
@@ -176,7 +178,8 @@ func (t *tempRepo) listTree(id oid, flags ...string) (map[string]fileVersion, er
 	return files, nil
 }
 
-// expandIndex has git turn a split or sparse index into a plain one. r and gitDir hold its shared part.
+// expandIndex has git turn a split or sparse index into a plain one. The shared part of a split index is
+// read from gitDir in r.
 func (t *tempRepo) expandIndex(data []byte, r tree.Reader, gitDir tree.Path) ([]indexEntry, error) {
 	names, err := r.List(gitDir)
 	if err != nil {
@@ -186,7 +189,7 @@ func (t *tempRepo) expandIndex(data []byte, r tree.Reader, gitDir tree.Path) ([]
 		if _, err := os.Lstat(t.path("git/" + name)); err == nil || !strings.HasPrefix(name, "sharedindex.") {
 			continue
 		}
-		// A copy, because git touches the shared index that it reads.
+		// The shared index is copied, because git updates its time when reading it.
 		n, err := r.Stat(gitDir.Join(name))
 		if err == nil && n.Kind == tree.File {
 			err = t.copy("git/"+name, n)
@@ -207,7 +210,8 @@ func (t *tempRepo) expandIndex(data []byte, r tree.Reader, gitDir tree.Path) ([]
 	return parseIndex(data, t.format)
 }
 
-// tempRepoBorrowing makes its scratch repository in tempDir or, if that is "", in the system's.
+// tempRepoBorrowing makes a temporary repository that borrows the objects of a real one. It is made in
+// tempDir or, if that is "", in the system's temporary directory.
 func tempRepoBorrowing(ctx context.Context, common tree.Path, tempDir string) (*tempRepo, error) {
 	config, err := os.ReadFile(string(common.Join("config")))
 	if err != nil && !tree.Missing(err) {

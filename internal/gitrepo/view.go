@@ -15,13 +15,14 @@ import (
 // million files.
 const maxMetadata = 1 << 30
 
-// A repoView is one version of the repository. Its methods take paths relative to the common directory.
+// A repoView reads one version of the repository: the base, the session's or the real one. Its methods
+// take paths relative to the common directory, and record their errors in the comparison.
 type repoView struct {
 	repo    *comparison
 	tree    tree.Reader
 	packed  map[string]refValue
 	indexes map[string]index
-	// reftableHead is the main worktree's HEAD, once loadTables has read it from a reftable.
+	// reftableHead is the main worktree's HEAD, once loadReftable has read it from a reftable.
 	reftableHead refValue
 }
 
@@ -88,7 +89,7 @@ func (view *repoView) lines(rel string) []string {
 	return lines
 }
 
-// sameAs reports whether two sides are known to hold the same at rel.
+// sameAs reports whether two views are known to have the same content at rel.
 func (view *repoView) sameAs(other *repoView, rel string) bool {
 	a, b := view.stat(rel), other.stat(rel)
 	if a.Unmodified(b.Entry) {
@@ -101,16 +102,17 @@ func (view *repoView) sameAs(other *repoView, rel string) bool {
 	return same
 }
 
+// looseRef returns the value in a ref's own file, or "" if it has none.
 func (view *repoView) looseRef(name string) refValue {
 	if name == "HEAD" && view.reftableHead != "" {
 		return view.reftableHead
 	}
 	if name == "refs/heads" {
-		return "" // with a reftable, this is a file that keeps older programs out
+		return "" // With a reftable, this path is a file that keeps older versions of git out.
 	}
 	content := strings.TrimSpace(string(view.read(name)))
 	if target, ok := strings.CutPrefix(content, "ref:"); ok {
-		if target = strings.TrimSpace(target); target == reftableHeadTarget || validRef(target) {
+		if target = strings.TrimSpace(target); target == invalidBranch || validRef(target) {
 			return refValue("ref: " + target)
 		}
 	} else if content == "" || view.repo.format.valid(content) {
@@ -160,6 +162,7 @@ func (view *repoView) refs() map[string]refValue {
 	return all
 }
 
+// index returns a worktree's index, without the marks that Veil made.
 func (view *repoView) index(worktree string) index {
 	if x, ok := view.indexes[worktree]; ok {
 		return x

@@ -29,9 +29,9 @@ func (w *realWorktrees) isCheckedOut(branch string) bool {
 	return slices.ContainsFunc(w.all(), func(worktree string) bool { return w.usesBranch(worktree, branch) })
 }
 
-// checkedOutElsewhere finds the branches that the session moved or deleted without the worktree that
-// has them checked out. That worktree's index and files would stay behind, and its next commit would
-// take back the move. The result maps each such branch to its worktree.
+// checkedOutElsewhere finds the branches that a worktree is using, and that the session may have moved or
+// deleted from another worktree. The index and files of the first worktree would not move along, so its
+// next commit would undo the move. The result maps each such branch to that worktree.
 func (w *realWorktrees) checkedOutElsewhere(moves map[string]refMove, changes []worktreeChange) map[string]string {
 	if len(moves) == 0 {
 		return nil
@@ -58,15 +58,15 @@ func (w *realWorktrees) checkedOutElsewhere(moves map[string]refMove, changes []
 	return found
 }
 
-// isBare reports whether worktree stands for the HEAD of a bare repository, which has no files.
+// isBare reports whether worktree names the main HEAD of a bare repository, which has no files.
 func (w *realWorktrees) isBare(worktree string) bool {
 	return worktree == "" && slices.ContainsFunc(w.live.lines("config"), func(line string) bool {
 		return strings.EqualFold(strings.Join(strings.Fields(line), ""), "bare=true")
 	})
 }
 
-// movedIn reports whether the session made its move of a branch in the worktree of c, or took that
-// worktree off the branch.
+// movedIn reports whether the session moved a branch while working in the worktree of c, or switched that
+// worktree away from the branch.
 func (w *realWorktrees) movedIn(c worktreeChange, branch string, move refMove) bool {
 	onBranch := refValue("ref: " + branch)
 	if c.head.from == onBranch && c.head.to != onBranch {
@@ -89,8 +89,9 @@ func (w *realWorktrees) movedIn(c worktreeChange, branch string, move refMove) b
 	return c.head.to == onBranch && (leftTraces || len(c.staged) > 0)
 }
 
-// otherUserOf finds a worktree that will still have the branch to which the session switched in c.
-// Git lets only one have it, since a commit in either would move it under the other.
+// otherUserOf finds another worktree that will still be using the branch to which the session switched in
+// c. Git lets only one worktree use a branch, because a commit in either would move the branch under the
+// other.
 func (w *realWorktrees) otherUserOf(c worktreeChange, changes []worktreeChange) (worktree string, found bool) {
 	branch, ok := c.head.to.target()
 	if !ok {
@@ -114,8 +115,8 @@ func (w *realWorktrees) removalLands(c worktreeChange) bool {
 	return c.head.from != "" && c.head.to == "" && !w.filesStay(c.worktree)
 }
 
-// checkNameNotReused refuses a worktree that the session added under the name of one that it had
-// wrongly pruned, since it would replace that one's HEAD and index.
+// checkNameNotReused refuses a worktree that the session added under the name of one that it had wrongly
+// pruned. The new worktree would replace the HEAD and index of the user's.
 func (w *realWorktrees) checkNameNotReused(worktree string) {
 	if !w.changed[worktree+"gitdir"] || !w.existsEverywhere(worktree) {
 		return
