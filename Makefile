@@ -8,7 +8,7 @@ LINTER  ?= $(or $(shell command -v golangci-lint),$(GO) tool -modfile=tools/lint
 export CGO_ENABLED := 0
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || date +%s)
 
-.PHONY: build share install dist demo picture test bench test-stress test-vm test-agents lint clean
+.PHONY: build share install dist demo picture test bench test-stress test-vm test-agents lint api promise clean
 
 build:
 	$(GO) build -ldflags '$(LDFLAGS)' -o bin/wouldbe ./cmd/wouldbe
@@ -51,11 +51,24 @@ test-vm:
 test-agents:
 	test/agents/run
 
-lint:
+lint: api
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
 	$(GO) vet ./...
 	$(GO) vet -tags faults ./...
 	$(LINTER) run --allow-serial-runners ./...
+
+# Fails if a program written for any release would no longer compile, or a constant has changed.
+api:
+	$(GO) -C tools/api test .
+	$(GO) -C tools/api run . check ../.. $(addprefix ../../,$(wildcard testdata/api/*.txt))
+
+# Run `make promise RELEASE=v1.2.0` for each release, and commit the result. It stores the release's Go
+# declarations beside the earlier ones, and adds its new JSON keys, verbs and flags to their lists.
+promise: api
+	@test -n '$(RELEASE)' || { echo 'name the release: make promise RELEASE=v1.2.0' >&2; exit 2; }
+	CI=true $(GO) test ./cmd/wouldbe -run '^TestSurfaceJSON$$' -promise
+	$(GO) test ./cmd/wouldbe -run '^TestSurface$$' -promise
+	$(GO) -C tools/api run . write ../.. '../../testdata/api/$(RELEASE).txt'
 
 clean:
 	rm -rf bin dist
