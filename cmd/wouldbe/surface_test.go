@@ -5,10 +5,8 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -17,7 +15,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-var promise = flag.Bool("promise", false, "add what is new to testdata/surface.txt")
+var promise = flag.Bool("promise", false, "add what is new to testdata/surface.txt and testdata/json/keys.txt")
 
 // TestSurface fails when a verb, flag, JSON key or exported name that was released has gone.
 func TestSurface(t *testing.T) {
@@ -29,7 +27,7 @@ func TestSurface(t *testing.T) {
 	for _, pkg := range []string{"diff", "overlay", "session", "snapshot", "tree", "tui"} {
 		have = append(have, packageSurface(t, pkg)...)
 	}
-	have = append(have, declaredJSONKeys(t)...)
+	have = append(have, jsonKeyNames(t)...)
 	data, err := os.ReadFile(golden)
 	if err != nil {
 		t.Fatal(err)
@@ -120,23 +118,11 @@ func receiver(f *ast.FuncDecl) (name []string) {
 	return name
 }
 
-// declaredJSONKeys lists the keys in the struct tags of the command and of the internal packages.
-func declaredJSONKeys(t *testing.T) (lines []string) {
-	tag := regexp.MustCompile("`json:\"(\\w+)")
-	for _, dir := range []string{"../../cmd", "../../internal"} {
-		err := filepath.WalkDir(dir, func(name string, _ fs.DirEntry, err error) error {
-			if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
-				return err
-			}
-			source, err := os.ReadFile(name)
-			for _, match := range tag.FindAllSubmatch(source, -1) {
-				lines = append(lines, "json "+string(match[1]))
-			}
-			return err
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
+// jsonKeyNames lists the bare names of the keys that TestSurfaceJSON finds in the verbs' output.
+func jsonKeyNames(t *testing.T) (lines []string) {
+	for key := range readJSONKeys(t) {
+		name := key[strings.LastIndexAny(key, " .")+1:]
+		lines = append(lines, "json "+strings.TrimSuffix(name, "[]"))
 	}
 	return lines
 }
