@@ -68,6 +68,12 @@ func (f *changeFinder) refMoves() map[string]refMove {
 	return moves
 }
 
+// isSessionBranch reports whether name may be a branch that Follower.Stay made for the session, and the
+// user has no branch of that name.
+func (f *changeFinder) isSessionBranch(name string) bool {
+	return strings.HasPrefix(name, branchPrefix+"wouldbe") && f.live.ref(name) == "" && !f.Undo
+}
+
 // packedValueIsHidden reports whether the session reads a ref from a loose file that it did not change, so
 // that the ref's value in packed-refs has no effect. A loose file that only shows through from the real
 // repository does not usually count, because the user wrote it after the session packed its refs.

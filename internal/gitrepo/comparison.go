@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
-	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -142,21 +141,9 @@ func (c *comparison) showsThrough(rel string) bool {
 	return head.Kind == live.Kind && head.Dev == live.Dev && head.Ino == live.Ino
 }
 
-// refShowsThrough reports whether the session reads a ref from the real loose file or the real
-// packed-refs.
-func (c *comparison) refShowsThrough(name string) bool {
-	return c.showsThrough(name) && (c.live.stat(name).Exists() || c.showsThrough("packed-refs"))
-}
-
 // sessionRepacked reports whether the session removed object files, as a gc does.
 func (c *comparison) sessionRepacked() bool {
 	return slices.ContainsFunc(c.byClass[gitObject], func(rel string) bool { return isObjectFile(rel) && !c.head.stat(rel).Exists() })
-}
-
-// isSessionBranch reports whether name may be a branch that Follower.Stay made for the session, and the
-// user has no branch of that name.
-func (c *comparison) isSessionBranch(name string) bool {
-	return strings.HasPrefix(name, branchPrefix+"wouldbe") && c.live.ref(name) == "" && !c.Undo
 }
 
 // pinnedFile returns what Pin has kept at rel.

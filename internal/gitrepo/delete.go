@@ -25,7 +25,7 @@ func (d *deleter) deleteAll(dir, what string) {
 		if !n.IsDir() && d.holdsUsersWork(rel, nothingStaged) {
 			d.refuse("this would delete the %s, and you have changed it since (%s)", what, rel)
 		}
-		d.edits.byPath[p] = tree.Edit{Path: p, Old: n}
+		d.edits.removeExactly(p, n)
 	}
 	if n := d.live.stat(dir); n.IsDir() {
 		visit(dir, n)
@@ -60,7 +60,7 @@ func (d *deleter) removeEmptyModuleDirs() {
 		d.fail(err)
 		old, err := d.Live.Stat(p)
 		if d.fail(err); len(names) == 1 && !kept.Exists() {
-			d.edits.byPath[p] = tree.Edit{Path: p, Old: old}
+			d.edits.removeExactly(p, old)
 		}
 	}
 }

@@ -33,7 +33,7 @@ func (ep *editPlan) put(rel string, n tree.Node) {
 	ep.byPath[p] = tree.Edit{Path: p, Old: old, New: n}
 	if old.IsDir() {
 		ep.live.walk(rel, func(below string, old tree.Node) {
-			ep.byPath[ep.Dir.Join(below)] = tree.Edit{Path: ep.Dir.Join(below), Old: old}
+			ep.removeExactly(ep.Dir.Join(below), old)
 		})
 	}
 }
@@ -81,6 +81,18 @@ func (ep *editPlan) removeFile(rel string) {
 	}
 }
 
+// removeExactly plans the removal of the one file or directory at p, an absolute path, which is old now.
+// Unlike put, it leaves whatever is below p to the caller.
+func (ep *editPlan) removeExactly(p tree.Path, old tree.Node) {
+	ep.byPath[p] = tree.Edit{Path: p, Old: old}
+}
+
+// isPlannedOrReal reports whether rel has a planned edit, or exists in the real repository.
+func (ep *editPlan) isPlannedOrReal(rel string) bool {
+	_, planned := ep.byPath[ep.Dir.Join(rel)]
+	return planned || ep.live.stat(rel).Exists()
+}
+
 // lock plans that git's lock file for rel is held while the edits are applied.
 func (ep *editPlan) lock(rel string) { ep.locks[ep.Dir.Join(rel+".lock")] = true }
 
@@ -125,7 +137,7 @@ func (ep *editPlan) removeIfEmptied(rel string) {
 		}
 	}
 	if old := ep.live.stat(rel); old.IsDir() {
-		ep.byPath[dir] = tree.Edit{Path: dir, Old: old}
+		ep.removeExactly(dir, old)
 	}
 }
 

@@ -117,7 +117,7 @@ func (l *lfsStore) addNewObjects() {
 // during the session. revisions is the input for rev-list that selects the new commits.
 func (l *lfsStore) restorePruned(revisions string) {
 	for _, id := range l.pointersIn(revisions) {
-		if _, planned := l.edits.byPath[l.Dir.Join(id.path())]; planned || l.live.stat(id.path()).Exists() {
+		if l.edits.isPlannedOrReal(id.path()) {
 			continue
 		}
 		// An object that cannot be found was never fetched, which is usual with LFS.
@@ -173,7 +173,7 @@ func (l *lfsStore) storeFile(n tree.Node) oid {
 		}
 	}
 	id := l.hash(n)
-	if _, planned := l.edits.byPath[l.Dir.Join(id.path())]; !planned && !l.live.stat(id.path()).Exists() {
+	if !l.edits.isPlannedOrReal(id.path()) {
 		like := l.edits.newFile()
 		n.Perm, n.UID, n.GID, n.Xattrs = like.Perm, like.UID, like.GID, ""
 		l.edits.put(id.path(), n)

@@ -23,7 +23,7 @@ type objectWriter struct {
 func (w *objectWriter) store(kind string, content []byte) oid {
 	id := w.format.nameOf(kind, content)
 	rel := "objects/" + string(id[:2]+"/"+id[2:])
-	if _, planned := w.edits.byPath[w.Dir.Join(rel)]; planned || w.live.stat(rel).Exists() || w.objects.openRepo() == nil {
+	if w.edits.isPlannedOrReal(rel) || w.objects.openRepo() == nil {
 		return id
 	}
 	var packed bytes.Buffer

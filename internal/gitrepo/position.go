@@ -114,13 +114,19 @@ func SessionPosition(ctx context.Context, sides Sides, gitDir tree.Path, followe
 	if !repo.showsThrough(name) {
 		p.Head = string(repo.head.looseRef(name))
 	}
-	if branch, attached := p.branch(); !attached || p.Head != followed.Head || !repo.refShowsThrough(branch) {
+	if branch, attached := p.branch(); !attached || p.Head != followed.Head || !refShowsThrough(repo, branch) {
 		p.Commit = string(resolveRef(refValue(p.Head), repo.head.ref))
 	}
 	if repo.err != nil {
 		return followed
 	}
 	return p
+}
+
+// refShowsThrough reports whether the session reads a ref from the real loose file or the real
+// packed-refs.
+func refShowsThrough(repo *comparison, name string) bool {
+	return repo.showsThrough(name) && (repo.live.stat(name).Exists() || repo.showsThrough("packed-refs"))
 }
 
 // Busy reports whether a git command is under way in a work tree, either the user's or one in the session

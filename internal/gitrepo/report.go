@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/text"
@@ -17,6 +18,13 @@ func (r *report) summarize(format string, args ...any) { appendLine(&r.summary, 
 func (r *report) flag(format string, args ...any) { appendLine(&r.flags, format, args) }
 
 func (r *report) note(format string, args ...any) { appendLine(&r.notes, format, args) }
+
+// addTakenBack records a file in which the session's commits take back lines that the user committed.
+func (r *report) addTakenBack(path string) {
+	if !slices.Contains(r.takenBack, path) {
+		r.takenBack = append(r.takenBack, path)
+	}
+}
 
 // isEmpty reports whether there is nothing to show. Notes do not count.
 func (r *report) isEmpty() bool { return len(r.summary) == 0 && len(r.flags) == 0 }

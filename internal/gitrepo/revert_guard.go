@@ -156,8 +156,8 @@ func (g *revertGuard) flagTakenBack(user, tip oid) {
 	blobs := g.objects.readBlobs(versions)
 	for _, path := range slices.Sorted(maps.Keys(changes)) {
 		c := changes[path]
-		if revert.Any(blobs[edited[path].before.id], blobs[c.before.id], blobs[c.after.id]) && !slices.Contains(g.report.takenBack, path) {
-			g.report.takenBack = append(g.report.takenBack, path)
+		if revert.Any(blobs[edited[path].before.id], blobs[c.before.id], blobs[c.after.id]) {
+			g.report.addTakenBack(path)
 		}
 	}
 }

@@ -15,10 +15,16 @@ type commitRewriter struct {
 	rewritten map[oid]oid
 }
 
-// rewriteCommit stores a copy of a commit with some files changed, and with rewritten parents in place of
+// rewrite makes a copy of commit, with some files changed, land in its place. Rewrite parents before
+// their children.
+func (w *commitRewriter) rewrite(commit oid, files map[string]fileVersion) {
+	w.rewritten[commit] = w.storeCopy(commit, files)
+}
+
+// storeCopy stores a copy of a commit with some files changed, and with rewritten parents in place of
 // the old ones. The author, dates and message stay. A signature is removed, because it would no longer be
-// valid. If nothing changes, rewriteCommit returns the commit itself.
-func (w *commitRewriter) rewriteCommit(commit oid, files map[string]fileVersion) oid {
+// valid. If nothing changes, storeCopy returns the commit itself.
+func (w *commitRewriter) storeCopy(commit oid, files map[string]fileVersion) oid {
 	header, message, _ := strings.Cut(w.objects.runGit("", "cat-file", "commit", string(commit)), "\n\n")
 	var lines []string
 	changed, inSignature, signed := len(files) > 0, false, false

@@ -136,7 +136,7 @@ func (g *revertGuard) mendCommits(user, tip oid, stale map[string]staleFile) (re
 		if len(clashes) > 0 || g.err != nil {
 			return tip, clashes
 		}
-		g.rewriter.rewritten[commit] = g.rewriter.rewriteCommit(commit, mended)
+		g.rewriter.rewrite(commit, mended)
 	}
 	return g.rewriter.rewrittenID(tip), nil
 }
