@@ -225,7 +225,7 @@ func (r *repos) workspaceOf(ctx context.Context, dir tree.Path) *gitrepo.Workspa
 		return nil
 	}
 	worktree, _, _ := gitrepo.Discover(string(s.w.root))
-	w := &gitrepo.Workspace{GitDir: s.w.gitDirs[0]}
+	w := &gitrepo.Workspace{GitDir: s.w.gitDirs[0], Created: time.Unix(0, s.meta.Created)}
 	w.Start, w.Followed = s.meta.positions(ctx, s.w.gitDirs)
 	w.File = func(path string) (gitrepo.WorkFile, bool) {
 		p := worktree.Join(path)

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/revert"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -16,6 +17,8 @@ type Workspace struct {
 	// Start is the user's position when the session was made, and Followed the last one that the
 	// session's files were brought up to.
 	Start, Followed Position
+	// Created is when the session was made.
+	Created time.Time
 	// File describes a path, relative to the work tree. It returns false unless the session has changed that file.
 	File func(path string) (WorkFile, bool)
 }
@@ -51,21 +54,31 @@ func (g *revertGuard) keepUsersCommits(moves map[string]refMove, changes []workt
 	own := slices.IndexFunc(changes, func(c worktreeChange) bool { return c.worktree == g.worktree })
 	current := g.head.looseRef(g.worktree + "HEAD")
 	for _, name := range sortedNames(moves) {
-		move := moves[name]
-		user := g.userCommitUnder(name, move)
-		if user == "" {
-			continue
-		}
-		if own >= 0 && current == refValue("ref: "+name) && g.objects.isInHistory(move.to.id(), user) {
-			var restored oid
-			restored, stalePaths = g.restoreUsersEdits(user, move.to.id())
-			move.to = refValue(restored)
+		isCheckedOut := own >= 0 && current == refValue("ref: "+name)
+		if move := moves[name]; isCheckedOut && move.to.id() != "" {
+			stalePaths = g.mendMove(name, &move)
 			moves[name] = move
 			g.moveToRewritten(&changes[own])
 		}
-		g.flagTakenBack(user, move.to.id())
+		if user := g.userCommitUnder(name, moves[name]); user != "" {
+			g.flagTakenBack(user, moves[name].to.id())
+		}
 	}
 	return stalePaths
+}
+
+// mendMove takes the accidental reverts out of the commits of the session's own branch. It returns the
+// files that they were in.
+func (g *revertGuard) mendMove(name string, move *refMove) []string {
+	tip, fromOtherBranches := g.withoutOtherBranches(move.to.id())
+	move.to = refValue(tip)
+	user := g.userCommitUnder(name, *move)
+	if user == "" || !g.objects.isInHistory(tip, user) {
+		return fromOtherBranches
+	}
+	tip, stale := g.restoreUsersEdits(user, tip)
+	move.to = refValue(tip)
+	return append(fromOtherBranches, stale...)
 }
 
 // branchTip returns the commit for a new branch. commitOn makes that commit from the session's work. If
@@ -80,6 +93,9 @@ func (g *revertGuard) branchTip(c worktreeChange, commitOn func(worktreeChange) 
 		olderParents = []oid{oid(g.workspace.Followed.Commit), oid(g.workspace.Start.Commit)}
 	}
 	for {
+		if tip != "" {
+			tip, _ = g.withoutOtherBranches(tip)
+		}
 		user := g.ifMadeDuringSession(g.lastSharedCommit(g.userCommit, tip))
 		if user == "" {
 			return tip

@@ -1,7 +1,6 @@
 package gitrepo
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
@@ -53,7 +52,13 @@ func (w *commitRewriter) storeCopy(commit oid, files map[string]fileVersion) oid
 
 // rewrittenID returns the commit that lands in place of one of the session's. For a commit that was not
 // rewritten, that is the commit itself.
-func (w *commitRewriter) rewrittenID(commit oid) oid { return cmp.Or(w.rewritten[commit], commit) }
+func (w *commitRewriter) rewrittenID(commit oid) oid {
+	// A copy may have been rewritten in its turn.
+	for next := w.rewritten[commit]; next != "" && next != commit; next = w.rewritten[commit] {
+		commit = next
+	}
+	return commit
+}
 
 // renameInLog returns the lines of a reflog with each rewritten commit under its new name.
 func (w *commitRewriter) renameInLog(lines []string) []string {

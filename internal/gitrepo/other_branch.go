@@ -1,0 +1,110 @@
+package gitrepo
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/internal/revert"
+)
+
+// maxCheckoutsSearched bounds how many of the user's latest switches are compared with a session's commits.
+const maxCheckoutsSearched = 20
+
+// withoutOtherBranches returns tip without what the session committed of the user's other branches.
+// When the user switches and the session's HEAD does not follow, the files that the session has not
+// written show the other branch. `git commit -a` would record those as a revert of the session's own branch.
+func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []string) {
+	switchedTo := g.commitsSwitchedTo()
+	if len(switchedTo) == 0 {
+		return tip, nil
+	}
+	parent := g.parentOfOwnCommits(tip, switchedTo)
+	if parent == "" {
+		return tip, nil
+	}
+	stale := map[string]staleFile{}
+	for _, other := range switchedTo {
+		isAhead := g.objects.isInHistory(other, parent)
+		wasMerged := g.objects.isInHistory(tip, other) && !g.objects.isInHistory(parent, other)
+		if !isAhead && !wasMerged {
+			maps.Copy(stale, g.filesFromOtherBranch(parent, other, tip))
+		}
+	}
+	stalePaths = slices.Sorted(maps.Keys(stale))
+	mended, clashes := g.mendCommits(parent, tip, stale)
+	if len(clashes) > 0 {
+		g.refuse("the session's commits hold %s as it is on a branch that you switched to, which would revert your commits", joinNames(clashes))
+	} else if mended != tip {
+		g.report.note("the session's commits had taken in %s from a branch that you switched to, so they land without that, as %s",
+			joinNames(stalePaths), mended.short())
+	}
+	return mended, stalePaths
+}
+
+// commitsSwitchedTo lists the commits that the user has switched or reset to since the session was made,
+// the latest last. The one that is checked out now counts, in case git keeps no log.
+func (g *revertGuard) commitsSwitchedTo() []oid {
+	var commits []oid
+	if g.userCommit != "" && g.userCommit != oid(g.workspace.Start.Commit) {
+		commits = append(commits, g.userCommit)
+	}
+	for _, line := range slices.Backward(g.live.lines(g.worktree + "logs/HEAD")) {
+		if logTime(line) < g.workspace.Created.Unix() || len(commits) == maxCheckoutsSearched {
+			break
+		}
+		from, to := g.format.parseLogEntry(line)
+		action, _, _ := strings.Cut(logMessage(line), ": ")
+		isSwitch := from != to && (action == "checkout" || action == "reset")
+		if isSwitch && !slices.Contains(commits, to) && g.objects.hasCommit(to) {
+			commits = append(commits, to)
+		}
+	}
+	slices.Reverse(commits)
+	return commits
+}
+
+// parentOfOwnCommits returns the commit on which the session made the first of tip's commits that the
+// user does not have, or "" if there is none.
+func (g *revertGuard) parentOfOwnCommits(tip oid, switchedTo []oid) oid {
+	known := slices.Concat(g.objects.realTips(), switchedTo)
+	if start := oid(g.workspace.Start.Commit); start != "" {
+		known = append(known, start)
+	}
+	out := g.objects.runGit(revisionInput(tip, known), "rev-list", "--first-parent", "--reverse", "--parents", "--ignore-missing", "--stdin")
+	oldest, _, _ := strings.Cut(out, "\n")
+	if ids := strings.Fields(oldest); len(ids) > 1 {
+		return oid(ids[1])
+	}
+	return ""
+}
+
+// filesFromOtherBranch finds the files in which tip differs from parent because the commit other was
+// checked out in the work tree. The session either never wrote such a file, or edited that version of it.
+func (g *revertGuard) filesFromOtherBranch(parent, other, tip oid) map[string]staleFile {
+	shown, committed := g.objects.changesBetween(parent, other), g.objects.changesBetween(parent, tip)
+	var versions []fileVersion
+	for path, c := range shown {
+		if own, both := committed[path]; both {
+			versions = append(versions, c.before, c.after, own.after)
+		} else {
+			delete(shown, path)
+		}
+	}
+	blobs := g.objects.readBlobs(versions)
+	stale := map[string]staleFile{}
+	for path, c := range shown {
+		otherContent, own := blobs[c.after.id], committed[path].after
+		isStale := own == c.after
+		if file, written := g.workspace.File(path); written {
+			base, known := asCommitted(file.Base, otherContent)
+			builtOnOther := known && !file.Unknown && bytes.Equal(base, otherContent)
+			isStale = builtOnOther && revert.Keeps(blobs[c.before.id], otherContent, blobs[own.id])
+		}
+		if isStale {
+			stale[path] = staleFile{c.before, otherContent, c.after.mode}
+		}
+	}
+	return stale
+}
