@@ -69,3 +69,18 @@ func TestBaseComesFromEvidence(t *testing.T) {
 		}
 	}
 }
+
+// The watcher logs a read some time after it happens, and a commit or a refresh may look in between.
+func TestVersionIsUnreadOnlyOnceTheLogHasAllItsReads(t *testing.T) {
+	h := OpenHistory(testenv.Dir(t), nil)
+	use := func(i int) Use { return h.seen["/a"][i].use() }
+	h.take(sighting{Path: "/a"})
+	h.take(sighting{Path: "/a", Use: unreadSoFar})
+	if use(0) != UseUnknown {
+		t.Error("the latest save counts as unread before the session's write is logged")
+	}
+	h.take(sighting{Path: "/a"})
+	if use(0) != Unread {
+		t.Error("a save that was replaced unread does not count as unread")
+	}
+}

@@ -28,7 +28,7 @@ func (c *capture) fromHistory(t *snapshot.Touch, now blob.Version) (*Record, err
 	shown := shownBefore(seen, t.Head.Btime)
 	r := &Record{Path: t.Path, Unsure: first.Late && !first.Version.Entry.IsDir()}
 	for i, s := range shown {
-		use := s.use(t.Head.Btime)
+		use := s.use()
 		if i > 0 && i < len(shown)-recentVersions && use == Unread {
 			continue
 		}
@@ -78,17 +78,13 @@ func (c *capture) updateUses() error {
 	return c.Set(updated)
 }
 
-// usesAfter returns the record's Uses with what the sightings say of each version. A use that was not
-// known stays so unless there was a read: the watch may have come too late.
+// usesAfter returns the record's Uses with what the sightings say of each version.
 func (r Record) usesAfter(seen []sighting) []Use {
 	uses := slices.Clone(r.Uses)
-	for i, known := range uses {
+	for i := range uses {
 		at := slices.IndexFunc(seen, func(s sighting) bool { return s.Version.Entry.Unmodified(r.Versions[i].Entry) })
-		if at < 0 {
-			continue
-		}
-		if reported := seen[at].Use; reported == Read || reported == Unread && known == Read {
-			uses[i] = reported
+		if at >= 0 && seen[at].use() != UseUnknown {
+			uses[i] = seen[at].use()
 		}
 	}
 	return uses

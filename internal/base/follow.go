@@ -97,16 +97,18 @@ func (s *watcher) noteSessionEvent(r *round, e event) {
 	if use == UseUnknown {
 		return
 	}
-	if _, pending := r.saved[p]; pending {
-		r.saved[p] = use
-	} else {
+	if earlier, pending := r.saved[p]; !pending {
 		s.noteUse(p, use)
+	} else if use != Unread || earlier != Read {
+		r.saved[p] = use
 	}
 }
 
 // noteUse logs the session's use of the user's latest save of a file, if there was one in this run.
 func (s *watcher) noteUse(p tree.Path, use Use) {
-	if logged, saved := s.uses[p]; saved && logged != use {
+	logged, saved := s.uses[p]
+	provesNothing := use == Unread && logged != unreadSoFar
+	if saved && logged != use && !provesNothing {
 		s.uses[p] = use
 		s.batch = append(s.batch, sighting{Path: p, Use: use})
 	}
@@ -161,7 +163,7 @@ func (s *watcher) seeSaves(ctx context.Context, r *round) (mustShow bool, err er
 	return mustShow, nil
 }
 
-// watchFresh notes the new versions as unread. It renews the watches first, because a directory that the
+// watchFresh notes the new versions as not read so far. It renews the watches first, because a directory that the
 // user has made or replaced is in the session's view only now.
 func (s *watcher) watchFresh() {
 	fresh := slices.DeleteFunc(s.fresh, func(p tree.Path) bool { return s.untracked[p] || s.LowPriority(p.Dir()) })
@@ -172,8 +174,8 @@ func (s *watcher) watchFresh() {
 	s.reads.watch(slices.Collect(maps.Keys(dirs)))
 	for _, p := range fresh {
 		s.uses[p] = UseUnknown
-		if note, ok := s.reads.unread(p, s.last[p]); ok {
-			s.uses[p], s.batch = Unread, append(s.batch, note)
+		if s.reads.watchedInTime(p, s.last[p]) {
+			s.noteUse(p, unreadSoFar)
 		}
 	}
 	s.fresh = nil

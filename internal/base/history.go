@@ -24,8 +24,6 @@ type sighting struct {
 	Untracked bool
 	// Use, unless it is UseUnknown, makes this a note on the version that was sighted last at the path.
 	Use Use
-	// WatchedSince, with Unread, is the time from which the session's reads were reported.
-	WatchedSince int64
 	// ReadsLost, with no path, means that some of the session's reads so far went unreported.
 	ReadsLost bool
 }
@@ -41,6 +39,9 @@ const (
 	Unread
 	// Read means that the session read it or moved it.
 	Read
+	// unreadSoFar means that no read has been logged yet. It becomes Unread once the session's write or the
+	// user's next save is logged, because the log then has all the reads that came before.
+	unreadSoFar
 )
 
 var historyFormat = store.Format[[]sighting]{Name: "history", Version: 1}
@@ -114,26 +115,28 @@ func (h *History) take(s sighting) {
 	case s.ReadsLost:
 		for _, versions := range h.seen {
 			for i := range versions {
-				if versions[i].Use == Unread {
+				if versions[i].Use != Read {
 					versions[i].Use = UseUnknown
 				}
 			}
 		}
 	case s.Use != UseUnknown:
 		if last := len(earlier) - 1; last >= 0 {
-			earlier[last].Use, earlier[last].WatchedSince = s.Use, s.WatchedSince
+			earlier[last].Use = s.Use
 		}
 	case s.Listed && earlier != nil:
 		earlier[0].Listed = earlier[0].Version.Entry.SameInode(s.Version.Entry)
 	default:
+		if last := len(earlier) - 1; last >= 0 && earlier[last].Use == unreadSoFar {
+			earlier[last].Use = Unread
+		}
 		h.seen[s.Path] = append(earlier, s)
 	}
 }
 
-// use says whether the session read a version before it wrote its own file, which was born at a time
-// that is 0 if it is not known.
-func (s sighting) use(born int64) Use {
-	if s.Use == Unread && born != 0 && born < s.WatchedSince {
+// use says whether the session read the version, as far as the log can tell yet.
+func (s sighting) use() Use {
+	if s.Use == unreadSoFar {
 		return UseUnknown
 	}
 	return s.Use

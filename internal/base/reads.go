@@ -83,15 +83,15 @@ func (r *sessionReads) watchIn(view *tree.Root, p tree.Path) (watchID, error) {
 	return r.queue.watch("/proc/self/fd/"+strconv.Itoa(dir.FD()), readEvents|writeEvents|unix.IN_MASK_ADD)
 }
 
-// unread returns the note that the session has not yet read the version just saved at p. It is false
-// if the session may have read it before the watch was added.
-func (r *sessionReads) unread(p tree.Path, saved tree.Entry) (sighting, bool) {
+// watchedInTime reports whether the session can hardly have read the version just saved at p before its
+// directory was watched.
+func (r *sessionReads) watchedInTime(p tree.Path, saved tree.Entry) bool {
 	w, watched := r.watches[p.Dir()]
-	inTime := w.since < saved.Ctime+int64(maxWatchDelay)
-	return sighting{Path: p, Use: Unread, WatchedSince: w.since}, watched && inTime
+	return watched && w.since < saved.Ctime+int64(maxWatchDelay)
 }
 
 // take returns what an event in the session says about the real version at a path, or UseUnknown.
+// Unread stands for a write, which counts only if no read came first.
 func (r *sessionReads) take(e event) (tree.Path, Use) {
 	dir, ours := r.dirs[e.watch]
 	if !ours || e.name == "" || e.is(unix.IN_ISDIR) {
@@ -104,9 +104,12 @@ func (r *sessionReads) take(e event) (tree.Path, Use) {
 	case e.is(unix.IN_MOVED_TO) && e.cookie == r.ownRename:
 		// The user's edits have just been merged into the session's file.
 		delete(r.written, p)
+		return p, unreadSoFar
+	case e.is(writeEvents):
+		if len(r.written) < maxEntries {
+			r.written[p] = true
+		}
 		return p, Unread
-	case e.is(writeEvents) && len(r.written) < maxEntries:
-		r.written[p] = true
 	case e.is(readEvents) && !r.written[p]:
 		return p, Read
 	}
