@@ -25,6 +25,9 @@ func used(t *testing.T, at site) (w *world, start testenv.Picture, paths []strin
 	start = w.files()
 	w.do("checkpoint", "commit part", "gc")
 	must(t, filepath.WalkDir(w.state, func(path string, d fs.DirEntry, err error) error {
+		if d.Name() == "reserve" {
+			return fs.SkipDir // its files are never read
+		}
 		// A layer's files are the command's own, and nothing tells their damage from its edits.
 		if slices.Contains([]string{"upper", "work", "head", "base"}, d.Name()) {
 			paths = append(paths, path)

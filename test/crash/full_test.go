@@ -87,6 +87,7 @@ func TestGCMakesRoomOnAFullDisk(t *testing.T) {
 		w.run("s", "echo 1 >one")
 		w.run("big", bulk)
 		w.do("commit -s big", "undo", "commit -s big")
+		must(t, testenv.Remove(w.state+"/reserve")) // or else the commit would fit
 		disk.leave(t, unit, 0)
 		if err := w.try("commit"); !errors.Is(err, unix.ENOSPC) {
 			t.Fatalf("%s: got %v, want a full disk", unit, err)
