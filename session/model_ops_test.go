@@ -3,10 +3,8 @@ package session_test
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/gob"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -206,8 +204,8 @@ func develop(p testenv.Picture, top string) (err error) {
 	return err
 }
 
-// puppetArg makes the test binary the command of a session.
-const puppetArg = "model-puppet"
+// opRole makes the test binary a puppet that does ops.
+const opRole = "model-ops"
 
 // A reply is what the puppet sees once it has done an op.
 type reply struct {
@@ -217,26 +215,14 @@ type reply struct {
 	Unreadable string
 }
 
-// servePuppet does the ops that come on stdin. One with no verb only looks.
-func servePuppet(top string) error {
-	in, out := gob.NewDecoder(os.Stdin), gob.NewEncoder(os.Stdout)
-	for {
-		var o op
-		var r reply
-		err := in.Decode(&o)
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if o.Verb != "" {
-			r.Refusal = fmt.Sprint(o.apply(top))
-		}
-		if r.View, err = testenv.Photograph(top); err != nil {
-			r.Unreadable = err.Error()
-		}
-		if err := out.Encode(r); err != nil {
-			return err
-		}
+// obeyOp does an op and looks at the tree. An op with no verb only looks.
+func obeyOp(top string, o op) (r reply) {
+	if o.Verb != "" {
+		r.Refusal = fmt.Sprint(o.apply(top))
 	}
+	var err error
+	if r.View, err = testenv.Photograph(top); err != nil {
+		r.Unreadable = err.Error()
+	}
+	return r
 }

@@ -2,7 +2,6 @@ package session_test
 
 import (
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"maps"
@@ -254,52 +253,21 @@ func (m *model) leadsTo(from, listed, to testenv.Picture, what string) {
 	m.same(got, to, what)
 }
 
-// A puppet is a running command that does what it is told.
-type puppet struct {
-	began    time.Time
-	orders   *os.File
-	encoder  *gob.Encoder
-	decoder  *gob.Decoder
-	finished chan error
-}
-
 func (m *model) start(a *actor) {
-	self, err := os.Executable()
+	var err error
+	a.puppet, err = startPuppet(m.ctx, m.w, a.name, opRole)
 	m.must(err)
-	stdin, orders, err := os.Pipe()
-	m.must(err)
-	replies, stdout, err := os.Pipe()
-	m.must(err)
-	s, err := m.w.Session(a.name)
-	m.must(err)
-	p := &puppet{time.Now(), orders, gob.NewEncoder(orders), gob.NewDecoder(replies), make(chan error, 1)}
-	go func() {
-		defer replies.Close()
-		exit, err := s.Run(m.ctx, session.Command{Args: []string{self, puppetArg, m.root}, Stdin: stdin, Stdout: stdout, Stderr: os.Stderr})
-		if closeErr := s.Close(); err == nil && (closeErr != nil || exit.Status != 0) {
-			err = fmt.Errorf("the command exited %d: %w", exit.Status, closeErr)
-		}
-		stdin.Close()
-		stdout.Close()
-		p.finished <- err
-	}()
-	a.puppet = p
 }
 
 func (m *model) stop(a *actor) {
 	if p := a.puppet; p != nil {
 		a.puppet = nil
-		p.orders.Close()
-		m.must(<-p.finished)
+		m.must(p.stop())
 	}
 }
 
 func (m *model) order(a *actor, o op) (r reply) {
-	err := a.puppet.encoder.Encode(o)
-	if err == nil {
-		err = a.puppet.decoder.Decode(&r)
-	}
-	if err != nil {
+	if err := a.puppet.ask(o, &r); err != nil {
 		m.stop(a)
 		m.must(err)
 	}

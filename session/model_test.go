@@ -2,7 +2,6 @@ package session_test
 
 import (
 	"flag"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -18,12 +17,13 @@ import (
 func TestMain(m *testing.M) {
 	session.Init()
 	unix.Umask(0o022)
-	if len(os.Args) == 3 && os.Args[1] == puppetArg {
-		if err := servePuppet(os.Args[2]); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			os.Exit(1)
+	if len(os.Args) == 3 {
+		switch top := os.Args[2]; os.Args[1] {
+		case opRole:
+			servePuppet(func(o op) reply { return obeyOp(top, o) })
+		case taskRole:
+			servePuppet((&worker{top: top}).do)
 		}
-		return
 	}
 	testenv.DefaultSignals()
 	testenv.OwnMounts()

@@ -1,0 +1,99 @@
+package session_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A repoState is where a repository's branches are.
+type repoState struct {
+	// head is the branch that is checked out.
+	head string
+	// tips holds each branch's commit.
+	tips map[string]string
+}
+
+func (p *play) git(args ...string) string {
+	p.t.Helper()
+	out, err := git(p.w.Dir(), args...)
+	p.must(err)
+	return out
+}
+
+func (p *play) repoState() repoState {
+	state := repoState{tips: map[string]string{}}
+	for line := range strings.Lines(p.git("for-each-ref", "--format=%(refname:short) %(objectname) %(HEAD)", "refs/heads")) {
+		words := strings.Fields(line)
+		if state.tips[words[0]] = words[1]; len(words) > 2 {
+			state.head = words[0]
+		}
+	}
+	return state
+}
+
+// linesAt returns the lines that a commit holds.
+func (p *play) linesAt(commit string) set {
+	if p.commitLines[commit] == nil {
+		p.commitLines[commit] = tracedLines(p.git("grep", "-h", "", commit))
+	}
+	return p.commitLines[commit]
+}
+
+// judgeHistory returns the promises that a commit has broken in the repository. A branch that the
+// commit has made or moved must keep every line that the user has committed and that it descends
+// from, unless one of the two sides has removed that line on purpose. repoFlagged says whether the
+// review had a flag on the repository, which excuses only a branch that is set aside as wouldbe/NAME.
+func (p *play) judgeHistory(before, after repoState, repoFlagged bool) (faults []string) {
+	for _, branch := range slices.Sorted(maps.Keys(before.tips)) {
+		if after.tips[branch] == "" {
+			faults = append(faults, fmt.Sprintf("branch %s is gone", branch))
+		}
+	}
+	for _, branch := range slices.Sorted(maps.Keys(after.tips)) {
+		tip := after.tips[branch]
+		if tip == before.tips[branch] || repoFlagged && strings.HasPrefix(branch, "wouldbe/") {
+			continue
+		}
+		for _, users := range slices.Sorted(maps.Keys(before.tips)) {
+			committed := p.linesAt(before.tips[users])
+			if users != branch {
+				shared := p.linesAt(p.git("merge-base", before.tips[users], tip))
+				committed = committed.common(shared)
+			}
+			lost := committed.minus(p.linesAt(tip), p.oracle.removed, p.deleted)
+			maps.DeleteFunc(lost, func(line string, _ bool) bool { return strings.Contains(line, ":session") })
+			if len(lost) > 0 {
+				faults = append(faults, fmt.Sprintf("branch %s reverts lines that the user committed on %s: %s", branch, users, lost.sorted()))
+			}
+		}
+	}
+	return faults
+}
+
+// judgeCommits checks that each of the session's git commits is on some branch.
+func (p *play) judgeCommits() (faults []string) {
+	reachable := strings.Fields(p.git("log", "--format=%s", "--branches"))
+	for _, commit := range p.oracle.commits.sorted() {
+		if !slices.Contains(reachable, commit) {
+			faults = append(faults, fmt.Sprintf("the session's commit %s is on no branch", commit))
+		}
+	}
+	return faults
+}
+
+// judgeUndoneHistory checks that an undo has taken from each branch only what the commit had brought to it.
+func (p *play) judgeUndoneHistory(c *pastCommit, before, after repoState) (faults []string) {
+	for _, branch := range slices.Sorted(maps.Keys(before.tips)) {
+		moved := after.tips[branch] != before.tips[branch]
+		reversed := before.tips[branch] == c.repoAfter.tips[branch] && after.tips[branch] == c.repoBefore.tips[branch]
+		if moved && !reversed {
+			faults = append(faults, fmt.Sprintf("the undo moved branch %s, and not back over the commit alone", branch))
+		}
+	}
+	if after.head == "" {
+		faults = append(faults, "the undo left HEAD on no branch")
+	}
+	return faults
+}

@@ -1,0 +1,355 @@
+package session_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// An oracle follows what both sides do while one session exists, and judges that session's commit.
+// It knows what each side read and wrote, and nothing of how the product merges.
+type oracle struct {
+	files map[string]*fileRecord
+	// saved holds the lines that the user has saved or pulled. Taking one back needs a flag.
+	saved set
+	// known holds the lines that the session has read, or that were there when a run began.
+	known set
+	// removed holds the lines that the session has knowingly removed, and so may leave out of a git commit.
+	removed set
+	// commits holds the messages of the session's git commits that have not landed yet.
+	commits set
+}
+
+// A fileRecord is what has happened to one file since the session last committed.
+type fileRecord struct {
+	// wrote holds the session's value for each part that it has changed.
+	wrote map[string]string
+	// userChanged holds the parts that the user has changed.
+	userChanged set
+	// unclear says why the result is open: the sides overlap, or the evidence is ambiguous. While it
+	// is empty, the commit must succeed and give each part the value of the side that changed it.
+	unclear string
+	// mustLand and mustGo are the lines that the session has added and deleted.
+	mustLand, mustGo set
+	// mayCome and mayGo are the lines that a commit may bring to the work tree and take from it.
+	mayCome, mayGo set
+	// written means that the session may have a copy of its own, into which the user's commits are merged.
+	written bool
+	// staleMemory means that the session may have read a later version than the one it keeps in memory.
+	staleMemory bool
+	// raced means that the user changed the file too close to something of the session's to tell their order.
+	raced bool
+}
+
+func newOracle() *oracle {
+	o := &oracle{files: map[string]*fileRecord{}, saved: set{}, known: set{}, removed: set{}, commits: set{}}
+	for _, file := range strings.Split(allFiles, "") {
+		o.files[file] = newFileRecord()
+	}
+	return o
+}
+
+func newFileRecord() *fileRecord {
+	return &fileRecord{wrote: map[string]string{}, userChanged: set{}, mustLand: set{}, mustGo: set{}, mayCome: set{}, mayGo: set{}}
+}
+
+func (f *fileRecord) doubt(why string) {
+	if f.unclear == "" {
+		f.unclear = why
+	}
+}
+
+func (o *oracle) doubtAll(why string) {
+	for _, f := range o.files {
+		f.doubt(why)
+	}
+}
+
+// mayHaveReadAll notes something that gives the session every file as it is now, such as `git status`.
+func (o *oracle) mayHaveReadAll(live snapshot) {
+	o.known.add(live.lines())
+	for _, f := range o.files {
+		f.staleMemory = true
+	}
+}
+
+// userDid takes in one of the user's tasks, by the work tree before and after it.
+func (o *oracle) userDid(t task, before, after snapshot, raced bool) {
+	came, went := after.lines().minus(before.lines()), before.lines().minus(after.lines())
+	if t.Verb != "switch" && t.Verb != "reset" {
+		o.saved.add(came)
+	}
+	now := after.parts()
+	for _, p := range changedParts(before, after) {
+		f := o.files[p.file]
+		f.userChanged[p.name] = true
+		if theirs, both := f.wrote[p.name]; both && (p.name != "header" || theirs != now[p]) {
+			f.doubt("the user changed a part that the session had changed")
+		}
+		if path, moved := f.wrote["path"]; moved && path == "" {
+			f.doubt("the user changed a file that the session had deleted")
+		}
+		if raced {
+			f.raced = true
+			f.doubt("the user's change raced with the session")
+		}
+		// Where both sides have made or unmade a change, the session's is no longer its own.
+		f.mustLand, f.mustGo = f.mustLand.minus(came, went), f.mustGo.minus(came, went)
+	}
+	o.noteMoves(before, after, func(f *fileRecord) bool { return len(f.wrote) > 0 })
+	if t.Verb == "commit" || t.checksOut() {
+		for _, f := range o.files {
+			f.staleMemory = f.staleMemory || f.written
+		}
+	}
+}
+
+// noteMoves doubts the files that one side has added or deleted while the other has changed them.
+func (o *oracle) noteMoves(before, after snapshot, otherChanged func(*fileRecord) bool) {
+	for file, f := range o.files {
+		was, is := before.pathsOf(file), after.pathsOf(file)
+		if len(was) != len(is) && otherChanged(f) {
+			f.doubt("one side added or deleted the file, and the other changed it")
+		}
+		if len(is) > 1 {
+			f.doubt("the file has two copies")
+		}
+		// Git too stops at a file that is added to a directory which the other side has moved.
+		if file != "m" && strings.Contains(filesInDir, file) && !slices.Equal(was, is) {
+			o.files["m"].doubt("its directory may have moved")
+		}
+	}
+}
+
+// sessionDid takes in one of the session's tasks. live is the real work tree.
+func (o *oracle) sessionDid(t task, did outcome, live snapshot) {
+	o.known.add(did.Before.lines())
+	if did.Committed {
+		o.commits[t.Token] = true
+	}
+	if t.runsGit() {
+		o.mayHaveReadAll(live)
+	}
+	if did.LeftDetached {
+		clear(o.commits)
+	}
+	switch t.Verb {
+	case "read":
+		o.known.add(live.lines().in(t.Args[0]))
+		o.files[t.Args[0]].staleMemory = false
+		return
+	case "remove":
+		for path := range did.Before {
+			o.sessionRemoved(fileOf(path))
+		}
+	case "rename", "rename-dir":
+		for path := range did.Before {
+			o.known.add(live.lines().in(fileOf(path)))
+		}
+	case "insert", "cut", "correct", "format", "add":
+		for path := range did.After {
+			o.sessionWrote(t, fileOf(path), did, live)
+		}
+	}
+	o.sessionChangedParts(did, live)
+	o.sessionChangedLines(t, did)
+}
+
+func (o *oracle) sessionRemoved(file string) {
+	f := o.files[file]
+	clear(f.mustLand)
+	f.mayGo.add(o.known.in(file))
+	o.removed.add(o.known.in(file))
+}
+
+// sessionWrote notes an edit or an added file. Writing from memory overwrites what the user has saved
+// since. That counts as knowing only if the session may have read those saves in the meantime.
+func (o *oracle) sessionWrote(t task, file string, did outcome, live snapshot) {
+	f := o.files[file]
+	f.written = true
+	if t.has("from-memory") && f.staleMemory || f.raced {
+		overwritten := o.known.in(file).minus(did.After.lines())
+		if f.raced {
+			f.mayGo.add(live.lines().in(file).minus(did.After.lines()))
+		}
+		f.mayGo.add(overwritten)
+		o.removed.add(overwritten)
+		f.mayCome.add(did.After.lines())
+		if len(f.userChanged) > 0 {
+			f.doubt("the session wrote from memory after it may have read a later version")
+		}
+	}
+}
+
+func (o *oracle) sessionChangedParts(did outcome, live snapshot) {
+	before, after, actual := did.Before.parts(), did.After.parts(), live.parts()
+	for _, p := range changedParts(did.Before, did.After) {
+		f := o.files[p.file]
+		_, again := f.wrote[p.name]
+		f.wrote[p.name], f.written = after[p], true
+		sameFormatting := p.name == "header" && after[p] == actual[p]
+		if !again && before[p] != actual[p] && !sameFormatting {
+			f.doubt("the session changed a part without seeing the user's change to it")
+		}
+		// Without a line of the session's own in it, the part can look like an earlier version.
+		if f.userChanged[p.name] && !strings.Contains(after[p], ":session") && !sameFormatting {
+			f.doubt("the session may have taken back the user's change")
+		}
+		if len(live.pathsOf(p.file)) != len(did.Before.pathsOf(p.file)) {
+			f.doubt("the session changed a file that the user has added or deleted")
+		}
+		if copies := slices.DeleteFunc(slices.Clone(did.Paths), func(path string) bool { return fileOf(path) != p.file }); len(copies) > 1 {
+			f.doubt("the session saw two copies of the file")
+		}
+	}
+	o.noteMoves(did.Before, did.After, func(f *fileRecord) bool { return len(f.userChanged) > 0 })
+}
+
+func (o *oracle) sessionChangedLines(t task, did outcome) {
+	byGit := t.checksOut()
+	for line := range did.After.lines().minus(did.Before.lines()) {
+		f := o.files[line[:1]]
+		f.mayCome[line] = true
+		delete(f.mustGo, line)
+		if !byGit {
+			f.mustLand[line] = true
+		}
+		o.known[line] = true
+	}
+	for line := range did.Before.lines().minus(did.After.lines()) {
+		f := o.files[line[:1]]
+		f.mayGo[line] = true
+		delete(f.mustLand, line)
+		if !byGit {
+			f.mustGo[line], o.removed[line] = true, true
+		}
+	}
+}
+
+// mayConflict reports whether a conflict at a path is justified.
+func (o *oracle) mayConflict(path string) bool {
+	return slices.ContainsFunc(filesAt(path), func(file string) bool { return o.files[file].unclear != "" })
+}
+
+// filesAt returns the files that a conflict at a path concerns. The repository concerns them all.
+func filesAt(path string) []string {
+	switch file := fileOf(path); {
+	case within(path, ".git"):
+		return strings.Split(allFiles, "")
+	case file == "d":
+		return strings.Split(filesInDir, "")
+	default:
+		return []string{file}
+	}
+}
+
+// A landing is what a commit to the work tree did.
+type landing struct {
+	before, after snapshot
+	// flagged holds the files whose change had a flag in the review.
+	flagged set
+	// yielded holds the files at whose conflicts the user's version was kept.
+	yielded set
+	// leftOnBranch holds the lines of the branch that HEAD has left, if the commit switched branches.
+	leftOnBranch set
+}
+
+// judge returns the promises that a commit has broken in the work tree.
+func (o *oracle) judge(l landing) (faults []string) {
+	for _, file := range slices.Sorted(maps.Keys(o.files)) {
+		f := o.files[file]
+		complain := func(lines set, what string) {
+			if len(lines) > 0 {
+				faults = append(faults, fmt.Sprintf("%s: %s", what, lines.sorted()))
+			}
+		}
+		before, after := l.before.lines().in(file), l.after.lines().in(file)
+		lost := before.minus(after)
+		complain(lost.minus(f.mayGo), "the work tree lost lines that the session did not knowingly remove")
+		// A second copy of a file, as a rename can leave, brings its own version of each line.
+		single := len(l.after.pathsOf(file)) <= 1
+		if single {
+			complain(after.minus(before, f.mayCome), "the work tree gained lines that the session did not add")
+		}
+		if !l.flagged[file] {
+			takenBack := lost.common(o.saved).minus(l.leftOnBranch, corrected(lost, after.minus(before)))
+			complain(takenBack, "the user's lines were taken back without a flag")
+		}
+		if l.yielded[file] {
+			continue
+		}
+		complain(f.mustLand.minus(after), "the session's lines did not land")
+		if single {
+			complain(f.mustGo.common(after), "the session's deletions did not land")
+		}
+		if f.unclear == "" {
+			faults = append(faults, f.judgeParts(file, l)...)
+		}
+	}
+	return faults
+}
+
+// corrected returns those of the lost lines in whose place another has come. They need no flag.
+func corrected(lost, gained set) set {
+	lines := set{}
+	for line := range lost {
+		for successor := range gained {
+			if placeOf(successor) == placeOf(line) {
+				lines[line] = true
+			}
+		}
+	}
+	return lines
+}
+
+// judgeParts checks a file in which the two sides do not overlap, and so have only one right merge.
+func (f *fileRecord) judgeParts(file string, l landing) (faults []string) {
+	before, after := l.before.parts(), l.after.parts()
+	if path, moved := f.wrote["path"]; moved && path == "" {
+		before = nil
+	}
+	for _, name := range strings.Fields("path header 0 1 2 3 4") {
+		want, changed := f.wrote[name]
+		if !changed {
+			want = before[part{file, name}]
+		}
+		if got := after[part{file, name}]; got != want {
+			faults = append(faults, fmt.Sprintf("part %s of file %s is %q, want %q", name, file, got, want))
+		}
+	}
+	if l.flagged[file] && len(l.before.lines().in(file).minus(l.after.lines())) == 0 {
+		faults = append(faults, fmt.Sprintf("file %s is flagged, but its change takes nothing back", file))
+	}
+	return faults
+}
+
+// landed starts each file's record afresh after a commit that the session outlives, and returns the old ones.
+func (o *oracle) landed(live snapshot) map[string]*fileRecord {
+	old := maps.Clone(o.files)
+	for file, was := range old {
+		f := newFileRecord()
+		f.userChanged, f.written, f.raced = maps.Clone(was.userChanged), was.written, was.raced
+		if was.raced {
+			f.doubt(was.unclear)
+		}
+		o.files[file] = f
+	}
+	o.mayHaveReadAll(live)
+	return old
+}
+
+// undone makes the changes of a commit pending again. old is what landed returned for that commit.
+// If the two sides have worked on since, only the bounds on what may come and go still hold.
+func (o *oracle) undone(old map[string]*fileRecord, workedOn bool) {
+	if !workedOn {
+		o.files = old
+		return
+	}
+	for file, f := range o.files {
+		f.mayCome.add(old[file].mayCome)
+		f.mayGo.add(old[file].mayGo)
+		clear(f.mustGo)
+		f.doubt("a commit was undone after further work")
+	}
+}

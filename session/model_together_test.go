@@ -1,0 +1,144 @@
+package session_test
+
+import (
+	"flag"
+	"fmt"
+	"hash/crc64"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/wouldbe-cli/wouldbe/internal/testenv"
+)
+
+var storyFlag = flag.String("story", "", "a history for TestTogetherStories to act out instead of its own, as a failure prints it")
+
+// TestTogether has a user and a session work on the same few files and the same repository, in random
+// order. Where TestModel covers every kind of file and verb, this covers the overlap of the two sides.
+func TestTogether(t *testing.T) {
+	home := togetherHome(t)
+	edits := []move{userEdit, sessionEdit, sessionEdit, writeBack, writeBack, similarEdits, secondThoughts, secondThoughts}
+	moves := []move{userMove, userMove, sessionMove, sessionMove, similarFiles}
+	commits := []move{userGit, userGit, userCommit, userCommit, sessionGit, sessionGit, sessionCommit, sessionEdit, commitOverUsers, commitOverUsers}
+	verbs := []move{pauseOrRefresh, pauseOrRefresh, landOrUndo, landOrUndo}
+	for _, mix := range []struct {
+		name, backend string
+		moves         []move
+	}{
+		{"edits", "overlay", slices.Concat(edits, verbs)},
+		{"commits", "overlay", slices.Concat(commits, verbs)},
+		{"everything", "overlay", slices.Concat(edits, moves, moves, commits, verbs, verbs)},
+		{"everything", "copy", slices.Concat(edits, moves, moves, commits, verbs, verbs)},
+	} {
+		t.Run(mix.backend+"/"+mix.name, func(t *testing.T) {
+			t.Parallel() // much of a history's time goes in waiting
+			salt := crc64.Checksum([]byte(t.Name()), crc64.MakeTable(crc64.ISO))
+			rapid.Check(t, func(rt *rapid.T) {
+				// One draw would often repeat a move, since rapid favours small numbers.
+				seeds := rapid.SliceOfN(rapid.Make[[3]uint64](), 4, 24).Draw(rt, "moves")
+				p := newPlay(rt, home, mix.backend)
+				defer p.close()
+				for _, seed := range seeds {
+					d := rand.New(rand.NewPCG(seed[0]^salt, seed[1]+seed[2]*salt))
+					p.act(oneOf(d, mix.moves...)(d))
+				}
+				p.finish()
+			})
+		})
+	}
+}
+
+// togetherHome makes a home with the project in it.
+func togetherHome(t *testing.T) string {
+	testenv.NeedTool(t, "git")
+	home := testenv.Dir(t)
+	t.Setenv("HOME", home)
+	t.Setenv("XDG_CONFIG_HOME", home)
+	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	t.Setenv("WOULDBE_NO_JANITOR", "1")
+	if err := seedProject(home); err != nil {
+		t.Fatal(err)
+	}
+	return home
+}
+
+// A move draws a few steps of a story. Steps that must meet on one file or line are drawn together,
+// since they would seldom do so by chance.
+type move func(dice) string
+
+func drawFile(d dice) string { return oneOf(d, "a", "a", "a", "a", "a", "b", "c", "c", "n") }
+
+func drawEdit(d dice, file string) string {
+	verb := oneOf(d, "insert", "insert", "insert", "correct", "correct", "cut", "format")
+	return fmt.Sprintf("%s %s %d %s", verb, file, d.IntN(places), drawSave(d))
+}
+
+func drawSave(d dice) string { return oneOf(d, "", "by-rename") }
+
+func drawHaste(d dice) string { return oneOf(d, "", "", "", "", "", "", "", " hastily") }
+
+func drawMove(d dice) string {
+	file := oneOf(d, "a", "a", "b", "c", "e", "n")
+	return oneOf(d, "rename "+file, "rename "+file, "rename "+file, "rename-dir", "remove "+file, "add "+oneOf(d, strings.Split(newFiles, "")...))
+}
+
+func drawGit(d dice) string {
+	pull := fmt.Sprint("pull up", d.IntN(3))
+	return oneOf(d, "status", "commit", "commit", "commit "+drawFile(d), pull, pull+" rebasing",
+		"switch main", "switch topic", "switch new", "reset", "stash-and-pop")
+}
+
+func userEdit(d dice) string    { return "user " + drawEdit(d, drawFile(d)) + drawHaste(d) }
+func sessionEdit(d dice) string { return "session " + drawEdit(d, drawFile(d)) }
+func userMove(d dice) string    { return "user " + drawMove(d) + drawHaste(d) }
+func sessionMove(d dice) string { return "session " + drawMove(d) }
+func userGit(d dice) string     { return "user " + drawGit(d) + drawHaste(d) }
+func sessionGit(d dice) string  { return "session " + drawGit(d) }
+
+func userCommit(d dice) string {
+	return userEdit(d) + "; user commit" + drawHaste(d) + oneOf(d, "", "", "; linger")
+}
+
+func sessionCommit(d dice) string { return sessionEdit(d) + "; session commit" }
+
+// commitOverUsers has the user's HEAD move between the session's edit and its commit.
+func commitOverUsers(d dice) string {
+	users := oneOf(d, userCommit(d), userCommit(d), "user pull up2", "user switch "+oneOf(d, "main", "topic"))
+	return strings.Join([]string{sessionEdit(d), oneOf(d, "", "park"), users, oneOf(d, "session commit", "session commit", "commit-branch")}, "; ")
+}
+
+// writeBack has the user save between the session's read of a file and its write.
+func writeBack(d dice) string {
+	file := drawFile(d)
+	between := oneOf(d, "", "", "", "", "user "+drawEdit(d, file), "user commit", "session status", "refresh")
+	return fmt.Sprintf("session read %s; user %s%s; %s; session %s from-memory", file, drawEdit(d, file), drawHaste(d), between, drawEdit(d, file))
+}
+
+// similarEdits has both sides format a file and add a line of their own.
+func similarEdits(d dice) string {
+	file := drawFile(d)
+	return fmt.Sprintf("session read %s; user insert %[1]s %d formatting %s%s; session insert %[1]s %[5]d formatting from-memory %s",
+		file, d.IntN(places), drawSave(d), drawHaste(d), d.IntN(places), drawSave(d))
+}
+
+// similarFiles has both sides add a file, with one line of difference.
+func similarFiles(d dice) string {
+	return fmt.Sprintf("session read n; user add n %s%s; session add n from-memory %s", drawSave(d), drawHaste(d), drawSave(d))
+}
+
+// secondThoughts has the session delete or correct a line that the user has just written.
+func secondThoughts(d dice) string {
+	where := fmt.Sprint(drawFile(d), " ", d.IntN(places))
+	return fmt.Sprintf("%s; user %s %s %s%s; session %s %[3]s %[7]s", oneOf(d, "start", "start", "park"),
+		oneOf(d, "insert", "correct"), where, drawSave(d), drawHaste(d), oneOf(d, "cut", "correct"), drawSave(d))
+}
+
+func pauseOrRefresh(d dice) string { return oneOf(d, "park", "park", "park", "start", "refresh") }
+
+func landOrUndo(d dice) string {
+	landing := oneOf(d, "park; ", "") + oneOf(d, "commit", "commit keep", "commit-branch")
+	return oneOf(d, landing, landing, landing, landing+"; undo", "undo")
+}
