@@ -85,7 +85,7 @@ func (a *app) commit(ctx context.Context, t target, opts commitOptions) error {
 		if err != nil {
 			return err
 		}
-		opts.Selection, opts.Keep = session.Selection{Picks: picks}, opts.Keep || len(picks) == 0
+		opts.Selection, opts.Keep = session.Picked(picks...), opts.Keep || len(picks) == 0
 	}
 	result, err := t.s.Commit(ctx, opts.CommitOptions)
 	if errors.Is(err, session.ErrUnsynced) && a.canAsk() {

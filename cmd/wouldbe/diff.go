@@ -106,7 +106,7 @@ func (a *app) diff(ctx context.Context, t target, opts diffOptions) error {
 	case opts.stat:
 		err = a.page(func(w io.Writer) error { return a.printStat(ctx, w, r.Changes) })
 	default:
-		err = a.printPatch(ctx, r.Changes, func() (*session.Review, error) { return opts.review(ctx, t) }, opts, asked)
+		err = a.printPatch(ctx, t, r, opts, asked)
 	}
 	if err == nil && opts.exitCode && slices.ContainsFunc(r.Changes, func(c *session.Change) bool { return asked || !filepath.IsAbs(c.Path) && !c.Scratch }) {
 		return exitError{status: exitNo}

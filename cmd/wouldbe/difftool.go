@@ -38,7 +38,7 @@ func (a *app) showWithTool(ctx context.Context, tool diffTool, changes []*sessio
 	}
 	var shown, rest []*session.Change
 	for _, c := range changes {
-		if c.Patchable() && (all || inWorkTree(c)) {
+		if c.Patchable() && (all || c.InWorkTree()) {
 			shown = append(shown, c)
 		} else {
 			rest = append(rest, c)

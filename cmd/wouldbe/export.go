@@ -83,31 +83,6 @@ func (a *app) export(ctx context.Context, t target, opts exportOptions) error {
 	return write(a.stdout)
 }
 
-func (a *app) exportPatch(ctx context.Context, w io.Writer, t target, sel session.Selection) error {
-	r, err := t.s.Review(ctx)
-	if err == nil {
-		r, err = r.Filter(sel)
-	}
-	if err != nil {
-		return err
-	}
-	var inside, outside []*session.Change
-	for _, c := range r.Changes {
-		if inWorkTree(c) || !c.Patchable() {
-			inside = append(inside, c)
-		} else {
-			outside = append(outside, c)
-		}
-	}
-	plain := &app{stdout: w, stderr: a.stderr, color: "never"}
-	lookAgain := func() (*session.Review, error) { return t.s.Review(ctx) }
-	if err := plain.printPatch(ctx, inside, lookAgain, diffOptions{context: 3, binary: true}, false); err != nil {
-		return err
-	}
-	a.sayLeftOut("left out, being outside the work tree (a bundle takes them in):", outside)
-	return nil
-}
-
 func exportLayer(ctx context.Context, w io.Writer, t target, opts exportOptions) error {
 	if !opts.outputEndsIn(".gz", ".tgz") {
 		return t.s.ExportLayer(ctx, w, opts.selection, opts.prefix)

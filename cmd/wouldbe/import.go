@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -31,7 +30,7 @@ and whatever it would change outside the workspace is flagged. A FILE of - is st
 				defer in.Close()
 				stem = strings.TrimSuffix(args[0], filepath.Ext(args[0]))
 			}
-			s, err := w.Import(ctx, in, session.CreateOptions{Name: a.name(), Stem: stem, Backend: cmp.Or(backend, os.Getenv("WOULDBE_BACKEND"))})
+			s, err := w.Import(ctx, in, session.CreateOptions{Name: a.name(), Stem: stem, Backend: backendOrDefault(backend)})
 			if err != nil {
 				return err
 			}

@@ -27,7 +27,7 @@ func (r *reviewSession) LoadState() ([]byte, error)   { return r.s.Notes() }
 func (r *reviewSession) SaveState(state []byte) error { return r.s.SetNotes(state) }
 
 func picked(picks ...tui.Pick) session.Selection {
-	return session.Selection{Picks: sessionPicks(picks)}
+	return session.Picked(sessionPicks(picks)...)
 }
 
 func (r *reviewSession) outcome(result *session.Result, err error) (tui.Outcome, error) {

@@ -64,10 +64,6 @@ func (o *runOptions) register(cmd *cobra.Command) {
 	policyFlags(cmd, &o.policy)
 }
 
-func backendFlag(cmd *cobra.Command, backend *string) {
-	cmd.Flags().StringVar(backend, "backend", "", "the `BACKEND` of a new session: auto, overlay, btrfs, zfs or copy (default: $WOULDBE_BACKEND)")
-}
-
 func (a *app) run(ctx context.Context, opts runOptions, args []string) error {
 	switch {
 	case len(args) == 0:
@@ -105,21 +101,17 @@ func (a *app) command(t target, args []string) session.Command {
 }
 
 func (a *app) sessionToRun(ctx context.Context, w *session.Workspace, opts runOptions, program string) (s *session.Session, created bool, err error) {
-	create := session.CreateOptions{Name: a.name(), Stem: program, Backend: cmp.Or(opts.backend, os.Getenv("WOULDBE_BACKEND"))}
-	// Two runs may both find the name free; the loser then joins the winner.
-	for range 3 {
-		if create.Name != "" && !opts.fresh {
-			if s, err = w.Session(create.Name); err == nil {
-				return s, false, s.Uses(opts.backend)
-			} else if !errors.Is(err, session.ErrNotFound) {
-				return nil, false, err
-			}
-		}
-		if s, err = w.Create(ctx, create); opts.fresh || !errors.Is(err, session.ErrExists) {
-			break
-		}
+	create := session.CreateOptions{Name: a.name(), Stem: program, Backend: backendOrDefault(opts.backend)}
+	if opts.fresh {
+		s, err = w.Create(ctx, create)
+		return s, true, err
 	}
-	return s, true, err
+	s, created, err = w.FindOrCreate(ctx, create)
+	if err == nil && !created {
+		// Only the flag can contradict a session that exists. The variable is just a default for new ones.
+		err = s.Uses(opts.backend)
+	}
+	return s, created, err
 }
 
 func (a *app) afterRun(ctx context.Context, t target, opts runOptions, exit session.Exit, created bool) error {
@@ -189,7 +181,7 @@ func (a *app) askAfterRun(ctx context.Context, t target, r *session.Review) erro
 	case key == 'y':
 		ctx, stop := interruptible(ctx)
 		defer stop()
-		return a.commitAfterRun(ctx, t, session.CommitOptions{Selection: session.Selection{Picks: r.All()}})
+		return a.commitAfterRun(ctx, t, session.CommitOptions{Selection: session.Picked(r.All()...)})
 	}
 	a.sayKept(t.s)
 	return nil

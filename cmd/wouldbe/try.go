@@ -22,8 +22,8 @@ func newTry(a *app) *cobra.Command {
 		DisableFlagParsing:    true,
 		DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			streams := try.Streams{In: a.stdin, Out: os.Stdout, Err: os.Stderr}
-			return exitError{status: try.Main(cmd.Context(), args, streams, cmp.Or(version, "unreleased"))}
+			config := try.Config{In: a.stdin, Out: os.Stdout, Err: os.Stderr, Release: cmp.Or(version, "unreleased"), Backend: backendOrDefault("")}
+			return exitError{status: try.Main(cmd.Context(), args, config)}
 		},
 	}
 }

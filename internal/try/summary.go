@@ -152,8 +152,8 @@ func (s summary) print(w io.Writer) error {
 }
 
 // picks returns the changes that some lines of the summary stand for.
-func (s summary) picks(lines []item) []session.Pick {
-	picks, chosen, removed := []session.Pick{}, pathSet(lines), tree.Path("")
+func (s summary) picks(lines []item) (picks []session.Pick) {
+	chosen, removed := pathSet(lines), tree.Path("")
 	for _, it := range s.all {
 		below := removed != "" && it.path.Below(removed)
 		if below || chosen[it.path] {

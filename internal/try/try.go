@@ -26,25 +26,31 @@ const (
 	exitFailure      = 2
 )
 
-// Streams are an invocation's standard files.
-type Streams struct{ In, Out, Err *os.File }
+// Config is what an invocation needs besides its arguments.
+type Config struct {
+	In, Out, Err *os.File
+	// Release is the version of wouldbe that -v prints.
+	Release string
+	// Backend is the back end of a new session, as in session.CreateOptions.
+	Backend string
+}
 
 type try struct {
-	Streams
+	Config
 	options
 }
 
 // Main runs a command line, without the program's name, and returns its exit status.
-func Main(ctx context.Context, args []string, streams Streams, release string) int {
+func Main(ctx context.Context, args []string, config Config) int {
 	opts, err := parse(args)
-	t, status := &try{streams, opts}, 0
+	t, status := &try{config, opts}, 0
 	switch {
 	case err != nil:
 		err = hint.With(err, "see `try -h`")
 	case t.help:
 		_, err = fmt.Fprint(t.Out, Usage)
 	case t.version:
-		_, err = fmt.Fprintf(t.Out, "try version 0.2.0 (wouldbe %s)\n", release)
+		_, err = fmt.Fprintf(t.Out, "try version 0.2.0 (wouldbe %s)\n", t.Release)
 	default:
 		status, err = t.dispatch(ctx)
 	}
@@ -199,7 +205,7 @@ func (t *try) commit(ctx context.Context, b *sandbox, sum summary, lines []item)
 	if len(lines) == 0 {
 		return nil
 	}
-	result, err := b.s.Commit(ctx, session.CommitOptions{Selection: session.Selection{Picks: sum.picks(lines)}})
+	result, err := b.s.Commit(ctx, session.CommitOptions{Selection: session.Picked(sum.picks(lines)...)})
 	if err != nil {
 		return hint.With(err, fmt.Sprintf("the changes are kept: see `wouldbe review -w %s -s %s`", text.Quote(b.w.Dir()), b.s.Name()))
 	}
