@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wouldbe-cli/wouldbe/internal/report"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/session"
 )
@@ -47,7 +48,7 @@ func (a *app) activity(t target) error {
 		slices.Sort(paths)
 	}
 	if a.json {
-		return a.printJSON(activityReport(t.s.Name(), record, waiting))
+		return a.printJSON(report.Activity(t.s.Name(), record, waiting))
 	}
 	switch {
 	case record.Incomplete:
@@ -86,40 +87,4 @@ func printActivity(to io.Writer, record session.Activity, waiting []string) erro
 	section("Programs run:", record.Programs)
 	section("Files read:", record.Files)
 	return w.Flush()
-}
-
-type hostJSON struct {
-	Name    string `json:"host"`
-	Reached int    `json:"reached"`
-	Refused int    `json:"refused"`
-}
-
-type activityJSON struct {
-	versioned
-	Session    string     `json:"session"`
-	Proxied    bool       `json:"proxied"`
-	Traced     bool       `json:"traced"`
-	Incomplete bool       `json:"incomplete"`
-	Hosts      []hostJSON `json:"hosts"`
-	Waiting    []string   `json:"waiting"`
-	Programs   []pathJSON `json:"programs"`
-	Files      []pathJSON `json:"files"`
-}
-
-func activityReport(name string, record session.Activity, waiting []string) activityJSON {
-	paths := func(list []string) []pathJSON {
-		all := make([]pathJSON, len(list))
-		for i, path := range list {
-			all[i] = pathOf(path)
-		}
-		return all
-	}
-	j := activityJSON{
-		Session: name, Proxied: record.Proxied, Traced: record.Traced, Incomplete: record.Incomplete,
-		Hosts: []hostJSON{}, Waiting: orEmpty(waiting), Programs: paths(record.Programs), Files: paths(record.Files),
-	}
-	for _, h := range record.Hosts {
-		j.Hosts = append(j.Hosts, hostJSON(h))
-	}
-	return j
 }

@@ -10,28 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wouldbe-cli/wouldbe/internal/report"
 	"github.com/wouldbe-cli/wouldbe/session"
 )
-
-type checkpointJSON struct {
-	Name      string    `json:"name"`
-	Time      time.Time `json:"time"`
-	Label     string    `json:"label"`
-	Changes   int       `json:"changes"`
-	Sample    []string  `json:"sample"`
-	Automatic bool      `json:"automatic"`
-}
-
-func checkpointOf(cp session.Checkpoint) checkpointJSON {
-	return checkpointJSON{cp.Name, cp.Time, cp.Label, cp.Changes, orEmpty(cp.Sample), cp.Automatic}
-}
-
-func (a *app) printCheckpoint(cp session.Checkpoint) error {
-	return a.printJSON(struct {
-		versioned
-		Checkpoint checkpointJSON `json:"checkpoint"`
-	}{Checkpoint: checkpointOf(cp)})
-}
 
 // describeCheckpoint says when a checkpoint was made and what it changed.
 func describeCheckpoint(cp session.Checkpoint) string {
@@ -57,7 +38,7 @@ func newCheckpoint(a *app) *cobra.Command {
 			switch {
 			case err != nil:
 			case a.json:
-				err = a.printCheckpoint(cp)
+				err = a.printJSON(report.Checkpoint(cp))
 			case len(args) == 0:
 				_, err = fmt.Fprintln(a.stdout, cp.Name)
 			default:
@@ -80,17 +61,12 @@ func newCheckpoints(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			list := []checkpointJSON{}
+			if a.json {
+				return a.printJSON(report.Checkpoints(checkpoints))
+			}
 			var rows [][]string
 			for _, cp := range checkpoints {
-				list = append(list, checkpointOf(cp))
 				rows = append(rows, []string{cp.Name, cp.Time.Local().Format(time.DateTime), strconv.Itoa(cp.Changes), describeCheckpoint(cp)})
-			}
-			if a.json {
-				return a.printJSON(struct {
-					versioned
-					Checkpoints []checkpointJSON `json:"checkpoints"`
-				}{Checkpoints: list})
 			}
 			return a.page(func(w io.Writer) error { return printTable(w, "NAME TIME CHANGES WHAT", rows) })
 		}),

@@ -8,16 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wouldbe-cli/wouldbe/internal/report"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/session"
 )
-
-type findingJSON struct {
-	Name   string `json:"name"`
-	OK     bool   `json:"ok"`
-	Detail string `json:"detail"`
-	Fix    string `json:"fix,omitempty"`
-}
 
 func newDoctor(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -43,15 +37,7 @@ func newDoctor(a *app) *cobra.Command {
 
 func (a *app) printDiagnosis(d session.Diagnosis) error {
 	if a.json {
-		var list []findingJSON
-		for _, f := range d.Findings {
-			list = append(list, findingJSON(f))
-		}
-		return a.printJSON(struct {
-			versioned
-			Backend  string        `json:"backend"`
-			Findings []findingJSON `json:"findings"`
-		}{Backend: d.Backend, Findings: list})
+		return a.printJSON(report.Diagnosis(d))
 	}
 	out, p := bufio.NewWriter(a.stdout), a.palette(a.stdout)
 	for _, f := range d.Findings {

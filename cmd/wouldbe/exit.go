@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wouldbe-cli/wouldbe/internal/report"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/session"
 )
@@ -39,37 +40,20 @@ func (e exitError) Unwrap() error { return e.err }
 // runsCommand marks the verbs that exit with their command's status, and so with 125 for our own failures.
 const runsCommand = "runs a command"
 
-type errorJSON struct {
-	Code      string         `json:"code"`
-	Message   string         `json:"message"`
-	Hint      string         `json:"hint,omitempty"`
-	Conflicts []conflictJSON `json:"conflicts,omitempty"`
-}
-
 // exit reports an error, and is the one place that maps errors to exit statuses.
 func (a *app) exit(cmd *cobra.Command, err error) int {
 	if err == nil {
 		return 0
 	}
-	status, report := exitFailure, errorJSON{Code: "failed", Message: err.Error(), Hint: session.Hint(err)}
-	conflict, isConflict := errors.AsType[*session.ConflictError](err)
+	status := exitFailure
+	_, isConflict := errors.AsType[*session.ConflictError](err)
 	switch {
 	case errors.Is(err, syscall.EPIPE):
 		return exitPipe
-	case isConflict:
-		status, report.Code, report.Conflicts = exitConflict, "conflict", conflictsJSON(conflict.Conflicts)
-	case errors.Is(err, session.ErrStale):
-		status, report.Code = exitConflict, "stale"
+	case isConflict, errors.Is(err, session.ErrStale):
+		status = exitConflict
 	case errors.Is(err, session.ErrCheckFailed):
-		status, report.Code = exitNo, "check_failed"
-	case errors.Is(err, session.ErrNotFound):
-		report.Code = "not_found"
-	case errors.Is(err, session.ErrExists):
-		report.Code = "exists"
-	case errors.Is(err, session.ErrUnsynced):
-		report.Code = "unsynced"
-	case errors.Is(err, session.ErrDamaged):
-		report.Code = "damaged"
+		status = exitNo
 	}
 	if cmd.Annotations[runsCommand] != "" {
 		status = exitRun
@@ -81,10 +65,7 @@ func (a *app) exit(cmd *cobra.Command, err error) int {
 	}
 	a.complain(err)
 	if a.json {
-		_ = a.printJSON(struct {
-			versioned
-			Error errorJSON `json:"error"`
-		}{Error: report}) // the status says it too
+		_ = a.printJSON(report.Error(err)) // If this fails, the exit status still shows the error.
 	}
 	return status
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
+
+	"github.com/wouldbe-cli/wouldbe/internal/report"
 )
 
 func newFork(a *app) *cobra.Command {
@@ -21,10 +23,7 @@ func newFork(a *app) *cobra.Command {
 			}
 			defer fork.Close()
 			if a.json {
-				return a.printJSON(struct {
-					versioned
-					Session string `json:"session"`
-				}{Session: fork.Name()})
+				return a.printJSON(report.Fork(fork.Name()))
 			}
 			a.say("forked %s as %s", t.s.Name(), fork.Name())
 			return nil

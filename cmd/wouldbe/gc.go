@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wouldbe-cli/wouldbe/internal/report"
 	"github.com/wouldbe-cli/wouldbe/session"
 )
 
@@ -23,11 +24,7 @@ sync this workspace's sessions to disk. A pending session is never removed.`,
 				return err
 			}
 			if a.json {
-				return a.printJSON(struct {
-					versioned
-					Entries  int `json:"entries"`
-					Sessions int `json:"sessions"`
-				}{Entries: c.Entries, Sessions: c.Sessions})
+				return a.printJSON(report.GC(c))
 			}
 			a.say("removed %d of the log's entries, and %d of the sessions that had ended", c.Entries, c.Sessions)
 			return nil

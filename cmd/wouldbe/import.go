@@ -51,7 +51,7 @@ func (a *app) reportImport(ctx context.Context, t target) error {
 		} else if a.json {
 			return a.printStatus(ctx, t, r, r.Changes)
 		}
-		if err := a.printSummary(a.stderr, r, summaryRows-2); err != nil {
+		if err := a.printSummary(a.stderr, r, summaryHeight-2); err != nil {
 			return err
 		}
 	}

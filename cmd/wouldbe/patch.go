@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/report"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/session"
 )
@@ -76,8 +77,8 @@ func (a *app) sayLeftOut(why string, changes []*session.Change) {
 		return
 	}
 	a.say("%s", why)
-	for _, r := range squeeze(rowsOf(changes, true), 12) {
-		fmt.Fprintln(a.stderr, r.render(a.palette(a.stderr)))
+	for _, row := range report.Rows(changes, 12) {
+		fmt.Fprintln(a.stderr, renderRow(row, a.palette(a.stderr)))
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/report"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/session"
 )
@@ -77,35 +78,20 @@ a run are given, print those that a new session would have.`,
 	return cmd
 }
 
-type ruleJSON struct {
-	Key    string `json:"key"`
-	Value  string `json:"value"`
-	Exact  []byte `json:"value_base64,omitempty"`
-	Source string `json:"source"`
-}
-
-func (a *app) printRules(name string, rules []session.Rule) error {
-	list := []ruleJSON{}
+func (a *app) printRules(sessionName string, rules []session.Rule) error {
+	if a.json {
+		return a.printJSON(report.Rules(sessionName, rules))
+	}
 	var rows [][]string
 	for _, r := range rules {
-		list, rows = append(list, ruleJSON{r.Key, r.Value, exact(r.Value), r.Source}), append(rows, []string{r.Key, r.Value, r.Source})
-	}
-	if a.json {
-		return a.printJSON(struct {
-			versioned
-			Session string     `json:"session,omitempty"`
-			Rules   []ruleJSON `json:"rules"`
-		}{Session: name, Rules: list})
+		rows = append(rows, []string{r.Key, r.Value, r.Source})
 	}
 	return a.page(func(w io.Writer) error { return printTable(w, "KEY VALUE FROM", rows) })
 }
 
 func (a *app) printConfig(config string) error {
 	if a.json {
-		return a.printJSON(struct {
-			versioned
-			Config string `json:"config"`
-		}{Config: config})
+		return a.printJSON(report.Config(config))
 	}
 	_, err := io.WriteString(a.stdout, config)
 	return err
@@ -171,10 +157,7 @@ func newPolicyPresets(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			} else if a.json {
-				return a.printJSON(struct {
-					versioned
-					Presets []string `json:"presets"`
-				}{Presets: names})
+				return a.printJSON(report.Presets(names))
 			}
 			_, err = fmt.Fprintln(a.stdout, text.EscapeLines(strings.Join(names, "\n")))
 			return err

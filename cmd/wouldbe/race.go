@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wouldbe-cli/wouldbe/internal/report"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/session"
 )
@@ -67,33 +68,9 @@ func (a *app) race(ctx context.Context, w *session.Workspace, opts raceOptions, 
 	return nil
 }
 
-type attemptJSON struct {
-	Number  int     `json:"attempt"`
-	Session string  `json:"session"`
-	Passed  bool    `json:"passed"`
-	Status  int     `json:"status"`
-	Result  string  `json:"result"`
-	Changes int     `json:"changes"`
-	Lines   int     `json:"lines"`
-	Seconds float64 `json:"seconds"`
-	Log     string  `json:"log"`
-}
-
 func (a *app) printRanking(result *session.RaceResult) error {
 	if a.json {
-		var j struct {
-			versioned
-			Attempts  []attemptJSON `json:"attempts"`
-			Committed string        `json:"committed,omitempty"`
-			ID        int           `json:"id,omitempty"`
-		}
-		for _, at := range result.Attempts {
-			j.Attempts = append(j.Attempts, attemptJSON{at.Number, at.Session, at.Passed, at.Status, at.Outcome(), at.Changes, at.Lines, at.Duration.Seconds(), at.Log})
-		}
-		if result.Committed != nil {
-			j.Committed, j.ID = result.Committed.Session, result.Committed.ID
-		}
-		return a.printJSON(j)
+		return a.printJSON(report.Race(result))
 	}
 	var rows [][]string
 	for i, attempt := range result.Attempts {

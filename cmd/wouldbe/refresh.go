@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wouldbe-cli/wouldbe/internal/report"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 )
 
@@ -21,11 +22,7 @@ func newRefresh(a *app) *cobra.Command {
 				return err
 			}
 			if a.json {
-				return a.printJSON(struct {
-					versioned
-					Refreshed int            `json:"refreshed"`
-					Conflicts []conflictJSON `json:"conflicts"`
-				}{Refreshed: r.Paths, Conflicts: conflictsJSON(r.Conflicts)})
+				return a.printJSON(report.Refresh(r))
 			}
 			for _, c := range r.Conflicts {
 				a.say("conflict at %s, left alone: %s", text.Quote(c.Path), c.Reason)

@@ -31,7 +31,7 @@ func (r *reviewReader) List(ctx context.Context) (tui.Listing, error) {
 	changes := make([]tui.Change, len(review.Changes))
 	for i, c := range review.Ranked() {
 		changes[i] = tui.Change{
-			Path: c.Path, OldPath: c.OldPath, Status: tui.Status(letter(c.Status)[0]), Section: tui.Section(c.Section),
+			Path: c.Path, OldPath: c.OldPath, Status: tui.Status(letter(c.Status)[0]), Section: sectionStyles[c.Section].onScreen,
 			Before: version(c.Before()), After: version(c.After()), Conflict: c.Conflict, Flags: c.Flags, Fold: c.Fold,
 			MovedFrom: c.MovedFrom, MovedTo: c.MovedTo, Fingerprint: c.Fingerprint(), Summary: c.Summary(),
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wouldbe-cli/wouldbe/internal/report"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 )
 
@@ -20,7 +21,7 @@ func newRewind(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			} else if a.json {
-				return a.printCheckpoint(left)
+				return a.printJSON(report.Checkpoint(left))
 			}
 			what := t.s.Name()
 			if len(args) > 1 {

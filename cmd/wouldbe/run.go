@@ -135,7 +135,7 @@ func (a *app) afterRun(ctx context.Context, t target, opts runOptions, exit sess
 	if err != nil {
 		return err
 	}
-	if err := a.printSummary(a.stderr, r, summaryRows-2); err != nil {
+	if err := a.printSummary(a.stderr, r, summaryHeight-2); err != nil {
 		return err
 	}
 	switch {

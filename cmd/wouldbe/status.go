@@ -6,20 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wouldbe-cli/wouldbe/internal/report"
 	"github.com/wouldbe-cli/wouldbe/session"
 )
-
-type statusJSON struct {
-	versioned
-	Session   string   `json:"session"`
-	Workspace string   `json:"workspace"`
-	Backend   string   `json:"backend"`
-	Command   []string `json:"command"`
-	Running   bool     `json:"running"`
-	Unsynced  bool     `json:"unsynced"`
-	Digest    string   `json:"digest"`
-	changesJSON
-}
 
 func newStatus(a *app) *cobra.Command {
 	var all bool
@@ -38,7 +27,7 @@ func newStatus(a *app) *cobra.Command {
 			case all:
 				return a.page(func(w io.Writer) error { return a.printSummary(w, r, 0) })
 			}
-			return a.printSummary(a.stdout, r, summaryRows)
+			return a.printSummary(a.stdout, r, summaryHeight)
 		}),
 	}
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "list every change, folding nothing")
@@ -51,8 +40,5 @@ func (a *app) printStatus(ctx context.Context, t target, r *session.Review, chan
 	if err != nil {
 		return err
 	}
-	return a.printJSON(statusJSON{
-		Session: r.Session, Workspace: t.w.Dir(), Backend: r.Backend, Command: orEmpty(r.Command),
-		Running: r.Running, Unsynced: r.Unsynced, Digest: digest, changesJSON: changesOf(changes),
-	})
+	return a.printJSON(report.Status(t.w.Dir(), r, digest, changes))
 }

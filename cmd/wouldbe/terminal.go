@@ -22,8 +22,8 @@ func isTerminal(stream io.Writer) bool {
 	return ok && f != nil && term.IsTerminal(int(f.Fd()))
 }
 
-// width returns a terminal's columns, or 0 for anything else.
-func width(stream io.Writer) int {
+// terminalWidth returns a terminal's columns, or 0 for anything else.
+func terminalWidth(stream io.Writer) int {
 	if !isTerminal(stream) {
 		return 0
 	}

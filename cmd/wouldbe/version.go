@@ -7,6 +7,8 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/wouldbe-cli/wouldbe/internal/report"
 )
 
 // The Makefile sets these.
@@ -30,11 +32,7 @@ func newVersion(a *app) *cobra.Command {
 			}
 			commit = cmp.Or(commit, "unknown")
 			if a.json {
-				return a.printJSON(struct {
-					versioned
-					Release string `json:"release"`
-					Commit  string `json:"commit"`
-				}{Release: release, Commit: commit})
+				return a.printJSON(report.Version(release, commit))
 			}
 			_, err := fmt.Fprintf(a.stdout, "wouldbe %s (commit %s, %s, %s)\n", release, commit, runtime.Version(), runtime.GOARCH)
 			return err

@@ -5,21 +5,10 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/wouldbe-cli/wouldbe/internal/report"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/session"
 )
-
-type resultJSON struct {
-	versioned
-	ID        *int           `json:"id"`
-	Session   string         `json:"session"`
-	DryRun    bool           `json:"dry_run"`
-	Pending   int            `json:"pending"`
-	Ended     bool           `json:"ended"`
-	Conflicts []conflictJSON `json:"conflicts"`
-	Notes     []string       `json:"notes"`
-	changesJSON
-}
 
 // report says what a commit, a discard or an undo did. Once that has happened, trouble with the
 // output must not give an exit status which says that it has not.
@@ -36,14 +25,7 @@ func (a *app) report(did string, r *session.Result, dryRun bool) error {
 
 func (a *app) printResult(did string, r *session.Result, dryRun bool) error {
 	if a.json {
-		j := resultJSON{
-			Session: r.Session, DryRun: dryRun, Pending: r.Pending, Ended: r.Ended,
-			Conflicts: conflictsJSON(r.Conflicts), Notes: orEmpty(r.Notes), changesJSON: changesOf(r.Changes),
-		}
-		if r.ID != 0 {
-			j.ID = &r.ID
-		}
-		return a.printJSON(j)
+		return a.printJSON(report.Result(r, dryRun))
 	}
 	for i, c := range r.Conflicts {
 		if i == 10 {
@@ -55,7 +37,7 @@ func (a *app) printResult(did string, r *session.Result, dryRun bool) error {
 	for _, note := range r.Notes {
 		a.say("%s", note)
 	}
-	what := tally(r.Changes)
+	what := report.CountByStatus(r.Changes)
 	switch {
 	case dryRun:
 		a.say("would have %s: %s", did, what)
