@@ -139,6 +139,9 @@ func (m *model) nothingHidden(a *actor, own facts, before, after testenv.Picture
 	landing := factsOf(result)
 	for wanted, list := range map[bool]facts{true: gained(before, after), false: gained(after, before)} {
 		for f := range list {
+			if _, listed := p.after[f.path]; wanted && !listed && landing.atAnyPath(f) {
+				continue // the user has renamed the file
+			}
 			if landing[f] != wanted && (!own[f] || !a.others[f]) && p.conflicts[f.path] == "" && !strings.HasPrefix(f.text, "mode") && !before[f.path].IsDir() && !after[f.path].IsDir() {
 				m.t.Fatalf("the review hides what %s did to %q in %q: it has %v, and would land %v", a.name, f.text, f.path, after[f.path], result[f.path])
 			}

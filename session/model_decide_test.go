@@ -115,12 +115,21 @@ func (m *model) traced(before testenv.Picture, mayCome, mayGo facts, marked bool
 		// A directory that goes with all in it takes its mode along, whoever set that.
 		emptied[f.path] = before[f.path].IsDir() && m.live[f.path].Mode == 0
 	}
-	for f := range gained(m.live, before) {
+	went, came := gained(m.live, before), gained(before, m.live)
+	for f := range went {
+		// The mode of a path that is gone may have moved with its lines.
+		modeMoved := strings.HasPrefix(f.text, "mode") && m.live[f.path].Mode == 0 && len(came) > 0
+		if modeMoved || came.atAnyPath(f) || mayGo.atAnyPath(f) {
+			continue
+		}
 		if !mayGo[f] && !emptied[f.path] {
 			m.t.Fatalf("%q has lost %q:%s", f.path, f.text, m.live.Diff(before))
 		}
 	}
-	for f := range gained(before, m.live) {
+	for f := range came {
+		if went.atAnyPath(f) || mayCome.atAnyPath(f) {
+			continue
+		}
 		// Markers show the session's side whole, with lines that the user has deleted.
 		if !mayCome[f] && !marked && !strings.HasPrefix(f.text, "mode") && !m.live[f.path].IsDir() {
 			m.t.Fatalf("%q has gained %q from nowhere:%s", f.path, f.text, m.live.Diff(before))

@@ -158,7 +158,9 @@ func (o *oracle) sessionDid(t task, did outcome, live snapshot) {
 
 func (o *oracle) sessionRemoved(file string) {
 	f := o.files[file]
+	clear(f.wrote)
 	clear(f.mustLand)
+	clear(f.mustGo)
 	f.mayGo.add(o.known.in(file))
 	o.removed.add(o.known.in(file))
 }

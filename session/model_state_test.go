@@ -81,6 +81,17 @@ func factsOf(p testenv.Picture) facts {
 	return all
 }
 
+// atAnyPath reports whether some path has the line or attribute of f. A commit merges across renames,
+// so what one side did under one name can land under another. Modes are not unique, and never match.
+func (all facts) atAnyPath(f fact) bool {
+	for other := range all {
+		if other.text == f.text && !strings.HasPrefix(f.text, "mode") {
+			return true
+		}
+	}
+	return false
+}
+
 // gained returns the facts that after has and before has not.
 func gained(before, after testenv.Picture) facts {
 	old, all := factsOf(before), factsOf(after)
