@@ -45,7 +45,7 @@ func noNamespaces(cause error) error {
 	if outOfFiles(cause) {
 		return errOutOfFiles(cause)
 	}
-	if errors.Is(cause, unix.ENOSPC) { // which has nothing to do with a disk
+	if errors.Is(cause, unix.ENOSPC) { // Here ENOSPC has nothing to do with a disk.
 		cause = errors.New("the system allows no more of them")
 	}
 	return hint.With(fmt.Errorf("%w: %w", ErrNoNamespaces, cause), namespaceAdvice("/"))
@@ -85,7 +85,7 @@ func namespaceAdvice(root string) string {
 }
 
 func overlayAdvice(upper string) string {
-	if release, ok := kernel(); !ok {
+	if release, ok := kernelRelease(); !ok {
 		return "Linux " + release + " has no overlayfs for users; use 5.11 or later, or --backend copy"
 	}
 	var fs unix.Statfs_t
@@ -106,8 +106,8 @@ func overlayAdvice(upper string) string {
 	return "use --backend copy; `sudo dmesg | grep overlayfs` gives the kernel's reason"
 }
 
-// kernel returns the running release, and whether it is new enough.
-func kernel() (release string, ok bool) {
+// kernelRelease returns the running release, and whether it is new enough.
+func kernelRelease() (release string, ok bool) {
 	var name unix.Utsname
 	if unix.Uname(&name) != nil {
 		return "unknown", false
@@ -115,5 +115,6 @@ func kernel() (release string, ok bool) {
 	release = unix.ByteSliceToString(name.Release[:])
 	var major, minor int
 	_, err := fmt.Sscanf(release, "%d.%d", &major, &minor)
-	return release, err == nil && (major > 5 || major == 5 && minor >= 11)
+	newEnough := major > 5 || (major == 5 && minor >= 11)
+	return release, err == nil && newEnough
 }

@@ -17,7 +17,7 @@ import (
 )
 
 // A Client controls a running sandbox from any process on the host. Its methods may be called
-// from several goroutines, and return ErrEnded once the sandbox has.
+// from several goroutines, and return ErrEnded once the sandbox has ended.
 type Client struct {
 	control string
 	mu      sync.Mutex
@@ -28,23 +28,23 @@ type Client struct {
 func Dial(control string) (*Client, error) {
 	conn, err := wire.Dial(control)
 	if err != nil {
-		return nil, ended(err)
+		return nil, asErrEnded(err)
 	}
 	return &Client{control: control, conn: conn}, nil
 }
 
-// Close also undoes the client's pauses.
+// Close closes the connection, which also undoes the client's pauses.
 func (c *Client) Close() error { return c.conn.Close() }
 
 func (c *Client) call(op wire.Op, number int) ([]int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := c.conn.Send(wire.Message{Op: op, Number: number}); err != nil {
-		return nil, ended(err)
+		return nil, asErrEnded(err)
 	}
 	m, fds, err := c.conn.Receive()
 	if err != nil {
-		return nil, ended(err)
+		return nil, asErrEnded(err)
 	}
 	return fds, m.Err()
 }
@@ -69,8 +69,8 @@ func (c *Client) open(op wire.Op, number int) (int, error) {
 // Refresh makes the overlays show what their layers hold now, except for files that are open.
 func (c *Client) Refresh() error { return c.do(wire.Refresh) }
 
-// Pause returns when every process is stopped. They stay so until each Pause of each client has
-// had its Resume, or that client is closed or dies.
+// Pause returns when every process is stopped. The processes stay stopped until every client has
+// called Resume as often as Pause, or has been closed, or has died.
 func (c *Client) Pause() error { return c.do(wire.Pause) }
 
 // Resume undoes one Pause.
@@ -131,11 +131,11 @@ func connect(ctx context.Context, socket *os.File, address unix.Sockaddr) error 
 	if err != nil {
 		return err
 	}
-	// This fails only if the socket is closed, and then nothing is left to interrupt.
+	// Setting the deadline fails only if the socket is closed, and then nothing is left to interrupt.
 	defer context.AfterFunc(ctx, func() { _ = socket.SetWriteDeadline(time.Now()) })()
 	var outcome error
 	err = raw.Write(func(fd uintptr) bool {
-		outcome = unix.Connect(int(fd), address) // Called again, it reports how the attempt went.
+		outcome = unix.Connect(int(fd), address) // A repeated connect reports how the first attempt went.
 		return !errors.Is(outcome, unix.EINPROGRESS) && !errors.Is(outcome, unix.EALREADY)
 	})
 	if err != nil {

@@ -64,7 +64,8 @@ func (c *command) send(kind wire.Job, inRun []wire.Mount) error {
 	return c.conn.Send(wire.Message{Op: wire.Run, Command: request, Plan: inRun}, fds...)
 }
 
-// inheritedFDs relies on Go opening everything close-on-exec.
+// inheritedFDs returns the descriptors, other than the streams, that this process inherited. They are
+// the ones without close-on-exec, because Go opens everything with that flag.
 func inheritedFDs() ([]int, error) {
 	entries, err := os.ReadDir("/proc/self/fd")
 	var fds []int
@@ -78,12 +79,12 @@ func inheritedFDs() ([]int, error) {
 	return fds, err
 }
 
-// next deals with reports until a message with op arrives.
+// next handles the supervisor's reports until a message with op arrives, and returns that message.
 func (c *command) next(op wire.Op) (wire.Message, []int, error) {
 	for {
 		m, fds, err := c.conn.Receive()
 		if err != nil || m.Op == op {
-			return m, fds, ended(err)
+			return m, fds, asErrEnded(err)
 		}
 		wire.CloseAll(fds)
 		switch {
@@ -94,7 +95,7 @@ func (c *command) next(op wire.Op) (wire.Message, []int, error) {
 		case m.Op == wire.Exec && c.spec.Trace != nil:
 			c.spec.Trace(Event{Kind: Exec, Path: m.Text, Argv: m.Command.Argv})
 		case m.Op == wire.Stopped && c.job != nil:
-			// Ctrl-Z may have stopped us too, and then this is old news.
+			// Ctrl-Z may have stopped this process too. Then the report is out of date by now, so ask again.
 			c.tell(wire.Confirm, m.Number)
 		case m.Op == wire.StillStopped && c.job != nil:
 			if err := c.job.suspend(unix.Signal(m.Number)); err != nil {
@@ -105,8 +106,8 @@ func (c *command) next(op wire.Op) (wire.Message, []int, error) {
 	}
 }
 
-// ended turns each way in which a connection can be found closed into ErrEnded.
-func ended(err error) error {
+// asErrEnded turns each way in which a connection can be found closed into ErrEnded.
+func asErrEnded(err error) error {
 	if wire.IsClosed(err) || errors.Is(err, unix.ECONNREFUSED) || errors.Is(err, unix.ENOENT) {
 		return ErrEnded
 	}
@@ -116,22 +117,22 @@ func ended(err error) error {
 	return err
 }
 
-// tell sends a request that has no answer. It can fail only when the supervisor has gone, which
-// the reader finds out after the reports that are still on their way.
+// tell sends a request that has no answer. Sending can fail only when the supervisor has gone. The
+// connection's reader finds that out by itself, after it has read the reports that are still on their way.
 func (c *command) tell(op wire.Op, number int) { _ = c.conn.Send(wire.Message{Op: op, Number: number}) }
 
 func (c *command) terminate() { c.tell(wire.Terminate, 0) }
 
-func (c *command) answer() ([]int, error) {
+func (c *command) awaitAnswer() ([]int, error) {
 	m, fds, err := c.next(wire.Done)
 	if err != nil {
 		return nil, err
 	}
-	return fds, ended(m.Err())
+	return fds, asErrEnded(m.Err())
 }
 
-// wait returns the command's status. Until release, it forwards signals, and calls cancel when
-// ctx is done.
+// wait returns the command's status. From now until release is called, signals are forwarded to the
+// command, and cancel is called when ctx is done.
 func (c *command) wait(ctx context.Context, cancel func()) (int, error) {
 	c.watcher.Go(func() {
 		for cancelled := ctx.Done(); ; {
@@ -168,7 +169,8 @@ func (c *command) wait(ctx context.Context, cancel func()) (int, error) {
 	return m.Number, err
 }
 
-// drain deals with the reports about joined commands, and reports whether the supervisor saw them out.
+// drain handles reports until the joined commands have ended too. It returns whether the supervisor
+// said that no process is left.
 func (c *command) drain() bool {
 	_, _, err := c.next(wire.Idle)
 	return err == nil

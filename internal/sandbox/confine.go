@@ -44,7 +44,7 @@ func (s *Sandbox) confine(config *wire.Config) error {
 		if stream == nil {
 			continue
 		}
-		// So that /dev/stdout can be opened.
+		// Allow the file behind a writable stream, so that the command can open /dev/stdout.
 		if flags, err := unix.FcntlInt(stream.Fd(), unix.F_GETFL, 0); err == nil && flags&unix.O_ACCMODE != unix.O_RDONLY {
 			if path, err := os.Readlink(wire.FDPath(int(stream.Fd()))); err == nil && filepath.IsAbs(path) {
 				writable = append(writable, path)
@@ -78,7 +78,8 @@ func (s *Sandbox) confine(config *wire.Config) error {
 	return nil
 }
 
-// allBut returns paths that cover everything at path except hidden. Landlock can only allow.
+// allBut returns paths that together hold everything at path except hidden. Landlock has no rule that
+// denies a path, so everything around a hidden one must be allowed.
 func allBut(path string, hidden []string) []string {
 	if slices.Contains(hidden, path) {
 		return nil

@@ -58,10 +58,10 @@ func finding(name, works string, err error) Finding {
 	return Finding{Name: name, OK: true, Detail: works}
 }
 
-// Diagnose tries each mechanism, and lists what of spec's captures would be read-only. Their
-// layers need not exist, and are not made.
+// Diagnose tries each mechanism, and lists the parts of spec's captures that would be read-only. The
+// captures' layers need not exist, and Diagnose does not make them.
 func Diagnose(spec Spec) []Finding {
-	release, ok := kernel()
+	release, ok := kernelRelease()
 	findings := []Finding{{Name: "kernel", OK: ok, Detail: "Linux " + release}}
 	if !ok {
 		findings[0].Fix = "use Linux 5.11 or later"
@@ -69,7 +69,7 @@ func Diagnose(spec Spec) []Finding {
 	err := Available()
 	findings = append(findings, finding("namespaces", "user, mount and pid namespaces work", err))
 	if err == nil {
-		for _, dir := range layerHomes(spec.Captures) {
+		for _, dir := range layerParents(spec.Captures) {
 			overlayErr := ProbeOverlay(dir)
 			findings, err = append(findings, finding("overlayfs", "works with its layers in "+dir, overlayErr)), errors.Join(err, overlayErr)
 		}
@@ -83,8 +83,8 @@ func Diagnose(spec Spec) []Finding {
 	return append(findings, Finding{Name: "capture", Detail: "only the workspace is captured, as a copy; home is read-only", Fix: "see above"})
 }
 
-// layerHomes returns, for each set of layers, the nearest directory that exists on the way to it.
-func layerHomes(captures []Capture) []string {
+// layerParents returns, for each set of layers, the nearest directory that exists on the way to it.
+func layerParents(captures []Capture) []string {
 	var dirs []string
 	for _, c := range captures {
 		if c.Layers == nil {
@@ -101,7 +101,7 @@ func layerHomes(captures []Capture) []string {
 	return dirs
 }
 
-// probeListener installs the filter on a thread that then ends.
+// probeListener tries to install the seccomp filter. A filter cannot be removed, so it uses a thread that then ends.
 func probeListener() error {
 	result := make(chan error)
 	var try func()

@@ -8,13 +8,13 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/layout"
 )
 
-// searchDelay is how long a run lasts before it pays for the rest of the search.
+// searchDelay is how long a run must last before the search for foreign files goes on. A shorter run is spared the cost.
 const searchDelay = time.Second
 
-// searchOn looks through what the start had no time for, in search of a writable file of another
-// owner or group. The function that it returns ends the search or, after a command that failed,
-// perhaps for that very reason, completes it.
-func (s *Sandbox) searchOn(dir string) (finish func(failed bool)) {
+// continueForeignSearch looks in the background for a writable file of another owner or group, in the part
+// of dir that the start had no time for. Call finish when the command has ended. After a success, finish
+// cancels the search. After a failure, which such a file may have caused, it waits for the search to end.
+func (s *Sandbox) continueForeignSearch(dir string) (finish func(failed bool)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	hurry, done := make(chan struct{}), make(chan struct{})
 	go func() {

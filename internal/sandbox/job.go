@@ -14,13 +14,13 @@ import (
 // A job keeps the user's shell in step with a command that shares our terminal.
 type job struct {
 	tty int
-	// lends means that the command has a process group of its own, to which we lend the terminal.
-	lends bool
-	// group is the process group that last had the terminal from us, or 0.
+	// ownGroup means that the command has a process group of its own, to which this process gives the terminal.
+	ownGroup bool
+	// group is the process group to which this process last gave the terminal, or 0.
 	group int
-	// held means that the terminal was ours when the command last started or continued.
-	held  bool
-	modes *unix.Termios
+	// hadTerminal means that this job was in the foreground when the command last started or continued.
+	hadTerminal bool
+	modes       *unix.Termios
 }
 
 func foregroundGroup(tty int) int {
@@ -33,9 +33,10 @@ func foregroundGroup(tty int) int {
 
 func isForeground(f *os.File) bool { return f != nil && foregroundGroup(int(f.Fd())) == unix.Getpgrp() }
 
-// firstJob gives a command that has the terminal to itself a process group of its own. Ours has no
-// number in its pid namespace, and a shell that cannot name its group fails at job control. In a
-// pipeline the command stays in ours, so that its neighbours keep the terminal.
+// firstJob says how the sandbox's first command relates to the terminal. A command that has the terminal
+// to itself gets a process group of its own: the host's group has no number in the sandbox's pid namespace,
+// and a shell that cannot name its group fails at job control. A command in a pipeline stays in the host's
+// group, so that the pipeline's other commands keep the terminal.
 func firstJob(spec *Spec) wire.Job {
 	if spec.Confine == nil && isForeground(spec.Stdin) && isForeground(spec.Stdout) {
 		return wire.Foreground
@@ -63,21 +64,21 @@ func isTerminal(f *os.File) bool {
 	return err == nil
 }
 
-// newJob returns nil if we have no controlling terminal.
+// newJob returns nil if this process has no controlling terminal.
 func newJob(kind wire.Job) *job {
 	tty, err := unix.Open("/dev/tty", unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil
 	}
-	j := &job{tty: tty, lends: kind == wire.Foreground, held: foregroundGroup(tty) == unix.Getpgrp()}
-	if modes, err := unix.IoctlGetTermios(tty, unix.TCGETS); err == nil && j.held && j.lends {
+	j := &job{tty: tty, ownGroup: kind == wire.Foreground, hadTerminal: foregroundGroup(tty) == unix.Getpgrp()}
+	if modes, err := unix.IoctlGetTermios(tty, unix.TCGETS); err == nil && j.hadTerminal && j.ownGroup {
 		j.modes = modes
 	}
 	return j
 }
 
-// blocking runs f on a thread that has sig blocked.
-func blocking(sig unix.Signal, f func() error) error {
+// withSignalBlocked runs f on a thread that has sig blocked.
+func withSignalBlocked(sig unix.Signal, f func() error) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var set, old unix.Sigset_t
@@ -88,29 +89,33 @@ func blocking(sig unix.Signal, f func() error) error {
 	return errors.Join(f(), unix.PthreadSigmask(unix.SIG_SETMASK, &old, nil))
 }
 
-// give does nothing if the terminal has hung up or the group is gone.
-func (j *job) give(group int) error {
-	err := blocking(unix.SIGTTOU, func() error { return unix.IoctlSetPointerInt(j.tty, unix.TIOCSPGRP, group) })
+// giveTerminal puts a process group in the foreground. It does nothing if the terminal has hung up or the group is gone.
+func (j *job) giveTerminal(group int) error {
+	err := withSignalBlocked(unix.SIGTTOU, func() error { return unix.IoctlSetPointerInt(j.tty, unix.TIOCSPGRP, group) })
 	if errors.Is(err, unix.EIO) || errors.Is(err, unix.ENOTTY) || errors.Is(err, unix.ESRCH) {
 		return nil
 	}
 	return err
 }
 
-// suspend stops our own process group as the command was stopped, so that the shell notices, and
-// returns when it is continued.
+// suspend stops this process's group with the signal that stopped the command, so that the user's shell
+// notices. It returns when the group is continued.
 func (j *job) suspend(sig unix.Signal) error {
 	ours, current := unix.Getpgrp(), foregroundGroup(j.tty)
-	if j.lends && j.held && current != ours {
+	if j.ownGroup && j.hadTerminal && current != ours {
 		j.group = current
 	}
-	// The shell's fg does not signal a job that is running, so the command finds out by being stopped.
-	if wantsTerminal := sig == unix.SIGTTIN || sig == unix.SIGTTOU; !wantsTerminal || current != ours {
+	// The shell's fg does not signal a job that is running. So the first sign of an fg may be that the
+	// command is stopped for using the terminal while this process has it. Then there is no need to stop.
+	wantsTerminal := sig == unix.SIGTTIN || sig == unix.SIGTTOU
+	broughtToForeground := wantsTerminal && current == ours
+	if !broughtToForeground {
 		if sig == unix.SIGSTOP {
-			sig = unix.SIGTSTP // This one is ignored if no shell is there to continue us.
+			sig = unix.SIGTSTP // Unlike SIGSTOP, SIGTSTP is ignored if no shell is there to continue the group.
 		}
-		// The signal to this thread stops it before blocking returns. SIGCONT discards the other.
-		err := blocking(sig, func() error {
+		// The signal to this thread stops the process before withSignalBlocked returns. SIGCONT then
+		// discards this process's copy of the signal to the group, so it does not stop twice.
+		err := withSignalBlocked(sig, func() error {
 			return errors.Join(unix.Tgkill(unix.Getpid(), unix.Gettid(), sig), unix.Kill(0, sig))
 		})
 		if err != nil {
@@ -118,9 +123,9 @@ func (j *job) suspend(sig unix.Signal) error {
 		}
 	}
 	current = foregroundGroup(j.tty)
-	j.held = current == ours || current == j.group
+	j.hadTerminal = current == ours || current == j.group
 	if current == ours && j.group > 0 {
-		return j.give(j.group)
+		return j.giveTerminal(j.group)
 	}
 	return nil
 }
@@ -130,13 +135,13 @@ func (j *job) suspend(sig unix.Signal) error {
 func (j *job) finish(killed bool) error {
 	defer unix.Close(j.tty)
 	current := foregroundGroup(j.tty)
-	if !j.held || current <= 0 || current == unix.Getpgrp() {
+	if !j.hadTerminal || current <= 0 || current == unix.Getpgrp() {
 		return nil
 	}
-	if !j.lends && unix.Kill(-current, 0) == nil {
+	if !j.ownGroup && unix.Kill(-current, 0) == nil {
 		return nil // The user has put us in the background.
 	}
-	err := j.give(unix.Getpgrp())
+	err := j.giveTerminal(unix.Getpgrp())
 	if err == nil && killed && j.modes != nil {
 		err = unix.IoctlSetTermios(j.tty, unix.TCSETS, j.modes)
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
-// Join runs another command in the sandbox, and returns its status as Sandbox.Wait does. Of spec
-// it uses Argv, Env, Dir, the streams and InheritFDs. Cancelling ctx, or dying, hangs the command up.
+// Join runs another command in the sandbox, and returns its status as Sandbox.Wait does. It uses only
+// spec's Argv, Env, Dir, streams and InheritFDs. If ctx is cancelled or this process dies, the command gets SIGHUP.
 func (c *Client) Join(ctx context.Context, spec Spec) (status int, err error) {
 	if err := errors.Join(ctx.Err(), spec.complete()); err != nil {
 		return 0, err
@@ -30,7 +30,7 @@ func (c *Client) Join(ctx context.Context, spec Spec) (status int, err error) {
 	}()
 	conn, err := wire.Dial(c.control)
 	if err != nil {
-		return 0, ended(err)
+		return 0, asErrEnded(err)
 	}
 	defer conn.Close()
 	cmd := newCommand(conn, &spec)
@@ -42,9 +42,9 @@ func (c *Client) Join(ctx context.Context, spec Spec) (status int, err error) {
 		signal.Notify(cmd.signals, unix.SIGWINCH)
 	}
 	if err := cmd.send(kind, layout.PathLinks(spec.Env)); err != nil {
-		return 0, ended(err)
+		return 0, asErrEnded(err)
 	}
-	master, err := cmd.answer()
+	master, err := cmd.awaitAnswer()
 	if err != nil {
 		return 0, explain(err, "")
 	}
@@ -65,7 +65,7 @@ type relay struct {
 	user    int
 	modes   *term.State
 	resizes chan os.Signal
-	// Closing quit wakes the reader of the user's keys, which must not take one meant for the shell.
+	// Closing quit makes woken readable. That ends copyKeys, which must not take a key meant for the user's shell.
 	quit, woken *os.File
 	workers     sync.WaitGroup
 	shown       chan struct{}
@@ -95,7 +95,8 @@ func startRelay(master int, in, out *os.File) (*relay, error) {
 	})
 	go func() {
 		defer close(r.shown)
-		// A pty reports its last close as an error. After the user's hangs up, nobody can be told.
+		// The error is of no use. A pty reports its last close as an error, and if the user's terminal has
+		// hung up, nobody can be told.
 		_, _ = io.Copy(out, struct{ io.Reader }{r.master})
 	}()
 	return r, nil

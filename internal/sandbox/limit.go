@@ -25,7 +25,8 @@ func outOfFiles(err error) bool {
 	return err != nil && strings.Contains(err.Error(), unix.EMFILE.Error())
 }
 
-// errOutOfFiles wraps no sentinel, since no weaker isolation is a cure for the limit.
+// errOutOfFiles explains that the limit of open files is too low. It wraps neither ErrNoNamespaces nor
+// ErrNoOverlay, because falling back to a weaker isolation would not help.
 func errOutOfFiles(cause error) error {
 	return hint.With(fmt.Errorf("the limit of %d open files is too low to start the command: %w", openFilesLimit(), cause), hint.OpenFiles)
 }
@@ -36,11 +37,11 @@ func (s *Spec) withinLimit(inherited []int) []int {
 	if len(inherited) == 0 {
 		return nil
 	}
-	// Before an exec, Go parks each descriptor, the streams and a pipe of its own above the highest one.
+	// Before an exec, Go moves each descriptor, the streams and a pipe of its own to numbers above the highest one.
 	const streamsAndPipe = 5
-	limit, parked := openFilesLimit(), len(inherited)+streamsAndPipe
+	limit, moved := openFilesLimit(), len(inherited)+streamsAndPipe
 	return slices.DeleteFunc(inherited, func(fd int) bool {
-		tooHigh := uint64(fd+parked) >= limit
+		tooHigh := uint64(fd+moved) >= limit
 		if tooHigh {
 			s.warn(fmt.Sprintf("descriptor %d is closed for the command: the limit of %d open files leaves no room for it; raise that with `ulimit -n`", fd, limit))
 		}

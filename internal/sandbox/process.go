@@ -19,8 +19,8 @@ type process struct {
 	conn *wire.Conn
 }
 
-// spawn starts a supervisor. It has no parent-death signal, which would release the locks before
-// the commands were dead: it ends when its connection closes.
+// spawn starts a supervisor, which ends when its connection closes. The supervisor has no parent-death
+// signal, because dying at once would release the locks before the commands were dead.
 func spawn(attr *syscall.SysProcAttr, trace bool) (*process, error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -66,12 +66,12 @@ func (p *process) end() error {
 	return nil
 }
 
-// namespaces keeps every id as it is. Mapping the user to root instead would make git rehash
-// every file, and some agents refuse to run.
+// namespaces returns the attributes that start a supervisor in new namespaces, with every id mapped to
+// itself. Mapping the user to root instead would make git rehash every file, and some agents refuse to run as root.
 func namespaces(privateNet bool) (*syscall.SysProcAttr, error) {
 	attr := &syscall.SysProcAttr{
 		Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWIPC,
-		// Given here, Go also makes every mount private, so the host's later mounts stay out.
+		// When CLONE_NEWNS is given here, Go also makes every mount private, so the host's later mounts stay out.
 		Unshareflags: unix.CLONE_NEWNS,
 	}
 	if privateNet {
@@ -115,12 +115,15 @@ func identityMap(path string) ([]syscall.SysProcIDMap, error) {
 	return ids, nil
 }
 
-// OwnsMachine reports whether we are root over other users too, and so can capture "/". The root
-// of `unshare -r` is one user under another name.
+// OwnsMachine reports whether this process is root over other users too, and so can capture "/". The root
+// of `unshare -r` is not: it is one user under another name.
 func OwnsMachine() bool {
 	if os.Geteuid() != 0 {
 		return false
 	}
 	ids, err := identityMap("/proc/self/uid_map")
-	return err == nil && (len(ids) > 1 || len(ids) == 1 && ids[0].Size > 1)
+	if err != nil || len(ids) == 0 {
+		return false
+	}
+	return len(ids) > 1 || ids[0].Size > 1
 }

@@ -16,19 +16,20 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
-// doorPath is in /dev because that is the one directory that is always the sandbox's own.
-const doorPath = "/dev/wouldbe"
+// insideSocketPath is where commands reach the host. It is in /dev because that is the only directory
+// that is always the sandbox's own.
+const insideSocketPath = "/dev/wouldbe"
 
 // A Sandbox is a running supervisor and its first command.
 type Sandbox struct {
 	spec    Spec
 	process *process
 	command *command
-	// listeners are Spec.Listen's, then the door.
+	// listeners has one listener for each address in Spec.Listen, and then that of the inside socket.
 	listeners []net.Listener
 	// cleanups run, last first, once no command is left.
 	cleanups []func() error
-	// unsearched is the plan's.
+	// unsearched is the plan's Unsearched: the workspace, if the search for foreign files was cut short.
 	unsearched string
 
 	done   chan struct{}
@@ -36,8 +37,8 @@ type Sandbox struct {
 	err    error
 }
 
-// Start starts a command in a new sandbox. After an error the command has not run. Until the
-// sandbox ends, this process passes on to it the signals that would otherwise end this process.
+// Start starts a command in a new sandbox. After an error the command has not run. Until the sandbox
+// ends, the signals that would otherwise end this process are passed on to the command.
 // Cancelling ctx ends the sandbox.
 func Start(ctx context.Context, spec Spec) (*Sandbox, error) {
 	if err := errors.Join(ctx.Err(), spec.complete()); err != nil {
@@ -64,7 +65,7 @@ func Start(ctx context.Context, spec Spec) (*Sandbox, error) {
 	go func() {
 		defer close(s.done)
 		if s.unsearched != "" && spec.ForeignMark != "" {
-			finish := s.searchOn(s.unsearched)
+			finish := s.continueForeignSearch(s.unsearched)
 			defer func() { finish(s.status != 0 && s.status < 126) }()
 		}
 		var err error
@@ -94,17 +95,17 @@ func (s *Sandbox) start() error {
 			return err
 		}
 	}
-	// The request waits in the socket, so the command starts the moment that the mounts are made.
-	// If they cannot be, the answer to the first request says more than the error from this one.
+	// The Run request waits in the socket, so the command starts as soon as the mounts are made. If
+	// they cannot be made, the answer to Setup says more than the error from sending Run.
 	runErr := s.command.send(firstJob(&s.spec), nil)
-	sockets, err := s.command.answer()
+	sockets, err := s.command.awaitAnswer()
 	if err != nil {
 		return s.explain(err)
 	}
-	if err := errors.Join(runErr, s.adopt(sockets)); err != nil {
+	if err := errors.Join(runErr, s.adoptListeners(sockets)); err != nil {
 		return err
 	}
-	_, err = s.command.answer()
+	_, err = s.command.awaitAnswer()
 	return s.explain(err)
 }
 
@@ -148,7 +149,7 @@ func (s *Sandbox) sendSetup() error {
 			}
 		}
 		if spec.Door != nil {
-			m.Config.Door = doorPath
+			m.Config.Door = insideSocketPath
 		}
 	}
 	for _, lock := range spec.Hold {
@@ -175,7 +176,7 @@ func (s *Spec) layout(mountTable string) (*layout.Plan, error) {
 }
 
 func (s *Sandbox) plan() (*layout.Plan, error) {
-	// The supervisor's table, unlike ours, cannot change between the plan and the mounts.
+	// Use the supervisor's mount table. Unlike the host's, it cannot change between planning and mounting.
 	plan, err := s.spec.layout("/proc/" + strconv.Itoa(s.process.pid) + "/mountinfo")
 	if err != nil {
 		return nil, err
@@ -200,8 +201,8 @@ func (s *Sandbox) plan() (*layout.Plan, error) {
 	return plan, nil
 }
 
-// adopt takes over the sockets that the supervisor made inside.
-func (s *Sandbox) adopt(sockets []int) error {
+// adoptListeners takes over the sockets that the supervisor made inside the sandbox.
+func (s *Sandbox) adoptListeners(sockets []int) error {
 	for i, fd := range sockets {
 		file := os.NewFile(uintptr(fd), "listener")
 		listener, err := net.FileListener(file)
@@ -213,8 +214,8 @@ func (s *Sandbox) adopt(sockets []int) error {
 		s.cleanups = append(s.cleanups, listener.Close)
 	}
 	if s.spec.Door != nil {
-		go func(door net.Listener) {
-			for conn, err := door.Accept(); err == nil; conn, err = door.Accept() {
+		go func(inside net.Listener) {
+			for conn, err := inside.Accept(); err == nil; conn, err = inside.Accept() {
 				go s.spec.Door(conn)
 			}
 		}(s.listeners[len(s.spec.Listen)])
@@ -222,7 +223,8 @@ func (s *Sandbox) adopt(sockets []int) error {
 	return nil
 }
 
-// end waits for the supervisor and tidies up. If it is known to be idle, both happen at once.
+// end waits for the supervisor and runs the cleanups. If the supervisor is known to be idle, the two
+// happen at the same time.
 func (s *Sandbox) end(idle bool) error {
 	ended := make(chan error, 1)
 	if idle {

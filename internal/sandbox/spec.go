@@ -66,12 +66,12 @@ type Spec struct {
 	NoRenameTrap bool
 	// Trace is called, from one goroutine, for each program run and once for each file read.
 	Trace func(Event)
-	// Door is called, in a new goroutine, for each connection to the socket that $WOULDBE_SOCKET
-	// names inside. It must close the connection.
+	// Door is called, in a new goroutine, for each connection to the inside socket, which $WOULDBE_SOCKET
+	// names in the sandbox. It must close the connection.
 	Door func(net.Conn)
 	// Control is where to make the socket for Dial. Its directory's path may be of any length.
 	Control string
-	// Hold stay open, out of the command's reach, until no process is left, even if we are killed.
+	// Hold are files that stay open, out of the command's reach, until no process is left, even if this process is killed.
 	Hold []*os.File
 	// BeforeExec is called while the mounts are being made. An error stops the start.
 	BeforeExec func() error

@@ -8,13 +8,14 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
-// A request comes with the file's descriptor. Its Text is the attribute's name and, to set the
-// attribute, a NUL and the value. A reply's Number is an errno, and its Text the value that was read.
+// The host and the supervisor exchange wire messages. A request comes with the file's descriptor. Its
+// Text is the attribute's name and, to set the attribute, a NUL and the value. A reply's Number is an
+// errno, and its Text is the value that was read.
 
-// A Client is the supervisor's end. It serves one goroutine.
+// A Client is the supervisor's end of the connection to the host. Only one goroutine may use it.
 type Client struct{ conn *wire.Conn }
 
-// NewClient takes over the descriptor that Serve returned. It returns nil if that is unusable.
+// NewClient takes over the descriptor that Serve returned. It returns nil if the descriptor is unusable.
 func NewClient(fd int) *Client {
 	conn, err := wire.NewConn(fd)
 	if err != nil {
@@ -45,8 +46,8 @@ func (c *Client) Set(fd int, attr string, acl []byte) error {
 	if hasUnmapped(acl) {
 		return unix.EINVAL
 	}
-	// Setting what can be set from here makes the kernel check the mount and the owner, copy the file
-	// up, and give it the mode that goes with the ACL.
+	// First set the entries that can be set from inside the sandbox. That makes the kernel check the
+	// mount and the owner, copy the file up, and give the file the mode that goes with the ACL.
 	if err := unix.Setxattr(wire.FDPath(fd), attr, withoutOthers(acl), 0); err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // Serve answers a supervisor's requests about the files in its mounts. It returns the descriptor for
-// NewClient, and stops when the last copy of that is closed.
+// NewClient, and stops when the last copy of that descriptor is closed.
 func Serve(mounts []wire.Mount) (int, error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -53,8 +53,8 @@ func answer(mounts []wire.Mount, request string, fds []int) ([]byte, error) {
 	if !errors.Is(err, unix.EINVAL) {
 		return nil, err
 	}
-	// An overlay takes only the ids of the namespace that mounted it. It caches no ACL of its own, so
-	// one that is set in the upper layer shows at once.
+	// An overlay accepts only the ids of the namespace that mounted it, so set the ACL in the upper
+	// layer instead. An overlay caches no ACLs, so the new one shows at once.
 	upper, err := openUpper(mounts, fds[0])
 	if err != nil {
 		return nil, unix.EINVAL
@@ -89,7 +89,8 @@ func openUpper(mounts []wire.Mount, fd int) (int, error) {
 	if err != nil {
 		return -1, err
 	}
-	// The name may have passed to another file meanwhile. An overlay shows its upper entry's times.
+	// Another file may have taken the name meanwhile. An overlay shows the times of its upper entry, so
+	// the mode and ctime tell whether both descriptors are of one file.
 	var shown, held unix.Stat_t
 	err = errors.Join(unix.Fstat(fd, &shown), unix.Fstat(upper, &held))
 	if err != nil || shown.Mode != held.Mode || shown.Ctim != held.Ctim {

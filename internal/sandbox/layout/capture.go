@@ -18,18 +18,20 @@ import (
 const (
 	// maxOverlays bounds the time that splitting can add to a start, at half a millisecond each.
 	maxOverlays = 1000
-	// The loose files of a split directory are copied into memory, up to these sizes.
-	maxLooseFile  = 4 << 20
-	maxLooseTotal = 32 << 20
+	// The files directly in a split directory are copied into memory, up to these sizes.
+	maxSplitFile  = 4 << 20
+	maxSplitTotal = 32 << 20
 )
 
-func (p *planner) capture(c Capture) error {
+// planCapture plans the mounts that make c.Path copy-on-write.
+func (p *planner) planCapture(c Capture) error {
 	if c.Layers == nil {
 		p.add(wire.Mount{Kind: wire.Bind, Path: c.Path, Source: c.Bind})
-		// The copy has at most an empty directory for each, where writes could never be committed.
+		// The copy has at most an empty directory for each mount inside the real one. Writes to such a
+		// directory could never be committed.
 		for _, point := range p.table.below(c.Path) {
 			if _, claimed := p.claims[point]; !claimed {
-				p.gap(point, "it was mounted after the session's copy was made")
+				p.addGap(point, "it was mounted after the session's copy was made")
 				p.add(wire.Mount{Kind: wire.ReadOnly, Path: point, Source: point})
 			}
 		}
@@ -41,13 +43,15 @@ func (p *planner) capture(c Capture) error {
 	if !p.servedBy(c.Path, c.Layers) || !isDir(c.Path) {
 		return nil
 	}
-	shared := c.Path != "/" && p.servedBy(filepath.Dir(c.Path), c.Layers)
-	if m := p.overlayOf(c.Path); m == nil || !shared && m.Path != c.Path {
-		if err := p.cover(c.Layers, c.Path, shared); err != nil {
+	nested := c.Path != "/" && p.servedBy(filepath.Dir(c.Path), c.Layers)
+	m := p.overlayOf(c.Path)
+	alreadyPlanned := m != nil && (nested || m.Path == c.Path)
+	if !alreadyPlanned {
+		if err := p.planOverlay(c.Layers, c.Path, nested); err != nil {
 			return err
 		}
 	}
-	return p.adoptForeign(c)
+	return p.copyForeign(c)
 }
 
 // overlayOf returns the deepest mount so far that holds path, if it is an overlay of path's layers.
@@ -55,7 +59,8 @@ func (p *planner) overlayOf(path string) *wire.Mount {
 	var deepest *wire.Mount
 	for i := range p.Mounts {
 		m := &p.Mounts[i]
-		if m.Kind != wire.Dir && wire.Within(path, m.Path) && (deepest == nil || len(m.Path) >= len(deepest.Path)) {
+		holdsPath := m.Kind != wire.Dir && wire.Within(path, m.Path)
+		if holdsPath && (deepest == nil || len(m.Path) >= len(deepest.Path)) {
 			deepest = m
 		}
 	}
@@ -66,9 +71,9 @@ func (p *planner) overlayOf(path string) *wire.Mount {
 	return deepest
 }
 
-// cover plans the mounts for the directory at path and all below it. If nested, path lies in an
+// planOverlay plans the mounts for the directory at path and all below it. If nested, path lies in an
 // overlay of the same layers.
-func (p *planner) cover(layers *overlay.Layers, path string, nested bool) error {
+func (p *planner) planOverlay(layers *overlay.Layers, path string, nested bool) error {
 	at, err := layers.MountpointAt(path)
 	switch {
 	case err != nil:
@@ -76,7 +81,7 @@ func (p *planner) cover(layers *overlay.Layers, path string, nested bool) error 
 	case at.Covered && nested:
 		return nil // The enclosing overlay already shows what the session put there.
 	case at.Covered && !at.Dir:
-		p.gap(path, "the session deleted it in an earlier run")
+		p.addGap(path, "the session deleted it in an earlier run")
 		p.Hide = append(slices.Clip(p.Hide), path)
 		return nil
 	}
@@ -92,10 +97,10 @@ func (p *planner) cover(layers *overlay.Layers, path string, nested bool) error 
 	}
 	m.Source = path
 	inner := p.table.below(path)
-	frozen := layers.Lower != layers.Root && !slices.ContainsFunc(p.table.below(layers.Root), func(point string) bool {
-		return wire.Within(path, point)
-	})
-	if frozen {
+	onInnerMount := func(point string) bool { return wire.Within(path, point) }
+	// Layers whose lower directory is not the real one have a snapshot there, which lacks the mounts inside.
+	inSnapshot := layers.Lower != layers.Root && !slices.ContainsFunc(p.table.below(layers.Root), onInnerMount)
+	if inSnapshot {
 		m.Source = filepath.Join(layers.Lower, strings.TrimPrefix(path, layers.Root))
 	} else if len(inner) > 0 {
 		if m.Detached = p.detach(path); !m.Detached {
@@ -105,7 +110,7 @@ func (p *planner) cover(layers *overlay.Layers, path string, nested bool) error 
 	p.add(m)
 	for _, point := range inner {
 		if strings.Contains(point, "/.zfs/snapshot/") {
-			continue // ZFS mounted it when it was looked at, and overlay refuses to reach an automount point
+			continue // ZFS mounts a snapshot when it is looked at, and overlayfs refuses to reach an automount point.
 		}
 		if err := p.submount(layers, point); err != nil {
 			return err
@@ -114,7 +119,8 @@ func (p *planner) cover(layers *overlay.Layers, path string, nested bool) error 
 	return nil
 }
 
-// detach takes a copy of the mount at path without the mounts inside it. Only root may.
+// detach takes a copy of the mount at path without the mounts inside it, and reports whether it
+// could. Only root may take such a copy.
 func (p *planner) detach(path string) bool {
 	if p.user.uid != 0 || len(p.detached) >= wire.MaxFiles/2 {
 		return false
@@ -132,7 +138,8 @@ func (p *planner) detach(path string) bool {
 	return true
 }
 
-// submount provides a path that the enclosing overlay has only a placeholder for.
+// submount plans a mount for a path where the enclosing overlay has only a placeholder: an overlay
+// if that is possible and of use, and otherwise the real files, read-only.
 func (p *planner) submount(layers *overlay.Layers, path string) error {
 	if !p.servedBy(path, layers) {
 		return nil
@@ -141,16 +148,18 @@ func (p *planner) submount(layers *overlay.Layers, path string) error {
 	var st unix.Stat_t
 	switch {
 	case mount != nil && (isReadOnly(mount) || !holdsFiles(mount)):
+		// There are no files to write here.
 	case unix.Lstat(path, &st) != nil:
-		p.gap(path, "its filesystem does not answer")
+		p.addGap(path, "its filesystem does not answer")
 	case st.Mode&unix.S_IFMT != unix.S_IFDIR:
-		p.gap(path, "it is a file that is mounted on its own")
+		p.addGap(path, "it is a file that is mounted on its own")
 	case !p.user.mayChange(path, &st) && !wire.Within(p.Dir, path):
+		// The user cannot write to this directory outside the sandbox either.
 	case p.overlays >= maxOverlays && !wire.Within(p.Dir, path):
-		p.gap(path, "more than %d directories lie beside mount points", maxOverlays)
+		p.addGap(path, "more than %d directories lie beside mount points", maxOverlays)
 	default:
 		p.incidental = append(p.incidental, Capture{Path: path, Layers: layers})
-		return p.cover(layers, path, true)
+		return p.planOverlay(layers, path, true)
 	}
 	return p.showReadOnly(layers, path)
 }
@@ -163,17 +172,18 @@ func (p *planner) showReadOnly(layers *overlay.Layers, path string) error {
 	return err
 }
 
-// split covers a directory that has mounts inside. The kernel refuses it as a layer, which would
-// reveal what they cover. So its own entries are copied, and each directory in it is mounted apart.
+// split plans the overlay m for a directory that has mounts inside. The kernel refuses such a directory
+// as a layer, because the layer would reveal what those mounts cover. So the directory's own entries are
+// copied, and each directory among them gets a mount of its own.
 func (p *planner) split(layers *overlay.Layers, m wire.Mount) error {
 	entries, err := os.ReadDir(m.Path)
 	if err != nil {
-		p.gap(m.Path, "it has a mount inside and cannot be listed")
+		p.addGap(m.Path, "it has a mount inside and cannot be listed")
 		p.mirrors = p.mirrors[:len(p.mirrors)-1]
 		return p.showReadOnly(layers, m.Path)
 	}
 	m.Source, m.CopyFrom = "", m.Path
-	budget := int64(maxLooseTotal)
+	budget := int64(maxSplitTotal)
 	for _, entry := range entries {
 		path := filepath.Join(m.Path, entry.Name())
 		c := wire.Copy{Name: entry.Name()}
@@ -181,7 +191,7 @@ func (p *planner) split(layers *overlay.Layers, m wire.Mount) error {
 		case entry.IsDir():
 			err = p.submount(layers, path)
 		case entry.Type().IsRegular():
-			if c.Stub = !p.copiesLoose(path, &budget); c.Stub {
+			if c.Stub = !p.reserveCopy(path, &budget); c.Stub {
 				err = p.showReadOnly(layers, path)
 			}
 		case entry.Type()&(fs.ModeSymlink|fs.ModeNamedPipe) == 0:
@@ -196,13 +206,15 @@ func (p *planner) split(layers *overlay.Layers, m wire.Mount) error {
 	return nil
 }
 
-func (p *planner) copiesLoose(path string, budget *int64) bool {
+// reserveCopy reports whether a file directly in a split directory is to be copied into memory. If
+// so, it takes the file's size from budget.
+func (p *planner) reserveCopy(path string, budget *int64) bool {
 	var st unix.Stat_t
 	if unix.Lstat(path, &st) != nil || !p.user.mayChange(path, &st) {
 		return false
 	}
-	if st.Size > min(maxLooseFile, *budget) {
-		p.gap(path, "it is too large to copy, and its directory has a mount inside")
+	if st.Size > min(maxSplitFile, *budget) {
+		p.addGap(path, "it is too large to copy, and its directory has a mount inside")
 		return false
 	}
 	*budget -= st.Size

@@ -12,12 +12,12 @@ import (
 // SudoHint is what a command is told when it tries to become root.
 const SudoHint = "a session cannot gain privileges; to try this as root, run `sudo wouldbe COMMAND` outside it"
 
-// covers plans what goes on top of the finished view.
-func (p *planner) covers() {
+// planCovers plans the mounts that hide or replace paths. They go on top of the finished view.
+func (p *planner) planCovers() {
 	sockets := p.exposedSockets()
 	if p.user.uid != 0 {
-		p.sudo()
-		p.sshIncludes("/etc/ssh/ssh_config", 0)
+		p.replaceSudo()
+		p.replaceSSHIncludes("/etc/ssh/ssh_config", 0)
 	}
 	for path, data := range p.Replace {
 		p.add(wire.Mount{Kind: wire.Replace, Path: path, Data: data, Mode: 0o644})
@@ -52,12 +52,12 @@ func hide(path string, reveal []string) wire.Mount {
 	return m
 }
 
-// exposedSockets finds the host's sockets in the read-only part of the view. A read-only mount does
-// not stop a connection, as an overlay does.
+// exposedSockets finds the host's sockets in the read-only part of the view. An overlay stops a
+// connection to a socket, but a read-only mount does not.
 func (p *planner) exposedSockets() []string {
 	table, err := os.ReadFile("/proc/net/unix")
 	if err != nil {
-		p.gap("/proc/net/unix", "it is unreadable, so sockets outside /run and the captured places stay reachable")
+		p.addGap("/proc/net/unix", "it is unreadable, so sockets outside /run and the captured places stay reachable")
 		return nil
 	}
 	exposed := func(path string) bool {
@@ -84,8 +84,9 @@ func (p *planner) exposedSockets() []string {
 	return paths
 }
 
-// sudo replaces the programs that would fail with a puzzling complaint about their own owner.
-func (p *planner) sudo() {
+// replaceSudo replaces sudo and doas by a script that prints SudoHint. The real programs would fail
+// with a puzzling complaint about their own owner.
+func (p *planner) replaceSudo() {
 	script := "#!/bin/sh\necho 'wouldbe: " + SudoHint + "' >&2\nexit 1\n"
 	for _, path := range []string{"/usr/bin/sudo", "/usr/bin/doas"} {
 		if path, err := filepath.EvalSymlinks(path); err == nil {
@@ -94,9 +95,9 @@ func (p *planner) sudo() {
 	}
 }
 
-// sshIncludes replaces the files that an ssh configuration includes by copies that the user owns.
+// replaceSSHIncludes replaces the files that an ssh configuration includes by copies that the user owns.
 // Root's files seem to be nobody's in the sandbox, and ssh refuses those.
-func (p *planner) sshIncludes(config string, depth int) {
+func (p *planner) replaceSSHIncludes(config string, depth int) {
 	const maxDepth = 16 // ssh's own limit
 	data, err := os.ReadFile(config)
 	if err != nil || depth > maxDepth {
@@ -118,7 +119,7 @@ func (p *planner) sshIncludes(config string, depth int) {
 				pattern = filepath.Join("/etc/ssh", pattern)
 			}
 			for _, path := range Resolve(glob(pattern)) {
-				p.sshIncludes(path, depth+1)
+				p.replaceSSHIncludes(path, depth+1)
 			}
 		}
 	}

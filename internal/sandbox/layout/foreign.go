@@ -12,12 +12,13 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
-// A user namespace maps one user and one group, and overlay cannot copy up an entry, or anything
-// below a directory, that has another. Such entries are foreign, and are copied ahead of time.
+// A user namespace maps one user and one group. An entry with any other owner or group is called
+// foreign. Overlayfs cannot copy up a foreign entry, or anything below a foreign directory, so such
+// entries are copied before the command starts.
 const (
 	// foreignSample is how many entries at the top of a capture are checked at every start.
 	foreignSample = 500
-	// If one is foreign, the search goes on within these limits.
+	// If one of those entries is foreign, the search goes on within these limits.
 	maxForeignEntries = 100_000
 	maxForeignFile    = 32 << 20
 	maxForeignTotal   = 256 << 20
@@ -25,15 +26,15 @@ const (
 
 type user struct {
 	uid, gid uint32
-	// grouped means that the user is in supplementary groups.
-	grouped bool
+	// hasOtherGroups means that the user is in supplementary groups.
+	hasOtherGroups bool
 }
 
 func currentUser() user {
 	gid := os.Getegid()
 	groups, err := os.Getgroups()
-	grouped := err != nil || slices.ContainsFunc(groups, func(g int) bool { return g != gid })
-	return user{uint32(os.Geteuid()), uint32(gid), grouped}
+	hasOtherGroups := err != nil || slices.ContainsFunc(groups, func(g int) bool { return g != gid })
+	return user{uint32(os.Geteuid()), uint32(gid), hasOtherGroups}
 }
 
 func (u user) isForeign(st *unix.Stat_t) bool {
@@ -44,8 +45,9 @@ func (u user) mayChange(path string, st *unix.Stat_t) bool {
 	return st.Uid == u.uid || unix.Access(path, unix.R_OK|unix.W_OK) == nil
 }
 
-// adoptForeign makes what the user can write in a capture writable inside too.
-func (p *planner) adoptForeign(c Capture) error {
+// copyForeign plans copies of the foreign entries in a capture that the user can write, so that the
+// command can write them too.
+func (p *planner) copyForeign(c Capture) error {
 	m := p.overlayOf(c.Path)
 	if m == nil || p.user.uid == 0 {
 		return nil
@@ -73,8 +75,9 @@ func (p *planner) adoptForeign(c Capture) error {
 	if m.Source == "" || unix.Lstat(c.Path, &st) != nil || st.Mode&unix.S_ISVTX != 0 {
 		return nil
 	}
-	if p.user.isForeign(&st) || c.Path == p.workspace && p.user.grouped {
-		s := &foreignSearch{planner: p, mount: m, listed: map[string]bool{".": true}, bytes: maxForeignTotal}
+	mayHoldForeign := p.user.isForeign(&st) || (c.Path == p.workspace && p.user.hasOtherGroups)
+	if mayHoldForeign {
+		s := &foreignSearch{planner: p, mount: m, listed: map[string]bool{".": true}, bytesLeft: maxForeignTotal}
 		s.found = p.SearchAll && c.Path == p.workspace
 		for _, earlier := range m.Copies {
 			s.listed[earlier.Name] = true
@@ -96,7 +99,9 @@ func FindForeign(ctx context.Context, dir string) string {
 			}
 			path := filepath.Join(queue[0], entry.Name())
 			var st unix.Stat_t
-			if (entry.IsDir() || entry.Type().IsRegular()) && unix.Lstat(path, &st) == nil && u.isForeign(&st) && u.mayChange(path, &st) {
+			isFileOrDir := entry.IsDir() || entry.Type().IsRegular()
+			foreign := isFileOrDir && unix.Lstat(path, &st) == nil && u.isForeign(&st)
+			if foreign && u.mayChange(path, &st) {
 				return path
 			} else if entry.IsDir() {
 				queue = append(queue, path)
@@ -108,10 +113,10 @@ func FindForeign(ctx context.Context, dir string) string {
 
 type foreignSearch struct {
 	*planner
-	mount  *wire.Mount
-	listed map[string]bool
-	found  bool
-	bytes  int64
+	mount     *wire.Mount
+	listed    map[string]bool
+	found     bool
+	bytesLeft int64
 }
 
 // run searches breadth first, so that the limits cut off the deepest entries.
@@ -126,9 +131,11 @@ func (s *foreignSearch) run(top string) {
 			var names []string
 			names, err = dir.Readdirnames(foreignSample)
 			for _, name := range names {
-				if seen++; seen > foreignSample && !s.found || seen > maxForeignEntries {
+				seen++
+				sampleIsClean := seen > foreignSample && !s.found
+				if sampleIsClean || seen > maxForeignEntries {
 					if s.found {
-						s.gap(top, "some of it has another owner or group, and only %d entries are searched for those", maxForeignEntries)
+						s.addGap(top, "some of it has another owner or group, and only %d entries are searched for those", maxForeignEntries)
 					} else if top == s.workspace {
 						s.Unsearched = top
 					}
@@ -148,20 +155,24 @@ func (s *foreignSearch) run(top string) {
 func (s *foreignSearch) visit(rel string) bool {
 	source, path := filepath.Join(s.mount.Source, rel), filepath.Join(s.mount.Path, rel)
 	var st unix.Stat_t
-	if layers, claimed := s.claims[path]; claimed && layers == nil || unix.Lstat(source, &st) != nil {
+	layers, claimed := s.claims[path]
+	providedOtherwise := claimed && layers == nil
+	if providedOtherwise || unix.Lstat(source, &st) != nil {
 		return false
 	}
 	kind := st.Mode & unix.S_IFMT
+	// Once a foreign entry has been found, every directory is copied too.
+	wantsCopy := s.user.isForeign(&st) || (s.found && kind == unix.S_IFDIR)
+	canCopy := kind == unix.S_IFDIR || kind == unix.S_IFREG || kind == unix.S_IFLNK
 	switch {
-	case !s.user.isForeign(&st) && (!s.found || kind != unix.S_IFDIR):
-	case kind != unix.S_IFDIR && kind != unix.S_IFREG && kind != unix.S_IFLNK:
+	case !wantsCopy || !canCopy:
 	case kind != unix.S_IFLNK && !s.user.mayChange(source, &st):
-	case kind == unix.S_IFREG && st.Size > min(maxForeignFile, s.bytes):
+	case kind == unix.S_IFREG && st.Size > min(maxForeignFile, s.bytesLeft):
 		s.found = true
-		s.gap(path, "it has another owner or group, and is too large to copy")
+		s.addGap(path, "it has another owner or group, and is too large to copy")
 	default:
 		s.found = true
-		s.bytes -= st.Size
+		s.bytesLeft -= st.Size
 		s.list(rel)
 	}
 	return kind == unix.S_IFDIR

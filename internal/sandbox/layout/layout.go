@@ -43,7 +43,7 @@ type Request struct {
 // A Gap is a captured place that will be read-only.
 type Gap struct {
 	Path, Why string
-	// Near means that it is in the capture where the command works.
+	// Near means that Path is in the capture where the command works.
 	Near bool
 }
 
@@ -58,10 +58,11 @@ type Plan struct {
 
 	// mirrors are the directories that the upper layers must have.
 	mirrors []Capture
-	// incidental are those among them that nobody named, and made is how each looked if we made it.
+	// incidental are the mirrors that no capture names: they exist only because of where the host has mounts.
 	incidental []Capture
-	made       map[Capture]string
-	layers     []*overlay.Layers
+	// made holds the description of each incidental mirror as Prepare made it.
+	made   map[Capture]string
+	layers []*overlay.Layers
 }
 
 // Close releases the plan's descriptors.
@@ -72,7 +73,8 @@ type planner struct {
 	Request
 	table mountTable
 	user  user
-	// claims maps each path that is provided for on its own to the layers that do so, if any.
+	// claims holds each path that is planned apart from its parent: a capture, a passed or masked path, or
+	// a system directory. The value is the layers that provide the path, or nil if no overlay does.
 	claims map[string]*overlay.Layers
 	// workspace is the deepest capture that holds Dir.
 	workspace string
@@ -91,14 +93,14 @@ func New(r Request) (*Plan, error) {
 	p := &planner{Request: r, table: table, user: currentUser(), detached: map[string]int{}}
 	p.Captures = slices.Clone(r.Captures)
 	slices.SortStableFunc(p.Captures, func(a, b Capture) int { return byDepth(a.Path, b.Path) })
-	p.claim()
-	p.system()
+	p.recordClaims()
+	p.planSystem()
 	for _, c := range p.Captures {
-		if err = p.capture(c); err != nil {
+		if err = p.planCapture(c); err != nil {
 			break
 		}
 	}
-	p.passes()
+	p.planPasses()
 	slices.SortStableFunc(p.Mounts, func(a, b wire.Mount) int { return byDepth(a.Path, b.Path) })
 	p.restoreInRun()
 	p.annotate()
@@ -106,7 +108,7 @@ func New(r Request) (*Plan, error) {
 		p.Close()
 		return nil, err
 	}
-	p.covers()
+	p.planCovers()
 	return &p.Plan, nil
 }
 
@@ -117,12 +119,12 @@ func byDepth(a, b string) int {
 
 func (p *planner) add(m wire.Mount) { p.Mounts = append(p.Mounts, m) }
 
-func (p *planner) gap(path, format string, args ...any) {
+func (p *planner) addGap(path, format string, args ...any) {
 	near := p.workspace != "" && wire.Within(path, p.workspace)
 	p.Gaps = append(p.Gaps, Gap{path, fmt.Sprintf(format, args...), near})
 }
 
-func (p *planner) claim() {
+func (p *planner) recordClaims() {
 	p.claims = map[string]*overlay.Layers{"/proc": nil, "/sys": nil, "/dev": nil, "/run": nil}
 	for _, c := range p.Captures {
 		p.claims[c.Path] = c.Layers
@@ -135,7 +137,7 @@ func (p *planner) claim() {
 	}
 }
 
-// servedBy reports whether layers are what provides path.
+// servedBy reports whether the nearest claim at or above path is by layers.
 func (p *planner) servedBy(path string, layers *overlay.Layers) bool {
 	for {
 		if claim, ok := p.claims[path]; ok {
@@ -148,7 +150,7 @@ func (p *planner) servedBy(path string, layers *overlay.Layers) bool {
 	}
 }
 
-func (p *planner) passes() {
+func (p *planner) planPasses() {
 	for _, path := range p.Pass {
 		target, err := filepath.EvalSymlinks(path)
 		if err != nil {
@@ -175,7 +177,7 @@ func (p *planner) enclosing(path string, n int) *wire.Mount {
 	return nil
 }
 
-// annotate fills in what depends on the order of the mounts.
+// annotate fills in the fields that depend on the order of the mounts: Create, Required and Detached.
 func (p *planner) annotate() {
 	for i := range p.Mounts {
 		m := &p.Mounts[i]
@@ -194,7 +196,7 @@ func (p *planner) annotate() {
 	}
 }
 
-// Resolve follows the symlinks in each path. One that leads nowhere stays as it is.
+// Resolve follows the symlinks in each path. A path that leads nowhere is only cleaned.
 func Resolve(paths []string) []string {
 	resolved := make([]string, len(paths))
 	for i, path := range paths {

@@ -22,8 +22,8 @@ const (
 // settingsFiles are the files of /etc that network managers and containers keep in /run.
 const settingsFiles = "resolv.conf hosts hostname nsswitch.conf localtime machine-id"
 
-// run replaces /run, where the host's daemons listen, by an empty directory with the usual places in it.
-func (p *planner) run() {
+// planRun replaces /run, where the host's daemons listen, by an empty directory with the usual places in it.
+func (p *planner) planRun() {
 	p.add(wire.Mount{Kind: wire.Tmpfs, Path: "/run", Mode: 0o755})
 	p.add(wire.Mount{Kind: wire.Dir, Path: "/run/lock", Mode: 0o1777})
 	entries, err := os.ReadDir("/run")
@@ -32,7 +32,7 @@ func (p *planner) run() {
 	}
 	for _, entry := range entries {
 		path := "/run/" + entry.Name()
-		if entry.Type() == fs.ModeSymlink { // NixOS and Guix keep the whole system behind these.
+		if entry.Type() == fs.ModeSymlink { // NixOS and Guix reach the whole system through such links.
 			if target, err := os.Readlink(path); err == nil {
 				p.add(wire.Mount{Kind: wire.Symlink, Path: path, Source: target})
 			}
@@ -72,8 +72,8 @@ func (p *planner) restoreInRun() {
 	}
 }
 
-// restoreRoute plans the links and directories of /run that lead to path. If path ends in the part
-// of /run that is emptied, restoreRoute returns that end and what is there.
+// restoreRoute plans the links and directories of /run that lead to path. If path resolves to an entry
+// in the emptied part of /run, restoreRoute returns that entry's real path and its information.
 func (p *planner) restoreRoute(path string) (end string, info fs.FileInfo) {
 	steps, end := routeThroughRun(path)
 	for _, step := range steps {
@@ -112,7 +112,7 @@ func (p *planner) restoreSettings(path string, info fs.FileInfo) {
 }
 
 // restorePrograms shows each program of a directory read-only. Mounting the directory itself would
-// also expose its sockets and FIFOs, which work on a read-only mount, and those made there later.
+// also expose its sockets and FIFOs, present and future, because they work on a read-only mount.
 func (p *planner) restorePrograms(dir string) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
@@ -127,7 +127,7 @@ func (p *planner) restorePrograms(dir string) {
 			continue
 		}
 		if p.runPrograms++; p.runPrograms > maxRunPrograms {
-			p.gap(dir, "only the first %d programs in /run are shown", maxRunPrograms)
+			p.addGap(dir, "only the first %d programs in /run are shown", maxRunPrograms)
 			return
 		}
 		p.add(wire.Mount{Kind: wire.ReadOnly, Path: path, Source: path})

@@ -7,15 +7,15 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
-// system plans /proc, /sys, /dev and /run.
-func (p *planner) system() {
+// planSystem plans /proc, /sys, /dev and /run.
+func (p *planner) planSystem() {
 	p.add(wire.Mount{Kind: wire.Proc, Path: "/proc"})
-	if _, whole := p.claims["/"]; whole {
+	if _, rootIsCaptured := p.claims["/"]; rootIsCaptured {
 		p.add(wire.Mount{Kind: wire.ReadOnly, Path: "/sys", Source: "/sys"})
 	}
-	p.dev()
+	p.planDev()
 	if isDir("/run") {
-		p.run()
+		p.planRun()
 	}
 }
 
@@ -44,7 +44,7 @@ func glob(pattern string) []string {
 	return paths
 }
 
-func (p *planner) dev() {
+func (p *planner) planDev() {
 	p.add(wire.Mount{Kind: wire.Tmpfs, Path: "/dev", Mode: 0o755})
 	for _, path := range Devices() {
 		p.add(wire.Mount{Kind: wire.Device, Path: path, Source: path})

@@ -67,7 +67,7 @@ func (t mountTable) below(dir string) []string {
 			points = append(points, point)
 		}
 	}
-	// With the slash, a directory sorts straight before what it holds.
+	// With a slash appended, a directory sorts immediately before the paths inside it.
 	slices.SortFunc(points, func(a, b string) int { return strings.Compare(a+"/", b+"/") })
 	var outermost []string
 	for _, point := range points {

@@ -23,7 +23,7 @@ func (p *Plan) Prepare() error {
 	p.incidental = slices.DeleteFunc(p.incidental, func(c Capture) bool { return isDir(c.Layers.UpperPath(c.Path)) })
 	for _, c := range p.mirrors {
 		if err := c.Layers.MirrorDir(c.Path); errors.Is(err, fs.ErrNotExist) && !isDir(c.Path) {
-			// It was deleted a moment ago, as happens in /tmp.
+			// The real directory was deleted a moment ago, as happens in /tmp.
 			p.Mounts = slices.DeleteFunc(p.Mounts, func(m wire.Mount) bool { return m.Path == c.Path && !m.Detached })
 		} else if err != nil {
 			return err
@@ -31,7 +31,7 @@ func (p *Plan) Prepare() error {
 	}
 	p.made = map[Capture]string{}
 	for _, c := range p.incidental {
-		p.made[c] = look(c.Layers.UpperPath(c.Path))
+		p.made[c] = describeDir(c.Layers.UpperPath(c.Path))
 	}
 	for i := range p.Mounts {
 		if m := &p.Mounts[i]; m.Kind == wire.Overlay {
@@ -47,20 +47,21 @@ func (p *Plan) Prepare() error {
 	return nil
 }
 
-// Tidy undoes Prepare, once nothing can write to the layers. An unused mirror would otherwise pass
-// for the command's work when the real directory was deleted or changed.
+// Tidy undoes Prepare, and must be called only when nothing can write to the layers. If an unused mirror
+// stayed, it would look like the command's work once the real directory was deleted or changed.
 func (p *Plan) Tidy() error {
 	errs := []error{p.clearWork()}
 	for _, c := range slices.Backward(p.incidental) {
-		if was := p.made[c]; was != "" && was == look(c.Layers.UpperPath(c.Path)) {
+		if was := p.made[c]; was != "" && was == describeDir(c.Layers.UpperPath(c.Path)) {
 			errs = append(errs, c.Layers.UnmirrorDir(c.Path))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-// look describes what a command can change about a directory itself, or is "" if that is unknown.
-func look(dir string) string {
+// describeDir returns a text of all that a command can change about a directory itself: its mode, owner,
+// mtime and xattrs. It returns "" if they cannot be read.
+func describeDir(dir string) string {
 	var st unix.Stat_t
 	names, err := sysx.LListxattr(dir)
 	if err != nil || unix.Lstat(dir, &st) != nil {
@@ -68,7 +69,7 @@ func look(dir string) string {
 	}
 	description := fmt.Sprint(st.Mode, st.Uid, st.Gid, st.Mtim)
 	for _, name := range slices.Sorted(slices.Values(names)) {
-		if name == "user.overlay.uuid" || name == "user.overlay.origin" || name == "user.overlay.impure" { // Mounting it sets these.
+		if name == "user.overlay.uuid" || name == "user.overlay.origin" || name == "user.overlay.impure" { // Mounting an overlay sets these.
 			continue
 		}
 		value, err := sysx.LGetxattr(dir, name)
@@ -80,8 +81,8 @@ func look(dir string) string {
 	return description
 }
 
-// clearWork empties the layers' scratch space. A volatile mount leaves a marker there that
-// forbids the next one.
+// clearWork empties the layers' work directories. A volatile mount leaves a marker there that
+// forbids the next mount.
 func (p *Plan) clearWork() error {
 	for _, layers := range p.layers {
 		entries, err := os.ReadDir(layers.Work)

@@ -24,8 +24,8 @@ func openPath(path string) (int, error) {
 	return fd, nil
 }
 
-// clone returns a detached copy of the mounts at and below a path.
-func clone(dir int, path string) (int, error) {
+// cloneMounts returns a detached copy of the mounts at and below a path.
+func cloneMounts(dir int, path string) (int, error) {
 	return unix.OpenTree(dir, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_EMPTY_PATH|unix.AT_NO_AUTOMOUNT)
 }
 
@@ -50,8 +50,9 @@ func openBelow(root int, path string) (fd int, st unix.Stat_t, err error) {
 
 func isDir(st unix.Stat_t) bool { return st.Mode&unix.S_IFMT == unix.S_IFDIR }
 
-// target opens the place for a mount, making it first if it is in one of our tmpfs.
-func (b *builder) target(m *wire.Mount, dir bool) (int, error) {
+// openMountPoint opens the path on which m goes. If the path is in a tmpfs of the sandbox's own, it is
+// made first.
+func (b *builder) openMountPoint(m *wire.Mount, dir bool) (int, error) {
 	if m.Create {
 		stub := wire.Mount{Kind: wire.File, Path: m.Path, Mode: 0o755, Create: true}
 		if dir {
@@ -76,7 +77,7 @@ func (b *builder) attach(source int, m *wire.Mount) error {
 	} else if err != nil {
 		return os.NewSyscallError("fstat", err)
 	}
-	target, err := b.target(m, isDir(st))
+	target, err := b.openMountPoint(m, isDir(st))
 	if err != nil {
 		return err
 	}
@@ -85,7 +86,7 @@ func (b *builder) attach(source int, m *wire.Mount) error {
 }
 
 func (b *builder) mountNew(m *wire.Mount, fstype, options string) error {
-	target, err := b.target(m, true)
+	target, err := b.openMountPoint(m, true)
 	if err != nil {
 		return err
 	}
@@ -97,10 +98,10 @@ func (b *builder) mountNew(m *wire.Mount, fstype, options string) error {
 	return err
 }
 
-// create makes an entry, and its parents, in one of our tmpfs.
+// create makes an entry, and its parents, in a tmpfs of the sandbox's own.
 func (b *builder) create(m *wire.Mount) error {
 	if !m.Create {
-		return nil // The real one has been passed or captured.
+		return nil // The real entry is in the view already, because it was passed or captured.
 	}
 	dir, _, err := b.open(filepath.Dir(m.Path))
 	if errors.Is(err, unix.ENOENT) {
@@ -145,7 +146,7 @@ func restrict(fd int, attrs uint64) error {
 	return os.NewSyscallError("mount_setattr", err)
 }
 
-// restrictEach is restrict for Linux 5.11.
+// restrictEach does the work of restrict on Linux 5.11, which has no mount_setattr.
 func restrictEach(fd int, attrs uint64) error {
 	top, err := os.Readlink(wire.FDPath(fd))
 	if err != nil {
@@ -156,14 +157,16 @@ func restrictEach(fd int, attrs uint64) error {
 		return err
 	}
 	for _, m := range mounts {
-		// Flags that are locked must be repeated. With none for atime, the kernel keeps that one.
+		// A remount must repeat the flags that are locked. If it gives no atime flag, the kernel keeps the old one.
 		options := "remount,bind,ro"
 		for _, flag := range []string{"nosuid", "nodev", "noexec"} {
-			if strings.Contains(m.Options, flag) || attrs == readOnly && flag != "noexec" {
+			alreadySet := strings.Contains(m.Options, flag)
+			wanted := attrs == readOnly && flag != "noexec"
+			if alreadySet || wanted {
 				options += "," + flag
 			}
 		}
-		// A mount that no path leads to cannot be written either.
+		// A mount that no path leads to cannot be remounted, but the command cannot write to it either.
 		if err := mount.Mount("", m.Mountpoint, "", options); err != nil && !isGone(err) && !errors.Is(err, unix.EINVAL) {
 			return err
 		}

@@ -21,7 +21,7 @@ func (b *builder) cover(m *wire.Mount) error {
 		return err
 	}
 	unix.Close(target)
-	standIn, mode := b.scratch(), fs.FileMode(st.Mode&0o777)
+	standIn, mode := b.newStagePath(), fs.FileMode(st.Mode&0o777)
 	if m.Kind == wire.Replace {
 		mode = fs.FileMode(m.Mode)
 	}
@@ -44,7 +44,7 @@ func (b *builder) cover(m *wire.Mount) error {
 	if err != nil {
 		return err
 	}
-	source, err := clone(unix.AT_FDCWD, standIn)
+	source, err := cloneMounts(unix.AT_FDCWD, standIn)
 	if err != nil {
 		return os.NewSyscallError("open_tree", err)
 	}
@@ -63,7 +63,8 @@ func (b *builder) cover(m *wire.Mount) error {
 	return nil
 }
 
-// keepRevealed takes hold of each path that m reveals, and makes a place for it in standIn.
+// keepRevealed clones the mount of each path that m reveals into revealed, and makes a mount point
+// for the path in standIn.
 func (b *builder) keepRevealed(m *wire.Mount, standIn string, revealed map[string]int) error {
 	for _, path := range m.Reveal {
 		fd, st, err := b.open(path)
@@ -77,7 +78,7 @@ func (b *builder) keepRevealed(m *wire.Mount, standIn string, revealed map[strin
 			err = copyEntry(place, wire.FDPath(b.root)+path, true)
 		}
 		if err == nil && st.Mode&unix.S_IFMT != unix.S_IFLNK {
-			revealed[path], err = clone(fd, "")
+			revealed[path], err = cloneMounts(fd, "")
 		}
 		unix.Close(fd)
 		if err != nil {

@@ -18,12 +18,12 @@ import (
 
 // A View is the finished filesystem.
 type View struct {
-	overlays []mounted
+	overlays []mountedOverlay
 }
 
-type mounted struct {
+type mountedOverlay struct {
 	root int
-	// The rest is unset for an overlay that only serves as a layer of another.
+	// The fields below are unset for an overlay that only serves as a layer of another.
 	path   string
 	dev    uint64
 	lowers []int
@@ -32,9 +32,9 @@ type mounted struct {
 // Refresh makes every overlay show what its layers hold now.
 func (v *View) Refresh() error {
 	var errs []error
-	// An overlay goes before its layers, whose entries it keeps in use.
+	// An overlay is refreshed before the overlays that are its layers, because it keeps their entries in use.
 	for _, m := range slices.Backward(v.overlays) {
-		// EINVAL is one that was never attached, or whose mount point the host has deleted.
+		// EINVAL means that the overlay was never attached, or that the host has deleted its mount point.
 		if err := overlay.Refresh(m.root); !errors.Is(err, unix.EINVAL) {
 			errs = append(errs, err)
 		}
@@ -45,13 +45,13 @@ func (v *View) Refresh() error {
 // InLower reports whether the entry at path, in a directory on device dev, is on one of the view's overlays
 // and has a counterpart in a lower layer. The kernel can rename any other directory.
 func (v *View) InLower(path string, dev uint64) bool {
-	i := slices.IndexFunc(v.overlays, func(m mounted) bool { return m.path != "" && m.dev == dev })
+	i := slices.IndexFunc(v.overlays, func(m mountedOverlay) bool { return m.path != "" && m.dev == dev })
 	if i < 0 {
 		return false
 	}
 	m := v.overlays[i]
 	if !wire.Within(path, m.path) {
-		return true // A nested sandbox shows it somewhere else.
+		return true // A nested sandbox shows the overlay at another path, so the layers cannot be searched.
 	}
 	return slices.ContainsFunc(m.lowers, func(lower int) bool {
 		var st unix.Stat_t
@@ -70,7 +70,7 @@ func (b *builder) openOverlay(m *wire.Mount) error {
 	}
 	delete(b.sources, m)
 	m.Kind = wire.ReadOnly
-	if fd, cloneErr := clone(unix.AT_FDCWD, m.Path); cloneErr == nil {
+	if fd, cloneErr := cloneMounts(unix.AT_FDCWD, m.Path); cloneErr == nil {
 		b.sources[m] = fd
 		b.warn(fmt.Sprintf("%s is read-only: overlayfs cannot cover it (%v)", m.Path, err))
 	}
@@ -80,7 +80,7 @@ func (b *builder) openOverlay(m *wire.Mount) error {
 func (b *builder) mountOverlay(m *wire.Mount) (err error) {
 	dirs := overlay.MountDirs{Upper: m.Upper, Work: m.Work, Lowers: slices.Clone(m.Sealed)}
 	if len(m.Copies) > 0 || m.Source == "" {
-		layer := b.scratch()
+		layer := b.newStagePath()
 		if err := CopyLayer(layer, m); err != nil {
 			return err
 		}
@@ -88,18 +88,18 @@ func (b *builder) mountOverlay(m *wire.Mount) (err error) {
 	}
 	if source := m.Source; source != "" {
 		if m.Detached {
-			source, err = b.park(b.sources[m])
+			source, err = b.attachToStage(b.sources[m])
 			unix.Close(b.sources[m])
 		}
 		if err == nil && slices.ContainsFunc(m.Sealed, func(layer string) bool { return sameTree(layer, m.Source) }) {
-			source, err = b.wrap(source)
+			source, err = b.wrapInOverlay(source)
 		}
 		if err != nil {
 			return err
 		}
 		dirs.Lowers = append(dirs.Lowers, source)
 	}
-	root, err := overlay.Mount(dirs, b.scratch())
+	root, err := overlay.Mount(dirs, b.newStagePath())
 	if err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func (b *builder) mountOverlay(m *wire.Mount) (err error) {
 	if err := unix.Fstat(root, &st); err != nil {
 		return os.NewSyscallError("fstat", err)
 	}
-	made := mounted{root: root, path: m.Path, dev: st.Dev}
+	made := mountedOverlay{root: root, path: m.Path, dev: st.Dev}
 	for _, lower := range dirs.Lowers {
 		fd, err := openPath(lower)
 		if err != nil {
@@ -120,8 +120,8 @@ func (b *builder) mountOverlay(m *wire.Mount) (err error) {
 	return nil
 }
 
-// sameTree reports whether layer lies inside dir and perhaps on its filesystem, as a sealed layer
-// in the home directory does.
+// sameTree reports whether layer lies inside dir and may be on the same filesystem. That is so for
+// a sealed layer in the home directory.
 func sameTree(layer, dir string) bool {
 	resolved, err := filepath.EvalSymlinks(layer)
 	var inner, outer unix.Statfs_t
@@ -129,19 +129,19 @@ func sameTree(layer, dir string) bool {
 		inner.Type == outer.Type && wire.Within(resolved, dir)
 }
 
-// wrap shows dir through a read-only overlay. The kernel refuses a lower layer that lies inside
-// another, and this makes them two filesystems.
-func (b *builder) wrap(dir string) (string, error) {
-	empty := b.scratch() // An overlay with no upper layer must have two lower ones.
+// wrapInOverlay returns a path that shows dir through a read-only overlay. The kernel refuses a lower
+// layer that lies inside another one, unless the two are different filesystems, as they are after this.
+func (b *builder) wrapInOverlay(dir string) (string, error) {
+	empty := b.newStagePath() // An overlay with no upper layer must have two lower ones.
 	if err := os.Mkdir(empty, 0o700); err != nil {
 		return "", err
 	}
-	root, err := overlay.Mount(overlay.MountDirs{Lowers: []string{dir, empty}}, b.scratch())
+	root, err := overlay.Mount(overlay.MountDirs{Lowers: []string{dir, empty}}, b.newStagePath())
 	if err != nil {
 		return "", err
 	}
-	b.overlays = append(b.overlays, mounted{root: root})
-	return b.park(root)
+	b.overlays = append(b.overlays, mountedOverlay{root: root})
+	return b.attachToStage(root)
 }
 
 // CopyLayer makes the new directory layer, and fills it with the copies that m lists.

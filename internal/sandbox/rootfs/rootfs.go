@@ -1,7 +1,7 @@
 // Package rootfs carries out a layout's plan in the supervisor's mount namespace.
 //
-// The plan is mounted over the inherited tree, made read-only. What it covers is out of reach,
-// because the command has no right to unmount, and a nested namespace gets the mounts locked.
+// The plan is mounted over the inherited tree, which is made read-only first. What the new mounts cover
+// is out of reach: the command has no right to unmount them, and in a nested namespace they are locked.
 package rootfs
 
 import (
@@ -17,7 +17,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
-// stageDir holds a tmpfs of our own until the new /dev covers it. No layer can be below it.
+// stageDir is where the stage is mounted: a tmpfs for scratch files and temporary mounts. The new /dev
+// covers it in the end. This path is safe to use because no layer can lie below it.
 const stageDir = "/dev/pts"
 
 type builder struct {
@@ -42,7 +43,7 @@ func Build(plan []wire.Mount, detached []int, warn func(string)) (*View, error) 
 		return nil, &wire.Error{Failure: wire.NoNamespaces, Text: err.Error()}
 	}
 	defer unix.Close(b.stage)
-	// Deepest first: the kernel logs a complaint if an upper directory is inside one that is in use.
+	// Mount the deepest overlay first: the kernel logs a complaint if an upper directory is inside one that is in use.
 	for i := range slices.Backward(plan) {
 		if m := &plan[i]; m.Kind == wire.Overlay {
 			if m.Detached {
@@ -53,19 +54,19 @@ func Build(plan []wire.Mount, detached []int, warn func(string)) (*View, error) 
 			}
 		}
 	}
-	whole := plan[0].Path == "/"
-	if err := b.openRoot(&plan[0], whole); err != nil {
+	replacesRoot := plan[0].Path == "/"
+	if err := b.openRoot(&plan[0], replacesRoot); err != nil {
 		return nil, err
 	}
 	defer unix.Close(b.root)
 	for i := range plan {
-		if m := &plan[i]; i > 0 || !whole {
+		if m := &plan[i]; i > 0 || !replacesRoot {
 			if err := b.apply(m); err != nil {
 				return nil, fmt.Errorf("mounting %s: %w", m.Path, err)
 			}
 		}
 	}
-	if whole {
+	if replacesRoot {
 		if err := b.pivot(); err != nil {
 			return nil, err
 		}
@@ -73,14 +74,14 @@ func Build(plan []wire.Mount, detached []int, warn func(string)) (*View, error) 
 	return &b.View, os.Chdir("/")
 }
 
-// openBinds takes hold of what will be shown elsewhere, before it is covered or made read-only.
+// openBinds clones the mounts that the plan shows at other paths, before they are covered or made read-only.
 func (b *builder) openBinds(plan []wire.Mount) error {
 	for i := range plan {
 		m := &plan[i]
 		if m.Kind != wire.Bind && m.Kind != wire.ReadOnly && m.Kind != wire.Device {
 			continue
 		}
-		fd, err := clone(unix.AT_FDCWD, m.Source)
+		fd, err := cloneMounts(unix.AT_FDCWD, m.Source)
 		if err == nil {
 			b.sources[m] = fd
 		} else if m.Kind == wire.Bind {
@@ -98,15 +99,15 @@ func (b *builder) openStage() (err error) {
 	return err
 }
 
-// scratch returns a new path on the stage.
-func (b *builder) scratch() string {
+// newStagePath returns a new path on the stage.
+func (b *builder) newStagePath() string {
 	b.staged++
 	return wire.FDPath(b.stage) + "/" + strconv.Itoa(b.staged)
 }
 
-// park attaches a detached mount to the stage, and returns its path there.
-func (b *builder) park(fd int) (string, error) {
-	path := b.scratch()
+// attachToStage attaches a detached mount to the stage, and returns its path there.
+func (b *builder) attachToStage(fd int) (string, error) {
+	path := b.newStagePath()
 	if err := os.Mkdir(path, 0o700); err != nil {
 		return "", err
 	}
@@ -114,9 +115,9 @@ func (b *builder) park(fd int) (string, error) {
 }
 
 // openRoot sets the directory in which the plan's paths are resolved.
-func (b *builder) openRoot(first *wire.Mount, whole bool) (err error) {
-	if whole {
-		path, err := b.park(b.sources[first])
+func (b *builder) openRoot(first *wire.Mount, replacesRoot bool) (err error) {
+	if replacesRoot {
+		path, err := b.attachToStage(b.sources[first])
 		if err == nil {
 			b.root, err = openPath(path)
 		}
@@ -128,7 +129,7 @@ func (b *builder) openRoot(first *wire.Mount, whole bool) (err error) {
 	if err := restrict(b.root, readOnly); err != nil {
 		return fmt.Errorf("making / read-only: %w", err)
 	}
-	// mount.Mount would skip a remount that has only flags.
+	// Make the stage writable again. mount.Mount would skip a remount that has only flags.
 	return os.NewSyscallError("remount", unix.Mount("", wire.FDPath(b.stage), "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_NOSUID|unix.MS_NODEV, ""))
 }
 
@@ -182,7 +183,9 @@ func (b *builder) apply(m *wire.Mount) error {
 // isGone reports whether err means that the view has no such path. Symlinks are never followed:
 // the command may have made them in an earlier run.
 func isGone(err error) bool {
-	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) || errors.Is(err, unix.EACCES)
+	missing := errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR)
+	behindSymlink := errors.Is(err, unix.ELOOP)
+	return missing || behindSymlink || errors.Is(err, unix.EACCES)
 }
 
 func (b *builder) mountProc(m *wire.Mount) error {
@@ -192,11 +195,12 @@ func (b *builder) mountProc(m *wire.Mount) error {
 	if os.Geteuid() != 0 {
 		return nil
 	}
-	// These ask only for root's uid, not for a capability, and they act on the host.
+	// Writing to these parts of /proc needs only root's uid, not a capability, and acts on the host. So
+	// they are made read-only.
 	for _, name := range []string{
 		"sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi", "driver", "asound", "dynamic_debug", "latency_stats",
 	} {
-		fd, err := clone(b.root, "proc/"+name)
+		fd, err := cloneMounts(b.root, "proc/"+name)
 		if errors.Is(err, unix.ENOENT) {
 			continue
 		} else if err != nil {

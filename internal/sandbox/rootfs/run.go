@@ -13,7 +13,7 @@ import (
 // A RunDir is the filesystem that replaces /run in a view. The zero RunDir is that of a view which has none.
 type RunDir struct{ device uint64 }
 
-// FindRunDir is called in the view that plan describes, before any command runs.
+// FindRunDir returns the RunDir of the view that plan describes. It must be called in that view, before any command runs.
 func FindRunDir(plan []wire.Mount) RunDir {
 	for _, m := range slices.Backward(plan) {
 		if m.Path != "/run" {
@@ -28,8 +28,9 @@ func FindRunDir(plan []wire.Mount) RunDir {
 	return RunDir{}
 }
 
-// Add makes links and directories, given parents first. It skips an entry that exists, and one
-// whose parent is a link or is on another filesystem: a passed directory is the real one.
+// Add makes links and directories, which must be listed parents first. It skips an entry that exists.
+// It also skips one whose parent is a link or is on another filesystem, because that parent may be a
+// passed directory, where the entry would be made for real.
 func (r RunDir) Add(entries []wire.Mount) error {
 	if r.device == 0 || len(entries) == 0 {
 		return nil

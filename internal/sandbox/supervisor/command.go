@@ -13,15 +13,15 @@ import (
 const (
 	// terminateGrace is how long a command has to clean up after it is told to end.
 	terminateGrace = 2 * time.Second
-	// leftoverGrace is the same for what the last command left running.
+	// leftoverGrace is how long the processes that the last command left running have to clean up.
 	leftoverGrace = 200 * time.Millisecond
 )
 
-// start runs a command for p and answers it. The answer is sent under the lock, so that it comes
-// before the report of the command's end.
+// start runs a command for p and answers p's request. The answer is sent under the lock, so that it
+// comes before the report of the command's end.
 func (s *supervisor) start(p *peer, c *wire.Command, fds []int) error {
-	s.pauser.admit.RLock()
-	defer s.pauser.admit.RUnlock()
+	s.pauser.newCommands.RLock()
+	defer s.pauser.newCommands.RUnlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -56,13 +56,13 @@ func (s *supervisor) start(p *peer, c *wire.Command, fds []int) error {
 	return p.conn.Answer(nil, master...)
 }
 
-// reap collects children, our own and orphans, and ends the process after the last command.
+// reap collects the supervisor's children, adopted orphans included, and exits after the last command.
 func (s *supervisor) reap() {
 	for {
 		var info unix.Siginfo
 		err := unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WSTOPPED|unix.WNOWAIT|unix.WALL, nil)
 		if errors.Is(err, unix.ECHILD) {
-			return // Someone else is ending the process, and has reaped everything.
+			return // Another goroutine is ending the supervisor, and has reaped everything.
 		}
 		s.tracing.Lock()
 		var status unix.WaitStatus
@@ -74,6 +74,8 @@ func (s *supervisor) reap() {
 	}
 }
 
+// report tells a command's peer that the command has stopped or ended. After the last command it
+// ends every other process, and then the supervisor.
 func (s *supervisor) report(pid int, status unix.WaitStatus) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -83,7 +85,7 @@ func (s *supervisor) report(pid int, status unix.WaitStatus) {
 	}
 	if status.Stopped() {
 		go func(shared bool) {
-			if sig := status.StopSignal(); !shared || !s.echoes.heard(sig) {
+			if sig := status.StopSignal(); !shared || !s.groupSignals.justReceived(sig) {
 				tell(p.conn, wire.Message{Op: wire.Stopped, Number: int(sig)})
 			}
 		}(p.job == wire.SharedGroup)
@@ -125,23 +127,27 @@ func (s *supervisor) forward(p *peer, sig unix.Signal) {
 	s.mu.Lock()
 	shared, over := p.job == wire.SharedGroup, p.pid == 0
 	s.mu.Unlock()
+	firstCommandEnded := over && p.conn == s.host
+	asksToEnd := sig == unix.SIGTERM || sig == unix.SIGINT
 	switch {
-	case over && p.conn == s.host && (sig == unix.SIGTERM || sig == unix.SIGINT):
-		s.terminate() // Only joined commands are left to take it.
+	case firstCommandEnded && asksToEnd:
+		s.terminate() // Only joined commands are left to take the signal.
 	case sig == unix.SIGCONT && s.pauser.isPaused():
+		// Only the end of the pause may continue the processes.
 	case sig == unix.SIGCONT && shared:
-		// What stopped itself with kill(0) stopped its relatives too, though not the host.
+		// A command that stopped itself with kill(0) also stopped the sandbox's other processes in its
+		// group, though not the host. Continue them all.
 		for _, process := range descendants() {
 			if process.group == unix.Getpgrp() {
 				kill(process.pid, sig)
 			}
 		}
-	case !shared || !s.echoes.heard(sig):
+	case !shared || !s.groupSignals.justReceived(sig):
 		s.signal(p, sig)
 	}
 }
 
-// isStopped reports whether p's command is stopped for a reason that the user's shell should hear.
+// isStopped reports whether p's command is stopped, other than by a pause, which the user's shell must not see.
 func (s *supervisor) isStopped(p *peer) bool {
 	s.mu.Lock()
 	pid := p.pid
@@ -152,7 +158,7 @@ func (s *supervisor) isStopped(p *peer) bool {
 	return err == nil && process.state == 'T' && !s.pauser.stopped(pid)
 }
 
-// terminate asks everything to end, and then insists. The reaper does the rest.
+// terminate sends SIGTERM to every process, and SIGKILL after terminateGrace. Then reap ends the supervisor.
 func (s *supervisor) terminate() {
 	s.mu.Lock()
 	s.ending = true
@@ -173,7 +179,8 @@ func (s *supervisor) signalAll(sig unix.Signal) {
 	}
 }
 
-// killAll returns when we have no children. Orphans become ours, so then nothing else is running.
+// killAll ends every process, by SIGKILL once grace has passed, and returns when the supervisor has no
+// children. Orphans become the supervisor's children, so by then nothing else is running.
 func (s *supervisor) killAll(grace time.Duration) {
 	deadline := time.Now().Add(grace)
 	for asked := false; ; {

@@ -9,7 +9,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
-// The versions of Landlock that brought what we use.
+// The versions of Landlock that brought the features which the sandbox uses.
 const (
 	// LandlockRename lets files move between directories.
 	LandlockRename = 2
@@ -30,8 +30,8 @@ func LandlockVersion() (int, error) {
 	return int(version), nil
 }
 
-// restrictByLandlock restricts the calling thread only, which go-landlock cannot do. With
-// namespaces it sets scopes alone, because any filesystem rule forbids a nested sandbox to mount.
+// restrictByLandlock restricts only the calling thread, which go-landlock cannot do. In a sandbox with
+// namespaces it sets only the scopes, because any filesystem rule would forbid a nested sandbox to mount.
 func restrictByLandlock(config wire.Config) error {
 	version, err := LandlockVersion()
 	if !config.Confined && version < LandlockScopes {
@@ -68,7 +68,7 @@ func restrictByLandlock(config wire.Config) error {
 }
 
 func handledAccess(version int) uint64 {
-	// The first version's rights, but for running programs and listing directories.
+	// Start from all the rights of Landlock's first version, except running programs and listing directories.
 	access := uint64(unix.LANDLOCK_ACCESS_FS_MAKE_SYM<<1-1) &^ (unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_DIR)
 	if version >= LandlockRename {
 		access |= unix.LANDLOCK_ACCESS_FS_REFER
@@ -82,7 +82,7 @@ func handledAccess(version int) uint64 {
 	return access
 }
 
-// allow grants access at and below path. A path that we cannot open needs no rule.
+// allow grants access at and below path. A path that the supervisor cannot open needs no rule.
 func allow(ruleset uintptr, path string, access uint64) error {
 	const fileAccess = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_WRITE_FILE |
 		unix.LANDLOCK_ACCESS_FS_TRUNCATE | unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX

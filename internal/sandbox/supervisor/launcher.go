@@ -55,7 +55,7 @@ func (l *launcher) launch(c *wire.Command, fds []int) (pid int, err error) {
 	return pid, err
 }
 
-// An execError is a command that cannot be run, which is its failure and not ours.
+// An execError says that a command cannot be run. It counts as the command's failure, not the sandbox's.
 type execError struct {
 	name string
 	err  error
@@ -97,7 +97,7 @@ func spawn(c *wire.Command, fds []int) (int, error) {
 		return 0, &execError{c.Argv[0], err}
 	}
 	pid, err := syscall.ForkExec(path, c.Argv, attr)
-	if errors.Is(err, unix.ENOEXEC) { // A script without a first line, as execvp(3) has it.
+	if errors.Is(err, unix.ENOEXEC) { // As execvp(3) does, give a script without a #! line to the shell.
 		pid, err = syscall.ForkExec("/bin/sh", append([]string{"sh", path}, c.Argv[1:]...), attr)
 	}
 	if errors.Is(err, unix.EMFILE) || errors.Is(err, unix.EBADF) { // dup3 gives EBADF for a number above the limit.
@@ -108,7 +108,7 @@ func spawn(c *wire.Command, fds []int) (int, error) {
 	return pid, nil
 }
 
-// lookPath is exec.LookPath with the command's PATH and directory in place of ours.
+// lookPath is like exec.LookPath, but uses the command's PATH and directory, not the supervisor's.
 func lookPath(c *wire.Command) (string, error) {
 	name := c.Argv[0]
 	if strings.Contains(name, "/") {

@@ -9,7 +9,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
-// openSockets returns config's listeners and then its door, for the host to accept on.
+// openSockets returns the sockets for the host to accept on: one for each address in config.Listen,
+// and then the inside socket, if config asks for it.
 func openSockets(config wire.Config) ([]int, error) {
 	if config.PrivateNet {
 		if err := raiseLoopback(); err != nil {
@@ -18,7 +19,7 @@ func openSockets(config wire.Config) ([]int, error) {
 	}
 	var sockets []int
 	for _, address := range config.Listen {
-		fd, err := listen(address)
+		fd, err := listenTCP(address)
 		if err != nil {
 			return nil, fmt.Errorf("listening on port %d in the session: %w", address.Port, err)
 		}
@@ -27,8 +28,8 @@ func openSockets(config wire.Config) ([]int, error) {
 	if config.Door == "" {
 		return sockets, nil
 	}
-	door, err := wire.Listen(config.Door)
-	return append(sockets, door), err
+	inside, err := wire.Listen(config.Door)
+	return append(sockets, inside), err
 }
 
 func raiseLoopback() error {
@@ -45,7 +46,7 @@ func raiseLoopback() error {
 	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
 }
 
-func listen(address wire.Address) (int, error) {
+func listenTCP(address wire.Address) (int, error) {
 	family, addr := address.Sockaddr()
 	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err == nil {

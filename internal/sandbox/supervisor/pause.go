@@ -15,8 +15,8 @@ const pauseTimeout = 30 * time.Second
 // A pauser stops and continues all processes. A parent is stopped before its children and
 // continued after them, so a shell never finds that one of its jobs has stopped.
 type pauser struct {
-	// admit is held for writing while paused, and keeps new commands waiting.
-	admit sync.RWMutex
+	// newCommands is held for writing during a pause, which keeps new commands waiting.
+	newCommands sync.RWMutex
 
 	mu    sync.Mutex
 	count int
@@ -27,7 +27,7 @@ func (p *pauser) pause() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.count == 0 {
-		p.admit.Lock()
+		p.newCommands.Lock()
 		if err := p.stopAll(); err != nil {
 			p.continueAll()
 			return err
@@ -37,8 +37,8 @@ func (p *pauser) pause() error {
 	return nil
 }
 
-// stopAll goes on until it finds nothing running, since processes fork while it works. Those that
-// were stopped already are left out, and so stay stopped afterwards.
+// stopAll stops processes until it finds none running, since they may fork meanwhile. It leaves out
+// the processes that were stopped already, so those stay stopped after the pause.
 func (p *pauser) stopAll() error {
 	deadline := time.Now().Add(pauseTimeout)
 	for found := true; found; {
@@ -73,7 +73,7 @@ func (p *pauser) continueAll() {
 		kill(pid, unix.SIGCONT)
 	}
 	p.pids = nil
-	p.admit.Unlock()
+	p.newCommands.Unlock()
 }
 
 func (p *pauser) isPaused() bool {
@@ -82,5 +82,5 @@ func (p *pauser) isPaused() bool {
 	return p.count > 0
 }
 
-// stopped reports whether we stopped pid. The caller holds mu.
+// stopped reports whether the pauser stopped pid. The caller must hold mu.
 func (p *pauser) stopped(pid int) bool { return slices.Contains(p.pids, pid) }

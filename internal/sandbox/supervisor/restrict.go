@@ -34,7 +34,7 @@ func restrictThread(config wire.Config, warn func(string)) (int, error) {
 	if err == nil || watch == (trap.Watch{}) {
 		return listener, err
 	}
-	// A process can have only one listener, and some container runtimes have taken it.
+	// A process can have only one seccomp listener, and some container runtimes have installed their own.
 	if watch.Renames {
 		warn(fmt.Sprintf("renaming an existing directory will fail with EXDEV: no seccomp listener is allowed here (%v)", err))
 	}
@@ -57,7 +57,8 @@ func dropCapabilities() error {
 		keep[0].Permitted = rootCaps & have[0].Permitted
 		keep[0].Effective = keep[0].Permitted
 	}
-	// no_new_privs already stops an exec from regaining any. The bounding set makes tools say so.
+	// no_new_privs already stops an exec from regaining a capability. The bounding set is reduced as well,
+	// so that tools which read it see the truth.
 	for c := uintptr(0); keep[0].Permitted&(1<<unix.CAP_SETPCAP) != 0; c++ {
 		if uint64(rootCaps)&(1<<c) != 0 {
 			continue

@@ -41,7 +41,7 @@ func (s *supervisor) accept(listener int) {
 	}
 }
 
-// serve answers p until it goes away, and then undoes what it left behind.
+// serve answers p until its connection closes. Then it undoes p's pauses and ends p's joined command.
 func (s *supervisor) serve(p *peer) {
 	for {
 		m, fds, err := p.conn.Receive()
@@ -67,7 +67,7 @@ func (s *supervisor) hangUp(p *peer) {
 	s.signal(p, unix.SIGKILL)
 }
 
-// handle returns an error only if the connection is of no more use.
+// handle carries out one request. It returns an error only if the connection can no longer be used.
 func (s *supervisor) handle(p *peer, m wire.Message, fds []int) error {
 	defer wire.CloseAll(fds)
 	switch m.Op {
@@ -95,7 +95,7 @@ func (s *supervisor) handle(p *peer, m wire.Message, fds []int) error {
 		if err == nil {
 			p.pauses++
 		}
-		// A rename that began before its caller was stopped is seen through.
+		// The rename trap may still be rebuilding a directory for a caller that is now stopped. Wait for it.
 		s.moving.Lock()
 		defer s.moving.Unlock()
 		return p.conn.Answer(err)

@@ -24,19 +24,19 @@ const Name = "wouldbe: supervisor"
 const hostFD = 3
 
 type supervisor struct {
-	host     *wire.Conn
-	config   wire.Config
-	view     *rootfs.View
-	runDir   rootfs.RunDir
-	launcher *launcher
-	echoes   echoes
-	acls     *acl.Client
+	host         *wire.Conn
+	config       wire.Config
+	view         *rootfs.View
+	runDir       rootfs.RunDir
+	launcher     *launcher
+	groupSignals groupSignals
+	acls         *acl.Client
 	// started is closed once the first command runs.
 	started chan struct{}
-	// moving is held while the rename trap has a directory in pieces.
+	// moving is held while the rename trap moves a directory's entries into a new directory.
 	moving sync.Mutex
 	pauser pauser
-	// tracing is held by whoever waits for a child, since a ptrace stop goes to any waiter.
+	// tracing is held by any goroutine that waits for a child, since the kernel reports a ptrace stop to any waiter.
 	tracing sync.Mutex
 
 	mu       sync.Mutex
@@ -44,8 +44,9 @@ type supervisor struct {
 	ending   bool
 }
 
-// A supervisor takes over here, to skip the initialisers of the packages that come later, and to
-// keep the main thread, whose rights /proc and kill(2) go by, from goroutines that give theirs up.
+// A supervisor takes over during initialisation, for two reasons. It skips the initialisers of the
+// packages that come later. It also keeps the main thread for itself: /proc and kill(2) go by that
+// thread's rights, so no goroutine that gives up its rights may run there.
 func init() { Main() }
 
 // Main takes over if this process was started as a supervisor, and then never returns.
@@ -61,7 +62,7 @@ func Main() {
 }
 
 func run() error {
-	// Otherwise the command could open our descriptors of the real files through /proc.
+	// If the supervisor were dumpable, the command could open its descriptors of the real files through /proc.
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return os.NewSyscallError("prctl", err)
 	}
@@ -74,7 +75,7 @@ func run() error {
 	}
 	s := &supervisor{host: host, view: &rootfs.View{}, commands: map[int]*peer{}, started: make(chan struct{})}
 	var listening sync.WaitGroup
-	listening.Go(s.echoes.listen) // Each signal takes a round trip to another thread.
+	listening.Go(s.groupSignals.listen) // This is slow: catching each signal takes a round trip to another thread.
 	m, fds, err := host.Receive()
 	if err != nil {
 		return err
@@ -89,8 +90,8 @@ func run() error {
 	wire.CloseAll(sockets)
 	listening.Wait()
 	s.serve(&peer{conn: host})
-	// The host is gone, perhaps killed. The locks that we hold keep others off the layers until
-	// nothing can write to them.
+	// The host is gone, perhaps killed. The supervisor holds the locks until it exits, which keeps other
+	// processes off the layers until no command can write to them.
 	s.mu.Lock()
 	s.ending = true
 	s.mu.Unlock()
@@ -99,12 +100,12 @@ func run() error {
 	return nil
 }
 
-// closeOnExec keeps from commands whatever the host's own parent left open.
+// closeOnExec keeps commands from inheriting the descriptors that the host's own parent left open.
 func closeOnExec() error {
 	if unix.CloseRange(hostFD, ^uint(0)>>32, unix.CLOSE_RANGE_CLOEXEC) == nil {
 		return nil
 	}
-	fds, err := numberedEntries("/proc/self/fd") // A container's filter may not know that call.
+	fds, err := numberedEntries("/proc/self/fd") // A container's seccomp filter may not know close_range.
 	for _, fd := range fds {
 		if fd >= hostFD {
 			unix.CloseOnExec(fd)
@@ -125,7 +126,8 @@ func probe(dir string) error {
 	return nil
 }
 
-// setUp returns the sockets that the host asked for. The locks among fds just stay open.
+// setUp builds the sandbox, and returns the sockets that the host asked for. Some of fds are locks,
+// which only need to stay open.
 func (s *supervisor) setUp(m wire.Message, fds []int) ([]int, error) {
 	s.config = m.Config
 	if s.config.Control {
@@ -157,14 +159,14 @@ func (s *supervisor) setUp(m wire.Message, fds []int) ([]int, error) {
 		return nil, err
 	}
 	if listener >= 0 {
-		go s.listen(listener)
+		go s.serveTraps(listener)
 	}
 	return openSockets(s.config)
 }
 
-func (s *supervisor) listen(fd int) {
+func (s *supervisor) serveTraps(fd int) {
 	l := trap.Listener{
-		FD: fd, InLower: s.view.InLower, Moving: &s.moving, Follow: s.follow, Warn: s.warn, Tidy: s.collect, Writable: s.config.Writable,
+		FD: fd, InLower: s.view.InLower, Moving: &s.moving, Follow: s.follow, Warn: s.warn, Tidy: s.collectGarbage, Writable: s.config.Writable,
 		PassedFiles: s.config.PassedFiles,
 		ACLs:        s.acls,
 		Refresh:     s.view.Refresh,
@@ -177,10 +179,12 @@ func (s *supervisor) listen(fd int) {
 	unix.Close(fd) // Trapped calls now fail instead of hanging.
 }
 
-// Env returns a supervisor's environment. When execs are traced, the thread that starts a command
-// keeps its processor, and cannot be stopped, until the listener has answered. So there must be a
-// second processor, and no garbage collection but that of collect. (Importing runtime/debug to
-// pause it would move our initialiser behind the slow ones.)
+// Env returns a supervisor's environment.
+//
+// When execs are traced, the thread that starts a command keeps its processor, and cannot be stopped,
+// until the listener has answered. So the listener needs a second processor, and garbage may be collected
+// only by collectGarbage. The collector is turned off here because importing runtime/debug to pause it
+// would move this package's initialiser behind the slow ones.
 func Env(trace bool) []string {
 	if trace {
 		return []string{"GOMAXPROCS=2", "GOGC=off"}
@@ -188,7 +192,8 @@ func Env(trace bool) []string {
 	return []string{"GOMAXPROCS=2"}
 }
 
-func (s *supervisor) collect() {
+// collectGarbage runs the collector that Env has turned off, unless a command may be starting.
+func (s *supervisor) collectGarbage() {
 	if s.config.Trace && s.mu.TryLock() { // Commands start under this lock.
 		defer s.mu.Unlock()
 		runtime.GC()
@@ -197,7 +202,7 @@ func (s *supervisor) collect() {
 
 func (s *supervisor) warn(line string) { tell(s.host, wire.Message{Op: wire.Warning, Text: line}) }
 
-// tell sends a report. If that fails, the connection's reader finds it closed and tidies up.
+// tell sends a report. If sending fails, it closes the connection, whose reader then tidies up.
 func tell(conn *wire.Conn, m wire.Message) {
 	if conn.Send(m) != nil {
 		conn.Close()

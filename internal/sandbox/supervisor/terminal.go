@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A terminal is a pty for a joined command. The user's own cannot serve: it controls another
-// session of processes, and a terminal can control only one.
+// A terminal is a pty for a joined command. The user's own terminal cannot be used: it already controls
+// another session of processes, and a terminal can control only one.
 type terminal struct{ master, slave int }
 
 // openTerminal makes a pty with the modes and size of the terminal model.

@@ -12,15 +12,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A tracee is a thread that we make call chdir, as a debugger would, and then leave as it was.
-// All of its methods must be called on one thread.
+// A tracee is a thread that the supervisor makes call chdir, as a debugger would, and then leaves as it
+// was. All of its methods must be called on one thread.
 type tracee struct {
 	tid int
-	// ended is its status, if it died in our hands.
+	// ended is the tracee's status, if it died while it was traced.
 	ended *unix.WaitStatus
-	// gadget is the address of a system call instruction in it.
-	gadget uint64
-	saved  unix.PtraceRegs
+	// syscallAddress is the address of a system call instruction in the tracee's memory.
+	syscallAddress uint64
+	saved          unix.PtraceRegs
 }
 
 const syscallStop = unix.SIGTRAP | 0x80
@@ -41,9 +41,10 @@ func (t *tracee) registers(request int, regs *unix.PtraceRegs) error {
 	return errors.New("it is a 32-bit program")
 }
 
-// chdir calls release once the thread is bound to stop, in case it is waiting for us.
+// chdir makes the thread change its working directory to dir. The thread may be waiting for the
+// supervisor's answer to a trapped call, so chdir calls release as soon as the thread is sure to stop.
 func (t *tracee) chdir(dir string, release func()) (err error) {
-	if t.gadget, err = t.findGadget(); err != nil {
+	if t.syscallAddress, err = t.findSyscallInstruction(); err != nil {
 		return err
 	}
 	if err := unix.PtraceSeize(t.tid); err != nil {
@@ -66,7 +67,8 @@ func (t *tracee) chdir(dir string, release func()) (err error) {
 	if err = t.ptrace(unix.PTRACE_SETSIGMASK, 8, unsafe.Pointer(&all)); err == nil {
 		err = t.callChdir(dir)
 	}
-	// Only from the kind of stop where we found it does the kernel restart the call that it was in.
+	// Bring the thread back to the kind of stop in which it was found. Only from there does the kernel
+	// restart the call that the thread was in.
 	return errors.Join(err, unix.PtraceInterrupt(t.tid), unix.PtraceCont(t.tid, 0), t.awaitInterrupt(),
 		t.registers(unix.PTRACE_SETREGSET, &t.saved), t.ptrace(unix.PTRACE_SETSIGMASK, 8, unsafe.Pointer(&mask)))
 }
@@ -87,11 +89,11 @@ func (t *tracee) callChdir(dir string) error {
 
 func (t *tracee) call(number uint64, args [6]uint64) (uint64, error) {
 	regs := t.saved
-	prepareCall(&regs, t.gadget, number, args)
+	prepareCall(&regs, t.syscallAddress, number, args)
 	if err := t.registers(unix.PTRACE_SETREGSET, &regs); err != nil {
 		return 0, err
 	}
-	// It stops on entering the call and on leaving it.
+	// The thread stops twice: on entering the call and on leaving it.
 	for stops, pass := 0, 0; stops < 2; {
 		if err := unix.PtraceSyscall(t.tid, pass); err != nil {
 			return 0, os.NewSyscallError("ptrace", err)
@@ -118,7 +120,8 @@ func (t *tracee) call(number uint64, args [6]uint64) (uint64, error) {
 
 func isEventStop(status unix.WaitStatus) bool { return status>>16 == unix.PTRACE_EVENT_STOP }
 
-// awaitInterrupt hands the thread each signal that gets there first.
+// awaitInterrupt waits for the stop that PtraceInterrupt asked for. It delivers any signal that
+// stops the thread first.
 func (t *tracee) awaitInterrupt() error {
 	for {
 		status, err := t.await()
@@ -131,7 +134,8 @@ func (t *tracee) awaitInterrupt() error {
 	}
 }
 
-// await gives up in time, because the thread may be waiting for one that is waiting for us.
+// await waits for the thread to stop. It gives up after a while, because the thread may be waiting
+// for another thread that is waiting for the supervisor.
 func (t *tracee) await() (unix.WaitStatus, error) {
 	const patience = 10 * time.Second
 	for start := time.Now(); t.ended == nil && time.Since(start) < patience; time.Sleep(50*time.Microsecond + time.Since(start)/8) {
@@ -149,8 +153,9 @@ func (t *tracee) await() (unix.WaitStatus, error) {
 	return 0, errors.New("it did not stop")
 }
 
-// findGadget searches the code that the kernel maps into every process.
-func (t *tracee) findGadget() (uint64, error) {
+// findSyscallInstruction returns the address of a system call instruction in the vDSO, the code that
+// the kernel maps into every process.
+func (t *tracee) findSyscallInstruction() (uint64, error) {
 	maps, err := os.ReadFile(procPath(t.tid, "maps"))
 	if err != nil {
 		return 0, err

@@ -16,8 +16,9 @@ const (
 	callOpenat2
 	callExecve
 	callExecveat
-	// The calls that change a file's attributes go by how they name it: by a path, by one that is not
-	// followed, by a descriptor, or by both, perhaps with AT_ flags in the argument with that index.
+	// The calls that change a file's attributes are grouped by how they name the file: by a path, by a
+	// path whose last symlink is not followed, by a descriptor, or by a descriptor and a path. The digit in
+	// the last three is the index of the argument that holds AT_ flags.
 	callAttrPath
 	callAttrLink
 	callAttrFD
@@ -39,8 +40,8 @@ type abi struct {
 	arch        uint32
 	pointerSize int
 	ioctl       uint32
-	calls       []numbered
-	acls        []numbered
+	calls       []numberedCall
+	acls        []numberedCall
 	// denied is the kernel's attack surface that ordinary programs do not need: loading kernels and
 	// modules, BPF, perf, userfaultfd, file handles, swap, reboot, accounting, the log, raw I/O.
 	denied []uint32
@@ -49,14 +50,14 @@ type abi struct {
 	absent []uint32
 }
 
-type numbered struct {
+type numberedCall struct {
 	number uint32
 	call   call
 }
 
-// attrCalls returns those that every 64-bit architecture has.
-func attrCalls() []numbered {
-	return []numbered{
+// attrCalls returns the calls that change attributes on every 64-bit architecture.
+func attrCalls() []numberedCall {
+	return []numberedCall{
 		{unix.SYS_FCHMOD, callAttrFD}, {unix.SYS_FCHMODAT, callAttrAt}, {unix.SYS_FCHMODAT2, callAttrAtFlags3},
 		{unix.SYS_FCHOWN, callAttrFD}, {unix.SYS_FCHOWNAT, callAttrAtFlags4}, {unix.SYS_UTIMENSAT, callAttrAtFlags3},
 		{unix.SYS_SETXATTR, callAttrPath}, {unix.SYS_LSETXATTR, callAttrLink}, {unix.SYS_FSETXATTR, callAttrFD},
@@ -66,14 +67,14 @@ func attrCalls() []numbered {
 }
 
 // aclCalls returns the calls that may carry an ACL, on a 64-bit architecture.
-func aclCalls() []numbered {
-	return []numbered{
+func aclCalls() []numberedCall {
+	return []numberedCall{
 		{unix.SYS_GETXATTR, callGetxattr}, {unix.SYS_LGETXATTR, callLgetxattr}, {unix.SYS_FGETXATTR, callFgetxattr},
 		{unix.SYS_SETXATTR, callSetxattr}, {unix.SYS_LSETXATTR, callLsetxattr}, {unix.SYS_FSETXATTR, callFsetxattr},
 	}
 }
 
-// These have one number everywhere.
+// These calls have the same number on every architecture.
 const (
 	sysIoUringSetup, sysIoUringEnter, sysIoUringRegister = 425, 426, 427
 	sysOpenat2                                           = 437

@@ -5,7 +5,7 @@ import "golang.org/x/sys/unix"
 func abis() []abi {
 	return []abi{{
 		arch: unix.AUDIT_ARCH_AARCH64, pointerSize: 8, ioctl: unix.SYS_IOCTL,
-		calls: append([]numbered{
+		calls: append([]numberedCall{
 			{unix.SYS_LINKAT, callLinkat},
 			{unix.SYS_RENAMEAT, callRenameat}, {unix.SYS_RENAMEAT2, callRenameat2},
 			{unix.SYS_OPENAT, callOpenat}, {sysOpenat2, callOpenat2},
@@ -19,9 +19,9 @@ func abis() []abi {
 		},
 		absent: []uint32{unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY, unix.SYS_KEYCTL, sysIoUringSetup, sysIoUringEnter, sysIoUringRegister},
 	}, {
-		// The same calls but for attributes, in the same order, by their numbers on 32-bit ARM.
+		// These are the same calls in the same order, by their numbers on 32-bit ARM. Those that change attributes are left out.
 		arch: unix.AUDIT_ARCH_ARM, pointerSize: 4, ioctl: 54,
-		calls: []numbered{
+		calls: []numberedCall{
 			{9, callLink},
 			{38, callRename}, {329, callRenameat}, {382, callRenameat2},
 			{5, callOpen}, {322, callOpenat}, {sysOpenat2, callOpenat2},

@@ -13,11 +13,12 @@ import (
 )
 
 const (
-	// minNamingACL is the size of an ACL with one named entry, which takes a mask beside the usual three.
+	// minNamingACL is the size of the smallest ACL that names someone: a header, the usual three entries,
+	// the named one, and the mask that a named entry requires.
 	minNamingACL = 4 + 5*8
 	maxXattr     = 64 << 10
-	// answered says that a call has been answered with a value.
-	answered = madeCall + 1
+	// alreadyAnswered is not a real errno. It says that a handler has sent the call's result itself.
+	alreadyAnswered = emulatedCall + 1
 )
 
 // translateACL makes a call that reads or sets an ACL which names another user or group, since the
@@ -38,7 +39,7 @@ func (l *Listener) translateACL(c caller, call call, args [6]uint64) unix.Errno 
 	if !ok {
 		return 0
 	}
-	// Most files have no ACL, and one call tells.
+	// Most files have no ACL, and this one call finds that out.
 	if _, err := unix.Getxattr(path, attr, nil); err != nil && call < callSetxattr {
 		return 0
 	}
@@ -54,13 +55,13 @@ func (l *Listener) translateACL(c caller, call call, args [6]uint64) unix.Errno 
 		return l.getACL(c, fd, attr, args[2], args[3])
 	}
 	value := make([]byte, min(args[3], maxXattr))
-	if uint64(c.read(args[2], value)) != args[3] || !acl.NamesOthers(value) || !l.waiting(c) {
+	if uint64(c.read(args[2], value)) != args[3] || !acl.NamesOthers(value) || !l.isWaiting(c) {
 		return 0
 	}
 	if err := l.ACLs.Set(fd, attr, value); err != nil {
 		return acl.Errno(err)
 	}
-	return madeCall
+	return emulatedCall
 }
 
 func (l *Listener) getACL(c caller, fd int, attr string, address, size uint64) unix.Errno {
@@ -69,7 +70,7 @@ func (l *Listener) getACL(c caller, fd int, attr string, address, size uint64) u
 	}
 	value, err := l.ACLs.Get(fd, attr)
 	fits := len(value) > 0 && uint64(len(value)) <= size
-	if err != nil || !fits || !l.waiting(c) {
+	if err != nil || !fits || !l.isWaiting(c) {
 		return 0
 	}
 	local := []unix.Iovec{{Base: &value[0], Len: uint64(len(value))}}
@@ -77,11 +78,12 @@ func (l *Listener) getACL(c caller, fd int, attr string, address, size uint64) u
 	if err != nil || n != len(value) || l.send(response{id: c.callID, value: int64(n)}) != nil {
 		return 0
 	}
-	return answered
+	return alreadyAnswered
 }
 
-// open opens a path that c.path returned. It follows the caller's own link in /proc that the path starts
-// with, and no other: those would be followed with our rights, and we hold descriptors of real files.
+// open opens a path that c.path returned. Such a path starts with one of the caller's links in /proc.
+// open follows that link and no other in /proc: another would be followed with the supervisor's
+// rights, and the supervisor holds descriptors of real files.
 func (c caller) open(path string, flags int) (int, error) {
 	start, rest, _ := strings.Cut(strings.TrimPrefix(path, c.proc("")), "/")
 	if start == "fd" {
@@ -99,8 +101,9 @@ func (c caller) open(path string, flags int) (int, error) {
 	return unix.Openat2(from, "./"+rest, &unix.OpenHow{Flags: uint64(flags), Resolve: unix.RESOLVE_NO_MAGICLINKS})
 }
 
-// waiting reports whether the caller is still in its call, so that its buffer is still the call's.
-func (l *Listener) waiting(c caller) bool {
+// isWaiting reports whether the caller is still in its call. If it is not, it may be using the call's
+// buffer for something else.
+func (l *Listener) isWaiting(c caller) bool {
 	return l.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.callID)) == nil
 }
 

@@ -9,8 +9,9 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
-// guardAttrs refuses to change the mode, owner, times or xattrs of a file outside Writable, which
-// Landlock cannot. It stops accidents only: the caller could change the path after we have read it.
+// guardAttrs refuses to change the mode, owner, times or xattrs of a file outside Writable, because
+// Landlock cannot refuse that. It stops only accidents: the caller could change the path after the
+// listener has read it.
 func (l *Listener) guardAttrs(c caller, call call, args [6]uint64) unix.Errno {
 	o, flags := operand{args[0], args[1]}, uint64(0)
 	switch call {
@@ -38,8 +39,10 @@ func (l *Listener) guardAttrs(c caller, call call, args [6]uint64) unix.Errno {
 	defer unix.Close(fd)
 	var st unix.Stat_t
 	path, err = os.Readlink(wire.FDPath(fd))
-	if err != nil || path[0] != '/' || unix.Fstat(fd, &st) != nil || st.Nlink == 0 {
-		return 0 // A pipe, a memfd or the like.
+	hasPath := err == nil && path[0] == '/'
+	isLinked := hasPath && unix.Fstat(fd, &st) == nil && st.Nlink != 0
+	if !isLinked {
+		return 0 // This is a pipe, a memfd or the like, not a file of the real filesystem.
 	}
 	if slices.ContainsFunc(l.Writable, func(dir string) bool { return wire.Within(path, dir) }) {
 		return 0

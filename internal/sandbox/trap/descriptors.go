@@ -1,6 +1,7 @@
 package trap
 
 import (
+	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -11,14 +12,14 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
-// A held is a directory that the caller has open.
-type held struct {
+// A heldDir is a directory that the caller has open.
+type heldDir struct {
 	fd   int
 	path string
 }
 
-// addition is struct seccomp_notif_addfd.
-type addition struct {
+// addFDRequest is struct seccomp_notif_addfd.
+type addFDRequest struct {
 	id                            uint64
 	flags, from, to, targetsFlags uint32
 }
@@ -26,7 +27,7 @@ type addition struct {
 func (c caller) proc(name string) string { return "/proc/" + strconv.Itoa(c.tid) + "/" + name }
 
 // heldWithin lists the caller's descriptors of the directories at and below path.
-func (c caller) heldWithin(path string) (dirs []held) {
+func (c caller) heldWithin(path string) (dirs []heldDir) {
 	entries, _ := os.ReadDir(c.proc("fd")) // A caller that has gone holds none.
 	for _, entry := range entries {
 		link := c.proc("fd/" + entry.Name())
@@ -36,15 +37,17 @@ func (c caller) heldWithin(path string) (dirs []held) {
 		}
 		own, ownErr := os.Stat(link)
 		named, namedErr := os.Stat(target)
-		if fd, err := strconv.Atoi(entry.Name()); err == nil && ownErr == nil && namedErr == nil && own.IsDir() && os.SameFile(own, named) {
-			dirs = append(dirs, held{fd, target})
+		isDirAtPath := errors.Join(ownErr, namedErr) == nil && own.IsDir() && os.SameFile(own, named)
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && isDirAtPath {
+			dirs = append(dirs, heldDir{fd, target})
 		}
 	}
 	return dirs
 }
 
-// reopen gives the caller the twin of a directory in place of the one that a lift has removed.
-func (l *Listener) reopen(c caller, dir held) error {
+// reopen replaces the caller's descriptor of a directory that makeRenamable has removed by a
+// descriptor of the new directory at the same path.
+func (l *Listener) reopen(c caller, dir heldDir) error {
 	number := strconv.Itoa(dir.fd)
 	if now, _ := os.Readlink(c.proc("fd/" + number)); now != dir.path+" (deleted)" {
 		return nil
@@ -59,7 +62,8 @@ func (l *Listener) reopen(c caller, dir held) error {
 	if err != nil {
 		return err
 	}
-	// The kernel passes on no O_PATH descriptor, so this one can be read, which the user must be allowed.
+	// The kernel refuses to pass on an O_PATH descriptor, so the new one is open for reading. It is handed
+	// over only if the user's own rights allow reading the directory.
 	fd, err := unix.Openat2(unix.AT_FDCWD, dir.path, &unix.OpenHow{Flags: unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 	if err != nil {
 		return err
@@ -68,6 +72,6 @@ func (l *Listener) reopen(c caller, dir held) error {
 	if err := unix.Access(wire.FDPath(fd), unix.R_OK); err != nil {
 		return err
 	}
-	add := addition{c.callID, unix.SECCOMP_ADDFD_FLAG_SETFD, uint32(fd), uint32(dir.fd), uint32(flags) & unix.O_CLOEXEC}
+	add := addFDRequest{c.callID, unix.SECCOMP_ADDFD_FLAG_SETFD, uint32(fd), uint32(dir.fd), uint32(flags) & unix.O_CLOEXEC}
 	return l.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&add))
 }

@@ -33,7 +33,7 @@ func (w Watch) covers(c call) bool {
 	return w.Attrs
 }
 
-// Offsets in struct seccomp_data. That of an argument is its low half.
+// These are offsets in struct seccomp_data. An argument's offset is that of its low half.
 const numberOffset, archOffset, arg1Offset, arg3Offset = 0, 4, 24, 40
 
 // x32Bit marks the calls of amd64's third, abandoned, ABI. No real call's number is as large.
@@ -77,7 +77,7 @@ func program(w Watch) []bpf.Instruction {
 			block = append(block, watchACLs(a.acls)...)
 		}
 		block = append(block, bpf.JumpIf{Cond: bpf.JumpEqual, Val: a.ioctl, SkipTrue: 1}, bpf.RetConstant{Val: allow}, load(arg1Offset))
-		// Both can type into the terminal, and so into the user's shell.
+		// Both of these ioctls can type into the terminal, and so into the user's shell.
 		block = append(block, anyOf([]uint32{unix.TIOCSTI, unix.TIOCLINUX}, deny)...)
 		block = append(block, bpf.RetConstant{Val: allow})
 		code = append(code, bpf.JumpIf{Cond: bpf.JumpNotEqual, Val: a.arch, SkipTrue: uint8(len(block))})
@@ -86,9 +86,10 @@ func program(w Watch) []bpf.Instruction {
 	return append(code, bpf.RetConstant{Val: unix.SECCOMP_RET_KILL_PROCESS})
 }
 
-// watchACLs decides the given calls by the size of their buffer, and falls through for any other call.
-// That spares ls, which asks for sizes and for labels in 255 bytes, and the copying of plain modes.
-func watchACLs(calls []numbered) []bpf.Instruction {
+// watchACLs sends the given calls to the listener only if their buffer has a size that an ACL with a named
+// entry may have. It falls through for any other call. That keeps two common cases fast: ls, which asks
+// for sizes and for labels in 255 bytes, and programs that copy an ACL which holds only a plain mode.
+func watchACLs(calls []numberedCall) []bpf.Instruction {
 	bySize := []bpf.Instruction{
 		bpf.LoadAbsolute{Off: arg3Offset, Size: 4},
 		bpf.JumpIf{Cond: bpf.JumpLessThan, Val: minNamingACL, SkipTrue: 2},

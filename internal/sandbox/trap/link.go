@@ -11,16 +11,16 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
-// link gets the source of a hard link ready for it.
+// link prepares the source of a hard link before the kernel makes the link.
 func (l *Listener) link(c caller, from operand, to, flags uint64) unix.Errno {
-	// A link copies its source up, which changes the inode number. A local `git clone` takes that for
-	// an attack and dies. After EXDEV it copies.
+	// Linking copies the source up, which changes its inode number. A local `git clone` takes that for
+	// an attack and dies. If the link fails with EXDEV instead, git copies the file.
 	if isGitClone(c, from.address, to) {
 		return unix.EXDEV
 	}
 	if l.Refresh != nil && l.refreshes.available() && l.copyUpSource(c, from, flags) {
 		l.refreshes.use()
-		_ = l.Refresh() // The link is made all the same.
+		_ = l.Refresh() // The link is made even if the refresh fails.
 	}
 	return 0
 }
@@ -61,15 +61,15 @@ const (
 	refreshInterval = 200 * time.Millisecond
 )
 
-// An allowance limits the rate of refreshes.
-type allowance struct {
+// A refreshLimiter limits the rate of refreshes.
+type refreshLimiter struct {
 	// fullAt is when the whole burst will be available again.
 	fullAt time.Time
 }
 
-func (a *allowance) available() bool { return time.Until(a.fullAt) < refreshBurst*refreshInterval }
+func (a *refreshLimiter) available() bool { return time.Until(a.fullAt) < refreshBurst*refreshInterval }
 
-func (a *allowance) use() {
+func (a *refreshLimiter) use() {
 	a.fullAt = time.Now().Add(max(time.Until(a.fullAt), 0) + refreshInterval)
 }
 

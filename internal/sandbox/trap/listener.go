@@ -15,18 +15,19 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/acl"
 )
 
-// A Listener answers the calls that a filter watches. It prepares, observes and refuses: the kernel
-// still makes each call, with the caller's own rights, so a lie about a path gains nothing. The
-// calls that it makes itself write to a passed file, or read or set an ACL, as the user could.
+// A Listener answers the calls that a filter watches. Mostly it only prepares for a call, observes it
+// or refuses it. The kernel still makes the call, with the caller's own rights, so a caller gains nothing
+// by lying about a path. The listener itself makes only two kinds of call, both of which the user could
+// make: it writes to a passed file, and it reads or sets an ACL.
 type Listener struct {
 	FD int
 	// InLower reports whether a directory is one that overlayfs may refuse to rename.
 	InLower func(path string, dev uint64) bool
-	// Moving is held while a directory is taken apart.
+	// Moving is held while a directory's entries are moved into a new directory.
 	Moving sync.Locker
-	// Follow is called before that, and returns the function to call afterwards, which moves the
-	// processes that work in the old directory to the new one. To move the caller, it interrupts
-	// it and calls restart; the caller then makes its call again.
+	// Follow is called before a directory is rebuilt. The function that it returns is called afterwards,
+	// and moves the processes that work in the old directory to the new one. To move the caller, that
+	// function interrupts the caller and calls restart; the caller then makes its call again.
 	Follow func(path string, caller int) (done func(restart func()))
 	Read   func(path string)
 	Exec   func(path string, argv []string)
@@ -37,13 +38,13 @@ type Listener struct {
 	PassedFiles []string
 	// Refresh makes the overlays forget the names that they have looked up. It may be nil.
 	Refresh func() error
-	// ACLs is the way to the host, if ACLs are watched.
+	// ACLs is the connection to the host, if ACLs are watched.
 	ACLs *acl.Client
 	// Tidy is called after every few thousand calls.
 	Tidy func()
 
 	seen      map[string]bool
-	refreshes allowance
+	refreshes refreshLimiter
 }
 
 // notification and response are struct seccomp_notif and struct seccomp_notif_resp.
@@ -86,7 +87,7 @@ func (l *Listener) Serve() error {
 		var n notification
 		err := l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n))
 		if err == nil {
-			if errno := l.handle(known, &n); errno != restartCall && errno != answered {
+			if errno := l.handle(known, &n); errno != restartCall && errno != alreadyAnswered {
 				err = l.answer(n.id, errno)
 			}
 		}
@@ -96,17 +97,18 @@ func (l *Listener) Serve() error {
 	}
 }
 
-// restartCall is the kernel's ERESTARTNOINTR. A thread with a stop pending never sees it, and makes
-// its call again.
+// restartCall is the kernel's ERESTARTNOINTR. A thread with a stop pending never sees this error: it
+// makes its call again.
 const restartCall unix.Errno = 513
 
-// answer fails a call with errno, or lets the kernel make it if that is 0.
+// answer fails a call with errno. If errno is 0 the kernel makes the call, and if it is emulatedCall
+// the call succeeds without the kernel.
 func (l *Listener) answer(id uint64, errno unix.Errno) error {
 	r := response{id: id, errno: -int32(errno)}
 	switch errno {
 	case 0:
 		r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
-	case madeCall:
+	case emulatedCall:
 		r.errno = 0
 	}
 	return l.send(r)
@@ -123,7 +125,7 @@ func (l *Listener) send(r response) error {
 	}
 }
 
-// handle returns the answer to a call. With restartCall or answered, it has been sent already.
+// handle returns the answer to a call. If that is restartCall or alreadyAnswered, the answer has been sent.
 func (l *Listener) handle(known []abi, n *notification) unix.Errno {
 	for _, a := range known {
 		for _, c := range a.acls {
@@ -217,7 +219,7 @@ func (c caller) text(address uint64) (string, bool) {
 	return string(buffer[:]), true
 }
 
-// path returns a path that leads us to where the operand leads the caller.
+// path returns a path by which the supervisor reaches the file that the operand names for the caller.
 func (c caller) path(o operand) (string, bool) {
 	if o.address == 0 {
 		return c.descriptor(o), true

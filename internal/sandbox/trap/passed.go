@@ -11,17 +11,18 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
-// madeCall answers that a call succeeded, without the kernel making it.
-const madeCall unix.Errno = 1 << 16
+// emulatedCall is not a real errno. It says that the listener has done a call's work, so the call
+// succeeds without the kernel making it.
+const emulatedCall unix.Errno = 1 << 16
 
-// replacePassed stands in for the rename of a file over a passed one, which is how most programs
-// save. The kernel refuses that for a mount point, so the content is written in place instead.
+// replacePassed emulates the rename of a file over a passed file, which is how most programs save.
+// The kernel refuses to rename over a mount point, so the content is written in place instead.
 func (l *Listener) replacePassed(c caller, fromPath string, to operand) unix.Errno {
 	toPath, ok := c.path(to)
 	if !ok {
 		return 0
 	}
-	target, ok := openEnd(toPath)
+	target, ok := openRenameEnd(toPath)
 	if !ok {
 		return 0
 	}
@@ -29,7 +30,7 @@ func (l *Listener) replacePassed(c caller, fromPath string, to operand) unix.Err
 	if !slices.Contains(l.PassedFiles, target.path) {
 		return 0
 	}
-	source, ok := openEnd(fromPath)
+	source, ok := openRenameEnd(fromPath)
 	if !ok {
 		return 0
 	}
@@ -46,7 +47,7 @@ func (l *Listener) replacePassed(c caller, fromPath string, to operand) unix.Err
 	if !ok {
 		return 0
 	}
-	// Cut afterwards, so that a reader outside never finds it empty.
+	// Truncate after writing, so that a reader outside the sandbox never finds the file empty.
 	size, err := io.Copy(into, from)
 	if err == nil {
 		err = into.Truncate(size)
@@ -59,11 +60,11 @@ func (l *Listener) replacePassed(c caller, fromPath string, to operand) unix.Err
 	} else if err != nil {
 		return unix.EIO
 	}
-	return madeCall
+	return emulatedCall
 }
 
-// openRegular opens an end that is a regular file, if the user's own rights allow it.
-func openRegular(e *end, flags int, access uint32) (*os.File, bool) {
+// openRegular opens one end of a rename, if it is a regular file and the user's own rights allow the access.
+func openRegular(e *renameEnd, flags int, access uint32) (*os.File, bool) {
 	fd, err := unix.Openat(e.parent, e.name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, false

@@ -11,8 +11,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
-// An end is the source or the destination of a rename.
-type end struct {
+// A renameEnd is the source or the destination of a rename.
+type renameEnd struct {
 	parent int
 	name   string
 	// path has no symlinks.
@@ -22,19 +22,19 @@ type end struct {
 	stat unix.Stat_t
 }
 
-func (e *end) exists() bool { return e.stat.Mode != 0 }
-func (e *end) isDir() bool  { return e.stat.Mode&unix.S_IFMT == unix.S_IFDIR }
+func (e *renameEnd) exists() bool { return e.stat.Mode != 0 }
+func (e *renameEnd) isDir() bool  { return e.stat.Mode&unix.S_IFMT == unix.S_IFDIR }
 
 func isDir(path string) bool {
 	var st unix.Stat_t
 	return unix.Lstat(strings.TrimRight(path, "/"), &st) == nil && st.Mode&unix.S_IFMT == unix.S_IFDIR
 }
 
-// openEnd returns false for a path that the kernel will refuse.
-func openEnd(path string) (*end, bool) {
+// openRenameEnd opens the parent of one end of a rename. It returns false for a path that the kernel will refuse.
+func openRenameEnd(path string) (*renameEnd, bool) {
 	path = strings.TrimRight(path, "/")
 	slash := strings.LastIndexByte(path, '/')
-	e := &end{name: path[slash+1:]}
+	e := &renameEnd{name: path[slash+1:]}
 	if e.name == "." || e.name == ".." {
 		return nil, false
 	}
@@ -44,7 +44,7 @@ func openEnd(path string) (*end, bool) {
 	}
 	var parent unix.Statx_t
 	dir, err := os.Readlink(wire.FDPath(e.parent))
-	// access(2) goes by the user's own rights, not by our capabilities.
+	// access(2) goes by the user's own rights, not by the supervisor's capabilities.
 	err = errors.Join(err, unix.Statx(e.parent, "", unix.AT_EMPTY_PATH, unix.STATX_MNT_ID, &parent),
 		unix.Access(wire.FDPath(e.parent), unix.W_OK|unix.X_OK))
 	if statErr := unix.Fstatat(e.parent, e.name, &e.stat, unix.AT_SYMLINK_NOFOLLOW); !errors.Is(statErr, unix.ENOENT) {
@@ -58,27 +58,34 @@ func openEnd(path string) (*end, bool) {
 	return e, true
 }
 
-// rename gets the directories in a rename ready for it. Overlayfs answers EXDEV for one that has
-// a part in a lower layer, so that is first lifted wholly into the upper layer, under the same name.
+// rename prepares the directories in a rename before the kernel makes it. Overlayfs answers EXDEV for a
+// directory that has a part in a lower layer, so such a directory is first rebuilt wholly in the upper
+// layer, under the same name.
 func (l *Listener) rename(c caller, from, to operand, flags uint32) unix.Errno {
 	exchange := flags == unix.RENAME_EXCHANGE
 	fromPath, ok := c.path(from)
-	if ok && flags == 0 && len(l.PassedFiles) > 0 && !isDir(fromPath) {
+	if !ok {
+		return 0
+	}
+	mayReplacePassed := flags == 0 && len(l.PassedFiles) > 0
+	if mayReplacePassed && !isDir(fromPath) {
 		return l.replacePassed(c, fromPath, to)
 	}
-	if !ok || !exchange && (flags&^unix.RENAME_NOREPLACE != 0 || !isDir(fromPath)) {
+	ordinary := flags&^unix.RENAME_NOREPLACE == 0
+	mayMoveDir := exchange || (ordinary && isDir(fromPath))
+	if !mayMoveDir {
 		return 0
 	}
 	toPath, ok := c.path(to)
 	if !ok {
 		return 0
 	}
-	source, ok := openEnd(fromPath)
+	source, ok := openRenameEnd(fromPath)
 	if !ok {
 		return 0
 	}
 	defer unix.Close(source.parent)
-	target, ok := openEnd(toPath)
+	target, ok := openRenameEnd(toPath)
 	if !ok {
 		return 0
 	}
@@ -86,22 +93,23 @@ func (l *Listener) rename(c caller, from, to operand, flags uint32) unix.Errno {
 	if kernelDecides(source, target, flags) {
 		return 0
 	}
-	for _, e := range []*end{source, target} {
-		if e == target && !exchange || !e.isDir() || !l.InLower(e.path, e.stat.Dev) {
+	for _, e := range []*renameEnd{source, target} {
+		moves := e == source || exchange
+		if !moves || !e.isDir() || !l.InLower(e.path, e.stat.Dev) {
 			continue
 		}
 		if !exchange && target.exists() && hasEntries(target) {
 			return unix.ENOTEMPTY // Overlayfs would say EXDEV first, and mv would start copying.
 		}
-		if errno := l.lift(e, c); errno != 0 {
+		if errno := l.makeRenamable(e, c); errno != 0 {
 			return errno
 		}
 	}
 	return 0
 }
 
-// kernelDecides is true for a rename that fails, or does nothing, wherever its directories are.
-func kernelDecides(source, target *end, flags uint32) bool {
+// kernelDecides reports whether a rename will fail, or do nothing, whichever layers its directories are in.
+func kernelDecides(source, target *renameEnd, flags uint32) bool {
 	switch {
 	case !source.exists() || source.mount != target.mount:
 		return true
@@ -113,7 +121,7 @@ func kernelDecides(source, target *end, flags uint32) bool {
 	return target.exists() && (flags == unix.RENAME_NOREPLACE || !target.isDir())
 }
 
-func hasEntries(e *end) bool {
+func hasEntries(e *renameEnd) bool {
 	dir, err := openDir(e.parent, e.name)
 	if err != nil {
 		return false
@@ -123,11 +131,13 @@ func hasEntries(e *end) bool {
 	return !errors.Is(err, io.EOF)
 }
 
-func (l *Listener) lift(e *end, c caller) (answer unix.Errno) {
+// makeRenamable rebuilds the directory e in the upper layer. It moves the caller's descriptors, and
+// the processes that work in the old directory, to the new one.
+func (l *Listener) makeRenamable(e *renameEnd, c caller) (answer unix.Errno) {
 	l.Moving.Lock()
 	defer l.Moving.Unlock()
 	follow, open := l.Follow(e.path, c.tid), c.heldWithin(e.path)
-	err := lifter{l.ACLs}.lift(e.parent, e.name)
+	err := dirRebuilder{l.ACLs}.makeRenamable(e.parent, e.name)
 	for _, dir := range open {
 		if err := l.reopen(c, dir); err != nil {
 			l.Warn("a descriptor of " + dir.path + " did not follow its rename: " + err.Error())
@@ -136,7 +146,8 @@ func (l *Listener) lift(e *end, c caller) (answer unix.Errno) {
 	if stuck, ok := errors.AsType[*stuckError](err); ok {
 		l.Warn("renaming " + e.path + " failed, and " + stuck.Error())
 	}
-	// After any other failure the kernel says EXDEV, and programs that can will copy.
+	// Only these errors reach the caller. After any other failure the kernel answers EXDEV, and programs
+	// such as mv then copy the directory.
 	for _, errno := range []unix.Errno{unix.ENOSPC, unix.EDQUOT, unix.EIO} {
 		if errors.Is(err, errno) {
 			answer = errno

@@ -35,7 +35,7 @@ func (c caller) named(o operand) (string, bool) {
 	return filepath.Clean(path), ok && filepath.IsAbs(path) && !strings.Contains(path, "..")
 }
 
-// traceOpen reports each existing file that is opened for reading, once. One that is reached
+// traceOpen reports, once, each existing file that is opened for reading. A file that is reached
 // through a symlink is reported under both names, since a policy must allow both.
 func (l *Listener) traceOpen(c caller, o operand, flags uint64) {
 	if flags&unix.O_ACCMODE == unix.O_WRONLY || flags&(unix.O_PATH|unix.O_TRUNC) != 0 {
@@ -59,7 +59,7 @@ func (l *Listener) traceRead(path string) {
 func (l *Listener) traceExec(c caller, o operand, vector uint64) {
 	path, ok := c.resolve(o)
 	if !ok {
-		return // A search of PATH tries many.
+		return // A search of PATH tries many files that do not exist.
 	}
 	var argv []string
 	for len(argv) < maxArgs {

@@ -44,7 +44,9 @@ func decode(in []byte, v reflect.Value) (rest []byte, err error) {
 	}
 	n, size := binary.Varint(in)
 	isLength := v.Kind() == reflect.Slice || v.Kind() == reflect.String
-	if size <= 0 || isLength && (n < 0 || n > int64(len(in)-size)) {
+	truncated := size <= 0
+	badLength := isLength && (n < 0 || n > int64(len(in)-size))
+	if truncated || badLength {
 		return nil, errors.New("damaged message from the other end of a sandbox's connection")
 	}
 	in = in[size:]

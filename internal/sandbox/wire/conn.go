@@ -41,7 +41,7 @@ func NewConn(fd int) (*Conn, error) {
 	return c, err
 }
 
-// Close also interrupts Receive.
+// Close closes the connection, and interrupts a Receive that is waiting.
 func (c *Conn) Close() error { return c.file.Close() }
 
 // Send sends m with copies of the descriptors.

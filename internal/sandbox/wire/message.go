@@ -9,8 +9,8 @@ type Op int
 
 // Requests. Each of the first group is answered by Done.
 const (
-	// Setup carries Config and Plan. Its files are the control socket, then Plan's, the locks, and that of package acl.
-	// The answer's files are Config's listeners, then its door.
+	// Setup carries Config and Plan. Its files are, in order: the control socket, Plan's detached mounts,
+	// the locks, and the socket of package acl. The answer's files are Config's listeners, then the inside socket.
 	Setup Op = iota + 1
 	// Run carries Command and its files, and in Plan the links and directories that it needs in /run.
 	// The answer's file is the terminal that it asked for.
@@ -27,7 +27,7 @@ const (
 
 	// Signal passes signal Number on to the connection's command.
 	Signal
-	// Confirm asks for Stopped to be repeated as StillStopped, unless that is no longer so.
+	// Confirm asks the supervisor to send StillStopped if the command that it reported as Stopped has not continued.
 	Confirm
 	// Terminate ends a joined command or, from the host that started the sandbox, every process.
 	Terminate
@@ -97,7 +97,7 @@ type Config struct {
 	// PassedFiles are the regular files that are mounted writable.
 	PassedFiles []string
 	Trace       bool
-	// Door is the path of a socket to make.
+	// Door is the path of the inside socket, on which commands reach the host, or "" for none.
 	Door string
 	// Control says whether a control socket comes with the message.
 	Control bool
@@ -117,11 +117,11 @@ type Address struct {
 type Job int
 
 const (
-	// SharedGroup leaves it in the caller's process group, as one part of a pipeline or script.
+	// SharedGroup leaves the command in the caller's process group, as one part of a pipeline or script.
 	SharedGroup Job = iota
-	// Foreground gives it a process group of its own, and the terminal on its standard input.
+	// Foreground gives the command a process group of its own, and the terminal on its standard input.
 	Foreground
-	// OwnSession detaches it from the supervisor's terminal.
+	// OwnSession detaches the command from the supervisor's terminal.
 	OwnSession
 	// OwnTerminal is OwnSession with a new terminal in place of each standard stream that is one.
 	OwnTerminal

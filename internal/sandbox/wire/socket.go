@@ -31,7 +31,8 @@ func Dial(path string) (*Conn, error) {
 	return NewConn(fd)
 }
 
-// socketAt names the directory by descriptor, because a socket's address holds only 108 bytes.
+// socketAt makes a unix socket and calls use with an address for path. The address names the directory
+// by descriptor, because a socket's address holds only 108 bytes.
 func socketAt(op, path string, use func(int, *unix.SockaddrUnix) error) (int, error) {
 	dir, err := unix.Open(filepath.Dir(path), unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -54,7 +55,10 @@ func FDPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
 
 // Within reports whether path is dir or lies below it. Both are clean and absolute.
 func Within(path, dir string) bool {
-	return dir == "/" || path == dir || len(path) > len(dir) && path[len(dir)] == '/' && path[:len(dir)] == dir
+	if dir == "/" || path == dir {
+		return true
+	}
+	return len(path) > len(dir) && path[len(dir)] == '/' && path[:len(dir)] == dir
 }
 
 // Sockaddr returns a's family and its form for system calls.

@@ -11,13 +11,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Forwarded returns the signals that the host catches and passes on to the command. One that is
-// being ignored, as under nohup, is left out, so that the command inherits that.
+// Forwarded returns the signals that the host catches and passes on to the command. A signal that is
+// being ignored, as under nohup, is left out, so that the command ignores it too.
 func Forwarded() []os.Signal {
 	return unlessIgnored(unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2)
 }
 
-// unlessIgnored asks the kernel, because signal.Ignored does not know about job control's signals.
+// unlessIgnored returns those of signals that this process does not ignore. It asks the kernel, because
+// signal.Ignored does not know about job control's signals.
 func unlessIgnored(signals ...os.Signal) []os.Signal {
 	return slices.DeleteFunc(signals, func(sig os.Signal) bool {
 		const ignore = 1 // SIG_IGN
@@ -27,15 +28,17 @@ func unlessIgnored(signals ...os.Signal) []os.Signal {
 	})
 }
 
-// echoes tells a signal to the host alone from one to its whole process group, such as Ctrl-C,
-// which the command has had already. Likewise it tells a command that stopped alone from Ctrl-Z,
-// which has stopped the host already. We are in that group, so we get the second kind too.
-type echoes struct {
+// groupSignals records the signals that were sent to the host's whole process group. The supervisor is
+// in that group, so it receives those, but not the signals that were sent to the host alone.
+//
+// A signal to the group, such as Ctrl-C, has reached the command already and must not be forwarded.
+// Likewise Ctrl-Z has stopped the host already, so the host needs no report that the command stopped.
+type groupSignals struct {
 	mu   sync.Mutex
 	last map[os.Signal]time.Time
 }
 
-func (e *echoes) listen() {
+func (e *groupSignals) listen() {
 	e.last = map[os.Signal]time.Time{}
 	signals := make(chan os.Signal, 16)
 	signal.Notify(signals, append(Forwarded(), unlessIgnored(unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)...)...)
@@ -48,8 +51,9 @@ func (e *echoes) listen() {
 	}()
 }
 
-// heard reports whether we got sig a moment ago, or get it now.
-func (e *echoes) heard(sig os.Signal) bool {
+// justReceived reports whether the supervisor received sig a moment ago. It first waits briefly, in
+// case the signal is still on its way.
+func (e *groupSignals) justReceived(sig os.Signal) bool {
 	const ourDelay, hostDelay = 50 * time.Millisecond, 500 * time.Millisecond
 	time.Sleep(ourDelay)
 	e.mu.Lock()

@@ -15,7 +15,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
-// A stuckError says where files are that could not be put back.
+// A stuckError names the directory that holds files which could not be moved back.
 type stuckError struct {
 	name string
 	err  error
@@ -36,7 +36,7 @@ func openDir(parent int, name string) (*os.File, error) {
 	return os.NewFile(uintptr(fd), name), nil
 }
 
-func spareName() string { return fmt.Sprintf(".wouldbe-rename-%016x", rand.Uint64()) }
+func tempName() string { return fmt.Sprintf(".wouldbe-rename-%016x", rand.Uint64()) }
 
 func move(from int, old string, to int, name string) error {
 	err := unix.Renameat2(from, old, to, name, unix.RENAME_NOREPLACE)
@@ -46,17 +46,18 @@ func move(from int, old string, to int, name string) error {
 	return err
 }
 
-// A lifter moves directories into the upper layer. Its acls may be nil.
-type lifter struct{ acls *acl.Client }
+// A dirRebuilder moves directories into the upper layer. Its acls may be nil.
+type dirRebuilder struct{ acls *acl.Client }
 
-// lift makes a directory one that overlayfs can rename, without changing how it looks.
-func (l lifter) lift(parent int, name string) error {
+// makeRenamable makes a directory one that overlayfs can rename, without changing how it looks.
+func (l dirRebuilder) makeRenamable(parent int, name string) error {
 	var before unix.Stat_t
 	if err := unix.Fstat(parent, &before); err != nil {
 		return err
 	}
-	// One that was lifted before, or deleted and made again, looks the same from here.
-	spare := spareName()
+	// The directory may be renamable already, because it was rebuilt before, or was deleted and made
+	// again. Only a trial rename can tell.
+	spare := tempName()
 	err := move(parent, name, parent, spare)
 	if err == nil {
 		if err := move(parent, spare, parent, name); err != nil {
@@ -68,9 +69,9 @@ func (l lifter) lift(parent int, name string) error {
 	return errors.Join(err, setTimes(parent, &before))
 }
 
-// rebuild moves a directory's entries into a new one, which then takes its place. On failure it
-// moves them back.
-func (l lifter) rebuild(parent int, name string) (err error) {
+// rebuild moves a directory's entries into a new directory, which then takes the old one's place. On
+// failure it moves the entries back.
+func (l dirRebuilder) rebuild(parent int, name string) (err error) {
 	old, err := openDir(parent, name)
 	if err != nil {
 		return err
@@ -85,7 +86,7 @@ func (l lifter) rebuild(parent int, name string) (err error) {
 	if err != nil {
 		return err
 	}
-	spare := spareName()
+	spare := tempName()
 	if err := unix.Mkdirat(parent, spare, 0o700); err != nil {
 		return err
 	}
@@ -111,8 +112,9 @@ func (l lifter) rebuild(parent int, name string) (err error) {
 	return errors.Join(err, unix.Unlinkat(parent, spare, unix.AT_REMOVEDIR), setTimes(from, &st))
 }
 
-// moveAll returns the names that it got to.
-func (l lifter) moveAll(from, to int, names []string) ([]string, error) {
+// moveAll moves the named entries from one directory to another. It returns the names that it has
+// dealt with, which after an error are not all of them.
+func (l dirRebuilder) moveAll(from, to int, names []string) ([]string, error) {
 	for i, name := range names {
 		err := move(from, name, to, name)
 		if errors.Is(err, unix.EXDEV) {
@@ -127,8 +129,8 @@ func (l lifter) moveAll(from, to int, names []string) ([]string, error) {
 	return names, nil
 }
 
-func (l lifter) copyAttrs(from, to int, st *unix.Stat_t) error {
-	// EINVAL is an owner that has no name in this user namespace.
+func (l dirRebuilder) copyAttrs(from, to int, st *unix.Stat_t) error {
+	// EINVAL means that the owner has no id in this user namespace.
 	if err := unix.Fchown(to, int(st.Uid), int(st.Gid)); err != nil && !errors.Is(err, unix.EINVAL) {
 		return err
 	}
@@ -141,7 +143,7 @@ func (l lifter) copyAttrs(from, to int, st *unix.Stat_t) error {
 	return setTimes(to, st)
 }
 
-func (l lifter) copyXattrs(fromFD, toFD int) error {
+func (l dirRebuilder) copyXattrs(fromFD, toFD int) error {
 	from, to := wire.FDPath(fromFD), wire.FDPath(toFD)
 	wanted, err := sysx.Listxattr(from)
 	if err != nil {
@@ -159,7 +161,7 @@ func (l lifter) copyXattrs(fromFD, toFD int) error {
 		}
 	}
 	for _, name := range wanted {
-		if strings.HasPrefix(name, "security.") { // Labels are the kernel's to give.
+		if strings.HasPrefix(name, "security.") { // The kernel sets security labels itself.
 			continue
 		}
 		value, err := sysx.Getxattr(from, name)
