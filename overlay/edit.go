@@ -14,12 +14,15 @@ import (
 
 // Put sets p in the merged view, as tree.Root.Put does in a plain tree.
 func (s *Stack) Put(p tree.Path, n tree.Node) error {
-	if n.Exists() && !n.IsDir() && s.create(p, mark(n, false)) {
+	if n.Exists() && !n.IsDir() && s.createIfFree(p, toLayer(n, false)) {
 		return nil
 	}
 	old, err := s.Stat(p)
-	if err != nil || !old.Exists() && !n.Exists() {
+	if err != nil {
 		return err
+	}
+	if !old.Exists() && !n.Exists() {
+		return nil
 	}
 	if err := s.copyUpDir(p.Dir()); err != nil {
 		return err
@@ -28,13 +31,13 @@ func (s *Stack) Put(p tree.Path, n tree.Node) error {
 	if err != nil {
 		return err
 	}
-	_, m := unmark(raw)
-	return s.upper().Put(p, mark(n, n.IsDir() && (m.opaque || !old.IsDir())))
+	_, m := fromLayer(raw)
+	return s.upper().Put(p, toLayer(n, n.IsDir() && (m.opaque || !old.IsDir())))
 }
 
-// create is the short way for a name that is free in a directory of the upper layer, where nothing
-// below matters. It reports whether that worked, and otherwise leaves no trace.
-func (s *Stack) create(p tree.Path, raw tree.Node) bool {
+// createIfFree is a shortcut for Put, for a name that is free in a directory of the upper layer. The
+// layers below do not matter then. It reports whether that worked, and otherwise leaves no trace.
+func (s *Stack) createIfFree(p tree.Path, raw tree.Node) bool {
 	if !p.Below(s.root) {
 		return false
 	}
@@ -47,7 +50,7 @@ func (s *Stack) create(p tree.Path, raw tree.Node) bool {
 		return false
 	}
 	if err = dir.Create(p.Base(), raw); err != nil {
-		_ = dir.RemoveAll(p.Base()) // the long way reports what is wrong
+		_ = dir.RemoveAll(p.Base()) // Put goes on without the shortcut, and reports what is wrong.
 	}
 	return err == nil
 }
@@ -59,8 +62,8 @@ func (s *Stack) copyUpDir(p tree.Path) error {
 	if raw, err := s.upper().Stat(p); err != nil {
 		return err
 	} else if raw.IsDir() {
-		if dir, m := unmark(raw); !m.origin {
-			return s.upper().Put(p, mark(dir, m.opaque))
+		if dir, m := fromLayer(raw); !m.origin {
+			return s.upper().Put(p, toLayer(dir, m.opaque))
 		}
 		return nil
 	}
@@ -73,11 +76,11 @@ func (s *Stack) copyUpDir(p tree.Path) error {
 	if err := s.copyUpDir(p.Dir()); err != nil {
 		return err
 	}
-	return s.upper().Put(p, mark(dir, false))
+	return s.upper().Put(p, toLayer(dir, false))
 }
 
-// upperOnly reports whether p would come from the lower layer if the upper did not have it.
-func (s *Stack) upperOnly(p tree.Path) (bool, error) {
+// lowerWouldShow reports whether p would come from the lower layer if the upper layer did not have it.
+func (s *Stack) lowerWouldShow(p tree.Path) (bool, error) {
 	if !p.Below(s.root) {
 		return false, nil
 	}
@@ -87,9 +90,13 @@ func (s *Stack) upperOnly(p tree.Path) (bool, error) {
 				continue
 			}
 			raw, err := layer.Stat(at)
-			_, m := unmark(raw)
-			if err != nil || raw.Exists() && (at == p || !raw.IsDir() || m.opaque) {
+			if err != nil {
 				return false, err
+			}
+			_, m := fromLayer(raw)
+			hidesLower := at == p || !raw.IsDir() || m.opaque
+			if raw.Exists() && hidesLower {
+				return false, nil
 			}
 		}
 	}
@@ -99,21 +106,24 @@ func (s *Stack) upperOnly(p tree.Path) (bool, error) {
 // Forget lets the lower layer show at p and below. It returns false, having changed nothing, if a
 // sealed layer or an opaque directory is in the way.
 func (s *Stack) Forget(p tree.Path) (bool, error) {
-	if ok, err := s.upperOnly(p); !ok {
+	if ok, err := s.lowerWouldShow(p); !ok {
 		return false, err
 	}
 	return true, s.upper().Put(p, tree.Node{})
 }
 
-// Yield strips overlayfs's marks from the directory p, so that it can become a real one, and
-// returns where it is. The lower layer must have nothing at p. It returns "" if the directory is
-// more than a plain tree in the upper layer.
+// Yield strips overlayfs's own xattrs from the directory p, so that it can become a real directory, and
+// returns where it is on disk. The lower layer must have nothing at p. Yield returns "" if the directory
+// is more than a plain tree in the upper layer.
 func (s *Stack) Yield(p tree.Path, below []Item) (tree.Path, error) {
-	if ok, err := s.upperOnly(p); !ok {
+	if ok, err := s.lowerWouldShow(p); !ok {
 		return "", err
 	}
 	if slices.ContainsFunc(below, func(it Item) bool {
-		return !it.Head.Exists() || it.CopiedUp && !it.Head.IsDir() || strings.Contains(string(it.Head.Xattrs), ownPrefix)
+		deleted := !it.Head.Exists()
+		copiedUpFile := it.CopiedUp && !it.Head.IsDir()
+		hasEscapedXattr := strings.Contains(string(it.Head.Xattrs), ownPrefix)
+		return deleted || copiedUpFile || hasEscapedXattr
 	}) {
 		return "", nil
 	}
@@ -146,7 +156,7 @@ func (s *Stack) Squash(ctx context.Context, dir tree.Path, link bool) error {
 	for _, it := range items[1:] {
 		var source tree.Path
 		if it.Head.Kind == tree.File && link {
-			source, err = s.holder(it.Path)
+			source, err = s.locateTopmost(it.Path)
 		} else if it.Head.Kind == tree.File && it.Head.Links > 1 {
 			source, copied[it.Head.Ino] = copied[it.Head.Ino], into.Locate(it.Path)
 		}
@@ -158,7 +168,7 @@ func (s *Stack) Squash(ctx context.Context, dir tree.Path, link bool) error {
 		}
 		parent, name, err := cursor.Parent(it.Path)
 		if err == nil {
-			err = parent.Create(name, mark(it.Head, false))
+			err = parent.Create(name, toLayer(it.Head, false))
 		}
 		if err != nil {
 			return err
@@ -166,7 +176,7 @@ func (s *Stack) Squash(ctx context.Context, dir tree.Path, link bool) error {
 	}
 	for _, it := range slices.Backward(items) {
 		if it.Head.IsDir() {
-			if err := into.Put(it.Path, mark(it.Head, it.Covers)); err != nil {
+			if err := into.Put(it.Path, toLayer(it.Head, it.Covers)); err != nil {
 				return err
 			}
 		}
@@ -174,8 +184,8 @@ func (s *Stack) Squash(ctx context.Context, dir tree.Path, link bool) error {
 	return nil
 }
 
-// holder returns where the topmost entry for p is on disk.
-func (s *Stack) holder(p tree.Path) (tree.Path, error) {
+// locateTopmost returns where the topmost entry for p is on disk.
+func (s *Stack) locateTopmost(p tree.Path) (tree.Path, error) {
 	for _, layer := range s.layers {
 		if n, err := layer.Stat(p); err != nil || n.Exists() {
 			return layer.Locate(p), err

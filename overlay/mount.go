@@ -89,7 +89,7 @@ func (d MountDirs) mountByContext() (int, error) {
 
 func (d MountDirs) mountByString(target string) (int, error) {
 	options := strings.Join(append(d.mountOptions(), "lowerdir="+strings.Join(d.Lowers, ":")), ",")
-	if len(options) >= os.Getpagesize() { // The kernel would cut it short without a word.
+	if len(options) >= os.Getpagesize() { // The kernel would silently truncate the options.
 		return -1, fmt.Errorf("%d layers are more than this kernel can stack", len(d.Lowers))
 	}
 	if err := os.Mkdir(target, 0o700); err != nil {
@@ -115,7 +115,7 @@ func Refresh(fd int) error {
 	defer unix.Close(fs)
 	var st unix.Statfs_t
 	if err = unix.Fstatfs(fd, &st); err == nil && st.Flags&unix.ST_RDONLY != 0 {
-		err = unix.FsconfigSetFlag(fs, "ro") // Otherwise this would ask to make it writable.
+		err = unix.FsconfigSetFlag(fs, "ro") // Without the flag, reconfiguring would ask to make the overlay writable.
 	}
 	if err == nil {
 		err = unix.FsconfigReconfigure(fs)

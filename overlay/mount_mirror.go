@@ -24,8 +24,8 @@ type Mountpoint struct {
 	Dir bool
 }
 
-// MountpointAt looks up a path at or below Root. An overlay ignores what lies above its own root,
-// so whoever mounts one there must apply the answer.
+// MountpointAt looks up a path at or below Root. An overlay that is mounted at the path ignores what the
+// layers hold above that path, such as a deleted ancestor. So whoever mounts it must take the answer into account.
 func (l *Layers) MountpointAt(path string) (Mountpoint, error) {
 	names := l.namesTo(path)
 	m := Mountpoint{Upper: l.UpperPath(path)}
@@ -74,13 +74,14 @@ func descendLayer(layer string, names []string) (dir string, covers bool, err er
 		if err != nil && !errors.Is(err, unix.ENODATA) && !errors.Is(err, unix.ENOTSUP) {
 			return "", false, &os.PathError{Op: "getxattr", Path: dir, Err: err}
 		}
-		covers = covers || n == 1 && value[0] == 'y'
+		opaque := n == 1 && value[0] == 'y'
+		covers = covers || opaque
 	}
 	return dir, covers, nil
 }
 
-// MirrorDir makes the upper layer's missing directories down to path, each looking like the one
-// that it stands for, so that they are not changes. The layers must show a directory at path.
+// MirrorDir makes the upper layer's missing directories down to path. Each gets the attributes of the
+// directory that it stands for, so that it is not a change. The layers must show a directory at path.
 func (l *Layers) MirrorDir(path string) error {
 	names := l.namesTo(path)
 	for depth := 0; depth <= len(names); depth++ {
@@ -99,7 +100,7 @@ func (l *Layers) MirrorDir(path string) error {
 		} else if _, err := os.Lstat(model); err != nil {
 			model = filepath.Join(l.Root, rel) // A snapshot lacks what is on the mounts inside it.
 		}
-		if err := unnoticed(filepath.Dir(dir), func() error { return mkdirLike(dir, model) }); err != nil {
+		if err := keepingAttrs(filepath.Dir(dir), func() error { return mkdirLike(dir, model) }); err != nil {
 			return err
 		}
 	}
@@ -109,7 +110,7 @@ func (l *Layers) MirrorDir(path string) error {
 // UnmirrorDir removes the upper layer's directory for path, if it is empty.
 func (l *Layers) UnmirrorDir(path string) error {
 	dir := l.UpperPath(path)
-	err := unnoticed(filepath.Dir(dir), func() error { return os.Remove(dir) })
+	err := keepingAttrs(filepath.Dir(dir), func() error { return os.Remove(dir) })
 	if errors.Is(err, fs.ErrExist) {
 		return nil
 	}
@@ -126,8 +127,9 @@ func mkdirLike(dir, model string) error {
 	return nil
 }
 
-// unnoticed changes the entries of parent, and leaves its mode and times alone.
-func unnoticed(parent string, change func() error) (err error) {
+// keepingAttrs calls change, which adds or removes an entry of parent, and leaves parent's mode and
+// times as they were. If the mode forbids the change, it is widened briefly.
+func keepingAttrs(parent string, change func() error) (err error) {
 	var st unix.Stat_t
 	if err := unix.Stat(parent, &st); err != nil {
 		return &os.PathError{Op: "stat", Path: parent, Err: err}
@@ -144,15 +146,15 @@ func unnoticed(parent string, change func() error) (err error) {
 	return unix.UtimesNano(parent, []unix.Timespec{st.Atim, st.Mtim})
 }
 
-// MirrorAttrs gives path the mode, ACLs, SELinux label, user xattrs and times of model, and its owner
-// if we are root. Neither is followed if it is a symlink.
+// MirrorAttrs gives path the mode, ACLs, SELinux label, user xattrs and times of model. Root also gives
+// it model's owner. Neither path is followed if it is a symlink.
 func MirrorAttrs(path, model string) error {
 	var st unix.Stat_t
 	if err := unix.Lstat(model, &st); err != nil {
 		return &os.PathError{Op: "lstat", Path: model, Err: err}
 	}
 	if os.Geteuid() == 0 {
-		// EINVAL is an owner that has no name in this user namespace.
+		// EINVAL means that the owner has no id in this user namespace.
 		if err := os.Lchown(path, int(st.Uid), int(st.Gid)); err != nil && !errors.Is(err, unix.EINVAL) {
 			return err
 		}
@@ -178,7 +180,7 @@ func mirrorXattrs(path, model string) error {
 		return err
 	}
 	for _, name := range names {
-		// A name that the command chose is escaped in a layer; the rest are overlay's own.
+		// If the command sets an xattr under user.overlay, a layer holds it escaped. The unescaped ones are overlayfs's own.
 		own := strings.HasPrefix(name, "user.overlay.") && !strings.HasPrefix(name, "user.overlay.overlay.")
 		if own || !strings.HasPrefix(name, "user.") {
 			continue
@@ -199,7 +201,7 @@ func mirrorXattrs(path, model string) error {
 // inherited from the state directory.
 func mirrorAccessControl(path, model string) error {
 	if label, err := sysx.LGetxattr(model, "security.selinux"); err == nil {
-		_ = sysx.LSetxattr(path, "security.selinux", label, 0) // The policy may forbid it, and labels are not compared.
+		_ = sysx.LSetxattr(path, "security.selinux", label, 0) // SELinux may forbid this, and labels are not compared.
 	}
 	for _, name := range []string{"system.posix_acl_access", "system.posix_acl_default"} {
 		acl, err := sysx.LGetxattr(model, name)
@@ -208,7 +210,7 @@ func mirrorAccessControl(path, model string) error {
 		} else {
 			err = unix.Lremovexattr(path, name)
 		}
-		// EINVAL is an ACL that names someone who has no id in this user namespace.
+		// EINVAL means that the ACL names someone who has no id in this user namespace.
 		if err != nil && !slices.Contains([]error{unix.ENODATA, unix.ENOTSUP, unix.EINVAL}, err) {
 			return err
 		}

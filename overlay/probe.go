@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Probe reports whether dir's filesystem can hold an upper layer. Some mount and then fail at the
-// first deletion, so it tries real operations. It needs a mount namespace of its own, and leaves
-// nothing in dir.
+// Probe reports whether dir's filesystem can hold an upper layer. Some filesystems mount and then fail
+// at the first deletion, so Probe tries real operations. It needs a mount namespace of its own, and
+// leaves nothing in dir.
 func Probe(dir string) (err error) {
 	top, err := os.MkdirTemp(dir, "probe")
 	if err != nil {

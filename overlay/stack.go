@@ -34,12 +34,12 @@ func (s *Stack) lower() *tree.Root { return s.layers[len(s.layers)-1] }
 
 func isWhiteout(e tree.Entry) bool { return e.Kind == tree.CharDevice && e.Rdev == 0 }
 
-// marks is what overlayfs has noted on an entry in a layer.
-type marks struct{ opaque, origin bool }
+// layerFlags is what overlayfs's own xattrs say about an entry in a layer.
+type layerFlags struct{ opaque, origin bool }
 
-// unmark turns a layer's entry into what a mount shows of it.
-func unmark(n tree.Node) (tree.Node, marks) {
-	var m marks
+// fromLayer turns a layer's entry into what a mount shows of it.
+func fromLayer(n tree.Node) (tree.Node, layerFlags) {
+	var m layerFlags
 	if isWhiteout(n.Entry) {
 		return tree.Node{}, m
 	}
@@ -53,15 +53,15 @@ func unmark(n tree.Node) (tree.Node, marks) {
 		} else if !strings.HasPrefix(name, ownPrefix) {
 			attrs[name] = value
 		}
-		m.opaque = m.opaque || name == opaqueAttr && value == "y"
+		m.opaque = m.opaque || (name == opaqueAttr && value == "y")
 		m.origin = m.origin || name == originAttr
 	}
 	n.Xattrs = tree.MakeXattrs(attrs)
 	return n, m
 }
 
-// mark is the reverse of unmark.
-func mark(n tree.Node, opaque bool) tree.Node {
+// toLayer is the reverse of fromLayer: it turns a node into the entry that a layer holds for it.
+func toLayer(n tree.Node, opaque bool) tree.Node {
 	if !n.Exists() {
 		return tree.Node{Entry: tree.Entry{Kind: tree.CharDevice}}
 	}
@@ -75,7 +75,8 @@ func mark(n tree.Node, opaque bool) tree.Node {
 	if opaque {
 		attrs[opaqueAttr] = "y"
 	}
-	// Without an origin, even an empty one, a directory that merges with no other lists its whiteouts.
+	// A directory needs an origin, even an empty one. Without it, a directory that merges with no other
+	// shows its whiteouts in listings.
 	if n.IsDir() {
 		attrs[originAttr] = ""
 	}
@@ -100,7 +101,7 @@ func (s *Stack) lookup(layers []*tree.Root, p tree.Path) (top tree.Node, merged 
 		} else if !raw.Exists() {
 			continue
 		}
-		n, m := unmark(raw)
+		n, m := fromLayer(raw)
 		if merged == nil {
 			top = n
 		}
@@ -118,7 +119,7 @@ func (s *Stack) lookup(layers []*tree.Root, p tree.Path) (top tree.Node, merged 
 func (s *Stack) Stat(p tree.Path) (tree.Node, error) {
 	n, err := s.upper().Stat(p)
 	if err != nil || n.Exists() {
-		n, _ = unmark(n)
+		n, _ = fromLayer(n)
 		return n, err
 	}
 	n, _, err = s.lookup(s.layers, p)

@@ -38,7 +38,7 @@ func (s *Stack) Items(ctx context.Context) ([]Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, _ = unmark(root)
+	root, _ = fromLayer(root)
 	var w walker
 	var top branch
 	w.group, ctx = errgroup.WithContext(ctx)
@@ -99,7 +99,7 @@ func (b *branch) read(ctx context.Context, at tree.Path, layers []*tree.Root) ([
 			more, err = dir.Names()
 		}
 		if tree.Missing(err) {
-			continue // a running command has removed it
+			continue // A running command has removed the directory.
 		} else if err != nil {
 			return nil, err
 		}
@@ -122,7 +122,7 @@ func (b *branch) read(ctx context.Context, at tree.Path, layers []*tree.Root) ([
 				} else if !e.Exists() {
 					continue
 				}
-				n, m := unmark(layers[l].Node(path, e))
+				n, m := fromLayer(layers[l].Node(path, e))
 				if item.Path == "" {
 					*item = Item{Path: path, Head: n, CopiedUp: m.origin}
 				}

@@ -29,7 +29,7 @@ func For(name Name) (Backend, error) {
 
 // Native returns the back end that goes with root's filesystem, whether or not it can be used; or "".
 func Native(root tree.Path) Name {
-	magic, _ := filesystemOf(root) // what cannot be examined fails later, with its reason
+	magic, _ := filesystemOf(root) // A root that cannot be examined fails later, with the reason.
 	return map[uint32]Name{unix.BTRFS_SUPER_MAGIC: Btrfs, zfsMagic: ZFS}[magic]
 }
 

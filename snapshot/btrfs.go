@@ -18,12 +18,12 @@ import (
 type btrfsBackend struct{}
 
 func (btrfsBackend) Check(root tree.Path) error {
-	if err := onBtrfs(root); err != nil {
+	if err := checkOnBtrfs(root); err != nil {
 		return hint.With(err, "use --backend auto")
 	}
 	top, err := subvolumeOf(root)
 	if err == nil {
-		err = ownsSubvolume(top, "make the workspace a subvolume of your own, or use --backend overlay")
+		err = checkOwnsSubvolume(top, "make the workspace a subvolume of your own, or use --backend overlay")
 	}
 	if err == nil {
 		_, err = soleMount(root)
@@ -31,7 +31,7 @@ func (btrfsBackend) Check(root tree.Path) error {
 	return err
 }
 
-func onBtrfs(p tree.Path) error {
+func checkOnBtrfs(p tree.Path) error {
 	magic, err := filesystemOf(p)
 	if err == nil && magic != unix.BTRFS_SUPER_MAGIC {
 		return fmt.Errorf("%s is not on btrfs", p)
@@ -39,7 +39,7 @@ func onBtrfs(p tree.Path) error {
 	return err
 }
 
-func ownsSubvolume(top tree.Path, next string) error {
+func checkOwnsSubvolume(top tree.Path, next string) error {
 	n, err := tree.Live().Stat(top)
 	if uid := os.Geteuid(); err == nil && uid != 0 && int(n.UID) != uid {
 		return hint.New(fmt.Sprintf("the subvolume %s belongs to another user, so you cannot snapshot it", top), next)
@@ -70,7 +70,7 @@ func (btrfsBackend) Create(ctx context.Context, at Place, _ Progress) error {
 	if err != nil {
 		return err
 	}
-	return record{Since: since, Depth: depthBelow(at.Root, top), Below: []byte(at.Root.Rel(top))}.write(at.Dir)
+	return areaRecord{Since: since, Depth: depthBelow(at.Root, top), Below: []byte(at.Root.Rel(top))}.write(at.Dir)
 }
 
 // nestedBelow lists the subvolumes below root, relative to the top of the one that holds root.
@@ -108,7 +108,7 @@ type btrfsArea struct{ *dirArea }
 func (a btrfsArea) Base() tree.Reader { return btrfsBase{a.dirArea.Base(), a} }
 
 func (a btrfsArea) Touched(ctx context.Context) ([]Touch, error) {
-	return thawing(a, func() ([]Touch, error) { return a.dirArea.Touched(ctx) })
+	return withWritableBase(a, func() ([]Touch, error) { return a.dirArea.Touched(ctx) })
 }
 
 func (a btrfsArea) Usage(ctx context.Context) (int64, error) { return usageOf(ctx, a) }
@@ -116,7 +116,7 @@ func (a btrfsArea) Usage(ctx context.Context) (int64, error) { return usageOf(ct
 func (a btrfsArea) Fork(ctx context.Context, dir tree.Path, _ bool) error {
 	for _, side := range []*tree.Root{a.base, a.head} {
 		top := a.top(side.Real)
-		nested, err := thawing(a, func() ([]string, error) { return nestedBelow(ctx, top, side.Real, nil) })
+		nested, err := withWritableBase(a, func() ([]string, error) { return nestedBelow(ctx, top, side.Real, nil) })
 		if err == nil {
 			err = snapshotAll(top, dir.Join(top.Base()), nested, side == a.base)
 		}
@@ -130,9 +130,10 @@ func (a btrfsArea) Fork(ctx context.Context, dir tree.Path, _ bool) error {
 	return a.write(dir)
 }
 
-// thawing lifts the read-only flag of the base if read is refused. An entry that its owner may not
-// read (chmod 0) can be read only by changing its mode for a moment, which that flag forbids.
-func thawing[T any](a btrfsArea, read func() (T, error)) (T, error) {
+// withWritableBase calls read. If that is refused, it clears the base's read-only flag and calls read
+// again. An entry that denies its owner access (chmod 0) can be read only by changing its mode briefly,
+// which the flag forbids.
+func withWritableBase[T any](a btrfsArea, read func() (T, error)) (T, error) {
 	result, err := read()
 	if !errors.Is(err, unix.EACCES) {
 		return result, err
@@ -143,17 +144,18 @@ func thawing[T any](a btrfsArea, read func() (T, error)) (T, error) {
 	return read()
 }
 
+// A btrfsBase reads a base through withWritableBase.
 type btrfsBase struct {
 	base tree.Reader
 	area btrfsArea
 }
 
 func (b btrfsBase) List(p tree.Path) ([]string, error) {
-	return thawing(b.area, func() ([]string, error) { return b.base.List(p) })
+	return withWritableBase(b.area, func() ([]string, error) { return b.base.List(p) })
 }
 
 func (b btrfsBase) Stat(p tree.Path) (tree.Node, error) {
-	n, err := thawing(b.area, func() (tree.Node, error) { return b.base.Stat(p) })
+	n, err := withWritableBase(b.area, func() (tree.Node, error) { return b.base.Stat(p) })
 	if n.Content != nil {
 		n.Content = btrfsContent{n.Content, b.area}
 	}
@@ -165,4 +167,4 @@ type btrfsContent struct {
 	area    btrfsArea
 }
 
-func (c btrfsContent) Open() (tree.Stream, error) { return thawing(c.area, c.content.Open) }
+func (c btrfsContent) Open() (tree.Stream, error) { return withWritableBase(c.area, c.content.Open) }

@@ -115,7 +115,7 @@ func racyEntries(s *site) {
 	sh(s.T, s.root, "echo 1 >calm")
 	since := get(nextKernelTick())(s.T)
 	v := s.create("echo 1 >racy")
-	must(s.T, record{Since: since}.write(v.at.Dir))
+	must(s.T, areaRecord{Since: since}.write(v.at.Dir))
 	v.mustTouch("racy")
 	if get(v.base().Stat(s.root.Join("racy")))(s.T).Ino != 0 || get(v.base().Stat(s.root.Join("calm")))(s.T).Ino == 0 {
 		s.Fatal("the base vouches for the wrong stamps")

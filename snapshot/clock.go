@@ -13,10 +13,10 @@ import (
 )
 
 // A ctime tells two versions of a file apart only if they were written in different ticks of the
-// clock. Both functions here wait for a new tick and return its time: every earlier change has a
-// lower ctime, and no later change has.
+// clock. Both functions here wait for a new tick and return its time. Every earlier change has a
+// ctime below that time, and no later change does.
 
-// nextKernelTick serves btrfs and ZFS, which keep the kernel's time in full.
+// nextKernelTick is for btrfs and ZFS, which store the kernel's time at full precision.
 func nextKernelTick() (int64, error) {
 	for start := time.Now().UnixNano(); ; time.Sleep(200 * time.Microsecond) {
 		var now unix.Timespec
@@ -26,11 +26,11 @@ func nextKernelTick() (int64, error) {
 		if now.Nano() > start {
 			return now.Nano(), nil
 		}
-		start = min(start, time.Now().UnixNano()) // the clock may be set back meanwhile
+		start = min(start, time.Now().UnixNano()) // The clock may have been set back meanwhile.
 	}
 }
 
-// nextTickIn serves any filesystem, also one that counts whole seconds or has a server's clock.
+// nextTickIn works on any filesystem, even one that counts whole seconds or uses a server's clock.
 func nextTickIn(ctx context.Context, dir tree.Path) (int64, error) {
 	probe, err := os.CreateTemp(string(dir), "clock")
 	if err != nil {

@@ -17,10 +17,10 @@ import (
 
 // MakeSubvolume turns a plain directory on btrfs into a subvolume with the same contents. It builds
 // the subvolume beside dir and exchanges the two in one step, so dir is whole at every moment. It
-// refuses if dir changes meanwhile. After a crash the same call cleans up, and on a subvolume that
-// is all it does. A process whose current directory is in dir must enter it again.
+// refuses if dir changes meanwhile. After a crash, calling it again cleans up; if dir is a subvolume
+// already, it only cleans up. A process whose current directory is in dir must enter that directory again.
 func MakeSubvolume(ctx context.Context, dir tree.Path, progress Progress) error {
-	if err := onBtrfs(dir); err != nil {
+	if err := checkOnBtrfs(dir); err != nil {
 		return err
 	}
 	parent, err := openForIoctl(dir.Dir())
@@ -43,13 +43,14 @@ func MakeSubvolume(ctx context.Context, dir tree.Path, progress Progress) error 
 			return fmt.Errorf("%w; %s is as it was", err, dir)
 		}
 	}
-	// Once the exchange is made, an interruption would only leave litter.
+	// Once the exchange is made, an interruption would only leave the old files behind, so it is ignored.
 	return removeDuplicates(context.WithoutCancel(ctx), aside, dir)
 }
 
-// asideOf names the unfinished subvolume before the exchange, and the old directory after it.
+// asideOf returns the path beside dir that holds the unfinished subvolume before the exchange, and the
+// old directory after it.
 func asideOf(dir tree.Path) tree.Path {
-	sum := sha256.Sum256([]byte(dir.Base())) // the name itself may be too long to add to
+	sum := sha256.Sum256([]byte(dir.Base())) // The name itself may be too long to take a prefix.
 	return dir.Dir().Join(fmt.Sprintf(".wouldbe-subvolume-%x", sum[:8]))
 }
 
@@ -86,7 +87,7 @@ func buildSubvolume(ctx context.Context, dir, aside tree.Path, progress Progress
 			return hint.New(fmt.Sprintf("%s is a subvolume, and a copy of it would not be", p), "move it out, convert, and move it back")
 		}
 	}
-	if err := noWriters(dir); err != nil {
+	if err := checkNoWriters(dir); err != nil {
 		return err
 	}
 	if _, err := nextKernelTick(); err != nil {
@@ -106,12 +107,12 @@ func buildSubvolume(ctx context.Context, dir, aside tree.Path, progress Progress
 	if err := verifyCopy(ctx, live, &tree.Root{Real: aside, At: dir}, &before); err != nil {
 		return err
 	}
-	return noWriters(dir)
+	return checkNoWriters(dir)
 }
 
-// verifyCopy makes sure that live still has the marks that it had before the copy, and that the
-// copy has its owners.
-func verifyCopy(ctx context.Context, live, copied *tree.Root, before *mark) error {
+// verifyCopy makes sure that live still has the stamps that it had before the copy, and that each
+// entry of the copy has the same owner and group as in live.
+func verifyCopy(ctx context.Context, live, copied *tree.Root, before *fileStamp) error {
 	after, err := scan(ctx, live, nil)
 	if err != nil {
 		return err
@@ -142,13 +143,13 @@ func verifyCopy(ctx context.Context, live, copied *tree.Root, before *mark) erro
 	return nil
 }
 
-// firstChange returns a path at which two scans differ, or "". It leaves aside the ctime of an entry
-// that its owner may not read, since reading it moves that; removeDuplicates
-// catches whatever that lets through.
-func firstChange(a, b *mark, p tree.Path) tree.Path {
-	x, y := a.stamp, b.stamp
+// firstChange returns a path at which two scans differ, or "". It ignores the ctime of an entry that
+// denies its owner access: reading such an entry changes its mode briefly, and so its ctime. If that
+// hides a real change, removeDuplicates finds it and keeps the file.
+func firstChange(a, b *fileStamp, p tree.Path) tree.Path {
+	x, y := a.inodeState, b.inodeState
 	if x.ctime != y.ctime {
-		if n, err := tree.Live().Stat(p); err == nil && (n.Perm&0o400 == 0 || n.IsDir() && n.Perm&0o100 == 0) {
+		if n, err := tree.Live().Stat(p); err == nil && deniesOwnerReading(n.Entry) {
 			x.ctime = y.ctime
 		}
 	}
@@ -163,14 +164,19 @@ func firstChange(a, b *mark, p tree.Path) tree.Path {
 	return ""
 }
 
-// noWriters refuses while a process has a file in dir open for writing: it would go on writing to
-// the old copy.
-func noWriters(dir tree.Path) error {
+// deniesOwnerReading reports whether e's mode stops its owner from reading it or, for a directory, entering it.
+func deniesOwnerReading(e tree.Entry) bool {
+	return e.Perm&0o400 == 0 || (e.IsDir() && e.Perm&0o100 == 0)
+}
+
+// checkNoWriters returns an error if a process has a file in dir open for writing. After the exchange,
+// that process would go on writing to the old copy.
+func checkNoWriters(dir tree.Path) error {
 	links, err := filepath.Glob("/proc/[0-9]*/fd/*")
 	for _, link := range links {
 		target, err := os.Readlink(link)
 		if err != nil || !tree.Path(target).In(dir) {
-			continue // closed meanwhile, or elsewhere
+			continue // The file was closed meanwhile, or is elsewhere.
 		}
 		// The link's own mode tells how the file was opened.
 		if info, err := os.Lstat(link); err == nil && info.Mode()&0o200 != 0 {
@@ -186,10 +192,10 @@ func removeDuplicates(ctx context.Context, aside, dir tree.Path) error {
 	if left, err := tree.Live().Stat(aside); err != nil || !left.Exists() {
 		return err
 	}
-	if err := syncFilesystem(dir); err != nil { // the exchange must be durable first
+	if err := syncFilesystem(dir); err != nil { // The exchange must be durable before anything is removed.
 		return err
 	}
-	if err := noWriters(aside); err != nil {
+	if err := checkNoWriters(aside); err != nil {
 		return fmt.Errorf("%s is now a subvolume, but %w", dir, err)
 	}
 	old, kept := &tree.Root{Real: aside, At: dir}, &tree.Root{Real: dir, At: dir}
@@ -225,11 +231,16 @@ func removeIfDuplicate(old, kept *tree.Root, p tree.Path) error {
 	same, err := tree.SameContent(a, b)
 	if errors.Is(err, tree.ErrChanged) {
 		return nil
-	} else if err != nil || !same || a.Perm != b.Perm || a.Xattrs != b.Xattrs {
+	} else if err != nil {
 		return err
 	}
+	isDuplicate := same && a.Perm == b.Perm && a.Xattrs == b.Xattrs
+	if !isDuplicate {
+		return nil
+	}
 	if a.IsDir() {
-		// rmdir cannot take along a file that arrives at this moment, but needs a writable parent.
+		// Try rmdir first, because it cannot remove a file that arrives at this moment. It needs a
+		// writable parent, though, which RemoveAll does not.
 		if err := unix.Rmdir(string(old.Locate(p))); err == nil || errors.Is(err, unix.ENOTEMPTY) {
 			return nil
 		}

@@ -13,8 +13,11 @@ import (
 )
 
 // copyBackend keeps two copies of the tree, Dir/base and Dir/head. Their inodes have nothing in
-// common, so Dir/marks holds what the head looked like while it still equalled the base.
+// common, so stampsFile records what the head looked like while it still equalled the base.
 type copyBackend struct{}
+
+// stampsFile is the file in a copy's Dir that holds the encoded stamps of its head.
+const stampsFile = "marks"
 
 func (copyBackend) Check(root tree.Path) error {
 	_, err := soleMount(root)
@@ -38,9 +41,9 @@ func (copyBackend) Create(ctx context.Context, at Place, progress Progress) erro
 	if err := copyInto(ctx, &copier{from: live, to: base.Real, skip: at.skipped(), meter: meter}); err != nil {
 		return err
 	}
-	marks, err := copyHead(ctx, base, at.Dir, at.skipped(), meter)
+	stamps, err := copyHead(ctx, base, at.Dir, at.skipped(), meter)
 	if err == nil {
-		err = finishCopy(ctx, at.Dir, &marks, first+second)
+		err = finishCopy(ctx, at.Dir, &stamps, first+second)
 	}
 	if err == nil {
 		meter.finish()
@@ -58,33 +61,33 @@ func copyInto(ctx context.Context, c *copier) error {
 func explainCopy(err error) error {
 	switch {
 	case errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT):
-		return hint.With(err, makeRoom)
+		return hint.With(err, makeRoomHint)
 	case errors.Is(err, unix.EACCES) || errors.Is(err, unix.EPERM):
 		return hint.With(err, "a copy needs every file to be readable, and no devices: change that file's owner, or move it out of the workspace")
 	}
 	return err
 }
 
-// copyHead makes the head of the area in dir, and marks it.
-func copyHead(ctx context.Context, from *tree.Root, dir tree.Path, skip skipList, meter *meter) (mark, error) {
+// copyHead makes the head of the area in dir, and returns its stamps.
+func copyHead(ctx context.Context, from *tree.Root, dir tree.Path, skip skipList, meter *progressMeter) (fileStamp, error) {
 	head := &tree.Root{Real: dir.Join("head"), At: from.At}
 	if err := copyInto(ctx, &copier{from: from, to: head.Real, skip: skip, meter: meter}); err != nil {
-		return mark{}, err
+		return fileStamp{}, err
 	}
 	return scan(ctx, head, skip)
 }
 
-func finishCopy(ctx context.Context, dir tree.Path, marks *mark, held int64) error {
+func finishCopy(ctx context.Context, dir tree.Path, stamps *fileStamp, held int64) error {
 	since, err := nextTickIn(ctx, dir)
 	if err == nil {
-		err = os.WriteFile(string(dir.Join("marks")), marks.encode(nil), 0o600)
+		err = os.WriteFile(string(dir.Join(stampsFile)), stamps.encode(nil), 0o600)
 	}
-	// A file of the head that lost its data with the power would pass for the session's edit.
+	// Without the sync, a file of the head could lose its data in a power loss, which would look like the session's edit.
 	if err == nil {
 		err = syncFilesystem(dir)
 	}
 	if err == nil {
-		err = record{Since: since, Held: held}.write(dir)
+		err = areaRecord{Since: since, Held: held}.write(dir)
 	}
 	return explainCopy(err)
 }
@@ -116,23 +119,23 @@ func (copyBackend) Destroy(at Place) error {
 
 type copyArea struct{ *dirArea }
 
-func (a copyArea) marks() (top mark, err error) {
-	data, err := os.ReadFile(string(a.dir.Join("marks")))
+func (a copyArea) readStamps() (top fileStamp, err error) {
+	data, err := os.ReadFile(string(a.dir.Join(stampsFile)))
 	if err != nil {
 		return top, hint.With(err, "the session's files are in "+string(a.head.Real))
 	}
 	if rest, ok := top.decode(data); !ok || len(rest) > 0 {
-		return top, hint.New(fmt.Sprintf("%s is damaged", a.dir.Join("marks")), "the session's files are in "+string(a.head.Real))
+		return top, hint.New(fmt.Sprintf("%s is damaged", a.dir.Join(stampsFile)), "the session's files are in "+string(a.head.Real))
 	}
 	return top, nil
 }
 
 func (a copyArea) Touched(ctx context.Context) ([]Touch, error) {
-	top, err := a.marks()
+	top, err := a.readStamps()
 	if err != nil {
 		return nil, err
 	}
-	return a.touchedSince(ctx, storedDir(top.below), top.stamp)
+	return a.touchedSince(ctx, storedDir(top.below), top.inodeState)
 }
 
 func (a copyArea) Usage(ctx context.Context) (int64, error) {
@@ -141,7 +144,7 @@ func (a copyArea) Usage(ctx context.Context) (int64, error) {
 }
 
 func (a copyArea) Fork(ctx context.Context, dir tree.Path, _ bool) error {
-	marks, err := a.marks()
+	stamps, err := a.readStamps()
 	if err != nil {
 		return err
 	}
@@ -161,27 +164,28 @@ func (a copyArea) Fork(ctx context.Context, dir tree.Path, _ bool) error {
 	if err != nil {
 		return err
 	}
-	// Again, so that a change which slipped in during the copy is never marked as the base's version.
+	// Scan the head again, so that a change made during the copy is never recorded as the base's version.
 	if now, err = scan(ctx, a.head, a.skip); err != nil {
 		return err
 	}
-	marks.carry(&now, &copied)
-	return finishCopy(ctx, dir, &marks, held)
+	stamps.translateToCopy(&now, &copied)
+	return finishCopy(ctx, dir, &stamps, held)
 }
 
-// carry turns the marks of a head, which now looks like now, into marks for its copy. What had not
-// changed takes the copy's stamp, and what had takes one that matches nothing.
-func (m *mark) carry(now, copied *mark) {
-	was := m.stamp
-	if !was.sameInode(now.stamp) || copied.kind != was.kind {
+// translateToCopy turns m, the stored stamps of a head, into the stamps to store for a copy of that head.
+// now and copied are fresh scans of the head and of the copy. An entry that the session had not changed
+// takes the copy's stamp. A changed entry gets a stamp that matches nothing, so it is a change in the copy too.
+func (m *fileStamp) translateToCopy(now, copied *fileStamp) {
+	was := m.inodeState
+	if !was.sameInode(now.inodeState) || copied.kind != was.kind {
 		m.ino, m.below = 0, nil
 		return
 	}
-	if m.stamp = copied.stamp; was != now.stamp {
+	if m.inodeState = copied.inodeState; was != now.inodeState {
 		m.ctime = 0
 	}
 	for i := range m.below {
 		child := &m.below[i]
-		child.carry(now.child(child.name), copied.child(child.name))
+		child.translateToCopy(now.child(child.name), copied.child(child.name))
 	}
 }

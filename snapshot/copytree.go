@@ -14,32 +14,32 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A meter passes progress on, one call at a time. The nil meter does nothing.
-type meter struct {
+// A progressMeter passes progress on, one call at a time. The nil meter does nothing.
+type progressMeter struct {
 	sync.Mutex
 	report      Progress
 	done, total int64
 }
 
-func newMeter(report Progress, total int64) *meter {
+func newMeter(report Progress, total int64) *progressMeter {
 	if report == nil {
 		return nil
 	}
 	report(0, total)
-	return &meter{report: report, total: total}
+	return &progressMeter{report: report, total: total}
 }
 
-func (m *meter) add(n int64) {
+func (m *progressMeter) add(n int64) {
 	if m == nil || n == 0 {
 		return
 	}
 	m.Lock()
 	defer m.Unlock()
-	m.done = min(m.done+n, m.total) // files may have grown since they were counted
+	m.done = min(m.done+n, m.total) // Files may have grown since they were counted.
 	m.report(m.done, m.total)
 }
 
-func (m *meter) finish() {
+func (m *progressMeter) finish() {
 	if m != nil {
 		m.add(m.total - m.done)
 	}
@@ -50,13 +50,13 @@ type copier struct {
 	from  *tree.Root
 	to    tree.Path
 	skip  skipList
-	meter *meter
+	meter *progressMeter
 	// share makes hard links to the source's files, which is right only if neither tree will change.
 	share bool
 
-	crew   *crew
+	pool   *walkPool
 	mu     sync.Mutex
-	inodes map[inodeID]*copiedInode // those with several names
+	inodes map[inodeID]*copiedInode // only the inodes that have several names
 	links  []hardLink
 	dirs   []pathEntry
 }
@@ -91,8 +91,8 @@ func (c *copier) run(ctx context.Context) error {
 	}
 	defer dst.Close()
 	c.inodes = map[inodeID]*copiedInode{}
-	err = withCrew(ctx, func(crew *crew) error {
-		c.crew = crew
+	err = withWalkPool(ctx, func(pool *walkPool) error {
+		c.pool = pool
 		return c.copyDir(src, dst, c.from.At)
 	})
 	if err != nil {
@@ -101,7 +101,8 @@ func (c *copier) run(ctx context.Context) error {
 	return c.finish(&tree.Root{Real: c.to, At: c.from.At})
 }
 
-// finish makes the hard links, and only then closes directories, children before parents.
+// finish makes the hard links, and then gives directories their modes and times, children before
+// parents. The modes come last because they may forbid making a link.
 func (c *copier) finish(to *tree.Root) error {
 	olds, names := to.Cursor(), to.Cursor()
 	defer olds.Close()
@@ -137,28 +138,28 @@ func (c *copier) copyDir(src, dst *tree.Dir, p tree.Path) error {
 	if err == nil {
 		names, err = src.Names()
 	}
-	if tree.Missing(err) || err == nil && !self.Exists() {
-		return nil // removed since it was opened
+	if tree.Missing(err) || (err == nil && !self.Exists()) {
+		return nil // The directory was removed after it was opened.
 	} else if err != nil {
 		return err
 	}
 	c.mu.Lock()
 	c.dirs = append(c.dirs, pathEntry{p, self})
 	c.mu.Unlock()
-	return c.crew.each(len(names), func(i int) error {
+	return c.pool.each(len(names), func(i int) error {
 		if c.skip.hides(p.Join(names[i])) {
-			// Left empty, as a place for the sandbox to mask.
+			// Leave the skipped directory empty, as a place for the sandbox to mask.
 			return dst.Create(names[i], tree.Node{Entry: tree.Entry{Kind: tree.Directory}})
 		}
-		return c.copySteady(src, dst, p.Join(names[i]))
+		return c.copyWithRetries(src, dst, p.Join(names[i]))
 	})
 }
 
-// copySteady copies an entry again until it has kept still for as long as that takes.
-func (c *copier) copySteady(src, dst *tree.Dir, p tree.Path) error {
+// copyWithRetries copies an entry, and starts again if the entry changes while it is being copied.
+func (c *copier) copyWithRetries(src, dst *tree.Dir, p tree.Path) error {
 	for try := range 6 {
 		err := c.copyEntry(src, dst, p)
-		if !errors.Is(err, tree.ErrChanged) || c.crew.ctx.Err() != nil {
+		if !errors.Is(err, tree.ErrChanged) || c.pool.ctx.Err() != nil {
 			return err
 		}
 		if err := dst.RemoveAll(p.Base()); err != nil {
@@ -204,7 +205,8 @@ func (c *copier) copySubdir(src, dst *tree.Dir, p tree.Path, e tree.Entry) error
 	return c.copyDir(from, to, p)
 }
 
-// copyLinked copies an inode under the first of its names that succeeds, and notes the others.
+// copyLinked copies a file that has several names. The first name whose copy succeeds gets the
+// content, and the others are noted for finish to link.
 func (c *copier) copyLinked(src, dst *tree.Dir, p tree.Path, e tree.Entry) error {
 	c.mu.Lock()
 	id := inodeID{e.Dev, e.Ino, e.Btime}

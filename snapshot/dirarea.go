@@ -13,11 +13,11 @@ import (
 
 // A dirArea is what btrfs, a ZFS clone and a copy have in common: base and head are whole trees.
 type dirArea struct {
-	record
+	areaRecord
 	dir        tree.Path
 	base, head *tree.Root
 	skip       skipList
-	// copied means that the base has other inodes than the real files and the head.
+	// copied means that the base is a plain copy, so its inodes differ from the real files' and the head's.
 	copied bool
 }
 
@@ -28,13 +28,13 @@ func openDirArea(at Place) (*dirArea, error) {
 	}
 	rel := cmp.Or(string(r.Below), at.Root.Rel(r.top(at.Root)))
 	return &dirArea{
-		record: r, dir: at.Dir, skip: at.skipped(),
+		areaRecord: r, dir: at.Dir, skip: at.skipped(),
 		base: &tree.Root{Real: at.Dir.Join("base").Join(rel), At: at.Root},
 		head: &tree.Root{Real: at.Dir.Join("head").Join(rel), At: at.Root},
 	}, nil
 }
 
-// verify makes sure that both trees are there. A lost head would read as the deletion of everything.
+// verify makes sure that both trees are there. A missing head would look like the deletion of everything.
 func (a *dirArea) verify() error { return errors.Join(mustExist(a.base), mustExist(a.head)) }
 
 func mustExist(r *tree.Root) error {
@@ -46,19 +46,22 @@ func mustExist(r *tree.Root) error {
 	return nil
 }
 
-// racy reports whether a base entry with this ctime may have changed again without showing it.
+// racy reports whether a base entry with this ctime changed in the clock tick of the snapshot. A second
+// change in that tick would have left the ctime as it was.
 func (a *dirArea) racy(ctime int64) bool { return !a.copied && ctime >= a.Since }
 
 func (a *dirArea) Mount() (Mount, error)          { return Mount{Bind: a.head.Real}, nil }
-func (a *dirArea) Head() tree.Reader              { return skipping{a.head, a.skip} }
-func (a *dirArea) Base() tree.Reader              { return frozen{skipping{a.base, a.skip}, a} }
+func (a *dirArea) Head() tree.Reader              { return skippingReader{a.head, a.skip} }
+func (a *dirArea) Base() tree.Reader              { return baseReader{skippingReader{a.base, a.skip}, a} }
 func (a *dirArea) Forget(tree.Path) (bool, error) { return false, nil }
 
-// Yield gives nothing away: no real file would show through where the directory had been.
+// Yield never gives up a directory: no real file would show through where the directory had been.
 func (a *dirArea) Yield(tree.Path, []Touch) (tree.Path, error) { return "", nil }
 
 func (a *dirArea) Put(p tree.Path, n tree.Node) error {
-	if !p.In(a.head.At) || a.skip.hides(p) || p == a.head.At && !n.IsDir() {
+	inTree := p.In(a.head.At) && !a.skip.hides(p)
+	removesTop := p == a.head.At && !n.IsDir()
+	if !inTree || removesTop {
 		return fmt.Errorf("%s cannot be set in the session's copy of %s", p, a.head.At)
 	}
 	return a.head.Put(p, n)
@@ -75,7 +78,7 @@ func (a *dirArea) Touched(ctx context.Context) ([]Touch, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.touchedSince(ctx, snapshotDir{d, a.skip}, stampOf(top))
+	return a.touchedSince(ctx, snapshotDir{d, a.skip}, inodeStateOf(top))
 }
 
 // usageOf adds up what the touched files of an area hold that no other file shares.
@@ -98,20 +101,20 @@ func usageOf(ctx context.Context, a Area) (int64, error) {
 	return total.Load(), err
 }
 
-// skipping is a tree without the state directories in it.
-type skipping struct {
+// A skippingReader reads a tree without the state directories in it.
+type skippingReader struct {
 	root *tree.Root
 	skip skipList
 }
 
-func (r skipping) Stat(p tree.Path) (tree.Node, error) {
+func (r skippingReader) Stat(p tree.Path) (tree.Node, error) {
 	if r.skip.hides(p) {
 		return tree.Node{}, nil
 	}
 	return r.root.Stat(p)
 }
 
-func (r skipping) List(p tree.Path) ([]string, error) {
+func (r skippingReader) List(p tree.Path) ([]string, error) {
 	if r.skip.hides(p) {
 		return nil, nil
 	}
@@ -119,13 +122,14 @@ func (r skipping) List(p tree.Path) ([]string, error) {
 	return r.skip.filter(p, names), err
 }
 
-// frozen is a base. It withholds the inode number of an entry whose stamp proves nothing.
-type frozen struct {
+// A baseReader reads a base. It reports an inode number of 0 for an entry whose inode number and times
+// cannot prove that the real file is unchanged.
+type baseReader struct {
 	tree.Reader
 	area *dirArea
 }
 
-func (r frozen) Stat(p tree.Path) (tree.Node, error) {
+func (r baseReader) Stat(p tree.Path) (tree.Node, error) {
 	n, err := r.Reader.Stat(p)
 	if r.area.copied || r.area.racy(n.Ctime) {
 		n.Ino = 0

@@ -158,7 +158,7 @@ func (v view) base() tree.Reader {
 }
 
 func (s *site) live() tree.Reader {
-	return skipping{tree.Live(), Place{Root: s.root, Skip: []tree.Path{s.state}}.skipped()}
+	return skippingReader{tree.Live(), Place{Root: s.root, Skip: []tree.Path{s.state}}.skipped()}
 }
 
 // A listing describes each path of a tree, relative to its top.

@@ -28,8 +28,8 @@ func mountID(p tree.Path) (int, error) {
 	return int(st.Mnt_id), nil
 }
 
-// soleMount returns the mount that holds root, and refuses if another lies inside root: a snapshot
-// would show what that mount hides, and a commit would then write to what it shows.
+// soleMount returns the mount that holds root, and refuses if another mount lies inside root. A snapshot
+// would show the files that the inner mount hides, but a commit would write to the inner mount's files.
 func soleMount(root tree.Path) (*mountinfo.Info, error) {
 	id, err := mountID(root)
 	if err != nil {
@@ -40,7 +40,7 @@ func soleMount(root tree.Path) (*mountinfo.Info, error) {
 		return nil, err
 	}
 	for _, m := range mounts {
-		if m.Parent == id && tree.Path(m.Mountpoint).Below(root) && !isZFSFixture(m) {
+		if m.Parent == id && tree.Path(m.Mountpoint).Below(root) && !isSnapshotMount(m) {
 			return nil, hint.New(fmt.Sprintf("another filesystem is mounted inside the workspace, at %s", m.Mountpoint),
 				"use --backend overlay, or unmount it")
 		}
@@ -48,5 +48,5 @@ func soleMount(root tree.Path) (*mountinfo.Info, error) {
 	if i := slices.IndexFunc(mounts, func(m *mountinfo.Info) bool { return m.ID == id }); i >= 0 {
 		return mounts[i], nil
 	}
-	return &mountinfo.Info{ID: id}, nil // a chroot does not list the mount that it is in
+	return &mountinfo.Info{ID: id}, nil // A chroot does not list the mount that it is in.
 }

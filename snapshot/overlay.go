@@ -18,7 +18,7 @@ import (
 // overlayBackend keeps changes in an upper layer over the live files. It has no frozen base.
 type overlayBackend struct{}
 
-func (overlayBackend) Check(tree.Path) error { return nil } // only a mount can tell
+func (overlayBackend) Check(tree.Path) error { return nil } // Only a mount can tell whether overlayfs works.
 
 func (overlayBackend) Create(_ context.Context, at Place, _ Progress) error {
 	root, err := tree.Live().Stat(at.Root)
@@ -82,7 +82,7 @@ func (a *overlayArea) Put(p tree.Path, n tree.Node) error { return a.layers.Stac
 
 func (a *overlayArea) Forget(p tree.Path) (bool, error) {
 	if a.layers.Lower != a.layers.Root {
-		return false, nil // what would show is a snapshot, not the real files
+		return false, nil // The lower layer is a snapshot, so forgetting would not show the real files.
 	}
 	return a.layers.Stack().Forget(p)
 }
@@ -119,7 +119,7 @@ func (a *overlayArea) Usage(ctx context.Context) (int64, error) {
 	if !errors.Is(err, unix.EACCES) && !errors.Is(err, fs.ErrNotExist) {
 		return usage.Size, err
 	}
-	// The command has closed a directory to its owner, or is still removing files.
+	// The command has denied a directory's owner access, or is still removing files.
 	items, err := a.Touched(ctx)
 	usage.Size = 0
 	for _, it := range items {

@@ -19,7 +19,7 @@ import (
 // A sealed layer lies beside the areas that share it:
 //
 //	shared-ID/tree            the layer
-//	shared-ID/users/A         one for each area A that needs it; the last to leave removes the layer
+//	shared-ID/users/A         one for each area A that needs the layer; the last area to leave removes the layer
 //	A/sealed/NNNNNN           a symlink to the layer's directory; the highest number is on top
 const sharedPrefix = "shared-"
 
@@ -79,8 +79,8 @@ func shareSealed(layers []string, dir tree.Path) error {
 	return nil
 }
 
-// releaseSealed lets go of all but an area's top keep layers, from the bottom up, so that after a
-// crash no layer has lost the ones that cover it.
+// releaseSealed releases an area's sealed layers, except the keep topmost ones. It works from the bottom
+// up, so that a crash never leaves a layer without the layers that cover it.
 func releaseSealed(dir tree.Path, keep int) error {
 	links, err := sealedLinks(dir)
 	if err != nil {
@@ -101,8 +101,8 @@ func releaseSealed(dir tree.Path, keep int) error {
 	return nil
 }
 
-// Collect takes a directory that lies beside areas' directories, and removes it if a back end made
-// it for areas to share and none uses it. The caller must not race with a Fork that is making it.
+// Collect takes a directory that lies beside areas' directories. It removes the directory if a back end
+// made it for areas to share and no area uses it. The caller must not race with a Fork that is making it.
 func Collect(shared tree.Path) error {
 	if !strings.HasPrefix(shared.Base(), sharedPrefix) {
 		return nil
@@ -113,8 +113,11 @@ func Collect(shared tree.Path) error {
 	}
 	for _, user := range users {
 		layers, err := listSealed(shared.Dir().Join(user))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) || slices.Contains(layers, string(shared.Join("tree"))) {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
+		}
+		if inUse := slices.Contains(layers, string(shared.Join("tree"))); inUse {
+			return nil
 		}
 	}
 	return tree.RemoveAll(shared)
@@ -147,6 +150,7 @@ func (a *overlayArea) seal(ctx context.Context, root tree.Node) error {
 	if err == nil {
 		err = unix.Renameat2(unix.AT_FDCWD, string(upper), unix.AT_FDCWD, string(shared.Join("tree")), unix.RENAME_EXCHANGE)
 	}
+	// The upper layer gets its mode back, and the list of layers is read again, even after an error.
 	if err := errors.Join(err, tree.Live().Put(upper, root), a.reload()); err != nil || len(a.layers.Sealed) <= maxSealed {
 		return err
 	}

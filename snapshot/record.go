@@ -16,14 +16,15 @@ const (
 	recordVersion = 1
 )
 
-// A record describes a btrfs, ZFS or copy area. It is written last, so an area that has one is whole.
-type record struct {
+// A areaRecord describes a btrfs, ZFS or copy area. It is written last, so an area that has one is whole.
+type areaRecord struct {
 	Version int `json:"version"`
 	// Since is a time later than every change before the area was made, and no later than any after.
 	Since int64 `json:"since"`
-	// Depth is how many directories Root lies below the top of what was snapshotted.
+	// Depth is how many directories Root lies below the top of the subvolume or dataset that was snapshotted.
 	Depth int `json:"depth,omitempty"`
-	// Below is Root relative to that top, as it was then. If it is empty, Root's present names serve.
+	// Below is the path of Root relative to that top when the area was made. If it is empty, the last
+	// Depth names of Root's present path are used.
 	Below []byte `json:"below,omitempty"`
 	// Held is how many bytes of disk a copy took.
 	Held int64 `json:"held,omitempty"`
@@ -32,7 +33,7 @@ type record struct {
 	Clone    string `json:"clone,omitempty"`
 }
 
-func (r record) write(dir tree.Path) error {
+func (r areaRecord) write(dir tree.Path) error {
 	r.Version = recordVersion
 	data, err := json.Marshal(r)
 	if err != nil {
@@ -41,8 +42,8 @@ func (r record) write(dir tree.Path) error {
 	return writeDurably(dir.Join(recordName), data)
 }
 
-func readRecord(dir tree.Path) (record, error) {
-	var r record
+func readRecord(dir tree.Path) (areaRecord, error) {
+	var r areaRecord
 	data, err := os.ReadFile(string(dir.Join(recordName)))
 	if errors.Is(err, fs.ErrNotExist) {
 		return r, hint.New(fmt.Sprintf("the session's data in %s is missing or unfinished", dir),
@@ -60,7 +61,7 @@ func readRecord(dir tree.Path) (record, error) {
 }
 
 // top returns the real directory that was snapshotted.
-func (r record) top(root tree.Path) tree.Path {
+func (r areaRecord) top(root tree.Path) tree.Path {
 	for range r.Depth {
 		root = root.Dir()
 	}

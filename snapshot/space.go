@@ -11,20 +11,20 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A bulk is how much a tree takes to copy.
-type bulk struct {
-	// entries counts inodes, and length the bytes of all names as a reader sees them.
+// A copySize is how much space a copy of a tree takes.
+type copySize struct {
+	// entries counts inodes. length is the sum of the sizes, counting a hard-linked file once for each name.
 	entries, length int64
-	// small is the disk that every copy takes, and large what a reflink saves.
+	// small is the disk space that every copy takes, and large is the space that reflinks can save.
 	small, large int64
 	// sample is one of the large files.
 	sample tree.Path
 }
 
-func measure(r *tree.Root, top *mark) bulk {
-	const block, worthAsking = 4096, 1 << 20
-	var b bulk
-	counted := map[stamp]bool{}
+func measure(r *tree.Root, top *fileStamp) copySize {
+	const block, minSparseCheck = 4096, 1 << 20
+	var b copySize
+	counted := map[inodeState]bool{}
 	for p, m := range top.all(r.At) {
 		b.entries++
 		b.length += m.size
@@ -34,10 +34,10 @@ func measure(r *tree.Root, top *mark) bulk {
 			b.small += block
 		case size <= block:
 			b.small += size
-		case !counted[m.stamp]:
-			counted[m.stamp] = true
+		case !counted[m.inodeState]:
+			counted[m.inodeState] = true
 			var st unix.Stat_t
-			if size >= worthAsking && unix.Lstat(string(r.Locate(p)), &st) == nil {
+			if size >= minSparseCheck && unix.Lstat(string(r.Locate(p)), &st) == nil {
 				size = min(size, st.Blocks*512)
 			}
 			b.large += size
@@ -47,13 +47,13 @@ func measure(r *tree.Root, top *mark) bulk {
 	return b
 }
 
-// cost returns the disk that a first copy of r in dir will take, and a copy of that copy.
-func (b bulk) cost(r *tree.Root, dir tree.Path) (first, second int64) {
+// cost returns the disk space that a first copy of r in dir will take, and the space for a copy of that copy.
+func (b copySize) cost(r *tree.Root, dir tree.Path) (first, second int64) {
 	first, second = b.small+b.large, b.small+b.large
 	if b.sample == "" {
 		return first, second
 	}
-	// These are trials: whatever fails in them only makes the estimate the cautious one.
+	// Try reflinks within dir, and then from r to dir. If a trial fails for any reason, the estimate is the larger one.
 	scratch := func() *os.File {
 		f, err := os.CreateTemp(string(dir), "reflink")
 		if err == nil {
@@ -78,7 +78,7 @@ func (b bulk) cost(r *tree.Root, dir tree.Path) (first, second int64) {
 	return b.small, b.small
 }
 
-const makeRoom = "free some space, or set WOULDBE_HOME to a directory on a larger filesystem"
+const makeRoomHint = "free some space, or set WOULDBE_HOME to a directory on a larger filesystem"
 
 // checkRoom refuses a copy that will not fit in dir.
 func checkRoom(dir tree.Path, bytes, inodes int64) error {
@@ -88,10 +88,10 @@ func checkRoom(dir tree.Path, bytes, inodes int64) error {
 	}
 	// A filesystem that has no fixed number of blocks or inodes reports 0 of them.
 	if free := int64(st.Bavail) * st.Frsize; st.Blocks > 0 && bytes > free {
-		return hint.With(fmt.Errorf("the copy needs %s in %s, which has %s free: %w", text.Size(bytes), dir, text.Size(free), unix.ENOSPC), makeRoom)
+		return hint.With(fmt.Errorf("the copy needs %s in %s, which has %s free: %w", text.Size(bytes), dir, text.Size(free), unix.ENOSPC), makeRoomHint)
 	}
 	if st.Files > 0 && uint64(inodes) > st.Ffree {
-		return hint.With(fmt.Errorf("the copy needs %d inodes in %s, which has %d free: %w", inodes, dir, st.Ffree, unix.ENOSPC), makeRoom)
+		return hint.With(fmt.Errorf("the copy needs %d inodes in %s, which has %d free: %w", inodes, dir, st.Ffree, unix.ENOSPC), makeRoomHint)
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ const (
 
 	// subvolumeIno is the inode number of every subvolume's top.
 	subvolumeIno = 256
-	// stubIno is that of the empty directory that a snapshot has in place of a nested subvolume.
+	// stubIno is the inode number of the empty directory that a snapshot has in place of a nested subvolume.
 	stubIno = 2
 )
 
@@ -187,7 +187,7 @@ func childSubvolumes(dir tree.Path) ([]tree.Path, error) {
 				path           [3824]byte
 			}{dir: ref.dir, subvolume: ref.subvolume}
 			if err := ioctl(f, iocLookupUser, &lookup); errors.Is(err, unix.ENOENT) {
-				continue // deleted meanwhile
+				continue // The subvolume was deleted meanwhile.
 			} else if err != nil {
 				return nil, err
 			}
@@ -199,7 +199,8 @@ func childSubvolumes(dir tree.Path) ([]tree.Path, error) {
 	return found, nil
 }
 
-// nestedByWalk serves where the kernel will not name a subvolume, as behind an unreadable directory.
+// nestedByWalk finds subvolumes by scanning dir. It is used where the kernel will not name a subvolume,
+// as behind an unreadable directory.
 func nestedByWalk(ctx context.Context, dir tree.Path, skip skipList) ([]string, error) {
 	top, err := scan(ctx, &tree.Root{Real: dir, At: dir}, skip)
 	var found []string
@@ -212,8 +213,9 @@ func nestedByWalk(ctx context.Context, dir tree.Path, skip skipList) ([]string, 
 }
 
 // snapshotAll snapshots the subvolume from, with those of its nested subvolumes that are listed.
-// A base with none is born read-only, which saves a transaction. Otherwise the caller sets that
-// flag, and on the top only: a read-only subvolume that its owner may not enter cannot be removed.
+// A base without nested subvolumes is made read-only at once, which saves a transaction. For any other
+// base the caller sets that flag, and only on the top: a read-only subvolume that its owner may not enter
+// cannot be removed.
 func snapshotAll(from, to tree.Path, nested []string, isBase bool) error {
 	if isBase && len(nested) == 0 {
 		return snapshotOne(from, to, flagReadOnly)
@@ -271,7 +273,7 @@ func destroySubvolume(p tree.Path) error {
 	if ioctlOnName(p, iocSnapDestroy) == nil {
 		return nil
 	}
-	// Before the search, which may have to open up a directory.
+	// Clear the read-only flag before the search, which may have to change a directory's mode to enter it.
 	if err := setFlags(p, 0); err != nil {
 		return err
 	}

@@ -9,18 +9,18 @@ import (
 
 // A startDir is one directory of the head as it was at the start.
 type startDir interface {
-	list(c *crew, p tree.Path) ([]mark, error)
-	// enter returns the directory that list marked as m.
-	enter(m *mark) (startDir, error)
+	list(pool *walkPool, p tree.Path) ([]fileStamp, error)
+	// enter returns the subdirectory whose stamp, as list returned it, is m.
+	enter(m *fileStamp) (startDir, error)
 	close()
 }
 
-// storedDir is a directory of a copy, known from the marks that were taken when it was made.
-type storedDir []mark
+// storedDir is a directory of a copy, known from the stamps that were taken when the copy was made.
+type storedDir []fileStamp
 
-func (d storedDir) list(*crew, tree.Path) ([]mark, error) { return d, nil }
-func (storedDir) enter(m *mark) (startDir, error)         { return storedDir(m.below), nil }
-func (storedDir) close()                                  {}
+func (d storedDir) list(*walkPool, tree.Path) ([]fileStamp, error) { return d, nil }
+func (storedDir) enter(m *fileStamp) (startDir, error)             { return storedDir(m.below), nil }
+func (storedDir) close()                                           {}
 
 // snapshotDir is a directory of the base snapshot, whose inodes and times the head began with.
 type snapshotDir struct {
@@ -28,36 +28,38 @@ type snapshotDir struct {
 	skip skipList
 }
 
-func (d snapshotDir) list(c *crew, p tree.Path) ([]mark, error) { return marksIn(c, d.dir, p, d.skip) }
-func (d snapshotDir) close()                                    { d.dir.Close() }
+func (d snapshotDir) list(pool *walkPool, p tree.Path) ([]fileStamp, error) {
+	return stampsIn(pool, d.dir, p, d.skip)
+}
+func (d snapshotDir) close() { d.dir.Close() }
 
-func (d snapshotDir) enter(m *mark) (startDir, error) {
+func (d snapshotDir) enter(m *fileStamp) (startDir, error) {
 	sub, err := d.dir.Sub(m.name)
 	return snapshotDir{sub, d.skip}, err
 }
 
-// A comparison walks a head beside its own start. It never looks at the live files: two inodes that
-// changed independently can have the same number and times.
+// A comparison walks a head beside what that head was at the start. It never looks at the live files,
+// because two inodes that changed independently can have the same number and times.
 type comparison struct {
-	*crew
+	*walkPool
 	area *dirArea
 }
 
-// touchedSince lists what differs between the head and start, whose own stamp is was.
-func (a *dirArea) touchedSince(ctx context.Context, start startDir, was stamp) (touched []Touch, err error) {
+// touchedSince lists what differs between the head and start. was is the state of start's own inode.
+func (a *dirArea) touchedSince(ctx context.Context, start startDir, was inodeState) (touched []Touch, err error) {
 	d, err := a.head.OpenDir(a.head.At)
 	if err != nil {
 		return nil, err
 	}
 	defer d.Close()
-	err = withCrew(ctx, func(c *crew) error {
-		walk := comparison{c, a}
+	err = withWalkPool(ctx, func(pool *walkPool) error {
+		walk := comparison{pool, a}
 		below, err := walk.below(d, start, a.head.At)
 		if err != nil {
 			return err
 		}
 		top, err := walk.touch(d, ".", a.head.At)
-		if len(below) > 0 || walk.differs(was, stampOf(top.Head.Entry)) {
+		if len(below) > 0 || walk.differs(was, inodeStateOf(top.Head.Entry)) {
 			touched = append([]Touch{top}, below...)
 		}
 		return err
@@ -65,9 +67,9 @@ func (a *dirArea) touchedSince(ctx context.Context, start startDir, was stamp) (
 	return touched, err
 }
 
-// differs also suspects an entry that changed in the very tick of the snapshot: a second change in
-// that tick would leave its ctime as it is.
-func (c comparison) differs(was, now stamp) bool { return was != now || c.area.racy(was.ctime) }
+// differs reports whether an entry may have changed. That includes an entry that changed in the very tick
+// of the snapshot, because a second change in that tick would leave its ctime as it is.
+func (c comparison) differs(was, now inodeState) bool { return was != now || c.area.racy(was.ctime) }
 
 func (c comparison) touch(d *tree.Dir, name string, p tree.Path) (Touch, error) {
 	e, err := d.Stat(name)
@@ -75,20 +77,20 @@ func (c comparison) touch(d *tree.Dir, name string, p tree.Path) (Touch, error) 
 }
 
 func (c comparison) below(d *tree.Dir, start startDir, p tree.Path) ([]Touch, error) {
-	now, err := marksIn(c.crew, d, p, c.area.skip)
-	if closedToUs(d, err) {
-		return nil, nil // the session could not list it either
+	now, err := stampsIn(c.walkPool, d, p, c.area.skip)
+	if isOthersPrivateDir(d, err) {
+		return nil, nil // The session could not list the directory either.
 	} else if err != nil {
 		return nil, err
 	}
-	was, err := start.list(c.crew, p)
+	was, err := start.list(c.walkPool, p)
 	if err != nil {
 		return nil, err
 	}
-	var suspects [][2]*mark
+	var suspects [][2]*fileStamp
 	for w, n := range pairs(was, now) {
-		if n.isDir() || c.differs(w.stamp, n.stamp) {
-			suspects = append(suspects, [2]*mark{w, n})
+		if n.isDir() || c.differs(w.inodeState, n.inodeState) {
+			suspects = append(suspects, [2]*fileStamp{w, n})
 		}
 	}
 	found := make([][]Touch, len(suspects))
@@ -100,29 +102,29 @@ func (c comparison) below(d *tree.Dir, start startDir, p tree.Path) ([]Touch, er
 	return slices.Concat(found...), err
 }
 
-func (c comparison) entry(d *tree.Dir, start startDir, p tree.Path, was, now *mark) ([]Touch, error) {
+func (c comparison) entry(d *tree.Dir, start startDir, p tree.Path, was, now *fileStamp) ([]Touch, error) {
 	var below []Touch
-	kept := now.isDir() && was.sameInode(now.stamp)
+	kept := now.isDir() && was.sameInode(now.inodeState)
 	if now.isDir() {
 		var err error
 		if below, err = c.descend(d, start, p, was, kept); err != nil {
 			return nil, err
 		}
-		if len(below) == 0 && !c.differs(was.stamp, now.stamp) {
+		if len(below) == 0 && !c.differs(was.inodeState, now.inodeState) {
 			return nil, nil
 		}
 	}
 	t, err := c.touch(d, now.name, p)
 	if !t.Head.IsDir() {
-		below = nil // a running command has just removed it
+		below = nil // A running command has just removed the directory.
 	} else if !now.isDir() {
-		below, err = c.descend(d, start, p, was, false) // or just made it
+		below, err = c.descend(d, start, p, was, false) // A running command has just made the directory.
 	}
 	t.Covers = t.Covers || !kept
 	return append([]Touch{t}, below...), err
 }
 
-func (c comparison) descend(d *tree.Dir, start startDir, p tree.Path, was *mark, kept bool) ([]Touch, error) {
+func (c comparison) descend(d *tree.Dir, start startDir, p tree.Path, was *fileStamp, kept bool) ([]Touch, error) {
 	sub, err := d.Sub(p.Base())
 	if tree.Missing(err) {
 		return nil, nil

@@ -17,9 +17,9 @@ import (
 
 const zfsMagic = 0x2fc12fc1
 
-// zfsBackend takes a snapshot of the dataset that holds the tree as the base. Root mounts it at
-// Dir/base, and a clone at Dir/head. Linux lets no one else mount a dataset, so a user reaches the
-// snapshot through .zfs, and the head is an overlay on it.
+// zfsBackend takes a snapshot of the dataset that holds the tree as the base. For root, the snapshot is
+// mounted at Dir/base, and a clone of it at Dir/head. Linux lets no other user mount a dataset, so a user
+// reaches the snapshot through .zfs, and the head is an overlay on the snapshot.
 type zfsBackend struct{}
 
 // datasetOf returns the dataset that holds root, and where it is mounted.
@@ -42,13 +42,16 @@ func datasetOf(root tree.Path) (string, tree.Path, error) {
 	return m.Source, tree.Path(m.Mountpoint), nil
 }
 
-// seesAutomounts reports whether a snapshot can appear below m. ZFS mounts it in the machine's first
-// namespace, and from one that it does not propagate to, the lookup fails and leaves it busy.
+// seesAutomounts reports whether a snapshot can appear below m. ZFS mounts a snapshot in the machine's
+// first mount namespace. In a namespace that such a mount does not propagate to, the lookup fails and
+// leaves the snapshot busy.
 func seesAutomounts(m *mountinfo.Info) bool {
-	const lastEarlyNamespace = 0xf000000f // the kernel numbers the first namespaces before anything else
+	if strings.Contains(m.Optional, "shared:") || strings.Contains(m.Optional, "master:") {
+		return true // Mounts propagate to m.
+	}
+	const lastEarlyNamespace = 0xf000000f // The kernel numbers the first namespaces before anything else.
 	var ns unix.Stat_t
-	return strings.Contains(m.Optional, "shared:") || strings.Contains(m.Optional, "master:") ||
-		unix.Stat("/proc/self/ns/mnt", &ns) == nil && ns.Ino <= lastEarlyNamespace
+	return unix.Stat("/proc/self/ns/mnt", &ns) == nil && ns.Ino <= lastEarlyNamespace
 }
 
 func (zfsBackend) Check(root tree.Path) error {
@@ -59,14 +62,14 @@ func (zfsBackend) Check(root tree.Path) error {
 	if os.Geteuid() != 0 {
 		return checkDelegation(dataset)
 	}
-	_, err = runZFS("list", "-H", "-o", "name", dataset) // in a container, root may have no way to the pool
+	_, err = runZFS("list", "-H", "-o", "name", dataset) // In a container, even root may not reach the pool.
 	return err
 }
 
 func (zfsBackend) Create(ctx context.Context, at Place, _ Progress) error {
 	dataset, top, err := datasetOf(at.Root)
 	if err == nil && os.Geteuid() != 0 {
-		err = holdsLayers(at.Dir)
+		err = checkHoldsLayers(at.Dir)
 	}
 	if err == nil {
 		err = context.Cause(ctx)
@@ -74,7 +77,7 @@ func (zfsBackend) Create(ctx context.Context, at Place, _ Progress) error {
 	if err != nil {
 		return err
 	}
-	r := record{Depth: depthBelow(at.Root, top)}
+	r := areaRecord{Depth: depthBelow(at.Root, top)}
 	if r.Since, err = nextKernelTick(); err != nil {
 		return err
 	}
@@ -92,9 +95,9 @@ func (zfsBackend) Create(ctx context.Context, at Place, _ Progress) error {
 	return r.write(at.Dir)
 }
 
-// holdsLayers refuses a directory on an OpenZFS before 2.2: overlayfs mounts it as an upper layer,
-// and then cannot delete or rename.
-func holdsLayers(dir tree.Path) error {
+// checkHoldsLayers refuses a directory on OpenZFS before 2.2. Overlayfs accepts such a directory as an
+// upper layer, but then cannot delete or rename in it.
+func checkHoldsLayers(dir tree.Path) error {
 	if magic, err := filesystemOf(dir); err != nil || magic != zfsMagic {
 		return err
 	}
@@ -103,15 +106,18 @@ func holdsLayers(dir tree.Path) error {
 		return err
 	}
 	var major, minor int
-	if _, err := fmt.Sscanf(string(version), "%d.%d", &major, &minor); err != nil || major > 2 || major == 2 && minor >= 2 {
+	if _, err := fmt.Sscanf(string(version), "%d.%d", &major, &minor); err != nil {
 		return err
+	}
+	if major > 2 || (major == 2 && minor >= 2) {
+		return nil
 	}
 	return hint.New(fmt.Sprintf("OpenZFS %d.%d cannot hold a session's changes, which would go to %s", major, minor, dir),
 		"set WOULDBE_HOME to a directory on another filesystem, or use --backend copy")
 }
 
 func takeSnapshot(dir tree.Path, dataset string) (string, error) {
-	name, err := claim(dir, dataset+"@")
+	name, err := newClaim(dir, dataset+"@")
 	if err == nil {
 		_, err = runZFS("snapshot", name)
 	}
@@ -120,7 +126,7 @@ func takeSnapshot(dir tree.Path, dataset string) (string, error) {
 
 // makeClone makes a child of the workspace's dataset, so that it inherits that dataset's settings.
 func makeClone(dir tree.Path, snapshot, parent string) (string, error) {
-	name, err := claim(dir, parent+"/")
+	name, err := newClaim(dir, parent+"/")
 	if err == nil {
 		_, err = runZFS("clone", "-o", "mountpoint=legacy", "-o", "canmount=noauto", "-o", "snapdir=hidden",
 			"-o", "com.sun:auto-snapshot=false", "-o", zfsProperty+"="+name, snapshot, name)
@@ -139,8 +145,8 @@ func createLayersOver(dir tree.Path, base *tree.Root) error {
 	return createLayers(dir, root)
 }
 
-// snapshotTree returns root as it is in the base. ZFS mounts that whenever it is looked up.
-func (r record) snapshotTree(root tree.Path) *tree.Root {
+// snapshotTree returns root as it is in the base snapshot. ZFS mounts the snapshot whenever its path is looked up.
+func (r areaRecord) snapshotTree(root tree.Path) *tree.Root {
 	top := r.top(root)
 	_, name, _ := strings.Cut(r.Snapshot, "@")
 	return &tree.Root{Real: top.Join(".zfs/snapshot/" + name).Join(root.Rel(top)), At: root}
@@ -152,7 +158,10 @@ func (zfsBackend) Open(at Place) (Area, error) {
 		return nil, err
 	}
 	if a.Clone != "" {
-		if err := errors.Join(mountDataset(a.Snapshot, at.Dir.Join("base"), unix.MS_RDONLY), mountDataset(a.Clone, at.Dir.Join("head"), 0)); err != nil {
+		if err := mountDataset(a.Snapshot, at.Dir.Join("base"), unix.MS_RDONLY); err != nil {
+			return nil, err
+		}
+		if err := mountDataset(a.Clone, at.Dir.Join("head"), 0); err != nil {
 			return nil, err
 		}
 		return cloneArea{a}, a.verify()
@@ -165,7 +174,7 @@ func (zfsBackend) Open(at Place) (Area, error) {
 	return zfsOverlayArea{layers, a}, err
 }
 
-// mountDataset mounts a snapshot or clone unless it is mounted, which a restart of the machine undoes.
+// mountDataset mounts a snapshot or clone unless it is mounted already. The mount is lost when the machine restarts.
 func mountDataset(name string, at tree.Path, flags uintptr) error {
 	dir, err := os.Open(string(at.Dir()))
 	if err != nil {
@@ -227,7 +236,7 @@ func (a cloneArea) Fork(ctx context.Context, dir tree.Path, _ bool) error {
 	if err != nil {
 		return err
 	}
-	fork := a.record
+	fork := a.areaRecord
 	dataset, _, _ := strings.Cut(a.Snapshot, "@")
 	if fork.Clone, err = makeClone(dir, snapshot, dataset); err != nil {
 		return err

@@ -17,36 +17,42 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A claim is a file in Dir/claims that names one snapshot or clone. It is durable before that is
-// made, so a crash leaks nothing. A fork has hard links to the claims of its parent, whose
-// snapshots and clones it depends on, and whoever holds the last link destroys what it names.
-// Claims are numbered in the order of dependence.
+// A claim is a file in Dir/claims that names one snapshot or clone. The claim is durable before the
+// snapshot or clone is made, so a crash leaks nothing. A fork depends on its parent's snapshots and clones,
+// so it has hard links to the parent's claims. The area that releases the last link to a claim destroys
+// what the claim names. Claims are numbered so that each depends only on earlier ones.
 
 const (
-	// zfsPrefix and a random token mark the name of everything that is ours. A user cannot be
-	// expected to have permission to set a property as well.
+	// The name of every snapshot and clone that wouldbe makes ends in zfsPrefix and a random token. Only
+	// the name identifies a snapshot, because a user may lack the permission to set a property.
 	zfsPrefix = "wouldbe-"
 	tokenSize = 26
-	// zfsProperty marks a clone, and holds its own name.
+	// zfsProperty is set on each clone that wouldbe makes, and holds the clone's own name.
 	zfsProperty = "wouldbe:area"
 )
 
-func isMarked(name string) bool {
+// isOwnName reports whether name has the form of a snapshot or clone that wouldbe made. Nothing with
+// any other name is ever destroyed.
+func isOwnName(name string) bool {
 	token, ok := strings.CutPrefix(name[strings.LastIndexAny(name, "/@")+1:], zfsPrefix)
-	return ok && len(token) == tokenSize && strings.Trim(token, "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567") == "" &&
-		strings.ContainsAny(name, "/@") && !strings.ContainsAny(name, "%,") && name[0] != '-'
+	hasToken := ok && len(token) == tokenSize && strings.Trim(token, "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567") == ""
+	isPool := !strings.ContainsAny(name, "/@")
+	namesSeveral := strings.ContainsAny(name, "%,") // zfs destroy takes ranges and lists of snapshots.
+	looksLikeOption := strings.HasPrefix(name, "-")
+	namesOneDataset := !isPool && !namesSeveral && !looksLikeOption
+	return hasToken && namesOneDataset
 }
 
-// isZFSFixture reports whether m is no part of the tree that it lies in: a snapshot that ZFS has
-// mounted under .zfs, or one of ours in the state directory.
-func isZFSFixture(m *mountinfo.Info) bool {
-	return m.FSType == "zfs" && (strings.Contains(m.Mountpoint, "/.zfs/snapshot/") || isMarked(m.Source))
+// isSnapshotMount reports whether m is not part of the tree that it lies in: it is a snapshot that ZFS has
+// mounted under .zfs, or a snapshot or clone that wouldbe has mounted in the state directory.
+func isSnapshotMount(m *mountinfo.Info) bool {
+	return m.FSType == "zfs" && (strings.Contains(m.Mountpoint, "/.zfs/snapshot/") || isOwnName(m.Source))
 }
 
 func listClaims(dir tree.Path) ([]string, error) { return tree.Live().List(dir.Join("claims")) }
 
-// claim records, and returns, a new name that begins with prefix.
-func claim(dir tree.Path, prefix string) (string, error) {
+// newClaim records, and returns, a new name that begins with prefix.
+func newClaim(dir tree.Path, prefix string) (string, error) {
 	name := prefix + zfsPrefix + rand.Text()[:tokenSize]
 	held, err := listClaims(dir)
 	if err == nil {
@@ -98,23 +104,23 @@ func releaseClaims(dir tree.Path) error {
 		return err
 	}
 	for _, name := range slices.Backward(held) {
-		if err := release(dir.Join("claims/" + name)); err != nil && !errors.Is(err, os.ErrNotExist) {
+		if err := releaseClaim(dir.Join("claims/" + name)); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
 	}
 	return nil
 }
 
-func release(claim tree.Path) error {
+func releaseClaim(claim tree.Path) error {
 	if strings.HasSuffix(string(claim), ".new") {
-		return os.Remove(string(claim)) // never finished, so nothing was made for it
+		return os.Remove(string(claim)) // The claim was never finished, so nothing was made for it.
 	}
 	f, err := os.Open(string(claim))
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	// Without the lock, two holders could each leave it to the other.
+	// Without the lock, two areas could each see the other's link, and neither would destroy the dataset.
 	if err := unix.Flock(int(f.Fd()), unix.LOCK_EX); err != nil {
 		return fmt.Errorf("lock %s: %w", claim, err)
 	}
@@ -125,7 +131,7 @@ func release(claim tree.Path) error {
 	if st.Nlink == 1 {
 		name, err := io.ReadAll(f)
 		if err == nil {
-			err = destroyMarked(string(name))
+			err = destroyOwn(string(name))
 		}
 		if err != nil {
 			return err
@@ -134,15 +140,15 @@ func release(claim tree.Path) error {
 	return os.Remove(string(claim))
 }
 
-// destroyMarked destroys one snapshot or clone of ours. It is never recursive, so it cannot take
-// along anything that someone else has made.
-func destroyMarked(name string) error {
-	if !isMarked(name) {
+// destroyOwn destroys one snapshot or clone that wouldbe made. The destruction is never recursive, so
+// it cannot remove anything that someone else has made.
+func destroyOwn(name string) error {
+	if !isOwnName(name) {
 		return fmt.Errorf("%q is not a snapshot or clone that wouldbe made, so it stays", name)
 	}
-	mark, err := runZFS("get", "-H", "-o", "value", zfsProperty, name)
+	property, err := runZFS("get", "-H", "-o", "value", zfsProperty, name)
 	if errors.Is(err, errNoDataset) {
-		// A pool that is not imported gives the same answer, and will bring the snapshot back.
+		// A pool that is not imported gives the same answer, but its snapshot comes back with the import.
 		if _, err := runZFS("list", "-H", "-o", "name", name[:strings.IndexAny(name, "/@")]); err != nil {
 			return hint.With(err, "import the pool, and run `wouldbe gc`")
 		}
@@ -152,11 +158,11 @@ func destroyMarked(name string) error {
 	}
 	args := []string{"destroy", name}
 	if strings.Contains(name, "@") {
-		args = []string{"destroy", "-d", name} // one that is held or cloned goes when it is released
-	} else if mark != name {
+		args = []string{"destroy", "-d", name} // With -d, a snapshot that is held or cloned is destroyed once it is released.
+	} else if property != name {
 		return fmt.Errorf("the dataset %s lacks wouldbe's mark, so it stays", name)
 	}
-	// The mount namespace of a command that has just ended lets go a moment later.
+	// The mount namespace of a command that has just ended keeps the dataset busy a moment longer.
 	for pause := 20 * time.Millisecond; ; pause *= 2 {
 		if _, err = runZFS(args...); err == nil || !strings.HasSuffix(err.Error(), "busy") || pause > 2*time.Second {
 			return hint.With(err, "end what uses it, or destroy the snapshots that others took of it; then run `wouldbe gc`")

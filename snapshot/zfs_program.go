@@ -17,8 +17,8 @@ import (
 // errNoDataset means that zfs found no such dataset or snapshot.
 var errNoDataset = errors.New("dataset does not exist")
 
-// runZFS runs the zfs program and returns its output. It cannot be cancelled: the kernel would
-// finish the request anyway, and perhaps after the clean-up.
+// runZFS runs the zfs program and returns its output. The call cannot be cancelled, because the kernel
+// would finish the request anyway, perhaps after the caller had cleaned up.
 func runZFS(args ...string) (string, error) {
 	program, err := findZFS()
 	if err != nil {
@@ -72,7 +72,7 @@ func whoAmI() (name string, grantees []string) {
 		name = u.Username
 		grantees = append(grantees, "user "+name)
 	}
-	groups, _ := os.Getgroups() // without them, a grant to a group is merely missed
+	groups, _ := os.Getgroups() // If the groups are unknown, a grant to a group is merely missed.
 	for _, gid := range append(groups, os.Getegid()) {
 		id := strconv.Itoa(gid)
 		grantees = append(grantees, "group "+id, "group (unknown: "+id+")")
@@ -110,7 +110,11 @@ func delegated(listing, dataset string, grantees []string) (own, inherited map[s
 			if strings.Contains(section, "Descendent") {
 				below = append(below, granted...)
 			}
-			if here && strings.Contains(section, "Local") || !here && strings.Contains(section, "Descendent") {
+			appliesToDataset := strings.Contains(section, "Descendent") // The section is of an ancestor.
+			if here {
+				appliesToDataset = strings.Contains(section, "Local")
+			}
+			if appliesToDataset {
 				local = append(local, granted...)
 			}
 		}

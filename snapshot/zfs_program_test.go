@@ -40,7 +40,7 @@ func TestOnlyMarkedNamesAreDestroyed(t *testing.T) {
 		"": false, ours: false, "tank": false, "tank@daily": false, "tank/wouldbe-notes": false,
 		"tank/" + ours + "/child": false, "tank/" + ours + "@daily": false, "tank@a%/" + ours: false, "-r/" + ours: false,
 	} {
-		if isMarked(name) != want {
+		if isOwnName(name) != want {
 			t.Errorf("%q is marked: %t", name, !want)
 		}
 	}
