@@ -15,7 +15,7 @@ import (
 const (
 	// A run records this many different hosts and paths. Past that, the record says it is incomplete.
 	maxHosts, maxPaths = 100_000, 1_000_000
-	// Events are gathered for this long, so that a build does not cost a write for each file.
+	// Events are gathered for this long before they are saved, so that a build does not cost a write for each file.
 	flushDelay = 50 * time.Millisecond
 )
 
@@ -24,7 +24,7 @@ type Record struct {
 	Hosts []Host
 	// Programs were run, and Files were read or listed.
 	Programs, Files []string
-	// Traced and Proxied tell whether any run recorded paths, and hosts.
+	// Traced tells whether any run recorded paths, and Proxied whether any recorded hosts.
 	Traced, Proxied bool
 	Incomplete      bool
 }
@@ -42,14 +42,16 @@ func logAt(path string) *store.Log[Record] {
 // Read returns all that is recorded in a file, which need not exist.
 func Read(path string) (Record, error) {
 	var all Record
-	hosts := tally{}
+	hosts := hostCounts{}
 	err := logAt(path).Read(func(r Record) {
 		for _, h := range r.Hosts {
 			hosts.add(h)
 		}
 		all.Programs = append(all.Programs, r.Programs...)
 		all.Files = append(all.Files, r.Files...)
-		all.Traced, all.Proxied, all.Incomplete = all.Traced || r.Traced, all.Proxied || r.Proxied, all.Incomplete || r.Incomplete
+		all.Traced = all.Traced || r.Traced
+		all.Proxied = all.Proxied || r.Proxied
+		all.Incomplete = all.Incomplete || r.Incomplete
 	})
 	all.Hosts = hosts.sorted()
 	for _, list := range []*[]string{&all.Programs, &all.Files} {
@@ -59,13 +61,13 @@ func Read(path string) (Record, error) {
 	return all, err
 }
 
-type tally map[string]Host
+type hostCounts map[string]Host
 
-func (t tally) add(h Host) {
+func (t hostCounts) add(h Host) {
 	t[h.Name] = Host{h.Name, t[h.Name].Reached + h.Reached, t[h.Name].Refused + h.Refused}
 }
 
-func (t tally) sorted() []Host {
+func (t hostCounts) sorted() []Host {
 	return slices.SortedFunc(maps.Values(t), func(a, b Host) int { return cmp.Compare(a.Name, b.Name) })
 }
 
@@ -85,19 +87,19 @@ type pathUse struct {
 
 // A Recorder appends one run's activity to a file. It is safe for concurrent use.
 type Recorder struct {
-	mu          sync.Mutex
-	log         *store.Log[Record]
-	hosts       tally
-	paths       map[pathUse]struct{}
-	unsaved     Record
-	unsavedHost tally
-	timer       *time.Timer // set while something is unsaved
-	err         error
+	mu           sync.Mutex
+	log          *store.Log[Record]
+	hosts        hostCounts
+	paths        map[pathUse]struct{}
+	unsaved      Record
+	unsavedHosts hostCounts
+	timer        *time.Timer // set while something is unsaved
+	err          error
 }
 
 // NewRecorder starts the record of a run that traces paths, or has a proxy, or both.
 func NewRecorder(path string, traced, proxied bool) *Recorder {
-	r := &Recorder{log: logAt(path), hosts: tally{}, unsavedHost: tally{}, paths: map[pathUse]struct{}{}}
+	r := &Recorder{log: logAt(path), hosts: hostCounts{}, unsavedHosts: hostCounts{}, paths: map[pathUse]struct{}{}}
 	r.unsaved = Record{Traced: traced, Proxied: proxied}
 	r.save()
 	return r
@@ -118,9 +120,9 @@ func (r *Recorder) Host(name string, reached bool) {
 		h, first = Host{Name: name, Reached: 1}, before.Reached == 0
 	}
 	r.hosts.add(h)
-	r.unsavedHost.add(h)
+	r.unsavedHosts.add(h)
 	if first {
-		r.save() // whoever has seen the request fail finds it in the record
+		r.save() // Save at once, so that whoever has seen the request fail can find it in the record.
 	} else {
 		r.saveSoon()
 	}
@@ -162,10 +164,10 @@ func (r *Recorder) save() {
 		r.timer.Stop()
 		r.timer = nil
 	}
-	r.unsaved.Hosts = r.unsavedHost.sorted()
+	r.unsaved.Hosts = r.unsavedHosts.sorted()
 	err := r.log.Append(r.unsaved)
 	r.err = cmp.Or(r.err, err)
-	r.unsaved, r.unsavedHost = Record{Incomplete: err != nil}, tally{}
+	r.unsaved, r.unsavedHosts = Record{Incomplete: err != nil}, hostCounts{}
 }
 
 // Close saves what is left, and returns the hosts of this run alone.

@@ -13,7 +13,7 @@ type object struct {
 	values map[string]json.RawMessage
 }
 
-// parseObject takes nothing for the empty object.
+// parseObject parses a JSON object. Empty data counts as the empty object.
 func parseObject(data []byte) (object, bool) {
 	o := object{values: map[string]json.RawMessage{}}
 	if len(data) == 0 {
@@ -55,7 +55,7 @@ func (o object) encode() json.RawMessage {
 		if buf.Len() > 1 {
 			buf.WriteByte(',')
 		}
-		_ = enc.Encode(key) // any string can be encoded
+		_ = enc.Encode(key) // Any string can be encoded.
 		buf.WriteByte(':')
 		buf.Write(o.values[key])
 	}
@@ -85,16 +85,17 @@ func compact(value []byte) string {
 
 func sameValue(a, b json.RawMessage) bool { return bytes.Equal(a, b) || compact(a) == compact(b) }
 
-// sameSetting is sameValue, except that what an agent fills in as a default counts as unset.
+// sameSetting is like sameValue, except that the empty values which an agent fills in as defaults count as unset.
 func sameSetting(a, b json.RawMessage) bool {
 	unset := func(v json.RawMessage) bool {
 		return slices.Contains([]string{"", "null", "false", "[]", "{}", `""`}, compact(v))
 	}
-	return sameValue(a, b) || unset(a) && unset(b)
+	return sameValue(a, b) || (unset(a) && unset(b))
 }
 
-// layOut returns value as a file in the manner of the file like, or like itself if it says the same.
-func layOut(value json.RawMessage, like []byte) []byte {
+// formatLike returns value as a file with the indentation, BOM and line endings of the file like. If like
+// already holds that value, it returns like unchanged.
+func formatLike(value json.RawMessage, like []byte) []byte {
 	if sameValue(value, like) {
 		return like
 	}
@@ -107,7 +108,7 @@ func layOut(value json.RawMessage, like []byte) []byte {
 		buf.WriteString("\ufeff")
 	}
 	if json.Indent(&buf, value, "", indent) != nil {
-		return like // unreachable: value is made of valid parts
+		return like // This cannot happen: value is made of valid parts.
 	}
 	if bytes.HasSuffix(like, []byte("\n")) {
 		buf.WriteByte('\n')

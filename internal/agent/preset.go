@@ -19,20 +19,20 @@ func Names() []string { return []string{"aider", "claude", "codex", "gemini", "o
 
 // Text returns a built-in preset as it would stand in a configuration file, or nil.
 func Text(name string) []byte {
-	data, _ := presets.ReadFile("presets/" + name + ".toml") // the only error is that there is none
+	data, _ := presets.ReadFile("presets/" + name + ".toml") // The only possible error is that there is no such preset.
 	return data
 }
 
 // A Preset describes an agent. Its strings are as written, for Places.Expand.
 type Preset struct {
-	// Commands besides the preset's name, and Packages as npx or uvx take them, select the preset.
+	// The preset is selected by a command with its name or one of Commands, and by npx or uvx running one of Packages.
 	Commands, Packages []string
 
 	Allow, RevealEnv, SetEnv []string
 	// Dir is the agent's own directory, which other paths call $dir.
 	Dir                []string
 	Pass, Hide, Reveal []string
-	// MoreDirs are its other directories. They are made if missing, as a hidden home is read-only.
+	// MoreDirs are the agent's other directories. They are made beforehand if missing, since a hidden home is read-only.
 	MoreDirs []string
 	// StandIn is the variable that moves Dir, with any suffix that the agent adds to its value.
 	StandIn []string

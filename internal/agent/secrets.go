@@ -43,7 +43,7 @@ func linkedFrom(dir, home string) (targets []string) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil
 	}
-	entries, _ := os.ReadDir(dir) // what the user cannot list, the session cannot either
+	entries, _ := os.ReadDir(dir) // If the user cannot list the directory, the session cannot either.
 	for _, e := range entries {
 		if e.Type() != os.ModeSymlink {
 			continue
@@ -64,7 +64,7 @@ func SecretVariable(name, value string) bool {
 	}
 	switch {
 	case is("GIT_CONFIG_KEY_*", "GIT_CONFIG_VALUE_*", "*_PROXY", "*PUBLIC_KEY", "PWD"):
-		return false // git refuses to start if one of its numbered settings is missing
+		return false // Git refuses to start if one of its numbered settings is missing.
 	case is("DBUS_SESSION_BUS_ADDRESS", "GNOME_KEYRING_*", "GPG_AGENT_INFO", "KRB5CCNAME", "BW_SESSION", "OP_SESSION_*",
 		"*SECRET*", "*PASSWORD*", "*PASSWD*", "*PASSPHRASE*", "*CREDENTIAL*", "*ASKPASS*"):
 		return true
@@ -82,17 +82,18 @@ func SecretVariable(name, value string) bool {
 	_, url, _ := strings.Cut(value, "://")
 	authority, _, _ := strings.Cut(url, "/")
 	user, _, hasUser := strings.Cut(authority, "@")
-	return hasUser && strings.Contains(user, ":") || strings.Contains(value, "PRIVATE KEY-----")
+	urlHasPassword := hasUser && strings.Contains(user, ":")
+	return urlHasPassword || strings.Contains(value, "PRIVATE KEY-----")
 }
 
-// WithoutSigning tells git not to sign, which would fail every commit while the keys are hidden.
+// WithoutSigning tells git not to sign commits and tags. While the keys are hidden, signing would fail every time.
 func WithoutSigning(env []string) []string {
 	const counter = "GIT_CONFIG_COUNT="
 	n := 0
 	env = slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
 		count, found := strings.CutPrefix(pair, counter)
 		if found {
-			n, _ = strconv.Atoi(count) // git takes an empty count as 0, and refuses other text
+			n, _ = strconv.Atoi(count) // Git takes an empty count as 0, and refuses other text.
 		}
 		return found
 	})

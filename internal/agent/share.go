@@ -17,34 +17,36 @@ import (
 // A Sharer keeps a session's shared files in step with the real ones.
 type Sharer struct {
 	State
-	// Ledger is a file of the session's own.
+	// Ledger is the path of the session's own file in which the Sharer records what it has seen.
 	Ledger string
 }
 
 // A ledger remembers each file as it was last seen, to tell which side has changed since.
 type ledger struct {
-	// Open is set from the start of a run until its files have been carried out. At any other time
-	// the head holds nothing new, whatever a rewind or a fork has put there.
+	// Open is set from the start of a run until the run's changes have been copied to the real files. At any
+	// other time nothing in the head counts as new, whatever a rewind or a fork has put there.
 	Open  bool
-	Files map[tree.Path]memory
+	Files map[tree.Path]lastSeen
 }
 
-type memory struct {
-	Head, Real mark
+// lastSeen is what the two sides of one file held when they were last compared. Its fields are stored.
+type lastSeen struct {
+	Head, Real digest
 	// Base is the last content of a keyed file that both sides agreed on, key by key.
 	Base []byte
 }
 
-type mark struct {
+// A digest identifies a file's content. The zero digest is that of an empty or missing file. Its fields are stored.
+type digest struct {
 	Size int
 	Sum  [sha256.Size]byte
 }
 
-func markOf(data []byte) mark {
+func digestOf(data []byte) digest {
 	if len(data) == 0 {
-		return mark{}
+		return digest{}
 	}
-	return mark{len(data), sha256.Sum256(data)}
+	return digest{len(data), sha256.Sum256(data)}
 }
 
 func ledgerFormat() store.Format[ledger] { return store.Format[ledger]{Name: "shared", Version: 1} }
@@ -65,11 +67,11 @@ func (s Sharer) Interrupted() bool {
 
 // Begin gives a session that is about to run the real logins. put sets a path of its head.
 func (s Sharer) Begin(head tree.Reader, put func(tree.Path, tree.Node) error) error {
-	return s.pass(head, func(old version, n tree.Node) error { return put(old.path, n) })
+	return s.syncAll(head, func(old version, n tree.Node) error { return put(old.path, n) })
 }
 
-// Finish carries the last of a run's logins and history out of its head, also after a crash. It
-// does nothing if that was done before. No command is running.
+// Finish copies the last of a run's logins and history from its head to the real files, also after a
+// crash. It does nothing if that was done before. No command may be running.
 func (s Sharer) Finish(head tree.Reader) error {
 	if len(s.Files) == 0 {
 		return nil
@@ -77,7 +79,7 @@ func (s Sharer) Finish(head tree.Reader) error {
 	if l, err := s.read(); err != nil || !l.Open {
 		return err
 	}
-	return s.pass(head, nil)
+	return s.syncAll(head, nil)
 }
 
 // ForkTo starts the ledger of a session forked from this one.
@@ -90,8 +92,8 @@ func (s Sharer) ForkTo(ledger string) error {
 	return ledgerFormat().Write(ledger, l)
 }
 
-// pass brings every file into step once. If inward is nil, the run is over.
-func (s Sharer) pass(head tree.Reader, inward replacer) error {
+// syncAll brings every file into step once. putInHead is nil if the run is over.
+func (s Sharer) syncAll(head tree.Reader, putInHead replacer) error {
 	if len(s.Files) == 0 {
 		return nil
 	}
@@ -104,13 +106,13 @@ func (s Sharer) pass(head tree.Reader, inward replacer) error {
 	if err != nil {
 		return err
 	}
-	next := ledger{Open: inward != nil, Files: map[tree.Path]memory{}}
+	next := ledger{Open: putInHead != nil, Files: map[tree.Path]lastSeen{}}
 	var failed error
 	for _, f := range s.Files {
 		seen, known := old.Files[f.Path]
-		var x exchange
+		var x fileSync
 		for range 5 {
-			x = exchange{File: f, seen: seen, known: known, fresh: old.Open && known, inward: inward}
+			x = fileSync{File: f, seen: seen, known: known, agentHasRun: old.Open && known, putInHead: putInHead}
 			if err = x.run(head); !errors.Is(err, tree.ErrChanged) {
 				break
 			}
@@ -122,13 +124,13 @@ func (s Sharer) pass(head tree.Reader, inward replacer) error {
 		if known {
 			next.Files[f.Path] = seen
 		}
-		next.Open = next.Open || old.Open // so that the next Finish tries again
+		next.Open = next.Open || old.Open // The ledger stays open, so that the next Finish tries again.
 		failed = errors.Join(failed, fmt.Errorf("share %s: %w", f.Real, err))
 	}
 	if reflect.DeepEqual(old, next) {
 		return failed
 	}
-	// Were a power loss to undo the opening, a login refreshed in this run would count as stale.
+	// Setting Open must be durable. If a power loss undid it, a login refreshed in this run would count as stale.
 	if next.Open && !old.Open {
 		return errors.Join(failed, ledgerFormat().WriteDurably(s.Ledger, next))
 	}
@@ -138,91 +140,100 @@ func (s Sharer) pass(head tree.Reader, inward replacer) error {
 // A replacer puts n in the place of a version in the head.
 type replacer func(old version, n tree.Node) error
 
-// An exchange brings one file into step.
-type exchange struct {
+// A fileSync brings one file into step.
+type fileSync struct {
 	File
-	seen  memory
+	seen  lastSeen
 	known bool
-	// fresh means that a difference between the head and seen is the work of the agent.
-	fresh      bool
-	inward     replacer
+	// agentHasRun means that any difference between the head and seen is the work of the agent, and not
+	// of a rewind or a fork.
+	agentHasRun bool
+	// putInHead is nil once the run is over.
+	putInHead  replacer
 	head, real version
 }
 
-func (x *exchange) run(head tree.Reader) (err error) {
-	// The head may show the real file, so it is read first: then it is never the newer by accident.
+func (x *fileSync) run(head tree.Reader) (err error) {
+	// The head may show the real file, so read the head first. Then a change to the real file between the two
+	// reads cannot make the head look newer.
 	if x.head, err = load(head, x.Path); err != nil {
 		return err
 	}
 	if x.real, err = load(tree.Live(), x.Real); err != nil {
 		return err
 	}
-	if x.head.foreign() || x.real.foreign() {
+	if x.head.isOtherKind() || x.real.isOtherKind() {
 		return nil
 	}
 	switch x.Kind {
 	case Login:
-		err = x.login()
+		err = x.syncLogin()
 	case History:
-		err = x.history()
+		err = x.syncHistory()
 	case Keyed:
-		err = x.keyed()
+		err = x.syncKeyed()
 	}
 	return err
 }
 
-func (x *exchange) toReal(data []byte, mtime int64) error {
+func (x *fileSync) toReal(data []byte, mtime int64) error {
 	return x.real.replace(tree.Live(), x.real.with(data, mtime))
 }
 
-func (x *exchange) toHead(data []byte, mtime int64) error {
-	return x.inward(x.head, x.head.with(data, mtime))
+func (x *fileSync) toHead(data []byte, mtime int64) error {
+	return x.putInHead(x.head, x.head.with(data, mtime))
 }
 
-func (x *exchange) headIsNewer() bool { return x.head.Mtime >= x.real.Mtime }
+func (x *fileSync) headIsNewer() bool { return x.head.Mtime >= x.real.Mtime }
 
-// login never removes the real file: a session that wipes its home must not log the user out.
-func (x *exchange) login() (err error) {
-	head, real := markOf(x.head.data), markOf(x.real.data)
-	headChanged, realChanged := x.fresh && head != x.seen.Head, real != x.seen.Real
+// syncLogin copies the newer login over the older one. It never removes the real file: a session that
+// wipes its home must not log the user out.
+func (x *fileSync) syncLogin() (err error) {
+	head, real := digestOf(x.head.data), digestOf(x.real.data)
+	headChanged, realChanged := x.agentHasRun && head != x.seen.Head, real != x.seen.Real
+	headWins := headChanged && (!realChanged || x.headIsNewer())
 	switch {
 	case head == real:
-	case headChanged && whole(x.head.data) && (!realChanged || x.headIsNewer()):
+	case headWins && isCompleteLogin(x.head.data):
 		real, err = head, x.toReal(x.head.data, x.head.Mtime)
-	case x.inward == nil, x.fresh && !realChanged:
+	case x.putInHead == nil, x.agentHasRun && !realChanged:
 		return nil
 	case !x.real.Exists():
-		head, err = real, x.inward(x.head, tree.Node{})
-	case !whole(x.real.data):
+		head, err = real, x.putInHead(x.head, tree.Node{})
+	case !isCompleteLogin(x.real.data):
 		return nil
 	default:
 		head, err = real, x.toHead(x.real.data, x.real.Mtime)
 	}
-	x.seen = memory{Head: head, Real: real}
+	x.seen = lastSeen{Head: head, Real: real}
 	return err
 }
 
-// whole tells a login from one that is half written, or that a power loss filled with zeros.
-func whole(data []byte) bool {
-	return len(data) > 0 && data[0] != 0 && (data[0] != '{' || json.Valid(data))
+// isCompleteLogin is false for a login that is empty, half written, or filled with zeros by a power loss.
+func isCompleteLogin(data []byte) bool {
+	if len(data) == 0 || data[0] == 0 {
+		return false
+	}
+	return data[0] != '{' || json.Valid(data)
 }
 
-// history goes inward only before a run, since the agent may hold the file open.
-func (x *exchange) history() error {
-	if !x.fresh {
-		x.seen.Head = markOf(x.real.data)
-		if x.inward == nil || bytes.Equal(x.head.data, x.real.data) {
-			x.seen.Head = markOf(x.head.data)
+// syncHistory appends the head's new lines to the real file. It copies the real file into the head only
+// before a run, since the agent may hold the file open during one.
+func (x *fileSync) syncHistory() error {
+	if !x.agentHasRun {
+		x.seen.Head = digestOf(x.real.data)
+		if x.putInHead == nil || bytes.Equal(x.head.data, x.real.data) {
+			x.seen.Head = digestOf(x.head.data)
 			return nil
 		}
 		return x.toHead(x.real.data, x.real.Mtime)
 	}
 	head := x.head.data
-	if x.inward != nil {
-		head = wholeLines(head) // the rest of a line may be on its way
+	if x.putInHead != nil {
+		head = wholeLines(head) // The agent may still be writing the last line.
 	}
 	added := newLines(x.seen.Head, head, x.real.data)
-	x.seen.Head = markOf(head)
+	x.seen.Head = digestOf(head)
 	if len(added) == 0 {
 		return nil
 	}
@@ -232,19 +243,19 @@ func (x *exchange) history() error {
 func wholeLines(data []byte) []byte { return data[:bytes.LastIndexByte(data, '\n')+1] }
 
 // newLines returns what head has gained since it was seen, and real lacks.
-func newLines(seen mark, head, real []byte) (added []byte) {
+func newLines(seen digest, head, real []byte) (added []byte) {
 	if bytes.HasPrefix(real, head) {
 		return nil
 	}
-	if seen.Size <= len(head) && markOf(head[:seen.Size]) == seen {
-		// Until the session first wrote to the file, it showed what was appended to the real one.
+	if seen.Size <= len(head) && digestOf(head[:seen.Size]) == seen {
+		// Until the session first wrote to the file, the head showed what was appended to the real file. Skip those lines.
 		same := 0
 		for same < len(real) && head[same] == real[same] {
 			same++
 		}
 		same = len(wholeLines(head[:same]))
 		if added = head[max(same, seen.Size):]; bytes.HasSuffix(real[same:], added) {
-			return nil // carried out just before a crash
+			return nil // These lines were appended already, just before a crash.
 		}
 		return added
 	}

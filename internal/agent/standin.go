@@ -50,7 +50,7 @@ func (s State) Make(in StandIn, private tree.Path) (string, error) {
 	defer dir.Close()
 	names, err := tree.Live().List(in.Real)
 	for _, f := range s.Files {
-		// A link to a login that is not there makes logging in fail, and not seem to work and be lost.
+		// Link a login even if it does not exist. Then logging in fails, instead of seeming to work and being lost.
 		if f.Kind == Login && f.Path.Dir() == in.Real {
 			names = append(names, f.Path.Base())
 		}

@@ -33,14 +33,14 @@ type File struct {
 // State is the files of the agents that a session has run. It is stored with the policy.
 type State struct {
 	Files []File
-	// Private holds absolute patterns, where * stays within one name. What they cover is no change.
+	// Private holds absolute patterns, where * stays within one name. A path that they cover is never a change.
 	Private []string
 	// Dirs must exist in the real tree before a run.
 	Dirs     []string
 	StandIns []StandIn
 }
 
-// Add takes in the files of a preset. One for which apart is true is left to other rules.
+// Add adds the files of a preset to s. A file for which apart is true is left to other rules.
 func (s *State) Add(p Preset, at Places, apart func(tree.Path) bool) {
 	share := func(f File, written []string) {
 		for _, path := range at.Paths(written...) {
@@ -75,7 +75,7 @@ func (s *State) Add(p Preset, at Places, apart func(tree.Path) bool) {
 func (s State) Prepare() error {
 	for _, dir := range s.Dirs {
 		if _, err := os.Lstat(dir); err == nil {
-			continue // a preset may pass a file
+			continue // The path may be a file, since a preset may pass one.
 		}
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
@@ -99,8 +99,8 @@ func (s State) Owns(p tree.Path) bool {
 	return slices.ContainsFunc(s.Private, func(pattern string) bool { return covers(pattern, p) })
 }
 
-// Holds reports whether dir lies on the way to something that Owns. Such a directory, new and
-// otherwise empty, is no change either.
+// Holds reports whether dir is an ancestor of a Private pattern. If such a directory is new and holds
+// nothing else, it is not a change either.
 func (s State) Holds(dir tree.Path) bool {
 	return slices.ContainsFunc(s.Private, func(pattern string) bool { return tree.Path(pattern).Below(dir) })
 }

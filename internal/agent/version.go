@@ -42,9 +42,9 @@ func load(r tree.Reader, p tree.Path) (version, error) {
 	return v, err
 }
 
-// foreign reports whether something other than a file has the name. A symlink is never followed:
-// the session could aim it at what it may not read.
-func (v version) foreign() bool { return v.Exists() && v.Kind != tree.File }
+// isOtherKind reports whether something other than a regular file has the name. A symlink is never
+// followed, because the session could point it at a file that the session may not read.
+func (v version) isOtherKind() bool { return v.Exists() && v.Kind != tree.File }
 
 // with returns the next version of v.
 func (v version) with(data []byte, mtime int64) tree.Node {
@@ -57,11 +57,11 @@ func (v version) with(data []byte, mtime int64) tree.Node {
 	return n
 }
 
-// replace puts n in v's place, unless that has changed since v was read.
+// replace puts n in v's place, unless the file has changed since v was read.
 func (v version) replace(root *tree.Root, n tree.Node) error {
 	dir, err := root.OpenDir(v.path.Dir())
 	if tree.Missing(err) && root.Within != nil {
-		return nil // the session has removed the directory
+		return nil // The session has removed the directory.
 	} else if err != nil {
 		return err
 	}
@@ -91,8 +91,9 @@ func (v version) replace(root *tree.Root, n tree.Node) error {
 	if left, _ := dir.Lstat(aside); left.Exists() {
 		err = errors.Join(err, dir.RemoveAll(aside))
 	}
-	if errors.Is(err, unix.EBUSY) || errors.Is(err, unix.EROFS) && v.Exists() {
-		// The file is a mount of its own, as in a container or a hidden home.
+	isMountPoint := errors.Is(err, unix.EBUSY) || (errors.Is(err, unix.EROFS) && v.Exists())
+	if isMountPoint {
+		// The file is a mount of its own, as in a container or a hidden home, so it is written in place.
 		data, err := n.Bytes()
 		if err = cmp.Or(err, v.unchanged(dir)); err != nil {
 			return err

@@ -13,34 +13,35 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// poll catches what inotify cannot: a directory made anew, a network home, a user out of watches.
-const poll = 500 * time.Millisecond
+// pollInterval is how often the files are checked anyway. That catches what inotify cannot: a directory
+// that was made anew, a home on the network, a user who is out of watches.
+const pollInterval = 500 * time.Millisecond
 
-// A mounted tree is a running session's view. Once the sandbox is gone, the same descriptor shows
-// what lay under its mounts, so each answer is followed by a check that it is still there.
-type mounted struct {
+// A runningView reads a running session's view. Once the sandbox is gone, the same descriptor shows
+// what lay under its mounts, so each answer is followed by a check that the sandbox is still there.
+type runningView struct {
 	*tree.Root
 	alive func() error
 }
 
-func (m mounted) Stat(p tree.Path) (tree.Node, error) {
+func (m runningView) Stat(p tree.Path) (tree.Node, error) {
 	n, err := m.Root.Stat(p)
 	return n, cmp.Or(err, m.alive())
 }
 
-// Watch keeps the files in step, both ways, until ctx ends. It tries again after an error, and
-// leaves reporting one that lasts to Finish. alive fails once view is no longer the session's.
+// Watch keeps the files in step, in both directions, until ctx ends. After an error it tries again; an
+// error that lasts is reported by Finish. alive must fail once view is no longer the session's.
 func (s Sharer) Watch(ctx context.Context, view *tree.Root, alive func() error) {
 	if len(s.Files) == 0 {
 		return
 	}
 	events := s.notifications(ctx, view)
-	ticker := time.NewTicker(poll)
+	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
-	inward := func(old version, n tree.Node) error { return old.replace(view, n) }
+	putInHead := func(old version, n tree.Node) error { return old.replace(view, n) }
 	var done []tree.Stamp
 	for {
-		if now := s.stamps(view); !slices.Equal(now, done) && s.pass(mounted{view, alive}, inward) == nil {
+		if now := s.stamps(view); !slices.Equal(now, done) && s.syncAll(runningView{view, alive}, putInHead) == nil {
 			done = now
 		}
 		select {
@@ -54,7 +55,7 @@ func (s Sharer) Watch(ctx context.Context, view *tree.Root, alive func() error) 
 
 func (s Sharer) stamps(view *tree.Root) (stamps []tree.Stamp) {
 	for _, f := range s.Files {
-		// A file that cannot be looked at counts as absent, until it can.
+		// A file that cannot be examined counts as absent for now.
 		head, _ := view.Stat(f.Path)
 		real, _ := tree.Live().Stat(f.Real)
 		stamps = append(stamps, head.Stamp(), real.Stamp())
@@ -62,7 +63,7 @@ func (s Sharer) stamps(view *tree.Root) (stamps []tree.Stamp) {
 	return stamps
 }
 
-// notifications signals when the directory of a shared file may have changed, as far as it can.
+// notifications signals when the directory of a shared file may have changed. It can miss changes.
 func (s Sharer) notifications(ctx context.Context, view *tree.Root) <-chan struct{} {
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
@@ -71,7 +72,7 @@ func (s Sharer) notifications(ctx context.Context, view *tree.Root) <-chan struc
 	watch := func(root *tree.Root, p tree.Path) {
 		if dir, err := root.OpenDir(p.Dir()); err == nil {
 			const mask = unix.IN_CLOSE_WRITE | unix.IN_MOVED_TO | unix.IN_DELETE
-			_, _ = unix.InotifyAddWatch(fd, "/proc/self/fd/"+strconv.Itoa(dir.FD()), mask) // see poll
+			_, _ = unix.InotifyAddWatch(fd, "/proc/self/fd/"+strconv.Itoa(dir.FD()), mask) // If this fails, polling finds the change.
 			dir.Close()
 		}
 	}

@@ -48,7 +48,7 @@ func Projects(workspace tree.Path) (projects []tree.Path) {
 		if depth == maxDepth || len(dirs) == maxSearched {
 			continue
 		}
-		entries, _ := os.ReadDir(string(dir)) // What cannot be listed has no project to find.
+		entries, _ := os.ReadDir(string(dir)) // A directory that cannot be listed has no project to find.
 		for _, entry := range entries {
 			skipped := entry.Name() == "node_modules" || strings.HasPrefix(entry.Name(), ".")
 			if entry.IsDir() && !skipped && len(dirs) < maxSearched {
@@ -84,7 +84,7 @@ func IsLayout(name string) bool {
 // store. Its fields are stored with a session.
 type StandIn struct {
 	Real, Dir tree.Path
-	// Old is that of the Store.
+	// Old is the Old of the Store that is replaced.
 	Old bool
 }
 

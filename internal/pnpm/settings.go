@@ -41,7 +41,7 @@ func (s syntax) find(text string) (value string) {
 
 func readSetting(path tree.Path, s syntax) string { return s.find(readFile(path)) }
 
-// readFile returns "" for a file that cannot be read, which pnpm will complain of if it matters.
+// readFile returns "" for a file that cannot be read. If the file matters, pnpm itself will complain.
 func readFile(path tree.Path) string {
 	f, err := os.OpenFile(string(path), os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {

@@ -28,7 +28,7 @@ type Store struct {
 	Dir tree.Path
 	// Variable is the environment variable that tells those versions where the store is.
 	Variable string
-	// Old is set for the store of pnpm 10 and earlier. npm warns about their Variable, which it reads too.
+	// Old is set for the store of pnpm 10 and earlier. npm reads the Variable of those versions too, and warns about it.
 	Old bool
 	// Fixed means that a setting names Dir, so pnpm finds it without trying a link.
 	Fixed bool
@@ -61,7 +61,7 @@ func (u User) locate(s *Store, project tree.Path, setting string) {
 	setting = u.expand(setting)
 	inHome, fromHome := strings.CutPrefix(setting, "~/")
 	switch {
-	case fromHome: // Some versions try a link for these too.
+	case fromHome: // Some versions of pnpm try a link even for a setting that starts with ~/.
 		s.Dir, s.Fixed = join(u.Home, inHome), !canLink(project, u.Home)
 	case filepath.IsAbs(setting):
 		s.Dir, s.Fixed = join("/", setting), true
@@ -112,7 +112,7 @@ func (u User) get(name string) string {
 	return ""
 }
 
-// spelling returns a setting's variable in capitals if the user has set it so.
+// spelling returns the name of a setting's variable: in capitals if the user has set that one, and otherwise as given.
 func (u User) spelling(name string) string {
 	if upper := strings.ToUpper(name); u.get(upper) != "" {
 		return upper

@@ -32,7 +32,7 @@ func (u User) program() string {
 	return ""
 }
 
-// majorVersion returns that of the pnpm which would serve a project, or 0 if it cannot be told without running it.
+// majorVersion returns the major version of the pnpm that would serve a project, or 0 if only running pnpm could tell.
 func (u User) majorVersion(project tree.Path) int {
 	version, named := strings.CutPrefix(readManifest(project).PackageManager, "pnpm@")
 	if !named {

@@ -54,8 +54,9 @@ func (c *config) addRules(key Key, e entry) error {
 		}
 	}
 	for _, v := range e.values {
-		number := key == KeyPublish || key == KeyTimeout || key == KeyMaxDisk
-		if v.kind != unstable.String && !key.IsToggle() && (v.kind != unstable.Integer || !number) {
+		takesNumber := key == KeyPublish || key == KeyTimeout || key == KeyMaxDisk
+		isAllowedNumber := takesNumber && v.kind == unstable.Integer
+		if v.kind != unstable.String && !key.IsToggle() && !isAllowedNumber {
 			return v.errorf("%s takes text in quotes, not %s", key, v.text)
 		}
 		c.rules = append(c.rules, Rule{key, v.text, v.String()})
@@ -64,7 +65,7 @@ func (c *config) addRules(key Key, e entry) error {
 }
 
 // canonicalRules checks the rules of one source, and orders them so that deny beats allow and hide
-// beats reveal, wherever they were written.
+// beats reveal, in whatever order they were written.
 func canonicalRules(rules []Rule, home, dir string) ([]Rule, error) {
 	var weak, strong []Rule
 	for _, r := range rules {
@@ -72,7 +73,7 @@ func canonicalRules(rules []Rule, home, dir string) ([]Rule, error) {
 		if err != nil {
 			return nil, err
 		}
-		// Among variables the exemption wins, since it is the narrower pattern.
+		// For variables it is the other way round: reveal-env beats hide-env, since it is the narrower pattern.
 		if r.Key == KeyDeny || r.Key == KeyHide || r.Key == KeyRevealEnv {
 			strong = append(strong, r)
 		} else {

@@ -24,28 +24,28 @@ const (
 	maxNesting = 8
 )
 
-// A place is a line of a file.
-type place struct {
+// A position is a line of a file.
+type position struct {
 	file string
 	line int
 }
 
-func (p place) String() string { return fmt.Sprintf("%s:%d", p.file, p.line) }
+func (p position) String() string { return fmt.Sprintf("%s:%d", p.file, p.line) }
 
-func (p place) errorf(format string, args ...any) error {
+func (p position) errorf(format string, args ...any) error {
 	return fmt.Errorf("%s: %w", p, fmt.Errorf(format, args...))
 }
 
-// An entry is one key of a file, with the names of the tables that it is in before its own.
+// An entry is one key of a file. Its path is the names of the tables that it is in, and then its own name.
 type entry struct {
-	place
+	position
 	path   []string
 	isList bool
 	values []value
 }
 
 type value struct {
-	place
+	position
 	text string
 	kind unstable.Kind
 }
@@ -82,8 +82,8 @@ func readFile(path string) ([]byte, error) {
 	return data, err
 }
 
-// TOML must be UTF-8, but comments and file names need not be. Each stray byte crosses the parser
-// as a private-use character, counted from strayBytes.
+// TOML must be UTF-8, but comments and file names need not be. So each byte that is not UTF-8 is given
+// to the parser as the private-use character strayBytes plus that byte, and restoreBytes turns it back.
 const strayBytes = 0x10fe00
 
 // normalize turns a file as an editor saved it into what the parser takes.
@@ -151,7 +151,7 @@ func parse(file string, data []byte) ([]entry, error) {
 		case unstable.KeyValue:
 			err = r.keyValue(table, node)
 		default:
-			var at place
+			var at position
 			table, at = r.key(nil, node)
 			if node.Kind == unstable.ArrayTable || table[0] != presetTable || len(table) > maxNesting {
 				err = hint.With(at.errorf("unknown table %q", strings.Join(table, ".")),
@@ -166,7 +166,7 @@ func parse(file string, data []byte) ([]entry, error) {
 		// The highlight is a slice of data, so the capacities give its offset.
 		offset := min(cap(data)-cap(bad.Highlight), len(data)-1)
 		message := bad.Message
-		// The parser would name one byte of a pasted no-break space or curly quote.
+		// For a pasted no-break space or curly quote, the parser's own message would name only the first byte.
 		if c, size := utf8.DecodeRune(data[offset:]); size > 1 {
 			message = fmt.Sprintf("%#U cannot stand here; use plain spaces and quotes", c)
 		}
@@ -175,12 +175,12 @@ func parse(file string, data []byte) ([]entry, error) {
 	return r.entries, r.parser.Error()
 }
 
-func (r *reader) at(offset int) place {
+func (r *reader) at(offset int) position {
 	before, _ := slices.BinarySearch(r.newlines, offset)
-	return place{r.file, before + 1}
+	return position{r.file, before + 1}
 }
 
-func (r *reader) key(table []string, node *unstable.Node) (path []string, at place) {
+func (r *reader) key(table []string, node *unstable.Node) (path []string, at position) {
 	path = slices.Clone(table)
 	for it := node.Key(); it.Next(); {
 		path = append(path, restoreBytes(it.Node().Data))
@@ -191,7 +191,7 @@ func (r *reader) key(table []string, node *unstable.Node) (path []string, at pla
 
 func (r *reader) keyValue(table []string, node *unstable.Node) error {
 	var e entry
-	e.path, e.place = r.key(table, node)
+	e.path, e.position = r.key(table, node)
 	if len(e.path) > maxNesting {
 		return e.errorf("keys are nested more than %d deep", maxNesting)
 	}
@@ -215,10 +215,10 @@ func (r *reader) keyValue(table []string, node *unstable.Node) error {
 		}
 	}
 	for _, item := range items {
-		v := value{e.place, restoreBytes(item.Data), item.Kind}
+		v := value{e.position, restoreBytes(item.Data), item.Kind}
 		switch item.Kind {
 		case unstable.String, unstable.Integer:
-			v.place = r.at(int(item.Raw.Offset))
+			v.position = r.at(int(item.Raw.Offset))
 		case unstable.Bool:
 		default:
 			return e.errorf("%s takes strings, whole numbers, true or false", e.name())

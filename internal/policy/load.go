@@ -40,26 +40,26 @@ func Load(r Request) (Policy, error) {
 	if err != nil {
 		return Policy{}, err
 	}
-	p, err := Policy{}.layer(user.rules, r.Warn).withProject(r)
+	p, err := Policy{}.withSource(user.rules, r.Warn).withProject(r)
 	if err != nil {
 		return p, err
 	}
-	return p.amend(r, user.presets)
+	return p.withFlagsAndPreset(r, user.presets)
 }
 
 // Resume returns a session's policy for another run. The flags add to it, and the command may
-// select another preset. The rules in files are not read again.
+// select another preset. The rules in configuration files are not applied again.
 func (p Policy) Resume(r Request) (Policy, error) {
 	user, err := readUser(r.Home, r.Workspace)
 	if err != nil {
 		return p, err
 	}
-	return p.amend(r, user.presets)
+	return p.withFlagsAndPreset(r, user.presets)
 }
 
 const commandSource = "the command's name"
 
-func (p Policy) amend(r Request, presets catalog) (Policy, error) {
+func (p Policy) withFlagsAndPreset(r Request, presets catalog) (Policy, error) {
 	flags, err := canonicalRules(r.Flags, r.Home, r.Dir)
 	if err != nil {
 		return p, err
@@ -76,7 +76,7 @@ func (p Policy) amend(r Request, presets catalog) (Policy, error) {
 			p = p.with(Rule{KeyAgent, name, commandSource})
 		}
 	}
-	p = p.layer(flags, r.Warn)
+	p = p.withSource(flags, r.Warn)
 	at := agent.Places{Home: r.Home, Workspace: r.Workspace}
 	if p.Logins == nil && (p.Agent != "" || p.HideSecrets) {
 		if p.Logins, err = presets.logins(at); err != nil {
@@ -89,9 +89,9 @@ func (p Policy) amend(r Request, presets catalog) (Policy, error) {
 	return p, nil
 }
 
-// Pin returns p with the real path of each place that it passes or captures, after making those
-// that a preset needs. A rule for one that is missing is dropped, since what a session wrote there
-// would be neither real nor a change; from a flag, it is an error.
+// Pin returns p with the real path of each place that it passes or captures. It first makes the places
+// that a preset needs. If a place is missing, what a session wrote there would be neither real nor a
+// change. So a rule for a missing place is dropped with a warning or, if it comes from a flag, is an error.
 func (p Policy) Pin(warn func(string)) (Policy, error) {
 	if err := p.State.Prepare(); err != nil {
 		return p, hint.With(err, "make that directory writable, or run with --agent none")
@@ -110,7 +110,7 @@ func (p Policy) Pin(warn func(string)) (Policy, error) {
 			case err != nil:
 				return p, fmt.Errorf("%s: %w", r.Source, err)
 			case real != r.Value && p.HideHome:
-				p.Rules = append(p.Rules, Rule{KeyReveal, r.Value, r.Source}) // for the symlink
+				p.Rules = append(p.Rules, Rule{KeyReveal, r.Value, r.Source}) // The symlink itself must stay visible.
 			}
 			r.Value = real
 		}
@@ -131,15 +131,16 @@ func find(rules []Rule, k Key) (Rule, bool) {
 	return Rule{}, false
 }
 
-// theRest is the rule by which a deny alone leaves every other host reachable.
-func theRest() Rule { return Rule{KeyAllow, "*", "implied by deny"} }
+// allowOthers returns the rule that keeps every other host reachable when a source only denies hosts.
+func allowOthers() Rule { return Rule{KeyAllow, "*", "implied by deny"} }
 
-// layer adds the rules of one source, in which allowing a host implies that others are not.
-func (p Policy) layer(rules []Rule, warn func(string)) Policy {
+// withSource adds the rules of one source. Unless the source sets net itself, allowing a host turns on
+// the proxy and so refuses all other hosts, and denying a host turns it on and allows all others.
+func (p Policy) withSource(rules []Rule, warn func(string)) Policy {
 	_, explicit := find(rules, KeyNet)
 	allow, allows := find(rules, KeyAllow)
 	if explicit || allows {
-		p.Rules = slices.DeleteFunc(slices.Clone(p.Rules), func(r Rule) bool { return r == theRest() })
+		p.Rules = slices.DeleteFunc(slices.Clone(p.Rules), func(r Rule) bool { return r == allowOthers() })
 	}
 	if p = p.with(rules...); p.Net.Proxied() {
 		return p
@@ -149,7 +150,7 @@ func (p Policy) layer(rules []Rule, warn func(string)) Policy {
 	}
 	if deny, ok := find(rules, KeyDeny); ok && p.Net == Open && !explicit {
 		// Only the proxy can refuse a host, so everything else goes through it too.
-		p.Rules = append([]Rule{theRest()}, p.Rules...)
+		p.Rules = append([]Rule{allowOthers()}, p.Rules...)
 		return p.with(Rule{KeyNet, string(Allow), deny.Source})
 	}
 	for _, k := range []Key{KeyAllow, KeyDeny} {
@@ -166,7 +167,7 @@ func (p Policy) withProject(r Request) (Policy, error) {
 		return p, err
 	}
 	for _, e := range slices.Concat(project.settings, project.presets) {
-		r.Warn(fmt.Sprintf("%s: %s is ignored: it belongs in %s", e.place, e.name(), UserFile(r.Home)))
+		r.Warn(fmt.Sprintf("%s: %s is ignored: it belongs in %s", e.position, e.name(), UserFile(r.Home)))
 	}
 	var tight []Rule
 	var loose []string
@@ -178,11 +179,11 @@ func (p Policy) withProject(r Request) (Policy, error) {
 		}
 	}
 	if len(loose) == 0 {
-		return p.layer(tight, r.Warn), nil
+		return p.withSource(tight, r.Warn), nil
 	}
 	if trusted, err := project.trusted(r.State); err != nil || trusted {
-		return p.layer(project.rules, r.Warn), err
+		return p.withSource(project.rules, r.Warn), err
 	}
 	r.Warn(fmt.Sprintf("ignoring %s in %s, which is not trusted; read it, then run `wouldbe policy trust`", strings.Join(loose, ", "), project.path))
-	return p.layer(tight, r.Warn), nil
+	return p.withSource(tight, r.Warn), nil
 }

@@ -56,19 +56,19 @@ type Policy struct {
 	// Rules lists what set the fields above, the weakest first.
 	Rules []Rule
 
-	// Answers counts the calls of Answered, so that a running proxy can say how far it has followed.
+	// Answers counts the calls of Answered, so that a running proxy can say which of them it has applied.
 	Answers int
 
 	// State is the files of every agent that the session has run.
 	State agent.State
 	// SetEnv holds the variables that the preset gives a value, as NAME=VALUE.
 	SetEnv []string
-	// Logins are those of all known agents. They are secrets to a session that does not share them.
+	// Logins are the login files of all known agents. They are secrets to a session that does not share them.
 	Logins []string
 
 	// StoreLayouts are the directories of pnpm's stores that runs have been given. They are caches.
 	StoreLayouts []tree.Path
-	// StoreStandIns took the place of those stores in the latest run, which had no overlay.
+	// StoreStandIns took the place of those stores in the latest run, if that run had no overlay.
 	StoreStandIns []pnpm.StandIn
 }
 

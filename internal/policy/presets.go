@@ -119,8 +119,8 @@ func presetSource(name string) string { return "preset " + name }
 
 func (r Rule) fromPreset() bool { return strings.HasPrefix(r.Source, presetSource("")) }
 
-// withPreset returns p with the preset that it names below all of its other rules. Of an earlier
-// preset only the paths remain, since the session holds that agent's files.
+// withPreset returns p with the rules of the preset that p.Agent names, which are weaker than all of p's
+// other rules. Of an earlier preset only the path rules remain, since the session holds that agent's files.
 func (p Policy) withPreset(c catalog, at agent.Places) (Policy, error) {
 	own := slices.DeleteFunc(slices.Clone(p.Rules), func(r Rule) bool { return r.fromPreset() && !r.Key.IsPath() })
 	next := Policy{State: p.State, Logins: p.Logins, Answers: p.Answers}
@@ -136,7 +136,7 @@ func (p Policy) withPreset(c catalog, at agent.Places) (Policy, error) {
 	rules := []Rule{{KeyHideSecrets, "true", source}}
 	add := func(key Key, values ...string) {
 		for _, v := range values {
-			// Only a value from the environment can be wrong here, and the agent will say so.
+			// Only a value from the environment can be invalid here. It is skipped, and the agent itself will complain.
 			if r, err := (Rule{key, v, source}).canonical("", "/"); err == nil {
 				rules = append(rules, r)
 			}
@@ -151,7 +151,8 @@ func (p Policy) withPreset(c catalog, at agent.Places) (Policy, error) {
 	var passed []string
 	for _, dir := range at.Paths(preset.Pass...) {
 		real := tree.Path(agent.Resolve(dir))
-		if !tree.Path(at.Workspace).In(real) && !tree.Path(at.Home).In(real) && !p.hides(real, resolveAll(p.Hide)) {
+		holdsWorkspaceOrHome := tree.Path(at.Workspace).In(real) || tree.Path(at.Home).In(real)
+		if !holdsWorkspaceOrHome && !p.hides(real, resolveAll(p.Hide)) {
 			passed = append(passed, string(real))
 		}
 	}

@@ -117,7 +117,7 @@ func TestView(t *testing.T) {
 func TestSuggest(t *testing.T) {
 	u := newUser(t)
 	files := []string{".gitconfig", ".ssh/known_hosts", "ws/main.c", "out/old"}
-	for i := range crowd {
+	for i := range minPathsToMerge {
 		files = append(files, fmt.Sprintf(".local/lib/tool/%d/a", i), fmt.Sprintf(".config/%d", i))
 	}
 	use := Usage{Home: u.home, Workspace: u.path("ws"), Written: []tree.Path{tree.Path(u.path("out/new/file"))}}

@@ -66,7 +66,9 @@ func (k Key) IsList() bool { return new(Policy).list(k) != nil }
 func (k Key) IsToggle() bool { return new(Policy).toggle(k) != nil }
 
 // IsPath reports whether k's values are paths.
-func (k Key) IsPath() bool { return k == KeyCapture || k == KeyPass || k == KeyHide || k == KeyReveal }
+func (k Key) IsPath() bool {
+	return slices.Contains([]Key{KeyCapture, KeyPass, KeyHide, KeyReveal}, k)
+}
 
 // opposite returns the key that k cancels for the same value.
 func (k Key) opposite() Key {
@@ -142,7 +144,7 @@ func (p *Policy) set(r Rule) {
 	}
 }
 
-// with returns p with more canonical rules. Each replaces the earlier ones that it contradicts.
+// with returns p with more rules, which must be canonical. Each rule replaces the earlier ones that it contradicts.
 func (p Policy) with(rules ...Rule) Policy {
 	next := Policy{State: p.State, SetEnv: p.SetEnv, Logins: p.Logins, Answers: p.Answers}
 	decided := map[Rule]bool{}
@@ -182,10 +184,12 @@ func (p Policy) Equal(other Policy) bool {
 			return false
 		}
 	}
-	return p.Agent == other.Agent && p.Net == other.Net && p.Timeout == other.Timeout && p.MaxDisk == other.MaxDisk
+	sameLimits := p.Timeout == other.Timeout && p.MaxDisk == other.MaxDisk
+	return p.Agent == other.Agent && p.Net == other.Net && sameLimits
 }
 
-// tightens reports whether a rule can only take something away from p.
+// tightens reports whether a rule can only take something away from p. Only such rules are taken from
+// a project's file that the user has not trusted.
 func (p Policy) tightens(r Rule) bool {
 	var asked Policy
 	asked.set(r)
@@ -193,18 +197,26 @@ func (p Policy) tightens(r Rule) bool {
 	case KeyHide, KeyHideEnv, KeyDeny:
 		return true
 	case KeyHideSecrets:
-		return asked.HideSecrets // false would override a preset that is chosen later
+		return asked.HideSecrets // Even where it changes nothing now, false would override a preset that is chosen later.
 	case KeyHideHome, KeyTrace:
 		return *asked.toggle(r.Key) || !*p.toggle(r.Key)
 	case KeyNet:
 		order := []Mode{Open, Ask, Allow, Off}
 		return slices.Index(order, asked.Net) >= slices.Index(order, p.Net)
 	case KeyTimeout:
-		return p.Timeout == 0 || asked.Timeout != 0 && asked.Timeout <= p.Timeout
+		return isNoLooser(asked.Timeout, p.Timeout)
 	case KeyMaxDisk:
-		return p.MaxDisk == 0 || asked.MaxDisk != 0 && asked.MaxDisk <= p.MaxDisk
+		return isNoLooser(asked.MaxDisk, p.MaxDisk)
 	}
 	return false
+}
+
+// isNoLooser reports whether the limit asked is at least as strict as current. Zero is no limit.
+func isNoLooser[Limit ~int64](asked, current Limit) bool {
+	if current == 0 {
+		return true
+	}
+	return asked != 0 && asked <= current
 }
 
 // HostRules returns the proxy's rules.
@@ -221,7 +233,8 @@ func (p Policy) HostRules() (rules []proxy.Rule, err error) {
 	return rules, nil
 }
 
-// keepsVariable applies the last rule that names a variable.
+// keepsVariable reports whether a command gets an environment variable. The last rule that names the
+// variable decides; without one, hide-secrets does.
 func (p Policy) keepsVariable(name, value string) bool {
 	for _, r := range slices.Backward(p.Rules) {
 		if (r.Key == KeyHideEnv || r.Key == KeyRevealEnv) && agent.Match(r.Value, name) {

@@ -12,14 +12,15 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// crowd is how many paths in a directory make it the thing to reveal, in their stead.
-const crowd = 8
+// minPathsToMerge is how many wanted paths a directory must hold for it to be revealed in their place.
+const minPathsToMerge = 8
 
 // A Usage is what a traced session needed.
 type Usage struct {
 	Home, Workspace string
 	activity.Record
-	// Written lists what it made, changed or removed, and directories where it left nothing.
+	// Written lists the paths that the session made, changed or removed, and the directories in which it
+	// wrote but left nothing.
 	Written []tree.Path
 }
 
@@ -43,7 +44,7 @@ func (p Policy) Suggest(u Usage) string {
 		}
 	}
 	for _, key := range []Key{KeyCapture, KeyPass, KeyHide, KeyHideEnv} {
-		list(key, p.own(key))
+		list(key, p.valuesWithoutPreset(key))
 	}
 	reveal, blocker := u.needs(p)
 	if blocker == "" {
@@ -56,7 +57,7 @@ func (p Policy) Suggest(u Usage) string {
 	if !p.HideSecrets {
 		b.WriteString("# Variables are not traced. If the run needs a token, name it in reveal-env.\n")
 	}
-	list(KeyRevealEnv, p.own(KeyRevealEnv))
+	list(KeyRevealEnv, p.valuesWithoutPreset(KeyRevealEnv))
 
 	var hosts []string
 	for _, h := range u.Hosts {
@@ -77,8 +78,8 @@ func (p Policy) Suggest(u Usage) string {
 	return b.String()
 }
 
-// own returns the values of a key, apart from the preset's.
-func (p Policy) own(key Key) (values []string) {
+// valuesWithoutPreset returns the values of a key, apart from the preset's.
+func (p Policy) valuesWithoutPreset(key Key) (values []string) {
 	for _, r := range p.Rules {
 		if r.Key == key && !r.fromPreset() {
 			values = append(values, r.Value)
@@ -115,12 +116,12 @@ func (u Usage) needs(p Policy) (reveal []string, blocker string) {
 			given = append(given, agent.Resolve(r.Value))
 		}
 	}
-	// What was hidden from the traced run, it did without.
+	// The traced run did without the paths that were hidden from it, so it does not need them.
 	hidden := append(resolveAll(p.Hide), p.Secrets(u.Home, u.Workspace)...)
 	secrets := Policy{HideSecrets: true, Logins: p.Logins}.Secrets(u.Home, u.Workspace)
 	inHome := func(s string) bool { return tree.Path(s).Below(home) && !within(tree.Path(s), given) }
 	wanted := map[tree.Path]bool{}
-	var exact []string // revealed by name, since revealing a directory does not uncover secrets in it
+	var exact []string // These are revealed by name, since revealing a directory does not uncover the secrets in it.
 	for _, path := range slices.Concat(u.Programs, u.Files) {
 		real := agent.Resolve(path)
 		if _, err := os.Stat(real); err != nil || p.hides(tree.Path(real), hidden) {
@@ -137,7 +138,7 @@ func (u Usage) needs(p Policy) (reveal []string, blocker string) {
 		if !inHome(string(path)) || p.State.Owns(path) || p.State.Holds(path) {
 			continue
 		}
-		// Saving a file usually means making another beside it.
+		// Saving a file usually means making another beside it, so the whole directory is needed.
 		dir := path
 		for info, err := os.Lstat(string(dir)); (err != nil || !info.IsDir()) && dir.Below(home); info, err = os.Lstat(string(dir)) {
 			dir = dir.Dir()
@@ -149,27 +150,30 @@ func (u Usage) needs(p Policy) (reveal []string, blocker string) {
 	if blocker != "" {
 		return slices.DeleteFunc(exact, func(path string) bool { return !within(tree.Path(agent.Resolve(path)), secrets) }), blocker
 	}
-	for _, path := range gather(wanted, home) {
+	for _, path := range mergePaths(wanted, home) {
 		reveal = append(reveal, string(path))
 	}
 	exact = slices.DeleteFunc(exact, func(path string) bool {
-		covered := func(s string) bool { return !inHome(s) || within(tree.Path(s), reveal) }
+		uncovered := func(s string) bool { return inHome(s) && !within(tree.Path(s), reveal) }
 		real := agent.Resolve(path)
-		return !within(tree.Path(real), secrets) && covered(real) && !slices.ContainsFunc(links(path), func(s string) bool { return !covered(s) })
+		isSecret := within(tree.Path(real), secrets)
+		needsOwnRule := isSecret || uncovered(real) || slices.ContainsFunc(links(path), uncovered)
+		return !needsOwnRule
 	})
 	reveal = append(reveal, exact...)
 	slices.Sort(reveal)
 	return slices.Compact(reveal), ""
 }
 
-// gather replaces crowds of paths by their directory, and drops those that another covers.
-func gather(wanted map[tree.Path]bool, home tree.Path) (paths []tree.Path) {
-	// These hold the files of many programs.
+// mergePaths replaces the paths in a directory by that directory if there are many of them, and drops
+// each path that lies in another.
+func mergePaths(wanted map[tree.Path]bool, home tree.Path) (paths []tree.Path) {
+	// These directories hold the files of many programs, so paths are never merged into them.
 	general := []tree.Path{home}
 	for _, dir := range []string{".cache", ".config", ".local", ".local/share", ".local/state"} {
 		general = append(general, home.Join(dir))
 	}
-	// Deepest first, so that each directory knows how many entries it still takes to cover it.
+	// Count deepest first, so that each directory knows how many paths it holds after the merges below it.
 	entries := map[tree.Path]int{}
 	for path := range wanted {
 		for dir := path; dir.Below(home); dir = dir.Dir() {
@@ -178,7 +182,8 @@ func gather(wanted map[tree.Path]bool, home tree.Path) (paths []tree.Path) {
 	}
 	ordered := slices.SortedFunc(maps.Keys(entries), tree.Path.Compare)
 	for _, path := range slices.Backward(ordered) {
-		if wanted[path] = wanted[path] || entries[path] >= crowd && !slices.Contains(general, path); wanted[path] {
+		merges := entries[path] >= minPathsToMerge && !slices.Contains(general, path)
+		if wanted[path] = wanted[path] || merges; wanted[path] {
 			entries[path] = 1
 		}
 		entries[path.Dir()] += entries[path]

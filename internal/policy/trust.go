@@ -35,13 +35,13 @@ func readProject(home, workspace string) (p project, err error) {
 type trust struct {
 	Path string
 	Sum  [sha256.Size]byte
-	// Targets holds where its paths led, since a later checkout could turn one into a symlink.
+	// Targets holds where the file's paths led, since a later checkout could turn one of them into a symlink.
 	Targets []string
 }
 
 func trustFormat() store.Format[trust] { return store.Format[trust]{Name: "trust", Version: 1} }
 
-func (p project) record(state string) string {
+func (p project) trustFile(state string) string {
 	return filepath.Join(state, "trusted", fmt.Sprintf("%x", sha256.Sum256([]byte(p.path))))
 }
 
@@ -56,7 +56,7 @@ func (p project) trust() trust {
 }
 
 func (p project) trusted(state string) (bool, error) {
-	t, err := trustFormat().Read(p.record(state))
+	t, err := trustFormat().Read(p.trustFile(state))
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
@@ -72,15 +72,15 @@ func Trust(r Request) ([]Rule, error) {
 	} else if p.data == nil {
 		return nil, hint.New("there is no "+p.path, "`wouldbe policy suggest` writes one from a traced run")
 	}
-	if err := os.MkdirAll(filepath.Dir(p.record(r.State)), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(p.trustFile(r.State)), 0o700); err != nil {
 		return nil, err
 	}
-	return p.rules, trustFormat().Write(p.record(r.State), p.trust())
+	return p.rules, trustFormat().Write(p.trustFile(r.State), p.trust())
 }
 
 // Distrust takes back Trust.
 func Distrust(r Request) error {
-	err := os.Remove(project{path: filepath.Join(r.Workspace, ProjectFile)}.record(r.State))
+	err := os.Remove(project{path: filepath.Join(r.Workspace, ProjectFile)}.trustFile(r.State))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

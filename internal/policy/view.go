@@ -27,8 +27,8 @@ func within(path tree.Path, dirs []string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return dir != "" && path.In(tree.Path(dir)) })
 }
 
-// hides reports whether the deepest rule above path is among hidden. The preset's exemptions,
-// which are weaker than any hiding, do not count.
+// hides reports whether path lies in one of hidden, with no deeper reveal rule that exempts it. The
+// preset's reveal rules do not count, because they are weaker than any rule that hides.
 func (p Policy) hides(path tree.Path, hidden []string) bool {
 	return slices.ContainsFunc(hidden, func(dir string) bool {
 		return path.In(tree.Path(dir)) && !slices.ContainsFunc(p.Rules, func(r Rule) bool {
@@ -61,7 +61,10 @@ func (p Policy) View(home, workspace string) (v View, err error) {
 		if r.Key != KeyReveal {
 			continue
 		}
-		if real := agent.Resolve(r.Value); !slices.Contains(named, real) && (!r.fromPreset() || !within(tree.Path(real), named)) {
+		real := agent.Resolve(r.Value)
+		hiddenByName := slices.Contains(named, real)
+		presetOverruled := r.fromPreset() && within(tree.Path(real), named)
+		if !hiddenByName && !presetOverruled {
 			v.Reveal = append(v.Reveal, real)
 			v.Reveal = append(v.Reveal, links(r.Value)...)
 		}
@@ -75,7 +78,8 @@ func (p Policy) View(home, workspace string) (v View, err error) {
 			}
 		}
 	}
-	// Through a passed directory, the session could write the rules of the next one.
+	// If the user's configuration lies in a passed directory, hide it. Otherwise the session could write
+	// the rules of the next session.
 	if len(p.Pass) > 0 {
 		if file := agent.Resolve(UserFile(home)); within(tree.Path(file), resolveAll(p.Pass)) {
 			v.Hide = append(v.Hide, file, agent.Resolve(filepath.Dir(UserFile(home))))
@@ -146,12 +150,16 @@ func expand(path string) ([]string, error) {
 
 // Ignorer returns a test for the paths that are never changes. It reads no file.
 func (p Policy) Ignorer() func(tree.Path) bool {
-	// A symlink's target is covered whenever it exists. If it does not, the session may make it.
+	// The sandbox covers a symlink's target whenever the target exists. If it does not, the session may
+	// make it. So both the target and the symlink's own path count as hidden.
 	hidden, shown := resolveAll(p.Hide), resolveAll(p.Reveal)
 	for _, path := range p.Hide {
 		hidden = append(hidden, agent.ResolveDir(path))
 	}
-	return func(path tree.Path) bool { return within(path, hidden) && !within(path, shown) || p.State.Owns(path) }
+	return func(path tree.Path) bool {
+		isHidden := within(path, hidden) && !within(path, shown)
+		return isHidden || p.State.Owns(path)
+	}
 }
 
 // Environ returns the environment of a command that was given env.

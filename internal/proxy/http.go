@@ -12,21 +12,21 @@ import (
 )
 
 const (
-	maxHead     = 256 << 10
-	headTimeout = time.Minute
-	// lingering is how long one side is read after the other is done with.
-	lingering = 2 * time.Second
+	maxHeader     = 256 << 10
+	headerTimeout = time.Minute
+	// lingerTime is how long one side of a connection is still read after the other side has finished.
+	lingerTime = 2 * time.Second
 )
 
-// A head is the start of a request or a response. Its lines keep their bytes and their order.
-type head struct {
+// A header is the start of a request or a response. Its lines keep their bytes and their order.
+type header struct {
 	first  string
 	fields []string
 }
 
-func readHead(r *bufio.Reader) (h head, err error) {
+func readHeader(r *bufio.Reader) (h header, err error) {
 	var line []byte
-	for size := 0; size <= maxHead; {
+	for size := 0; size <= maxHeader; {
 		part, more, err := r.ReadLine()
 		if err != nil {
 			return h, err
@@ -53,50 +53,50 @@ func fieldName(line string) string {
 }
 
 // drop removes fields, named in lower case.
-func (h *head) drop(names ...string) {
+func (h *header) drop(names ...string) {
 	h.fields = slices.DeleteFunc(h.fields, func(line string) bool { return slices.Contains(names, fieldName(line)) })
 }
 
 // setConnection replaces the fields that are meant for one hop.
-func (h *head) setConnection(value string) {
+func (h *header) setConnection(value string) {
 	h.drop("connection", "keep-alive", "proxy-connection", "proxy-authorization")
 	h.fields = append(h.fields, "Connection: "+value)
 }
 
-func (h head) String() string {
+func (h header) String() string {
 	return strings.Join(append([]string{h.first}, h.fields...), "\r\n") + "\r\n\r\n"
 }
 
 // Serve answers proxy requests on a listener.
-func (p *Proxy) Serve(l net.Listener) { p.accept(l, p.request) }
+func (p *Proxy) Serve(l net.Listener) { p.accept(l, p.serveRequest) }
 
-func (p *Proxy) request(client net.Conn) {
+func (p *Proxy) serveRequest(client net.Conn) {
 	from := bufio.NewReader(client)
-	timer := time.AfterFunc(headTimeout, func() { client.Close() })
-	h, err := readHead(from)
+	timer := time.AfterFunc(headerTimeout, func() { client.Close() })
+	h, err := readHeader(from)
 	timer.Stop()
 	var t target
 	if err == nil {
 		t, err = h.route()
 	}
 	if err != nil {
-		answer(client, 400, "wouldbe: "+err.Error())
+		sendError(client, 400, "wouldbe: "+err.Error())
 		return
 	}
 	server, err := p.connect(t)
 	if r, ok := errors.AsType[refusal](err); ok {
-		answer(client, 403, fmt.Sprintf("wouldbe %s; the user can allow it with `wouldbe allow -s %s %s`", r, p.opts.Session, shellWord(r.missing)))
+		sendError(client, 403, fmt.Sprintf("wouldbe %s; the user can allow it with `wouldbe allow -s %s %s`", r, p.opts.Session, shellWord(r.missing)))
 		return
 	} else if err != nil {
-		answer(client, 502, fmt.Sprintf("wouldbe cannot reach %s: %s", t, err))
+		sendError(client, 502, fmt.Sprintf("wouldbe cannot reach %s: %s", t, err))
 		return
 	}
 	defer server.release()
 	if strings.HasPrefix(h.first, "CONNECT ") {
-		p.join(client, server.Conn, from, io.MultiReader(strings.NewReader("HTTP/1.1 200 Connection established\r\n\r\n"), server.Conn))
+		p.relay(client, server.Conn, from, io.MultiReader(strings.NewReader("HTTP/1.1 200 Connection established\r\n\r\n"), server.Conn))
 		return
 	}
-	p.join(client, server.Conn, io.MultiReader(strings.NewReader(h.String()), from), &response{from: bufio.NewReader(server.Conn)})
+	p.relay(client, server.Conn, io.MultiReader(strings.NewReader(h.String()), from), &response{from: bufio.NewReader(server.Conn)})
 }
 
 // shellWord protects the brackets of an IPv6 address.
@@ -108,7 +108,7 @@ func shellWord(s string) string {
 }
 
 // route returns a request's destination and, unless it asks for a tunnel, rewrites it for that server.
-func (h *head) route() (target, error) {
+func (h *header) route() (target, error) {
 	words := strings.Split(h.first, " ")
 	if len(words) != 3 || !strings.HasPrefix(words[2], "HTTP/1.") {
 		return target{}, errors.New("not an HTTP/1 request")
@@ -122,7 +122,7 @@ func (h *head) route() (target, error) {
 		var path string
 		authority, path = cutAuthority(rest)
 		h.first, port = words[0]+" /"+strings.TrimPrefix(path, "/")+" "+words[2], 80
-		// One request a connection: the next may be for another host, and must be judged.
+		// Allow one request for each connection: the next could be for another host, and must be checked too.
 		connection := "close"
 		if slices.ContainsFunc(h.fields, func(line string) bool { return fieldName(line) == "upgrade" }) {
 			connection = "Upgrade"
@@ -138,7 +138,7 @@ func (h *head) route() (target, error) {
 	return t, nil
 }
 
-// A response reads a server's answer, and tells the client in it not to reuse the connection.
+// A response reads a server's answer, and rewrites its header to tell the client not to reuse the connection.
 type response struct {
 	from    *bufio.Reader
 	pending strings.Reader
@@ -150,7 +150,7 @@ func (r *response) Read(buf []byte) (int, error) {
 		if r.inBody {
 			return r.from.Read(buf)
 		}
-		h, err := readHead(r.from)
+		h, err := readHeader(r.from)
 		if err != nil {
 			return 0, err
 		}
@@ -165,13 +165,14 @@ func (r *response) Read(buf []byte) (int, error) {
 	return r.pending.Read(buf)
 }
 
-// answer puts the message in the status line too, which is all that clients show of a failed CONNECT.
-func answer(client net.Conn, code int, message string) {
+// sendError answers a request with an error. It puts the message in the status line too, because that
+// is all that clients show of a failed CONNECT.
+func sendError(client net.Conn, code int, message string) {
 	message = strings.Join(strings.Fields(message), " ")
 	_, err := fmt.Fprintf(client, "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%[2]s\n",
 		code, message, len(message)+1)
 	// Closing with a request body unread would reset the connection and lose the answer.
-	if err == nil && closeWrite(client) == nil && client.SetReadDeadline(time.Now().Add(lingering)) == nil {
+	if err == nil && closeWrite(client) == nil && client.SetReadDeadline(time.Now().Add(lingerTime)) == nil {
 		_, _ = io.Copy(io.Discard, client)
 	}
 }

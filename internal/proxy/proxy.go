@@ -22,10 +22,11 @@ const Address = "127.0.0.1:31280"
 
 const (
 	defaultPatience = time.Minute
-	// Further connections wait to be accepted, and further questions are refused.
+	// Past these limits, further connections wait to be accepted, and further questions are refused.
 	maxConnections = 1024
 	maxQuestions   = 100
-	// An address that is not a name's last gets less time, so that a dead IPv6 route is survived.
+	// Each of a name's addresses but the last gets the shorter timeout, so that a dead IPv6 route does not
+	// use up the client's patience.
 	dialTimeout, fallbackTimeout = 30 * time.Second, 4 * time.Second
 )
 
@@ -33,7 +34,7 @@ const (
 type Options struct {
 	// Session is named in denials.
 	Session string
-	// Ask makes a request that no rule covers wait for one, for Patience or else a minute.
+	// Ask makes a request that no rule covers wait until a rule does. It waits for Patience, by default a minute.
 	Ask      bool
 	Patience time.Duration
 	// Record is told of each destination, as HOST:PORT, that was let through or refused.
@@ -51,15 +52,15 @@ type Proxy struct {
 	tasks sync.WaitGroup
 	slots chan struct{}
 
-	mu      sync.Mutex
-	rules   []Rule
-	changed chan struct{} // closed when rules are replaced
-	waiting []target      // one for each request, oldest first
-	links   map[*link]struct{}
+	mu        sync.Mutex
+	rules     []Rule
+	changed   chan struct{} // closed when rules are replaced
+	waiting   []target      // one for each request, oldest first
+	upstreams map[*upstream]struct{}
 }
 
-// A link is an open connection to a destination.
-type link struct {
+// An upstream is an open connection to a destination.
+type upstream struct {
 	net.Conn
 	proxy  *Proxy
 	target target
@@ -79,7 +80,7 @@ func New(opts Options, rules []Rule) *Proxy {
 			return new(net.Dialer).DialContext(ctx, "tcp", to.String())
 		}
 	}
-	p := &Proxy{opts: opts, rules: rules, changed: make(chan struct{}), links: map[*link]struct{}{}, slots: make(chan struct{}, maxConnections)}
+	p := &Proxy{opts: opts, rules: rules, changed: make(chan struct{}), upstreams: map[*upstream]struct{}{}, slots: make(chan struct{}, maxConnections)}
 	p.ctx, p.stop = context.WithCancel(context.Background())
 	return p
 }
@@ -108,22 +109,22 @@ func (p *Proxy) SetRules(rules []Rule) {
 	p.rules = rules
 	close(p.changed)
 	p.changed = make(chan struct{})
-	for l := range p.links {
+	for l := range p.upstreams {
 		if !l.permitted(rules) {
 			l.Close()
 		}
 	}
 }
 
-func (l *link) permitted(rules []Rule) bool {
+func (l *upstream) permitted(rules []Rule) bool {
 	return judge(rules, l.target) == allowed && reachable(rules, l.at)
 }
 
-func (l *link) release() {
+func (l *upstream) release() {
 	l.Close()
 	l.proxy.mu.Lock()
 	defer l.proxy.mu.Unlock()
-	delete(l.proxy.links, l)
+	delete(l.proxy.upstreams, l)
 }
 
 // Asking returns the destinations whose requests wait for an answer, oldest first.
@@ -151,12 +152,14 @@ type refusal struct {
 
 func (r refusal) Error() string { return fmt.Sprintf("refused %s: %s", r.target, r.why) }
 
-// decide waits, if it may, until a rule covers t.
+// decide returns the rules if they allow t, and otherwise a refusal. With Options.Ask it first waits for
+// a rule that covers t.
 func (p *Proxy) decide(t target) ([]Rule, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	why := "it is not an allowed host"
-	if p.opts.Ask && judge(p.rules, t) == undecided && (slices.Contains(p.waiting, t) || len(p.questions()) < maxQuestions) {
+	unanswered := p.opts.Ask && judge(p.rules, t) == undecided
+	if unanswered && p.hasRoomToAsk(t) {
 		why = "nobody answered within " + p.opts.Patience.String()
 		p.wait(t)
 	}
@@ -169,7 +172,13 @@ func (p *Proxy) decide(t target) ([]Rule, error) {
 	return nil, refusal{t, why, t.String()}
 }
 
-// wait is called with the lock held, and releases it meanwhile.
+// hasRoomToAsk reports whether t is being asked about already, or can be within maxQuestions. The caller must hold mu.
+func (p *Proxy) hasRoomToAsk(t target) bool {
+	return slices.Contains(p.waiting, t) || len(p.questions()) < maxQuestions
+}
+
+// wait returns when a rule covers t or Patience has run out. The caller must hold mu, which wait
+// releases while it waits.
 func (p *Proxy) wait(t target) {
 	ctx, cancel := context.WithTimeout(p.ctx, p.opts.Patience)
 	defer cancel()
@@ -188,15 +197,15 @@ func (p *Proxy) wait(t target) {
 }
 
 // connect reaches a destination if the rules allow it, and records the decision.
-func (p *Proxy) connect(t target) (*link, error) {
+func (p *Proxy) connect(t target) (*upstream, error) {
 	l, err := p.dial(t)
 	_, refused := errors.AsType[refusal](err)
 	p.opts.Record(t.String(), !refused)
 	return l, err
 }
 
-func (p *Proxy) dial(t target) (*link, error) {
-	// The name is judged before it is looked up, since a query would carry it out of the machine.
+func (p *Proxy) dial(t target) (*upstream, error) {
+	// Check the name before looking it up, since a DNS query would carry the name out of the machine.
 	rules, err := p.decide(t)
 	if err != nil {
 		return nil, err
@@ -218,7 +227,7 @@ func (p *Proxy) dial(t target) (*link, error) {
 		conn, err = p.opts.Dial(ctx, at)
 		cancel()
 		if err == nil {
-			return p.register(&link{conn, p, t, at})
+			return p.register(&upstream{conn, p, t, at})
 		}
 	}
 	return nil, err
@@ -242,13 +251,13 @@ func (p *Proxy) resolve(t target) (addresses []netip.AddrPort, err error) {
 }
 
 // register checks the rules again, as they may have changed during the dial.
-func (p *Proxy) register(l *link) (*link, error) {
+func (p *Proxy) register(l *upstream) (*upstream, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !l.permitted(p.rules) {
 		l.Close()
 		return nil, refusal{l.target, "it is denied", l.target.String()}
 	}
-	p.links[l] = struct{}{}
+	p.upstreams[l] = struct{}{}
 	return l, nil
 }

@@ -178,7 +178,7 @@ func TestAsk(t *testing.T) {
 func TestDenyCutsAnOpenTunnel(t *testing.T) {
 	b := plain(t, Options{}, "a.test")
 	from := b.send("CONNECT a.test:443 HTTP/1.1\r\n\r\n")
-	if h, err := readHead(from); err != nil || !strings.Contains(h.first, "200") {
+	if h, err := readHeader(from); err != nil || !strings.Contains(h.first, "200") {
 		t.Fatal(h, err)
 	}
 	b.SetRules(rules(t, "a.test !a.test"))
@@ -191,7 +191,7 @@ func TestMalformedRequests(t *testing.T) {
 	b := plain(t, Options{}, "*")
 	for _, request := range []string{
 		"nonsense", "GET / HTTP/1.1", "GET https://a.test/ HTTP/1.1", "CONNECT a.test HTTP/1.1", "CONNECT a\x1b.test:1 HTTP/1.1",
-		"CONNECT [fe80::1%lo]:1 HTTP/1.1", "GET http://a.test/ HTTP/1.1\r\nX: " + strings.Repeat("x", maxHead),
+		"CONNECT [fe80::1%lo]:1 HTTP/1.1", "GET http://a.test/ HTTP/1.1\r\nX: " + strings.Repeat("x", maxHeader),
 	} {
 		line, _ := b.send(request + "\r\n\r\n").ReadString('\n')
 		contains(t, line, "HTTP/1.1 400 wouldbe: ")

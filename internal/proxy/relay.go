@@ -19,7 +19,7 @@ func (p *Proxy) accept(l net.Listener, handle func(net.Conn)) {
 			if errors.Is(err, net.ErrClosed) {
 				return
 			} else if err != nil {
-				time.Sleep(50 * time.Millisecond) // out of descriptors, until some connection ends
+				time.Sleep(50 * time.Millisecond) // The process is out of descriptors until some connection ends.
 				continue
 			}
 			p.slots <- struct{}{}
@@ -39,7 +39,9 @@ func (p *Proxy) Forward(l net.Listener, to netip.AddrPort) {
 	p.accept(l, func(client net.Conn) {
 		t := target{addr: to.Addr(), port: to.Port()}
 		server, err := p.connect(t)
-		if _, refused := errors.AsType[refusal](err); err != nil && !refused && t.addr == loopbacks()[0] {
+		_, refused := errors.AsType[refusal](err)
+		unreachable := err != nil && !refused
+		if unreachable && t.addr == loopbacks()[0] {
 			// A server told to listen on "localhost" may have taken only ::1.
 			if t.addr = loopbacks()[1]; p.allows(t) {
 				server, err = p.dial(t)
@@ -50,7 +52,7 @@ func (p *Proxy) Forward(l net.Listener, to netip.AddrPort) {
 			return
 		}
 		defer server.release()
-		p.join(client, server.Conn, client, server.Conn)
+		p.relay(client, server.Conn, client, server.Conn)
 	})
 }
 
@@ -69,39 +71,40 @@ func (p *Proxy) Publish(l net.Listener, dial func() (net.Conn, error)) {
 			return
 		}
 		defer server.Close()
-		p.join(client, server, client, server)
+		p.relay(client, server, client, server)
 	})
 }
 
 // reset makes closing a connection look like a refusal rather than an empty answer.
 func reset(conn net.Conn) {
 	if tcp, ok := conn.(*net.TCPConn); ok {
-		_ = tcp.SetLinger(0) // it is about to be closed either way
+		_ = tcp.SetLinger(0) // The connection is about to be closed either way.
 	}
 }
 
-// join copies both ways until both have ended or either fails. Each reader is its connection, with
-// whatever was read ahead from it.
-func (p *Proxy) join(client, server net.Conn, fromClient, fromServer io.Reader) {
+// relay copies in both directions until both have ended or either fails. fromClient and fromServer read
+// the two connections, starting with whatever was read ahead from them.
+func (p *Proxy) relay(client, server net.Conn, fromClient, fromServer io.Reader) {
 	defer context.AfterFunc(p.ctx, func() { server.Close() })()
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		// A server may answer and hang up before it has read everything, so a failed write must
 		// leave the answer time to arrive.
-		if !pour(server, fromClient) {
-			_ = server.SetReadDeadline(time.Now().Add(lingering)) // fails only if it is closed
+		if !copyAndCloseWrite(server, fromClient) {
+			_ = server.SetReadDeadline(time.Now().Add(lingerTime)) // This fails only if the connection is closed.
 		}
 	}()
-	if !pour(client, fromServer) {
+	if !copyAndCloseWrite(client, fromServer) {
 		client.Close()
 		server.Close()
 	}
 	<-done
 }
 
-// pour copies a stream and passes its end on. Why it broke is for the two ends to notice.
-func pour(to net.Conn, from io.Reader) (ok bool) {
+// copyAndCloseWrite copies a stream and then passes its end on. It drops any error, because the client
+// and the server notice a broken connection themselves.
+func copyAndCloseWrite(to net.Conn, from io.Reader) (ok bool) {
 	_, err := io.Copy(to, from)
 	return err == nil && closeWrite(to) == nil
 }

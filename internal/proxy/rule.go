@@ -48,12 +48,14 @@ func parsePort(s string) (uint16, bool) {
 // canonicalName accepts only ASCII, so that a name is safe in a response, a hint and a terminal.
 func canonicalName(s string) (string, bool) {
 	s = strings.TrimSuffix(s, ".")
-	foreign := func(r rune) bool {
-		letter := r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z'
-		return !letter && (r < '0' || r > '9') && !strings.ContainsRune("-_.", r)
+	isForbidden := func(r rune) bool {
+		lower := r >= 'a' && r <= 'z'
+		upper := r >= 'A' && r <= 'Z'
+		return !lower && !upper && !strings.ContainsRune("0123456789-_.", r)
 	}
-	ok := len(s) <= 253 && !strings.ContainsFunc(s, foreign) && !strings.HasPrefix(s, "-") && !slices.Contains(strings.Split(s, "."), "")
-	return strings.ToLower(s), ok
+	safe := !strings.ContainsFunc(s, isForbidden) && !strings.HasPrefix(s, "-")
+	wellFormed := len(s) <= 253 && !slices.Contains(strings.Split(s, "."), "")
+	return strings.ToLower(s), safe && wellFormed
 }
 
 func parseTarget(authority string, defaultPort uint16) (target, bool) {
@@ -96,8 +98,9 @@ func ParsePattern(s string) (Pattern, error) {
 	} else {
 		suffix, wild := strings.CutPrefix(host, "*.")
 		name, valid := canonicalName(suffix)
-		// A bare number is a port that lacks its host.
-		if p.name, ok = name, ok && valid && strings.Trim(name, "0123456789.") != ""; wild {
+		isNumber := strings.Trim(name, "0123456789.") == "" // A bare number is a port that lacks its host.
+		ok = ok && valid && !isNumber
+		if p.name = name; wild {
 			p.name = "*." + name
 		}
 	}
@@ -136,7 +139,7 @@ func loopbacks() []netip.Addr {
 
 // Loopback reports whether p names the host's own loopback.
 func (p Pattern) Loopback() bool {
-	return p.name == "localhost" || p.network.IsSingleIP() && p.network.Addr().IsLoopback()
+	return p.name == "localhost" || (p.network.IsSingleIP() && p.network.Addr().IsLoopback())
 }
 
 // Forwarded returns the address at which a session finds p, if p is one port on the loopback.
@@ -148,12 +151,13 @@ func (p Pattern) Forwarded() (netip.AddrPort, bool) {
 	return netip.AddrPortFrom(addr, p.port), p.Loopback() && p.port != 0
 }
 
-// names reports whether p covers t by address. A wildcard never does.
-func (p Pattern) names(t target) bool {
+// matchesAddress reports whether p covers t by address. A wildcard never does.
+func (p Pattern) matchesAddress(t target) bool {
 	if p.port != 0 && p.port != t.port {
 		return false
 	}
-	return p.network.Contains(t.addr) || p.name == "localhost" && slices.Contains(loopbacks(), t.addr)
+	isLocalhost := p.name == "localhost" && slices.Contains(loopbacks(), t.addr)
+	return isLocalhost || p.network.Contains(t.addr)
 }
 
 func (p Pattern) matches(t target) bool {
@@ -163,7 +167,8 @@ func (p Pattern) matches(t target) bool {
 	if suffix, wild := strings.CutPrefix(p.name, "*"); wild {
 		return strings.HasSuffix(t.name, suffix)
 	}
-	return p.name != "" && p.name == t.name || p.names(t)
+	sameName := p.name != "" && p.name == t.name
+	return sameName || p.matchesAddress(t)
 }
 
 // A Rule allows or denies some destinations. In a list, the last that matches decides.
@@ -191,21 +196,29 @@ func lastMatch(rules []Rule, match func(Rule) bool) verdict {
 	return undecided
 }
 
-// judge decides on a target as the request spells it.
+// judge decides on a target as the request spells it. A local address is allowed only by a rule that
+// gives its address, never by a wildcard.
 func judge(rules []Rule, t target) verdict {
 	local := t.addr.IsValid() && !public(t.addr)
 	return lastMatch(rules, func(r Rule) bool {
 		if local && r.Allow {
-			return r.names(t)
+			return r.matchesAddress(t)
 		}
-		return r.matches(t) || t.name == "localhost" && r.names(target{addr: loopbacks()[0], port: t.port})
+		if r.matches(t) {
+			return true
+		}
+		return t.name == "localhost" && r.matchesAddress(target{addr: loopbacks()[0], port: t.port})
 	})
 }
 
-// reachable decides on an address that an allowed target resolved to.
+// reachable decides on an address that an allowed target resolved to. If no rule gives the address,
+// it is reachable only if it is public.
 func reachable(rules []Rule, at netip.AddrPort) bool {
-	v := lastMatch(rules, func(r Rule) bool { return r.names(target{addr: at.Addr(), port: at.Port()}) })
-	return v == allowed || v == undecided && public(at.Addr())
+	v := lastMatch(rules, func(r Rule) bool { return r.matchesAddress(target{addr: at.Addr(), port: at.Port()}) })
+	if v == undecided {
+		return public(at.Addr())
+	}
+	return v == allowed
 }
 
 // public reports whether an address is on the internet, rather than on this machine or its networks.
@@ -216,8 +229,12 @@ func public(addr netip.Addr) bool {
 	b := addr.As16()
 	switch {
 	case addr.Is4():
-		// 100.64/10 is carrier-grade NAT, which VPNs and some metadata services use.
-		return b[12] != 0 && b[12] < 240 && (b[12] != 100 || b[13]&0xc0 != 64) && [3]byte(b[12:]) != [3]byte{192, 0, 0}
+		thisNetwork := b[12] == 0                            // 0.0.0.0/8
+		reserved := b[12] >= 240                             // 240.0.0.0/4
+		carrierNAT := b[12] == 100 && b[13]&0xc0 == 64       // 100.64.0.0/10, which VPNs and some metadata services use
+		protocolUse := [3]byte(b[12:]) == [3]byte{192, 0, 0} // 192.0.0.0/24
+		unroutable := thisNetwork || reserved || protocolUse
+		return !unroutable && !carrierNAT
 	case [12]byte(b[:]) == [12]byte{0, 0x64, 0xff, 0x9b}: // NAT64
 		return public(netip.AddrFrom4([4]byte(b[12:])))
 	case b[0] == 0x20 && b[1] == 0x02: // 6to4
