@@ -35,7 +35,8 @@ type app struct {
 	theme         *theme
 
 	screens []screen
-	session *review // of the open session, if there is one
+	// review is that of the open session, or nil.
+	review  *review
 	dialog  dialog
 	message phrase
 
@@ -157,8 +158,8 @@ func (a *app) mouse(m tea.Mouse) {
 // commands are those that apply now: the top screen's, and those that work everywhere.
 func (a *app) commands() []command {
 	var all []command
-	if a.session != nil {
-		all = a.session.askCommands()
+	if a.review != nil {
+		all = a.review.hosts.commands()
 	}
 	all = append(all, a.top().commands()...)
 	if _, reading := a.top().(*page); !reading {
@@ -196,21 +197,19 @@ func (a *app) openSession(name string) {
 	if err := a.closeSession(); err != nil {
 		a.fail(err)
 	}
-	a.session = newReview(a, name)
-	a.screens = []screen{a.session}
-	a.session.open()
+	a.review = newReview(a, name)
+	a.screens = []screen{a.review}
+	a.review.open()
 }
 
 func (a *app) closeSession() error {
-	r := a.session
+	r := a.review
 	if r == nil {
 		return nil
 	}
-	a.session, r.closed = nil, true
-	if r.wantsFeedback || len(r.notes) > 0 {
-		if text := r.feedback(); text != "" {
-			a.feedback = append(a.feedback, text)
-		}
+	a.review = nil
+	if text := r.feedback.textOnQuit(); text != "" {
+		a.feedback = append(a.feedback, text)
 	}
-	return r.save()
+	return r.close()
 }

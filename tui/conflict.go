@@ -3,122 +3,87 @@ package tui
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
 )
 
-// An answer settles one region of a conflict. The zero answer leaves it open.
+// An answer is the text that the user chose for one region of a conflict. The zero answer leaves
+// the region open.
 type answer struct {
+	// name says where the text came from, as in "mine" or "edited".
 	name string
 	text []byte
 }
 
-// A draft is the answers so far to one version of a conflict. They are replaced, never changed,
-// since a layout in the making reads them.
+// A draft holds the answers given so far to one version of a conflict. A layout that is being built
+// may be reading the answers, so the slice is never changed in place.
 type draft struct {
 	fingerprint string
 	answers     []answer
 }
 
-func (r *review) answersTo(c *Change) []answer {
-	if d := r.drafts[c.Path]; d.fingerprint == c.Fingerprint && c.Conflict != "" {
-		return d.answers
+// drafts holds the drafts by path.
+type drafts map[string]draft
+
+// answersTo returns the answers to c, or nil if they were given to another version of it.
+func (d drafts) answersTo(c *Change) []answer {
+	if found := d[c.Path]; found.fingerprint == c.Fingerprint && c.Conflict != "" {
+		return found.answers
 	}
 	return nil
 }
 
-func (l *layout) addConflicts(answers []answer) {
-	m, place := l.doc.merged, int32(0)
-	conflicts := m.Conflicts()
-	for i, c := range conflicts {
-		hunk := int32(i)
-		label := func(t tone, text string) { l.addText(phrase{t, text}, hunk, place) }
-		lines := func(t tone, text [][]byte, number int) {
-			if len(text) == 0 && t != plain {
-				label(dim, "    (nothing)")
-			}
-			for _, line := range text {
-				index := l.addLine(diff.Line{Kind: diff.Context, Old: number, Text: line}, place)
-				l.addRows(row{kind: codeRow, tone: t, hunk: hunk, place: place}, index, -1, l.codeWidth(), l.wrap)
-				if place++; number > 0 {
-					number++
-				}
-			}
-		}
-		place++
-		rows := hunkRows{from: len(l.rows), place: place}
-		where := fmt.Sprintf("lines %d-%d", c.OursStart, c.OursEnd)
-		if c.OursStart == c.OursEnd {
-			where = fmt.Sprintf("line %d", c.OursStart)
-		}
-		l.addHeader("Conflict at your "+where, hunk, place)
-		before, after := linesOf(m.Settled(i)), linesOf(m.Settled(i+1))
-		lines(plain, before[max(len(before)-l.context, 0):], 0)
-		if i < len(answers) && answers[i].name != "" {
-			label(good, "✓ "+answers[i].name)
-			lines(good, linesOf(answers[i].text), 0)
-		} else {
-			label(mine, "1 mine")
-			lines(mine, linesOf(c.Ours), c.OursStart)
-			label(dim, "  was")
-			lines(dim, linesOf(c.Base), 0)
-			label(theirs, "2 the session's")
-			lines(theirs, linesOf(c.Theirs), 0)
-		}
-		// Lines between two close conflicts are shown once, before the second.
-		shown := min(len(after), l.context)
-		if i+1 < len(conflicts) {
-			shown = min(shown, max(len(after)-l.context, 0))
-		}
-		if shown > 0 {
-			label(dim, "  and then")
-		}
-		lines(plain, after[:shown], 0)
-		rows.to = len(l.rows)
-		l.hunks = append(l.hunks, rows)
-	}
+// A resolver lets the user resolve a conflict, region by region or for the whole file.
+type resolver struct {
+	app     *app
+	actions *actions
+	lister  *lister
+	pane    *pane
+	picks   *pickSet
+	drafts  drafts
 }
 
-func linesOf(text []byte) [][]byte { return slices.Collect(bytes.Lines(text)) }
-
-func (r *review) conflictCommands() []command {
-	i, p := r.files.change(), &r.pane
-	if i < 0 || r.list.Changes[i].Conflict == "" {
+// commands takes the change under the cursor, or nil.
+func (r *resolver) commands(c *Change) []command {
+	if c == nil || c.Conflict == "" {
 		return nil
 	}
-	if c := &r.list.Changes[i]; !r.inDiff || p.layout == nil || p.doc.merged == nil || p.outdated() {
-		whole := []command{
-			bind("1", "keep my whole file", func() { r.take(c, Mine) }).hint("all mine"),
-			bind("2", "take the session's whole file", func() { r.take(c, Theirs) }).hint("all session's"),
-		}
-		if !r.inDiff && p.doc != nil && p.doc.merged != nil {
-			return append([]command{bind("enter", "", func() { r.inDiff = true }).hint("resolve by region")}, whole...)
-		}
-		return whole
+	p := r.pane
+	hasRegions := p.doc != nil && p.doc.merged != nil
+	if hasRegions && p.focused && !p.outdated() {
+		return r.regionCommands()
 	}
-	m, index := p.doc.merged, max(p.hunk(), 0)
-	c := m.Conflicts()[index]
-	choose := func(name string, text []byte) func() {
-		return func() { r.answerRegion(index, answer{name, text}) }
+	whole := []command{
+		bind("1", "keep my whole file", func() { r.take(c, Mine) }).hint("all mine"),
+		bind("2", "take the session's whole file", func() { r.take(c, Theirs) }).hint("all session's"),
 	}
+	if hasRegions && !p.focused {
+		return append([]command{bind("enter", "", func() { p.focused = true }).hint("resolve by region")}, whole...)
+	}
+	return whole
+}
+
+// regionCommands answer the region under the pane's cursor.
+func (r *resolver) regionCommands() []command {
+	merged, index := r.pane.doc.merged, max(r.pane.hunk(), 0)
+	region := merged.Conflicts()[index]
 	return []command{
-		bind("1", "keep my lines here", choose("mine", c.Ours)).hint("mine"),
-		bind("2", "take the session's lines", choose("the session's", c.Theirs)).hint("session's"),
-		bind("3", "keep both, mine first", func() { choose("both", m.Both(c))() }).hint("both"),
-		bind("e", "edit this region", func() { r.editRegion(index, c) }).hint("edit"),
-		bind("0", "reopen this region", choose("", nil)),
+		bind("1", "keep my lines here", func() { r.answerRegion(index, answer{"mine", region.Ours}) }).hint("mine"),
+		bind("2", "take the session's lines", func() { r.answerRegion(index, answer{"the session's", region.Theirs}) }).hint("session's"),
+		bind("3", "keep both, mine first", func() { r.answerRegion(index, answer{"both", merged.Both(region)}) }).hint("both"),
+		bind("e", "edit this region", func() { r.editRegion(index, region) }).hint("edit"),
+		bind("0", "reopen this region", func() { r.answerRegion(index, answer{}) }),
 	}
 }
 
 // answerRegion records an answer, and goes on to the next open region or offers to finish.
-func (r *review) answerRegion(index int, a answer) {
-	p := &r.pane
+func (r *resolver) answerRegion(index int, a answer) {
+	p := r.pane
 	doc, answers := p.doc, make([]answer, len(p.layout.hunks))
-	copy(answers, r.answersTo(&doc.change))
+	copy(answers, r.drafts.answersTo(&doc.change))
 	answers[index], r.drafts[doc.change.Path] = a, draft{doc.change.Fingerprint, answers}
-	p.want.revision++
+	p.invalidate()
 	if a.name == "" {
 		p.showHunk(index)
 		return
@@ -134,37 +99,36 @@ func (r *review) answerRegion(index int, a answer) {
 		{plain, "Every region has an answer. The result becomes the session's version, to review and pick like any other change."},
 		{dim, "Your real file does not change until you commit."},
 	}, "resolve", func() {
-		r.act("Resolving", func(ctx context.Context, _ Progress) error {
+		r.actions.run("Resolving", func(ctx context.Context, _ Progress) error {
 			content := doc.merged.Resolve(func(i int, _ diff.Conflict) []byte { return answers[i].text })
-			return r.session.Resolve(ctx, doc.change.Path, doc.change.Fingerprint, content)
+			return r.actions.session.Resolve(ctx, doc.change.Path, doc.change.Fingerprint, content)
 		}, func() { r.resolved(&doc.change) })
 	})
 }
 
-func (r *review) resolved(c *Change) {
-	if i, ok := r.list.byPath[c.Path]; ok {
-		r.marks[i] = mark{}
-	}
+// resolved forgets all that the user did with a conflict, so that its result is reviewed afresh.
+func (r *resolver) resolved(c *Change) {
+	r.picks.forget(c.Path)
 	delete(r.drafts, c.Path)
 	r.pane.clear()
+	// The pane keeps the focus across a new listing only if it is still meant for the same path.
 	r.pane.requested.path = c.Path
-	r.recount()
 	r.app.say(good, "Resolved "+c.Path)
 }
 
-func (r *review) editRegion(index int, c diff.Conflict) {
-	p := &r.pane
+func (r *resolver) editRegion(index int, c diff.Conflict) {
+	p := r.pane
 	doc, text := p.doc, p.doc.merged.Marked(c, "mine", "session")
-	if answers := r.answersTo(&doc.change); index < len(answers) && answers[index].name != "" {
+	if answers := r.drafts.answersTo(&doc.change); index < len(answers) && answers[index].name != "" {
 		text = answers[index].text
 	}
 	// A listing that arrived meanwhile could replace the document, and lose the edit with it.
-	r.epoch++
+	r.lister.pause()
 	r.app.release(func(t Terminal) (err error) {
-		text, err = r.session.EditText(r.app.ctx, t, doc.change.Path, text)
+		text, err = r.actions.session.EditText(r.app.ctx, t, doc.change.Path, text)
 		return err
 	}, func(err error) {
-		r.listed(0)
+		r.lister.resume(0)
 		switch {
 		case err != nil:
 			r.app.fail(err)
@@ -185,7 +149,7 @@ func hasMarkers(text []byte) bool {
 }
 
 // take settles a whole file for one side.
-func (r *review) take(c *Change, side Side) {
+func (r *resolver) take(c *Change, side Side) {
 	title, verb := "Keep your whole file?", "keep mine"
 	effect := "All of the session's changes to it are dropped."
 	if side == Theirs {
@@ -193,8 +157,8 @@ func (r *review) take(c *Change, side Side) {
 		effect = "When you commit it, it replaces your version, your own edits included."
 	}
 	r.app.confirm(phrase{warn, title}, []phrase{{strong, c.Path}, {plain, effect}}, verb, func() {
-		r.act("Resolving", func(ctx context.Context, _ Progress) error {
-			return r.session.Take(ctx, c.Path, c.Fingerprint, side)
+		r.actions.run("Resolving", func(ctx context.Context, _ Progress) error {
+			return r.actions.session.Take(ctx, c.Path, c.Fingerprint, side)
 		}, func() { r.resolved(c) })
 	})
 }

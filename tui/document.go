@@ -3,13 +3,10 @@ package tui
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
-	"github.com/wouldbe-cli/wouldbe/internal/text"
-	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // maxLines is the most lines, on both sides together, that the screen shows as a diff.
@@ -32,15 +29,9 @@ type document struct {
 	failed bool
 }
 
-func (c *Change) hasFile() bool { return c.Before.Kind == tree.File || c.After.Kind == tree.File }
-
-func (c *Change) changesMode() bool {
-	return c.Before.Kind == c.After.Kind && c.Before.Perm != c.After.Perm
-}
-
 func loadDocument(ctx context.Context, reader Reader, c Change) (*document, error) {
 	d := &document{change: c, about: describe(&c), highlight: newHighlighter(c.Path)}
-	if !c.hasFile() || len(c.Summary) > 0 {
+	if !c.hasContent() {
 		return d, nil
 	}
 	var err error
@@ -105,59 +96,4 @@ func (d *document) wholeOnly() string {
 		return "This change has no lines, so it is picked whole."
 	}
 	return ""
-}
-
-// describe puts into words all of a change but its lines.
-func describe(c *Change) (about []phrase) {
-	add := func(t tone, format string, args ...any) {
-		about = append(about, phrase{t, fmt.Sprintf(format, args...)})
-	}
-	if c.Conflict != "" {
-		add(danger, "! Conflict: %s", c.Conflict)
-	}
-	for _, flag := range c.Flags {
-		add(warn, "! %s", flag)
-	}
-	if len(c.Summary) > 0 {
-		for _, line := range c.Summary {
-			add(plain, "%s", line)
-		}
-		return about
-	}
-	switch {
-	case c.Status == Renamed:
-		add(plain, "Renamed from %s", c.OldPath)
-	case c.Status == Added && (c.After.Kind != tree.File || c.After.Perm&0o7111 != 0):
-		add(plain, "New %s", c.After.describe())
-	case c.Status == Deleted && c.Before.Kind != tree.File:
-		add(plain, "Deleted %s", c.Before.describe())
-	case c.Status == TypeChanged:
-		add(plain, "Was a %s", c.Before.describe())
-		add(plain, "Now a %s", c.After.describe())
-	}
-	if c.changesMode() {
-		add(plain, "Mode %o → %o", c.Before.Perm, c.After.Perm)
-	}
-	if c.Before.Kind == tree.Symlink && c.After.Kind == tree.Symlink {
-		add(danger, "- symlink to %s", c.Before.Target)
-		add(good, "+ symlink to %s", c.After.Target)
-	}
-	if len(about) == 0 && !c.hasFile() {
-		add(dim, "The attributes of this %s changed.", c.After.Kind)
-	}
-	return about
-}
-
-func (v Version) describe() string {
-	if v.Kind == tree.Symlink {
-		return "symlink to " + v.Target
-	}
-	return fmt.Sprintf("%s, mode %o", v.Kind, v.Perm)
-}
-
-func sizes(c *Change) string {
-	if c.Before.Kind == tree.File && c.After.Kind == tree.File {
-		return text.Size(c.Before.Size) + " → " + text.Size(c.After.Size)
-	}
-	return text.Size(max(c.Before.Size, c.After.Size))
 }

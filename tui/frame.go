@@ -30,21 +30,21 @@ func (a *app) View() tea.View {
 }
 
 func (a *app) titleBar() string {
-	t, r := a.theme, a.session
+	t, r := a.theme, a.review
 	l := newLine(a.width, t.bar).add(t.accent.with(bold), " wouldbe ")
 	if r == nil {
 		return l.String()
 	}
 	l.add(style{attrs: bold}, " "+head(r.name, a.width/4)+" ")
-	if r.list.Running {
+	if r.lister.list.Running {
 		l.add(t.good, " ● running ")
 	}
 	count, s := r.countLabel()+" ", t.dim
-	if r.tally.picked > 0 {
+	if r.picks.total > 0 {
 		s = t.good.with(bold)
 	}
 	if room := l.room - widthOf(count) - 3; room > 8 {
-		l.add(t.dim, " "+head(r.list.Command, room))
+		l.add(t.dim, " "+head(r.lister.list.Command, room))
 	}
 	return l.right(s, count).String()
 }
@@ -61,8 +61,8 @@ func (a *app) statusRow() string {
 			l.add(t.accent, strings.Repeat("█", n)).add(t.rule, strings.Repeat("░", bar-n))
 			l.add(t.dim, " "+digits(done)+" of "+digits(total))
 		}
-	case a.session != nil && len(a.session.asking) > 0 && a.message.tone != warn:
-		asking, more := a.session.asking, ""
+	case a.review != nil && len(a.review.hosts.waiting) > 0 && a.message.tone != warn:
+		asking, more := a.review.hosts.waiting, ""
 		if len(asking) > 1 {
 			more = " (" + text.Count(len(asking)-1, "other") + " waiting)"
 		}

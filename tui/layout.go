@@ -292,7 +292,7 @@ func (l *layout) hasChanges(from, to int) bool {
 	return false
 }
 
-func (l *layout) stateOf(from, to int, sel *diff.Selection) pickState {
+func (l *layout) extentOf(from, to int, sel *diff.Selection) extent {
 	if sel == nil {
 		return unpicked
 	}

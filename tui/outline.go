@@ -45,10 +45,6 @@ type nodeKey struct {
 	path    string // with a trailing slash for a directory, and empty for a section
 }
 
-func (s Section) title() string {
-	return [...]string{"Conflicts", "Look twice", "Deleted", "Changed", "Repository", "Outside the workspace", "Caches and temporary"}[s]
-}
-
 func newOutline(changes []Change, filter string) *outline {
 	o := &outline{changes: changes, filter: filter, leaf: make([]int, len(changes)), order: make([]int, 0, len(changes))}
 	for i := range changes {
@@ -61,7 +57,7 @@ func newOutline(changes []Change, filter string) *outline {
 	for from := 0; from < len(o.order); {
 		section := o.at(from).Section
 		to := o.runEnd(from, len(o.order), func(c *Change) bool { return c.Section == section })
-		o.addGroup(node{nodeKey: nodeKey{section: section}, kind: sectionNode, label: section.title(), from: from, to: to, parent: -1, depth: -1})
+		o.addGroup(node{nodeKey: nodeKey{section: section}, kind: sectionNode, label: sections[section].title, from: from, to: to, parent: -1, depth: -1})
 		from = to
 	}
 	return o
@@ -136,11 +132,4 @@ func isDir(withSlash, path string) bool {
 
 func (o *outline) find(key nodeKey) int {
 	return slices.IndexFunc(o.nodes, func(n node) bool { return n.nodeKey == key })
-}
-
-func (c *Change) size() int64 {
-	if c.Status == Deleted {
-		return c.Before.Size
-	}
-	return c.After.Size
 }

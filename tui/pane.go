@@ -10,13 +10,16 @@ import (
 // A pane is the right-hand side: one document, with a cursor in it.
 type pane struct {
 	scroller
+	// focused is set while the keys go to the pane, and not to the list.
+	focused bool
+	// want is the format that the user has chosen.
 	want format
 	// requested is what is being loaded, and shown is what layout holds.
 	requested, shown request
 	cancel           context.CancelFunc
-	// patient holds keys back while a new version of the file loads. That is right after the user's
+	// holdKeys holds keys back while a new version of the file loads. That is right after the user's
 	// own action, and wrong when the session changed the file: they would pick lines nobody has seen.
-	patient bool
+	holdKeys bool
 
 	doc    *document
 	layout *layout
@@ -30,10 +33,10 @@ type pane struct {
 	// spot is where the cursor last was in a layout that had hunks.
 	spot spot
 
-	sawEnd, markedByHand bool
-	words                map[int32][]diff.Span
-	colours              map[block][][]token
-	colouring            bool
+	sawEnd, viewedSetByHand bool
+	words                   map[int32][]diff.Span
+	colours                 map[block][][]token
+	colouring               bool
 }
 
 type request struct {
@@ -56,25 +59,28 @@ func (p *pane) clear() {
 	if p.cancel != nil {
 		p.cancel()
 	}
-	*p = pane{want: p.want, anchor: -1, colouring: p.colouring}
+	*p = pane{want: p.want, focused: p.focused, anchor: -1, colouring: p.colouring}
 }
+
+// invalidate makes the pane lay its document out again, as it must when the annotations change.
+func (p *pane) invalidate() { p.want.revision++ }
 
 // outdated reports whether the pane shows a version of the file that has been replaced.
 func (p *pane) outdated() bool {
 	return p.layout != nil && p.shown.fingerprint != p.requested.fingerprint
 }
 
-func (p *pane) waiting() bool { return p.shown != p.requested && (p.patient || !p.outdated()) }
+func (p *pane) waiting() bool { return p.shown != p.requested && (p.holdKeys || !p.outdated()) }
 
 // load makes the pane show c in the wanted format, unless it does or soon will.
-func (r *review) load(c *Change) {
-	p := &r.pane
+func (p *pane) load(a *app, reader Reader, c *Change, annotator annotator) {
 	req := request{c.Path, c.Fingerprint, c.Conflict, len(c.Flags), p.want}
 	if req == p.requested {
-		p.patient = p.patient && p.shown != req
+		p.holdKeys = p.holdKeys && p.shown != req
 		return
 	}
-	doc, extra := p.doc, annotations{p.split, r.notesOn(c.Path), r.answersTo(c)}
+	doc, extra := p.doc, annotator.annotationsOf(c)
+	extra.split = p.split
 	current := p.shown
 	if current.format = req.format; current != req || doc != nil && doc.failed {
 		doc, extra.split = nil, nil
@@ -82,11 +88,11 @@ func (r *review) load(c *Change) {
 	if p.cancel != nil {
 		p.cancel()
 	}
-	ctx, cancel := context.WithCancel(r.app.ctx)
+	ctx, cancel := context.WithCancel(a.ctx)
 	p.requested, p.cancel = req, cancel
-	r.app.spawn(func() step {
+	a.spawn(func() step {
 		if doc == nil {
-			doc, _ = loadDocument(ctx, r.reader, *c) // the document tells of its own failure
+			doc, _ = loadDocument(ctx, reader, *c) // the document tells of its own failure
 		}
 		if ctx.Err() != nil {
 			return func() {}
@@ -94,7 +100,7 @@ func (r *review) load(c *Change) {
 		l := newLayout(doc, req.format, extra)
 		return func() {
 			if ctx.Err() == nil {
-				p.install(req, l, r.files.height)
+				p.install(req, l, a.bodyHeight())
 			}
 		}
 	})
@@ -113,7 +119,7 @@ func (p *pane) install(req request, l *layout, height int) {
 	if l.doc != p.doc {
 		p.doc, p.split, p.sawEnd, p.colours = l.doc, nil, false, map[block][][]token{}
 	}
-	p.layout, p.shown, p.patient, p.anchor, p.words = l, req, false, -1, map[int32][]diff.Span{}
+	p.layout, p.shown, p.holdKeys, p.anchor, p.words = l, req, false, -1, map[int32][]diff.Span{}
 	p.count, p.height, p.cursor = len(l.rows), height, 0
 	switch {
 	case len(l.hunks) == 0:
@@ -222,4 +228,29 @@ func (p *pane) showHunk(index int) {
 	h := p.layout.hunks[index]
 	p.moveTo(h.to - 1)
 	p.moveTo(h.from)
+}
+
+// search moves to the nearest match from a row on.
+func (p *pane) search(q query, from, direction int) bool {
+	if p.layout == nil {
+		return false
+	}
+	for i := from; i >= 0 && i < len(p.layout.rows); i += direction {
+		for _, s := range p.layout.rows[i].segments {
+			if s.line < 0 {
+				continue
+			}
+			text := p.layout.lines[s.line].Text
+			at := indexOf(q, text[s.from:min(int(s.to)+len(q)-1, len(text))])
+			if at < 0 {
+				continue
+			}
+			if !p.layout.wrap {
+				p.shift = max(widthOf(string(text[:at]))+len(q)+4-p.layout.codeWidth(), 0)
+			}
+			p.moveTo(i)
+			return true
+		}
+	}
+	return false
 }

@@ -26,7 +26,7 @@ func newPicker(a *app) *picker {
 }
 
 func (p *picker) isOpen(s SessionInfo) bool {
-	return p.app.session != nil && p.app.session.name == s.Name
+	return p.app.review != nil && p.app.review.name == s.Name
 }
 
 func (p *picker) settle(_, height int) { p.resize(len(p.sessions), height) }
@@ -42,7 +42,7 @@ func (p *picker) commands() []command {
 }
 
 func (p *picker) choose() {
-	if s := p.sessions[p.cursor]; p.isOpen(s) && !p.app.session.ended {
+	if s := p.sessions[p.cursor]; p.isOpen(s) && !p.app.review.actions.ended {
 		p.app.back()
 	} else {
 		p.app.openSession(s.Name)

@@ -7,179 +7,259 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 )
 
-type pickState uint8
+// An extent is how much of a change, a hunk or a directory is picked.
+type extent uint8
 
 const (
-	unpicked pickState = iota
+	unpicked extent = iota
 	partly
 	wholly
 )
 
-// A mark is what the user has done with one change, as it is now.
-type mark struct {
-	state pickState
-	// lines is set if the state is partly. It is replaced, never changed.
-	lines  *diff.Selection
+func (e extent) checkbox() string {
+	return [...]string{unpicked: "[ ]", partly: "[~]", wholly: "[x]"}[e]
+}
+
+func (t *theme) checkbox(l *line, e extent) {
+	styles := [...]style{unpicked: t.dim, partly: t.warn.with(bold), wholly: t.good.with(bold)}
+	l.add(styles[e], e.checkbox())
+}
+
+// A pick is what the user has picked of one change.
+type pick struct {
+	extent extent
+	// lines is set if the extent is partly. A job may be reading the selection, so it is never
+	// changed in place.
+	lines *diff.Selection
+}
+
+// pickOfLines returns the pick that some lines of doc amount to. Picking every line picks the whole
+// change, unless the file's mode changed too.
+func pickOfLines(doc *document, lines *diff.Selection) pick {
+	switch {
+	case lines.Len() == 0:
+		return pick{}
+	case lines.Len() == doc.all.Len() && !doc.change.changesMode():
+		return pick{extent: wholly}
+	}
+	return pick{extent: partly, lines: lines}
+}
+
+// selection returns the picked lines of doc, or nil.
+func (p pick) selection(doc *document) *diff.Selection {
+	if p.extent == wholly {
+		return &doc.all
+	}
+	return p.lines
+}
+
+// A changeState is what the user has done with one change.
+type changeState struct {
+	pick
 	viewed bool
-	// stale means that it was picked, and then changed.
+	// stale means that the user's pick was dropped because the content changed afterwards.
 	stale bool
 }
 
-// A sum counts marks. Running sums give any directory's checkbox at once.
-type sum struct{ picked, whole, stale int32 }
+// pickCounts counts the changes that are picked at all, picked whole, and stale.
+type pickCounts struct{ picked, whole, stale int32 }
 
-// A tally counts the picks, whether or not the filter shows them.
-type tally struct{ picked, conflicts int }
+// A pickSet holds the state of every change in one listing, and keeps count of the picks.
+type pickSet struct {
+	list *listing
+	// states has an element for each change of list.
+	states []changeState
+	// order has the indexes of the changes that pass the filter, as the outline has them.
+	order []int
+	// runningCounts[i] counts the first i changes of order. Two of its elements give the counts
+	// of a directory of any size.
+	runningCounts []pickCounts
+	// total counts the picked changes, including those that the filter hides, and conflicts counts
+	// the conflicts among them.
+	total, conflicts int
+}
 
-func (r *review) recount() {
-	r.tally = tally{}
-	for i := range r.marks {
-		if r.marks[i].state != unpicked {
-			if r.tally.picked++; r.list.Changes[i].Conflict != "" {
-				r.tally.conflicts++
-			}
+func newPickSet(list *listing) pickSet {
+	return pickSet{list: list, states: make([]changeState, len(list.Changes)), runningCounts: []pickCounts{{}}}
+}
+
+// countBy makes the counts of directories follow a new outline of the same listing.
+func (s *pickSet) countBy(o *outline) {
+	s.order = o.order
+	s.recount()
+}
+
+func (s *pickSet) recount() {
+	s.total, s.conflicts = 0, 0
+	for i := range s.states {
+		if s.states[i].extent == unpicked {
+			continue
+		}
+		s.total++
+		if s.list.Changes[i].Conflict != "" {
+			s.conflicts++
 		}
 	}
-	r.sums = append(r.sums[:0], sum{})
-	var s sum
-	for _, i := range r.files.order {
-		m := &r.marks[i]
-		if m.state != unpicked {
-			s.picked++
+	var counts pickCounts
+	s.runningCounts = append(s.runningCounts[:0], counts)
+	for _, i := range s.order {
+		state := &s.states[i]
+		if state.extent != unpicked {
+			counts.picked++
 		}
-		if m.state == wholly {
-			s.whole++
+		if state.extent == wholly {
+			counts.whole++
 		}
-		if m.stale {
-			s.stale++
+		if state.stale {
+			counts.stale++
 		}
-		r.sums = append(r.sums, s)
+		s.runningCounts = append(s.runningCounts, counts)
 	}
 }
 
-func (r *review) stateOf(n *node) pickState {
-	switch from, to := r.sums[n.from], r.sums[n.to]; {
-	case int(to.whole-from.whole) == n.to-n.from:
+// countsOf counts the changes at and below a node of the outline.
+func (s *pickSet) countsOf(n *node) pickCounts {
+	before, after := s.runningCounts[n.from], s.runningCounts[n.to]
+	return pickCounts{after.picked - before.picked, after.whole - before.whole, after.stale - before.stale}
+}
+
+func (s *pickSet) extentOf(n *node) extent {
+	switch counts := s.countsOf(n); {
+	case int(counts.whole) == n.to-n.from:
 		return wholly
-	case to.picked > from.picked:
+	case counts.picked > 0:
 		return partly
 	}
 	return unpicked
 }
 
-// toggle picks everything below n or, if that is picked already, nothing.
-func (r *review) toggle(n *node) {
-	state := wholly
-	if r.stateOf(n) == wholly {
-		state = unpicked
+// hiddenByFilter counts the picked changes that the filter keeps out of the list.
+func (s *pickSet) hiddenByFilter() int { return s.total - int(s.runningCounts[len(s.order)].picked) }
+
+// toggle picks every change at and below n. If all of them are picked already, it unpicks them.
+func (s *pickSet) toggle(n *node) {
+	next := pick{extent: wholly}
+	if s.extentOf(n) == wholly {
+		next = pick{}
 	}
-	for _, i := range r.files.order[n.from:n.to] {
-		r.marks[i] = mark{state: state, viewed: r.marks[i].viewed}
+	for _, i := range s.order[n.from:n.to] {
+		s.states[i] = changeState{pick: next, viewed: s.states[i].viewed}
 	}
-	r.recount()
+	s.recount()
 }
 
-// toggleLines does the same for the changed lines in some rows of the diff.
-func (r *review) toggleLines(from, to int) {
-	doc, m := r.pane.doc, &r.marks[r.files.change()]
-	var sel diff.Selection
-	if picked := m.selection(doc); picked != nil {
-		sel = picked.Clone()
+// toggleAll picks or unpicks every change that passes the filter.
+func (s *pickSet) toggleAll() { s.toggle(&node{to: len(s.order)}) }
+
+// toggleLines picks the changed lines in the rows [from,to) of l, which shows the change at index.
+// If all of those lines are picked already, it unpicks them.
+func (s *pickSet) toggleLines(index int, l *layout, from, to int) {
+	state := &s.states[index]
+	var lines diff.Selection
+	if picked := state.selection(l.doc); picked != nil {
+		lines = picked.Clone()
 	}
-	pick := r.pane.layout.stateOf(from, to, &sel) != wholly
-	for line := range r.pane.layout.changed(from, to) {
-		sel.Set(line, pick)
+	add := l.extentOf(from, to, &lines) != wholly
+	for line := range l.changed(from, to) {
+		lines.Set(line, add)
 	}
-	*m = markFor(doc, &sel, m.viewed)
-	r.recount()
+	*state = changeState{pick: pickOfLines(l.doc, &lines), viewed: state.viewed}
+	s.recount()
 }
 
-// markFor turns picked lines into a mark. All the lines are the whole change, unless it has a mode too.
-func markFor(doc *document, sel *diff.Selection, viewed bool) mark {
-	switch sel.Len() {
-	case 0:
-		return mark{viewed: viewed}
-	case doc.all.Len():
-		if !doc.change.changesMode() {
-			return mark{state: wholly, viewed: viewed}
-		}
+func (s *pickSet) unpickAll() {
+	for i := range s.states {
+		s.states[i].pick = pick{}
 	}
-	return mark{state: partly, lines: sel, viewed: viewed}
+	s.recount()
 }
 
-// selection returns the picked lines of doc, or nil.
-func (m mark) selection(doc *document) *diff.Selection {
-	if m.state == wholly {
-		return &doc.all
+// forget makes the change at path unpicked and not viewed.
+func (s *pickSet) forget(path string) {
+	if i, listed := s.list.byPath[path]; listed {
+		s.states[i] = changeState{}
 	}
-	return m.lines
+	s.recount()
 }
 
-// carry moves marks to a new listing. A pick holds only for the content that was shown.
-func (r *review) carry(to *listing) (dropped int) {
-	marks := make([]mark, len(to.Changes))
-	for i, m := range r.marks {
-		if m == (mark{}) {
+// setViewed marks c as viewed, unless another version of it has been listed since.
+func (s *pickSet) setViewed(c *Change) {
+	if i, listed := s.list.byPath[c.Path]; listed && s.list.Changes[i].Fingerprint == c.Fingerprint {
+		s.states[i].viewed = true
+	}
+}
+
+func (s *pickSet) toggleViewed(index int) { s.states[index].viewed = !s.states[index].viewed }
+
+// moveTo moves the states to a new listing, and returns how many picks had to be dropped. The
+// counts are not valid until countBy is called.
+func (s *pickSet) moveTo(list *listing) (dropped int) {
+	old := *s
+	*s = newPickSet(list)
+	for i, state := range old.states {
+		if state == (changeState{}) {
 			continue
 		}
-		if c := &r.list.Changes[i]; to.restore(marks, c.Path, c.Fingerprint, m) {
+		if c := &old.list.Changes[i]; s.restore(c.Path, c.Fingerprint, state) {
 			dropped++
 		}
 	}
-	r.list, r.marks = to, marks
 	return dropped
 }
 
-// restore puts m into marks if its change is as it was, and reports whether a pick was dropped.
-func (l *listing) restore(marks []mark, path, fingerprint string, m mark) (dropped bool) {
-	i, ok := l.byPath[path]
+// restore gives a change the state that it had earlier. A pick holds only for the content that the
+// user was shown, so restore drops the pick if the fingerprint differs, and reports that it did.
+func (s *pickSet) restore(path, fingerprint string, state changeState) (dropped bool) {
+	i, listed := s.list.byPath[path]
 	switch {
-	case !ok:
-	case l.Changes[i].Fingerprint == fingerprint:
-		marks[i] = m
+	case !listed:
+	case s.list.Changes[i].Fingerprint == fingerprint:
+		s.states[i] = state
 	default:
-		dropped = m.state != unpicked
-		marks[i].stale = dropped || m.stale
+		dropped = state.extent != unpicked
+		s.states[i].stale = dropped || state.stale
 	}
 	return dropped
 }
 
-func (r *review) sayDropped(n int) {
-	if n > 0 {
-		r.app.say(warn, "Dropped "+text.Count(n, "pick")+": the content changed after you picked it.")
+func warnOfDroppedPicks(a *app, dropped int) {
+	if dropped > 0 {
+		a.say(warn, "Dropped "+text.Count(dropped, "pick")+": the content changed after you picked it.")
 	}
 }
 
-// A choice is a picked change, and which of its lines if not all.
-type choice struct {
+// A pickedChange is a change together with what the user has picked of it.
+type pickedChange struct {
 	change *Change
+	// lines is nil if the whole change is picked.
 	lines  *diff.Selection
 	viewed bool
 }
 
-func (r *review) choices() []choice {
-	choices := make([]choice, 0, r.tally.picked)
-	for i, m := range r.marks {
-		if m.state != unpicked {
-			choices = append(choices, choice{&r.list.Changes[i], m.lines, m.viewed})
+// picked returns the picks as they are now. Later keys and listings do not affect the result.
+func (s *pickSet) picked() []pickedChange {
+	picked := make([]pickedChange, 0, s.total)
+	for i, state := range s.states {
+		if state.extent != unpicked {
+			picked = append(picked, pickedChange{&s.list.Changes[i], state.lines, state.viewed})
 		}
 	}
-	return choices
+	return picked
 }
 
-// makePicks works out the contents for the choices that are part of a file.
-func makePicks(ctx context.Context, reader Reader, choices []choice) ([]Pick, error) {
-	picks := make([]Pick, len(choices))
-	for i, c := range choices {
-		picks[i] = Pick{Path: c.change.Path, Fingerprint: c.change.Fingerprint}
-		if c.lines == nil {
+// makePicks converts picked changes for a Session. It reads each file that is picked in part.
+func makePicks(ctx context.Context, reader Reader, picked []pickedChange) ([]Pick, error) {
+	picks := make([]Pick, len(picked))
+	for i, p := range picked {
+		picks[i] = Pick{Path: p.change.Path, Fingerprint: p.change.Fingerprint}
+		if p.lines == nil {
 			continue
 		}
-		content, err := reader.Content(ctx, *c.change)
+		content, err := reader.Content(ctx, *p.change)
 		if err != nil {
 			return nil, err
 		}
-		picks[i].Part = partOf(diff.Compare(content.Before, content.After), *c.lines)
+		picks[i].Part = partOf(diff.Compare(content.Before, content.After), *p.lines)
 	}
 	return picks, nil
 }

@@ -211,16 +211,16 @@ func (p *prompt) hunks(doc *document) {
 			sel.Add(q.Hunk)
 		}
 	}
-	state := markFor(doc, &sel, false).state
-	if state == partly && sel.Len() == doc.all.Len() && !p.quit {
+	picked := pickOfLines(doc, &sel).extent
+	if picked == partly && sel.Len() == doc.all.Len() && !p.quit {
 		if letter != 'a' {
 			letter, _ = p.ask("Commit the change of mode too", "ynq")
 		}
 		if letter == 'y' || letter == 'a' {
-			state = wholly
+			picked = wholly
 		}
 	}
-	switch state {
+	switch picked {
 	case wholly:
 		p.take(&doc.change, nil)
 	case partly:

@@ -14,27 +14,26 @@ import (
 // stateVersion must change if package diff ever matches lines differently, since picks name lines.
 const stateVersion = 1
 
-// savedState is what outlasts the screen. Names are bytes, because JSON strings must be UTF-8.
+// reviewState is the user's work on a review, which is kept with the session between reviews.
+type reviewState struct {
+	picks        pickSet
+	notes        []note
+	drafts       drafts
+	checkCommand string
+}
+
+// savedState is the stored form of a reviewState. Its JSON keys must not change. Paths are stored as
+// bytes, because a JSON string must be UTF-8.
 type savedState struct {
-	Version int          `json:"version"`
-	Marks   []savedMark  `json:"marks,omitempty"`
-	Notes   []savedNote  `json:"notes,omitempty"`
-	Check   string       `json:"check,omitempty"`
-	Drafts  []savedDraft `json:"drafts,omitempty"`
+	Version int           `json:"version"`
+	Changes []savedChange `json:"marks,omitempty"`
+	Notes   []savedNote   `json:"notes,omitempty"`
+	Check   string        `json:"check,omitempty"`
+	Drafts  []savedDraft  `json:"drafts,omitempty"`
 }
 
-type savedDraft struct {
-	Path        []byte        `json:"path"`
-	Fingerprint []byte        `json:"fingerprint"`
-	Answers     []savedAnswer `json:"answers"`
-}
-
-type savedAnswer struct {
-	Name string `json:"name,omitempty"`
-	Text []byte `json:"text,omitempty"`
-}
-
-type savedMark struct {
+// savedChange is the stored form of a changeState.
+type savedChange struct {
 	Path        []byte `json:"path"`
 	Fingerprint []byte `json:"fingerprint"`
 	Whole       bool   `json:"whole,omitempty"`
@@ -51,101 +50,117 @@ type savedNote struct {
 	Text        string `json:"text"`
 }
 
-// restored is a saved state, matched to a listing.
-type restored struct {
-	raw     []byte
-	marks   []mark
-	notes   []note
-	drafts  map[string]draft
-	check   string
-	dropped int
-	// foreign means that it could not be read, for a reason that must keep it from being overwritten.
-	foreign bool
-	err     error
+type savedDraft struct {
+	Path        []byte        `json:"path"`
+	Fingerprint []byte        `json:"fingerprint"`
+	Answers     []savedAnswer `json:"answers"`
 }
 
-func loadState(s Session, list *listing) restored {
-	out := restored{marks: make([]mark, len(list.Changes)), drafts: map[string]draft{}}
-	if out.raw, out.err = s.LoadState(); out.err != nil || len(out.raw) == 0 {
-		out.foreign = out.err != nil
-		return out
+type savedAnswer struct {
+	Name string `json:"name,omitempty"`
+	Text []byte `json:"text,omitempty"`
+}
+
+// A stateStore loads and saves the reviewState of one session.
+type stateStore struct {
+	session Session
+	// stored is what the session is known to hold. Saving the same bytes again is skipped.
+	stored []byte
+	// writable is false if the stored state could not be loaded or is from a newer wouldbe. Such a
+	// state may be valid, so it must not be overwritten.
+	writable bool
+}
+
+// load reads the state and matches it to list. It also returns how many picks it dropped because
+// their content has changed. Even with an error, the state is usable and holds all that was readable.
+func (st *stateStore) load(list *listing) (state reviewState, dropped int, err error) {
+	state = reviewState{picks: newPickSet(list), drafts: drafts{}}
+	if st.stored, err = st.session.LoadState(); err != nil {
+		return state, 0, err
+	}
+	st.writable = true
+	if len(st.stored) == 0 {
+		return state, 0, nil
 	}
 	var saved savedState
-	err := json.Unmarshal(out.raw, &saved)
-	if out.foreign = saved.Version > stateVersion; out.foreign {
-		out.err = fmt.Errorf("their format is version %d, and this wouldbe reads version %d", saved.Version, stateVersion)
-		return out
+	err = json.Unmarshal(st.stored, &saved)
+	if saved.Version > stateVersion {
+		st.writable = false
+		return state, 0, fmt.Errorf("their format is version %d, and this wouldbe reads version %d", saved.Version, stateVersion)
 	}
 	if err != nil || saved.Version != stateVersion {
-		out.err = errors.New("they are damaged")
-		return out
+		return state, 0, errors.New("they are damaged")
 	}
-	for _, s := range saved.Marks {
-		m := mark{viewed: s.Viewed, stale: s.Stale}
+	for _, s := range saved.Changes {
+		restored := changeState{viewed: s.Viewed, stale: s.Stale}
 		if s.Whole {
-			m.state = wholly
+			restored.extent = wholly
 		} else if s.Lines != nil {
-			m.state, m.lines = partly, new(diff.Selection)
-			if err := m.lines.UnmarshalBinary(s.Lines); err != nil {
-				out.err = err
+			restored.pick = pick{partly, new(diff.Selection)}
+			if linesErr := restored.lines.UnmarshalBinary(s.Lines); linesErr != nil {
+				err = linesErr
 				continue
 			}
 		}
-		if list.restore(out.marks, string(s.Path), string(s.Fingerprint), m) {
-			out.dropped++
+		if state.picks.restore(string(s.Path), string(s.Fingerprint), restored) {
+			dropped++
 		}
 	}
 	for _, n := range saved.Notes {
-		out.notes = append(out.notes, note{string(n.Path), string(n.Fingerprint), n.Place, n.Hunk, n.Text})
+		state.notes = append(state.notes, note{string(n.Path), string(n.Fingerprint), n.Place, n.Hunk, n.Text})
 	}
 	for _, s := range saved.Drafts {
 		d := draft{fingerprint: string(s.Fingerprint)}
 		for _, a := range s.Answers {
 			d.answers = append(d.answers, answer{a.Name, a.Text})
 		}
-		out.drafts[string(s.Path)] = d
+		state.drafts[string(s.Path)] = d
 	}
-	out.check = saved.Check
-	return out
+	state.checkCommand = saved.Check
+	return state, dropped, err
 }
 
-func (r *review) save() error {
-	if !r.saves || r.ended {
+// forgetStored makes the next save write the state even if it has not changed. A session that an
+// undo has brought back may no longer hold what was loaded.
+func (st *stateStore) forgetStored() { st.stored = nil }
+
+// save stores the part of state that concerns changes which are still pending.
+func (st *stateStore) save(state reviewState) error {
+	if !st.writable {
 		return nil
 	}
-	r.markViewed()
-	saved := savedState{Version: stateVersion, Check: r.checkCommand}
-	for i, m := range r.marks {
-		if m == (mark{}) {
+	list, saved := state.picks.list, savedState{Version: stateVersion, Check: state.checkCommand}
+	for i, cs := range state.picks.states {
+		if cs == (changeState{}) {
 			continue
 		}
-		c := &r.list.Changes[i]
-		s := savedMark{Path: []byte(c.Path), Fingerprint: []byte(c.Fingerprint), Whole: m.state == wholly, Viewed: m.viewed, Stale: m.stale}
-		if m.lines != nil {
+		c := &list.Changes[i]
+		s := savedChange{Path: []byte(c.Path), Fingerprint: []byte(c.Fingerprint), Whole: cs.extent == wholly, Viewed: cs.viewed, Stale: cs.stale}
+		if cs.lines != nil {
 			var err error
-			if s.Lines, err = m.lines.MarshalBinary(); err != nil {
+			if s.Lines, err = cs.lines.MarshalBinary(); err != nil {
 				return err
 			}
 		}
-		saved.Marks = append(saved.Marks, s)
+		saved.Changes = append(saved.Changes, s)
 	}
-	for _, n := range r.notes {
-		if _, pending := r.list.byPath[n.path]; pending {
+	for _, n := range state.notes {
+		if _, pending := list.byPath[n.path]; pending {
 			saved.Notes = append(saved.Notes, savedNote{[]byte(n.path), []byte(n.fingerprint), n.place, n.hunk, n.text})
 		}
 	}
-	for _, path := range slices.Sorted(maps.Keys(r.drafts)) {
-		if i, pending := r.list.byPath[path]; pending && r.answersTo(&r.list.Changes[i]) != nil {
-			s := savedDraft{Path: []byte(path), Fingerprint: []byte(r.drafts[path].fingerprint)}
-			for _, a := range r.drafts[path].answers {
+	for _, path := range slices.Sorted(maps.Keys(state.drafts)) {
+		if i, pending := list.byPath[path]; pending && state.drafts.answersTo(&list.Changes[i]) != nil {
+			s := savedDraft{Path: []byte(path), Fingerprint: []byte(state.drafts[path].fingerprint)}
+			for _, a := range state.drafts[path].answers {
 				s.Answers = append(s.Answers, savedAnswer{a.name, a.text})
 			}
 			saved.Drafts = append(saved.Drafts, s)
 		}
 	}
 	data, err := json.Marshal(saved)
-	if err == nil && !bytes.Equal(data, r.saved) {
-		err = r.session.SaveState(data)
+	if err == nil && !bytes.Equal(data, st.stored) {
+		err = st.session.SaveState(data)
 	}
 	if err != nil {
 		return fmt.Errorf("picks and notes were not saved: %w", err)

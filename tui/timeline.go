@@ -8,14 +8,17 @@ import (
 // A timeline lists a session's checkpoints, newest first.
 type timeline struct {
 	menu
-	review      *review
+	actions     *actions
+	sessionName string
+	// format is how the review lays out diffs, and so how a checkpoint's diffs start.
+	format      format
 	checkpoints []Checkpoint
 }
 
-func newTimeline(r *review) *timeline {
-	t := &timeline{menu: menu{app: r.app}, review: r}
+func newTimeline(a *app, actions *actions, sessionName string, f format) *timeline {
+	t := &timeline{menu: menu{app: a}, actions: actions, sessionName: sessionName, format: f}
 	t.load(func() (step, error) {
-		checkpoints, err := r.session.Checkpoints(r.app.ctx)
+		checkpoints, err := actions.session.Checkpoints(a.ctx)
 		return func() {
 			t.checkpoints = slices.Clone(checkpoints)
 			slices.Reverse(t.checkpoints)
@@ -41,43 +44,39 @@ func (t *timeline) show() {
 	checkpoint := t.checkpoints[t.cursor].Name
 	var reader Reader
 	t.app.start("Reading", func(ctx context.Context, _ Progress) (err error) {
-		reader, err = t.review.session.Step(ctx, checkpoint)
+		reader, err = t.actions.session.Step(ctx, checkpoint)
 		return err
 	}, func(err error) {
 		if err != nil {
 			t.app.fail(err)
 			return
 		}
-		past := newReview(t.app, checkpoint)
-		past.reader, past.readOnly, past.pane.want = reader, true, t.review.pane.want
-		past.reload()
-		t.app.push(past)
+		t.app.push(newReadOnlyReview(t.app, checkpoint, reader, t.format))
 	})
 }
 
 func (t *timeline) rewind() {
-	r, checkpoint := t.review, t.checkpoints[t.cursor].Name
+	checkpoint := t.checkpoints[t.cursor].Name
 	t.app.confirm(phrase{warn, "Rewind to " + checkpoint + "?"}, []phrase{
 		{plain, "The session goes back to this checkpoint. Its present state becomes a checkpoint too, so nothing is lost."},
 		{dim, "Your real files do not change."},
 	}, "rewind", func() {
 		t.app.back()
-		r.act("Rewinding", func(ctx context.Context, _ Progress) error {
-			return r.session.Rewind(ctx, checkpoint)
-		}, func() { r.record("Rewound to " + checkpoint) })
+		t.actions.run("Rewinding", func(ctx context.Context, _ Progress) error {
+			return t.actions.session.Rewind(ctx, checkpoint)
+		}, func() { t.actions.report("Rewound to " + checkpoint) })
 	})
 }
 
 func (t *timeline) fork(checkpoint string) {
-	r := t.review
 	t.app.ask("Name of the new session", "", func(name string) {
 		if name == "" {
 			return
 		}
-		r.act("Forking", func(ctx context.Context, _ Progress) error {
-			return r.session.Fork(ctx, checkpoint, name)
+		t.actions.run("Forking", func(ctx context.Context, _ Progress) error {
+			return t.actions.session.Fork(ctx, checkpoint, name)
 		}, func() {
-			r.record("Forked " + name + " from " + r.name)
+			t.actions.report("Forked " + name + " from " + t.sessionName)
 			t.app.confirm(phrase{good, "Forked " + name}, []phrase{{plain, "Review the new session now?"}},
 				"review it", func() { t.app.openSession(name) })
 		})

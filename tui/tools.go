@@ -11,55 +11,50 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// toolCommands reach beyond the two panes.
-func (r *review) toolCommands() []command {
-	a, i := r.app, r.files.change()
+// tools runs the user's programs on a session: an editor, a shell, and a check of the picks.
+type tools struct {
+	app     *app
+	actions *actions
+	picks   *pickSet
+	// checkCommand is the last check that the user ran, which is offered again.
+	checkCommand string
+}
+
+// commands takes the change under the cursor, or nil.
+func (tl *tools) commands(c *Change) []command {
+	a, session := tl.app, tl.actions.session
+	edit := bind("e", "edit the session's copy", func() {
+		tl.actions.runProgram(func(t Terminal) error { return session.Edit(a.ctx, t, c.Path) })
+	}).hint("edit").unless(c == nil, moveToFile)
+	if c != nil {
+		edit = edit.unless(c.Conflict != "", "Resolve the conflict first, or your own edits would be lost.").
+			unless(c.After.Kind != tree.File, "The session has no regular file there to edit.")
+	}
 	return []command{
-		bind("e", "edit the session's copy", func() {
-			path := r.list.Changes[i].Path
-			r.runProgram(func(t Terminal) error { return r.session.Edit(a.ctx, t, path) })
-		}).hint("edit").unless(i < 0, moveToFile).
-			unless(i >= 0 && r.list.Changes[i].Conflict != "", "Resolve the conflict first, or your own edits would be lost.").
-			unless(i >= 0 && r.list.Changes[i].After.Kind != tree.File, "The session has no regular file there to edit."),
+		edit,
 		bind("!", "open a shell in the session", func() {
-			r.runProgram(func(t Terminal) error { return r.session.Shell(a.ctx, t) })
+			tl.actions.runProgram(func(t Terminal) error { return session.Shell(a.ctx, t) })
 		}).hint("shell"),
-		r.needsCleanPicks(bind("x", "run a check on the picks", func() { a.ask("Check with", r.checkCommand, r.check) }).hint("check")),
-		bind("C", "note on this file or hunk", r.editNote).hint("note").unless(i < 0, moveToFile),
-		r.feedbackCommand(),
-		bind("t", "checkpoints: rewind, fork", func() { a.push(newTimeline(r)) }).hint("timeline"),
-		bind("@", "hosts, programs, files used", func() { a.push(newActivityList(r)) }).hint("activity"),
-		bind("R ctrl+r", "read the changes again", func() {
-			r.pane.want.revision++
-			r.reload()
-		}),
+		bind("x", "run a check on the picks", func() {
+			a.ask("Check with", tl.checkCommand, tl.check)
+		}).hint("check").needsCommittablePicks(tl.picks),
 	}
 }
 
-// runProgram hands over the terminal to something that may change the session.
-func (r *review) runProgram(run func(Terminal) error) {
-	r.epoch++
-	r.app.release(run, func(err error) {
-		if err != nil {
-			r.app.fail(err)
-		}
-		r.reload()
-	})
-}
-
-func (r *review) check(command string) {
+// check runs a shell command on what the workspace would be after a commit of the picks.
+func (tl *tools) check(command string) {
 	if strings.TrimSpace(command) == "" {
 		return
 	}
-	a, choices := r.app, r.choices()
-	r.checkCommand = command
-	verdict := phrase{good, "The check passed on " + countChoices(choices) + "."}
+	a, session, picked := tl.app, tl.actions.session, tl.picks.picked()
+	tl.checkCommand = command
+	verdict := phrase{good, "The check passed on " + countPicked(picked) + "."}
 	a.release(func(t Terminal) error {
-		picks, err := makePicks(a.ctx, r.reader, choices)
+		picks, err := makePicks(a.ctx, session, picked)
 		if err != nil {
 			return err
 		}
-		if err := r.session.Check(a.ctx, t, picks, command); err != nil {
+		if err := session.Check(a.ctx, t, picks, command); err != nil {
 			verdict = phrase{danger, "The check failed: " + err.Error()}
 		}
 		// The screen would cover the output before it could be read.
@@ -71,9 +66,11 @@ func (r *review) check(command string) {
 		}
 		return nil
 	}, func(err error) {
-		if a.message = verdict; err != nil {
+		if err != nil {
 			a.message = phrase{}
 			a.fail(err)
+			return
 		}
+		a.message = verdict
 	})
 }

@@ -1,71 +1,17 @@
 package tui
 
 import (
-	"context"
 	"slices"
 	"time"
 )
 
-const (
-	askInterval      = 250 * time.Millisecond
-	activityInterval = time.Second
-)
-
-// watchAsking polls for requests that wait for an answer, for as long as the session runs.
-func (r *review) watchAsking() {
-	if r.watching = r.list.Running && !r.closed; !r.watching {
-		r.asking = nil
-		return
-	}
-	answers := r.answers
-	r.app.spawn(func() step {
-		asking, err := r.session.Asking(r.app.ctx)
-		return func() {
-			if err != nil {
-				r.app.say(danger, err.Error())
-			}
-			if answers == r.answers {
-				r.asking = asking
-			}
-			r.app.after(askInterval, r.watchAsking)
-		}
-	})
-}
-
-// askCommands answer the oldest request. It is no dialog, and these are not y and n, so that a key
-// meant for something else cannot answer a question that has just appeared.
-func (r *review) askCommands() []command {
-	if len(r.asking) == 0 {
-		return nil
-	}
-	host := r.asking[0]
-	return []command{
-		bind("A", "allow the host that is asked for", func() { r.answer(host, true) }).hint("allow"),
-		bind("D", "deny it", func() { r.answer(host, false) }).hint("deny"),
-	}
-}
-
-func (r *review) answer(host string, allow bool) {
-	r.app.start("Answering", func(ctx context.Context, _ Progress) error {
-		return r.session.Answer(ctx, host, allow)
-	}, func(err error) {
-		if err != nil {
-			r.app.fail(err)
-			return
-		}
-		r.answers++
-		r.asking = slices.DeleteFunc(slices.Clone(r.asking), func(h string) bool { return h == host })
-		if r.app.say(good, "Denied "+host); allow {
-			r.app.say(good, "Allowed "+host)
-		}
-	})
-}
+const activityPollInterval = time.Second
 
 // An activityList shows the hosts, programs and files that a session's commands used.
 type activityList struct {
 	menu
-	review *review
-	items  []activityItem
+	hosts *hostRequests
+	items []activityItem
 }
 
 type activityItem struct {
@@ -73,22 +19,23 @@ type activityItem struct {
 	host *Host
 }
 
-func newActivityList(r *review) *activityList {
-	l := &activityList{menu: menu{app: r.app, scroller: scroller{cursor: 1}}, review: r}
+func newActivityList(a *app, hosts *hostRequests) *activityList {
+	l := &activityList{menu: menu{app: a, scroller: scroller{cursor: 1}}, hosts: hosts}
 	l.refresh()
 	return l
 }
 
 func (l *activityList) refresh() {
 	l.load(func() (step, error) {
-		activity, err := l.review.session.Activity(l.app.ctx)
+		activity, err := l.hosts.network.Activity(l.app.ctx)
 		items := activityItems(activity)
 		return func() {
 			if host := l.host(); host != "" {
 				l.cursor = max(slices.IndexFunc(items, func(i activityItem) bool { return i.host != nil && i.host.Name == host }), 0)
 			}
-			if l.items = items; l.review.list.Running && slices.Contains(l.app.screens, screen(l)) {
-				l.app.after(activityInterval, l.refresh)
+			l.items = items
+			if l.hosts.running() && slices.Contains(l.app.screens, screen(l)) {
+				l.app.after(activityPollInterval, l.refresh)
 			}
 		}, err
 	})
@@ -97,7 +44,8 @@ func (l *activityList) refresh() {
 func activityItems(a Activity) (items []activityItem) {
 	add := func(t tone, text string) { items = append(items, activityItem{phrase: phrase{t, text}}) }
 	group := func(title string, count int, empty string) {
-		if add(strong, title+" ("+digits(count)+")"); count == 0 {
+		add(strong, title+" ("+digits(count)+")")
+		if count == 0 {
 			add(dim, "  "+empty)
 		}
 	}
@@ -133,8 +81,8 @@ func (l *activityList) commands() []command {
 	const why = "Move to a host first."
 	host := l.host()
 	return append(l.scroller.commands(),
-		bind("a", "allow this host", func() { l.review.answer(host, true) }).hint("allow host").unless(host == "", why),
-		bind("d", "deny this host", func() { l.review.answer(host, false) }).hint("deny host").unless(host == "", why),
+		bind("a", "allow this host", func() { l.hosts.answer(host, true) }).hint("allow host").unless(host == "", why),
+		bind("d", "deny this host", func() { l.hosts.answer(host, false) }).hint("deny host").unless(host == "", why),
 		bind("esc h q @", "back", l.app.back).hint("back").pin())
 }
 

@@ -8,43 +8,46 @@ import (
 	"github.com/wouldbe-cli/wouldbe/diff"
 )
 
-// A painter draws the rows of a pane for one frame.
-type painter struct {
+// A panePainter draws a pane for one frame.
+type panePainter struct {
 	*pane
-	theme  *theme
-	width  int
-	query  query
+	theme *theme
+	width int
+	query query
+	// pickable shows the checkboxes of hunks.
+	pickable bool
+	// listHidden moves the file's own checkbox from the list to the pane's title.
+	listHidden bool
+
 	picked *diff.Selection
-	// pickable shows checkboxes, and focused the cursor and the rows [from,to) that Space would pick.
-	pickable, focused bool
-	from, to          int
+	// from and to are the rows [from,to) that Space would pick.
+	from, to int
 }
 
-func (r *review) drawPane(width, height int) []string {
-	t, p, i := r.app.theme, &r.pane, r.files.change()
-	s := style{attrs: bold}
-	if r.inDiff {
+func (pt *panePainter) draw(path string, picked pick, height int) []string {
+	t, s := pt.theme, style{attrs: bold}
+	if pt.focused {
 		s = t.accent.with(bold)
 	}
-	rows := []string{t.ruled(width, s, r.list.Changes[i].Path, r.paneRemark(r.marks[i]))}
-	if p.layout == nil {
-		return append(rows, t.paragraphs(nil, width, height)...)
+	rows := []string{t.ruled(pt.width, s, path, pt.remark(picked.extent))}
+	if pt.layout == nil {
+		return append(rows, t.paragraphs(nil, pt.width, height)...)
 	}
-	pt := painter{pane: p, theme: t, width: width, query: r.query, focused: r.inDiff}
-	if pt.pickable = !r.readOnly && p.doc.merged == nil; !p.outdated() {
-		pt.picked = r.marks[i].selection(p.doc)
+	if !pt.outdated() {
+		pt.picked = picked.selection(pt.doc)
 	}
-	if r.inDiff && !r.readOnly {
-		pt.from, pt.to, _ = p.target()
+	if pt.focused && pt.pickable {
+		pt.from, pt.to, _ = pt.target()
 	}
-	for row := p.top; row < p.top+height; row++ {
+	for row := pt.top; row < pt.top+height; row++ {
 		rows = append(rows, pt.row(row))
 	}
 	return rows
 }
 
-func (r *review) paneRemark(m mark) string {
-	p := &r.pane
+// remark returns the text at the right end of the pane's title.
+func (pt *panePainter) remark(picked extent) string {
+	p := pt.pane
 	if p.layout == nil {
 		return ""
 	}
@@ -64,12 +67,11 @@ func (r *review) paneRemark(m mark) string {
 		add(deleted > 0, "-"+digits(deleted))
 	}
 	add(p.count > p.height, strconv.Itoa(100*min(p.top+p.height, p.count)/max(p.count, 1))+"%")
-	// With the list hidden, its checkbox is too.
-	add(r.listWidth(r.app.width) == 0 && m.state != unpicked, []string{"", "[~]", "[x]"}[m.state])
+	add(pt.listHidden && picked != unpicked, picked.checkbox())
 	return strings.Join(parts, " ")
 }
 
-func (pt *painter) row(index int) string {
+func (pt *panePainter) row(index int) string {
 	t, l := pt.theme, newLine(pt.width, style{})
 	if index >= pt.count {
 		return l.String()
@@ -108,10 +110,10 @@ func (pt *painter) row(index int) string {
 	return l.String()
 }
 
-func (pt *painter) header(l *line, r row) {
+func (pt *panePainter) header(l *line, r row) {
 	t, h := pt.theme, pt.layout.hunks[r.hunk]
-	if pt.pickable && pt.doc.wholeOnly() == "" {
-		t.checkbox(l, pt.layout.stateOf(h.from, h.to, pt.picked))
+	if pt.pickable && pt.doc.merged == nil && pt.doc.wholeOnly() == "" {
+		t.checkbox(l, pt.layout.extentOf(h.from, h.to, pt.picked))
 		l.add(style{}, " ")
 	}
 	count := fmt.Sprintf(" %d/%d ", r.hunk+1, len(pt.layout.hunks))
@@ -124,7 +126,7 @@ func (pt *painter) header(l *line, r row) {
 }
 
 // code draws one side of a row: pick, numbers, sign and text.
-func (pt *painter) code(l *line, r row, side int) {
+func (pt *panePainter) code(l *line, r row, side int) {
 	t, s := pt.theme, r.segments[side]
 	if s.line < 0 {
 		l.base = style{}
@@ -156,11 +158,11 @@ func (pt *painter) code(l *line, r row, side int) {
 	default:
 		numbers = numbers[:1]
 	}
-	pick := " "
+	dot := " "
 	if pt.picked != nil && pt.picked.Has(e.Line) {
-		pick = "●"
+		dot = "●"
 	}
-	l.add(t.good.with(bold), pick)
+	l.add(t.good.with(bold), dot)
 	for _, n := range numbers {
 		label := ""
 		if n > 0 && s.from == 0 {
@@ -193,7 +195,7 @@ func (p *pane) emphasis(index int32) []diff.Span {
 }
 
 // text draws a segment, less its first shift columns.
-func (pt *painter) text(l *line, s segment, base, word style, tokens []token, shift int) {
+func (pt *panePainter) text(l *line, s segment, base, word style, tokens []token, shift int) {
 	t, text, words := pt.theme, pt.layout.lines[s.line].Text, pt.emphasis(s.line)
 	from, to, matchEnd := int(s.from), int(s.to), 0
 	for i := max(from-len(pt.query), 0); i < from; i++ {
