@@ -34,7 +34,7 @@ func (ac *actions) run(label string, work func(context.Context, Progress) error,
 // runProgram hands the terminal to a program that may change the session.
 func (ac *actions) runProgram(program func(Terminal) error) {
 	ac.pause()
-	ac.app.release(program, func(err error) {
+	ac.app.runInTerminal(program, func(err error) {
 		if err != nil {
 			ac.app.fail(err)
 		}

@@ -26,7 +26,7 @@ func newActivityList(a *app, hosts *hostRequests) *activityList {
 }
 
 func (l *activityList) refresh() {
-	l.load(func() (step, error) {
+	l.load(func() (callback, error) {
 		activity, err := l.hosts.network.Activity(l.app.ctx)
 		items := activityItems(activity)
 		return func() {
@@ -44,7 +44,7 @@ func (l *activityList) refresh() {
 func activityItems(a Activity) (items []activityItem) {
 	add := func(t tone, text string) { items = append(items, activityItem{phrase: phrase{t, text}}) }
 	group := func(title string, count int, empty string) {
-		add(strong, title+" ("+digits(count)+")")
+		add(strong, title+" ("+withCommas(count)+")")
 		if count == 0 {
 			add(dim, "  "+empty)
 		}
@@ -70,7 +70,7 @@ func (l *activityList) host() string {
 	return l.items[l.cursor].host.Name
 }
 
-func (l *activityList) settle(_, height int) {
+func (l *activityList) prepare(_, height int) {
 	if l.loaded {
 		l.resize(len(l.items), height)
 	}
@@ -81,9 +81,9 @@ func (l *activityList) commands() []command {
 	const why = "Move to a host first."
 	host := l.host()
 	return append(l.scroller.commands(),
-		bind("a", "allow this host", func() { l.hosts.answer(host, true) }).hint("allow host").unless(host == "", why),
-		bind("d", "deny this host", func() { l.hosts.answer(host, false) }).hint("deny host").unless(host == "", why),
-		bind("esc h q @", "back", l.app.back).hint("back").pin())
+		bind("a", "allow this host", func() { l.hosts.answer(host, true) }).inKeyBar("allow host").blockedIf(host == "", why),
+		bind("d", "deny this host", func() { l.hosts.answer(host, false) }).inKeyBar("deny host").blockedIf(host == "", why),
+		bind("esc h q @", "back", l.app.back).inKeyBar("back").pin())
 }
 
 func (l *activityList) draw(width, _ int) []string {
@@ -91,17 +91,17 @@ func (l *activityList) draw(width, _ int) []string {
 	return l.drawRows("Activity", "Nothing was recorded.", width, func(row *line, i int) {
 		item := l.items[i]
 		if item.host == nil {
-			row.add(t.tone(item.tone), " "+tail(item.text, row.room-1))
+			row.add(t.tone(item.tone), " "+keepEnd(item.text, row.room-1))
 			return
 		}
 		count := func(n int, what string) string {
 			if n == 0 {
 				return ""
 			}
-			return digits(n) + " " + what
+			return withCommas(n) + " " + what
 		}
 		names := min(width-34, 50)
-		row.column(style{}, "  "+tail(item.host.Name, names-2), names)
+		row.column(style{}, "  "+keepEnd(item.host.Name, names-2), names)
 		row.column(t.good, count(item.host.Reached, "reached"), 14).add(t.danger, count(item.host.Refused, "refused"))
 	})
 }

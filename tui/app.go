@@ -14,8 +14,8 @@ import (
 
 // A screen fills the space between the title bar and the two rows at the bottom.
 type screen interface {
-	// settle runs after every event. It starts to load whatever a body of this height lacks.
-	settle(width, height int)
+	// prepare runs after every event. It starts to load whatever a body of this height lacks.
+	prepare(width, height int)
 	// waiting reports whether keys must be held back until something has loaded.
 	waiting() bool
 	// draw returns a rule, and then height rows.
@@ -49,8 +49,8 @@ type app struct {
 	fatal         error
 }
 
-// A step is the part of background work that runs on the event loop.
-type step func()
+// A callback is the part of background work that runs on the event loop.
+type callback func()
 
 func newApp(ctx context.Context, opts Options, profile colorprofile.Profile) *app {
 	return &app{ctx: ctx, opts: opts, profile: profile, theme: newTheme(profile, guessDark())}
@@ -58,7 +58,7 @@ func newApp(ctx context.Context, opts Options, profile colorprofile.Profile) *ap
 
 func (a *app) Init() tea.Cmd {
 	if a.opts.Session == "" {
-		a.push(newPicker(a))
+		a.push(newSessionList(a))
 	} else {
 		a.openSession(a.opts.Session)
 	}
@@ -68,7 +68,7 @@ func (a *app) Init() tea.Cmd {
 
 func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
-	case step:
+	case callback:
 		msg()
 	case tea.WindowSizeMsg:
 		a.width, a.height = msg.Width, msg.Height
@@ -86,7 +86,7 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		a.mouse(msg.Mouse())
 	}
 	for a.width > 0 {
-		a.top().settle(max(a.width, minWidth), a.bodyHeight())
+		a.top().prepare(max(a.width, minWidth), a.bodyHeight())
 		if len(a.typed) == 0 || a.waiting() {
 			break
 		}
@@ -119,7 +119,7 @@ func (a *app) back() {
 
 func (a *app) quit() { a.typed, a.cmds = nil, append(a.cmds, tea.Quit) }
 
-// receive queues a key, so that typing ahead of a slow listing means what it would have meant later.
+// receive queues a key, so that a key typed during a slow listing acts on the finished listing.
 func (a *app) receive(k tea.KeyPressMsg) {
 	switch {
 	case k.String() == "ctrl+c" && a.job != nil:
@@ -150,7 +150,9 @@ func (a *app) press(k tea.KeyPressMsg) {
 }
 
 func (a *app) mouse(m tea.Mouse) {
-	if m.Y -= 2; a.dialog == nil && !a.waiting() && m.Y >= 0 && m.Y < a.bodyHeight() {
+	m.Y -= 2 // The title bar and a rule are above the body.
+	inBody := m.Y >= 0 && m.Y < a.bodyHeight()
+	if inBody && a.dialog == nil && !a.waiting() {
 		a.top().mouse(m)
 	}
 }
@@ -163,14 +165,14 @@ func (a *app) commands() []command {
 	}
 	all = append(all, a.top().commands()...)
 	if _, reading := a.top().(*page); !reading {
-		all = append(all, bind("?", "help", func() { a.push(newHelp(a, a.commands())) }).hint("help").pin())
+		all = append(all, bind("?", "help", func() { a.push(newHelp(a, a.commands())) }).inKeyBar("help").pin())
 	}
 	return append(all, bind("ctrl+z", "", func() { a.cmds = append(a.cmds, tea.Suspend) }))
 }
 
 func (a *app) say(t tone, text string) { a.message = phrase{t, text} }
 
-// fail shows an error. Keys typed ahead were meant for a world in which it had not happened.
+// fail shows an error. It drops the keys typed ahead, which assumed that the action would succeed.
 func (a *app) fail(err error) {
 	if errors.Is(err, context.Canceled) {
 		a.typed, a.message = nil, phrase{warn, "Interrupted."}
@@ -183,12 +185,12 @@ func (a *app) fail(err error) {
 	a.typed, a.dialog = nil, &box{app: a, title: phrase{danger, "That did not work"}, body: body}
 }
 
-// spawn runs work in the background, and then the step that it returns on the event loop.
-func (a *app) spawn(work func() step) {
+// spawn runs work in the background, and then the callback that it returns on the event loop.
+func (a *app) spawn(work func() callback) {
 	a.cmds = append(a.cmds, func() tea.Msg { return work() })
 }
 
-func (a *app) after(d time.Duration, s step) {
+func (a *app) after(d time.Duration, s callback) {
 	a.cmds = append(a.cmds, tea.Tick(d, func(time.Time) tea.Msg { return s }))
 }
 

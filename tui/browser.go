@@ -90,7 +90,7 @@ func (b *browser) paneWidth(width int) int {
 	return width
 }
 
-func (b *browser) settle(width, height int) {
+func (b *browser) prepare(width, height int) {
 	b.files.resize(len(b.files.rows), height)
 	if !b.paneIsAtCursor() {
 		b.recordViewed()
@@ -103,10 +103,10 @@ func (b *browser) settle(width, height int) {
 	}
 	b.pane.want.width = b.paneWidth(width)
 	if !b.lister.loading {
-		b.pane.load(b.app, b.lister.reader, c, b.annotator)
+		b.pane.load(b.app, b.lister.reader, c, b.annotator, &b.files.scroller)
 	}
 	b.search.finishJump()
-	b.pane.settle(b.app, height)
+	b.pane.prepare(b.app, height)
 }
 
 func (b *browser) waiting() bool {

@@ -20,13 +20,13 @@ func (b *browser) browseCommands(onEscape func()) []command {
 			b.pane.focused = false
 			b.app.ask("Filter", b.lister.filter, b.lister.setFilter).edited = b.lister.setFilter
 		}),
-		bind(".", "next, previous file", func() { b.nextFile(1) }).as(". ,"),
+		bind(".", "next, previous file", func() { b.nextFile(1) }).helpKeys(". ,"),
 		bind(",", "", func() { b.nextFile(-1) }),
 	}, b.pane.formatCommands(b.app), []command{
 		bind("m", "mark as viewed, or not", func() {
 			b.picks.toggleViewed(b.files.changeIndex())
 			b.pane.viewedSetByHand = true
-		}).unless(b.files.currentChange() == nil, moveToFile),
+		}).blockedIf(b.files.currentChange() == nil, moveToFile),
 	})
 }
 
@@ -44,22 +44,22 @@ func (b *browser) listCommands(onEscape func()) []command {
 		}
 	})
 	if b.lister.filter != "" {
-		escape = escape.hint("clear filter")
+		escape = escape.inKeyBar("clear filter")
 	}
 	if n == nil {
 		return []command{escape}
 	}
-	enter := bind("enter l right tab ] v", "go into the diff", func() { b.pane.focused = true }).hint("hunks")
+	enter := bind("enter l right tab ] v", "go into the diff", func() { b.pane.focused = true }).inKeyBar("hunks")
 	if n.kind != fileNode {
-		enter = bind("enter", "open or fold", f.toggleFold).hint("fold")
+		enter = bind("enter", "open or fold", f.toggleFold).inKeyBar("fold")
 		if f.isFolded(n) {
-			enter = enter.hint("open")
+			enter = enter.inKeyBar("open")
 		}
 	}
 	return append([]command{
 		escape, enter,
-		legend("] [", "in a diff: next, previous hunk"),
-		legend("s v", "in a diff: split, select lines"),
+		helpOnly("] [", "in a diff: next, previous hunk"),
+		helpOnly("s v", "in a diff: split, select lines"),
 		bind("l right", "", func() { f.setFold(false) }),
 		bind("tab ] v", "", func() { b.pane.focused = f.nextFile(1) }),
 		bind("h left", "fold, or go to the parent", f.foldOrGoUp),
@@ -89,9 +89,9 @@ func (b *browser) diffCommands() []command {
 			default:
 				backToList()
 			}
-		}).hint("list"),
+		}).inKeyBar("list"),
 		bind("h left tab shift+tab", "", backToList),
-		bind("]", "next, previous hunk", nextHunk(1)).as("] [").hint("hunks"),
+		bind("]", "next, previous hunk", nextHunk(1)).helpKeys("] [").inKeyBar("hunks"),
 		bind("[", "", nextHunk(-1)),
 	}
 	if b.pickable {
@@ -114,8 +114,8 @@ func (b *browser) pickCommands() []command {
 	}
 	n := b.files.current()
 	return []command{
-		bind("space", "pick this file or directory", func() { b.picks.toggle(n) }).hint("pick").unless(n == nil, nothing),
-		bind("a", "pick all that is listed", b.picks.toggleAll).hint("all").unless(n == nil, nothing),
+		bind("space", "pick this file or directory", func() { b.picks.toggle(n) }).inKeyBar("pick").blockedIf(n == nil, nothing),
+		bind("a", "pick all that is listed", b.picks.toggleAll).inKeyBar("all").blockedIf(n == nil, nothing),
 	}
 }
 
@@ -133,15 +133,15 @@ func (b *browser) pickLineCommands() []command {
 	space := bind("space", "pick this hunk, line or range", func() {
 		b.picks.toggleLines(b.files.changeIndex(), p.layout, from, to)
 		p.anchor = -1
-	}).hint("pick "+what).unless(p.layout.ignoreSpace, hidden).unless(!p.layout.hasChanges(from, to), "These lines did not change.")
+	}).inKeyBar("pick "+what).blockedIf(p.layout.ignoreSpace, hidden).blockedIf(!p.layout.hasChanges(from, to), "These lines did not change.")
 	if what == "file" || wholeOnly != "" {
 		space = bind("space", "pick this file", func() {
 			b.picks.toggle(file)
 			b.app.say(dim, wholeOnly)
-		}).hint("pick file")
+		}).inKeyBar("pick file")
 	}
 	return []command{
-		space.unless(p.outdated(), replaced),
-		bind("a", "pick all of this file", func() { b.picks.toggle(file) }).unless(p.outdated(), replaced),
+		space.blockedIf(p.outdated(), replaced),
+		bind("a", "pick all of this file", func() { b.picks.toggle(file) }).blockedIf(p.outdated(), replaced),
 	}
 }

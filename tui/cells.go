@@ -55,7 +55,8 @@ func nextGlyph(b []byte, column int) glyph {
 
 // isPlain reports whether b starts with printable ASCII that nothing combines with.
 func isPlain(b []byte) bool {
-	return b[0] >= ' ' && b[0] < 0x7f && (len(b) == 1 || b[1] < utf8.RuneSelf)
+	printable := b[0] >= ' ' && b[0] < 0x7f
+	return printable && (len(b) == 1 || b[1] < utf8.RuneSelf)
 }
 
 func widthOf(s string) (width int) {
@@ -98,8 +99,8 @@ func wrap(phrases []phrase, width int) (rows []phrase) {
 	return rows
 }
 
-// tail shortens s from the left, which suits a path.
-func tail(s string, width int) string {
+// keepEnd shortens s from the left, which suits a path.
+func keepEnd(s string, width int) string {
 	excess := widthOf(s) - width
 	if excess <= 0 {
 		return s
@@ -112,8 +113,8 @@ func tail(s string, width int) string {
 	return "…" + string(b)
 }
 
-// head shortens s from the right.
-func head(s string, width int) string {
+// keepStart shortens s from the right.
+func keepStart(s string, width int) string {
 	if widthOf(s) <= width {
 		return s
 	}
@@ -196,7 +197,7 @@ func (t *theme) ruled(width int, s style, title, remark string) string {
 		remark = " " + remark + " "
 	}
 	if title != "" {
-		l.add(s, " "+tail(title, width-widthOf(remark)-4)+" ")
+		l.add(s, " "+keepEnd(title, width-widthOf(remark)-4)+" ")
 	}
 	return l.fill(t.rule, "─", widthOf(remark)+1).add(t.dim, remark).fill(t.rule, "─", 0).String()
 }
@@ -214,8 +215,8 @@ func (t *theme) paragraphs(phrases []phrase, width, height int) []string {
 	return rows
 }
 
-// digits writes 3000 as "3,000".
-func digits(n int) string {
+// withCommas writes 3000 as "3,000".
+func withCommas(n int) string {
 	s, _, _ := strings.Cut(text.Count(n, ""), " ")
 	return s
 }

@@ -55,11 +55,11 @@ func (r *resolver) commands(c *Change) []command {
 		return r.regionCommands()
 	}
 	whole := []command{
-		bind("1", "keep my whole file", func() { r.take(c, Mine) }).hint("all mine"),
-		bind("2", "take the session's whole file", func() { r.take(c, Theirs) }).hint("all session's"),
+		bind("1", "keep my whole file", func() { r.take(c, Mine) }).inKeyBar("all mine"),
+		bind("2", "take the session's whole file", func() { r.take(c, Theirs) }).inKeyBar("all session's"),
 	}
 	if hasRegions && !p.focused {
-		return append([]command{bind("enter", "", func() { p.focused = true }).hint("resolve by region")}, whole...)
+		return append([]command{bind("enter", "", func() { p.focused = true }).inKeyBar("resolve by region")}, whole...)
 	}
 	return whole
 }
@@ -69,10 +69,10 @@ func (r *resolver) regionCommands() []command {
 	merged, index := r.pane.doc.merged, max(r.pane.hunk(), 0)
 	region := merged.Conflicts()[index]
 	return []command{
-		bind("1", "keep my lines here", func() { r.answerRegion(index, answer{"mine", region.Ours}) }).hint("mine"),
-		bind("2", "take the session's lines", func() { r.answerRegion(index, answer{"the session's", region.Theirs}) }).hint("session's"),
-		bind("3", "keep both, mine first", func() { r.answerRegion(index, answer{"both", merged.Both(region)}) }).hint("both"),
-		bind("e", "edit this region", func() { r.editRegion(index, region) }).hint("edit"),
+		bind("1", "keep my lines here", func() { r.answerRegion(index, answer{"mine", region.Ours}) }).inKeyBar("mine"),
+		bind("2", "take the session's lines", func() { r.answerRegion(index, answer{"the session's", region.Theirs}) }).inKeyBar("session's"),
+		bind("3", "keep both, mine first", func() { r.answerRegion(index, answer{"both", merged.Both(region)}) }).inKeyBar("both"),
+		bind("e", "edit this region", func() { r.editRegion(index, region) }).inKeyBar("edit"),
 		bind("0", "reopen this region", func() { r.answerRegion(index, answer{}) }),
 	}
 }
@@ -124,7 +124,7 @@ func (r *resolver) editRegion(index int, c diff.Conflict) {
 	}
 	// A listing that arrived meanwhile could replace the document, and lose the edit with it.
 	r.lister.pause()
-	r.app.release(func(t Terminal) (err error) {
+	r.app.runInTerminal(func(t Terminal) (err error) {
 		text, err = r.actions.session.EditText(r.app.ctx, t, doc.change.Path, text)
 		return err
 	}, func(err error) {

@@ -10,8 +10,8 @@ const nothingPicked = "Nothing is picked. Space picks one, and a picks all."
 
 // needsCommittablePicks blocks a command unless something is picked and none of it is a conflict.
 func (c command) needsCommittablePicks(picks *pickSet) command {
-	return c.unless(picks.total == 0, nothingPicked).
-		unless(picks.conflicts > 0, "The picks include "+text.Count(picks.conflicts, "conflict")+": resolve or unpick first.")
+	return c.blockedIf(picks.total == 0, nothingPicked).
+		blockedIf(picks.conflicts > 0, "The picks include "+text.Count(picks.conflicts, "conflict")+": resolve or unpick first.")
 }
 
 // A decision is what becomes of the picks.
@@ -38,11 +38,11 @@ type decisions struct {
 func (d *decisions) commands(onScreen string) []command {
 	undo := bind("z", "undo a commit or discard", d.undo)
 	if d.undoable > 0 {
-		undo = undo.hint("undo")
+		undo = undo.inKeyBar("undo")
 	}
 	return []command{
-		bind("c", "commit what is picked", func() { d.confirm(commitPicks, onScreen) }).hint("commit").needsCommittablePicks(d.picks),
-		bind("d", "discard what is picked", func() { d.confirm(discardPicks, onScreen) }).hint("discard").unless(d.picks.total == 0, nothingPicked),
+		bind("c", "commit what is picked", func() { d.confirm(commitPicks, onScreen) }).inKeyBar("commit").needsCommittablePicks(d.picks),
+		bind("d", "discard what is picked", func() { d.confirm(discardPicks, onScreen) }).inKeyBar("discard").blockedIf(d.picks.total == 0, nothingPicked),
 		undo,
 	}
 }

@@ -15,7 +15,7 @@ const maxLines = 2_000_000
 // A document is one change with its content. It never changes once loaded.
 type document struct {
 	change Change
-	// about is what there is to say besides the lines.
+	// about is the text above the diff, such as a change of mode or the reason for a conflict.
 	about []phrase
 	// file is nil if there are no lines to show.
 	file      *diff.File
@@ -83,6 +83,11 @@ func (d *document) compare() {
 	default:
 		d.about = append(d.about, phrase{dim, "The content is the same."})
 	}
+}
+
+// hasTwoSides reports whether the document is a diff with lines both before and after.
+func (d *document) hasTwoSides() bool {
+	return d.merged == nil && len(d.sides[0]) > 0 && len(d.sides[1]) > 0
 }
 
 // wholeOnly says why the change cannot be picked in part, or "" if it can.

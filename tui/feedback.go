@@ -103,10 +103,10 @@ func (f *feedback) show() {
 	a.push(newTextPage(a, "Feedback", content, bind("y", "", func() {
 		a.cmds = append(a.cmds, tea.SetClipboard(content))
 		a.say(good, "Sent to the terminal's clipboard.")
-	}).hint("copy")))
+	}).inKeyBar("copy")))
 }
 
 func (f *feedback) showCommand() command {
 	none := len(f.notes) == 0 && !slices.ContainsFunc(f.rejections, func(s string) bool { return s != "" })
-	return bind("p", "feedback for the agent", f.show).unless(none, "There is no feedback: it is made of notes (C) and discarded changes.")
+	return bind("p", "feedback for the agent", f.show).blockedIf(none, "There is no feedback: it is made of notes (C) and discarded changes.")
 }

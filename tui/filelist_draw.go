@@ -21,7 +21,7 @@ func (lp *listPainter) draw(title string, width int) []string {
 	t, f := lp.theme, lp.files
 	remark, s := "", t.accent.with(bold)
 	if f.filter != "" {
-		title, remark = "Filter: "+f.filter, digits(len(f.order))
+		title, remark = "Filter: "+f.filter, withCommas(len(f.order))
 	}
 	if !lp.focused {
 		s = t.dim
@@ -49,7 +49,7 @@ func (lp *listPainter) drawNode(l *line, n *node) {
 	}
 	arrow, label, remark, s := "▾ ", n.label, "", style{}
 	if f.isFolded(n) {
-		arrow, remark = "▸ ", " "+digits(n.to-n.from)
+		arrow, remark = "▸ ", " "+withCommas(n.to-n.from)
 		if size := " · " + roughSize(n.size); !n.move && widthOf(arrow+label+remark+size) < l.room {
 			remark += size
 		}
@@ -58,7 +58,7 @@ func (lp *listPainter) drawNode(l *line, n *node) {
 	case n.kind == sectionNode:
 		s = t.tone(sections[n.section].tone).with(bold)
 		if remark == "" {
-			remark = " " + digits(n.to-n.from)
+			remark = " " + withCommas(n.to-n.from)
 		}
 		l.add(s, arrow+label).fill(style{}, " ", l.room-1).fill(t.rule, "┈", widthOf(remark)+1).add(t.dim, remark)
 		return
@@ -72,7 +72,7 @@ func (lp *listPainter) drawNode(l *line, n *node) {
 	if lp.picks.countsOf(n).stale > 0 && f.isFolded(n) {
 		remark = " changed"
 	}
-	l.add(t.dim, arrow).add(s, tail(label, l.room-widthOf(remark)-1)).right(t.dim, remark+" ")
+	l.add(t.dim, arrow).add(s, keepEnd(label, l.room-widthOf(remark)-1)).right(t.dim, remark+" ")
 }
 
 // roughSize drops the decimal from a size that has two digits without it.
@@ -109,7 +109,7 @@ func (lp *listPainter) drawFile(l *line, n *node) {
 	for _, tag := range tags {
 		reserved += widthOf(tag.text)
 	}
-	l.add(t.status(c.Status).with(bold), string(rune(c.Status))+" ").add(s, tail(label, l.room-reserved))
+	l.add(t.status(c.Status).with(bold), string(rune(c.Status))+" ").add(s, keepEnd(label, l.room-reserved))
 	if from := " ← " + c.OldPath; c.OldPath != "" && widthOf(from) <= l.room-reserved {
 		l.add(t.dim, from)
 	}
@@ -139,12 +139,12 @@ func (f *fileList) drawGroup(t *theme, n *node, width, height int) []string {
 	for i := n.from; len(rows) <= height; i++ {
 		l := newLine(width, style{})
 		if len(rows) == height && i < n.to-1 {
-			l.add(t.dim, " … and "+digits(n.to-i)+" more, in the list")
+			l.add(t.dim, " … and "+withCommas(n.to-i)+" more, in the list")
 		} else if i < n.to {
 			c := f.at(i)
-			l.add(t.status(c.Status).with(bold), " "+string(rune(c.Status))+" ").add(style{}, tail(c.Path[len(n.path):], l.room-10))
+			l.add(t.status(c.Status).with(bold), " "+string(rune(c.Status))+" ").add(style{}, keepEnd(c.Path[len(n.path):], l.room-10))
 			if c.Conflict != "" || len(c.Flags) > 0 {
-				l.add(t.warn, head("  "+c.Conflict+strings.Join(c.Flags, "; "), l.room))
+				l.add(t.warn, keepStart("  "+c.Conflict+strings.Join(c.Flags, "; "), l.room))
 			} else if c.hasFile() {
 				l.right(t.dim, text.Size(c.size())+" ")
 			}

@@ -23,7 +23,7 @@ func (a *app) View() tea.View {
 	if a.dialog != nil {
 		v.Cursor = a.dialog.draw(rows)
 	} else {
-		rows[len(rows)-1] = a.theme.hints(a.commands(), a.width)
+		rows[len(rows)-1] = a.theme.keyBar(a.commands(), a.width)
 	}
 	v.Content = strings.Join(rows, "\n")
 	return v
@@ -35,7 +35,7 @@ func (a *app) titleBar() string {
 	if r == nil {
 		return l.String()
 	}
-	l.add(style{attrs: bold}, " "+head(r.name, a.width/4)+" ")
+	l.add(style{attrs: bold}, " "+keepStart(r.name, a.width/4)+" ")
 	if r.lister.list.Running {
 		l.add(t.good, " ● running ")
 	}
@@ -44,7 +44,7 @@ func (a *app) titleBar() string {
 		s = t.good.with(bold)
 	}
 	if room := l.room - widthOf(count) - 3; room > 8 {
-		l.add(t.dim, " "+head(r.lister.list.Command, room))
+		l.add(t.dim, " "+keepStart(r.lister.list.Command, room))
 	}
 	return l.right(s, count).String()
 }
@@ -59,7 +59,7 @@ func (a *app) statusRow() string {
 			const bar = 24
 			n := bar * min(max(done, 0), total) / total
 			l.add(t.accent, strings.Repeat("█", n)).add(t.rule, strings.Repeat("░", bar-n))
-			l.add(t.dim, " "+digits(done)+" of "+digits(total))
+			l.add(t.dim, " "+withCommas(done)+" of "+withCommas(total))
 		}
 	case a.review != nil && len(a.review.hosts.waiting) > 0 && a.message.tone != warn:
 		asking, more := a.review.hosts.waiting, ""
@@ -67,9 +67,9 @@ func (a *app) statusRow() string {
 			more = " (" + text.Count(len(asking)-1, "other") + " waiting)"
 		}
 		l.base = t.warn.with(reverse)
-		l.add(style{attrs: bold}, " Let the session reach "+tail(asking[0], a.width-28)+"?").add(style{}, more)
+		l.add(style{attrs: bold}, " Let the session reach "+keepEnd(asking[0], a.width-28)+"?").add(style{}, more)
 	case a.message.text != "":
-		l.add(t.rule, "─").add(t.tone(a.message.tone), " "+head(a.message.text, a.width-3)+" ").fill(t.rule, "─", 0)
+		l.add(t.rule, "─").add(t.tone(a.message.tone), " "+keepStart(a.message.text, a.width-3)+" ").fill(t.rule, "─", 0)
 	default:
 		l.fill(t.rule, "─", 0)
 	}

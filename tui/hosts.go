@@ -35,7 +35,7 @@ func (h *hostRequests) poll() {
 		return
 	}
 	answered := h.answered
-	h.app.spawn(func() step {
+	h.app.spawn(func() callback {
 		waiting, err := h.network.Asking(h.app.ctx)
 		return func() {
 			if err != nil {
@@ -57,8 +57,8 @@ func (h *hostRequests) commands() []command {
 	}
 	host := h.waiting[0]
 	return []command{
-		bind("A", "allow the host that is asked for", func() { h.answer(host, true) }).hint("allow"),
-		bind("D", "deny it", func() { h.answer(host, false) }).hint("deny"),
+		bind("A", "allow the host that is asked for", func() { h.answer(host, true) }).inKeyBar("allow"),
+		bind("D", "deny it", func() { h.answer(host, false) }).inKeyBar("deny"),
 	}
 }
 

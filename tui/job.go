@@ -15,7 +15,7 @@ type job struct {
 	cancel      context.CancelFunc
 	done, total atomic.Int64
 	// finish is set, under app.busy, once the work is over.
-	finish step
+	finish callback
 }
 
 // start runs work as the job, and then gives its error to then.
@@ -23,7 +23,7 @@ func (a *app) start(label string, work func(context.Context, Progress) error, th
 	ctx, cancel := context.WithCancel(a.ctx)
 	j := &job{label: label, cancel: cancel}
 	a.job = j
-	a.spawn(func() step {
+	a.spawn(func() callback {
 		defer cancel()
 		a.busy.Lock()
 		defer a.busy.Unlock()
@@ -37,7 +37,7 @@ func (a *app) start(label string, work func(context.Context, Progress) error, th
 		j.finish = func() { then(err) }
 		return a.finishJob
 	})
-	var repaint step
+	var repaint callback
 	repaint = func() {
 		if a.job == j {
 			a.after(50*time.Millisecond, repaint)
@@ -57,11 +57,11 @@ func (a *app) finishJob() {
 	}
 }
 
-// release hands the terminal to run, and then gives its error to then.
-func (a *app) release(run func(Terminal) error, then func(error)) {
+// runInTerminal hands the terminal to run, and then gives its error to then.
+func (a *app) runInTerminal(run func(Terminal) error, then func(error)) {
 	a.job = &job{cancel: func() {}}
 	a.cmds = append(a.cmds, tea.Exec(&foreground{run: run}, func(err error) tea.Msg {
-		return step(func() {
+		return callback(func() {
 			a.job = nil
 			then(err)
 		})

@@ -31,21 +31,24 @@ type annotations struct {
 type layout struct {
 	format
 	doc    *document
-	lines  []entry
+	lines  []layoutLine
 	rows   []row
 	hunks  []hunkRows
 	digits int
-	// paired is sideBySide, if there are two sides and room for them.
+	// paired is set if the user wants the sides next to each other, and both exist and fit.
 	paired bool
 }
 
-type entry struct {
-	diff.Line // with Text cut before its ending
+// A layoutLine is one line of a layout. A wrapped line fills several rows.
+type layoutLine struct {
+	diff.Line // Text lacks the line ending.
 	// partner is the line that this one replaces or is replaced by, or -1.
 	partner int32
-	// place is how many lines of both sides come before it. It outlasts a change of format.
+	// place locates the line by counting the earlier lines of both sides. Unlike the index of a
+	// row, a place stays the same when the format changes.
 	place int32
-	open  bool // it had no ending
+	// noNewline is set if the line had no ending.
+	noNewline bool
 }
 
 type rowKind uint8
@@ -71,13 +74,13 @@ type segment struct{ line, from, to int32 }
 type hunkRows struct {
 	diff.Hunk
 	from, to int
-	// place is that of its first changed line.
+	// place is the place of the hunk's first changed line.
 	place int32
 }
 
 func newLayout(doc *document, f format, extra annotations) *layout {
 	l := &layout{format: f, doc: doc, digits: max(len(strconv.Itoa(max(len(doc.sides[0]), len(doc.sides[1])))), 2)}
-	l.paired = f.sideBySide && f.width >= 60 && len(doc.sides[0]) > 0 && len(doc.sides[1]) > 0 && doc.merged == nil
+	l.paired = f.sideBySide && f.width >= 60 && doc.hasTwoSides()
 	about := doc.about
 	if widthOf(doc.change.Path) > f.width-24 {
 		about = append([]phrase{{dim, doc.change.Path}}, about...)
@@ -111,7 +114,7 @@ func (l *layout) gutter() int {
 }
 
 func (l *layout) bothNumbers() bool {
-	return !l.paired && l.width >= 70 && l.doc.merged == nil && len(l.doc.sides[0]) > 0 && len(l.doc.sides[1]) > 0
+	return !l.paired && l.width >= 70 && l.doc.hasTwoSides()
 }
 
 func (l *layout) codeWidth() int {
@@ -126,7 +129,7 @@ func (l *layout) addLine(line diff.Line, place int32) int32 {
 	if line.Text = text; l.doc.crlf && ended {
 		line.Text = bytes.TrimSuffix(text, []byte{'\r'})
 	}
-	l.lines = append(l.lines, entry{line, -1, place, !ended})
+	l.lines = append(l.lines, layoutLine{line, -1, place, !ended})
 	return int32(len(l.lines) - 1)
 }
 
@@ -217,7 +220,7 @@ func (l *layout) addHunk(h diff.Hunk, notes []note) {
 		}
 		added := l.runEnd(i, end, diff.Deleted)
 		next := l.runEnd(added, end, diff.Added)
-		l.addBlock(index, i, added, next)
+		l.addReplacement(index, i, added, next)
 		i = next
 	}
 	rows.to = len(l.rows)
@@ -231,8 +234,8 @@ func (l *layout) runEnd(i, end int32, kind diff.Kind) int32 {
 	return i
 }
 
-// addBlock adds the deleted lines [from,added) and the added lines [added,to).
-func (l *layout) addBlock(hunk, from, added, to int32) {
+// addReplacement adds the deleted lines [from,added) and the added lines [added,to).
+func (l *layout) addReplacement(hunk, from, added, to int32) {
 	for i := range min(added-from, to-added) {
 		l.lines[from+i].partner, l.lines[added+i].partner = added+i, from+i
 	}
@@ -258,7 +261,7 @@ func (l *layout) addCode(hunk, left, right int32) {
 	}
 	l.addRows(row{kind: codeRow, hunk: hunk, place: place}, left, right, l.codeWidth(), l.wrap)
 	for side, i := range [2]int32{left, right} {
-		if i < 0 || !l.lines[i].open || l.lines[i].Kind == diff.Context {
+		if i < 0 || !l.lines[i].noNewline || l.lines[i].Kind == diff.Context {
 			continue
 		}
 		text := `\ no newline at the end`
@@ -299,7 +302,8 @@ func (l *layout) extentOf(from, to int, sel *diff.Selection) extent {
 	var some, missing bool
 	for line := range l.changed(from, to) {
 		has := sel.Has(line)
-		if some, missing = some || has, missing || !has; some && missing {
+		some, missing = some || has, missing || !has
+		if some && missing {
 			return partly
 		}
 	}

@@ -74,7 +74,7 @@ func (l *lister) resume(took time.Duration) {
 
 func (l *lister) fetch() {
 	generation, old, filter := l.generation, l.list, l.filter
-	l.app.spawn(func() step {
+	l.app.spawn(func() callback {
 		began := time.Now()
 		raw, err := l.reader.List(l.app.ctx)
 		var list *listing
@@ -117,7 +117,7 @@ func (l *lister) setFilter(filter string) {
 		return
 	}
 	list := l.list
-	l.app.spawn(func() step {
+	l.app.spawn(func() callback {
 		o := newOutline(list.Changes, filter)
 		return func() {
 			if l.filter == filter && l.list == list {

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// crowd is how many files make a directory start folded, if all of them were added or all deleted.
-const crowd = 50
+// A directory with more than maxUnfoldedFiles files starts folded if all were added or all deleted.
+const maxUnfoldedFiles = 50
 
 // An outline arranges the changes that pass a filter as a tree under each section. It is built off
 // the event loop and never changes afterwards.
@@ -35,7 +35,9 @@ type node struct {
 	parent, depth int
 	size          int64
 	// status is that of everything below it, or 0 if that varies.
-	status              Status
+	status Status
+	// folded is how the node starts. noise marks ignored, cached or temporary files, and move marks
+	// a directory that was moved whole.
 	folded, noise, move bool
 }
 
@@ -82,8 +84,9 @@ func (o *outline) addGroup(n node) {
 	if n.kind == dirNode {
 		n.noise = all(func(c *Change) bool { return c.Fold != "" && len(c.Fold) < len(n.path) })
 		n.move = all(func(c *Change) bool { return isDir(n.path, c.MovedTo) && c.MovedFrom == first.MovedFrom })
-		uniform := n.to-n.from > crowd && (n.status == Added || n.status == Deleted)
-		n.folded = o.filter == "" && (n.noise || n.move || uniform)
+		uniform := n.to-n.from > maxUnfoldedFiles && (n.status == Added || n.status == Deleted)
+		startsFolded := n.noise || n.move || uniform
+		n.folded = o.filter == "" && startsFolded
 	}
 	o.nodes = append(o.nodes, n)
 	for from := n.from; from < n.to; {

@@ -22,7 +22,7 @@ type page struct {
 func (p *page) waiting() bool     { return false }
 func (p *page) mouse(m tea.Mouse) { p.scroller.mouse(m) }
 
-func (p *page) settle(width, height int) {
+func (p *page) prepare(width, height int) {
 	if width != p.width {
 		p.rows, p.width = p.render(width), width
 	}
@@ -31,9 +31,9 @@ func (p *page) settle(width, height int) {
 
 func (p *page) commands() []command {
 	return append([]command{
-		bind("j down", "", func() { p.scroll(1) }).as("j k").hint("scroll"),
+		bind("j down", "", func() { p.scroll(1) }).helpKeys("j k").inKeyBar("scroll"),
 		bind("k up", "", func() { p.scroll(-1) }),
-		bind("esc q h ? enter", "", p.app.back).hint("back").pin(),
+		bind("esc q h ? enter", "", p.app.back).inKeyBar("back").pin(),
 	}, append(p.scroller.commands(), p.extra...)...)
 }
 
@@ -85,65 +85,4 @@ func newTextPage(a *app, title, text string, extra ...command) *page {
 		}
 		return a.theme.paragraphs(phrases, width, len(wrap(phrases, width-2)))
 	}}
-}
-
-// A menu is the common part of the screens that list things which take time to load.
-type menu struct {
-	scroller
-	app    *app
-	loaded bool
-}
-
-func (m *menu) waiting() bool         { return !m.loaded }
-func (m *menu) mouse(event tea.Mouse) { m.scroller.mouse(event) }
-
-// load runs fetch in the background, and then the step that it returns.
-func (m *menu) load(fetch func() (step, error)) {
-	m.app.spawn(func() step {
-		keep, err := fetch()
-		return func() {
-			if m.loaded = true; err != nil {
-				m.app.fail(err)
-				return
-			}
-			keep()
-		}
-	})
-}
-
-// drawRows draws a title and the rows in view, or a remark if there are none.
-func (m *menu) drawRows(title, empty string, width int, row func(l *line, i int)) []string {
-	t := m.app.theme
-	rows := []string{t.ruled(width, t.accent.with(bold), title, "")}
-	if !m.loaded {
-		empty = "Reading…"
-	}
-	if m.count == 0 {
-		return append(rows, t.paragraphs([]phrase{{}, {dim, empty}}, width, m.height)...)
-	}
-	for i := m.top; i < m.top+m.height; i++ {
-		l := t.cursorLine(width, i == m.cursor, true)
-		if i < m.count {
-			row(l, i)
-		}
-		rows = append(rows, l.String())
-	}
-	return rows
-}
-
-// cursorLine starts a row of a list. A bar marks the cursor even where there are no colours.
-func (t *theme) cursorLine(width int, under, focused bool) *line {
-	switch {
-	case under && focused:
-		return newLine(width, t.cursor).add(t.accent, "▌")
-	case under:
-		return newLine(width, t.idleCursor).add(style{}, " ")
-	}
-	return newLine(width, style{}).add(style{}, " ")
-}
-
-// column adds text, cut or padded to a width, and a gap.
-func (l *line) column(s style, text string, width int) *line {
-	leave := l.room - width - 2
-	return l.add(s, " "+head(text, width)).fill(style{}, " ", leave)
 }

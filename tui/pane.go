@@ -17,21 +17,22 @@ type pane struct {
 	// requested is what is being loaded, and shown is what layout holds.
 	requested, shown request
 	cancel           context.CancelFunc
-	// holdKeys holds keys back while a new version of the file loads. That is right after the user's
-	// own action, and wrong when the session changed the file: they would pick lines nobody has seen.
+	// holdKeys holds keys back while a new version of the file loads. It is set after the
+	// user's own action only. If the session changed the file, held keys would pick unseen lines.
 	holdKeys bool
 
 	doc    *document
 	layout *layout
-	// split is replaced, never changed, since a layout in the making reads it.
+	// split holds the places of the split hunks. A layout that is being built may be reading the
+	// slice, so it is never changed in place.
 	split []int32
 
 	// anchor is the other end of a range of rows, or -1.
 	anchor int
 	// shift is how many columns are scrolled off to the left.
 	shift int
-	// spot is where the cursor last was in a layout that had hunks.
-	spot spot
+	// cursorPosition is where the cursor last was in a layout that had hunks.
+	cursorPosition cursorPosition
 
 	sawEnd, viewedSetByHand bool
 	words                   map[int32][]diff.Span
@@ -45,7 +46,7 @@ type request struct {
 	format
 }
 
-type spot struct {
+type cursorPosition struct {
 	place  int32
 	header bool
 	height int
@@ -72,8 +73,9 @@ func (p *pane) outdated() bool {
 
 func (p *pane) waiting() bool { return p.shown != p.requested && (p.holdKeys || !p.outdated()) }
 
-// load makes the pane show c in the wanted format, unless it does or soon will.
-func (p *pane) load(a *app, reader Reader, c *Change, annotator annotator) {
+// load makes the pane show c in the wanted format, unless it does or soon will. The pane takes the
+// height that window has when the layout is ready.
+func (p *pane) load(a *app, reader Reader, c *Change, annotator annotator, window *scroller) {
 	req := request{c.Path, c.Fingerprint, c.Conflict, len(c.Flags), p.want}
 	if req == p.requested {
 		p.holdKeys = p.holdKeys && p.shown != req
@@ -90,9 +92,9 @@ func (p *pane) load(a *app, reader Reader, c *Change, annotator annotator) {
 	}
 	ctx, cancel := context.WithCancel(a.ctx)
 	p.requested, p.cancel = req, cancel
-	a.spawn(func() step {
+	a.spawn(func() callback {
 		if doc == nil {
-			doc, _ = loadDocument(ctx, reader, *c) // the document tells of its own failure
+			doc, _ = loadDocument(ctx, reader, *c) // The document shows the error in place of the diff.
 		}
 		if ctx.Err() != nil {
 			return func() {}
@@ -100,7 +102,7 @@ func (p *pane) load(a *app, reader Reader, c *Change, annotator annotator) {
 		l := newLayout(doc, req.format, extra)
 		return func() {
 			if ctx.Err() == nil {
-				p.install(req, l, a.bodyHeight())
+				p.install(req, l, window.height)
 			}
 		}
 	})
@@ -110,9 +112,9 @@ func (p *pane) load(a *app, reader Reader, c *Change, annotator annotator) {
 func (p *pane) install(req request, l *layout, height int) {
 	if old := p.layout; old != nil && len(old.hunks) > 0 {
 		at := old.rows[p.cursor]
-		p.spot = spot{at.place, at.kind == headerRow, p.cursor - p.top}
-		if p.spot.header {
-			p.spot.place = old.hunks[at.hunk].place
+		p.cursorPosition = cursorPosition{at.place, at.kind == headerRow, p.cursor - p.top}
+		if p.cursorPosition.header {
+			p.cursorPosition.place = old.hunks[at.hunk].place
 		}
 	}
 	atTop := p.top == 0
@@ -123,20 +125,20 @@ func (p *pane) install(req request, l *layout, height int) {
 	p.count, p.height, p.cursor = len(l.rows), height, 0
 	switch {
 	case len(l.hunks) == 0:
-	case p.spot.place == 0:
+	case p.cursorPosition.place == 0:
 		p.cursor = min(l.hunks[0].from, max(height-3, 0))
 	default:
-		if p.cursor = l.rowAt(p.spot.place); p.spot.header {
+		if p.cursor = l.rowAt(p.cursorPosition.place); p.cursorPosition.header {
 			p.cursor = l.hunks[l.rows[p.cursor].hunk].from
 		}
 	}
-	if p.setTop(p.cursor - p.spot.height); atTop {
+	if p.setTop(p.cursor - p.cursorPosition.height); atTop {
 		p.top = 0
 	}
 	p.moveTo(p.cursor)
 }
 
-func (p *pane) settle(a *app, height int) {
+func (p *pane) prepare(a *app, height int) {
 	if p.layout == nil {
 		return
 	}
@@ -166,7 +168,7 @@ func (p *pane) colour(a *app) {
 	}
 	doc, colours := p.doc, p.colours
 	p.colouring = true
-	a.spawn(func() step {
+	a.spawn(func() callback {
 		found := make([][][]token, len(missing))
 		for i, b := range missing {
 			found[i] = doc.highlight(doc.sides[b.side], b.index)

@@ -63,8 +63,8 @@ func (pt *panePainter) remark(picked extent) string {
 	add(p.doc.change.Status == Deleted, "deleted")
 	if p.doc.file != nil && p.doc.merged == nil {
 		added, deleted := p.doc.file.Stat()
-		add(added > 0, "+"+digits(added))
-		add(deleted > 0, "-"+digits(deleted))
+		add(added > 0, "+"+withCommas(added))
+		add(deleted > 0, "-"+withCommas(deleted))
 	}
 	add(p.count > p.height, strconv.Itoa(100*min(p.top+p.height, p.count)/max(p.count, 1))+"%")
 	add(pt.listHidden && picked != unpicked, picked.checkbox())
@@ -85,7 +85,8 @@ func (pt *panePainter) row(index int) string {
 	if index >= pt.from && index < pt.to {
 		bar = "▏"
 	}
-	if pt.focused && (index == pt.cursor || pt.anchor >= 0 && bar != " ") {
+	inRange := pt.anchor >= 0 && bar != " "
+	if pt.focused && (index == pt.cursor || inRange) {
 		gutter, bar = t.cursor, "▌"
 	}
 	l.base = gutter
@@ -117,7 +118,7 @@ func (pt *panePainter) header(l *line, r row) {
 		l.add(style{}, " ")
 	}
 	count := fmt.Sprintf(" %d/%d ", r.hunk+1, len(pt.layout.hunks))
-	text := head(string(pt.layout.lines[r.segments[0].line].Text), l.room-len(count))
+	text := keepStart(string(pt.layout.lines[r.segments[0].line].Text), l.room-len(count))
 	if ranges, heading, ok := strings.Cut(text, " @@"); ok {
 		l.add(t.dim, ranges+" @@")
 		text = heading

@@ -23,16 +23,16 @@ func (p *pane) splitCommands() []command {
 		} else {
 			p.anchor = p.cursor
 		}
-	}).unless(wholeOnly != "", wholeOnly)
+	}).blockedIf(wholeOnly != "", wholeOnly)
 	split := bind("s", "split this hunk", func() {
 		p.split = append(slices.Clone(p.split), placeOf(p.layout.hunks[p.hunk()].Hunk))
 		p.invalidate()
-	}).unless(wholeOnly != "", wholeOnly).unless(!p.canSplit(), "This hunk cannot be split. Space or v picks lines of it.")
+	}).blockedIf(wholeOnly != "", wholeOnly).blockedIf(!p.canSplit(), "This hunk cannot be split. Space or v picks lines of it.")
 	if wholeOnly == "" {
-		span = span.hint("range")
+		span = span.inKeyBar("range")
 	}
 	if split.blocked == "" {
-		split = split.hint("split")
+		split = split.inKeyBar("split")
 	}
 	return []command{split, span}
 }
@@ -55,14 +55,14 @@ func (p *pane) formatCommands(a *app) []command {
 		}
 	}
 	return []command{
-		bind("J", "scroll the diff", func() { p.scroll(3) }).as("J K"),
+		bind("J", "scroll the diff", func() { p.scroll(3) }).helpKeys("J K"),
 		bind("K", "", func() { p.scroll(-3) }),
-		bind("{", "less, more context", func() { p.changeContext(a, -1) }).as("{ }"),
+		bind("{", "less, more context", func() { p.changeContext(a, -1) }).helpKeys("{ }"),
 		bind("}", "", func() { p.changeContext(a, 1) }),
 		bind("|", "side by side, or unified", toggle(&p.want.sideBySide, "Side by side, where there is room.", "Unified.")),
 		bind("w", "wrap long lines, or not", toggle(&p.want.wrap, "Long lines wrap.", "Long lines scroll with < and >.")),
-		bind("<", "scroll sideways", func() { p.shift = max(p.shift-p.want.width/3, 0) }).as("< >").unless(p.want.wrap, wrapped),
-		bind(">", "", func() { p.shift += p.want.width / 3 }).unless(p.want.wrap, wrapped),
+		bind("<", "scroll sideways", func() { p.shift = max(p.shift-p.want.width/3, 0) }).helpKeys("< >").blockedIf(p.want.wrap, wrapped),
+		bind(">", "", func() { p.shift += p.want.width / 3 }).blockedIf(p.want.wrap, wrapped),
 		bind("W", "hide or show whitespace", toggle(&p.want.ignoreSpace, "Changes of whitespace are hidden.", "Changes of whitespace are shown.")),
 	}
 }

@@ -23,7 +23,7 @@ func Prompt(ctx context.Context, source PromptSource, changes []Change, t Termin
 	p := &prompt{ctx: ctx, source: source, terminal: t, in: bufio.NewReader(t.In), out: bufio.NewWriter(t.Out), color: color}
 	for len(changes) > 0 && !p.quit && p.err == nil {
 		n := 1
-		for fold := changes[0].Fold; n < len(changes) && fold != "" && changes[n].Fold == fold && changes[0].Conflict == "" && changes[n].Conflict == ""; {
+		for n < len(changes) && askedTogether(&changes[0], &changes[n]) {
 			n++
 		}
 		p.group(changes[:n])
@@ -33,6 +33,12 @@ func Prompt(ctx context.Context, source PromptSource, changes []Change, t Termin
 		return nil, err
 	}
 	return p.picks, nil
+}
+
+// askedTogether reports whether one question covers both changes, as it does for a folded directory.
+func askedTogether(a, b *Change) bool {
+	sameFold := a.Fold != "" && a.Fold == b.Fold
+	return sameFold && a.Conflict == "" && b.Conflict == ""
 }
 
 // A PromptSource gives Prompt contents, and an editor for hunks.
@@ -46,7 +52,7 @@ type prompt struct {
 	source   PromptSource
 	terminal Terminal
 	in       *bufio.Reader
-	out      *bufio.Writer // which keeps its first error for Flush
+	out      *bufio.Writer // The writer keeps its first error, and Flush returns it.
 	color    bool
 
 	picks []Pick

@@ -54,18 +54,18 @@ func sidesOf(h diff.Hunk) (before, after [][]byte) {
 }
 
 // parseHunk reads a hunk as a person leaves it: its header counts for nothing, and an editor may
-// have trimmed the mark of an empty line.
+// have trimmed the leading space of an empty line.
 func parseHunk(text []byte) (before, after [][]byte, ok bool) {
 	lines := linesOf(text)
 	for i, line := range lines {
-		mark, rest := line[0], line[1:]
+		sign, rest := line[0], line[1:]
 		if len(bytes.TrimRight(line, "\r\n")) == 0 {
-			mark, rest = ' ', line
+			sign, rest = ' ', line
 		}
 		if i+1 < len(lines) && lines[i+1][0] == '\\' {
 			rest = bytes.TrimSuffix(rest, []byte{'\n'})
 		}
-		switch mark {
+		switch sign {
 		case ' ':
 			before, after = append(before, rest), append(after, rest)
 		case '-':
@@ -97,7 +97,7 @@ func splice(lines [][]byte, questions []question) []byte {
 	out = append(out, lines[done:]...)
 	var text []byte
 	for _, line := range out {
-		if len(text) > 0 && text[len(text)-1] != '\n' { // What was the last line no longer is.
+		if len(text) > 0 && text[len(text)-1] != '\n' { // The line that ended the file now needs a newline.
 			text = append(text, '\n')
 		}
 		text = append(text, line...)

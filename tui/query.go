@@ -15,7 +15,9 @@ func startsWith[T string | []byte](q query, s T) bool {
 		return false
 	}
 	for i := range len(q) {
-		if c := s[i]; c != q[i] && (c < 'A' || c > 'Z' || c|0x20 != q[i]) {
+		c := s[i]
+		isUpperCaseOfIt := c >= 'A' && c <= 'Z' && c|0x20 == q[i]
+		if c != q[i] && !isUpperCaseOfIt {
 			return false
 		}
 	}

@@ -34,7 +34,7 @@ func newReview(a *app, name string) *review {
 // open opens the session, and reads its changes and its saved state, in the background.
 func (r *review) open() {
 	a := r.app
-	a.spawn(func() step {
+	a.spawn(func() callback {
 		began := time.Now()
 		session, err := a.opts.Workspace.Open(a.ctx, r.name)
 		var raw Listing
@@ -84,7 +84,7 @@ func (r *review) cannotOpen(err error) {
 		a.fatal = err
 		a.quit()
 	default:
-		a.review, a.screens = nil, []screen{newPicker(a)}
+		a.review, a.screens = nil, []screen{newSessionList(a)}
 		a.fail(err)
 	}
 }
@@ -113,7 +113,7 @@ func (r *review) countLabel() string {
 	case r.lister.loading:
 		return "reading…"
 	case r.picks.total > 0:
-		return digits(r.picks.total) + " of " + digits(listed) + " picked"
+		return withCommas(r.picks.total) + " of " + withCommas(listed) + " picked"
 	default:
 		return text.Count(listed, "change")
 	}
@@ -136,14 +136,14 @@ func (r *review) emptyText() []phrase {
 // commands gathers the commands of the parts. If two commands share a key, the earlier one runs.
 func (r *review) commands() []command {
 	a := r.app
-	quit := bind("q", "quit and keep the session", a.quit).hint("quit").pin()
-	sessions := bind("S", "other sessions", func() { a.push(newPicker(a)) })
+	quit := bind("q", "quit and keep the session", a.quit).inKeyBar("quit").pin()
+	sessions := bind("S", "other sessions", func() { a.push(newSessionList(a)) })
 	switch {
 	case r.actions.session == nil:
 		return []command{quit}
 	case r.actions.ended:
-		return []command{bind("z", "undo", r.decisions.undo).hint("undo"), r.feedback.showCommand().hint("feedback"),
-			sessions.hint("sessions"), bind("enter esc", "", a.quit), quit}
+		return []command{bind("z", "undo", r.decisions.undo).inKeyBar("undo"), r.feedback.showCommand().inKeyBar("feedback"),
+			sessions.inKeyBar("sessions"), bind("enter esc", "", a.quit), quit}
 	}
 	c := r.files.currentChange()
 	return slices.Concat(
@@ -153,10 +153,10 @@ func (r *review) commands() []command {
 		r.browseCommands(func() {}),
 		r.tools.commands(c),
 		[]command{
-			bind("C", "note on this file or hunk", func() { r.feedback.editNote(c, &r.pane) }).hint("note").unless(c == nil, moveToFile),
+			bind("C", "note on this file or hunk", func() { r.feedback.editNote(c, &r.pane) }).inKeyBar("note").blockedIf(c == nil, moveToFile),
 			r.feedback.showCommand(),
-			bind("t", "checkpoints: rewind, fork", func() { a.push(newTimeline(a, &r.actions, r.name, r.pane.want)) }).hint("timeline"),
-			bind("@", "hosts, programs, files used", func() { a.push(newActivityList(a, &r.hosts)) }).hint("activity"),
+			bind("t", "checkpoints: rewind, fork", func() { a.push(newTimeline(a, &r.actions, r.name, r.pane.want)) }).inKeyBar("timeline"),
+			bind("@", "hosts, programs, files used", func() { a.push(newActivityList(a, &r.hosts)) }).inKeyBar("activity"),
 			bind("R ctrl+r", "read the changes again", func() {
 				r.pane.invalidate()
 				r.reload()

@@ -19,7 +19,7 @@ func (r *readOnlyReview) draw(width, height int) []string {
 }
 
 func (r *readOnlyReview) commands() []command {
-	return append(r.browseCommands(r.app.back), bind("q", "back to the checkpoints", r.app.back).hint("back").pin())
+	return append(r.browseCommands(r.app.back), bind("q", "back to the checkpoints", r.app.back).inKeyBar("back").pin())
 }
 
 type noAnnotations struct{}

@@ -35,8 +35,8 @@ func (s *search) commands() []command {
 				}
 			})
 		}),
-		bind("n", "next, previous match", func() { s.next(1) }).as("n N").unless(s.query == "", why),
-		bind("N", "", func() { s.next(-1) }).unless(s.query == "", why),
+		bind("n", "next, previous match", func() { s.next(1) }).helpKeys("n N").blockedIf(s.query == "", why),
+		bind("N", "", func() { s.next(-1) }).blockedIf(s.query == "", why),
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 // Options says what Run shows, and where.
 type Options struct {
 	Workspace Workspace
-	// Session is the one to open. If it is empty, the screen opens on the picker.
+	// Session is the one to open. If it is empty, the screen opens on the list of sessions.
 	Session string
 	// Terminal must have In and Out.
 	Terminal Terminal
@@ -47,7 +47,7 @@ type Workspace interface {
 	Open(ctx context.Context, name string) (Session, error)
 }
 
-// SessionInfo is a row of the picker.
+// SessionInfo is a row of the list of sessions.
 type SessionInfo struct {
 	Name, Command string
 	Running       bool

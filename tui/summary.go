@@ -70,11 +70,11 @@ func (s *summary) phrases() []phrase {
 	})}}
 	list := func(t tone, changes []*Change, noun string) {
 		for _, c := range changes[:min(len(changes), maxNamedChanges)] {
-			line := string(rune(c.Status)) + " " + tail(c.Path, 40)
+			line := string(rune(c.Status)) + " " + keepEnd(c.Path, 40)
 			if t == warn {
 				line += ": " + strings.Join(c.Flags, "; ")
 			}
-			body = append(body, phrase{t, head(line, 66)})
+			body = append(body, phrase{t, keepStart(line, 66)})
 		}
 		if len(changes) > maxNamedChanges {
 			body = append(body, phrase{t, "  and " + text.Count(len(changes)-maxNamedChanges, noun)})
@@ -84,7 +84,7 @@ func (s *summary) phrases() []phrase {
 	list(danger, s.deleted, "more deletion")
 	list(plain, s.others, "other")
 	if s.noise > 0 {
-		body = append(body, phrase{dim, "  " + digits(s.noise) + " ignored, cached or temporary"})
+		body = append(body, phrase{dim, "  " + withCommas(s.noise) + " ignored, cached or temporary"})
 	}
 	body = append(body, phrase{})
 	cautions := joinCounts([]labelledCount{
@@ -97,7 +97,7 @@ func (s *summary) phrases() []phrase {
 	}
 	rest := "Nothing stays pending."
 	if s.stillPending > 0 {
-		rest = "Still pending afterwards: " + digits(s.stillPending) + "."
+		rest = "Still pending afterwards: " + withCommas(s.stillPending) + "."
 	}
 	return append(body, phrase{dim, rest + " You can undo this with z."})
 }
@@ -112,7 +112,7 @@ func joinCounts(counts []labelledCount) string {
 	var parts []string
 	for _, c := range counts {
 		if c.count > 0 {
-			parts = append(parts, digits(c.count)+" "+c.label)
+			parts = append(parts, withCommas(c.count)+" "+c.label)
 		}
 	}
 	return strings.Join(parts, ", ")

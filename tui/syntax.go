@@ -30,7 +30,7 @@ type token struct {
 const (
 	// blockLines is how many lines are coloured at a time.
 	blockLines = 128
-	// maxLead is how far before a block the lexer may start, to get its bearings.
+	// maxLead is how far before a block the lexer may start, to learn whether it is in a comment or a string.
 	maxLead = 200
 	// maxColoured is the longest line, in bytes, that is coloured.
 	maxColoured = 1000

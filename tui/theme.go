@@ -86,7 +86,7 @@ func newTheme(profile colorprofile.Profile, dark bool) *theme {
 	}
 	// Each colour is given for a dark and a light terminal, as RGB and as one of 256. The nearest
 	// of 256 to a faint tint is a grey, so those cannot be left to the renderer.
-	pick := func(darkRGB, dark256, lightRGB, light256 color) color {
+	choose := func(darkRGB, dark256, lightRGB, light256 color) color {
 		switch {
 		case dark && profile == colorprofile.TrueColor:
 			return rgb | darkRGB
@@ -98,29 +98,29 @@ func newTheme(profile colorprofile.Profile, dark bool) *theme {
 		return palette | light256
 	}
 	var (
-		ink    = pick(0xdde2e8, 254, 0x22272e, 235)
-		grey   = style{fg: pick(0x8b949e, 246, 0x66707a, 242)}
-		red    = style{fg: pick(0xf77f77, 210, 0xc4232d, 124)}
-		green  = style{fg: pick(0x62cc74, 114, 0x177532, 28)}
-		yellow = style{fg: pick(0xe0b34a, 179, 0x8f5f00, 130)}
-		blue   = style{fg: pick(0x6cb0f8, 75, 0x0a5fc6, 26)}
-		purple = style{fg: pick(0xcba2f8, 183, 0x7a44d0, 91)}
-		teal   = style{fg: pick(0x7fd0c8, 116, 0x0b6f78, 24)}
+		ink    = choose(0xdde2e8, 254, 0x22272e, 235)
+		grey   = style{fg: choose(0x8b949e, 246, 0x66707a, 242)}
+		red    = style{fg: choose(0xf77f77, 210, 0xc4232d, 124)}
+		green  = style{fg: choose(0x62cc74, 114, 0x177532, 28)}
+		yellow = style{fg: choose(0xe0b34a, 179, 0x8f5f00, 130)}
+		blue   = style{fg: choose(0x6cb0f8, 75, 0x0a5fc6, 26)}
+		purple = style{fg: choose(0xcba2f8, 183, 0x7a44d0, 91)}
+		teal   = style{fg: choose(0x7fd0c8, 116, 0x0b6f78, 24)}
 	)
 	// A background always comes with its own ink, in case the terminal's brightness was guessed wrong.
 	on := func(bg color) style { return style{fg: ink, bg: bg} }
 	return &theme{
 		dim: grey, accent: blue, good: green, warn: yellow, danger: red, note: purple,
-		rule:       style{fg: pick(0x454c56, 239, 0xc2c9d1, 250)},
-		bar:        on(pick(0x262c35, 236, 0xe6eaef, 254)),
-		header:     on(pick(0x1f2937, 235, 0xe9f0fa, 255)),
-		cursor:     on(pick(0x2b4467, 24, 0xc6dcfa, 153)),
-		idleCursor: on(pick(0x30363f, 237, 0xe1e5ea, 253)),
+		rule:       style{fg: choose(0x454c56, 239, 0xc2c9d1, 250)},
+		bar:        on(choose(0x262c35, 236, 0xe6eaef, 254)),
+		header:     on(choose(0x1f2937, 235, 0xe9f0fa, 255)),
+		cursor:     on(choose(0x2b4467, 24, 0xc6dcfa, 153)),
+		idleCursor: on(choose(0x30363f, 237, 0xe1e5ea, 253)),
 		match:      style{fg: palette | 16, bg: palette | 221},
-		added:      tint{on(pick(0x16321f, 22, 0xe2f8e6, 194)), on(pick(0x22602f, 28, 0xa9e9b7, 157)), green},
-		deleted:    tint{on(pick(0x3c1c20, 52, 0xfdeae8, 224)), on(pick(0x7a2b30, 88, 0xf9bcb8, 217)), red},
-		mine:       tint{line: on(pick(0x172c47, 17, 0xdeedfd, 195)), sign: blue},
-		theirs:     tint{line: on(pick(0x32234a, 53, 0xf2e8fd, 225)), sign: purple},
+		added:      tint{on(choose(0x16321f, 22, 0xe2f8e6, 194)), on(choose(0x22602f, 28, 0xa9e9b7, 157)), green},
+		deleted:    tint{on(choose(0x3c1c20, 52, 0xfdeae8, 224)), on(choose(0x7a2b30, 88, 0xf9bcb8, 217)), red},
+		mine:       tint{line: on(choose(0x172c47, 17, 0xdeedfd, 195)), sign: blue},
+		theirs:     tint{line: on(choose(0x32234a, 53, 0xf2e8fd, 225)), sign: purple},
 		syntax: []style{
 			keyword: purple, name: blue, literal: teal, number: yellow, comment: grey.with(italic),
 		},

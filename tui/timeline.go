@@ -17,7 +17,7 @@ type timeline struct {
 
 func newTimeline(a *app, actions *actions, sessionName string, f format) *timeline {
 	t := &timeline{menu: menu{app: a}, actions: actions, sessionName: sessionName, format: f}
-	t.load(func() (step, error) {
+	t.load(func() (callback, error) {
 		checkpoints, err := actions.session.Checkpoints(a.ctx)
 		return func() {
 			t.checkpoints = slices.Clone(checkpoints)
@@ -27,17 +27,17 @@ func newTimeline(a *app, actions *actions, sessionName string, f format) *timeli
 	return t
 }
 
-func (t *timeline) settle(_, height int) { t.resize(len(t.checkpoints), height) }
+func (t *timeline) prepare(_, height int) { t.resize(len(t.checkpoints), height) }
 
 func (t *timeline) commands() []command {
 	const why = "There are no checkpoints."
 	none := len(t.checkpoints) == 0
 	return append(t.scroller.commands(),
-		bind("enter l right", "see what it changed", t.show).hint("show").unless(none, why),
-		bind("r", "rewind the session to it", t.rewind).hint("rewind").unless(none, why),
-		bind("f", "fork a session from it", func() { t.fork(t.checkpoints[t.cursor].Name) }).hint("fork").unless(none, why),
-		bind("F", "fork from the present", func() { t.fork("") }).hint("fork the present"),
-		bind("esc h q t", "back", t.app.back).hint("back").pin())
+		bind("enter l right", "see what it changed", t.show).inKeyBar("show").blockedIf(none, why),
+		bind("r", "rewind the session to it", t.rewind).inKeyBar("rewind").blockedIf(none, why),
+		bind("f", "fork a session from it", func() { t.fork(t.checkpoints[t.cursor].Name) }).inKeyBar("fork").blockedIf(none, why),
+		bind("F", "fork from the present", func() { t.fork("") }).inKeyBar("fork the present"),
+		bind("esc h q t", "back", t.app.back).inKeyBar("back").pin())
 }
 
 func (t *timeline) show() {
@@ -91,6 +91,6 @@ func (t *timeline) draw(width, _ int) []string {
 	return t.drawRows("Checkpoints, newest first", "This session has no checkpoints.", width, func(l *line, i int) {
 		c := t.checkpoints[i]
 		l.add(theme.accent, " ○").column(style{attrs: bold}, c.Name, names).column(theme.dim, age(c.Time), 11)
-		l.column(style{}, changeCount(c.Changes), 15).add(theme.dim, head(c.Label, l.room))
+		l.column(style{}, changeCount(c.Changes), 15).add(theme.dim, keepStart(c.Label, l.room))
 	})
 }

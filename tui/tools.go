@@ -25,19 +25,19 @@ func (tl *tools) commands(c *Change) []command {
 	a, session := tl.app, tl.actions.session
 	edit := bind("e", "edit the session's copy", func() {
 		tl.actions.runProgram(func(t Terminal) error { return session.Edit(a.ctx, t, c.Path) })
-	}).hint("edit").unless(c == nil, moveToFile)
+	}).inKeyBar("edit").blockedIf(c == nil, moveToFile)
 	if c != nil {
-		edit = edit.unless(c.Conflict != "", "Resolve the conflict first, or your own edits would be lost.").
-			unless(c.After.Kind != tree.File, "The session has no regular file there to edit.")
+		edit = edit.blockedIf(c.Conflict != "", "Resolve the conflict first, or your own edits would be lost.").
+			blockedIf(c.After.Kind != tree.File, "The session has no regular file there to edit.")
 	}
 	return []command{
 		edit,
 		bind("!", "open a shell in the session", func() {
 			tl.actions.runProgram(func(t Terminal) error { return session.Shell(a.ctx, t) })
-		}).hint("shell"),
+		}).inKeyBar("shell"),
 		bind("x", "run a check on the picks", func() {
 			a.ask("Check with", tl.checkCommand, tl.check)
-		}).hint("check").needsCommittablePicks(tl.picks),
+		}).inKeyBar("check").needsCommittablePicks(tl.picks),
 	}
 }
 
@@ -49,7 +49,7 @@ func (tl *tools) check(command string) {
 	a, session, picked := tl.app, tl.actions.session, tl.picks.picked()
 	tl.checkCommand = command
 	verdict := phrase{good, "The check passed on " + countPicked(picked) + "."}
-	a.release(func(t Terminal) error {
+	a.runInTerminal(func(t Terminal) error {
 		picks, err := makePicks(a.ctx, session, picked)
 		if err != nil {
 			return err

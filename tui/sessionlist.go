@@ -7,15 +7,15 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 )
 
-// A picker lists the workspace's sessions.
-type picker struct {
+// A sessionList lists the workspace's sessions.
+type sessionList struct {
 	menu
 	sessions []SessionInfo
 }
 
-func newPicker(a *app) *picker {
-	p := &picker{menu: menu{app: a}}
-	p.load(func() (step, error) {
+func newSessionList(a *app) *sessionList {
+	p := &sessionList{menu: menu{app: a}}
+	p.load(func() (callback, error) {
 		sessions, err := a.opts.Workspace.Sessions(a.ctx)
 		return func() {
 			p.sessions = sessions
@@ -25,23 +25,23 @@ func newPicker(a *app) *picker {
 	return p
 }
 
-func (p *picker) isOpen(s SessionInfo) bool {
+func (p *sessionList) isOpen(s SessionInfo) bool {
 	return p.app.review != nil && p.app.review.name == s.Name
 }
 
-func (p *picker) settle(_, height int) { p.resize(len(p.sessions), height) }
+func (p *sessionList) prepare(_, height int) { p.resize(len(p.sessions), height) }
 
-func (p *picker) commands() []command {
-	leave := bind("esc h q", "back", p.app.back).hint("back")
+func (p *sessionList) commands() []command {
+	leave := bind("esc h q", "back", p.app.back).inKeyBar("back")
 	if len(p.app.screens) == 1 {
-		leave = bind("q esc", "quit", p.app.quit).hint("quit")
+		leave = bind("q esc", "quit", p.app.quit).inKeyBar("quit")
 	}
 	return append(p.scroller.commands(),
-		bind("enter l right", "review this session", p.choose).hint("review").unless(len(p.sessions) == 0, "There are no sessions."),
+		bind("enter l right", "review this session", p.choose).inKeyBar("review").blockedIf(len(p.sessions) == 0, "There are no sessions."),
 		leave.pin())
 }
 
-func (p *picker) choose() {
+func (p *sessionList) choose() {
 	if s := p.sessions[p.cursor]; p.isOpen(s) && !p.app.review.actions.ended {
 		p.app.back()
 	} else {
@@ -49,7 +49,7 @@ func (p *picker) choose() {
 	}
 }
 
-func (p *picker) draw(width, _ int) []string {
+func (p *sessionList) draw(width, _ int) []string {
 	t, names := p.app.theme, 8
 	for _, s := range p.sessions {
 		names = min(max(names, widthOf(s.Name)), width/3)
@@ -60,7 +60,7 @@ func (p *picker) draw(width, _ int) []string {
 			state = "● running"
 		}
 		l.column(style{attrs: bold}, s.Name, names).column(t.good, state, 9).column(t.dim, age(s.Created), 11)
-		l.column(style{}, changeCount(s.Changes), 15).add(t.dim, head(s.Command, l.room))
+		l.column(style{}, changeCount(s.Changes), 15).add(t.dim, keepStart(s.Command, l.room))
 	})
 }
 
@@ -78,9 +78,9 @@ func age(t time.Time) string {
 	case d < time.Minute:
 		return "just now"
 	case d < time.Hour:
-		return digits(int(d.Minutes())) + " min ago"
+		return withCommas(int(d.Minutes())) + " min ago"
 	case d < 48*time.Hour:
-		return digits(int(d.Hours())) + " h ago"
+		return withCommas(int(d.Hours())) + " h ago"
 	default:
 		return text.Count(int(d.Hours()/24), "day") + " ago"
 	}
