@@ -40,16 +40,16 @@ type app struct {
 	dialog  dialog
 	message phrase
 
-	typed []tea.KeyPressMsg // keys that wait for a job or a screen
+	typed []tea.KeyPressMsg // These keys wait for a job or a screen.
 	cmds  []tea.Cmd
 	job   *job
-	busy  sync.Mutex // held while a job works
+	busy  sync.Mutex // A job holds this while it works.
 
 	log, feedback []string
 	fatal         error
 }
 
-// A callback is the part of background work that runs on the event loop.
+// A callback is returned by background work, and runs on the event loop to apply the result.
 type callback func()
 
 func newApp(ctx context.Context, opts Options, profile colorprofile.Profile) *app {

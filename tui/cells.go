@@ -19,7 +19,7 @@ const (
 
 // A glyph is what the first size bytes of some text look like.
 type glyph struct {
-	// shown stands in for those bytes, unless it is empty.
+	// shown is drawn in place of the bytes. If it is empty, the bytes themselves are drawn.
 	shown       string
 	size, width int
 	escaped     bool
@@ -68,7 +68,7 @@ func widthOf(s string) (width int) {
 }
 
 // fit returns how many bytes of b go on a row of width columns. It prefers to break after a space
-// that is near the end, and always takes something.
+// that is near the end, and always returns at least one glyph.
 func fit(b []byte, width int) int {
 	n, column := 0, 0
 	for n < len(b) {

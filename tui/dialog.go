@@ -16,7 +16,7 @@ type dialog interface {
 	draw(frame []string) *tea.Cursor
 }
 
-// A box asks for a yes or, without an action, tells something.
+// A box is a dialog that asks the user to confirm its action. Without an action, it shows a message.
 type box struct {
 	app    *app
 	title  phrase
@@ -63,7 +63,7 @@ func (b *box) draw(frame []string) *tea.Cursor {
 		newLine(width, edge).add(style{}, "╰").fill(style{}, "─", 1).add(style{}, "╯").String())
 	left, top := (full-width)/2, max((len(frame)-len(rows))/2, 0)
 	for y := range frame {
-		// What lies behind fades, and loses its colours so that it can be cut anywhere.
+		// The screen behind the box is dimmed. Its colour codes are removed so that a row can be cut anywhere.
 		behind := ansi.Strip(frame[y])
 		if y < top || y >= top+len(rows) {
 			frame[y] = newLine(full, t.rule).add(style{}, behind).String()

@@ -8,8 +8,9 @@ import (
 type fileList struct {
 	scroller
 	*outline
-	rows []int // of nodes
-	// folds holds the user's choices, which override a node's own.
+	// rows has the index in nodes of each row.
+	rows []int
+	// folds records what the user has folded or opened, which overrides node.folded.
 	folds map[nodeKey]bool
 }
 
@@ -74,8 +75,8 @@ func (f *fileList) reveal(index int) int {
 	return row
 }
 
-// replace shows another outline, with the cursor on the same thing and at the same height. If that
-// is gone, the cursor goes to the next file that is still there.
+// replace shows another outline, with the cursor on the same node and at the same height. If that
+// node is gone, the cursor goes to the next file that is still there.
 func (f *fileList) replace(o *outline, byPath map[string]int) {
 	target, height := -1, f.cursor-f.top
 	if n := f.current(); n != nil {
@@ -103,14 +104,14 @@ func (f *fileList) replace(o *outline, byPath map[string]int) {
 	f.moveTo(f.cursor)
 }
 
-// rowAfter finds the first change of old, from a position on, that is still listed. Failing that it
-// gives the first file near the top.
+// rowAfter returns the row of the first change of old, from a position on, that is still listed.
+// If there is none, it returns the row of the first file near the top.
 func (f *fileList) rowAfter(old *outline, position int, byPath map[string]int) int {
 	for ; position < len(old.order); position++ {
 		if i, ok := byPath[old.at(position).Path]; ok && f.leaf[i] >= 0 {
 			row, visible := slices.BinarySearch(f.rows, f.leaf[i])
 			if !visible {
-				row-- // the folded directory that holds it
+				row-- // This row is the folded directory that holds the change.
 			}
 			return row
 		}
@@ -156,8 +157,8 @@ func (f *fileList) nextFile(direction int) bool {
 	return false
 }
 
-// search moves to the next or previous file whose path matches. It opens folded noise only if
-// nothing else does.
+// search moves to the next or previous file whose path matches. It looks at ignored, cached and
+// temporary files only if no other path matches.
 func (f *fileList) search(q query, direction int) bool {
 	if len(f.rows) == 0 {
 		return false

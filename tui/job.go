@@ -9,7 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 )
 
-// A job is work that changes something. There is one at a time, and keys wait for it.
+// A job is work that changes something. Only one job runs at a time, and keys wait for it.
 type job struct {
 	label       string
 	cancel      context.CancelFunc
@@ -18,7 +18,7 @@ type job struct {
 	finish callback
 }
 
-// start runs work as the job, and then gives its error to then.
+// start runs work as the job, and afterwards calls then with its error on the event loop.
 func (a *app) start(label string, work func(context.Context, Progress) error, then func(error)) {
 	ctx, cancel := context.WithCancel(a.ctx)
 	j := &job{label: label, cancel: cancel}
@@ -46,7 +46,7 @@ func (a *app) start(label string, work func(context.Context, Progress) error, th
 	repaint()
 }
 
-// finishJob waits for the job, if it has begun, and takes in its outcome. It also runs after a
+// finishJob waits for the job, if it has begun, and applies its outcome. It also runs after a
 // signal has closed the screen, so that Run never returns in the middle of a commit.
 func (a *app) finishJob() {
 	a.busy.Lock()
@@ -57,7 +57,7 @@ func (a *app) finishJob() {
 	}
 }
 
-// runInTerminal hands the terminal to run, and then gives its error to then.
+// runInTerminal hands the terminal to run, and afterwards calls then with its error on the event loop.
 func (a *app) runInTerminal(run func(Terminal) error, then func(error)) {
 	a.job = &job{cancel: func() {}}
 	a.cmds = append(a.cmds, tea.Exec(&foreground{run: run}, func(err error) tea.Msg {

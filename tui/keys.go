@@ -13,10 +13,11 @@ import (
 type command struct {
 	key.Binding
 	run func()
-	// short is its name in the bottom row, if it has a place there. A pinned one always keeps it.
+	// short is the command's name in the key bar, or empty. A pinned command is shown even when
+	// the bar is full.
 	short  string
 	pinned bool
-	// blocked is why it cannot run, if it cannot.
+	// blocked says why the command cannot run now. It is empty if the command can run.
 	blocked string
 }
 

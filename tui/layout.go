@@ -26,8 +26,8 @@ type annotations struct {
 	answers []answer // by conflict
 }
 
-// A layout is a document as rows of the screen. Making one costs as much as the diff is long, so it
-// happens off the event loop, and a frame then costs only what is visible.
+// A layout is a document as rows of the screen. Building a layout takes time in proportion to the
+// diff, so it is done in the background. Drawing a frame then touches only the visible rows.
 type layout struct {
 	format
 	doc    *document
@@ -63,7 +63,7 @@ type row struct {
 	kind        rowKind
 	tone        tone
 	hunk, place int32
-	// segments has the right-hand side's part second, when the layout is paired.
+	// segments holds the text of the row. Only a paired layout uses the second, for the right column.
 	segments [2]segment
 }
 
@@ -133,7 +133,7 @@ func (l *layout) addLine(line diff.Line, place int32) int32 {
 	return int32(len(l.lines) - 1)
 }
 
-// addRows adds as many rows like r as the longer of its lines needs.
+// addRows adds copies of r, as many as it takes to show the lines at left and right.
 func (l *layout) addRows(r row, left, right int32, width int, wrap bool) {
 	r.segments = [2]segment{{line: left}, {line: right}}
 	for r.segments[0].line >= 0 || r.segments[1].line >= 0 {

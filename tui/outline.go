@@ -13,9 +13,10 @@ const maxUnfoldedFiles = 50
 type outline struct {
 	changes []Change
 	filter  string
-	// order holds the indexes of the changes that pass, and leaf the node of each change, or -1.
+	// order holds the indexes of the changes that pass the filter. leaf holds, for each change, the
+	// index of its node, or -1 if the filter hides the change.
 	order, leaf []int
-	nodes       []node // each before those below it
+	nodes       []node // Each node comes before its children.
 }
 
 type nodeKind uint8
@@ -30,11 +31,11 @@ type node struct {
 	nodeKey
 	kind  nodeKind
 	label string
-	// from and to are its range of order, and end is the next node that is not below it.
+	// The node's changes are order[from:to]. end is the index of the next node that is not below it.
 	from, to, end int
 	parent, depth int
 	size          int64
-	// status is that of everything below it, or 0 if that varies.
+	// status is the status that all of the node's changes share, or 0 if they differ.
 	status Status
 	// folded is how the node starts. noise marks ignored, cached or temporary files, and move marks
 	// a directory that was moved whole.
@@ -128,7 +129,7 @@ func (o *outline) directoryAt(from, limit, prefix int) (dir string, to int) {
 	return dir, to
 }
 
-// isDir reports whether withSlash is path and a slash.
+// isDir reports whether withSlash is path followed by a slash.
 func isDir(withSlash, path string) bool {
 	return path != "" && len(withSlash) == len(path)+1 && withSlash[:len(path)] == path
 }

@@ -53,7 +53,7 @@ func sidesOf(h diff.Hunk) (before, after [][]byte) {
 	return before, after
 }
 
-// parseHunk reads a hunk as a person leaves it: its header counts for nothing, and an editor may
+// parseHunk reads a hunk that the user has edited. The header is ignored, and an editor may
 // have trimmed the leading space of an empty line.
 func parseHunk(text []byte) (before, after [][]byte, ok bool) {
 	lines := linesOf(text)

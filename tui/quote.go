@@ -42,7 +42,8 @@ func quote(hunks []diff.Hunk) string {
 	return b.String()
 }
 
-// describeRejected quotes what is about to be discarded. Noise is of no interest to the agent.
+// describeRejected quotes what is about to be discarded. It leaves out ignored, cached and
+// temporary files, which are of no interest to the agent.
 func describeRejected(ctx context.Context, reader Reader, picked []pickedChange) string {
 	var b strings.Builder
 	files := 0
@@ -63,7 +64,7 @@ func describeRejected(ctx context.Context, reader Reader, picked []pickedChange)
 		if c.lines == nil && c.change.Status != Modified {
 			continue
 		}
-		// Without its content the rejection is still worth naming, and the discard still worth trying.
+		// If the content cannot be read, the feedback only names the file, and the discard goes ahead.
 		if doc, err := loadDocument(ctx, reader, *c.change); err == nil && doc.file != nil {
 			if c.lines != nil {
 				doc.file = diff.Compare(doc.content.Before, doc.file.Apply(*c.lines))

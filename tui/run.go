@@ -16,7 +16,7 @@ import (
 // The Result is valid even with an error. Ctrl-C in a program that the screen has started raises
 // SIGINT here too, so ctx should not end on that signal.
 func Run(ctx context.Context, opts Options) (Result, error) {
-	// Bubble Tea sees to SIGINT and SIGTERM.
+	// Bubble Tea handles SIGINT and SIGTERM.
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
 	profile := colorprofile.Detect(opts.Terminal.Out, os.Environ())
@@ -35,7 +35,8 @@ func Run(ctx context.Context, opts Options) (Result, error) {
 	return Result{Log: a.log, Feedback: strings.Join(a.feedback, "\n")}, err
 }
 
-// guessDark is the answer until the terminal gives its own, which some never do.
+// guessDark guesses whether the background is dark. The guess stands until the terminal reports its
+// background colour, which some terminals never do.
 func guessDark() bool {
 	colors := os.Getenv("COLORFGBG")
 	return !strings.HasSuffix(colors, ";15") && !strings.HasSuffix(colors, ";7")

@@ -29,7 +29,7 @@ type style struct {
 	attrs  attrs
 }
 
-// over fills in from base what s leaves open.
+// over returns s with the attributes of base added, and with its colours where s has none.
 func (s style) over(base style) style {
 	if s.fg == 0 {
 		s.fg = base.fg
@@ -84,8 +84,8 @@ func newTheme(profile colorprofile.Profile, dark bool) *theme {
 	if profile < colorprofile.ANSI256 {
 		return basicTheme(profile == colorprofile.ANSI)
 	}
-	// Each colour is given for a dark and a light terminal, as RGB and as one of 256. The nearest
-	// of 256 to a faint tint is a grey, so those cannot be left to the renderer.
+	// Each colour is given for a dark and a light terminal, as RGB and as one of 256. The renderer
+	// would turn a faint RGB background into a grey, so the 256 are chosen by hand.
 	choose := func(darkRGB, dark256, lightRGB, light256 color) color {
 		switch {
 		case dark && profile == colorprofile.TrueColor:
@@ -107,7 +107,7 @@ func newTheme(profile colorprofile.Profile, dark bool) *theme {
 		purple = style{fg: choose(0xcba2f8, 183, 0x7a44d0, 91)}
 		teal   = style{fg: choose(0x7fd0c8, 116, 0x0b6f78, 24)}
 	)
-	// A background always comes with its own ink, in case the terminal's brightness was guessed wrong.
+	// A background always comes with its own text colour, in case the terminal's brightness was guessed wrong.
 	on := func(bg color) style { return style{fg: ink, bg: bg} }
 	return &theme{
 		dim: grey, accent: blue, good: green, warn: yellow, danger: red, note: purple,
