@@ -31,7 +31,7 @@ wait for an answer. After a run with --trace, also show the programs run and the
 }
 
 func (a *app) activity(t target) error {
-	record, err := t.s.Activity()
+	activity, err := t.s.Activity()
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func (a *app) activity(t target) error {
 	if err != nil {
 		return err
 	}
-	for _, paths := range [][]string{record.Programs, record.Files} {
+	for _, paths := range [][]string{activity.Programs, activity.Files} {
 		for i, path := range paths {
 			if rel, err := filepath.Rel(t.w.Dir(), path); err == nil && filepath.IsLocal(rel) {
 				paths[i] = rel
@@ -48,43 +48,43 @@ func (a *app) activity(t target) error {
 		slices.Sort(paths)
 	}
 	if a.json {
-		return a.printJSON(report.Activity(t.s.Name(), record, waiting))
+		return a.printJSON(report.Activity(t.s.Name(), activity, waiting))
 	}
 	switch {
-	case record.Incomplete:
+	case activity.Incomplete:
 		a.say("this record is incomplete")
-	case !record.Proxied && !record.Traced:
+	case !activity.Proxied && !activity.Traced:
 		a.say("nothing was recorded: hosts are under --allow or --net ask, and programs and files under --trace")
-	case !record.Traced && len(record.Hosts)+len(waiting) == 0:
+	case !activity.Traced && len(activity.Hosts)+len(waiting) == 0:
 		a.say("no host was asked for")
 	}
-	return a.page(func(w io.Writer) error { return printActivity(w, record, waiting) })
+	return a.page(func(w io.Writer) error { return printActivity(w, activity, waiting) })
 }
 
-func printActivity(to io.Writer, record session.Activity, waiting []string) error {
+func printActivity(to io.Writer, activity session.Activity, waiting []string) error {
 	w := bufio.NewWriter(to)
 	var rows [][]string
-	for _, h := range record.Hosts {
+	for _, h := range activity.Hosts {
 		rows = append(rows, []string{h.Name, strconv.Itoa(h.Reached), strconv.Itoa(h.Refused)})
 	}
 	if err := printTable(w, "HOST REACHED REFUSED", rows); err != nil {
 		return err
 	}
-	begun := len(rows) > 0
-	section := func(title string, lines []string) {
+	printedAny := len(rows) > 0
+	printList := func(title string, lines []string) {
 		if len(lines) == 0 {
 			return
-		} else if begun {
+		} else if printedAny {
 			fmt.Fprintln(w)
 		}
-		begun = true
+		printedAny = true
 		fmt.Fprintln(w, title)
 		for _, line := range lines {
 			fmt.Fprintln(w, "  "+text.Quote(line))
 		}
 	}
-	section("Waiting for `wouldbe allow` or `wouldbe deny`:", waiting)
-	section("Programs run:", record.Programs)
-	section("Files read:", record.Files)
+	printList("Waiting for `wouldbe allow` or `wouldbe deny`:", waiting)
+	printList("Programs run:", activity.Programs)
+	printList("Files read:", activity.Files)
 	return w.Flush()
 }

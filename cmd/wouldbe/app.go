@@ -20,7 +20,7 @@ import (
 type app struct {
 	stdin          *os.File
 	stdout, stderr io.Writer
-	// dir is the current directory, if that is not this process's.
+	// dir is the current directory of a request from inside a session. It is empty otherwise.
 	dir string
 
 	workspaceDir, sessionName string
@@ -28,20 +28,20 @@ type app struct {
 	color                     colorChoice
 	json                      bool
 
-	// host is set when a request from inside a session is being served.
-	host     *host
+	// inside is set if the invocation was given inside a session.
+	inside   *insideServer
 	progress progressBar
 }
 
-// say writes a message for a person. Its arguments may come from a session.
+// say writes a message for a person. It escapes the message, since the arguments may come from a session.
 func (a *app) say(format string, args ...any) {
 	a.progress.clear(a.stderr)
 	fmt.Fprintln(a.stderr, "wouldbe: "+text.EscapeLines(fmt.Sprintf(format, args...)))
 }
 
 func (a *app) workspace(ctx context.Context) (*session.Workspace, error) {
-	if a.host != nil {
-		return a.host.workspace, nil
+	if a.inside != nil {
+		return a.inside.workspace, nil
 	}
 	opts := session.Options{Dir: a.workspaceDir, MovedFrom: a.movedFrom, Notify: func(message string) { a.say("%s", message) }}
 	if isTerminal(a.stderr) {
@@ -50,7 +50,8 @@ func (a *app) workspace(ctx context.Context) (*session.Workspace, error) {
 	return session.Open(ctx, opts)
 }
 
-func (a *app) name() string { return cmp.Or(a.sessionName, os.Getenv("WOULDBE_SESSION")) }
+// requestedName returns the session's name as the user gave it, or "".
+func (a *app) requestedName() string { return cmp.Or(a.sessionName, os.Getenv("WOULDBE_SESSION")) }
 
 // A target is what a verb acts on.
 type target struct {
@@ -58,13 +59,14 @@ type target struct {
 	s *session.Session
 }
 
-// onWorkspace makes a verb's run function. An interrupt cancels its context, so that it can put
-// things back; a second one ends the process, which the journal makes safe.
+// onWorkspace makes the run function of a verb that acts on a workspace. A first interrupt cancels the
+// verb's context, so that the verb can roll back. A second one ends the process, which is safe because
+// the next start recovers from the journal.
 func (a *app) onWorkspace(run func(ctx context.Context, w *session.Workspace, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		if a.host == nil {
-			go limitGrowth(ctx)
+		if a.inside == nil {
+			go limitHeapGrowth(ctx)
 			var stop func()
 			ctx, stop = interruptible(ctx)
 			defer stop()
@@ -79,6 +81,7 @@ func (a *app) onWorkspace(run func(ctx context.Context, w *session.Workspace, ar
 
 var errInterrupted = errors.New("interrupted")
 
+// interruptible returns a context that the first SIGINT, SIGTERM or SIGHUP cancels.
 func interruptible(ctx context.Context) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	signals := make(chan os.Signal, 1)
@@ -97,9 +100,11 @@ func interruptible(ctx context.Context) (_ context.Context, stop func()) {
 // onSession is onWorkspace for a verb that acts on the named session, or the only one.
 func (a *app) onSession(run func(ctx context.Context, t target, args []string) error) func(*cobra.Command, []string) error {
 	return a.onWorkspace(func(ctx context.Context, w *session.Workspace, args []string) error {
-		name := a.name()
-		if a.host != nil {
-			if name = a.host.session; a.sessionName != "" && a.sessionName != name || a.workspaceDir != "" {
+		name := a.requestedName()
+		if a.inside != nil {
+			name = a.inside.session
+			namesOtherSession := a.sessionName != "" && a.sessionName != name
+			if namesOtherSession || a.workspaceDir != "" {
 				return errInside(name)
 			}
 		}

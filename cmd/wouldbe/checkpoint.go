@@ -57,7 +57,7 @@ func newCheckpoints(a *app) *cobra.Command {
 		Short:   "List the checkpoints, or those that changed a path",
 		Example: "  wouldbe checkpoints\n  wouldbe checkpoints src/app.go",
 		RunE: a.onSession(func(ctx context.Context, t target, args []string) error {
-			checkpoints, err := t.s.Checkpoints(ctx, a.absolutes(args)...)
+			checkpoints, err := t.s.Checkpoints(ctx, a.absolutePaths(args)...)
 			if err != nil {
 				return err
 			}

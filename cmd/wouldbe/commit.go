@@ -32,7 +32,7 @@ the commit with exit status 3. A commit is all or nothing, and wouldbe undo reve
   wouldbe commit --exclude '*.log' --check 'make test'
   wouldbe commit --branch proposal`,
 		RunE: a.onSession(func(ctx context.Context, t target, args []string) (err error) {
-			if err := a.selection(t, &opts.Selection, args, opts.hunks); err != nil {
+			if err := a.fillSelection(t, &opts.Selection, args, opts.hunks); err != nil {
 				return err
 			}
 			return a.commit(ctx, t, opts)
@@ -54,7 +54,8 @@ the commit with exit status 3. A commit is all or nothing, and wouldbe undo reve
 	return cmd
 }
 
-// refuseEmpty stops a flag that a script filled from an unset variable from passing for one not given.
+// refuseEmpty makes an empty value of these flags an error. Otherwise a flag that a script filled from an
+// unset variable would silently count as not given.
 func refuseEmpty(names ...string) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) error {
 		for _, name := range names {
@@ -70,7 +71,8 @@ func conflictFlag(cmd *cobra.Command, choice *session.OnConflict) {
 	cmd.Flags().StringVar((*string)(choice), "on-conflict", string(session.Abort), "the `CHOICE` at a conflict: abort, skip, real, session or markers")
 }
 
-// checkCommand is a shell command whose output is a message, and not a result.
+// checkCommand returns the command for --check. Its output goes to standard error, since standard output
+// is for the verb's result.
 func (a *app) checkCommand(script string) session.Command {
 	stderr, _ := a.stderr.(*os.File)
 	return session.Command{Args: []string{"sh", "-c", script}, Stdout: stderr, Stderr: stderr}
@@ -85,7 +87,8 @@ func (a *app) commit(ctx context.Context, t target, opts commitOptions) error {
 		if err != nil {
 			return err
 		}
-		opts.Selection, opts.Keep = session.Picked(picks...), opts.Keep || len(picks) == 0
+		opts.Selection = session.Picked(picks...)
+		opts.Keep = opts.Keep || len(picks) == 0
 	}
 	result, err := t.s.Commit(ctx, opts.CommitOptions)
 	if errors.Is(err, session.ErrUnsynced) && a.canAsk() {
@@ -98,7 +101,7 @@ func (a *app) commit(ctx context.Context, t target, opts commitOptions) error {
 	if err != nil {
 		return err
 	}
-	return a.report("committed", result, opts.DryRun)
+	return a.printDone("committed", result, opts.DryRun)
 }
 
 func (a *app) promptForPicks(ctx context.Context, t target, sel session.Selection) ([]session.Pick, error) {

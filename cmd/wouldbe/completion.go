@@ -43,8 +43,8 @@ func writeCompletion(w io.Writer, root *cobra.Command, shell string) error {
 	return hint.New(fmt.Sprintf("there is no completion for %q", shell), "use bash, zsh or fish")
 }
 
-// A source finds the words that may follow a prefix.
-type source func(ctx context.Context, w *session.Workspace, prefix string) ([]string, error)
+// A wordFinder returns candidates for completing a prefix. It may return words that do not match.
+type wordFinder func(ctx context.Context, w *session.Workspace, prefix string) ([]string, error)
 
 // addCompletions is called only when a shell asks, so that no other start pays for it.
 func (a *app) addCompletions(root *cobra.Command) {
@@ -55,17 +55,17 @@ func (a *app) addCompletions(root *cobra.Command) {
 	sessions, checkpoints, paths := a.complete(sessionNames), a.complete(a.checkpointNames), a.complete(a.changedPaths)
 	flags := map[string]cobra.CompletionFunc{
 		"session": sessions, "against": sessions, "from": checkpoints, "to": checkpoints, "at": checkpoints, "hunk": paths,
-		"workspace": dirs, "color": fixed("auto", "always", "never"), "backend": fixed(backendNames()...),
+		"workspace": dirs, "color": fixed(colorChoices()...), "backend": fixed(backendNames()...),
 		"on-conflict": fixed("abort", "skip", "real", "session", "markers"), "format": fixed("bundle", "patch", "oci"),
 		"net": fixed("open", "off", "allow", "ask"),
 	}
 	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
 		for name, complete := range flags {
 			if cmd.LocalFlags().Lookup(name) != nil {
-				_ = cmd.RegisterFlagCompletionFunc(name, complete) // it fails only for a flag that is not there
+				_ = cmd.RegisterFlagCompletionFunc(name, complete) // This fails only if the flag does not exist.
 			}
 		}
-		switch _, takes, _ := strings.Cut(cmd.Use, " "); {
+		switch _, operands, _ := strings.Cut(cmd.Use, " "); {
 		case cmd.Name() == "rewind":
 			cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
 				if len(args) == 0 {
@@ -73,35 +73,41 @@ func (a *app) addCompletions(root *cobra.Command) {
 				}
 				return paths(cmd, args, prefix)
 			}
-		case takes == "[PATH...]":
+		case operands == "[PATH...]":
 			cmd.ValidArgsFunction = paths
 		case cmd.Name() == "undo":
 			cmd.ValidArgsFunction = a.complete(undoableIDs)
-		case takes == "" && !cmd.HasSubCommands():
+		case operands == "" && !cmd.HasSubCommands():
 			cmd.ValidArgsFunction = cobra.NoFileCompletions
 		}
 	}
 }
 
-func (a *app) complete(from source) cobra.CompletionFunc {
+func (a *app) complete(find wordFinder) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, prefix string) (words []string, directive cobra.ShellCompDirective) {
 		directive = cobra.ShellCompDirectiveNoFileComp
-		if a.host != nil {
+		if a.inside != nil {
 			return nil, directive
 		}
-		// With no session to go by, there is just nothing to offer.
+		// An error, such as there being no session, only means that there is nothing to offer.
 		if w, err := session.Open(cmd.Context(), session.Options{Dir: a.workspaceDir}); err == nil {
-			words, _ = from(cmd.Context(), w, prefix)
+			words, _ = find(cmd.Context(), w, prefix)
 		}
-		// A session chooses these names, and the scripts pass words through the shell's own expansion.
-		words = slices.DeleteFunc(words, func(word string) bool {
-			return !strings.HasPrefix(word, prefix) || text.Escape(word) != word || strings.ContainsAny(word, "$`<>\t\n") || strings.HasPrefix(word, "_activeHelp_")
-		})
+		words = slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, prefix) || !safeToComplete(word) })
 		if slices.ContainsFunc(words, func(word string) bool { return strings.HasSuffix(word, "/") }) {
 			directive |= cobra.ShellCompDirectiveNoSpace
 		}
 		return words, directive
 	}
+}
+
+// safeToComplete reports whether a word can be given to a completion script. A session's command chooses
+// the names of paths, and the scripts pass each word through the shell's expansion.
+func safeToComplete(word string) bool {
+	hasControlCharacters := text.Escape(word) != word
+	hasShellSyntax := strings.ContainsAny(word, "$`<>\t\n")
+	isCobraMessage := strings.HasPrefix(word, "_activeHelp_")
+	return !hasControlCharacters && !hasShellSyntax && !isCobraMessage
 }
 
 func sessionNames(_ context.Context, w *session.Workspace, _ string) ([]string, error) {
@@ -119,7 +125,7 @@ func undoableIDs(_ context.Context, w *session.Workspace, _ string) (ids []strin
 }
 
 func (a *app) checkpointNames(ctx context.Context, w *session.Workspace, _ string) (names []string, err error) {
-	s, err := w.Session(a.name())
+	s, err := w.Session(a.requestedName())
 	if err != nil {
 		return nil, err
 	}
@@ -131,9 +137,9 @@ func (a *app) checkpointNames(ctx context.Context, w *session.Workspace, _ strin
 	return names, err
 }
 
-// changedPaths offers one more name at a time, as a shell does for files.
+// changedPaths completes a changed path up to its next slash, as a shell does for files.
 func (a *app) changedPaths(ctx context.Context, w *session.Workspace, prefix string) (paths []string, err error) {
-	s, err := w.Session(a.name())
+	s, err := w.Session(a.requestedName())
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +153,7 @@ func (a *app) changedPaths(ctx context.Context, w *session.Workspace, prefix str
 	if rest, ok := strings.CutPrefix(typed, "~/"); ok {
 		dir = filepath.Join(os.Getenv("HOME"), rest)
 	}
-	dir = strings.TrimSuffix(a.absolute(filepath.Clean(dir)), "/") + "/"
+	dir = strings.TrimSuffix(a.absolutePath(filepath.Clean(dir)), "/") + "/"
 	for _, c := range r.WithoutRenames().Changes {
 		path := c.Path
 		if !filepath.IsAbs(path) {

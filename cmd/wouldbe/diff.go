@@ -39,7 +39,7 @@ out is named on standard error; --all or a PATH takes it in. --stat and --name-s
   wouldbe diff --from start --to 3      between two checkpoints
   wouldbe diff -s b --against a         from session a to session b`,
 		RunE: a.onSession(func(ctx context.Context, t target, args []string) error {
-			if err := a.selection(t, &opts.selection, args, nil); err != nil {
+			if err := a.fillSelection(t, &opts.selection, args, nil); err != nil {
 				return err
 			}
 			return a.diff(ctx, t, opts)
@@ -57,13 +57,14 @@ out is named on standard error; --all or a PATH takes it in. --stat and --name-s
 	flags.StringVar(&opts.from, "from", "", "start from this `CHECKPOINT`")
 	flags.StringVar(&opts.to, "to", "", "end at this `CHECKPOINT`")
 	flags.StringVar(&opts.against, "against", "", "start from another `SESSION`")
-	flags.Lookup("against").Annotations = map[string][]string{hostOnly: {}}
+	flags.Lookup("against").Annotations = map[string][]string{outsideOnly: {}}
 	opts.tool.register(cmd)
 	globFlags(cmd, &opts.selection)
 	a.jsonFlag(cmd)
 	return cmd
 }
 
+// review returns the session's changes, or the comparison that --from, --to and --against ask for.
 func (o diffOptions) review(ctx context.Context, t target) (*session.Review, error) {
 	if o.from+o.to+o.against == "" {
 		return t.s.Review(ctx)
@@ -84,31 +85,35 @@ func (a *app) diff(ctx context.Context, t target, opts diffOptions) error {
 	if opts.context < 0 {
 		return hint.New("-U cannot be negative", "give 0 or more")
 	}
-	whole, err := opts.review(ctx, t)
+	unfiltered, err := opts.review(ctx, t)
 	if err != nil {
 		return err
 	}
-	r := whole
+	r := unfiltered
 	if opts.noRenames {
 		r = r.WithoutRenames()
 	}
 	if r, err = r.Filter(opts.selection); err != nil {
 		return err
 	}
-	asked := opts.all || len(opts.selection.Paths) > 0
+	includeOutside := opts.all || len(opts.selection.Paths) > 0
 	switch {
 	case a.json:
-		err = a.printStatus(ctx, t, whole, r.Changes)
+		err = a.printStatus(ctx, t, unfiltered, r.Changes)
 	case opts.tool != diffTool{}:
-		err = a.showWithTool(ctx, opts.tool, r.Changes, asked)
+		err = a.showWithTool(ctx, opts.tool, r.Changes, includeOutside)
 	case opts.nameStatus:
 		err = a.page(func(w io.Writer) error { return printNameStatus(w, r.Changes, opts.nul) })
 	case opts.stat:
 		err = a.page(func(w io.Writer) error { return a.printStat(ctx, w, r.Changes) })
 	default:
-		err = a.printPatch(ctx, t, r, opts, asked)
+		err = a.printPatch(ctx, t, r, opts, includeOutside)
 	}
-	if err == nil && opts.exitCode && slices.ContainsFunc(r.Changes, func(c *session.Change) bool { return asked || !filepath.IsAbs(c.Path) && !c.Scratch }) {
+	countsAsDifference := func(c *session.Change) bool {
+		inWorkspace := !filepath.IsAbs(c.Path) && !c.Scratch
+		return inWorkspace || includeOutside
+	}
+	if err == nil && opts.exitCode && slices.ContainsFunc(r.Changes, countsAsDifference) {
 		return exitError{status: exitNo}
 	}
 	return err
@@ -124,7 +129,7 @@ func printNameStatus(w io.Writer, changes []*session.Change, nul bool) error {
 		if c.IsRepository() {
 			continue
 		}
-		fields := []string{letter(c.Status), quote(c.OldPath), quote(listedPath(c))}
+		fields := []string{statusLetter(c.Status), quote(c.OldPath), quote(listedPath(c))}
 		if c.OldPath == "" {
 			fields = slices.Delete(fields, 1, 2)
 		}

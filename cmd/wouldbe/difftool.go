@@ -19,16 +19,16 @@ import (
 // A diffTool is a program of the user's that shows two versions.
 type diffTool struct {
 	command string
-	// whole runs it once, on two directories.
-	whole bool
+	// onDirs means that the tool runs once on two directories, and not once for each file.
+	onDirs bool
 }
 
 func (d *diffTool) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&d.command, "tool", "", "show each change with this `SHELL` command, which is given the old file and the new")
-	flags.BoolVar(&d.whole, "dir-diff", false, "run the tool once, on two directories")
-	flags.Lookup("tool").Annotations = map[string][]string{hostOnly: {}}
-	flags.Lookup("dir-diff").Annotations = map[string][]string{hostOnly: {}}
+	flags.BoolVar(&d.onDirs, "dir-diff", false, "run the tool once, on two directories")
+	flags.Lookup("tool").Annotations = map[string][]string{outsideOnly: {}}
+	flags.Lookup("dir-diff").Annotations = map[string][]string{outsideOnly: {}}
 }
 
 // showWithTool gives the tool copies, so that it can change neither the real files nor the session.
@@ -57,20 +57,21 @@ func (a *app) showWithTool(ctx context.Context, tool diffTool, changes []*sessio
 	for _, c := range shown {
 		before, errBefore := copyForTool(oldDir, cmp.Or(c.OldPath, c.Path), c.Before())
 		after, errAfter := copyForTool(newDir, c.Path, c.After())
-		if err = cmp.Or(errBefore, errAfter, context.Cause(ctx)); err == nil && !tool.whole {
+		if err = cmp.Or(errBefore, errAfter, context.Cause(ctx)); err == nil && !tool.onDirs {
 			err = a.runTool(ctx, tool.command, before, after)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if tool.whole && len(shown) > 0 {
+	if tool.onDirs && len(shown) > 0 {
 		return a.runTool(ctx, tool.command, oldDir, newDir)
 	}
 	return nil
 }
 
-// copyForTool writes a symlink as a file that holds its target, which the tool must not follow.
+// copyForTool copies one version of a path below dir, and returns the copy's path. A symlink becomes a
+// file that holds the link's target, so that the tool cannot follow the link.
 func copyForTool(dir, path string, n tree.Node) (string, error) {
 	if n.Kind == tree.Symlink {
 		n = n.WithBytes([]byte(n.Target))

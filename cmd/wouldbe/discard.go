@@ -17,7 +17,7 @@ func newDiscard(a *app) *cobra.Command {
 		Long:    "Drop the session, or what is named. No real file is touched, and wouldbe undo brings it back.",
 		Example: "  wouldbe discard\n  wouldbe discard ~/.bashrc --hunk src/app.go:1",
 		RunE: a.onSession(func(ctx context.Context, t target, args []string) error {
-			if err := a.selection(t, &opts.Selection, args, hunks); err != nil {
+			if err := a.fillSelection(t, &opts.Selection, args, hunks); err != nil {
 				return err
 			}
 			return a.discard(ctx, t, opts)
@@ -31,8 +31,11 @@ func newDiscard(a *app) *cobra.Command {
 
 func (a *app) discard(ctx context.Context, t target, opts session.DiscardOptions) error {
 	result, err := t.s.Discard(ctx, opts)
-	if err != nil || result.ID == 0 && result.Ended && !a.json {
+	if err != nil {
 		return err
 	}
-	return a.report("discarded", result, false)
+	if endedWithoutLogEntry := result.ID == 0 && result.Ended; endedWithoutLogEntry && !a.json {
+		return nil
+	}
+	return a.printDone("discarded", result, false)
 }

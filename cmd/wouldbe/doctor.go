@@ -41,11 +41,11 @@ func (a *app) printDiagnosis(d session.Diagnosis) error {
 	}
 	out, p := bufio.NewWriter(a.stdout), a.palette(a.stdout)
 	for _, f := range d.Findings {
-		mark := p.paint(yellow, "no ")
+		verdict := p.paint(yellow, "no ")
 		if f.OK {
-			mark = p.paint(green, "ok ")
+			verdict = p.paint(green, "ok ")
 		}
-		fmt.Fprintf(out, "%s %s\n", mark, text.Escape(strings.TrimSuffix(f.Name+": "+f.Detail, ": ")))
+		fmt.Fprintf(out, "%s %s\n", verdict, text.Escape(strings.TrimSuffix(f.Name+": "+f.Detail, ": ")))
 		if f.Fix != "" {
 			fmt.Fprintf(out, "    %s\n", p.paint(faint, strings.ReplaceAll(text.EscapeLines(f.Fix), "\n", "\n    ")))
 		}

@@ -13,16 +13,18 @@ import (
 	"github.com/wouldbe-cli/wouldbe/session"
 )
 
-// The exit statuses, apart from a command's own.
+// These are wouldbe's own exit statuses.
 const (
+	// exitNo is a negative answer and no failure: files differ, or a check or a race did not pass.
 	exitNo       = 1
 	exitFailure  = 2
 	exitConflict = 3
-	exitRun      = 125
-	exitPipe     = 128 + int(syscall.SIGPIPE)
+	// exitRun is a failure of wouldbe itself in a verb that is marked runsCommand.
+	exitRun  = 125
+	exitPipe = 128 + int(syscall.SIGPIPE)
 )
 
-// An exitError sets the exit status. If it wraps no error, nothing is said.
+// An exitError sets the exit status. If it wraps no error, no message is printed.
 type exitError struct {
 	status int
 	err    error
@@ -37,7 +39,8 @@ func (e exitError) Error() string {
 
 func (e exitError) Unwrap() error { return e.err }
 
-// runsCommand marks the verbs that exit with their command's status, and so with 125 for our own failures.
+// runsCommand marks the verbs that exit with their command's status. They report wouldbe's own failures
+// as exitRun, which a command is unlikely to use.
 const runsCommand = "runs a command"
 
 // exit reports an error, and is the one place that maps errors to exit statuses.
@@ -63,14 +66,14 @@ func (a *app) exit(cmd *cobra.Command, err error) int {
 			return status
 		}
 	}
-	a.complain(err)
+	a.printError(err)
 	if a.json {
 		_ = a.printJSON(report.Error(err)) // If this fails, the exit status still shows the error.
 	}
 	return status
 }
 
-func (a *app) complain(err error) {
+func (a *app) printError(err error) {
 	a.say("%v", err)
 	if next := session.Hint(err); next != "" {
 		fmt.Fprintln(a.stderr, "hint: "+text.EscapeLines(next))

@@ -37,7 +37,7 @@ is a tar archive with whiteouts, compressed if the file's name ends in .gz or .t
   ssh builder 'cd app && wouldbe export -s fix' | wouldbe import -`,
 		PreRunE: refuseEmpty("format", "output", "prefix"),
 		RunE: a.onSession(func(ctx context.Context, t target, args []string) error {
-			if err := a.selection(t, &opts.selection, args, nil); err != nil {
+			if err := a.fillSelection(t, &opts.selection, args, nil); err != nil {
 				return err
 			}
 			return a.export(ctx, t, opts)
@@ -76,7 +76,7 @@ func (a *app) export(ctx context.Context, t target, opts exportOptions) error {
 	case opts.prefix != "" && opts.format != "oci":
 		return hint.New("--prefix is only for a layer", "add --format oci")
 	case opts.output != "-":
-		return writeWhole(opts.output, write)
+		return writeAtomically(opts.output, write)
 	case opts.format != "patch" && isTerminal(a.stdout):
 		return hint.New("this format is binary, and standard output is a terminal", "name a file with -o")
 	}
@@ -94,9 +94,9 @@ func exportLayer(ctx context.Context, w io.Writer, t target, opts exportOptions)
 	return z.Close()
 }
 
-// writeWhole replaces a file only with a complete one that is on disk: the session may be discarded
-// next. Anything but a regular file, such as a pipe, is simply written to.
-func writeWhole(path string, write func(io.Writer) error) error {
+// writeAtomically replaces a file only once the new one is complete and synced, because the user may
+// discard the session next. If path is not a regular file, as with a pipe, it is written to directly.
+func writeAtomically(path string, write func(io.Writer) error) error {
 	mode := os.FileMode(0o666)
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
@@ -107,8 +107,8 @@ func writeWhole(path string, write func(io.Writer) error) error {
 	} else if err == nil {
 		mode = info.Mode().Perm()
 	}
-	aside := filepath.Join(filepath.Dir(path), ".wouldbe-export-"+store.NewID())
-	f, err := os.OpenFile(aside, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	temp := filepath.Join(filepath.Dir(path), ".wouldbe-export-"+store.NewID())
+	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return hint.With(fmt.Errorf("%s cannot be written: %w", path, errors.Unwrap(err)), "name another file with -o")
 	}
@@ -116,10 +116,10 @@ func writeWhole(path string, write func(io.Writer) error) error {
 		err = f.Sync()
 	}
 	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(aside, path)
+		err = os.Rename(temp, path)
 	}
 	if err != nil {
-		return errors.Join(err, os.Remove(aside))
+		return errors.Join(err, os.Remove(temp))
 	}
 	return store.Sync(filepath.Dir(path))
 }

@@ -30,7 +30,7 @@ and whatever it would change outside the workspace is flagged. A FILE of - is st
 				defer in.Close()
 				stem = strings.TrimSuffix(args[0], filepath.Ext(args[0]))
 			}
-			s, err := w.Import(ctx, in, session.CreateOptions{Name: a.name(), Stem: stem, Backend: backendOrDefault(backend)})
+			s, err := w.Import(ctx, in, session.CreateOptions{Name: a.requestedName(), Stem: stem, Backend: backendOrDefault(backend)})
 			if err != nil {
 				return err
 			}

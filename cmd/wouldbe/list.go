@@ -40,7 +40,7 @@ func newList(a *app) *cobra.Command {
 func (a *app) printSessions(infos []session.Info, all bool) error {
 	for _, info := range infos {
 		if info.Err != nil {
-			a.complain(info.Err)
+			a.printError(info.Err)
 		}
 	}
 	if a.json {

@@ -20,7 +20,7 @@ func main() {
 		args = append([]string{"try"}, args...)
 	}
 	if session.Inside() != "" {
-		os.Exit(a.askOutside(args))
+		os.Exit(a.mainInside(args))
 	}
 	os.Exit(a.main(context.Background(), args))
 }

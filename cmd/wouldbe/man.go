@@ -1,7 +1,7 @@
 //go:build man
 
 // With the tag man, the program writes its manual pages and completions below a share directory,
-// and does nothing else. That keeps the Markdown converter out of the real one.
+// and does nothing else. That keeps the Markdown converter out of the program that users run.
 package main
 
 import (

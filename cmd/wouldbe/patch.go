@@ -100,7 +100,7 @@ func (a *app) printStat(ctx context.Context, w io.Writer, changes []*session.Cha
 			return err
 		}
 		scale := max(added+deleted, 30)
-		bar := func(n int, mark string) string { return strings.Repeat(mark, (n*30+scale-1)/scale) }
+		bar := func(n int, sign string) string { return strings.Repeat(sign, (n*30+scale-1)/scale) }
 		what := fmt.Sprintf("%5d %s%s", added+deleted, p.paint(green, bar(added, "+")), p.paint(red, bar(deleted, "-")))
 		switch {
 		case c.IsRepository():

@@ -32,7 +32,7 @@ func newPolicy(a *app) *cobra.Command {
 
 func newPolicyShow(a *app) *cobra.Command {
 	var p session.Policy
-	var fresh bool
+	var forNewSession bool
 	cmd := &cobra.Command{
 		Use:   "show [flags] [--] [COMMAND]",
 		Short: "Print the rules in force, and where each came from",
@@ -44,12 +44,13 @@ a run are given, print those that a new session would have.`,
 			if err != nil {
 				return err
 			}
-			fresh = fresh || len(command) > 0 || !reflect.ValueOf(p).IsZero()
-			if fresh && a.sessionName != "" {
+			forNewSession = forNewSession || len(command) > 0 || !reflect.ValueOf(p).IsZero()
+			if forNewSession && a.sessionName != "" {
 				return hint.New("-s shows a session as it is, and takes no command or other flags", "leave out one or the other")
 			}
-			if fresh || a.name() == "" && len(names) != 1 {
-				if !fresh && len(names) > 1 {
+			noSessionIsMeant := a.requestedName() == "" && len(names) != 1
+			if forNewSession || noSessionIsMeant {
+				if !forNewSession && len(names) > 1 {
 					a.say("these are the rules of a new session; -s names one of %s", strings.Join(names, ", "))
 				}
 				rules, err := w.Rules(p, command)
@@ -58,7 +59,7 @@ a run are given, print those that a new session would have.`,
 				}
 				return a.printRules("", rules)
 			}
-			s, err := w.Session(a.name())
+			s, err := w.Session(a.requestedName())
 			if err != nil {
 				return err
 			}
@@ -66,14 +67,14 @@ a run are given, print those that a new session would have.`,
 			rules, err := s.Rules(ctx)
 			if err != nil {
 				return err
-			} else if a.name() == "" {
+			} else if a.requestedName() == "" {
 				a.say("these are the rules of the session %s; --new shows those of a new one", s.Name())
 			}
 			return a.printRules(s.Name(), rules)
 		}),
 	}
 	cmd.Flags().SetInterspersed(false)
-	cmd.Flags().BoolVar(&fresh, "new", false, "print the rules of a new session")
+	cmd.Flags().BoolVar(&forNewSession, "new", false, "print the rules of a new session")
 	policyFlags(cmd, &p)
 	return cmd
 }

@@ -11,7 +11,7 @@ import (
 // policyFlags adds the flags that say what a run may reach.
 func policyFlags(cmd *cobra.Command, p *session.Policy) {
 	flags := cmd.Flags()
-	// A flag that is not given must leave the say to the files and the preset, so false is not its default.
+	// A toggle that is not given stays nil, and not false, so that the configuration and the preset decide.
 	toggle := func(into **bool, name, usage string) {
 		flags.BoolFunc(name, usage, func(value string) error {
 			on, err := strconv.ParseBool(value)

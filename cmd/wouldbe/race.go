@@ -47,11 +47,13 @@ pass rank first, the smallest change on top. Every attempt is kept. The exit sta
 }
 
 func (a *app) race(ctx context.Context, w *session.Workspace, opts raceOptions, args []string) error {
-	opts.Name, opts.Backend, opts.Command.Args = a.name(), backendOrDefault(opts.Backend), args
+	opts.Name, opts.Backend, opts.Command.Args = a.requestedName(), backendOrDefault(opts.Backend), args
 	if opts.check != "" {
 		opts.Check.Args = []string{"sh", "-c", opts.check}
 	}
-	opts.Prepare = func(attempt session.Attempt, cmd *session.Command) { cmd.Inside = host{w, attempt.Session}.serve }
+	opts.Prepare = func(attempt session.Attempt, cmd *session.Command) {
+		cmd.Inside = insideServer{w, attempt.Session}.serve
+	}
 	opts.Notify = func(message string) { a.say("%s", message) }
 	result, err := w.Race(ctx, opts.RaceOptions)
 	// A person still gets the ranking if only the commit failed. With --json, the one object is the error.
@@ -80,5 +82,5 @@ func (a *app) printRanking(result *session.RaceResult) error {
 	if err := printTable(a.stdout, "RANK SESSION RESULT CHANGE TIME", rows); err != nil || result.Committed == nil {
 		return err
 	}
-	return a.report("committed", result.Committed, false)
+	return a.printDone("committed", result.Committed, false)
 }

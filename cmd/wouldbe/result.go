@@ -10,9 +10,9 @@ import (
 	"github.com/wouldbe-cli/wouldbe/session"
 )
 
-// report says what a commit, a discard or an undo did. Once that has happened, trouble with the
-// output must not give an exit status which says that it has not.
-func (a *app) report(did string, r *session.Result, dryRun bool) error {
+// printDone is printResult for work that may be done already. If the work was logged, a failure to print is
+// only a warning, because a failing exit status would tell a script that nothing had changed.
+func (a *app) printDone(did string, r *session.Result, dryRun bool) error {
 	if r.ID == 0 {
 		return a.printResult(did, r, dryRun)
 	}
@@ -23,6 +23,7 @@ func (a *app) report(did string, r *session.Result, dryRun bool) error {
 	return nil
 }
 
+// printResult says what a commit, a discard or an undo did. The word did is the verb's past participle.
 func (a *app) printResult(did string, r *session.Result, dryRun bool) error {
 	if a.json {
 		return a.printJSON(report.Result(r, dryRun))

@@ -26,12 +26,13 @@ func newReview(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.review(cmd.Context(), w, a.name())
+			return a.review(cmd.Context(), w, a.requestedName())
 		},
 	}
 }
 
-// review opens the screen on a session or, with no name, on the only one or else the picker.
+// review opens the review screen on the named session. With no name, it opens the only session, or the
+// list of sessions if there are several.
 func (a *app) review(ctx context.Context, w *session.Workspace, name string) error {
 	if names, err := w.Names(); err != nil {
 		return err
@@ -49,10 +50,11 @@ func (a *app) review(ctx context.Context, w *session.Workspace, name string) err
 	if !isTerminal(a.stdin) || !isTerminal(screen) {
 		return hint.New("review needs a terminal", "use `wouldbe status`, `wouldbe diff` and `wouldbe commit` instead")
 	}
-	// Messages and progress would draw over the screen, so this workspace holds them back.
+	// The messages and progress bar of w would draw over the screen, so the workspace is opened again with
+	// callbacks that postpone the messages and pass the progress to the screen.
 	source := &reviewWorkspace{}
 	var err error
-	if source.w, err = session.Open(ctx, session.Options{Dir: w.Dir(), Notify: source.hold, Progress: source.advance}); err != nil {
+	if source.w, err = session.Open(ctx, session.Options{Dir: w.Dir(), Notify: source.postponeMessage, Progress: source.showProgress}); err != nil {
 		return err
 	}
 	defer source.close()
@@ -60,7 +62,7 @@ func (a *app) review(ctx context.Context, w *session.Workspace, name string) err
 		Workspace: source, Session: name, NoColor: !bool(a.palette(screen)),
 		Terminal: tui.Terminal{In: a.stdin, Out: screen, Err: os.Stderr},
 	})
-	for _, line := range append(source.held, result.Log...) {
+	for _, line := range append(source.messages, result.Log...) {
 		a.say("%s", line)
 	}
 	_, printErr := fmt.Fprint(a.stdout, result.Feedback)
@@ -72,18 +74,18 @@ type reviewWorkspace struct {
 	w *session.Workspace
 
 	mu       sync.Mutex
-	held     []string
+	messages []string
 	opened   []*session.Session
 	progress tui.Progress
 }
 
-func (r *reviewWorkspace) hold(message string) {
+func (r *reviewWorkspace) postponeMessage(message string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.held = append(r.held, message)
+	r.messages = append(r.messages, message)
 }
 
-func (r *reviewWorkspace) advance(_ string, done, total int64) {
+func (r *reviewWorkspace) showProgress(_ string, done, total int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.progress != nil {
@@ -91,7 +93,7 @@ func (r *reviewWorkspace) advance(_ string, done, total int64) {
 	}
 }
 
-func (r *reviewWorkspace) reportTo(progress tui.Progress) {
+func (r *reviewWorkspace) setProgress(progress tui.Progress) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.progress = progress

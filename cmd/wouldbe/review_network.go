@@ -7,9 +7,9 @@ import (
 )
 
 func (r *reviewSession) Activity(context.Context) (tui.Activity, error) {
-	record, err := r.s.Activity()
-	shown := tui.Activity{Programs: record.Programs, Files: record.Files}
-	for _, h := range record.Hosts {
+	activity, err := r.s.Activity()
+	shown := tui.Activity{Programs: activity.Programs, Files: activity.Files}
+	for _, h := range activity.Hosts {
 		shown.Hosts = append(shown.Hosts, tui.Host(h))
 	}
 	return shown, err

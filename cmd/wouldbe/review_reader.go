@@ -13,7 +13,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tui"
 )
 
-// reviewReader shows the screen a review, and reads contents from the last one that it listed.
+// reviewReader lists a review's changes for the screen. It reads contents from the review that it listed last.
 type reviewReader struct {
 	review func(context.Context) (*session.Review, error)
 	last   atomic.Pointer[session.Review]
@@ -31,7 +31,7 @@ func (r *reviewReader) List(ctx context.Context) (tui.Listing, error) {
 	changes := make([]tui.Change, len(review.Changes))
 	for i, c := range review.Ranked() {
 		changes[i] = tui.Change{
-			Path: c.Path, OldPath: c.OldPath, Status: tui.Status(letter(c.Status)[0]), Section: sectionStyles[c.Section].onScreen,
+			Path: c.Path, OldPath: c.OldPath, Status: tui.Status(statusLetter(c.Status)[0]), Section: sectionStyles[c.Section].onScreen,
 			Before: version(c.Before()), After: version(c.After()), Conflict: c.Conflict, Flags: c.Flags, Fold: c.Fold,
 			MovedFrom: c.MovedFrom, MovedTo: c.MovedTo, Fingerprint: c.Fingerprint(), Summary: c.Summary(),
 		}

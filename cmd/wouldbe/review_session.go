@@ -26,29 +26,30 @@ type reviewSession struct {
 func (r *reviewSession) LoadState() ([]byte, error)   { return r.s.Notes() }
 func (r *reviewSession) SaveState(state []byte) error { return r.s.SetNotes(state) }
 
-func picked(picks ...tui.Pick) session.Selection {
+func selectionOf(picks ...tui.Pick) session.Selection {
 	return session.Picked(sessionPicks(picks)...)
 }
 
+// outcome ends the display of progress, and converts a result for the screen.
 func (r *reviewSession) outcome(result *session.Result, err error) (tui.Outcome, error) {
-	r.workspace.reportTo(nil)
+	r.workspace.setProgress(nil)
 	if err != nil {
 		return tui.Outcome{}, err
 	}
 	for _, note := range result.Notes {
-		r.workspace.hold(note)
+		r.workspace.postponeMessage(note)
 	}
 	return tui.Outcome{Ended: result.Ended}, nil
 }
 
 func (r *reviewSession) Commit(ctx context.Context, picks []tui.Pick, progress tui.Progress) (tui.Outcome, error) {
-	r.workspace.reportTo(progress)
-	return r.outcome(r.s.Commit(ctx, session.CommitOptions{Selection: picked(picks...)}))
+	r.workspace.setProgress(progress)
+	return r.outcome(r.s.Commit(ctx, session.CommitOptions{Selection: selectionOf(picks...)}))
 }
 
 func (r *reviewSession) Discard(ctx context.Context, picks []tui.Pick, progress tui.Progress) (tui.Outcome, error) {
-	r.workspace.reportTo(progress)
-	return r.outcome(r.s.Discard(ctx, session.DiscardOptions{Selection: picked(picks...)}))
+	r.workspace.setProgress(progress)
+	return r.outcome(r.s.Discard(ctx, session.DiscardOptions{Selection: selectionOf(picks...)}))
 }
 
 func (r *reviewSession) Undo(ctx context.Context) error {
@@ -64,11 +65,12 @@ func (r *reviewSession) Take(ctx context.Context, path, fingerprint string, side
 	if side == tui.Theirs {
 		return r.s.Prefer(ctx, session.Pick{Path: path, Fingerprint: fingerprint})
 	}
-	_, err := r.s.Discard(ctx, session.DiscardOptions{Selection: picked(tui.Pick{Path: path, Fingerprint: fingerprint}), Keep: true})
+	_, err := r.s.Discard(ctx, session.DiscardOptions{Selection: selectionOf(tui.Pick{Path: path, Fingerprint: fingerprint}), Keep: true})
 	return err
 }
 
-// Edit runs the editor outside the session, on a copy, so that its own files do not become changes.
+// Edit runs the editor outside the session, on a copy, so that the editor's swap and backup files do
+// not become changes.
 func (r *reviewSession) Edit(ctx context.Context, t tui.Terminal, path string) error {
 	changes := r.last.Load().Changes
 	i := slices.IndexFunc(changes, func(c *session.Change) bool { return c.Path == path })
@@ -84,13 +86,13 @@ func (r *reviewSession) Edit(ctx context.Context, t tui.Terminal, path string) e
 		return err
 	}
 	if err := r.Resolve(ctx, path, changes[i].Fingerprint(), edited); err != nil {
-		kept, keepErr := scratchFile(path, edited)
+		kept, keepErr := writeTempFile(path, edited)
 		return hint.With(errors.Join(err, keepErr), "your edit is kept in "+kept)
 	}
 	return nil
 }
 
-func scratchFile(name string, content []byte) (string, error) {
+func writeTempFile(name string, content []byte) (string, error) {
 	dir, err := os.MkdirTemp("", "wouldbe-edit-")
 	if err != nil {
 		return "", err
@@ -100,7 +102,7 @@ func scratchFile(name string, content []byte) (string, error) {
 }
 
 func (*reviewReader) EditText(_ context.Context, t tui.Terminal, path string, content []byte) ([]byte, error) {
-	file, err := scratchFile(path, content)
+	file, err := writeTempFile(path, content)
 	if err != nil {
 		return nil, err
 	}
@@ -113,6 +115,7 @@ func (*reviewReader) EditText(_ context.Context, t tui.Terminal, path string, co
 	return os.ReadFile(file)
 }
 
+// onTerminal returns a command that uses the screen's terminal.
 func onTerminal(t tui.Terminal, args ...string) session.Command {
 	cmd := session.Command{Args: args}
 	cmd.Stdin, _ = t.In.(*os.File)
@@ -124,13 +127,13 @@ func onTerminal(t tui.Terminal, args ...string) session.Command {
 
 func (r *reviewSession) Shell(ctx context.Context, t tui.Terminal) error {
 	cmd := onTerminal(t, userShell())
-	cmd.Inside = host{r.workspace.w, r.s.Name()}.serve
+	cmd.Inside = insideServer{r.workspace.w, r.s.Name()}.serve
 	_, err := r.s.Run(ctx, cmd)
 	return err
 }
 
 func (r *reviewSession) Check(ctx context.Context, t tui.Terminal, picks []tui.Pick, command string) error {
-	return r.s.Check(ctx, session.CommitOptions{Selection: picked(picks...), Check: onTerminal(t, "sh", "-c", command)})
+	return r.s.Check(ctx, session.CommitOptions{Selection: selectionOf(picks...), Check: onTerminal(t, "sh", "-c", command)})
 }
 
 func (r *reviewSession) Checkpoints(ctx context.Context) ([]tui.Checkpoint, error) {
@@ -139,7 +142,7 @@ func (r *reviewSession) Checkpoints(ctx context.Context) ([]tui.Checkpoint, erro
 	for i, cp := range checkpoints {
 		list[i] = tui.Checkpoint{Name: cp.Name, Label: describeCheckpoint(cp), Time: cp.Time, Changes: cp.Changes}
 		if i == 0 && cp.Changes == 0 {
-			list[i].Changes = -1 // Its label says so.
+			list[i].Changes = -1 // The label already says that there are no changes.
 		}
 	}
 	return list, err

@@ -17,7 +17,7 @@ func newRewind(a *app) *cobra.Command {
 		Example: "  wouldbe rewind before-refactor\n  wouldbe rewind start src/app.go",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: a.onSession(func(ctx context.Context, t target, args []string) error {
-			left, err := t.s.Rewind(ctx, args[0], a.absolutes(args[1:])...)
+			left, err := t.s.Rewind(ctx, args[0], a.absolutePaths(args[1:])...)
 			if err != nil {
 				return err
 			} else if a.json {

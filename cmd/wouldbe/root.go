@@ -43,9 +43,9 @@ func (a *app) newRoot() *cobra.Command {
 		Args:          cobra.NoArgs,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		RunE:          a.bare,
+		RunE:          a.reviewOrHelp,
 		PersistentPreRunE: func(cmd *cobra.Command, args []string) error {
-			return cmp.Or(refuseEmpty("session", "workspace")(cmd, args), a.checkInside(cmd, args))
+			return cmp.Or(refuseEmpty("session", "workspace")(cmd, args), a.refuseOutsideOnlyFlags(cmd, args))
 		},
 	}
 	root.SuggestionsMinimumDistance = 2
@@ -76,7 +76,7 @@ func usageError(cmd *cobra.Command, err error) error {
 	return hint.With(err, fmt.Sprintf("see `%s --help`", cmd.CommandPath()))
 }
 
-// noArgs is cobra.NoArgs, whose message takes an argument for a mistyped verb.
+// noArgs replaces cobra.NoArgs, whose message would call the argument an unknown command.
 func noArgs(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
@@ -91,7 +91,7 @@ func (a *app) main(ctx context.Context, args []string) int {
 	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
 		a.addCompletions(root)
 	}
-	args, err := a.expand(root, args)
+	args, err := a.insertRunVerb(root, args)
 	cmd := root
 	if err == nil {
 		root.SetArgs(joinColor(root, args))
@@ -99,16 +99,20 @@ func (a *app) main(ctx context.Context, args []string) int {
 	}
 	a.progress.clear(a.stderr)
 	if end := slices.Index(append(args, "--"), "--"); err != nil && cmd.Flags().Lookup("json") != nil {
-		a.json = a.json || slices.Contains(args[:end], "--json") // parsing may have stopped short of it
+		a.json = a.json || slices.Contains(args[:end], "--json") // Parsing may have failed before it reached --json.
 	}
 	return a.exit(cmd, err)
 }
 
-// joinColor takes `--color never` for `--color=never`, which a flag whose value is optional does not.
-// It leaves alone the verbs whose arguments are another command's.
+// joinColor rewrites `--color never` as `--color=never`, because the parser takes an optional value only
+// after "=". It leaves alone the verbs whose arguments belong to another command.
 func joinColor(root *cobra.Command, args []string) []string {
 	i := slices.Index(args, "--color")
-	if i < 0 || i+1 == len(args) || slices.Contains(args[:i], "--") || !slices.Contains([]string{"auto", "always", "never"}, args[i+1]) {
+	if i < 0 || i+1 == len(args) {
+		return args
+	}
+	isFlag, choiceFollows := !slices.Contains(args[:i], "--"), slices.Contains(colorChoices(), args[i+1])
+	if !isFlag || !choiceFollows {
 		return args
 	}
 	if verb, _, err := root.Find(args); err != nil || slices.Contains([]string{"run", "race", "try"}, verb.Name()) {
@@ -117,8 +121,8 @@ func joinColor(root *cobra.Command, args []string) []string {
 	return slices.Concat(args[:i], []string{"--color=" + args[i+1]}, args[i+2:])
 }
 
-// expand turns `wouldbe CMD...` into `wouldbe run CMD...` when CMD is not a verb.
-func (a *app) expand(root *cobra.Command, args []string) ([]string, error) {
+// insertRunVerb turns `wouldbe CMD...` into `wouldbe run CMD...` when CMD is not a verb.
+func (a *app) insertRunVerb(root *cobra.Command, args []string) ([]string, error) {
 	isVerb := func(word string) bool {
 		return strings.HasPrefix(word, cobra.ShellCompRequestCmd) ||
 			slices.ContainsFunc(root.Commands(), func(c *cobra.Command) bool { return c.Name() == word || c.HasAlias(word) })
@@ -129,7 +133,7 @@ func (a *app) expand(root *cobra.Command, args []string) ([]string, error) {
 	if args[0] == "--version" {
 		return []string{"version"}, nil
 	}
-	// The flags are parsed into an app of their own, only to find the first word that is none.
+	// The flags are parsed only to find the first word that is not a flag. A throwaway app takes their values.
 	probe := (&app{}).newRoot()
 	run, _, err := probe.Find([]string{"run"})
 	if err != nil {
@@ -140,11 +144,15 @@ func (a *app) expand(root *cobra.Command, args []string) ([]string, error) {
 	flags.SetInterspersed(false)
 	flags.AddFlagSet(run.Flags())
 	flags.AddFlagSet(probe.PersistentFlags())
-	if flags.Parse(args) != nil || flags.NArg() == 0 || flags.ArgsLenAtDash() < 0 && isVerb(flags.Arg(0)) {
+	if flags.Parse(args) != nil || flags.NArg() == 0 {
 		return args, nil
 	}
-	word := flags.Arg(0)
-	if _, err := exec.LookPath(word); err != nil && flags.ArgsLenAtDash() < 0 && !strings.Contains(word, "/") {
+	word, hasDoubleDash := flags.Arg(0), flags.ArgsLenAtDash() >= 0
+	if !hasDoubleDash && isVerb(word) {
+		return args, nil
+	}
+	mayBeMistypedVerb := !hasDoubleDash && !strings.Contains(word, "/")
+	if _, err := exec.LookPath(word); err != nil && mayBeMistypedVerb {
 		if near := root.SuggestionsFor(word); len(near) > 0 {
 			return nil, exitError{127, hint.New(fmt.Sprintf("%s is neither a verb nor a program on PATH", word), fmt.Sprintf("did you mean `wouldbe %s`?", near[0]))}
 		}
@@ -152,9 +160,10 @@ func (a *app) expand(root *cobra.Command, args []string) ([]string, error) {
 	return append([]string{"run"}, args...), nil
 }
 
-// bare opens the review on a terminal when there are sessions, and otherwise shows the help.
-func (a *app) bare(cmd *cobra.Command, _ []string) error {
-	if a.host != nil || !isTerminal(a.stdin) || !isTerminal(a.stdout) {
+// reviewOrHelp is wouldbe with no arguments. It opens the review if there are sessions and a terminal, and
+// otherwise shows the help.
+func (a *app) reviewOrHelp(cmd *cobra.Command, _ []string) error {
+	if a.inside != nil || !isTerminal(a.stdin) || !isTerminal(a.stdout) {
 		return cmd.Help()
 	}
 	w, err := a.workspace(cmd.Context())
@@ -166,5 +175,5 @@ func (a *app) bare(cmd *cobra.Command, _ []string) error {
 	} else if len(names) == 0 {
 		return cmd.Help()
 	}
-	return a.review(cmd.Context(), w, a.name())
+	return a.review(cmd.Context(), w, a.requestedName())
 }

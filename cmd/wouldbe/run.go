@@ -14,9 +14,10 @@ import (
 )
 
 type runOptions struct {
-	yes, keep, remove, fresh bool
-	backend                  string
-	policy                   session.Policy
+	// These are -y, -n, --rm and --new.
+	commit, keep, remove, mustBeNew bool
+	backend                         string
+	policy                          session.Policy
 }
 
 func newRun(a *app) *cobra.Command {
@@ -56,19 +57,21 @@ func (o *runOptions) register(cmd *cobra.Command) {
 	cmd.Annotations = map[string]string{runsCommand: "yes"}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
-	flags.BoolVarP(&o.yes, "yes", "y", false, "commit if the command exits 0; otherwise keep the session")
+	flags.BoolVarP(&o.commit, "yes", "y", false, "commit if the command exits 0; otherwise keep the session")
 	flags.BoolVarP(&o.keep, "no", "n", false, "keep the session without asking (the default without a terminal)")
 	flags.BoolVar(&o.remove, "rm", false, "print the summary, then discard the session")
-	flags.BoolVar(&o.fresh, "new", false, "fail if the session exists")
+	flags.BoolVar(&o.mustBeNew, "new", false, "fail if the session exists")
 	backendFlag(cmd, &o.backend)
 	policyFlags(cmd, &o.policy)
 }
 
 func (a *app) run(ctx context.Context, opts runOptions, args []string) error {
+	commitAndKeep := opts.commit && opts.keep
+	removeAndOther := opts.remove && (opts.commit || opts.keep)
 	switch {
 	case len(args) == 0:
 		return hint.New("there is no command to run", "name one, as in `wouldbe run -- make`")
-	case opts.yes && opts.keep, opts.yes && opts.remove, opts.keep && opts.remove:
+	case commitAndKeep || removeAndOther:
 		return hint.New("-y, -n and --rm exclude one another", "give only one")
 	}
 	w, err := a.workspace(ctx)
@@ -81,28 +84,31 @@ func (a *app) run(ctx context.Context, opts runOptions, args []string) error {
 	}
 	defer s.Close()
 	t := target{w, s}
-	cmd := a.command(t, args)
+	cmd := a.commandOnOwnStreams(t, args)
 	cmd.Policy, cmd.InheritFiles = opts.policy, true
 	exit, err := s.Run(ctx, cmd)
-	if err == nil && !exit.Ended {
+	if err != nil {
+		return err
+	}
+	if !exit.Ended {
 		err = a.afterRun(ctx, t, opts, exit, created)
-	} else if err == nil && exit.Status == 0 && (opts.remove || !opts.keep && !opts.yes && a.canAsk()) {
+	} else if exit.Status == 0 && (opts.remove || a.shouldAsk(opts)) {
 		a.say("nothing changed")
 	}
 	return cmp.Or(err, error(exitError{status: exit.Status}))
 }
 
-// command is a program on this invocation's streams.
-func (a *app) command(t target, args []string) session.Command {
-	cmd := session.Command{Args: args, Stdin: a.stdin, Inside: host{t.w, t.s.Name()}.serve}
+// commandOnOwnStreams returns a command that uses this invocation's standard streams.
+func (a *app) commandOnOwnStreams(t target, args []string) session.Command {
+	cmd := session.Command{Args: args, Stdin: a.stdin, Inside: insideServer{t.w, t.s.Name()}.serve}
 	cmd.Stdout, _ = a.stdout.(*os.File)
 	cmd.Stderr, _ = a.stderr.(*os.File)
 	return cmd
 }
 
 func (a *app) sessionToRun(ctx context.Context, w *session.Workspace, opts runOptions, program string) (s *session.Session, created bool, err error) {
-	create := session.CreateOptions{Name: a.name(), Stem: program, Backend: backendOrDefault(opts.backend)}
-	if opts.fresh {
+	create := session.CreateOptions{Name: a.requestedName(), Stem: program, Backend: backendOrDefault(opts.backend)}
+	if opts.mustBeNew {
 		s, err = w.Create(ctx, create)
 		return s, true, err
 	}
@@ -114,8 +120,15 @@ func (a *app) sessionToRun(ctx context.Context, w *session.Workspace, opts runOp
 	return s, created, err
 }
 
+// shouldAsk reports whether no flag says what to do with the changes, and there is a person to ask.
+func (a *app) shouldAsk(opts runOptions) bool {
+	flagDecides := opts.commit || opts.keep || opts.remove
+	return !flagDecides && a.canAsk()
+}
+
+// afterRun commits, discards or keeps the session, as the flags or the user say.
 func (a *app) afterRun(ctx context.Context, t target, opts runOptions, exit session.Exit, created bool) error {
-	if opts.yes && exit.Status == 0 {
+	if opts.commit && exit.Status == 0 {
 		ctx, stop := interruptible(ctx)
 		defer stop()
 		if exit.Joined {
@@ -123,10 +136,12 @@ func (a *app) afterRun(ctx context.Context, t target, opts runOptions, exit sess
 		}
 		return a.commitAfterRun(ctx, t, session.CommitOptions{Unattended: true})
 	}
-	ask := !opts.yes && !opts.keep && !opts.remove && !exit.Joined && a.canAsk()
-	if !ask && !opts.remove && !isTerminal(a.stderr) || exit.Joined && !opts.remove {
+	// A run that joined a running session leaves the summary and the question to the run that started it.
+	ask := !exit.Joined && a.shouldAsk(opts)
+	showSummary := opts.remove || (!exit.Joined && isTerminal(a.stderr))
+	if !showSummary {
 		// A script that named the session needs to be told nothing.
-		if a.name() == "" || opts.yes {
+		if a.requestedName() == "" || opts.commit {
 			a.sayKept(t.s)
 		}
 		return nil
@@ -142,7 +157,7 @@ func (a *app) afterRun(ctx context.Context, t target, opts runOptions, exit sess
 	case opts.remove && created:
 		return t.s.Drop(ctx)
 	case opts.remove:
-		// It held earlier work, so this must be possible to undo.
+		// The session held earlier work, so it is discarded, which can be undone, and not dropped.
 		return a.discard(ctx, t, session.DiscardOptions{})
 	case len(r.Changes) == 0:
 		return nil
@@ -164,7 +179,7 @@ func (a *app) commitAfterRun(ctx context.Context, t target, opts session.CommitO
 	} else if err != nil {
 		return fmt.Errorf("%w (the session is kept as %s)", err, t.s.Name())
 	}
-	return a.report("committed", result, false)
+	return a.printDone("committed", result, false)
 }
 
 func (a *app) askAfterRun(ctx context.Context, t target, r *session.Review) error {

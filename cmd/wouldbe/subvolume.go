@@ -31,7 +31,8 @@ new inodes, so close editors first, and enter the directory again afterwards.`,
 			if err := w.MakeSubvolume(ctx); err != nil {
 				return err
 			}
-			// The subvolume is another directory, and takes over the log of the one that it replaces, if any.
+			// The subvolume is a new directory. Opening it with movedFrom gives it the old directory's log, if
+			// there is one.
 			a.workspaceDir, a.movedFrom = w.Dir(), w.Dir()
 			if _, err := a.workspace(ctx); err != nil && !errors.Is(err, session.ErrNotFound) {
 				return err

@@ -58,7 +58,7 @@ func cutMiddle(line string, columns int) string {
 	return ansi.Truncate(line, columns/2, "") + ansi.TruncateLeft(line, columns/2+over+1, "…")
 }
 
-func letter(s session.Status) string { return strings.ToUpper(string(s[:1])) }
+func statusLetter(s session.Status) string { return strings.ToUpper(string(s[:1])) }
 
 func statusColor(s session.Status) color {
 	switch s {
@@ -103,7 +103,7 @@ func renderRow(row report.Row, p palette) string {
 
 // describeChange returns the columns of a row that has one change.
 func describeChange(c *session.Change, p palette) (status, name, note string) {
-	status, name = p.paint(statusColor(c.Status), letter(c.Status)), text.Quote(listedPath(c))
+	status, name = p.paint(statusColor(c.Status), statusLetter(c.Status)), text.Quote(listedPath(c))
 	if c.OldPath != "" {
 		name = text.Quote(c.OldPath) + " -> " + name
 	}
@@ -116,7 +116,7 @@ func describeChange(c *session.Change, p palette) (status, name, note string) {
 // describeFold returns the columns of a row that has several changes.
 func describeFold(row report.Row, p palette) (status, name, note string) {
 	first := row.Changes[0]
-	status, name = p.paint(statusColor(first.Status), letter(first.Status)), text.Quote(row.Dir+"/")
+	status, name = p.paint(statusColor(first.Status), statusLetter(first.Status)), text.Quote(row.Dir+"/")
 	var size int64
 	for _, c := range row.Changes {
 		size += cmp.Or(c.After().Size, c.Before().Size)

@@ -9,7 +9,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 )
 
-// printTable lines up rows under a header. Cells may come from a session.
+// printTable prints rows in columns under a header. It escapes the cells, which may come from a session.
 func printTable(w io.Writer, header string, rows [][]string) error {
 	if len(rows) == 0 {
 		return nil

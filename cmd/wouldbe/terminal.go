@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -40,8 +41,8 @@ func (a *app) canAsk() bool {
 	return err != nil || group == unix.Getpgrp()
 }
 
-// askKey waits for one of the keys, and returns 0 for Ctrl-C, Ctrl-D or Escape. Whatever was typed
-// before the question was shown is no answer to it.
+// askKey waits for one of the keys, and returns 0 for Ctrl-C, Ctrl-D or Escape. It ignores whatever
+// was typed before the question was shown.
 func (a *app) askKey(question, keys string) (byte, error) {
 	fd := int(a.stdin.Fd())
 	saved, err := term.MakeRaw(fd)
@@ -54,7 +55,8 @@ func (a *app) askKey(question, keys string) (byte, error) {
 	for buf := make([]byte, 64); err == nil; {
 		var n int
 		// An escape sequence, such as a terminal's late reply to the command, comes as several bytes.
-		if n, err = a.stdin.Read(buf); n == 0 || buf[0] == 0x1b && n > 1 {
+		n, err = a.stdin.Read(buf)
+		if isEscapeSequence := n > 1 && buf[0] == 0x1b; n == 0 || isEscapeSequence {
 			continue
 		}
 		if strings.IndexByte(keys, buf[0]|0x20) >= 0 && buf[0] >= 'A' {
@@ -67,25 +69,28 @@ func (a *app) askKey(question, keys string) (byte, error) {
 	}
 	fmt.Fprint(a.stderr, "\r\n")
 	if errors.Is(err, io.EOF) || errors.Is(err, syscall.EIO) {
-		return 0, nil // the terminal has gone
+		return 0, nil // The terminal has been closed.
 	}
 	return key, errors.Join(err, term.Restore(fd, saved))
 }
 
+// A colorChoice is the value of --color.
 type colorChoice string
+
+func colorChoices() []string { return []string{"auto", "always", "never"} }
 
 func (c *colorChoice) String() string { return cmp.Or(string(*c), "auto") }
 func (c *colorChoice) Type() string   { return "WHEN" }
 
 func (c *colorChoice) Set(value string) error {
-	if value != "auto" && value != "always" && value != "never" {
+	if !slices.Contains(colorChoices(), value) {
 		return errors.New("use auto, always or never")
 	}
 	*c = colorChoice(value)
 	return nil
 }
 
-// A palette colours text, or does not.
+// A palette is true if text is to be coloured.
 type palette bool
 
 type color string
@@ -101,7 +106,14 @@ const (
 )
 
 func (a *app) palette(stream io.Writer) palette {
-	return a.color == "always" || a.color != "never" && palette(isTerminal(stream)) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	switch a.color {
+	case "always":
+		return true
+	case "never":
+		return false
+	}
+	colorIsUnwanted := os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb"
+	return palette(isTerminal(stream) && !colorIsUnwanted)
 }
 
 func (p palette) paint(c color, s string) string {
@@ -132,10 +144,11 @@ func (a *app) page(write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	// Ctrl-C belongs to the pager, which must be left to restore the terminal.
-	held := make(chan os.Signal, 1)
-	signal.Notify(held, os.Interrupt)
-	defer signal.Stop(held)
+	// The pager handles Ctrl-C. If wouldbe died of it, the shell would return before the pager had restored
+	// the terminal.
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	defer signal.Stop(interrupts)
 	err = write(in)
 	in.Close()
 	if waitErr := cmd.Wait(); cmd.ProcessState.ExitCode() == 127 {

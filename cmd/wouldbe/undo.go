@@ -23,7 +23,7 @@ session's, and only if it has not run since.`,
 		Example: "  wouldbe undo\n  wouldbe rollback -s job42\n  wouldbe undo 7    an ID from wouldbe log",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: a.onWorkspace(func(ctx context.Context, w *session.Workspace, args []string) (err error) {
-			if opts.Session = a.name(); len(args) == 1 {
+			if opts.Session = a.requestedName(); len(args) == 1 {
 				if opts.ID, err = strconv.Atoi(args[0]); err != nil || opts.ID < 1 {
 					return hint.New(fmt.Sprintf("%q is not an entry's ID", args[0]), "`wouldbe log` shows the entries; a session is named with -s")
 				}
@@ -32,7 +32,7 @@ session's, and only if it has not run since.`,
 			if err != nil {
 				return err
 			}
-			return a.report("undone", result, opts.DryRun)
+			return a.printDone("undone", result, opts.DryRun)
 		}),
 	}
 	conflictFlag(cmd, &opts.OnConflict)

@@ -28,28 +28,31 @@ const Usage = `Usage: try [-nyx] [-E PATTERN] [-I PATTERN] [-i PATH] [-t PATH] [
   explore [DIR]  start a shell in a sandbox
 `
 
-// An ending is what happens to the changes once the command has run.
-type ending uint8
+// An afterRun says what happens to the changes once the command has run.
+type afterRun uint8
 
 const (
-	ask ending = iota
-	commit
-	// name keeps them and prints the sandbox's directory, and keep says nothing.
-	name
-	keep
+	askToCommit afterRun = iota
+	commitWithoutAsking
+	// keepAndPrintDir keeps the changes, and prints the sandbox's directory on standard output.
+	keepAndPrintDir
+	// keepQuietly keeps the changes, and prints nothing on standard output.
+	keepQuietly
 )
 
 type options struct {
-	ending                 ending
+	afterRun               afterRun
 	offline, help, version bool
 	exclude, include, hide []string
-	lower                  []string
-	dir, trace             string
-	args                   []string
+	// lower holds the directories of the sandboxes that -L puts below this one.
+	lower []string
+	// dir is the sandbox's directory, and trace is the file that -t names.
+	dir, trace string
+	args       []string
 }
 
-// parse follows getopts(1), as try does: the first word that is no option ends them, and of two
-// options that disagree the later one wins.
+// parse follows getopts(1), as try does: the options end at the first word that is not one, and of
+// two options that disagree the later one wins.
 func parse(args []string) (o options, err error) {
 	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' {
 		word := args[0]
@@ -84,9 +87,9 @@ func (o *options) set(letter byte, value string) error {
 	}
 	switch letter {
 	case 'n':
-		o.ending = name
+		o.afterRun = keepAndPrintDir
 	case 'y':
-		o.ending = commit
+		o.afterRun = commitWithoutAsking
 	case 'x':
 		o.offline = true
 	case 'h':
@@ -102,9 +105,9 @@ func (o *options) set(letter byte, value string) error {
 	case 't':
 		o.trace = value
 	case 'N':
-		o.dir, o.ending = value, keep
+		o.dir, o.afterRun = value, keepQuietly
 	case 'L':
-		o.lower, o.ending = append(o.lower, strings.FieldsFunc(value, func(r rune) bool { return r == ':' })...), keep
+		o.lower, o.afterRun = append(o.lower, strings.FieldsFunc(value, func(r rune) bool { return r == ':' })...), keepQuietly
 	case 'U':
 	default:
 		return fmt.Errorf("-%c is not an option", letter)

@@ -13,24 +13,27 @@ import (
 	"github.com/wouldbe-cli/wouldbe/session"
 )
 
-// A pointer is all that a sandbox's directory holds. The changes are in an ordinary session, so that
-// a commit has its journal and can be undone even once the directory is gone.
-type pointer struct {
+// A sessionRef names the session that holds a sandbox's changes, and is the only file in the sandbox's
+// directory. Because the session is an ordinary one, a commit has a journal, and can be undone even once
+// the directory is gone. The fields are stored, and must keep their names.
+type sessionRef struct {
 	Workspace, Session string
-	Layered            bool
+	// Layered means that the session has the lowerCheckpoint.
+	Layered bool
 }
 
-var pointerFormat = store.Format[pointer]{Name: "try sandbox", Version: 1}
+var sessionRefFormat = store.Format[sessionRef]{Name: "try sandbox", Version: 1}
 
 const (
-	pointerFile = "wouldbe-session"
-	// lowerCheckpoint is the state that -L gave a session, which is no change of its own.
+	sessionRefFile = "wouldbe-session"
+	// lowerCheckpoint names the state that -L gave a session. Only what differs from that state counts
+	// as the sandbox's own changes.
 	lowerCheckpoint = "try-lower"
 )
 
 // A sandbox is what try keeps in a directory.
 type sandbox struct {
-	// dir is empty until someone needs to know it.
+	// dir is empty if the user named none, until save makes a temporary one.
 	dir string
 	w   *session.Workspace
 	// s is nil while there are no changes.
@@ -47,31 +50,31 @@ func (b *sandbox) close() {
 
 // open opens the sandbox in dir or, if that is empty, a new one.
 func (t *try) open(ctx context.Context, dir string) (b *sandbox, err error) {
-	var p pointer
+	var ref sessionRef
 	if dir != "" {
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 			return nil, hint.New(fmt.Sprintf("there is no sandbox directory %s", dir), "-N needs a directory that exists")
 		}
-		if p, err = pointerFormat.Read(filepath.Join(dir, pointerFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if ref, err = sessionRefFormat.Read(filepath.Join(dir, sessionRefFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
-		if _, err := os.Stat(filepath.Join(dir, "upperdir")); err == nil && p.Session == "" {
+		if _, err := os.Stat(filepath.Join(dir, "upperdir")); err == nil && ref.Session == "" {
 			return nil, hint.New(fmt.Sprintf("%s was made by another try, whose sandboxes cannot be read", dir), "commit it with that program")
 		}
 	}
 	b = &sandbox{dir: dir}
-	b.w, err = session.Open(ctx, session.Options{Dir: p.Workspace, Notify: t.say})
-	if err == nil && p.Session != "" {
-		if b.s, err = b.w.Session(p.Session); errors.Is(err, session.ErrNotFound) {
+	b.w, err = session.Open(ctx, session.Options{Dir: ref.Workspace, Notify: t.say})
+	if err == nil && ref.Session != "" {
+		if b.s, err = b.w.Session(ref.Session); errors.Is(err, session.ErrNotFound) {
 			err = nil
 		}
-		b.layered = p.Layered && b.s != nil
+		b.layered = ref.Layered && b.s != nil
 	}
 	return b, err
 }
 
-// start gives a sandbox a session, with the changes of the lower sandboxes in it.
-func (t *try) start(ctx context.Context, b *sandbox) (err error) {
+// ensureSession gives a sandbox a session if it has none, starting from the lower sandboxes' changes.
+func (t *try) ensureSession(ctx context.Context, b *sandbox) (err error) {
 	var layers []*session.Session
 	for _, dir := range t.lower {
 		lower, err := t.open(ctx, dir)
@@ -107,7 +110,7 @@ func (t *try) start(ctx context.Context, b *sandbox) (err error) {
 	return nil
 }
 
-// save writes the pointer, first making a directory for a sandbox that has none.
+// save writes the sessionRef, first making a directory for a sandbox that has none.
 func (b *sandbox) save() (err error) {
 	if b.dir == "" {
 		if b.dir, err = os.MkdirTemp("", "try-"); err != nil {
@@ -117,7 +120,7 @@ func (b *sandbox) save() (err error) {
 	if b.s == nil {
 		return nil
 	}
-	return pointerFormat.Write(filepath.Join(b.dir, pointerFile), pointer{b.w.Dir(), b.s.Name(), b.layered})
+	return sessionRefFormat.Write(filepath.Join(b.dir, sessionRefFile), sessionRef{b.w.Dir(), b.s.Name(), b.layered})
 }
 
 func (b *sandbox) absolute(path string) string {

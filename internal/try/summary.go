@@ -45,7 +45,7 @@ func (it item) removesDir() bool { return it.Before().IsDir() && !it.After().IsD
 // A summary is a sandbox's changes at one moment.
 type summary struct {
 	review *session.Review
-	// all are in the order of tree.Path.Compare, and shown are those that the options leave.
+	// all has every change, in the order of tree.Path.Compare. shown has the lines that are printed.
 	all, shown []item
 }
 
@@ -64,7 +64,7 @@ func (t *try) summarise(ctx context.Context, b *sandbox) (sum summary, err error
 	if err == nil {
 		shown, err = grep(ctx, shown, t.exclude, "-v")
 	}
-	sum.shown = fold(sum.all, shown)
+	sum.shown = foldRemovedDirs(sum.all, shown)
 	return sum, err
 }
 
@@ -84,7 +84,7 @@ func pathSet(items []item) map[tree.Path]bool {
 	return set
 }
 
-// withoutLower leaves out what is still as the lower sandboxes had it.
+// withoutLower leaves out the items that have not changed since the lower sandboxes supplied them.
 func (b *sandbox) withoutLower(ctx context.Context, items []item) ([]item, error) {
 	if !b.layered {
 		return items, nil
@@ -94,17 +94,17 @@ func (b *sandbox) withoutLower(ctx context.Context, items []item) ([]item, error
 		return nil, err
 	}
 	own := pathSet(b.items(since))
-	// A comparison says nothing of repositories, and no change may be hidden.
+	// Compare leaves out repositories, so a repository always stays in the list in case it has changed.
 	return slices.DeleteFunc(slices.Clone(items), func(it item) bool { return !own[it.path] && !it.IsRepository() }), nil
 }
 
-// grep keeps the items whose paths grep prints. The patterns are documented as grep's own, and
-// no library reads its syntax.
+// grep keeps the items whose paths grep prints. It runs the real program because try documents the
+// patterns as grep's, and no library reads that syntax.
 func grep(ctx context.Context, items []item, patterns []string, flags ...string) ([]item, error) {
 	if len(patterns) == 0 {
 		return items, nil
 	}
-	var in, complaint strings.Builder
+	var in, stderr strings.Builder
 	for _, it := range items {
 		in.WriteString(string(it.path) + "\x00")
 	}
@@ -112,10 +112,10 @@ func grep(ctx context.Context, items []item, patterns []string, flags ...string)
 		flags = append(flags, "-e", pattern)
 	}
 	cmd := exec.CommandContext(ctx, "grep", append(flags, "-az")...)
-	cmd.Stdin, cmd.Stderr = strings.NewReader(in.String()), &complaint
+	cmd.Stdin, cmd.Stderr = strings.NewReader(in.String()), &stderr
 	out, err := cmd.Output()
 	if err != nil && cmd.ProcessState.ExitCode() != 1 {
-		return nil, hint.With(fmt.Errorf("%s (%w)", strings.TrimSpace(complaint.String()), err), "-E and -I take grep's basic regular expressions")
+		return nil, hint.With(fmt.Errorf("%s (%w)", strings.TrimSpace(stderr.String()), err), "-E and -I take grep's basic regular expressions")
 	}
 	matched := map[tree.Path]bool{}
 	for path := range strings.SplitSeq(string(out), "\x00") {
@@ -124,9 +124,9 @@ func grep(ctx context.Context, items []item, patterns []string, flags ...string)
 	return slices.DeleteFunc(slices.Clone(items), func(it item) bool { return !matched[it.path] }), nil
 }
 
-// fold lets the line of a removed directory stand for all that was in it. If some of that is not
-// shown, the directory has to stay, and so has no line.
-func fold(all, shown []item) (folded []item) {
+// foldRemovedDirs lets the line of a removed directory stand for everything that was in the directory. If
+// some of its contents are not shown, a commit must keep the directory, so the directory gets no line.
+func foldRemovedDirs(all, shown []item) (folded []item) {
 	isShown, stays := pathSet(shown), map[tree.Path]bool{}
 	for _, it := range all {
 		for dir := it.path.Dir(); !isShown[it.path] && !stays[dir]; dir = dir.Dir() {
@@ -134,10 +134,12 @@ func fold(all, shown []item) (folded []item) {
 		}
 	}
 	for _, it := range shown {
-		if n := len(folded); n > 0 && folded[n-1].removesDir() && it.path.Below(folded[n-1].path) || it.removesDir() && stays[it.path] {
-			continue
+		last := len(folded) - 1
+		coveredByLastLine := last >= 0 && folded[last].removesDir() && it.path.Below(folded[last].path)
+		dirMustStay := it.removesDir() && stays[it.path]
+		if !coveredByLastLine && !dirMustStay {
+			folded = append(folded, it)
 		}
-		folded = append(folded, it)
 	}
 	return folded
 }

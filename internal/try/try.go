@@ -20,7 +20,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// The exit statuses that are not the command's own.
+// These are try's own exit statuses.
 const (
 	exitInconsistent = 1
 	exitFailure      = 2
@@ -35,6 +35,7 @@ type Config struct {
 	Backend string
 }
 
+// A try is one invocation.
 type try struct {
 	Config
 	options
@@ -71,14 +72,15 @@ func (t *try) say(message string) { fmt.Fprintln(t.Err, "try: "+text.EscapeLines
 
 func (t *try) dispatch(ctx context.Context) (int, error) {
 	if len(t.args) == 0 {
-		return 0, t.merge(ctx)
+		return 0, t.stackWithoutRunning(ctx)
 	}
 	verb := t.args[0]
 	if verb == "summary" || verb == "commit" || verb == "explore" {
 		if len(t.args) > 1 {
 			t.dir = t.args[1]
 		}
-		if len(t.args) > 2 || t.dir == "" && verb != "explore" {
+		lacksDir := t.dir == "" && verb != "explore"
+		if len(t.args) > 2 || lacksDir {
 			return 0, hint.New(verb+" takes one sandbox directory", "see `try -h`")
 		}
 	}
@@ -94,7 +96,7 @@ func (t *try) dispatch(ctx context.Context) (int, error) {
 		switch {
 		case err != nil:
 			return 0, err
-		case verb == "commit" && t.ending == commit:
+		case verb == "commit" && t.afterRun == commitWithoutAsking:
 			return 0, t.commit(ctx, b, sum, sum.shown)
 		case verb == "commit":
 			return 0, t.prompt(ctx, b, sum)
@@ -105,18 +107,18 @@ func (t *try) dispatch(ctx context.Context) (int, error) {
 	case "explore":
 		return t.run(ctx, b, shell)
 	}
-	// The exit keeps the shell from giving its own process to the last command.
+	// Without the final exit, the shell would exec the last command in place of itself.
 	return t.run(ctx, b, shell, "-c", strings.Join(t.args, " ")+"\nexit")
 }
 
-// merge is -L without a command: the changes of the lower sandboxes become those of a new one.
-func (t *try) merge(ctx context.Context) error {
+// stackWithoutRunning handles -L with no command: a new sandbox gets the changes of the lower sandboxes.
+func (t *try) stackWithoutRunning(ctx context.Context) error {
 	b, err := t.open(ctx, t.dir)
 	if err != nil {
 		return err
 	}
 	defer b.close()
-	if err := t.start(ctx, b); err != nil || b.dir != "" {
+	if err := t.ensureSession(ctx, b); err != nil || b.dir != "" {
 		return err
 	}
 	return t.printDir(b, t.Out)
@@ -127,11 +129,12 @@ func (t *try) command(b *sandbox, args []string) (cmd session.Command, err error
 	if cmd.Dir, err = syscall.Getwd(); err != nil {
 		return cmd, fmt.Errorf("the current directory: %w", err)
 	}
-	// A sandbox can be used again from anywhere.
+	// A sandbox can be used again from outside its workspace, so that directory is made copy-on-write too.
 	if !tree.Path(cmd.Dir).In(tree.Path(b.w.Dir())) && cmd.Dir != "/" {
 		cmd.Policy.Capture = []string{cmd.Dir}
 	}
-	if cmd.Policy.Hide = t.hide; t.offline {
+	cmd.Policy.Hide = t.hide
+	if t.offline {
 		cmd.Policy.Net = "off"
 	}
 	if t.trace != "" {
@@ -143,35 +146,46 @@ func (t *try) command(b *sandbox, args []string) (cmd session.Command, err error
 func (t *try) run(ctx context.Context, b *sandbox, args ...string) (int, error) {
 	cmd, err := t.command(b, args)
 	if err == nil {
-		err = t.start(ctx, b)
+		err = t.ensureSession(ctx, b)
 	}
 	if err != nil {
 		return 0, err
 	}
 	exit, err := b.s.Run(ctx, cmd)
-	if err != nil || b.dir != "" && t.ending == keep && t.trace == "" {
+	keptInNamedDir := b.dir != "" && t.afterRun == keepQuietly
+	needsSummary := !keptInNamedDir || t.trace != ""
+	if err != nil || !needsSummary {
 		return exit.Status, err
 	}
 	sum, err := t.summarise(ctx, b)
 	if err == nil && t.trace != "" {
 		err = t.writeTrace(b, sum)
 	}
-	if err == nil && b.dir == "" && (len(sum.all) == 0 || len(sum.shown) == 0 && len(t.include)+len(t.exclude) == 0) {
+	if err == nil && b.dir == "" && !t.worthKeeping(sum) {
 		err = errors.Join(b.s.Drop(ctx), b.s.Close())
 		b.s = nil
 	}
 	switch {
 	case err != nil:
-	case t.ending == commit:
+	case t.afterRun == commitWithoutAsking:
 		err = t.commit(ctx, b, sum, sum.shown)
-	case t.ending == ask:
+	case t.afterRun == askToCommit:
 		err = t.prompt(ctx, b, sum)
-	case t.ending == name:
+	case t.afterRun == keepAndPrintDir:
 		err = t.printDir(b, t.Out)
 	case b.dir == "" && b.s != nil:
 		err = t.printDir(b, t.Err)
 	}
 	return exit.Status, err
+}
+
+// worthKeeping reports whether a sandbox has changes of its own. Changes that -I or -E may have left out
+// of the summary count too.
+func (t *try) worthKeeping(sum summary) bool {
+	if filtered := len(t.include)+len(t.exclude) > 0; filtered {
+		return len(sum.all) > 0
+	}
+	return len(sum.shown) > 0
 }
 
 func (t *try) printDir(b *sandbox, to io.Writer) error {
@@ -218,7 +232,7 @@ func (t *try) commit(ctx context.Context, b *sandbox, sum summary, lines []item)
 	return nil
 }
 
-// prompt reads its answer from standard input even if that is no terminal, since scripts pipe one in.
+// prompt reads its answer from standard input even if that is not a terminal, since scripts pipe one in.
 func (t *try) prompt(ctx context.Context, b *sandbox, sum summary) error {
 	if len(sum.shown) == 0 {
 		return nil
@@ -242,11 +256,11 @@ func (t *try) prompt(ctx context.Context, b *sandbox, sum summary) error {
 	return t.printDir(b, t.Out)
 }
 
-// readLine takes no byte past the line, which belongs to whatever reads next.
+// readLine reads one byte at a time, so that the input after the line is left for the next reader.
 func readLine(r io.Reader) string {
 	var line []byte
 	for one := make([]byte, 1); len(line) < 100; line = append(line, one[0]) {
-		if n, _ := r.Read(one); n == 0 || one[0] == '\n' { // no answer is a no
+		if n, _ := r.Read(one); n == 0 || one[0] == '\n' { // An error ends the line, as the end of input does.
 			break
 		}
 	}
