@@ -23,9 +23,10 @@ const (
 	fileOverhead = 4096
 )
 
-// An Allowance is what one capture or one commit has spent on versions that it can do without. A
-// version that is left with only its stamp counts as changed once anything rewrites the file. The
-// zero value is ready, and is safe for concurrent use.
+// An Allowance counts the bytes that one capture or one commit has spent on optional copies and
+// digests. Once a budget is used up, versions are stored with only their stamps, and such a version
+// counts as changed when anything rewrites the file. The zero Allowance is ready to use, and is safe
+// for concurrent use.
 type Allowance struct{ deletedText, deletedOther, digested atomic.Int64 }
 
 // spend takes the cost of a file from a budget, if that much is left.
@@ -90,7 +91,8 @@ func (a *Allowance) keepDeleted(blobs *blob.Store, n tree.Node, projectFile bool
 	return a.cloneOrDigest(blobs, n), nil
 }
 
-// wantsText reports whether a deleted project file is worth a copy. It leaves what it has read in n.
+// wantsText reports whether a deleted project file is worth a copy. If it reads the file, it
+// sets n.Content to those bytes, so that the file is not read twice.
 func (a *Allowance) wantsText(n *tree.Node) bool {
 	if n.Size > maxKept || a.deletedText.Load()+n.Size > deletedTextBudget {
 		return false

@@ -65,7 +65,7 @@ func (s *scene) watch() {
 	s.Cleanup(func() { cancel(); s.check(<-done) })
 	for scanned := false; !scanned; time.Sleep(time.Millisecond) {
 		var err error
-		_, scanned, err = OpenHistory(string(s.state), noRepository{}).sightings(s.root)
+		_, scanned, err = OpenHistory(string(s.state), noRepository{}).versionsAt(s.root)
 		s.check(err)
 	}
 }
@@ -76,8 +76,8 @@ func (s *scene) save(name, script string) {
 	now, err := tree.Live().Stat(s.root.Join(name))
 	s.check(err)
 	for {
-		seen, _, err := OpenHistory(string(s.state), noRepository{}).sightings(s.root.Join(name))
-		if s.check(err); len(seen) > 0 && alike(seen[len(seen)-1].Version.Entry, now.Entry) {
+		seen, _, err := OpenHistory(string(s.state), noRepository{}).versionsAt(s.root.Join(name))
+		if s.check(err); len(seen) > 0 && looksUnchanged(seen[len(seen)-1].Version.Entry, now.Entry) {
 			return
 		}
 		select {

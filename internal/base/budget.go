@@ -9,11 +9,12 @@ const (
 	// saveBudget bounds what is kept of the user's saves during one run, and fileBudget one file's share.
 	saveBudget = 256 << 20
 	fileBudget = 64 << 20
-	// Files that git ignores have budgets of their own, so that a log leaves those above to the source.
+	// Files that git ignores have budgets of their own, so that a growing log file cannot use up the
+	// budgets for source files.
 	ignoredBudget     = 32 << 20
 	ignoredFileBudget = 1 << 20
-	// sightingCost is roughly what noting one version takes, even with no content.
-	sightingCost = 1 << 10
+	// observationCost is roughly what noting one version takes, even with no content.
+	observationCost = 1 << 10
 )
 
 // A budget is how many more bytes may be kept, in all and for each file.

@@ -25,21 +25,23 @@ type Run struct {
 	ProjectFile func(tree.Path) bool
 }
 
+// A capture holds the state of one call to Capture or Pin.
 type capture struct {
 	*Ledger
 	run     Run
 	touches []snapshot.Touch
 	spent   Allowance
 	// whiteouts means that the session has removed something real, or moved it.
-	whiteouts bool
-	mu        sync.Mutex
-	steady    map[tree.Path]steadiness
+	whiteouts  bool
+	mu         sync.Mutex
+	identities map[tree.Path]dirIdentity
 }
 
-// steadiness says whether a real directory is the one that was at its path when the run began.
-type steadiness struct {
+// A dirIdentity is what a real directory's path holds now.
+type dirIdentity struct {
 	entry tree.Entry
-	same  bool
+	// same means that this directory, and each one above it, was at its path when the run began.
+	same bool
 }
 
 // Capture records the base of each path of an overlay that has been touched since the last call.
@@ -47,9 +49,11 @@ func (l *Ledger) Capture(ctx context.Context, touches []snapshot.Touch, run Run)
 	if err := l.load(); err != nil {
 		return err
 	}
-	c := &capture{Ledger: l, run: run, touches: touches, steady: map[tree.Path]steadiness{}}
+	c := &capture{Ledger: l, run: run, touches: touches, identities: map[tree.Path]dirIdentity{}}
 	var fresh []*snapshot.Touch
-	var blind []Record
+	var unseen []Record
+	// replaced is the outermost path at which the session hides the real tree. cover is a hidden path
+	// whose real entries have all been recorded before.
 	var cover, replaced tree.Path
 	for i, t := range touches {
 		inReplaced := replaced != "" && t.Path.Below(replaced)
@@ -61,15 +65,18 @@ func (l *Ledger) Capture(ctx context.Context, touches []snapshot.Touch, run Run)
 		case cover != "" && t.Path.Below(cover):
 			// Whatever the user has put here since, the session cannot have seen it.
 			if r == nil {
-				blind = append(blind, Record{Path: t.Path})
+				unseen = append(unseen, Record{Path: t.Path})
 			}
 		case r == nil:
 			fresh = append(fresh, &touches[i])
-		case (t.Covers || inReplaced) && (r.Listed || !r.hasDir()):
+		case (t.Covers || inReplaced) && r.allBelowRecorded():
 			cover = t.Path
 		}
 	}
-	if err := errors.Join(c.Set(blind), c.record(ctx, fresh, false)); err != nil {
+	if err := c.Set(unseen); err != nil {
+		return err
+	}
+	if err := c.record(ctx, fresh, false); err != nil {
 		return err
 	}
 	if err := c.listCovered(ctx, touches); err != nil {
@@ -81,7 +88,8 @@ func (l *Ledger) Capture(ctx context.Context, touches []snapshot.Touch, run Run)
 	return c.noteUnchanged(touches)
 }
 
-// Pin records the base of paths that the session has not touched, so that it stays known.
+// Pin records the base of paths that the session has not touched, so that the base is still known
+// after the user changes those paths.
 func (l *Ledger) Pin(ctx context.Context, paths []tree.Path, run Run) error {
 	if err := l.load(); err != nil {
 		return err
@@ -92,9 +100,11 @@ func (l *Ledger) Pin(ctx context.Context, paths []tree.Path, run Run) error {
 			fresh = append(fresh, &snapshot.Touch{Path: p, Head: tree.Node{Entry: tree.Entry{Kind: tree.File}}})
 		}
 	}
-	return (&capture{Ledger: l, run: run, steady: map[tree.Path]steadiness{}}).record(ctx, fresh, false)
+	return (&capture{Ledger: l, run: run, identities: map[tree.Path]dirIdentity{}}).record(ctx, fresh, false)
 }
 
+// record stores a base for each touch. covered means that the paths lie below a directory that the
+// session has deleted or replaced.
 func (c *capture) record(ctx context.Context, touches []*snapshot.Touch, covered bool) error {
 	records := make([]Record, len(touches))
 	err := tree.Spread(ctx, len(touches), func(from, to int) (err error) {
@@ -102,7 +112,8 @@ func (c *capture) record(ctx context.Context, touches []*snapshot.Touch, covered
 		defer live.Close()
 		for i := from; i < to && err == nil; i++ {
 			records[i], err = c.observe(live, touches[i])
-			// Nothing shows that the session ever saw a directory that the user made under a deleted one.
+			// The user may have made this directory after the session deleted the one above. There is no
+			// evidence that the session ever saw it.
 			if r := &records[i]; covered && len(r.Versions) > 1 && r.hasDir() {
 				r.Unsure = true
 			}
@@ -125,16 +136,18 @@ func (c *capture) listCovered(ctx context.Context, touches []snapshot.Touch) err
 		if !t.Covers || last != "" && t.Path.In(last) {
 			continue
 		}
-		if last = t.Path; r.Listed || !r.hasDir() {
+		if last = t.Path; r.allBelowRecorded() {
 			continue
 		}
-		var hidden tree.Path // from the session, which had removed or replaced it before
-		err := tree.Walk(readable{tree.Live()}, t.Path, func(p tree.Path, _ tree.Node) error {
+		// hidden is a directory that the session had removed or replaced earlier. The session cannot
+		// have seen what the user has put below it since.
+		var hidden tree.Path
+		err := tree.Walk(unreadableAsEmpty{tree.Live()}, t.Path, func(p tree.Path, _ tree.Node) error {
 			switch r := c.records[p]; {
 			case hidden != "" && p.Below(hidden):
 			case r == nil:
 				below = append(below, &snapshot.Touch{Path: p})
-			case r.Listed || !r.hasDir():
+			case r.allBelowRecorded():
 				hidden = p
 			}
 			return context.Cause(ctx)
@@ -151,10 +164,11 @@ func (c *capture) listCovered(ctx context.Context, touches []snapshot.Touch) err
 	return c.Set(listed)
 }
 
-// readable shows a directory that may not be read as empty. Removing it will then be refused.
-type readable struct{ tree.Reader }
+// unreadableAsEmpty lists a directory as empty if permission to read it is denied. A commit will
+// then refuse to remove that directory.
+type unreadableAsEmpty struct{ tree.Reader }
 
-func (r readable) List(p tree.Path) ([]string, error) {
+func (r unreadableAsEmpty) List(p tree.Path) ([]string, error) {
 	names, err := r.Reader.List(p)
 	if errors.Is(err, fs.ErrPermission) {
 		return nil, nil
@@ -164,7 +178,7 @@ func (r readable) List(p tree.Path) ([]string, error) {
 
 // observe decides what a path's base may be, from the real file and the run's history.
 func (c *capture) observe(live *tree.Cursor, t *snapshot.Touch) (Record, error) {
-	parent, err := c.dir(t.Path.Dir())
+	parent, err := c.identityOf(t.Path.Dir())
 	if err != nil {
 		return Record{}, err
 	}
@@ -179,15 +193,14 @@ func (c *capture) observe(live *tree.Cursor, t *snapshot.Touch) (Record, error) 
 		return Record{}, err
 	}
 	r := Of(t.Path, v)
-	if !now.Exists() && t.Head.IsDir() && t.Head.Ctime < c.run.Start && parent.entry.IsDir() && !Covered(c.touches, t.Path) {
-		// The command neither made nor moved it: it was put in the layer, for a mount, as the real
-		// one's likeness.
+	if !now.Exists() && parent.entry.IsDir() && c.isMountPlaceholder(t) {
+		// The placeholder was made as a copy of the real directory, so it shows what the base was.
 		v.Entry = t.Head.Entry
 		v.Entry.Ino = 0
 		return Of(t.Path, v), nil
 	} else if !now.Exists() {
-		// An absence has no ctime of its own, but a deletion moves the parent's.
-		if parent, err = c.nearest(t.Path); err != nil {
+		// A missing file has no ctime, but deleting a file updates the ctime of its directory.
+		if parent, err = c.nearestDir(t.Path); err != nil {
 			return r, err
 		}
 		now.Ctime = parent.entry.Ctime
@@ -203,78 +216,95 @@ func (c *capture) observe(live *tree.Cursor, t *snapshot.Touch) (Record, error) 
 	}
 	switch {
 	case !now.Exists():
-		// An edited copy-up with no real file was either moved here by the session, or deleted by the
-		// user since. A move leaves a whiteout.
-		r.Unsure = t.CopiedUp && !c.whiteouts && !t.Head.IsDir() && t.Head.Mtime >= c.run.Start
+		// If an edited copy-up has no real file, either the session moved it here or the user has deleted
+		// the real file since. A move would have left a whiteout.
+		editedInRun := !t.Head.IsDir() && t.Head.Mtime >= c.run.Start
+		r.Unsure = t.CopiedUp && editedInRun && !c.whiteouts
 	case now.IsDir() && now.Btime >= c.run.Start:
 		r.Unsure = true
 	case now.IsDir():
-		// A directory's ctime moves with every entry. Only when it is ahead of the mtime was the last
-		// change one to the directory itself.
-		r.Unsure = now.Ctime != now.Mtime && t.Head.IsDir() && (now.Perm != t.Head.Perm || now.Xattrs != t.Head.Xattrs)
+		// Adding or removing an entry sets a directory's ctime and mtime together. Only if the ctime is
+		// ahead of the mtime was the last change one to the directory's own attributes.
+		userChangedAttrs := now.Ctime != now.Mtime
+		headDiffers := now.Perm != t.Head.Perm || now.Xattrs != t.Head.Xattrs
+		r.Unsure = userChangedAttrs && t.Head.IsDir() && headDiffers
 	default:
 		r.Unsure = true
 	}
 	return r, nil
 }
 
-// alike reports whether a later look found the same version. For a directory, its entries aside.
-func alike(a, b tree.Entry) bool {
+// isMountPlaceholder reports whether a touch is a directory that the command neither made nor moved.
+// wouldbe puts such directories in the layer before the run, for the sake of a mount.
+func (c *capture) isMountPlaceholder(t *snapshot.Touch) bool {
+	olderThanRun := t.Head.IsDir() && t.Head.Ctime < c.run.Start
+	return olderThanRun && !Covered(c.touches, t.Path)
+}
+
+// looksUnchanged reports whether b, a later look at a path, is the same version as a. A directory
+// counts as unchanged even if entries have been added to it or removed from it.
+func looksUnchanged(a, b tree.Entry) bool {
 	if a.IsDir() {
-		return a.SameInode(b) && a.Perm == b.Perm && a.Xattrs == b.Xattrs && a.UID == b.UID && a.GID == b.GID
+		sameMode := a.Perm == b.Perm && a.Xattrs == b.Xattrs
+		sameOwner := a.UID == b.UID && a.GID == b.GID
+		return a.SameInode(b) && sameMode && sameOwner
 	}
 	return a.Stamp() == b.Stamp()
 }
 
-// nearest returns the closest real directory above p.
-func (c *capture) nearest(p tree.Path) (steadiness, error) {
+// nearestDir returns the closest real directory above p.
+func (c *capture) nearestDir(p tree.Path) (dirIdentity, error) {
 	for {
 		p = p.Dir()
-		if s, err := c.dir(p); err != nil || s.entry.IsDir() {
+		if s, err := c.identityOf(p); err != nil || s.entry.IsDir() {
 			return s, err
 		}
 	}
 }
 
-func (c *capture) dir(p tree.Path) (steadiness, error) {
+// identityOf is identify with a cache.
+func (c *capture) identityOf(p tree.Path) (dirIdentity, error) {
 	c.mu.Lock()
-	s, ok := c.steady[p]
+	s, ok := c.identities[p]
 	c.mu.Unlock()
 	if ok {
 		return s, nil
 	}
-	s, err := c.look(p)
+	s, err := c.identify(p)
 	c.mu.Lock()
-	c.steady[p] = s
+	c.identities[p] = s
 	c.mu.Unlock()
 	return s, err
 }
 
-// look finds out whether a directory was swapped for another, which leaves the ctimes of the files
-// inside alone. A rename moves the ctime of the directory and of its parent.
-func (c *capture) look(p tree.Path) (steadiness, error) {
-	parent := steadiness{same: true}
+// identify finds out whether the user has swapped the directory at p for another during the run. The
+// ctimes of the files inside would not show that, but a rename updates the ctime of both the
+// directory and its parent.
+func (c *capture) identify(p tree.Path) (dirIdentity, error) {
+	parent := dirIdentity{same: true}
 	if p != "/" {
 		var err error
-		if parent, err = c.dir(p.Dir()); err != nil || !parent.entry.IsDir() {
-			return steadiness{}, err
+		if parent, err = c.identityOf(p.Dir()); err != nil || !parent.entry.IsDir() {
+			return dirIdentity{}, err
 		}
 	}
 	n, err := tree.Live().Stat(p)
-	s := steadiness{n.Entry, parent.same && n.IsDir()}
-	if err != nil || !s.same || n.Ctime < c.run.Start || parent.entry.Ctime < c.run.Start {
+	s := dirIdentity{n.Entry, parent.same && n.IsDir()}
+	mayBeRenamed := n.Ctime >= c.run.Start && parent.entry.Ctime >= c.run.Start
+	if err != nil || !s.same || !mayBeRenamed {
 		return s, err
 	}
-	seen, _, err := c.run.History.sightings(p)
+	seen, _, err := c.run.History.versionsAt(p)
 	if len(seen) > 0 {
-		s.same = !slices.ContainsFunc(seen, func(at sighting) bool { return at.Late || !at.Version.Entry.SameInode(n.Entry) })
+		s.same = !slices.ContainsFunc(seen, func(at observedVersion) bool { return at.Late || !at.Version.Entry.SameInode(n.Entry) })
 	} else {
-		s.same = !replaced(n.Entry, c.run.Start)
+		s.same = !mayBeNewDir(n.Entry, c.run.Start)
 	}
 	return s, err
 }
 
-// replaced reports whether a directory, whose parent has changed too, may have come since start.
-func replaced(dir tree.Entry, start int64) bool {
+// mayBeNewDir reports whether a directory may have been made or moved to its path since start. The
+// caller knows, or assumes, that the parent has changed too.
+func mayBeNewDir(dir tree.Entry, start int64) bool {
 	return dir.Btime >= start || dir.Ctime >= start && dir.Ctime != dir.Mtime
 }

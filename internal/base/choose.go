@@ -17,9 +17,10 @@ func (l *Ledger) Choose(r *Record, p *Pair) {
 	for i, v := range r.Versions {
 		versions[i] = l.blobs.Node(v)
 	}
+	wasAbsent := len(versions) == 0 || len(versions) == 1 && !versions[0].Exists()
 	var base *tree.Node
 	switch {
-	case !r.Unsure && len(versions) == 0, !r.Unsure && len(versions) == 1 && !versions[0].Exists():
+	case !r.Unsure && wasAbsent:
 		base = Nothing
 	case !r.Unsure && len(versions) == 1:
 		base = &versions[0]
@@ -36,8 +37,8 @@ func (l *Ledger) Choose(r *Record, p *Pair) {
 	}
 }
 
-// equalVersion returns the latest of versions that is just like the head, or nil. Whatever version
-// nobody saw, the session has then changed nothing.
+// equalVersion returns the latest of versions that is just like the head, or nil. If there is one, the
+// session has changed nothing, even if the path also had a version that nobody saw.
 func equalVersion(versions []tree.Node, head tree.Node) *tree.Node {
 	for i, v := range slices.Backward(versions) {
 		if head.Exists() && sameVersion(v, head) {
@@ -51,7 +52,7 @@ func onlyDirs(versions []tree.Node) bool {
 	return !slices.ContainsFunc(versions, func(v tree.Node) bool { return v.Exists() && !v.IsDir() })
 }
 
-// latestDir chooses for a directory, which has no content to have been read. It prefers the latest
+// latestDir chooses the base of a directory, for which reads are no evidence. It prefers the latest
 // version with the head's mode and attributes, and then the latest directory.
 func latestDir(versions []tree.Node, head tree.Node) *tree.Node {
 	if equal := equalVersion(versions, head); equal != nil {
@@ -65,7 +66,7 @@ func latestDir(versions []tree.Node, head tree.Node) *tree.Node {
 	return &versions[0]
 }
 
-// A choice is among the versions that a real file had before the session wrote it.
+// A choice picks a file's base from the versions that the real file had before the session wrote it.
 type choice struct {
 	record   *Record
 	versions []tree.Node
@@ -83,7 +84,7 @@ func (c choice) base() *tree.Node {
 		return nil
 	}
 	for i := range c.versions {
-		if c.isRival(i, built) && !c.sameOutcome(c.versions[built], c.versions[i]) {
+		if c.mayBeBaseInstead(i, built) && !c.sameOutcome(c.versions[built], c.versions[i]) {
 			return nil
 		}
 	}
@@ -100,8 +101,8 @@ func (c choice) latestRead() int {
 	return 0
 }
 
-// latestKept moves on from a version to the latest one whose edits are all in the head. That is how an
-// append or a chmod shows, which builds on a file without reading it.
+// latestKept returns the index of the latest version after from whose edits are all in the head, or
+// else from. This finds the base of an append or a chmod, which builds on a file without reading it.
 func (c choice) latestKept(from int) int {
 	for i := len(c.versions) - 1; i > from; i-- {
 		if c.headKeeps(c.versions[from], c.versions[i]) {
@@ -127,13 +128,15 @@ func (c choice) headKeeps(earlier, later tree.Node) bool {
 // recreated reports whether the user deleted the file, and the session then made an unrelated one.
 func (c choice) recreated(built int) bool {
 	last := len(c.versions) - 1
-	return last > built && !c.versions[last].Exists() && c.head.Exists() && c.headIsNearer(tree.Node{}, c.versions[built])
+	userDeleted := last > built && !c.versions[last].Exists()
+	return userDeleted && c.head.Exists() && c.headIsNearer(tree.Node{}, c.versions[built])
 }
 
-// isRival reports whether the session may have built on the version i, and not on the version built.
-// A later one is a rival if nothing watched the session's reads of it. An earlier one is a rival if the
-// head is nearer to it: a command may write back what it read an hour ago, though it has looked since.
-func (c choice) isRival(i, built int) bool {
+// mayBeBaseInstead reports whether the session may have built on version i instead of version built.
+// A later version may be the base if nothing watched the session's reads of it. An earlier version may
+// be the base if the head is nearer to it: a command may write back what it read an hour ago, even
+// though it has read the file again since.
+func (c choice) mayBeBaseInstead(i, built int) bool {
 	use := c.record.use(i)
 	if i > built {
 		return use == UseUnknown && c.versions[i].Exists()
@@ -180,7 +183,8 @@ func (c choice) sameOutcome(a, b tree.Node) bool {
 	return onA.Clean() && onB.Clean() && bytes.Equal(onA.Bytes(), onB.Bytes())
 }
 
-// contents reads files, with an absent one as empty. It is false if any cannot be had.
+// contents reads files, with an absent one as empty. ok is false if any node is not a file, is too
+// large or cannot be read.
 func contents(nodes ...tree.Node) (all [][]byte, ok bool) {
 	for _, n := range nodes {
 		if !n.Exists() {

@@ -74,12 +74,12 @@ func TestBaseComesFromEvidence(t *testing.T) {
 func TestVersionIsUnreadOnlyOnceTheLogHasAllItsReads(t *testing.T) {
 	h := OpenHistory(testenv.Dir(t), nil)
 	use := func(i int) Use { return h.seen["/a"][i].use() }
-	h.take(sighting{Path: "/a"})
-	h.take(sighting{Path: "/a", Use: unreadSoFar})
+	h.addEntry(observedVersion{Path: "/a"})
+	h.addEntry(observedVersion{Path: "/a", Use: unreadSoFar})
 	if use(0) != UseUnknown {
 		t.Error("the latest save counts as unread before the session's write is logged")
 	}
-	h.take(sighting{Path: "/a"})
+	h.addEntry(observedVersion{Path: "/a"})
 	if use(0) != Unread {
 		t.Error("a save that was replaced unread does not count as unread")
 	}

@@ -12,18 +12,19 @@ import (
 // read them. An append builds on a version without reading it.
 const recentVersions = 4
 
-// fromHistory returns the versions that the run has seen at a path, or nil if it has not looked.
+// fromHistory returns the versions that the run has seen at a path, or nil if the run's watcher has
+// not looked at that path.
 func (c *capture) fromHistory(t *snapshot.Touch, now blob.Version) (*Record, error) {
-	seen, covered, err := c.run.History.sightings(t.Path)
+	seen, covered, err := c.run.History.versionsAt(t.Path)
 	if err != nil || !covered {
 		return nil, err
 	}
 	if len(seen) == 0 {
-		seen = []sighting{{}}
+		seen = []observedVersion{{}}
 	}
 	first, last := seen[0], seen[len(seen)-1]
-	if !alike(last.Version.Entry, now.Entry) {
-		seen = append(slices.Clone(seen), sighting{Version: now})
+	if !looksUnchanged(last.Version.Entry, now.Entry) {
+		seen = append(slices.Clone(seen), observedVersion{Version: now})
 	}
 	shown := shownBefore(seen, t.Head.Btime)
 	r := &Record{Path: t.Path, Unsure: first.Late && !first.Version.Entry.IsDir()}
@@ -49,8 +50,8 @@ func (c *capture) fromHistory(t *snapshot.Touch, now blob.Version) (*Record, err
 
 // shownBefore leaves out the versions that were saved after the session's own file was born, since
 // those never showed in the session.
-func shownBefore(seen []sighting, born int64) []sighting {
-	tooLate := slices.IndexFunc(seen[1:], func(s sighting) bool { return born != 0 && s.Version.Entry.Ctime > born })
+func shownBefore(seen []observedVersion, born int64) []observedVersion {
+	tooLate := slices.IndexFunc(seen[1:], func(s observedVersion) bool { return born != 0 && s.Version.Entry.Ctime > born })
 	if tooLate < 0 {
 		return seen
 	}
@@ -58,7 +59,7 @@ func shownBefore(seen []sighting, born int64) []sighting {
 }
 
 // updateUses adds to this run's records the reads that the watcher has reported since they were made.
-// A look at the head can come between the session's read and the watcher's note of it.
+// A record may have been made after the session read a file but before the watcher logged that read.
 func (c *capture) updateUses() error {
 	var updated []Record
 	for p := range c.watched {
@@ -66,7 +67,7 @@ func (c *capture) updateUses() error {
 		if r == nil || r.Watched != c.run.Start {
 			continue
 		}
-		seen, _, err := c.run.History.sightings(p)
+		seen, _, err := c.run.History.versionsAt(p)
 		if err != nil {
 			return err
 		}
@@ -78,11 +79,11 @@ func (c *capture) updateUses() error {
 	return c.Set(updated)
 }
 
-// usesAfter returns the record's Uses with what the sightings say of each version.
-func (r Record) usesAfter(seen []sighting) []Use {
+// usesAfter returns the record's Uses updated with what the watcher has seen of each version.
+func (r Record) usesAfter(seen []observedVersion) []Use {
 	uses := slices.Clone(r.Uses)
 	for i := range uses {
-		at := slices.IndexFunc(seen, func(s sighting) bool { return s.Version.Entry.Unmodified(r.Versions[i].Entry) })
+		at := slices.IndexFunc(seen, func(s observedVersion) bool { return s.Version.Entry.Unmodified(r.Versions[i].Entry) })
 		if at >= 0 && seen[at].use() != UseUnknown {
 			uses[i] = seen[at].use()
 		}
@@ -98,9 +99,10 @@ func (r Record) use(i int) Use {
 	return UseUnknown
 }
 
-// After returns the record with an earlier base before its own. It is for a file that the user's edits
-// were merged into during the run that began at start: the command may yet write back what it read
-// before. Unless the watcher says otherwise, the command is taken to have read the merged file.
+// After returns r with the versions of an earlier record put before its own. Use it after merging the
+// user's edits into a session's file during the run that began at start: the command may yet write
+// back what it read before the merge. Unless the watcher says otherwise, the command is taken to have
+// read the merged file.
 func (r Record) After(earlier Record, start int64) Record {
 	if len(r.Versions) != 1 || len(earlier.Versions) == 0 || earlier.Unsure {
 		return r
@@ -115,7 +117,8 @@ func (r Record) After(earlier Record, start int64) Record {
 	return r
 }
 
-// noteWatched remembers which records may need updateUses, so that it need not look at them all.
+// noteWatched remembers which records may need updateUses, so that updateUses need not look at
+// every record.
 func (l *Ledger) noteWatched(r *Record) {
 	if r.Watched == 0 {
 		delete(l.watched, r.Path)

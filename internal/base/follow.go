@@ -29,7 +29,8 @@ type round struct {
 	overflowed bool
 }
 
-// follow takes in the user's saves and the session's reads until ctx ends, and those that came before.
+// follow logs the user's saves and the session's reads until ctx ends. Events that are already queued
+// at that point are logged too.
 func (s *watcher) follow(ctx context.Context) error {
 	for {
 		events, err := s.queue.wait()
@@ -38,19 +39,20 @@ func (s *watcher) follow(ctx context.Context) error {
 		}
 		ending := ctx.Err() != nil
 		r := &round{saved: map[tree.Path]Use{}, savedIn: map[tree.Path]bool{}}
-		s.sort(r, events)
+		s.classify(r, events)
 		s.drain(r)
 		for began := time.Now(); len(r.saved) > 0 && time.Since(began) < saveDelay && ctx.Err() == nil; s.drain(r) {
 			time.Sleep(pollEvery)
 		}
-		if err := s.takeIn(ctx, r); err != nil || ending {
+		if err := s.logRound(ctx, r); err != nil || ending {
 			return err
 		}
-		time.Sleep(time.Millisecond) // which lets the events of a busy session come in batches
+		time.Sleep(time.Millisecond) // The pause lets the events of a busy session come in batches
 	}
 }
 
-// drain sorts the events that are waiting, and watches the session's view where the user has saved.
+// drain classifies the events that are waiting. For each directory in which the user has saved, it
+// starts watching the session's view of that directory.
 func (s *watcher) drain(r *round) {
 	for range maxPolls {
 		s.reads.watch(r.unwatched)
@@ -59,11 +61,11 @@ func (s *watcher) drain(r *round) {
 		if len(events) == 0 {
 			return
 		}
-		s.sort(r, events)
+		s.classify(r, events)
 	}
 }
 
-func (s *watcher) sort(r *round, events []event) {
+func (s *watcher) classify(r *round, events []event) {
 	for _, e := range events {
 		dir, real := s.dirs[e.watch]
 		switch {
@@ -93,7 +95,7 @@ func (s *watcher) noteSave(r *round, dir tree.Path, name string) {
 }
 
 func (s *watcher) noteSessionEvent(r *round, e event) {
-	p, use := s.reads.take(e)
+	p, use := s.reads.interpret(e)
 	if use == UseUnknown {
 		return
 	}
@@ -110,12 +112,12 @@ func (s *watcher) noteUse(p tree.Path, use Use) {
 	provesNothing := use == Unread && logged != unreadSoFar
 	if saved && logged != use && !provesNothing {
 		s.uses[p] = use
-		s.batch = append(s.batch, sighting{Path: p, Use: use})
+		s.batch = append(s.batch, observedVersion{Path: p, Use: use})
 	}
 }
 
-// takeIn logs the versions that a round has brought, shows them to the session, and logs their use.
-func (s *watcher) takeIn(ctx context.Context, r *round) error {
+// logRound logs the versions that a round has brought, shows them to the session, and logs their use.
+func (s *watcher) logRound(ctx context.Context, r *round) error {
 	mustShow, err := s.seeSaves(ctx, r)
 	if err == nil {
 		err = s.flush()
@@ -133,13 +135,14 @@ func (s *watcher) takeIn(ctx context.Context, r *round) error {
 		}
 	}
 	if r.overflowed {
-		s.batch = append(s.batch, sighting{ReadsLost: true})
+		s.batch = append(s.batch, observedVersion{ReadsLost: true})
 	}
 	return s.flush()
 }
 
 // seeSaves looks at what the user has changed. It reports whether the session may have a stale view of
-// that, which it has not of a log that only grows.
+// those paths. A file that keeps its inode and changes too often to track, such as a growing log,
+// does not count.
 func (s *watcher) seeSaves(ctx context.Context, r *round) (mustShow bool, err error) {
 	if r.overflowed {
 		return true, s.scan(ctx, s.Roots...)
@@ -151,7 +154,7 @@ func (s *watcher) seeSaves(ctx context.Context, r *round) (mustShow bool, err er
 		if err != nil || len(s.last) > 2*maxEntries {
 			continue
 		}
-		if err := s.see(p, n, s.LowPriority(p.Dir())); err != nil {
+		if err := s.observe(p, n, s.LowPriority(p.Dir())); err != nil {
 			return mustShow, err
 		}
 		if n.IsDir() && !sameInode && !s.Skip(p) {

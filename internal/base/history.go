@@ -10,19 +10,22 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A sighting is one version of a real path that the watcher saw during a run.
-type sighting struct {
+// An observedVersion is one version of a real path that the watcher saw during a run. It is the entry
+// of the history log, so its field names are stored. Entries with Use or ReadsLost set hold no
+// version: they amend earlier entries.
+type observedVersion struct {
 	Path    tree.Path
 	Version blob.Version
 	// Git names a blob with the same content, which was not copied.
 	Git string
-	// Late means that the path had changed since the run began before it was first seen.
+	// Late means that the path changed after the run began but before the watcher first saw it, so an
+	// earlier version may have been missed.
 	Late bool
 	// Listed means that every entry of this directory has been seen too.
 	Listed bool
 	// Untracked means that the path changes too often, and that its later versions are not noted.
 	Untracked bool
-	// Use, unless it is UseUnknown, makes this a note on the version that was sighted last at the path.
+	// Use, unless it is UseUnknown, makes this a note on the version that was seen last at the path.
 	Use Use
 	// ReadsLost, with no path, means that some of the session's reads so far went unreported.
 	ReadsLost bool
@@ -44,7 +47,7 @@ const (
 	unreadSoFar
 )
 
-var historyFormat = store.Format[[]sighting]{Name: "history", Version: 1}
+var historyFormat = store.Format[[]observedVersion]{Name: "history", Version: 1}
 
 // A Repository supplies the content of files that git's index shows clean.
 type Repository interface {
@@ -54,22 +57,22 @@ type Repository interface {
 	Blob(id string) ([]byte, error)
 }
 
-// History reads what a run's watcher has seen. It is read only when some real file has changed.
+// History reads what a run's watcher has seen. The log is read only when some real file has changed.
 type History struct {
 	blobs *blob.Store
 	repo  Repository
 
 	mu   sync.Mutex
-	log  *store.Log[[]sighting]
+	log  *store.Log[[]observedVersion]
 	read bool
-	seen map[tree.Path][]sighting
+	seen map[tree.Path][]observedVersion
 }
 
 // OpenHistory returns the history in a run's directory, which need not exist.
 func OpenHistory(dir string, repo Repository) *History {
 	return &History{
 		blobs: blob.Open(filepath.Join(dir, "blobs")), repo: repo,
-		log: historyFormat.Log(filepath.Join(dir, "history")), seen: map[tree.Path][]sighting{},
+		log: historyFormat.Log(filepath.Join(dir, "history")), seen: map[tree.Path][]observedVersion{},
 	}
 }
 
@@ -79,16 +82,16 @@ func (h *History) Close() {
 	h.read = false
 }
 
-// sightings returns the versions seen at p. If there are none, covered says whether p is known to
+// versionsAt returns the versions seen at p. If there are none, covered says whether p is known to
 // have been absent.
-func (h *History) sightings(p tree.Path) (seen []sighting, covered bool, err error) {
+func (h *History) versionsAt(p tree.Path) (seen []observedVersion, covered bool, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if !h.read {
 		h.read = true
-		err := h.log.Read(func(batch []sighting) {
+		err := h.log.Read(func(batch []observedVersion) {
 			for _, s := range batch {
-				h.take(s)
+				h.addEntry(s)
 			}
 		})
 		// Without its history a run has conflicts where it could have merged, and nothing worse.
@@ -108,8 +111,8 @@ func (h *History) sightings(p tree.Path) (seen []sighting, covered bool, err err
 	return nil, false, nil
 }
 
-// take adds one entry of the log to what has been seen.
-func (h *History) take(s sighting) {
+// addEntry adds one entry of the log to what has been seen.
+func (h *History) addEntry(s observedVersion) {
 	earlier := h.seen[s.Path]
 	switch {
 	case s.ReadsLost:
@@ -135,26 +138,26 @@ func (h *History) take(s sighting) {
 }
 
 // use says whether the session read the version, as far as the log can tell yet.
-func (s sighting) use() Use {
+func (s observedVersion) use() Use {
 	if s.Use == unreadSoFar {
 		return UseUnknown
 	}
 	return s.Use
 }
 
-// First returns the first version that the run saw at p, which is absent if nothing was there. It is
+// First returns the first version that the run saw at p, which is absent if nothing was there. known is
 // false if the run did not look, or looked too late.
 func (h *History) First(p tree.Path) (first tree.Node, known bool, err error) {
-	seen, covered, err := h.sightings(p)
+	seen, covered, err := h.versionsAt(p)
 	if err != nil || len(seen) == 0 {
 		return tree.Node{}, covered, err
 	}
 	return h.node(seen[0]), !seen[0].Late, nil
 }
 
-// node returns a sighted version. Content that has been lost, as to git's pruning, leaves one that is
-// known by its stamp.
-func (h *History) node(s sighting) tree.Node {
+// node returns an observed version with its content. If the content has been lost, for example because
+// git pruned the blob, the node is known only by its stamp.
+func (h *History) node(s observedVersion) tree.Node {
 	n := h.blobs.Node(s.Version)
 	if s.Git != "" {
 		if data, err := h.repo.Blob(s.Git); err == nil && int64(len(data)) == n.Size {
@@ -164,8 +167,8 @@ func (h *History) node(s sighting) tree.Node {
 	return n
 }
 
-// copyTo moves a sighting's content to where it outlives the run.
-func (h *History) copyTo(blobs *blob.Store, s sighting) (blob.Version, error) {
+// copyTo copies an observed version's content to blobs, a store that outlives the run.
+func (h *History) copyTo(blobs *blob.Store, s observedVersion) (blob.Version, error) {
 	n := h.node(s)
 	v, err := blobs.Keep(n)
 	if errors.Is(err, tree.ErrNoContent) {

@@ -40,7 +40,8 @@ func newEventQueue() (*eventQueue, error) {
 	return &eventQueue{fd, os.NewFile(uintptr(fd), "inotify"), make([]byte, 256<<10)}, nil
 }
 
-// close does not wait for the kernel's grace period, which the end of a run need not.
+// close returns at once. Closing an inotify instance waits for a grace period in the kernel, and the
+// end of a run should not be held up by that.
 func (q *eventQueue) close() { go q.file.Close() }
 
 func (q *eventQueue) watch(dir string, mask uint32) (watchID, error) {

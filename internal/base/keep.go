@@ -10,7 +10,8 @@ import (
 // by its digest, and conflicts if both sides change it.
 const maxKept = 16 << 20
 
-// keep stores the real version. whole is false if that changed while it was read.
+// keep stores now, the real version of a touched path. whole is false if the real file changed while
+// it was being read.
 func (c *capture) keep(live *tree.Cursor, t *snapshot.Touch, now tree.Node) (v blob.Version, whole bool, err error) {
 	v.Entry = now.Entry
 	switch {
@@ -21,8 +22,12 @@ func (c *capture) keep(live *tree.Cursor, t *snapshot.Touch, now tree.Node) (v b
 	default:
 		v, err = c.spent.keepDeleted(c.blobs, now, c.run.ProjectFile != nil && c.run.ProjectFile(t.Path))
 	}
-	if stampOnly := v.Ref.File == "" && v.Digest == ""; err != nil || stampOnly && t.Head.Kind != tree.File {
-		return v, err == nil, err
+	if err != nil {
+		return v, false, err
+	}
+	stampOnly := v.Ref.File == "" && v.Digest == ""
+	if stampOnly && t.Head.Kind != tree.File {
+		return v, true, nil
 	}
 	dir, name, err := live.Parent(t.Path)
 	if err != nil {
@@ -35,8 +40,9 @@ func (c *capture) keep(live *tree.Cursor, t *snapshot.Touch, now tree.Node) (v b
 	return v, true, err
 }
 
-// noteUnchanged marks the copy-ups that changed nothing and whose base is too large to keep, while
-// the real file can still vouch for them. Opening a database is enough to copy it up.
+// noteUnchanged sets Record.Same for each copy-up that changed nothing and whose base was too large to
+// keep. The comparison is possible only while the real file is still the base, so it is made now.
+// Merely opening a database is enough to copy it up.
 func (c *capture) noteUnchanged(touches []snapshot.Touch) error {
 	var notes []Record
 	for _, t := range touches {
@@ -45,10 +51,14 @@ func (c *capture) noteUnchanged(touches []snapshot.Touch) error {
 			continue
 		}
 		v := r.Versions[0]
-		// Writes through a mapping move no time once the mtime has moved, so while the command runs
-		// only a file that it has never written can be trusted to keep its stamp.
-		if v.Ref.File != "" || v.Entry.Size != t.Head.Size || v.Entry.Size == 0 || c.run.Scratch(t.Path) ||
-			!c.run.Stopped && v.Entry.Mtime != t.Head.Mtime {
+		contentKept := v.Ref.File != ""
+		sameSize := v.Entry.Size == t.Head.Size && v.Entry.Size != 0
+		if contentKept || !sameSize || c.run.Scratch(t.Path) {
+			continue
+		}
+		// Only the first write through a memory mapping updates the file's times. So while the command
+		// runs, a stamp can be trusted only for a file that the command has never written.
+		if !c.run.Stopped && v.Entry.Mtime != t.Head.Mtime {
 			continue
 		}
 		now, err := tree.Live().Stat(t.Path)

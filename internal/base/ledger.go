@@ -15,24 +15,26 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A Record is what is known of one path's base.
+// A Record is what is known of one path's base. Its field names are stored.
 type Record struct {
 	Path tree.Path
 	// Versions are those that the session may have started from, oldest first. With none, there was
 	// nothing at the path.
 	Versions []blob.Version
-	// Uses says, for each of Versions, whether the session read it. Where it is short, that is not known.
+	// Uses says, for each of Versions, whether the session read it. Uses may be shorter than Versions;
+	// the missing values are UseUnknown.
 	Uses []Use
 	// Watched is the start of the run whose watcher may yet report more of the session's reads, or 0.
 	Watched int64
-	// Unsure means that it may also have started from a version that nobody saw.
+	// Unsure means that the session may also have started from a version that nobody saw.
 	Unsure bool
 	// Listed means that every entry that was below this directory has a record.
 	Listed bool
-	// Same is a stamp of the head at which it was found equal to the only version.
+	// Same is the stamp that the head had when its content was found equal to the only version.
 	Same tree.Stamp
-	// Landed means that the version is the session's own, committed. If the session then removes it,
-	// overlayfs may leave no whiteout: it has not noticed that the path now exists below.
+	// Landed means that the version is one that the session itself wrote and committed. If the session
+	// then removes the file, overlayfs may leave no whiteout, because overlayfs has not noticed that the
+	// path now exists in the lower layer.
 	Landed bool
 	// From, in a Landed record, is the Origin of the base that the commits started from.
 	From tree.Stamp
@@ -56,12 +58,17 @@ func (r Record) Origin() tree.Stamp {
 	return r.Versions[0].Entry.Stamp()
 }
 
-// Like reports whether two records are one, though either may have been stamped anew.
+// Like reports whether two records describe the same versions, even if their stamps differ.
 func (r Record) Like(o Record) bool {
-	return r.Drop == o.Drop && r.Landed == o.Landed && slices.EqualFunc(r.Versions, o.Versions, func(a, b blob.Version) bool {
-		return a.Ref == b.Ref && a.Entry.Kind == b.Entry.Kind && a.Entry.Size == b.Entry.Size && a.Entry.Perm == b.Entry.Perm
-	})
+	sameStored := func(a, b blob.Version) bool {
+		sameEntry := a.Entry.Kind == b.Entry.Kind && a.Entry.Size == b.Entry.Size && a.Entry.Perm == b.Entry.Perm
+		return a.Ref == b.Ref && sameEntry
+	}
+	return r.Drop == o.Drop && r.Landed == o.Landed && slices.EqualFunc(r.Versions, o.Versions, sameStored)
 }
+
+// allBelowRecorded reports whether no real entry below the record's path is left to be recorded.
+func (r Record) allBelowRecorded() bool { return r.Listed || !r.hasDir() }
 
 func (r Record) hasDir() bool {
 	return slices.ContainsFunc(r.Versions, func(v blob.Version) bool { return v.Entry.IsDir() })
@@ -69,7 +76,7 @@ func (r Record) hasDir() bool {
 
 var ledgerFormat = store.Format[[]Record]{Name: "bases", Version: 1}
 
-// A Ledger holds a session's records. Its user holds the session's lock.
+// A Ledger holds a session's records. The caller must hold the session's lock.
 type Ledger struct {
 	log     *store.Log[[]Record]
 	path    string
@@ -78,9 +85,12 @@ type Ledger struct {
 
 	// watched has the paths of the records whose Watched is set.
 	watched map[tree.Path]bool
-	stale   bool
+	// stale means that the log may have records that have not been read.
+	stale bool
+	// atLeast is the size below which the log counts as damaged.
 	atLeast int64
-	err     error
+	// err is the error of the last load.
+	err error
 	// unsaved says why records are not stored. Those set since then last only until the next Expect.
 	unsaved error
 }
@@ -91,8 +101,9 @@ func Open(dir string, blobs *blob.Store) *Ledger {
 	return &Ledger{log: ledgerFormat.Log(path), path: path, blobs: blobs, records: map[tree.Path]*Record{}, stale: true}
 }
 
-// Expect says that other processes may have added records, and that the log is at least that long:
-// a record that has been lost would be made again from a later, wrong, real file.
+// Expect tells the ledger that other processes may have added records, and that the log must be at
+// least size bytes long. A shorter log is an error, because a lost record would be made again from
+// the real file as it is now, which may be the wrong base.
 func (l *Ledger) Expect(size int64) {
 	if l.unsaved != nil {
 		*l = *Open(filepath.Dir(l.path), l.blobs)
@@ -100,17 +111,19 @@ func (l *Ledger) Expect(size int64) {
 	l.stale, l.atLeast = true, size
 }
 
-// Withhold keeps new records in memory until the next Expect, which serves for reading. Sync returns why.
+// Withhold keeps new records in memory until the next Expect. That is enough for a command that
+// only reads. Meanwhile Sync fails with the error why.
 func (l *Ledger) Withhold(why error) { l.unsaved = why }
 
 // Unsaved returns why records are only in memory, after a full disk or Withhold, or else nil.
 func (l *Ledger) Unsaved() error { return l.unsaved }
 
 // load reads the log when a record is first needed, so that discarding or forking a large session
-// does not. Get and Paths cannot report its error, so Set and Sync keep doing that.
+// need not read it. Get and Paths cannot return a read error, so the ledger remembers the error, and
+// Set and Sync return it.
 func (l *Ledger) load() error {
 	if l.stale {
-		if l.stale, l.err = false, l.log.Read(l.take); l.err == nil && l.log.Size() < l.atLeast {
+		if l.stale, l.err = false, l.log.Read(l.applyBatch); l.err == nil && l.log.Size() < l.atLeast {
 			l.err = store.Damaged(l.path, "is missing or cut short")
 		}
 	}
@@ -126,7 +139,7 @@ func (l *Ledger) CopyTo(dir string) error {
 	return tree.Live().Put(tree.Path(dir).Join(filepath.Base(l.path)), log)
 }
 
-func (l *Ledger) take(records []Record) {
+func (l *Ledger) applyBatch(records []Record) {
 	for i, r := range records {
 		if r.Drop {
 			delete(l.records, r.Path)
@@ -140,7 +153,7 @@ func (l *Ledger) take(records []Record) {
 // Size returns the length of the log, for a later Expect.
 func (l *Ledger) Size() int64 { return max(l.log.Size(), l.atLeast) }
 
-// Set stores records, and keeps the slice.
+// Set stores records. The ledger keeps pointers into the slice, so the caller must not change it.
 func (l *Ledger) Set(records []Record) error {
 	if err := l.load(); err != nil {
 		return err
@@ -154,12 +167,12 @@ func (l *Ledger) Set(records []Record) error {
 			}
 		}
 		l.log.Skip()
-		l.take(batch)
+		l.applyBatch(batch)
 	}
 	return nil
 }
 
-// Get returns a path's record. For a path with none, that is a record that drops any other.
+// Get returns a path's record. If the path has none, Get returns a record with Drop set.
 func (l *Ledger) Get(p tree.Path) Record {
 	_ = l.load()
 	if r := l.records[p]; r != nil {

@@ -20,7 +20,7 @@ type Pair struct {
 	Ambiguous bool
 	// Same means that the head is known to have the base's content.
 	Same bool
-	// Covers is the Touch's.
+	// Covers is copied from snapshot.Touch: the head hides whatever the base has below this path.
 	Covers bool
 }
 
@@ -69,7 +69,7 @@ func (l *Ledger) Pairs(ctx context.Context, area snapshot.Area, touches []snapsh
 	})
 }
 
-func find(touches []snapshot.Touch, p tree.Path) *snapshot.Touch {
+func findTouch(touches []snapshot.Touch, p tree.Path) *snapshot.Touch {
 	if i, ok := slices.BinarySearchFunc(touches, p, func(t snapshot.Touch, p tree.Path) int { return t.Path.Compare(p) }); ok {
 		return &touches[i]
 	}
@@ -80,7 +80,7 @@ func find(touches []snapshot.Touch, p tree.Path) *snapshot.Touch {
 func Covered(touches []snapshot.Touch, p tree.Path) bool {
 	for p != "/" {
 		p = p.Dir()
-		if t := find(touches, p); t != nil && t.Covers {
+		if t := findTouch(touches, p); t != nil && t.Covers {
 			return true
 		}
 	}
@@ -110,12 +110,13 @@ func (l *Ledger) untouched(area snapshot.Area, touches []snapshot.Touch, owns fu
 	}
 	var last tree.Path
 	for _, t := range touches {
-		if frozen == nil || !t.Covers || last != "" && t.Path.In(last) {
+		alreadyWalked := last != "" && t.Path.In(last)
+		if frozen == nil || !t.Covers || alreadyWalked {
 			continue
 		}
 		last = t.Path
 		err := tree.Walk(frozen, t.Path, func(p tree.Path, _ tree.Node) error {
-			if find(touches, p) == nil {
+			if findTouch(touches, p) == nil {
 				rest = append(rest, Pair{Path: p, Head: Nothing})
 			}
 			return nil

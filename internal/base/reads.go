@@ -90,9 +90,9 @@ func (r *sessionReads) watchedInTime(p tree.Path, saved tree.Entry) bool {
 	return watched && w.since < saved.Ctime+int64(maxWatchDelay)
 }
 
-// take returns what an event in the session says about the real version at a path, or UseUnknown.
+// interpret returns what an event in the session says about the real version at a path, or UseUnknown.
 // Unread stands for a write, which counts only if no read came first.
-func (r *sessionReads) take(e event) (tree.Path, Use) {
+func (r *sessionReads) interpret(e event) (tree.Path, Use) {
 	dir, ours := r.dirs[e.watch]
 	if !ours || e.name == "" || e.is(unix.IN_ISDIR) {
 		return "", UseUnknown

@@ -56,14 +56,14 @@ type watcher struct {
 	queue *eventQueue
 	dirs  map[watchID]tree.Path
 	reads *sessionReads
-	log   *store.Log[[]sighting]
+	log   *store.Log[[]observedVersion]
 	blobs *blob.Store
 	// last has the version that was seen last at each path, and batch what is yet to be logged.
 	last  map[tree.Path]tree.Entry
-	batch []sighting
+	batch []observedVersion
 	// uses has what was logged last of the session's use of each file that the user has saved.
 	uses map[tree.Path]Use
-	// fresh lists the files of which a version has been logged and its use not yet.
+	// fresh lists the files that have a newly logged version whose use has not been logged yet.
 	fresh []tree.Path
 	// untracked holds the files that change too often to be noted any more.
 	untracked map[tree.Path]bool
@@ -89,7 +89,7 @@ func (w Watch) Run(ctx context.Context) (err error) {
 	}
 	defer s.blobs.Close()
 	if s.queue, err = newEventQueue(); err != nil {
-		s.limit("no inotify instance is left (fs.inotify.max_user_instances)")
+		s.warnOfLimit("no inotify instance is left (fs.inotify.max_user_instances)")
 		return nil
 	}
 	defer s.queue.close()
@@ -109,14 +109,14 @@ func (w Watch) Run(ctx context.Context) (err error) {
 		return err
 	}
 	// Showing changes renumbers the inodes that the session has copied up, which can upset a git that is
-	// comparing them with its index. So it is not done for nothing.
+	// comparing them with its index. So Changed is called only if there may be something to show.
 	if s.scanned = true; s.foundChange || s.warnedOfScan {
 		w.Changed()
 	}
 	return s.follow(ctx)
 }
 
-func (s *watcher) limit(what string) {
+func (s *watcher) warnOfLimit(what string) {
 	if !s.warnedOfScan {
 		s.warnedOfScan = true
 		s.Warn(what + ", so not all of the workspace is watched: there the session may not see your saves, and edits on both sides conflict")
@@ -139,7 +139,7 @@ func (s *watcher) scan(ctx context.Context, tops ...tree.Path) error {
 	for turn := range queues {
 		for ; len(queues[turn]) > 0 && ctx.Err() == nil; queues[turn] = queues[turn][1:] {
 			if len(s.last) > maxEntries {
-				s.limit(fmt.Sprintf("the workspace has over %d entries", maxEntries))
+				s.warnOfLimit(fmt.Sprintf("the workspace has over %d entries", maxEntries))
 				return nil
 			}
 			subdirs, err := s.scanDir(ctx, queues[turn][0], turn == last)
@@ -167,7 +167,7 @@ func (s *watcher) scanDir(ctx context.Context, at tree.Path, stampOnly bool) (su
 	// Watch first and list second, so that no change falls between the two.
 	id, err := s.queue.watch(string(at), saveEvents|unix.IN_DONT_FOLLOW)
 	if errors.Is(err, unix.ENOSPC) {
-		s.limit("the limit of watches is reached (fs.inotify.max_user_watches)")
+		s.warnOfLimit("the limit of watches is reached (fs.inotify.max_user_watches)")
 	}
 	if err != nil {
 		return nil, nil
@@ -187,16 +187,16 @@ func (s *watcher) scanDir(ctx context.Context, at tree.Path, stampOnly bool) (su
 			return nil, nil
 		case err == nil && n.IsDir() && !s.Skip(p):
 			subdirs = append(subdirs, p)
-			s.batch = append(s.batch, s.unlisted(p, n)...)
+			s.batch = append(s.batch, s.noteUnlistedDir(p, n)...)
 		case err == nil:
-			if err := s.see(p, n, stampOnly); err != nil {
+			if err := s.observe(p, n, stampOnly); err != nil {
 				return nil, err
 			}
 		}
 	}
 	if n, err := tree.Live().Stat(at); err == nil && !s.scanned {
 		s.foundChange = s.foundChange || n.Ctime >= s.Start
-		s.batch = append(s.batch, sighting{Path: at, Version: blob.Version{Entry: n.Entry}, Listed: true, Late: n.Btime >= s.Start})
+		s.batch = append(s.batch, observedVersion{Path: at, Version: blob.Version{Entry: n.Entry}, Listed: true, Late: n.Btime >= s.Start})
 		if slices.Contains(s.Roots, at) {
 			s.last[at] = n.Entry
 		}
@@ -204,34 +204,34 @@ func (s *watcher) scanDir(ctx context.Context, at tree.Path, stampOnly bool) (su
 	return subdirs, nil
 }
 
-// unlisted notes a directory whose entries have not been seen yet.
-func (s *watcher) unlisted(p tree.Path, n tree.Node) []sighting {
+// noteUnlistedDir notes a directory whose entries have not been seen yet.
+func (s *watcher) noteUnlistedDir(p tree.Path, n tree.Node) []observedVersion {
 	last, known := s.last[p]
-	if known && alike(last, n.Entry) {
+	if known && looksUnchanged(last, n.Entry) {
 		return nil
 	}
 	s.last[p] = n.Entry
-	first := sighting{Path: p, Version: blob.Version{Entry: n.Entry}, Late: !s.scanned && replaced(n.Entry, s.Start)}
+	first := observedVersion{Path: p, Version: blob.Version{Entry: n.Entry}, Late: !s.scanned && mayBeNewDir(n.Entry, s.Start)}
 	if s.scanned && !known {
-		return []sighting{{Path: p}, first}
+		return []observedVersion{{Path: p}, first}
 	}
-	return []sighting{first}
+	return []observedVersion{first}
 }
 
-// see notes a version of a path, unless it is the one seen last.
-func (s *watcher) see(p tree.Path, n tree.Node, stampOnly bool) (err error) {
+// observe notes a version of a path, unless it is the one seen last.
+func (s *watcher) observe(p tree.Path, n tree.Node, stampOnly bool) (err error) {
 	last, known := s.last[p]
-	if alike(last, n.Entry) {
+	if looksUnchanged(last, n.Entry) {
 		return nil
 	}
 	if n.IsDir() {
-		s.batch = append(s.batch, s.unlisted(p, n)...)
+		s.batch = append(s.batch, s.noteUnlistedDir(p, n)...)
 		return nil
 	}
 	if s.last[p] = n.Entry; s.untracked[p] {
 		return nil
 	}
-	seen := sighting{Path: p, Version: blob.Version{Entry: n.Entry}, Late: !s.scanned && n.Ctime >= s.Start}
+	seen := observedVersion{Path: p, Version: blob.Version{Entry: n.Entry}, Late: !s.scanned && n.Ctime >= s.Start}
 	s.foundChange = s.foundChange || seen.Late
 	if n.Kind == tree.File && !s.scanned {
 		seen.Git = s.Repo.Clean(p, n.Entry)
@@ -242,7 +242,7 @@ func (s *watcher) see(p tree.Path, n tree.Node, stampOnly bool) (err error) {
 		}
 	}
 	if s.scanned && !known {
-		s.batch = append(s.batch, sighting{Path: p})
+		s.batch = append(s.batch, observedVersion{Path: p})
 	}
 	s.batch = append(s.batch, seen)
 	if delete(s.uses, p); s.scanned && n.Kind == tree.File {
@@ -251,12 +251,12 @@ func (s *watcher) see(p tree.Path, n tree.Node, stampOnly bool) (err error) {
 	return nil
 }
 
-// save keeps a file's content in its sighting, as far as the budgets allow.
-func (s *watcher) save(seen *sighting, n tree.Node) (err error) {
+// save keeps a file's content in seen, as far as the budgets allow.
+func (s *watcher) save(seen *observedVersion, n tree.Node) (err error) {
 	data, worthKeeping := s.read(seen.Path, n)
 	if !s.scanned {
 		s.scanRoom -= int64(len(data))
-	} else if !s.afford(seen.Path, int64(len(data))+sightingCost) {
+	} else if !s.chargeSave(seen.Path, int64(len(data))+observationCost) {
 		seen.Untracked, s.untracked[seen.Path] = true, true
 		return nil
 	}
@@ -267,7 +267,8 @@ func (s *watcher) save(seen *sighting, n tree.Node) (err error) {
 	return err
 }
 
-// read returns the content of a file that a merge could use, if it kept still while it was read.
+// read returns the content of a file that a merge could use, unless the file changed while it
+// was being read.
 func (s *watcher) read(p tree.Path, n tree.Node) (data []byte, ok bool) {
 	if n.Size > maxSavedFile || !s.scanned && n.Size > s.scanRoom {
 		return nil, false
@@ -282,8 +283,9 @@ func (s *watcher) read(p tree.Path, n tree.Node) (data []byte, ok bool) {
 	return data, true
 }
 
-// afford charges one of the user's saves to its budget, and says when that of the source runs out.
-func (s *watcher) afford(p tree.Path, size int64) bool {
+// chargeSave charges one of the user's saves to its budget, and reports whether there was room. It
+// warns once when the budget for files that git does not ignore runs out.
+func (s *watcher) chargeSave(p tree.Path, size int64) bool {
 	if s.Ignored(p) {
 		return s.ignoredSaves.spend(p, size)
 	} else if s.saves.spend(p, size) {
