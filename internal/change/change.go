@@ -1,5 +1,6 @@
-// Package change is the one comparison: from each path's base, head and live versions it works out
-// what a commit would do now, and turns a choice among those changes into edits. It only reads.
+// Package change works out what a commit would do now, and turns a choice among those changes into
+// edits. It compares three versions of each path: the base, which the session started from; the head,
+// which the session has now; and the live version, which is the user's real file. It writes nothing.
 package change
 
 import (
@@ -25,7 +26,8 @@ type Change struct {
 	// Markable means that the conflict is in lines of text, which markers can show.
 	Markable bool
 	// InUse means that the conflict is with a running server, so the session's version cannot be chosen.
-	InUse   bool
+	InUse bool
+	// Scratch is set for a path, such as a cache, that never conflicts: the real file wins.
 	Scratch bool
 	// History is set for a file that, like scratch, never conflicts.
 	History HistoryFormat
@@ -35,7 +37,8 @@ type Change struct {
 	// Move is set at both paths of something that one side renamed and the other changed.
 	Move *Move
 
-	// pair is nil at a path that has none.
+	// pair is what the change was made from. It is nil for a change that planning added, such as one at
+	// the path that a rename leads to.
 	pair *base.Pair
 }
 
@@ -50,7 +53,7 @@ type Plan struct {
 	Raw []*Change
 	// Idle lists the paths that were touched and not changed.
 	Idle []*Change
-	// Workspace is for MarkInUse, which does not take it for a server's data directory.
+	// Workspace is for MarkInUse, which never takes the workspace for a server's data directory.
 	Workspace tree.Path
 }
 
@@ -72,13 +75,14 @@ type Options struct {
 	Other string
 }
 
+// A verdict says in which list of the Plan a path belongs.
 type verdict uint8
 
 const (
-	idle verdict = iota
-	moot
-	pending
-	raw
+	unchanged    verdict = iota // the head equals the base
+	nothingToDo                 // the head differs from the base, but a commit writes nothing
+	pending                     // a commit has something to write, or a conflict
+	repoInternal                // the planner for git repositories decides
 )
 
 // New compares pairs, which are in order, with the real files.
@@ -115,8 +119,8 @@ func New(ctx context.Context, pairs []base.Pair, opts Options) (*Plan, error) {
 	return s.plan(ctx)
 }
 
-// Between compares each pair's base with its head, and leaves the real files out of it: the base
-// stands in for them.
+// Between compares each pair's base with its head. It reads no real file: each change has its
+// base as the live version too.
 func Between(pairs []base.Pair, scratch func(tree.Path) bool) (*Plan, error) {
 	p := &Plan{}
 	for _, pair := range pairs {
@@ -132,23 +136,25 @@ func Between(pairs []base.Pair, scratch func(tree.Path) bool) (*Plan, error) {
 	return p, nil
 }
 
-// resolve decides one path by itself.
+// resolve decides one path, without regard to any other path.
 func (c *Change) resolve(p base.Pair, opts Options) (verdict, error) {
 	if c.Head.Kind == tree.Socket && c.Base.Kind != tree.Socket {
-		c.Head = base.Nothing // its server ended with the run
+		c.Head = base.Nothing // the server that listened on this socket ended with the run
 	}
-	unmodified := !p.Unknown && !c.Base.IsDir() && c.Base.Unmodified(c.Live.Entry) && c.Base.SameInode(c.Live.Entry)
+	// A directory's stamp says nothing of its contents, so only other kinds can be proved unmodified.
+	stampIsProof := !p.Unknown && !c.Base.IsDir()
+	unmodified := stampIsProof && c.Base.Unmodified(c.Live.Entry) && c.Base.SameInode(c.Live.Entry)
 	if unmodified && c.Base.Content == nil {
 		c.Base = c.Live
 	}
 	c.Result = c.Head
 	if !p.Unknown && sameAttrs(c.Base, c.Head) {
 		if same, err := sameContent(c.Base, c.Head, p.Same); same || err != nil {
-			return idle, err
+			return unchanged, err
 		}
 	}
 	if opts.Raw != nil && opts.Raw(c.Path) {
-		return raw, nil
+		return repoInternal, nil
 	}
 	if opts.History != nil && !c.Head.IsDir() && !c.Live.IsDir() {
 		c.History = opts.History(c.Path)
@@ -157,15 +163,16 @@ func (c *Change) resolve(p base.Pair, opts Options) (verdict, error) {
 		return pending, nil
 	}
 	if same, err := Equal(c.Head, c.Live); same || err != nil {
-		return moot, err
+		return nothingToDo, err
 	}
 	if !p.Unknown {
 		if same, err := Equal(c.Base, c.Live); same || err != nil {
 			return pending, err
 		}
 	}
-	if c.Scratch || c.Head.IsDir() && c.Live.IsDir() && !c.Base.IsDir() {
-		return moot, nil
+	bothMadeDir := c.Head.IsDir() && c.Live.IsDir() && !c.Base.IsDir()
+	if c.Scratch || bothMadeDir {
+		return nothingToDo, nil
 	}
 	if c.History != NoHistory {
 		return c.mergeHistory(p), nil
@@ -174,21 +181,27 @@ func (c *Change) resolve(p base.Pair, opts Options) (verdict, error) {
 		return pending, err
 	}
 	if same, err := Equal(c.Result, c.Live); same || err != nil {
-		return moot, err
+		return nothingToDo, err
 	}
 	return pending, nil
 }
 
-// tracksOwners is true for root alone: anyone else, the root of `unshare -r` too, sees other users'
-// files under a stand-in owner inside a session, and can give files to nobody.
+// tracksOwners is true only for the machine's real root. Any other user, including the root of
+// `unshare -r`, sees other users' files under a stand-in owner inside a session, and cannot change a
+// file's owner.
 var tracksOwners = sync.OnceValue(sandbox.OwnsMachine)
 
 func sameAttrs(a, b *tree.Node) bool {
-	return a.Kind == b.Kind && (a.Perm == b.Perm || a.Kind == tree.Symlink) && a.Xattrs == b.Xattrs &&
-		(!tracksOwners() || a.UID == b.UID && a.GID == b.GID)
+	samePerm := a.Perm == b.Perm || a.Kind == tree.Symlink
+	if a.Kind != b.Kind || !samePerm || a.Xattrs != b.Xattrs {
+		return false
+	}
+	sameOwner := a.UID == b.UID && a.GID == b.GID
+	return sameOwner || !tracksOwners()
 }
 
-// sameContent takes content that cannot be had as different.
+// sameContent compares two contents, unless they are already known to be the same. Content that
+// cannot be read counts as different.
 func sameContent(a, b *tree.Node, known bool) (bool, error) {
 	if known || a == b {
 		return true, nil
@@ -235,7 +248,8 @@ func (p *Plan) Under(path tree.Path) []*Change {
 	return p.Changes[from:to]
 }
 
-// Yields reports whether the change is dropped where another would be a conflict.
+// Yields reports whether the change gives way to the real file: it is dropped wherever an ordinary
+// change would be a conflict.
 func (c *Change) Yields() bool { return c.Scratch || c.History != NoHistory }
 
 // RemovesDir reports whether the change takes a real directory away.

@@ -43,11 +43,11 @@ func (p *Plan) Withheld(picks Picks) (withheld []tree.Edit) {
 	return withheld
 }
 
-// groups remembers the group that each directory hands down, or -1 if it is not setgid.
+// groups remembers the group that each directory gives to new entries, or -1 if it is not setgid.
 type groups map[tree.Path]int64
 
-// assign gives a new version the group that writing it directly would have. A session cannot show
-// that: it maps only the user's primary group.
+// assign gives a new version the group that it would have got if written outside a session. The
+// session's own file cannot tell, because a session maps only the user's primary group.
 func (g groups) assign(e *tree.Edit) error {
 	if e.Old.Exists() {
 		e.New.GID = e.Old.GID

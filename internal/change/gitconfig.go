@@ -63,7 +63,7 @@ func (id configID) key() string { return id.section + "." + id.name }
 // A configFile is the lines of one version, in order.
 type configFile []configLine
 
-// parseConfig is false for a file that git would refuse, and for one with a key on a header's line.
+// parseConfig splits a file into its lines. ok is false for a file that git would refuse, and for one with a key on a header's line.
 func parseConfig(data []byte) (file configFile, ok bool) {
 	lines := slices.Collect(strings.Lines(strings.TrimPrefix(string(data), byteOrderMark)))
 	var section string
@@ -176,7 +176,7 @@ type configMerge struct {
 	base, live, head map[configID]configLine
 }
 
-// mergeConfig returns the merged file, or the key that the two sides gave different values. It is
+// mergeConfig returns the merged file, or the key that the two sides gave different values. ok is
 // false if the files are better merged as text.
 func mergeConfig(t Texts) (merged []byte, clash string, ok bool) {
 	base, baseOK := parseConfig(t.Base)
@@ -193,8 +193,8 @@ func mergeConfig(t Texts) (merged []byte, clash string, ok bool) {
 	if !slices.Equal(base.keysAlsoIn(m.head), head.keysAlsoIn(m.base)) {
 		return nil, "", false
 	}
-	result := m.withAdditions(m.survivors(live), head)
-	if stray := result.strayKey(); stray != "" {
+	result := m.withAdditions(m.keptLines(live), head)
+	if stray := result.misplacedKey(); stray != "" {
 		return nil, stray, true
 	}
 	var out strings.Builder
@@ -268,8 +268,8 @@ func configValues(lines map[configID]configLine, key configID) (values []string)
 	return values
 }
 
-// survivors returns the real file's lines, with the session's changes and deletions.
-func (m configMerge) survivors(live configFile) (result configFile) {
+// keptLines returns the real file's lines, with the session's changes and deletions.
+func (m configMerge) keptLines(live configFile) (result configFile) {
 	for _, line := range live {
 		base, inBase := m.base[line.id]
 		head, inHead := m.head[line.id]
@@ -311,7 +311,8 @@ func (m configMerge) withAdditions(result, head configFile) configFile {
 		if _, old := m.base[line.id]; old && !m.gainsKey(head[i:]) {
 			continue
 		}
-		// What the user added here comes first. A new section must not split the one before it.
+		// Lines that the user added at the same place come first. A section that the session added must
+		// not split the section before it.
 		opens := at == 0 || opensSection(result[at-1], line)
 		for at < len(result) && m.goesBefore(result[at], line, opens) {
 			at++
@@ -337,7 +338,8 @@ func (m configMerge) goesBefore(line, added configLine, opens bool) bool {
 }
 
 // gainsKey reports whether lines begin with a header under which the session has added a key. Git
-// removes a header with its last key, so the user may have done that without meaning more.
+// removes a header with its last key, so a header may be missing from the real file only because the
+// user unset a key.
 func (m configMerge) gainsKey(lines configFile) bool {
 	if lines[0].id.kind != configHeader {
 		return false
@@ -353,8 +355,8 @@ func (m configMerge) gainsKey(lines configFile) bool {
 	return false
 }
 
-// strayKey returns a key that has come to lie under another section's header, or "".
-func (f configFile) strayKey() string {
+// misplacedKey returns a key that has come to lie under another section's header, or "".
+func (f configFile) misplacedKey() string {
 	var section string
 	for _, line := range f {
 		if line.id.kind == configHeader {

@@ -23,15 +23,15 @@ const (
 )
 
 // mergeHistory decides a history that both sides have changed. The real file keeps all that it has,
-// and gains the session's new entries if its format allows.
+// and gains the session's new entries if the history's format allows.
 func (c *Change) mergeHistory(p base.Pair) verdict {
 	if c.History != ListHistory {
-		return moot
+		return nothingToDo
 	}
 	live, liveOK := historyText(c.Live)
 	head, headOK := historyText(c.Head)
 	if !liveOK || !headOK {
-		return moot
+		return nothingToDo
 	}
 	var added []string
 	if before, ok := historyText(c.Base); ok && !p.Unknown {
@@ -40,7 +40,7 @@ func (c *Change) mergeHistory(p base.Pair) verdict {
 		added = unseenEntries(historyEntries(live), historyEntries(head))
 	}
 	if len(added) == 0 {
-		return moot
+		return nothingToDo
 	}
 	result := c.Live.WithBytes([]byte(withLineEnd(string(live), "\n") + withLineEnd(strings.Join(added, ""), "\n")))
 	c.Result = &result

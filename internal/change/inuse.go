@@ -13,7 +13,7 @@ import (
 // MarkInUse keeps a commit away from what running processes depend on.
 //
 //   - A bound socket, and a pid or lock file whose process is alive, are left as they are. The session's
-//     change to one is litter from a second copy of the server, and is dropped.
+//     change to one is left over from a second copy of the server, and is dropped.
 //   - Every other change in a running server's data directory is a conflict that cannot be forced.
 //   - So is the removal of a directory that holds such a socket or file.
 //   - A file that a process writes, maps or locks is a conflict: the process would be left with a
@@ -85,7 +85,8 @@ func (m *useMarker) removedAbove(c *Change) *Change {
 }
 
 // protect keeps a socket or a lock file in place, with the directories above it. If the session has
-// removed more than litter with them, the entry becomes a conflict, so that it is listed.
+// removed real data along with those directories, the socket or lock file becomes a conflict, so that
+// the user sees it listed.
 func (m *useMarker) protect(c *Change, why string) {
 	top := c
 	for dir := m.removedAbove(c); dir != nil; dir = m.removedAbove(dir) {
@@ -151,14 +152,14 @@ func (m *useMarker) markHeldFiles() {
 	}
 }
 
-// block stops a change, and the removal of the directories above it. A firm conflict cannot be
-// settled in favour of the session, and takes the place of any other.
-func (m *useMarker) block(c *Change, why string, firm bool) {
+// block stops a change, and the removal of the directories above it. An unforceable conflict cannot
+// be settled in favour of the session, and replaces any other conflict that the change has.
+func (m *useMarker) block(c *Change, why string, unforceable bool) {
 	for ; c != nil; c = m.removedAbove(c) {
 		switch {
 		case c.Yields():
 			m.dropped[c] = true
-		case firm && !c.InUse:
+		case unforceable && !c.InUse:
 			c.Conflict, c.InUse, c.Markable, m.dropped[c] = why+"; stop it first", true, false, false
 		case c.Conflict == "":
 			c.Conflict = why

@@ -114,8 +114,9 @@ func (s spellings) aliasFor(p tree.Path) string {
 }
 
 // separateRespellings finds the renames that change only case, such as README to Readme. It returns
-// the paths among them that are aliases, with all below those, at which the real tree counts as
-// having nothing. A base that was read through an alias is dropped from the pairs that it returns.
+// the pairs and a set of aliases. The set holds each renamed path that is an alias, and every path
+// below one; the caller must treat the real tree as having nothing at those paths. In the returned
+// pairs, a base that was read through an alias is replaced by an absent one.
 func separateRespellings(pairs []base.Pair) ([]base.Pair, map[tree.Path]bool) {
 	removed := map[string]bool{}
 	for _, p := range pairs {

@@ -26,8 +26,9 @@ type files map[tree.Path]*tree.Node
 type renamings map[tree.Path]tree.Path
 
 // matchFiles finds the new name of each file that is gone: the file with the same content, or else the
-// one with most in common, if that is at least half. Unlike Renames it decides where edits go, so it
-// leaves out any file for which two answers are equally good.
+// one with most in common, if that is at least half. Renames only affects the display, but
+// matchFiles decides where edits go, so it leaves out
+// any file for which two answers are equally good.
 func matchFiles(gone, added files) renamings {
 	m := matcher{found: renamings{}, taken: map[tree.Path]bool{}}
 	goneSizes, addedSizes := sizesOf(gone), sizesOf(added)
@@ -37,14 +38,14 @@ func matchFiles(gone, added files) renamings {
 		switch {
 		case !addedSizes[n.Size]:
 		case hasContent(n):
-			goneKeys[p] = matchKey{sum: sample(n)}
+			goneKeys[p] = matchKey{sum: hashOfEnds(n)}
 		default:
 			goneStamps[p] = matchKey{size: n.Size, mtime: n.Mtime} // a rename keeps both
 		}
 	}
 	for p, n := range added {
 		if goneSizes[n.Size] {
-			addedKeys[p], addedStamps[p] = matchKey{sum: sample(n)}, matchKey{size: n.Size, mtime: n.Mtime}
+			addedKeys[p], addedStamps[p] = matchKey{sum: hashOfEnds(n)}, matchKey{size: n.Size, mtime: n.Mtime}
 		}
 	}
 	m.matchKeys(goneKeys, addedKeys)
@@ -53,7 +54,7 @@ func matchFiles(gone, added files) renamings {
 	return m.found
 }
 
-// sizesOf leaves out 0, since any two empty files are alike.
+// sizesOf returns the set of the files' sizes. It leaves out 0, since any two empty files are alike.
 func sizesOf(all files) map[int64]bool {
 	sizes := map[int64]bool{}
 	for _, n := range all {
@@ -79,7 +80,8 @@ type matchKey struct {
 	tail        string
 }
 
-// matchKeys pairs the paths that alone share a key, trying first those that also end in the same names.
+// matchKeys pairs a gone path with an added one if no other path has their key. It tries first the
+// paths that also end in the same names.
 func (m matcher) matchKeys(gone, added map[tree.Path]matchKey) {
 	for length := longestTail; length >= 0 && len(gone) > 0; length-- {
 		type group struct{ gone, added []tree.Path }
@@ -115,8 +117,9 @@ func tail(p tree.Path, names int) string {
 
 // A likeness says how well two files match.
 type likeness struct {
+	// share is the part of the larger file that the other file has too, from 0 to 1.
 	share float64
-	// names counts those at the end of both paths.
+	// names counts the components that both paths have in common at their ends.
 	names int
 }
 
@@ -161,11 +164,11 @@ func (m matcher) matchSimilar(gone, added files) {
 			targets, byName[p.Base()] = append(targets, p), append(byName[p.Base()], p)
 		}
 	}
-	namesakes := 0
+	sameNamePairs := 0
 	for _, p := range sources {
-		namesakes += len(byName[p.Base()])
+		sameNamePairs += len(byName[p.Base()])
 	}
-	if namesakes > maxCompared {
+	if sameNamePairs > maxCompared {
 		return
 	}
 	texts := newLineCounts()

@@ -18,8 +18,9 @@ func (c *Change) merge(p base.Pair, opts Options) error {
 	if madeOrUnmade && !p.Unknown && c.mergeNewConfig(other) {
 		return nil
 	}
+	userReplacedDir := c.Live.IsDir() && c.Base.IsDir() && !c.Base.SameInode(c.Live.Entry)
 	switch {
-	case c.Live.IsDir() && c.Base.IsDir() && !c.Head.IsDir() && !c.Base.SameInode(c.Live.Entry):
+	case userReplacedDir && !c.Head.IsDir():
 		c.Conflict = "you replaced this directory, and " + other + " removed it"
 	case !c.Live.Exists():
 		c.Conflict = "you deleted it, and " + other + " changed it"
@@ -42,8 +43,8 @@ func (c *Change) merge(p base.Pair, opts Options) error {
 	return nil
 }
 
-// mergeNewConfig merges git configuration of which the base or the head has no file. It is false if
-// the path is no such thing.
+// mergeNewConfig merges a git configuration file that is missing from the base or from the head. It
+// reports false if the path is not git configuration or cannot be merged key by key.
 func (c *Change) mergeNewConfig(other string) bool {
 	if !isGitConfig(c.Path) {
 		return false
@@ -72,7 +73,9 @@ func configConflict(other, key string) string {
 	return "you and " + other + " both changed " + text.Quote(key)
 }
 
-func pick[T comparable](base, live, head T, clash *bool) T {
+// mergeValue merges one attribute. If the two sides changed it in different ways, mergeValue sets
+// *clash and returns the live value.
+func mergeValue[T comparable](base, live, head T, clash *bool) T {
 	if live == base {
 		return head
 	}
@@ -86,10 +89,10 @@ func (c *Change) mergeFields(p base.Pair, other string) error {
 		return err
 	}
 	var clash bool
-	result.Perm = pick(c.Base.Perm, c.Live.Perm, c.Head.Perm, &clash)
+	result.Perm = mergeValue(c.Base.Perm, c.Live.Perm, c.Head.Perm, &clash)
 	if tracksOwners() {
-		result.UID = pick(c.Base.UID, c.Live.UID, c.Head.UID, &clash)
-		result.GID = pick(c.Base.GID, c.Live.GID, c.Head.GID, &clash)
+		result.UID = mergeValue(c.Base.UID, c.Live.UID, c.Head.UID, &clash)
+		result.GID = mergeValue(c.Base.GID, c.Live.GID, c.Head.GID, &clash)
 	}
 	result.Xattrs = mergeXattrs(c.Base.Xattrs, c.Live.Xattrs, c.Head.Xattrs, &clash)
 	if clash {
@@ -111,7 +114,8 @@ func (c *Change) mergeContent(p base.Pair, other string) (tree.Node, error) {
 		}
 	}
 	t, ok := c.Texts()
-	if !ok || c.Base.Size > 0 && t.Base == nil {
+	baseTextMissing := c.Base.Size > 0 && t.Base == nil
+	if !ok || baseTextMissing {
 		c.Conflict, c.Markable = "you and "+other+" both changed it, and it cannot be merged as text", ok
 		return tree.Node{}, nil
 	}
@@ -151,17 +155,17 @@ func mergeXattrs(base, live, head tree.Xattrs, clash *bool) tree.Xattrs {
 	}
 	merged := map[string]string{}
 	for name, v := range maps.All(sides) {
-		if v := pick(v[0], v[1], v[2], clash); v.set {
+		if v := mergeValue(v[0], v[1], v[2], clash); v.set {
 			merged[name] = v.text
 		}
 	}
 	return tree.MakeXattrs(merged)
 }
 
-// Texts are the three contents of a text file. Base is nil if there is none to be had.
+// Texts are the three contents of a text file. Base is nil if the base has no readable text.
 type Texts struct{ Base, Live, Head []byte }
 
-// Texts reads the three sides. It is false unless the live and head versions are both text.
+// Texts reads the three sides. ok is false unless the live and head versions are both text.
 func (c *Change) Texts() (t Texts, ok bool) {
 	base, live, head := c.Versions()
 	if t.Live, ok = Text(live); ok {

@@ -11,8 +11,9 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A Move ties the changes at the old and the new path of something that one side renamed and the
-// other changed. The two land, or are dropped, together. The merged result or the conflict is To's.
+// A Move links the changes at the old and the new path of something that one side renamed and the
+// other changed. The two land, or are dropped, together. To holds the merged result or the
+// conflict.
 type Move struct {
 	From, To *Change
 	// Base, Live and Head are the three versions, at whichever path each side has them.
@@ -46,8 +47,8 @@ func (c *Change) Versions() (base, live, head *tree.Node) {
 	return c.Base, c.Live, c.Head
 }
 
-// A mover merges across renames. It runs once each path has been decided by itself.
-type mover struct {
+// A renameMerger merges across renames. It runs once each path has been decided by itself.
+type renameMerger struct {
 	*structure
 	ctx context.Context
 	// added holds the changes at paths that have no pair.
@@ -59,22 +60,25 @@ type mover struct {
 	userRenamedTo map[tree.Path]bool
 }
 
-// A plannedMove has paths, since adding changes to the structure moves them in memory.
+// A plannedMove names the ends of a Move by path until finish sets the pointers. Adding changes to the
+// structure moves the changes in memory, so a pointer taken earlier would be stale.
 type plannedMove struct {
 	from, to tree.Path
 	*Move
 }
 
-// mergeMoves costs nothing unless a file that the session changed is gone from its real path, or the
+// mergeMoves merges each file that one side renamed and the other side changed.
+//
+// It costs nothing unless a file that the session changed is gone from its real path, or the
 // user has changed something that the session removed.
 func (s *structure) mergeMoves(ctx context.Context) error {
 	if s.opts.Root == "" {
 		return nil
 	}
-	m := &mover{structure: s, ctx: ctx, added: map[tree.Path]*Change{}, userRenamedTo: map[tree.Path]bool{}}
+	m := &renameMerger{structure: s, ctx: ctx, added: map[tree.Path]*Change{}, userRenamedTo: map[tree.Path]bool{}}
 	m.identifyBases()
-	newcomers := m.newcomers()
-	if len(newcomers) > 0 || slices.ContainsFunc(s.all, m.contested) {
+	userAdditions := m.userAdditions()
+	if len(userAdditions) > 0 || slices.ContainsFunc(s.all, m.contested) {
 		m.findSessionRenames()
 	}
 	if err := m.mergeSessionRenames(); err != nil {
@@ -83,15 +87,15 @@ func (s *structure) mergeMoves(ctx context.Context) error {
 	if err := m.mergeUserRenames(); err != nil {
 		return err
 	}
-	for _, p := range newcomers {
-		m.carry(p)
+	for _, p := range userAdditions {
+		m.moveUserAddition(p)
 	}
 	m.finish()
 	return context.Cause(ctx)
 }
 
 // movable reports whether a change may be merged across a rename.
-func (m *mover) movable(c *Change) bool {
+func (m *renameMerger) movable(c *Change) bool {
 	inRepository := strings.Contains(string(c.Path)+"/", "/.git/") || m.opts.Raw != nil && m.opts.Raw(c.Path)
 	unknown := c.pair != nil && c.pair.Unknown
 	excepted := inRepository || unknown || c.Yields()
@@ -100,28 +104,28 @@ func (m *mover) movable(c *Change) bool {
 
 // tracked reports whether git would look for the rename of a change. Generated files that resemble
 // each other are not renames.
-func (m *mover) tracked(c *Change) bool {
+func (m *renameMerger) tracked(c *Change) bool {
 	return m.movable(c) && !m.opts.Skip(c.Path, c.Base.IsDir())
 }
 
 func (c *Change) removedFile() bool { return c.Base.Kind == tree.File && !c.Head.Exists() }
 
 // contested reports whether the session removed a file that the user has changed or removed.
-func (m *mover) contested(c Change) bool {
+func (m *renameMerger) contested(c Change) bool {
 	removed := c.Base.Exists() && !c.Base.IsDir() && !c.Head.Exists()
 	userChanged := c.Conflict != "" || !c.Live.Exists()
 	return removed && userChanged && m.tracked(&c)
 }
 
 // at returns the change at a path and its verdict, or nil if the path has no pair.
-func (m *mover) at(p tree.Path) (*Change, verdict) {
+func (m *renameMerger) at(p tree.Path) (*Change, verdict) {
 	if i, ok := m.find(p); ok {
 		return &m.all[i], m.verdicts[i]
 	}
-	return nil, idle
+	return nil, unchanged
 }
 
-func (m *mover) show(p tree.Path) string {
+func (m *renameMerger) displayPath(p tree.Path) string {
 	if p.Below(m.opts.Root) {
 		return text.Quote(p.Rel(m.opts.Root))
 	}
@@ -130,9 +134,9 @@ func (m *mover) show(p tree.Path) string {
 
 // target returns the change for a path that a rename leads to, or nil if the session has a change of
 // its own there or has removed a directory above it.
-func (m *mover) target(p tree.Path) *Change {
+func (m *renameMerger) target(p tree.Path) *Change {
 	for dir := p.Dir(); dir != "/"; dir = dir.Dir() {
-		if c, v := m.at(dir); c != nil && v != idle && !c.Head.IsDir() {
+		if c, v := m.at(dir); c != nil && v != unchanged && !c.Head.IsDir() {
 			return nil
 		}
 	}
@@ -144,7 +148,7 @@ func (m *mover) target(p tree.Path) *Change {
 	if err != nil {
 		return nil
 	}
-	if c, v := m.at(p); c != nil && (v != idle || c.Move != nil) {
+	if c, v := m.at(p); c != nil && (v != unchanged || c.Move != nil) {
 		return nil
 	}
 	c := &Change{Path: p, Base: &head, Head: &head, Live: &live, Scratch: m.opts.Scratch != nil && m.opts.Scratch(p)}
@@ -155,7 +159,7 @@ func (m *mover) target(p tree.Path) *Change {
 }
 
 // mergeAt returns what would become of a pair at another path, with live as the real version.
-func (m *mover) mergeAt(p tree.Path, pair base.Pair, live *tree.Node) (*Change, verdict, error) {
+func (m *renameMerger) mergeAt(p tree.Path, pair base.Pair, live *tree.Node) (*Change, verdict, error) {
 	pair.Path = p
 	merged := &Change{Path: p, Base: pair.Base, Live: live, Head: pair.Head}
 	v, err := merged.resolve(pair, m.opts)
@@ -165,8 +169,8 @@ func (m *mover) mergeAt(p tree.Path, pair base.Pair, live *tree.Node) (*Change, 
 	return merged, v, err
 }
 
-// tie makes from and to one Move, with merged's versions and outcome. Neither has to have a pair.
-func (m *mover) tie(from, to, merged *Change) {
+// linkAsMove makes from and to one Move, with merged's versions and outcome. Neither has to have a pair.
+func (m *renameMerger) linkAsMove(from, to, merged *Change) {
 	move := &Move{Base: merged.Base, Live: merged.Live, Head: merged.Head}
 	to.Result, to.Conflict, to.Markable = merged.Result, merged.Conflict, merged.Markable
 	from.Result, from.Conflict, from.Markable = base.Nothing, "", false
@@ -181,13 +185,13 @@ func (m *mover) tie(from, to, merged *Change) {
 	m.moves = append(m.moves, plannedMove{from.Path, to.Path, move})
 }
 
-// refuse ties two changes as a conflict that has no lines to merge.
-func (m *mover) refuse(from, to *Change, head *tree.Node, format string, args ...any) {
-	m.tie(from, to, &Change{Base: from.Base, Live: to.Live, Head: head, Result: head, Conflict: fmt.Sprintf(format, args...)})
+// linkAsConflict ties two changes as a conflict that has no lines to merge.
+func (m *renameMerger) linkAsConflict(from, to *Change, head *tree.Node, format string, args ...any) {
+	m.linkAsMove(from, to, &Change{Base: from.Base, Live: to.Live, Head: head, Result: head, Conflict: fmt.Sprintf(format, args...)})
 }
 
 // finish puts the added changes among the others.
-func (m *mover) finish() {
+func (m *renameMerger) finish() {
 	if len(m.added) > 0 {
 		all := make([]Change, 0, len(m.all)+len(m.added))
 		all = append(all, m.all...)

@@ -8,12 +8,12 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// maxCarried bounds the entries of one new directory of the user's that follow the session's rename.
-const maxCarried = 10_000
+// maxFollowingEntries bounds the entries of one new directory of the user's that follow the session's rename.
+const maxFollowingEntries = 10_000
 
 // identifyBases finds the base of each removed file that had several versions while the session ran,
 // if the session has one of them under a new name.
-func (m *mover) identifyBases() {
+func (m *renameMerger) identifyBases() {
 	var bySize map[int64][]*tree.Node
 	for i := range m.all {
 		c := &m.all[i]
@@ -36,7 +36,7 @@ func (m *mover) identifyBases() {
 	}
 }
 
-func (m *mover) addedBySize() map[int64][]*tree.Node {
+func (m *renameMerger) addedBySize() map[int64][]*tree.Node {
 	bySize := map[int64][]*tree.Node{}
 	for i := range m.all {
 		if c := &m.all[i]; c.Head.Kind == tree.File && !c.Base.Exists() {
@@ -47,11 +47,11 @@ func (m *mover) addedBySize() map[int64][]*tree.Node {
 }
 
 // findSessionRenames pairs what the session removed with what it added.
-func (m *mover) findSessionRenames() {
+func (m *renameMerger) findSessionRenames() {
 	gone, added := files{}, files{}
 	for i := range m.all {
 		switch c := &m.all[i]; {
-		case m.verdicts[i] == idle:
+		case m.verdicts[i] == unchanged:
 		case c.removedFile() && m.tracked(c):
 			gone[c.Path] = c.Base
 		case c.Head.Kind == tree.File && !c.Base.Exists() && m.tracked(c):
@@ -60,7 +60,7 @@ func (m *mover) findSessionRenames() {
 	}
 	m.renamed = matchFiles(gone, added)
 	for from, to := range m.renamed {
-		// A patch cannot say a move into or out of the workspace.
+		// A patch cannot express a move into or out of the workspace.
 		if from.In(m.opts.Root) != to.In(m.opts.Root) {
 			delete(m.renamed, from)
 		}
@@ -95,7 +95,7 @@ func (m *mover) findSessionRenames() {
 }
 
 // mergeSessionRenames takes the user's edits to the new names that the session gave their files.
-func (m *mover) mergeSessionRenames() error {
+func (m *renameMerger) mergeSessionRenames() error {
 	for old, renamed := range m.renamed {
 		from, _ := m.at(old)
 		to, v := m.at(renamed)
@@ -119,21 +119,21 @@ func (m *mover) mergeSessionRenames() error {
 			return err
 		case bothRenamed && v != pending:
 			i, _ := m.find(to.Path)
-			m.verdicts[i], to.Conflict = moot, ""
+			m.verdicts[i], to.Conflict = nothingToDo, ""
 			continue
 		case edited && merged.Conflict != "":
-			merged.Conflict += " (" + m.opts.Other + " renamed it from " + m.show(old) + ")"
+			merged.Conflict += " (" + m.opts.Other + " renamed it from " + m.displayPath(old) + ")"
 		}
-		m.tie(from, to, merged)
+		m.linkAsMove(from, to, merged)
 	}
 	return nil
 }
 
 // movableFile is movable for a change whose content is to be merged. A database is several files.
-func (m *mover) movableFile(c *Change) bool { return m.movable(c) && Database(c) == "" }
+func (m *renameMerger) movableFile(c *Change) bool { return m.movable(c) && Database(c) == "" }
 
-// originalOf returns the base of a renamed file. If its content was not kept, the file under the new
-// name still has it unless the session wrote to that, which would have moved its mtime.
+// originalOf returns the base of a renamed file. If the base's content was not kept, the session's
+// file under the new name supplies that content, provided that its size and mtime show no write.
 func originalOf(from, renamed *tree.Node) *tree.Node {
 	unwritten := from.Size == renamed.Size && from.Mtime == renamed.Mtime
 	if from.Kind != tree.File || !unwritten || hasContent(from) {
@@ -142,8 +142,8 @@ func originalOf(from, renamed *tree.Node) *tree.Node {
 	return &tree.Node{Entry: from.Entry, Content: renamed.Content}
 }
 
-// newcomers returns what the user has added to directories that the session removed.
-func (m *mover) newcomers() (paths []tree.Path) {
+// userAdditions returns what the user has added to directories that the session removed.
+func (m *renameMerger) userAdditions() (paths []tree.Path) {
 	for i := range m.all {
 		dir := &m.all[i]
 		removed := m.verdicts[i] == pending && dir.Live.IsDir() && !dir.Head.Exists()
@@ -156,7 +156,7 @@ func (m *mover) newcomers() (paths []tree.Path) {
 		}
 		names, _ := tree.Live().List(dir.Path) // checkRemovals reports the error
 		for _, name := range names {
-			if c, v := m.at(dir.Path.Join(name)); c == nil || m.isNewcomer(c, v) {
+			if c, v := m.at(dir.Path.Join(name)); c == nil || m.isUserAddition(c, v) {
 				paths = append(paths, dir.Path.Join(name))
 			}
 		}
@@ -164,17 +164,17 @@ func (m *mover) newcomers() (paths []tree.Path) {
 	return paths
 }
 
-// isNewcomer reports whether a path in a removed directory had nothing at it when the session began.
-func (m *mover) isNewcomer(c *Change, v verdict) bool {
+// isUserAddition reports whether a path in a removed directory had nothing at it when the session began.
+func (m *renameMerger) isUserAddition(c *Change, v verdict) bool {
 	if !c.pair.Unknown {
-		return v == idle && !c.Base.Exists()
+		return v == unchanged && !c.Base.Exists()
 	}
 	versions := m.opts.Versions(c.Path)
 	return len(versions) > 0 && !versions[0].Exists()
 }
 
-// carry moves a newcomer, with all below it or not at all, into its directory's new name.
-func (m *mover) carry(top tree.Path) {
+// moveUserAddition moves a newcomer, with all below it or not at all, into its directory's new name.
+func (m *renameMerger) moveUserAddition(top tree.Path) {
 	dest := m.renamedDirs.follow(top)
 	if dest == "" {
 		return
@@ -188,8 +188,8 @@ func (m *mover) carry(top tree.Path) {
 		to := m.target(dest.Join(p.Rel(top)))
 		plain := n.Kind == tree.File || n.Kind == tree.Symlink || n.IsDir()
 		free := to != nil && !to.Live.Exists() && !to.Head.Exists()
-		carriable := plain && free && m.movableFile(from)
-		if !carriable || m.userRenamedTo[p] || len(ends) == maxCarried {
+		canFollow := plain && free && m.movableFile(from)
+		if !canFollow || m.userRenamedTo[p] || len(ends) == maxFollowingEntries {
 			return errors.ErrUnsupported
 		}
 		ends = append(ends, [2]*Change{from, to})
@@ -197,10 +197,10 @@ func (m *mover) carry(top tree.Path) {
 	}
 	n, err := tree.Live().Stat(top)
 	if err != nil || add(top, n) != nil || tree.Walk(tree.Live(), top, add) != nil {
-		return // it stays a conflict
+		return // checkRemovals will make a conflict of the entry
 	}
 	for _, end := range ends {
 		from, to := end[0], end[1]
-		m.tie(from, to, &Change{Base: base.Nothing, Live: from.Live, Head: base.Nothing, Result: from.Live})
+		m.linkAsMove(from, to, &Change{Base: base.Nothing, Live: from.Live, Head: base.Nothing, Result: from.Live})
 	}
 }

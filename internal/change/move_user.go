@@ -7,11 +7,11 @@ import (
 
 // goneBases returns the base of each file that the session changed and the user no longer has at its
 // path, and of each such directory above a change.
-func (m *mover) goneBases() files {
+func (m *renameMerger) goneBases() files {
 	gone, seen := files{}, map[*Change]bool{}
 	for i := range m.all {
 		c := &m.all[i]
-		if m.verdicts[i] == idle || c.Live.Exists() || !c.Path.Below(m.opts.Root) {
+		if m.verdicts[i] == unchanged || c.Live.Exists() || !c.Path.Below(m.opts.Root) {
 			continue
 		}
 		if m.renamedAlike(c.Path) {
@@ -30,13 +30,13 @@ func (m *mover) goneBases() files {
 }
 
 // renamedAlike reports whether the real files have the new name that the session gave a file.
-func (m *mover) renamedAlike(p tree.Path) bool {
+func (m *renameMerger) renamedAlike(p tree.Path) bool {
 	to, _ := m.at(m.renamed[p])
 	return to != nil && to.Live.Exists()
 }
 
 // mergeUserRenames takes the session's changes to the new names that the user gave their files.
-func (m *mover) mergeUserRenames() error {
+func (m *renameMerger) mergeUserRenames() error {
 	gone := m.goneBases()
 	if len(gone) == 0 {
 		return nil
@@ -60,7 +60,8 @@ func (m *mover) mergeUserRenames() error {
 			continue
 		}
 		to, byDir := found[c.Path], dirs.follow(c.Path)
-		// The session's own rename follows a directory only if it stays inside, and the user kept the file.
+		// If the session renamed the file too, the file follows the user's rename of its directory only if
+		// the session's new name is inside that directory and the user has kept the file.
 		own := m.renamed[c.Path]
 		renamedAway := own != "" && (dirs.follow(own) == "" || !entryExists(byDir))
 		withDir := byDir != "" && (to == "" || to == byDir)
@@ -77,9 +78,9 @@ func (m *mover) mergeUserRenames() error {
 	return m.followDirs(dirs, found)
 }
 
-// hadBoth reports whether the session has had a file at each of two paths, so that the second is no
-// new name for the first.
-func (m *mover) hadBoth(from, to tree.Path) bool {
+// hadBoth reports whether the session has had a file at each of two paths, in which case the second
+// path cannot be a new name for the first.
+func (m *renameMerger) hadBoth(from, to tree.Path) bool {
 	old, _ := m.at(from)
 	c, _ := m.at(to)
 	if old == nil || c == nil || !c.Base.Exists() {
@@ -88,8 +89,8 @@ func (m *mover) hadBoth(from, to tree.Path) bool {
 	return c.Base.Ino == 0 || c.Base.Ino != old.Base.Ino
 }
 
-// keptBelow reports whether a directory lies in one that the user no longer has and the session does.
-func (m *mover) keptBelow(dir tree.Path, gone files) bool {
+// keptBelow reports whether dir lies in a directory that the session still has and the user does not.
+func (m *renameMerger) keptBelow(dir tree.Path, gone files) bool {
 	for ; dir.Below(m.opts.Root); dir = dir.Dir() {
 		if gone[dir] != nil {
 			return true
@@ -98,17 +99,17 @@ func (m *mover) keptBelow(dir tree.Path, gone files) bool {
 	return false
 }
 
-// followFile merges the change of a file with what the user did to it. renamed is its real path now,
-// or "" if it has none.
-func (m *mover) followFile(from *Change, renamed tree.Path) error {
+// followFile merges the change of a file with what the user did to it. renamed is the file's real path
+// now, or "" if the file was not found.
+func (m *renameMerger) followFile(from *Change, renamed tree.Path) error {
 	other := m.opts.Other
 	if own, v := m.at(m.renamed[from.Path]); own != nil {
 		switch {
 		case v != pending || !m.movable(own):
 		case renamed != "":
-			m.refuse(from, own, own.Head, "you renamed %s to %s, and %s renamed it to this", m.show(from.Path), m.show(renamed), other)
+			m.linkAsConflict(from, own, own.Head, "you renamed %s to %s, and %s renamed it to this", m.displayPath(from.Path), m.displayPath(renamed), other)
 		case !m.opts.Undo: // whoever undoes a rename wants the old file back, even with the new one gone
-			m.refuse(from, own, own.Head, "you deleted %s, and %s renamed it to this", m.show(from.Path), other)
+			m.linkAsConflict(from, own, own.Head, "you deleted %s, and %s renamed it to this", m.displayPath(from.Path), other)
 		}
 		return nil
 	}
@@ -119,16 +120,16 @@ func (m *mover) followFile(from *Change, renamed tree.Path) error {
 	switch {
 	case to == nil || !m.movableFile(from) || from.Head.IsDir():
 		if from.Conflict != "" {
-			from.Conflict = "you renamed it to " + m.show(renamed) + ", and " + other + "'s change cannot follow it there"
+			from.Conflict = "you renamed it to " + m.displayPath(renamed) + ", and " + other + "'s change cannot follow it there"
 		}
 	case !from.Head.Exists():
-		m.refuse(from, to, base.Nothing, "you renamed %s to this, and %s deleted it", m.show(from.Path), other)
+		m.linkAsConflict(from, to, base.Nothing, "you renamed %s to this, and %s deleted it", m.displayPath(from.Path), other)
 	default:
 		merged, v, err := m.mergeAt(to.Path, *from.pair, to.Live)
 		if err != nil {
 			return err
 		}
-		m.land(relocation{from, to, merged, v})
+		m.applyRelocation(relocation{from, to, merged, v})
 	}
 	return nil
 }
@@ -139,24 +140,24 @@ type relocation struct {
 	verdict          verdict
 }
 
-func (m *mover) land(r relocation) {
+func (m *renameMerger) applyRelocation(r relocation) {
 	if r.verdict != pending {
 		i, _ := m.find(r.from.Path)
-		m.verdicts[i], r.from.Conflict = moot, ""
+		m.verdicts[i], r.from.Conflict = nothingToDo, ""
 		return
 	}
 	if r.merged.Conflict != "" {
-		r.merged.Conflict += " (you renamed it from " + m.show(r.from.Path) + ")"
+		r.merged.Conflict += " (you renamed it from " + m.displayPath(r.from.Path) + ")"
 	}
-	m.tie(r.from, r.to, r.merged)
+	m.linkAsMove(r.from, r.to, r.merged)
 }
 
 // followDirs relocates the changes in directories that the user renamed. A changed directory follows
 // with all that is changed below it, or not at all.
-func (m *mover) followDirs(dirs, found renamings) error {
+func (m *renameMerger) followDirs(dirs, found renamings) error {
 	for i := 0; i < len(m.all) && len(dirs) > 0; {
 		top, end := i, i+1
-		if m.verdicts[top] == idle || dirs.follow(m.all[top].Path) == "" {
+		if m.verdicts[top] == unchanged || dirs.follow(m.all[top].Path) == "" {
 			i++
 			continue
 		}
@@ -169,23 +170,24 @@ func (m *mover) followDirs(dirs, found renamings) error {
 			return err
 		}
 		for _, r := range all {
-			m.land(r)
+			m.applyRelocation(r)
 		}
 	}
 	return nil
 }
 
 // relocate merges a range of the changes at their new paths. It returns none if one cannot follow.
-func (m *mover) relocate(start, end int, dirs, found renamings) (all []relocation, err error) {
+func (m *renameMerger) relocate(start, end int, dirs, found renamings) (all []relocation, err error) {
 	made := map[tree.Path]bool{}
 	for i := start; i < end; i++ {
 		from := &m.all[i]
-		if m.verdicts[i] == idle || from.Move != nil && !from.Result.Exists() {
+		movedAlready := from.Move != nil && !from.Result.Exists()
+		if m.verdicts[i] == unchanged || movedAlready {
 			continue
 		}
 		path := dirs.follow(from.Path)
 		if renamed := found[from.Path]; renamed != "" && renamed != path {
-			if m.verdicts[i] == moot {
+			if m.verdicts[i] == nothingToDo {
 				continue
 			}
 			return nil, nil

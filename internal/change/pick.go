@@ -11,8 +11,9 @@ import (
 type Picks map[*Change]*tree.Node
 
 // Complete adds to picks what they cannot land without: the directories that they go in, the
-// rest of a database and the other end of a Move. It adds an implied removal of a directory once all in it is picked, and
-// takes out one while anything in it is not.
+// rest of a database and the other end of a Move. The implied removal of a directory is added once
+// everything in the directory is picked. The removal of a directory is taken out of picks while
+// anything in the directory stays.
 func (p *Plan) Complete(picks Picks) {
 	p.complete(picks, func(c *Change) *tree.Node { return c.Result }, (*Change).AddsDir, (*Change).RemovesDir)
 }
@@ -27,7 +28,8 @@ func (p *Plan) complete(picks Picks, target func(*Change) *tree.Node, adds, remo
 		return
 	}
 	p.pickPartners(picks, target)
-	defer p.pickPartners(picks, target) // of the directories that are picked below
+	// The loops below pick directories, which may have partners too.
+	defer p.pickPartners(picks, target)
 	for _, c := range p.Changes {
 		if picks[c] == nil {
 			continue
@@ -64,7 +66,8 @@ func (p *Plan) pickPartners(picks Picks, target func(*Change) *tree.Node) {
 		if other == nil || picks[c] == nil || picks[other] != nil {
 			continue
 		}
-		if other.Vacated() || picks[c] == target(c) && !other.Implied {
+		pickedWhole := picks[c] == target(c)
+		if other.Vacated() || pickedWhole && !other.Implied {
 			picks[other] = target(other)
 		}
 	}

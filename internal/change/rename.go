@@ -15,15 +15,15 @@ const (
 	// edits, and maxSimilarSize the size of each.
 	maxSimilar     = 40_000
 	maxSimilarSize = 1 << 20
-	// sampled is how much of each end of a file goes into the key that finds likely twins.
-	sampled = 32 << 10
+	// hashedEndSize is how much of each end of a file goes into the key that finds likely copies.
+	hashedEndSize = 32 << 10
 )
 
 // Renames pairs added files with the deleted ones that they came from: first by equal content, then
 // by having at least half of their text in common. It only affects how changes are shown.
 func Renames(changes []*Change) map[*Change]*Change {
 	var added, deleted []*Change
-	r := renamer{from: map[*Change]*Change{}, taken: map[*Change]bool{}}
+	r := renameFinder{from: map[*Change]*Change{}, taken: map[*Change]bool{}}
 	for _, c := range changes {
 		switch {
 		case c.Move != nil && c.Move.From.Live.Exists():
@@ -45,34 +45,35 @@ func Renames(changes []*Change) map[*Change]*Change {
 	return r.from
 }
 
-type renamer struct {
+type renameFinder struct {
 	from  map[*Change]*Change
 	taken map[*Change]bool
 }
 
-func (r renamer) exact(added, deleted []*Change) {
+func (r renameFinder) exact(added, deleted []*Change) {
+	const inAdded, inDeleted, inBoth = 1, 2, 3
 	sizes := map[int64]uint8{}
 	for _, c := range added {
-		sizes[c.Result.Size] |= 1
+		sizes[c.Result.Size] |= inAdded
 	}
 	for _, c := range deleted {
-		sizes[c.Live.Size] |= 2
+		sizes[c.Live.Size] |= inDeleted
 	}
 	type key struct {
 		sum [sha256.Size]byte
-		// tail is the end of the path, so that twins keep their places when a directory moves.
+		// tail is the end of the path, so that identical files are paired by name when a directory moves.
 		tail string
 	}
 	tails := func(c *Change, n *tree.Node) []string {
-		if n.Kind == tree.File && n.Size == 0 { // all empty files are twins
+		if n.Kind == tree.File && n.Size == 0 { // all empty files are identical, so their names must match
 			return []string{c.Path.Dir().Base() + "/" + c.Path.Base(), c.Path.Base()}
 		}
 		return []string{c.Path.Dir().Base() + "/" + c.Path.Base(), c.Path.Base(), ""}
 	}
 	sources := map[key][]*Change{}
 	for _, c := range deleted {
-		if sizes[c.Live.Size] == 3 {
-			sum := sample(c.Live)
+		if sizes[c.Live.Size] == inBoth {
+			sum := hashOfEnds(c.Live)
 			for _, tail := range tails(c, c.Live) {
 				sources[key{sum, tail}] = append(sources[key{sum, tail}], c)
 			}
@@ -81,8 +82,8 @@ func (r renamer) exact(added, deleted []*Change) {
 	sums := map[*Change][sha256.Size]byte{}
 	for round := range 3 {
 		for _, c := range added {
-			if round == 0 && sizes[c.Result.Size] == 3 {
-				sums[c] = sample(c.Result)
+			if round == 0 && sizes[c.Result.Size] == inBoth {
+				sums[c] = hashOfEnds(c.Result)
 			}
 			sum, ok := sums[c]
 			if !ok || r.from[c] != nil || round >= len(tails(c, c.Result)) {
@@ -99,16 +100,16 @@ func (r renamer) exact(added, deleted []*Change) {
 	}
 }
 
-// sample hashes a node's size and both its ends. Two large files that differ only in the middle are
+// hashOfEnds hashes a node's size and both its ends. Two large files that differ only in the middle are
 // still a rename, with an edit.
-func sample(n *tree.Node) (sum [sha256.Size]byte) {
+func hashOfEnds(n *tree.Node) (sum [sha256.Size]byte) {
 	h := sha256.New()
 	h.Write([]byte{byte(n.Kind), byte(n.Size), byte(n.Size >> 8), byte(n.Size >> 16), byte(n.Size >> 24), byte(n.Size >> 32)})
 	h.Write([]byte(n.Target))
 	if s, err := n.Open(); err == nil {
 		defer s.Close()
-		buf := make([]byte, min(n.Size, sampled))
-		for _, at := range []int64{0, n.Size - sampled} {
+		buf := make([]byte, min(n.Size, hashedEndSize))
+		for _, at := range []int64{0, n.Size - hashedEndSize} {
 			if got, err := s.ReadAt(buf, max(at, 0)); at >= 0 && (err == nil || errors.Is(err, io.EOF)) {
 				h.Write(buf[:got])
 			}
@@ -121,7 +122,7 @@ func sample(n *tree.Node) (sum [sha256.Size]byte) {
 // lineBytes holds, for each distinct line of a text, how many bytes it accounts for.
 type lineBytes map[uint64]int
 
-func (r renamer) similar(added, deleted []*Change) {
+func (r renameFinder) similar(added, deleted []*Change) {
 	var left [2][]*Change
 	for _, c := range added {
 		if r.from[c] == nil && c.Result.Size > 0 && c.Result.Size <= maxSimilarSize {

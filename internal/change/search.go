@@ -23,7 +23,7 @@ type Search struct {
 	Skip func(p tree.Path, isDir bool) bool
 	// Frozen is the workspace as the session found it, or nil.
 	Frozen tree.Reader
-	// Tracked returns the files of the last commit that had those which are gone, or nil.
+	// Tracked finds the last git commit that had the gone paths, and returns that commit's files, or nil.
 	Tracked func(gone []tree.Path) map[tree.Path]*tree.Node
 	// Versions returns the real versions that a path has had while the session ran, oldest first.
 	Versions func(tree.Path) []tree.Node
@@ -34,9 +34,10 @@ type Search struct {
 // A search finds what became of files and directories that are no longer at their real paths.
 type search struct {
 	Options
-	// gone holds the base of each. now is the real workspace, and whole is false if some is left out.
+	// gone holds the base of each missing path. now lists the real workspace, and complete is false if
+	// that listing was cut short.
 	gone, now files
-	whole     bool
+	complete  bool
 	// settled reports the paths whose new name is known without a search.
 	settled func(tree.Path) bool
 
@@ -44,14 +45,14 @@ type search struct {
 	taken       map[tree.Path]bool
 }
 
-// findUserRenames walks the workspace. What it cannot read or is unsure of, it leaves out.
+// findUserRenames walks the workspace. It leaves out any rename that it cannot read or is unsure of.
 func findUserRenames(ctx context.Context, gone files, settled func(tree.Path) bool, opts Options) (movedFiles, movedDirs renamings) {
 	live := tree.Live().Cursor()
 	defer live.Close()
 	s := &search{Options: opts, gone: gone, settled: settled, files: renamings{}, dirs: renamings{}, taken: map[tree.Path]bool{}}
-	s.now, s.whole = s.list(ctx, live.Stat, tree.Live().List)
+	s.now, s.complete = s.list(ctx, live.Stat, tree.Live().List)
 	s.byInode()
-	if s.whole && len(s.missing()) > 0 {
+	if s.complete && len(s.missing()) > 0 {
 		s.byContent(ctx)
 	}
 	return s.files, s.dirs
@@ -98,7 +99,8 @@ func (s *search) byInode() {
 	}
 	for from, base := range s.gone {
 		// Another name of a hard link may have been there all along.
-		if base.Ino == 0 || !base.IsDir() && base.Links > 1 {
+		hardLinked := !base.IsDir() && base.Links > 1
+		if base.Ino == 0 || hardLinked {
 			continue
 		}
 		same := slices.DeleteFunc(slices.Clone(byNumber[base.Ino]), func(p tree.Path) bool { return !sameInode(base, s.now[p]) })
@@ -119,7 +121,8 @@ func (s *search) byInode() {
 	}
 }
 
-// sameInode tells an inode from a later one with its number, which the next new file often gets.
+// sameInode reports whether two entries with the same inode number really are one inode. The next new
+// file often gets the number of a deleted one.
 func sameInode(base, now *tree.Node) bool {
 	switch {
 	case base.Kind != now.Kind:
@@ -201,7 +204,8 @@ func (s *search) isNewName(from, to tree.Path) bool {
 	}
 	since := max(s.Since, base.Ctime)
 	// An old inode that is not the base's belongs to another file.
-	if now.Ctime < since || base.Ino != 0 && now.Btime < since {
+	oldInode := base.Ino != 0 && now.Btime < since
+	if now.Ctime < since || oldInode {
 		return false
 	}
 	if names := s.Neighbours(from.Dir()); to.Dir() == from.Dir() && slices.Contains(names, from.Base()) {

@@ -7,8 +7,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A SQLite database is these files together. One of them beside another moment's version of the
-// rest loses rows or corrupts the whole.
+// A SQLite database is these files together. Mixing versions of them from different moments loses
+// rows or corrupts the database.
 var sqliteSuffixes = [...]string{"", "-wal", "-journal", "-shm"}
 
 // Database returns the main file of the SQLite database that c is part of, or "".
@@ -58,7 +58,7 @@ func (s *structure) checkDatabases() {
 
 func (s *structure) checkDatabase(main tree.Path) {
 	var members []int
-	var real, written, clash bool
+	var isDatabase, sessionWrote, userWrote bool
 	for _, suffix := range sqliteSuffixes {
 		c := &Change{Base: base.Nothing, Head: base.Nothing, Live: base.Nothing}
 		i, known := s.find(main + tree.Path(suffix))
@@ -68,24 +68,32 @@ func (s *structure) checkDatabase(main tree.Path) {
 			c.Live = &n
 		}
 		if suffix == "" {
-			real = isSQLite(c.Head) || isSQLite(c.Live)
+			isDatabase = isSQLite(c.Head) || isSQLite(c.Live)
 		}
 		// The -shm file is only an index, and an empty log holds nothing.
 		matters := func(a, b *tree.Node) bool { return suffix != "-shm" && (suffix == "" || a.Size+b.Size > 0) }
 		if known && s.verdicts[i] == pending {
 			members = append(members, i)
-			written = written || matters(c.Base, c.Head)
+			sessionWrote = sessionWrote || matters(c.Base, c.Head)
 		}
-		if same, _ := Equal(c.Base, c.Live); !same && matters(c.Base, c.Live) && (known || suffix != "") {
-			clash = true
+		// A main file that the session never touched has no base to compare with. A log that the session
+		// never touched counts as the user's write.
+		canCompare := known || suffix != ""
+		same, _ := Equal(c.Base, c.Live) // a failed read counts as a difference
+		if canCompare && !same && matters(c.Base, c.Live) {
+			userWrote = true
 		}
 	}
 	for _, i := range members {
-		switch c := &s.all[i]; {
-		case !real:
-		case !written && c.Head.Exists(), !written && clash, clash && c.Yields():
-			s.verdicts[i] = moot
-		case clash:
+		c := &s.all[i]
+		// If the session only opened the database, the one change that may land is its removal of an empty
+		// log or of the index, and only if the user has not written either.
+		needless := !sessionWrote && (c.Head.Exists() || userWrote)
+		switch {
+		case !isDatabase:
+		case needless, userWrote && c.Yields():
+			s.verdicts[i] = nothingToDo
+		case userWrote:
 			c.Conflict, c.Result, c.Markable = "you and "+s.opts.Other+" both wrote to the database "+main.Base(), c.Head, false
 		}
 	}
@@ -108,8 +116,8 @@ func (p *Plan) companions(c *Change) (others []*Change) {
 	return others
 }
 
-// staleLogs returns edits that remove the real log files beside a database that is replaced
-// against the user's version. SQLite would replay them into it.
+// staleLogs returns edits that remove the real log files beside a database whose conflict is settled
+// in favour of the session. Otherwise SQLite would replay the user's logs into the session's database.
 func (p *Plan) staleLogs(c *Change) (edits []tree.Edit) {
 	if c.Conflict == "" || Database(c) != c.Path {
 		return nil

@@ -28,16 +28,16 @@ func (s *structure) plan(ctx context.Context) (*Plan, error) {
 	}
 	s.checkDatabases()
 	s.checkCase()
-	strangers, err := s.checkRemovals()
+	unlisted, err := s.checkRemovals()
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Changes: strangers}
+	p := &Plan{Changes: unlisted}
 	for i, v := range s.verdicts {
-		list := [...]*[]*Change{idle: &p.Idle, moot: &p.Moot, pending: &p.Changes, raw: &p.Raw}[v]
+		list := [...]*[]*Change{unchanged: &p.Idle, nothingToDo: &p.Moot, pending: &p.Changes, repoInternal: &p.Raw}[v]
 		*list = append(*list, &s.all[i])
 	}
-	if len(strangers) > 0 {
+	if len(unlisted) > 0 {
 		slices.SortFunc(p.Changes, func(a, b *Change) int { return a.Path.Compare(b.Path) })
 	}
 	p.markImplied()
@@ -48,14 +48,15 @@ func (p *Plan) markImplied() {
 	for i, c := range p.Changes {
 		comes, goes := c.AddsDir() && !c.Live.Exists(), c.RemovesDir() && !c.Result.Exists()
 		holdsChanges := i+1 < len(p.Changes) && p.Changes[i+1].Path.Below(c.Path)
-		c.Implied = (comes || goes) && holdsChanges || c.Vacated()
+		followsContents := (comes || goes) && holdsChanges
+		c.Implied = followsContents || c.Vacated()
 	}
 }
 
-// obstruct makes a conflict of a change that cannot land for a reason outside its own content.
-func (c *Change) obstruct(why string) {
+// markBlocked makes a conflict of a change that cannot land for a reason outside its own content.
+func (c *Change) markBlocked(why string) {
 	c.Conflict, c.Markable = why, false
-	if c.Move == nil { // the result of a Move is all that says what the session wants at this path
+	if c.Move == nil { // for a Move, only Result says what the session wants at this path, so it stays
 		c.Result = c.Head
 	}
 }
@@ -66,25 +67,25 @@ func (s *structure) find(p tree.Path) (int, bool) {
 
 // lands reports whether nothing so far stands in the way of a change.
 func (s *structure) lands(i int) bool {
-	return s.verdicts[i] == raw || s.verdicts[i] == pending && s.all[i].Conflict == ""
+	return s.verdicts[i] == repoInternal || s.verdicts[i] == pending && s.all[i].Conflict == ""
 }
 
-// A frame is a directory above the path in hand.
-type frame struct {
+// A ancestor is a directory above the path in hand.
+type ancestor struct {
 	index int
-	// trouble says why nothing can be put below it; replaced, that the user swapped it for another.
-	trouble, replaced string
+	// blocked says why nothing can be put below it; replaced, that the user swapped it for another.
+	blocked, replaced string
 }
 
 // checkParents makes sure that whatever a change puts in place has its directory to go in.
 func (s *structure) checkParents() error {
-	var above []frame
+	var above []ancestor
 	for i := range s.all {
 		c := &s.all[i]
 		for len(above) > 0 && !c.Path.Below(s.all[above[len(above)-1].index].Path) {
 			above = above[:len(above)-1]
 		}
-		var f frame
+		var f ancestor
 		if len(above) > 0 {
 			f = above[len(above)-1]
 		}
@@ -98,11 +99,11 @@ func (s *structure) checkParents() error {
 		}
 		f.index = i
 		switch lands := s.lands(i); {
-		case f.trouble != "":
+		case f.blocked != "":
 		case !c.Live.IsDir() && !lands && c.Live.Exists():
-			f.trouble = fmt.Sprintf("your %s is now a %s", c.Path.Base(), c.Live.Kind)
+			f.blocked = fmt.Sprintf("your %s is now a %s", c.Path.Base(), c.Live.Kind)
 		case !c.Live.IsDir() && !lands:
-			f.trouble = fmt.Sprintf("you deleted the directory %s", c.Path.Base())
+			f.blocked = fmt.Sprintf("you deleted the directory %s", c.Path.Base())
 		case s.swapped(c):
 			f.replaced = fmt.Sprintf("you replaced the directory %s with another", c.Path.Base())
 		}
@@ -124,13 +125,13 @@ func (s *structure) swapped(c *Change) bool {
 	if c.Live.Btime != 0 && c.Live.Btime < s.opts.Since {
 		return true
 	}
-	names, _ := tree.Live().List(c.Path) // one that cannot be read counts as empty
+	names, _ := tree.Live().List(c.Path) // a directory that cannot be read counts as empty
 	return len(names) == 0
 }
 
-func (s *structure) checkParent(i int, f frame, above []frame) error {
+func (s *structure) checkParent(i int, f ancestor, above []ancestor) error {
 	c := &s.all[i]
-	why := f.trouble
+	why := f.blocked
 	if why == "" && f.replaced != "" {
 		// A file that is just as it was, as after a checkout there and back, has nothing to lose.
 		if same, err := Equal(c.Base, c.Live); err != nil {
@@ -142,19 +143,20 @@ func (s *structure) checkParent(i int, f frame, above []frame) error {
 	switch {
 	case why == "":
 		return nil
-	case c.Yields() && f.trouble != "":
-		s.verdicts[i] = moot
+	case c.Yields() && f.blocked != "":
+		s.verdicts[i] = nothingToDo
 		return nil
 	case c.Yields():
 		return nil
 	}
 	if c.Move == nil || c.Conflict == "" { // a clash of renames says more than its consequence does
-		c.obstruct(why)
+		c.markBlocked(why)
 	}
 	// To take the session's version, its directories must be made again.
 	for _, dir := range slices.Backward(above) {
 		d := &s.all[dir.index]
-		if d.Live.IsDir() || s.verdicts[dir.index] == pending && d.Conflict != "" {
+		alreadyConflict := s.verdicts[dir.index] == pending && d.Conflict != ""
+		if d.Live.IsDir() || alreadyConflict {
 			break
 		}
 		s.verdicts[dir.index], d.Conflict, d.Result = pending, why, d.Head
@@ -164,7 +166,7 @@ func (s *structure) checkParent(i int, f frame, above []frame) error {
 
 // checkRemovals makes sure that a directory goes only if everything in it does. It returns a
 // conflict for each real entry there that the session knows nothing of.
-func (s *structure) checkRemovals() (strangers []*Change, err error) {
+func (s *structure) checkRemovals() (unlisted []*Change, err error) {
 	for i := range slices.Backward(s.all) {
 		c := &s.all[i]
 		if s.verdicts[i] != pending || !c.RemovesDir() {
@@ -173,9 +175,9 @@ func (s *structure) checkRemovals() (strangers []*Change, err error) {
 		names, err := tree.Live().List(c.Path)
 		switch closed := errors.Is(err, fs.ErrPermission); {
 		case closed && c.Scratch:
-			s.verdicts[i] = moot
+			s.verdicts[i] = nothingToDo
 		case closed:
-			c.obstruct(s.opts.Other + " removed this directory, and you cannot read what is in it now")
+			c.markBlocked(s.opts.Other + " removed this directory, and you cannot read what is in it now")
 		case err != nil:
 			return nil, err
 		}
@@ -186,28 +188,30 @@ func (s *structure) checkRemovals() (strangers []*Change, err error) {
 				continue
 			}
 			if c.Scratch {
-				s.verdicts[i] = moot
+				s.verdicts[i] = nothingToDo
 				break
 			}
-			c.obstruct(cmp.Or(c.Conflict, fmt.Sprintf("%s removed this directory, and you have changed %s in it", s.opts.Other, name)))
+			c.markBlocked(cmp.Or(c.Conflict, fmt.Sprintf("%s removed this directory, and you have changed %s in it", s.opts.Other, name)))
 			if !known || s.verdicts[j] != pending {
-				if strangers, err = s.addStrangers(strangers, p); err != nil {
+				if unlisted, err = s.addUnlistedEntries(unlisted, p); err != nil {
 					return nil, err
 				}
 			}
 		}
 	}
-	return strangers, nil
+	return unlisted, nil
 }
 
-func (s *structure) addStrangers(strangers []*Change, top tree.Path) ([]*Change, error) {
+// addUnlistedEntries makes a conflict of the real entry at top and of everything below it. Entries
+// that have no pair are appended to unlisted.
+func (s *structure) addUnlistedEntries(unlisted []*Change, top tree.Path) ([]*Change, error) {
 	add := func(p tree.Path, n tree.Node) error {
 		c := &Change{
 			Path: p, Base: base.Nothing, Head: base.Nothing, Live: &n, Result: base.Nothing,
 			Conflict: "you added it in a directory that " + s.opts.Other + " removed",
 		}
 		if j, known := s.find(p); !known {
-			strangers = append(strangers, c)
+			unlisted = append(unlisted, c)
 		} else if s.verdicts[j] != pending {
 			s.all[j], s.verdicts[j] = *c, pending
 		}
@@ -215,10 +219,12 @@ func (s *structure) addStrangers(strangers []*Change, top tree.Path) ([]*Change,
 	}
 	n, err := tree.Live().Stat(top)
 	if err == nil && n.Exists() {
-		err = errors.Join(add(top, n), tree.Walk(tree.Live(), top, add))
+		if err = add(top, n); err == nil {
+			err = tree.Walk(tree.Live(), top, add)
+		}
 	}
 	if errors.Is(err, fs.ErrPermission) {
 		err = nil // the directory above is a conflict already
 	}
-	return strangers, err
+	return unlisted, err
 }
