@@ -102,11 +102,15 @@ func (al *aligner) piece(a, b []int32) (bestX, bestY, edits int) {
 	for d := 0; d <= al.reach; d++ {
 		for k := -d; k <= d; k += 2 {
 			x := far[mid+k+1]
-			if k == d && d > 0 || k != -d && far[mid+k-1] >= x {
+			// The lowest diagonal has no neighbour below it to come from, and the highest none above it.
+			if k != -d && (k == d || far[mid+k-1] >= x) {
 				x = far[mid+k-1] + 1
 			}
 			y := x - k
-			for x < len(a) && y < len(b) && a[x] == b[y] && x+y < maxPiece {
+			for x < len(a) && y < len(b) && a[x] == b[y] {
+				if x+y >= maxPiece {
+					break
+				}
 				x, y = x+1, y+1
 			}
 			far[mid+k] = x

@@ -77,7 +77,10 @@ func (s *search) find(h patchHunk, from, want int) (at, count int, ok bool) {
 		return want, 0, matches(want)
 	}
 	want = max(min(want, last), from)
-	for d := 0; (want-d >= from || want+d <= last) && (d == 0 || s.budget > 0); d++ {
+	for d := 0; want-d >= from || want+d <= last; d++ {
+		if d > 0 && s.budget <= 0 {
+			break // the expected place is always tried, but the search around it is bounded
+		}
 		if matches(want + d) {
 			return want + d, count, true
 		}

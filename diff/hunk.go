@@ -64,7 +64,11 @@ func (f *File) Hunks(context int) []Hunk {
 	return hunks
 }
 
-func startsWord(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' || c == '_' || c == '$' }
+func startsWord(c byte) bool {
+	lower := c | 0x20
+	isLetter := lower >= 'a' && lower <= 'z'
+	return isLetter || c == '_' || c == '$'
+}
 
 // shorten cuts a heading to 80 bytes, but not inside a UTF-8 character.
 func shorten(line []byte) []byte {

@@ -40,7 +40,13 @@ func (l lines) withoutSpace() lines {
 	return out
 }
 
-func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\n' }
+func isSpace(c byte) bool {
+	switch c {
+	case ' ', '\t', '\r', '\n':
+		return true
+	}
+	return false
+}
 
 // lineEnding returns the ending of the first line of the first text that has one.
 func lineEnding(texts ...[]byte) string {

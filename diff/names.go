@@ -79,7 +79,8 @@ func checkPath(path string) error {
 		return fmt.Errorf("a name is longer than %s", text.Count(maxPath, "byte"))
 	}
 	for part := range strings.SplitSeq(path, "/") {
-		if part == "" || part == "." || part == ".." || strings.Contains(part, "\x00") {
+		notAName := part == "" || part == "." || part == ".."
+		if notAName || strings.Contains(part, "\x00") {
 			return fmt.Errorf("%s is not a plain path inside the project", text.Quote(path))
 		}
 	}

@@ -223,9 +223,12 @@ func (p *parser) gitFile(f *FilePatch) error {
 	if err != nil {
 		return err
 	}
-	if old != f.OldPath && dropPrefix(old) != f.OldPath || new != f.NewPath && dropPrefix(new) != f.NewPath {
+	oldAgrees := old == f.OldPath || dropPrefix(old) == f.OldPath
+	newAgrees := new == f.NewPath || dropPrefix(new) == f.NewPath
+	if !oldAgrees || !newAgrees {
 		// git diff --no-index has two names and no rename.
-		if f.OldPath != "" || f.NewPath != "" || old == "" || new == "" {
+		headerHasName := f.OldPath != "" || f.NewPath != ""
+		if headerHasName || old == "" || new == "" {
 			return errors.New("the names differ from those in the header")
 		}
 		f.OldPath, f.NewPath = dropPrefix(old), dropPrefix(new)
@@ -293,7 +296,9 @@ func (p *parser) hunks(f *FilePatch, crlf bool) error {
 		newRange, _, closed := strings.Cut(rest, " @@")
 		start, oldLeft, oldOK := parseRange(oldRange)
 		_, newLeft, newOK := parseRange(newRange)
-		if !closed || !oldOK || !newOK || oldLeft+newLeft == 0 || start == 0 && oldLeft > 0 {
+		wellFormed := closed && oldOK && newOK
+		startsAtLineZero := start == 0 && oldLeft > 0
+		if !wellFormed || oldLeft+newLeft == 0 || startsAtLineZero {
 			return errors.New("bad hunk header")
 		}
 		h := patchHunk{skip: start - min(oldLeft, 1)}
@@ -346,7 +351,8 @@ func (p *parser) hunkBody(h *patchHunk, oldLeft, newLeft int, crlf bool) error {
 		if kind == Context || kind == Added {
 			h.new, newLeft = append(append(h.new, line...), ending...), newLeft-1
 		}
-		if oldLeft < 0 || newLeft < 0 || kind != Context && kind != Deleted && kind != Added {
+		knownKind := kind == Context || kind == Deleted || kind == Added
+		if oldLeft < 0 || newLeft < 0 || !knownKind {
 			return errors.New("the hunk does not have the lines that its header says")
 		}
 		hasContext = hasContext || kind == Context

@@ -32,7 +32,10 @@ func (s *Selection) Set(line Line, picked bool) {
 
 // Has reports whether line is picked.
 func (s *Selection) Has(line Line) bool {
-	return line.Kind == Deleted && s.deleted.has(line.Old-1) || line.Kind == Added && s.added.has(line.New-1)
+	if line.Kind == Deleted {
+		return s.deleted.has(line.Old - 1)
+	}
+	return line.Kind == Added && s.added.has(line.New-1)
 }
 
 // Len counts the picked lines.

@@ -35,7 +35,9 @@ func Words(old, new []byte) (deleted, added []Span) {
 // written without spaces go by character.
 func splitWords(line []byte, ids map[string]int32) (words sequence, ends []int) {
 	inWord := func(r rune) bool {
-		return r == '_' || r < 0x2e80 && (unicode.IsLetter(r) || unicode.IsDigit(r)) || unicode.IsMark(r)
+		const firstCJK = 0x2e80
+		alphanumeric := r < firstCJK && (unicode.IsLetter(r) || unicode.IsDigit(r))
+		return alphanumeric || r == '_' || unicode.IsMark(r)
 	}
 	for from := 0; from < len(line); {
 		r, n := utf8.DecodeRune(line[from:])
@@ -69,7 +71,9 @@ func changedSpans(line []byte, changed []bool, ends []int) (spans []Span, kept, 
 			}
 		}
 		if last := len(spans) - 1; changed[i] {
-			if last >= 0 && (spans[last].End == from || spans[last].End == from-1 && line[from-1] == ' ') {
+			adjacent := last >= 0 && spans[last].End == from
+			oneSpaceApart := last >= 0 && spans[last].End == from-1 && line[from-1] == ' '
+			if adjacent || oneSpaceApart {
 				spans[last].End = to
 			} else {
 				spans = append(spans, Span{from, to})

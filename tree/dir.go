@@ -47,7 +47,7 @@ func (d *Dir) descend(rel string, full Path) (*Dir, error) {
 		if name == "" {
 			continue
 		}
-		err := at.lend(".", 0, func() (err error) { fd, err = unix.Openat(at.fd, name, flags, 0); return err })
+		err := at.withOwnerAccess(".", 0, func() (err error) { fd, err = unix.Openat(at.fd, name, flags, 0); return err })
 		if at != d {
 			at.Close()
 		}
@@ -74,7 +74,7 @@ func (d *Dir) Lstat(name string) (Entry, error) {
 	if name == "." {
 		at, flags = "", unix.AT_EMPTY_PATH
 	}
-	err := d.lend(".", 0, func() error { return unix.Statx(d.fd, at, flags, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &st) })
+	err := d.withOwnerAccess(".", 0, func() error { return unix.Statx(d.fd, at, flags, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &st) })
 	if Missing(err) {
 		return Entry{}, nil
 	} else if err != nil {
@@ -88,14 +88,14 @@ func (d *Dir) Stat(name string) (Entry, error) {
 	e, err := d.Lstat(name)
 	switch e.Kind {
 	case Symlink:
-		err = d.lend(".", 0, func() error {
+		err = d.withOwnerAccess(".", 0, func() error {
 			var buf [unix.PathMax]byte
 			n, err := unix.Readlinkat(d.fd, name, buf[:])
 			e.Target = string(buf[:max(n, 0)])
 			return err
 		})
 	case File, Directory, Fifo, Socket:
-		err = d.lend(name, 0o400, func() (err error) { e.Xattrs, err = d.readXattrs(name); return err })
+		err = d.withOwnerAccess(name, 0o400, func() (err error) { e.Xattrs, err = d.readXattrs(name); return err })
 	default:
 		return e, err
 	}
@@ -134,7 +134,7 @@ func (d *Dir) Open(name string) (*os.File, error) {
 }
 
 func (d *Dir) open(name string, flags int) (fd int, err error) {
-	err = d.lend(name, 0o400, func() (err error) {
+	err = d.withOwnerAccess(name, 0o400, func() (err error) {
 		fd, err = unix.Openat(d.fd, name, flags|unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 		return err
 	})

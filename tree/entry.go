@@ -60,7 +60,7 @@ type Stamp struct {
 func (e Entry) Stamp() Stamp {
 	s := Stamp{e.Ino, e.Ctime, e.Size, kinds[e.Kind].bits | e.Perm}
 	if e.Perm&0o400 == 0 {
-		s.Time = e.Mtime // reading such an entry moves its ctime: see lend
+		s.Time = e.Mtime // reading such an entry moves its ctime: see withOwnerAccess
 	}
 	return s
 }
@@ -68,9 +68,13 @@ func (e Entry) Stamp() Stamp {
 // Unmodified reports whether e and later are one inode that was not changed in between.
 func (e Entry) Unmodified(later Entry) bool { return e.Ino != 0 && e.Stamp() == later.Stamp() }
 
-// SameInode reports whether e and later are one inode. The birth time tells a reused number.
+// SameInode reports whether e and later are one inode. The birth time reveals a reused inode number.
 func (e Entry) SameInode(later Entry) bool {
-	return e.Kind == later.Kind && e.Ino == later.Ino && (e.Btime == later.Btime || e.Btime == 0 || later.Btime == 0)
+	if e.Kind != later.Kind || e.Ino != later.Ino {
+		return false
+	}
+	birthUnknown := e.Btime == 0 || later.Btime == 0
+	return birthUnknown || e.Btime == later.Btime
 }
 
 func entryOf(st *unix.Statx_t) Entry {

@@ -13,7 +13,8 @@ import (
 // SameContent reports whether two nodes are of one kind and hold the same bytes, link target or
 // device. It does not read files of different sizes, holes, or extents that the files share.
 func SameContent(a, b Node) (bool, error) {
-	if a.Kind != b.Kind || a.Size != b.Size || a.Target != b.Target || a.Rdev != b.Rdev {
+	sameTarget := a.Target == b.Target && a.Rdev == b.Rdev
+	if a.Kind != b.Kind || a.Size != b.Size || !sameTarget {
 		return false, nil
 	}
 	if a.Kind != File || a.Size == 0 {

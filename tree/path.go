@@ -34,7 +34,10 @@ func (p Path) Base() string {
 
 // In reports whether p is dir or lies below it.
 func (p Path) In(dir Path) bool {
-	return strings.HasPrefix(string(p), string(dir)) && (len(p) == len(dir) || dir == "/" || p[len(dir)] == '/')
+	if !strings.HasPrefix(string(p), string(dir)) {
+		return false
+	}
+	return len(p) == len(dir) || dir == "/" || p[len(dir)] == '/'
 }
 
 // Below reports whether p lies strictly below dir.

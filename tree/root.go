@@ -136,7 +136,8 @@ func (c *Cursor) Parent(p Path) (*Dir, string, error) {
 
 // Stat is Root.Stat.
 func (c *Cursor) Stat(p Path) (Node, error) {
-	if !p.In(c.root.At) || c.err != nil && p.Below(c.at) && Missing(c.err) {
+	belowMissingDir := c.err != nil && p.Below(c.at) && Missing(c.err)
+	if belowMissingDir || !p.In(c.root.At) {
 		return Node{}, nil
 	}
 	d, name, err := c.Parent(p)

@@ -71,7 +71,7 @@ func own(fd int, e Entry) error {
 // SetAttrs gives an entry e's owner, extended attributes, mode and, unless it is 0, mtime.
 func (d *Dir) SetAttrs(name string, e Entry) error {
 	var fd int
-	err := d.lend(".", 0, func() (err error) {
+	err := d.withOwnerAccess(".", 0, func() (err error) {
 		fd, err = unix.Openat(d.fd, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 		return err
 	})
@@ -88,7 +88,7 @@ func (d *Dir) SetAttrs(name string, e Entry) error {
 		err = own(fd, e)
 	}
 	if err == nil && slices.Contains([]Kind{File, Directory, Fifo, Socket}, e.Kind) {
-		err = d.lend(name, 0o600, func() error { return d.writeXattrs(name, e.Xattrs) })
+		err = d.withOwnerAccess(name, 0o600, func() error { return d.writeXattrs(name, e.Xattrs) })
 	}
 	if err == nil {
 		err = unix.Fstat(fd, &st)
@@ -112,14 +112,14 @@ func (d *Dir) finish(name string, e Entry) error {
 // SetMtime sets an entry's modification time, in nanoseconds since the epoch.
 func (d *Dir) SetMtime(name string, mtime int64) error {
 	times := []unix.Timespec{{Nsec: unix.UTIME_OMIT}, unix.NsecToTimespec(mtime)}
-	err := d.lend(".", 0, func() error { return unix.UtimesNanoAt(d.fd, name, times, unix.AT_SYMLINK_NOFOLLOW) })
+	err := d.withOwnerAccess(".", 0, func() error { return unix.UtimesNanoAt(d.fd, name, times, unix.AT_SYMLINK_NOFOLLOW) })
 	return pathError("set the time of", d.path.Join(name), err)
 }
 
 // RemoveAll removes an entry and all below it, whatever their modes. It never enters a mount.
 func (d *Dir) RemoveAll(name string) error {
 	unlink := func(flags int) error {
-		return d.lend(".", 0o200, func() error { return unix.Unlinkat(d.fd, name, flags) })
+		return d.withOwnerAccess(".", 0o200, func() error { return unix.Unlinkat(d.fd, name, flags) })
 	}
 	err := unlink(0)
 	if errors.Is(err, unix.EISDIR) {
@@ -145,7 +145,7 @@ func (d *Dir) empty(name string) error {
 		return err
 	}
 	defer sub.Close()
-	_ = chmod(sub.fd, 0o700) // only spares lending for each entry; a failure shows below
+	_ = chmod(sub.fd, 0o700) // this only spares a mode change for each entry; a failure shows below
 	names, err := sub.Names()
 	for _, child := range names {
 		err = errors.Join(err, sub.RemoveAll(child))

@@ -139,8 +139,10 @@ func (c *checker) check(e *Entry, earlier []Entry, baseContent bool) error {
 }
 
 func (c *checker) checkPath(e *Entry) error {
+	placeOutOfOrder := e.Place > Root || e.Place < c.place
+	pathOutOfOrder := e.Place == c.place && c.last != "" && e.Path.Compare(c.last) <= 0
 	switch {
-	case e.Place > Root || e.Place < c.place || e.Place == c.place && c.last != "" && e.Path.Compare(c.last) <= 0:
+	case placeOutOfOrder || pathOutOfOrder:
 		return errors.New("it is out of order")
 	case len(e.Path) > maxPath:
 		return errors.New("the path is over the limit of 16 KiB")
@@ -157,7 +159,8 @@ func (c *checker) checkPath(e *Entry) error {
 		return nil
 	}
 	for name := range strings.SplitSeq(string(e.Path[1:]), "/") {
-		if name == "" || name == "." || name == ".." || len(name) > maxName {
+		notAName := name == "" || name == "." || name == ".."
+		if notAName || len(name) > maxName {
 			return errors.New("it is not a plain path")
 		}
 	}
@@ -175,17 +178,28 @@ func (c *checker) checkPath(e *Entry) error {
 	return nil
 }
 
+// linksToFile reports whether e, a hard link, is a file that names an earlier file with content of
+// its own.
+func linksToFile(e *Entry, earlier []Entry) bool {
+	if e.Link > len(earlier) || e.Head.Kind != tree.File {
+		return false
+	}
+	target := &earlier[e.Link-1]
+	return target.Head.Kind == tree.File && target.Link == 0
+}
+
 func checkVersions(e *Entry, earlier []Entry) error {
 	switch {
 	case e.Head.Kind > tree.Fifo:
 		return errors.New("a bundle cannot make a device or a socket")
 	case e.Digest != "" && len(e.Digest) != sha256.Size:
 		return errors.New("its digest is malformed")
-	case e.Link != 0 && (e.Link > len(earlier) || e.Head.Kind != tree.File || earlier[e.Link-1].Head.Kind != tree.File || earlier[e.Link-1].Link != 0):
+	case e.Link != 0 && !linksToFile(e, earlier):
 		return errors.New("it is a hard link to no file")
 	}
 	for _, n := range []*tree.Node{&e.Base, &e.Head} {
-		if n.Perm > 0o7777 || n.Size < 0 || n.Kind == tree.Symlink && (n.Target == "" || strings.Contains(n.Target, "\x00")) {
+		badTarget := n.Kind == tree.Symlink && (n.Target == "" || strings.Contains(n.Target, "\x00"))
+		if n.Perm > 0o7777 || n.Size < 0 || badTarget {
 			return errors.New("its mode, size or target is malformed")
 		}
 		// Any other name could speak to overlayfs or to a security module.

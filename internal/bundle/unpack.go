@@ -77,8 +77,12 @@ func (u *unpacker) fill(n *tree.Node) error {
 	if err != nil {
 		return err
 	}
-	n.Content = alone(f.Name())
-	return errors.Join(u.copy(&sparse{f: f, zeros: make([]byte, holeSize)}, n.Size), f.Truncate(n.Size), f.Close())
+	n.Content = wholeFile(f.Name())
+	err = u.copy(&sparse{f: f, zeros: make([]byte, holeSize)}, n.Size)
+	if err == nil {
+		err = f.Truncate(n.Size) // a hole at the end has not made the file longer
+	}
+	return errors.Join(err, f.Close())
 }
 
 func (u *unpacker) copy(w io.Writer, size int64) error {
@@ -109,11 +113,12 @@ func (s *sparse) Write(data []byte) (n int, err error) {
 	return len(data), err
 }
 
-// alone is content that is a whole file, and so can be reflinked.
-type alone string
+// wholeFile is content that has a file to itself, and so can be reflinked.
+type wholeFile string
 
-func (a alone) Open() (tree.Stream, error) { return os.Open(string(a)) }
+func (a wholeFile) Open() (tree.Stream, error) { return os.Open(string(a)) }
 
+// pooled is content that is one stretch of a file which many small contents share.
 type pooled struct {
 	file     string
 	at, size int64

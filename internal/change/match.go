@@ -27,8 +27,8 @@ type renamings map[tree.Path]tree.Path
 
 // matchFiles finds the new name of each file that is gone: the file with the same content, or else the
 // one with most in common, if that is at least half. Renames only affects the display, but
-// matchFiles decides where edits go, so it leaves out
-// any file for which two answers are equally good.
+// matchFiles decides where edits go, so it leaves out any file for which two answers are equally
+// good.
 func matchFiles(gone, added files) renamings {
 	m := matcher{found: renamings{}, taken: map[tree.Path]bool{}}
 	goneSizes, addedSizes := sizesOf(gone), sizesOf(added)

@@ -185,7 +185,7 @@ func (m *renameMerger) linkAsMove(from, to, merged *Change) {
 	m.moves = append(m.moves, plannedMove{from.Path, to.Path, move})
 }
 
-// linkAsConflict ties two changes as a conflict that has no lines to merge.
+// linkAsConflict links two changes as a conflict that has no lines to merge.
 func (m *renameMerger) linkAsConflict(from, to *Change, head *tree.Node, format string, args ...any) {
 	m.linkAsMove(from, to, &Change{Base: from.Base, Live: to.Live, Head: head, Result: head, Conflict: fmt.Sprintf(format, args...)})
 }

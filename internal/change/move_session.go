@@ -173,7 +173,9 @@ func (m *renameMerger) isUserAddition(c *Change, v verdict) bool {
 	return len(versions) > 0 && !versions[0].Exists()
 }
 
-// moveUserAddition moves a newcomer, with all below it or not at all, into its directory's new name.
+// moveUserAddition handles an entry that the user added to a directory which the session renamed. It
+// moves the entry, and everything below it, to the directory's new name. If any part cannot move,
+// nothing does.
 func (m *renameMerger) moveUserAddition(top tree.Path) {
 	dest := m.renamedDirs.follow(top)
 	if dest == "" {

@@ -76,8 +76,8 @@ func (s *structure) checkDatabase(main tree.Path) {
 			members = append(members, i)
 			sessionWrote = sessionWrote || matters(c.Base, c.Head)
 		}
-		// A main file that the session never touched has no base to compare with. A log that the session
-		// never touched counts as the user's write.
+		// A main file that the session never touched has no base to compare with. A real log that the
+		// session never touched counts as the user's write, unless the log is empty.
 		canCompare := known || suffix != ""
 		same, _ := Equal(c.Base, c.Live) // a failed read counts as a difference
 		if canCompare && !same && matters(c.Base, c.Live) {

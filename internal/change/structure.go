@@ -70,11 +70,14 @@ func (s *structure) lands(i int) bool {
 	return s.verdicts[i] == repoInternal || s.verdicts[i] == pending && s.all[i].Conflict == ""
 }
 
-// A ancestor is a directory above the path in hand.
+// An ancestor is a directory above the path that is being checked.
 type ancestor struct {
+	// index is the directory's place in structure.all.
 	index int
-	// blocked says why nothing can be put below it; replaced, that the user swapped it for another.
-	blocked, replaced string
+	// blocked, unless empty, says why nothing can be put below the directory.
+	blocked string
+	// replaced, unless empty, says that the user swapped the directory, or one above it, for another.
+	replaced string
 }
 
 // checkParents makes sure that whatever a change puts in place has its directory to go in.

@@ -1,5 +1,5 @@
-// Package commit is the only writer of real files. It applies a set of edits, all or nothing, and
-// keeps the versions that they replace.
+// Package commit applies a set of edits to the user's real files, all or nothing, and keeps the
+// versions that the edits replace.
 //
 // New versions are staged on the target's filesystem and synced; the journal is written; each is
 // swapped into place; those renames are synced; and the receipt is written. Until there is a
@@ -29,26 +29,30 @@ type Job struct {
 	Edits []tree.Edit
 	// Locks are files that other programs treat as locks. They exist while the job runs.
 	Locks []tree.Path
-	// Donors say where a new version, with all below it, already lies and may be renamed from.
+	// Donors maps a real path to a place that already holds its new version, with everything below it.
+	// The job may rename the new version from there instead of copying it.
 	Donors map[tree.Path]tree.Path
-	// Links name a real file for new versions to be hard links of, by their own inode number.
+	// Links maps the inode number of a new version to a real file. The job makes that new version a
+	// hard link to the real file.
 	Links map[uint64]tree.Path
 	// Undoes is the receipt of the job that this one takes back, or nil.
 	Undoes *Receipt
-	// Shelf names a directory that belongs to this job, on the filesystem of the real directory dir
-	// if that can be. The job makes it, and keeps old versions there.
+	// Shelf returns the backup directory for files in the real directory dir. The backup directory must
+	// belong to this job, and should be on the filesystem of dir. The job makes it, and keeps old
+	// versions there.
 	Shelf func(dir tree.Path) tree.Path
 	// Progress is told how many edits are staged. It may be nil.
 	Progress func(done, total int)
 }
 
-// A Receipt says how a job landed.
+// A Receipt says how a job landed. Its field names are stored.
 type Receipt struct {
 	// Kept says where the old version of a path, with all below it, is now.
 	Kept map[tree.Path]tree.Path
-	// Landed holds each new file as it was just after landing, except those below a donor.
+	// Landed holds each new file as it was just after landing, except those inside a directory that was
+	// renamed into place whole.
 	Landed map[tree.Path]tree.Stamp
-	// Shelves are the directories that hold the old versions.
+	// Shelves are the backup directories, which hold the old versions.
 	Shelves []tree.Path
 	// Modes holds the mode that each new version got from a filesystem that keeps no modes.
 	Modes map[tree.Path]uint32
@@ -67,13 +71,16 @@ func (r *Receipt) Old(p tree.Path) tree.Path {
 }
 
 // A journal is written twice: first with only what must be cleaned up, then with the steps too.
+// Its field names are stored.
 type journal struct {
-	Shelves   []tree.Path
+	// Shelves are the job's backup directories.
+	Shelves []tree.Path
+	// Temporary are the staging directories that the job makes among the real files.
 	Temporary []tree.Path
 	Locks     []tree.Path
 	Steps     []step
-	// Written is later than every ctime in a staged tree, and earlier than that of any write to it
-	// once it has landed.
+	// Written is later than every ctime in a staged tree, and earlier than the ctime of any write to
+	// that tree once it has landed.
 	Written int64
 }
 
@@ -100,7 +107,7 @@ func Apply(ctx context.Context, job Job) error {
 	if err != nil {
 		return err
 	}
-	j := journal{Shelves: plan.shelves(), Temporary: plan.temporaries(), Locks: plan.locks()}
+	j := journal{Shelves: plan.backupDirs(), Temporary: plan.temporaries(), Locks: plan.locks()}
 	if err := journalFormat.WriteDurably(string(job.Dir.Join("journal")), j); err != nil {
 		return err
 	}
@@ -188,14 +195,26 @@ func recheck(ctx context.Context, edits []tree.Edit, linked bool) error {
 			if !now.Exists() && !e.New.Exists() {
 				continue
 			}
-			if linked && now.Links > e.Old.Links && now.Kind == tree.File && untouched(e.Old.Entry, now) {
+			gainedLink := linked && now.Kind == tree.File && now.Links > e.Old.Links
+			if gainedLink && unchangedAcrossRename(e.Old.Entry, now) {
 				continue
 			}
-			if now.Kind != e.Old.Kind || now.IsDir() && (now.Ino != e.Old.Ino || now.Perm != e.Old.Perm) ||
-				!now.IsDir() && now.Stamp() != e.Old.Stamp() {
+			if !isAsPlanned(e.Old.Entry, now) {
 				return changed(e.Path)
 			}
 		}
 		return nil
 	})
+}
+
+// isAsPlanned reports whether a real entry is still the version that the plan saw. A directory's stamp
+// changes with its entries, so a directory is compared only by inode and mode.
+func isAsPlanned(planned, now tree.Entry) bool {
+	switch {
+	case now.Kind != planned.Kind:
+		return false
+	case now.IsDir():
+		return now.Ino == planned.Ino && now.Perm == planned.Perm
+	}
+	return now.Stamp() == planned.Stamp()
 }

@@ -38,15 +38,15 @@ func setLabel(p tree.Path, label string) {
 
 // label gives each staged entry the label that it must land with, and each copy of an old version
 // the label of the original.
-func (p *plan) label(ctx context.Context, copies []piece) error {
-	for _, pc := range copies {
-		setLabel(pc.at, labelOf(pc.real))
+func (p *plan) label(ctx context.Context, copies []stagedEntry) error {
+	for _, entry := range copies {
+		setLabel(entry.at, labelOf(entry.real))
 	}
 	l := labeller{job: p.job, policy: loadedPolicy(), removed: sync.OnceValue(p.removedWithLabels)}
 	return tree.Spread(ctx, len(p.swaps), func(from, to int) error {
 		for _, s := range p.swaps[from:to] {
 			// A real directory that is moved, or an old version that is moved back, has its labels.
-			if keepsLabels := s.from != nil || s.donated && p.job.Undoes != nil; !keepsLabels {
+			if keepsLabels := s.from != nil || s.prebuilt && p.job.Undoes != nil; !keepsLabels {
 				l.labelSwap(s)
 			}
 		}
@@ -122,7 +122,7 @@ func loadedPolicy() *labelPolicy {
 		text, _ := os.ReadFile(path)
 		return strings.TrimRight(string(text), "\x00\n")
 	}
-	// A label has several fields. Without a policy, a process's is the one word "kernel".
+	// A label has several fields. Without a policy, a process's label is the one word "kernel".
 	policy := &labelPolicy{read("/proc/self/attr/current"), map[tree.Kind]string{}}
 	if strings.Count(policy.process, ":") < 2 {
 		return nil
@@ -137,7 +137,7 @@ func loadedPolicy() *labelPolicy {
 }
 
 // labelForNew returns the label of a new entry in a directory that has dirLabel. Where the kernel
-// cannot be asked, as in a container, that is the directory's own, which is the rule but for exceptions.
+// cannot be asked, as in a container, labelForNew returns dirLabel, which is what policies mostly give.
 func (l *labelPolicy) labelForNew(dirLabel, name string, kind tree.Kind) string {
 	if dirLabel == "" {
 		return ""

@@ -16,10 +16,10 @@ import (
 
 // takeLocks takes each lock for the job in dir. It waits up to a second for other programs' locks.
 func takeLocks(ctx context.Context, locks []tree.Path, dir tree.Path) error {
-	patience := time.Now().Add(time.Second)
+	deadline := time.Now().Add(time.Second)
 	for _, lock := range locks {
 		err := takeLock(dir, lock)
-		for errors.Is(err, fs.ErrExist) && time.Now().Before(patience) && ctx.Err() == nil {
+		for errors.Is(err, fs.ErrExist) && time.Now().Before(deadline) && ctx.Err() == nil {
 			time.Sleep(20 * time.Millisecond)
 			err = takeLock(dir, lock)
 		}

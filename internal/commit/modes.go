@@ -3,7 +3,8 @@ package commit
 import "github.com/wouldbe-cli/wouldbe/tree"
 
 // imposedModes returns the mode of each new version that has landed on a filesystem which keeps no
-// modes, such as exFAT. Such a filesystem shows itself by the mode of the directory that we staged in.
+// modes, such as exFAT. The staging directory was made with mode 0700, so a wider mode on it reveals
+// such a filesystem.
 func (p *plan) imposedModes() map[tree.Path]uint32 {
 	imposes := map[*site]bool{}
 	for _, s := range p.sites {

@@ -19,11 +19,12 @@ type swap struct {
 	site  *site
 	// slot is where the new version waits, and where the old one goes.
 	slot tree.Path
-	// donated means that the new version is in slot already.
-	donated bool
+	// prebuilt means that slot holds the new version already, so it need not be staged. Then slot is
+	// one of Job.Donors, or a real directory that is being moved.
+	prebuilt bool
 	// moved is set on the removal of a directory that another swap moves to its new name.
 	moved bool
-	// from is set on that other swap.
+	// from is set on the swap that moves a directory to its new name. It points to the removal.
 	from *swap
 	// kept is where the old version ends up.
 	kept tree.Path
@@ -36,10 +37,10 @@ func (s *swap) top() tree.Edit { return s.edits[0] }
 
 // A site is the place where one volume's new versions are staged.
 type site struct {
-	volume tree.Volume
-	shelf  tree.Path
-	// stage is the shelf, or else a temporary directory among the real files. Then old versions are
-	// copied to the shelf beforehand.
+	volume    tree.Volume
+	backupDir tree.Path
+	// stage is backupDir if that is on the volume. Otherwise stage is a temporary directory among the
+	// real files, and old versions are copied to backupDir beforehand.
 	stage tree.Path
 }
 
@@ -76,11 +77,9 @@ func newPlan(job Job) (*plan, error) {
 		s := &swap{edits: job.Edits[i:end], site: siteOf[parent]}
 		// Slots are spread over directories, since each directory admits one writer at a time.
 		name := fmt.Sprintf("%d/%d", len(p.swaps)/128, len(p.swaps))
-		s.slot, s.kept = s.site.stage.Join(name), s.site.shelf.Join(name)
-		if donor, ok := job.Donors[top.Path]; ok && top.New.Exists() && s.site.stage == s.site.shelf {
-			if v, err := tree.VolumeOf(donor.Dir()); err == nil && v == s.site.volume && unix.Access(string(donor.Dir()), unix.W_OK) == nil {
-				s.slot, s.kept, s.donated = donor, donor, true
-			}
+		s.slot, s.kept = s.site.stage.Join(name), s.site.backupDir.Join(name)
+		if source, ok := job.Donors[top.Path]; ok && top.New.Exists() && s.site.canRenameFrom(source) {
+			s.slot, s.kept, s.prebuilt = source, source, true
 		}
 		p.swaps = append(p.swaps, s)
 		i = end
@@ -89,16 +88,27 @@ func newPlan(job Job) (*plan, error) {
 	return p, p.findMoves()
 }
 
+// canRenameFrom reports whether a new version can be renamed into place from source, and the old
+// version be kept there.
+func (s *site) canRenameFrom(source tree.Path) bool {
+	if s.stage != s.backupDir {
+		return false
+	}
+	volume, err := tree.VolumeOf(source.Dir())
+	return err == nil && volume == s.volume && unix.Access(string(source.Dir()), unix.W_OK) == nil
+}
+
+// site returns the site for the volume of the real directory dir, choosing it on first use.
 func (p *plan) site(dir tree.Path) (*site, error) {
 	volume, err := tree.VolumeOf(dir)
 	if err != nil || p.sites[volume] != nil {
 		return p.sites[volume], err
 	}
-	s := &site{volume: volume, shelf: p.job.Shelf(dir).Join(fmt.Sprint(len(p.sites)))}
+	s := &site{volume: volume, backupDir: p.job.Shelf(dir).Join(fmt.Sprint(len(p.sites)))}
 	p.sites[volume] = s
-	for at := s.shelf; ; at = at.Dir() {
+	for at := s.backupDir; ; at = at.Dir() {
 		if v, err := tree.VolumeOf(at); err == nil && v == volume {
-			s.stage = s.shelf
+			s.stage = s.backupDir
 			return s, nil
 		} else if !tree.Missing(err) {
 			break
@@ -140,7 +150,7 @@ func (p *plan) findMoves() error {
 			if same, err := sameTree(from.edits, to.edits); err != nil {
 				return err
 			} else if same {
-				from.moved, to.from, to.slot, to.donated = true, from, from.top().Path, true
+				from.moved, to.from, to.slot, to.prebuilt = true, from, from.top().Path, true
 				break
 			}
 		}
@@ -151,8 +161,9 @@ func (p *plan) findMoves() error {
 func sameTree(removed, added []tree.Edit) (bool, error) {
 	for i, r := range removed {
 		a := added[i]
-		if r.Path.Rel(removed[0].Path) != a.Path.Rel(added[0].Path) || r.Old.Size != a.New.Size ||
-			r.Old.Perm != a.New.Perm || r.Old.Xattrs != a.New.Xattrs || r.Old.UID != a.New.UID {
+		samePlace := r.Path.Rel(removed[0].Path) == a.Path.Rel(added[0].Path)
+		sameAttrs := r.Old.Perm == a.New.Perm && r.Old.Xattrs == a.New.Xattrs && r.Old.UID == a.New.UID
+		if !samePlace || r.Old.Size != a.New.Size || !sameAttrs {
 			return false, nil
 		}
 	}
@@ -164,9 +175,9 @@ func sameTree(removed, added []tree.Edit) (bool, error) {
 	return true, nil
 }
 
-func (p *plan) shelves() (dirs []tree.Path) {
+func (p *plan) backupDirs() (dirs []tree.Path) {
 	for s := range maps.Values(p.sites) {
-		dirs = append(dirs, s.shelf.Dir())
+		dirs = append(dirs, s.backupDir.Dir())
 	}
 	slices.Sort(dirs)
 	return slices.Compact(dirs)
@@ -174,7 +185,7 @@ func (p *plan) shelves() (dirs []tree.Path) {
 
 func (p *plan) temporaries() (dirs []tree.Path) {
 	for s := range maps.Values(p.sites) {
-		if s.stage != s.shelf {
+		if s.stage != s.backupDir {
 			dirs = append(dirs, s.stage)
 		}
 	}

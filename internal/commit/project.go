@@ -9,8 +9,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A directory with a project quota gives its project to new entries, and refuses the rename into it
-// of an entry that has another. A real file has another if it is older than the quota.
+// A directory with a project quota gives its project to new entries, and an entry of another
+// project cannot be renamed into it. A real file that is older than the quota has another project.
 
 // inodeAttrs is the kernel's struct fsxattr.
 type inodeAttrs struct {
@@ -46,7 +46,8 @@ func editInodeAttrs(p tree.Path, edit func(*inodeAttrs)) bool {
 }
 
 // acceptAnyProject lets the slots take old versions of any project. The new versions in them have
-// inherited the right one by now. If that fails, so does only the step that needs it.
+// inherited the right one by now. A failure here is ignored: it fails only a step that needs the
+// change, and that step reports it.
 func (p *plan) acceptAnyProject() {
 	for _, dir := range p.asideDirs() {
 		editInodeAttrs(dir, func(attrs *inodeAttrs) { attrs.flags &^= inheritsProject })

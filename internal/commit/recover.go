@@ -23,14 +23,15 @@ type Outcome struct {
 // Stranded is a real path that keeps its user's later edit.
 type Stranded struct {
 	Path tree.Path
-	// Old is where its version from before the job is kept, or "" if it had none.
+	// Old is where the path's version from before the job is kept, or "" if there was none.
 	Old tree.Path
-	// Swept means that nobody changed it, but the temporary directory that held that version is gone.
+	// Swept means that nobody changed the path, but the temporary directory that held the old version
+	// has been removed. Old is then a copy.
 	Swept bool
 }
 
-// Recover brings the job in dir to rest: landed if it has a receipt, else rolled back. It can be
-// interrupted and repeated.
+// Recover cleans up after the job in dir. If the job has no receipt, Recover rolls it back first.
+// Recover can be interrupted and repeated.
 func Recover(dir tree.Path) (Outcome, error) {
 	var out Outcome
 	var err error
@@ -44,27 +45,27 @@ func Recover(dir tree.Path) (Outcome, error) {
 	} else if err != nil {
 		return out, err
 	}
-	litter := j.Temporary
+	leftovers := j.Temporary
 	if out.Receipt == nil {
 		if out.Stranded, err = rollBack(j); err != nil {
 			return out, err
 		}
-		// Once the slots are gone the steps mean nothing, so forget the steps first. The cleaning
-		// goes ahead on a disk too full for that: rolling back twice changes nothing.
+		// Once the slots are gone the steps mean nothing, so the steps leave the journal first. If the disk
+		// is too full to write the journal, cleaning goes ahead anyway: rolling back twice changes nothing.
 		if j.Steps = nil; len(out.Stranded) == 0 {
 			_ = journalFormat.WriteDurably(path, j)
 		}
-		litter = slices.DeleteFunc(slices.Concat(j.Temporary, j.Shelves), func(dir tree.Path) bool {
+		leftovers = slices.DeleteFunc(slices.Concat(j.Temporary, j.Shelves), func(dir tree.Path) bool {
 			return slices.ContainsFunc(out.Stranded, func(s Stranded) bool { return s.Old.In(dir) })
 		})
 	}
 	var cleaned syncSet
 	for _, lock := range j.Locks {
 		if holdsLock(dir, lock) {
-			litter = append(litter, lock)
+			leftovers = append(leftovers, lock)
 		}
 	}
-	for _, p := range litter {
+	for _, p := range leftovers {
 		fault.Point("cleaning")
 		if err := tree.RemoveAll(p); err != nil {
 			return out, err
@@ -101,28 +102,35 @@ func rollBack(j journal) (stranded []Stranded, err error) {
 	return stranded, syncSteps(j.Steps)
 }
 
+// restoreAttrs rolls back a step that changed only a directory's attributes. It leaves the directory
+// alone if someone has replaced it, or given it a mode that is neither the old one nor the new one.
 func (m mover) restoreAttrs(st step) error {
 	now, err := m.real.Stat(st.Path)
-	same := func(e tree.Entry) bool {
-		return now.Perm == e.Perm && now.Xattrs == e.Xattrs && now.UID == e.UID && now.GID == e.GID
-	}
-	if err != nil || !now.SameInode(st.Old) || same(st.Old) || now.Perm != st.New.Perm && now.Perm != st.Old.Perm {
+	if err != nil || !now.SameInode(st.Old) {
 		return err
+	}
+	hasOldMode := now.Perm == st.Old.Perm && now.Xattrs == st.Old.Xattrs
+	hasOldOwner := now.UID == st.Old.UID && now.GID == st.Old.GID
+	userChangedMode := now.Perm != st.New.Perm && now.Perm != st.Old.Perm
+	if hasOldMode && hasOldOwner || userChangedMode {
+		return nil
 	}
 	st.Old.Mtime = 0
 	return tree.Live().Put(st.Path, tree.Node{Entry: st.Old})
 }
 
+// swapBack rolls back one rename, if it happened. It never overwrites an edit made since: it then
+// leaves the path as it is, and returns it as stranded.
 func (m mover) swapBack(st step, written int64) (*Stranded, error) {
-	var slot, target, old end
+	var slot, target, old renameEnd
 	var err error
 	if slot.dir, slot.name, err = m.aside.Parent(st.Slot); tree.Missing(err) {
-		return m.swept(st)
+		return m.slotRemoved(st)
 	} else if err != nil {
 		return nil, err
 	}
 	left := &Stranded{Path: st.Path}
-	for _, e := range []end{slot, slot.spare()} {
+	for _, e := range []renameEnd{slot, slot.spare()} {
 		if there, err := e.lstat(); err != nil {
 			return nil, err
 		} else if st.Old.Exists() && there.Exists() && !st.New.SameInode(there) {
@@ -133,6 +141,7 @@ func (m mover) swapBack(st step, written int64) (*Stranded, error) {
 	if target.dir, target.name, err = m.real.Parent(st.Path); err == nil {
 		now, err = target.lstat()
 	}
+	// ours means that the real path holds the inode that this step put there.
 	ours := now.Exists() && st.New.SameInode(now)
 	switch {
 	case errors.Is(err, fs.ErrPermission) && st.Old.Exists() && left.Old == "":
@@ -140,9 +149,13 @@ func (m mover) swapBack(st step, written int64) (*Stranded, error) {
 	case err != nil && !tree.Missing(err):
 		return nil, err
 	case !ours && left.Old == "":
-		return nil, nil // it never happened, or is undone already
-	case err != nil, !ours && now.Exists(), ours && !st.Move && edited(st, now, written):
-		return left, nil
+		return nil, nil // the step never happened, or is undone already
+	case err != nil:
+		return left, nil // someone has removed the path's directory
+	case !ours && now.Exists():
+		return left, nil // someone has put another file at the path
+	case ours && !st.Move && edited(st, now, written):
+		return left, nil // someone has edited the new version
 	case !ours:
 		return nil, rename(old, target)
 	case old == slot:
@@ -158,9 +171,9 @@ func (m mover) swapBack(st step, written int64) (*Stranded, error) {
 	return nil, rename(old, target)
 }
 
-// swept handles a step whose slot is gone. A temporary directory looks like litter, to `git clean`
-// for one, and the copy is then all that is left of the old version.
-func (m mover) swept(st step) (*Stranded, error) {
+// slotRemoved handles a step whose slot is gone. A tool such as `git clean` may have removed the
+// temporary directory. The copy in the backup directory is then all that is left of the old version.
+func (m mover) slotRemoved(st step) (*Stranded, error) {
 	if st.Copy == "" {
 		return nil, nil
 	}
@@ -178,10 +191,10 @@ func (m mover) swept(st step) (*Stranded, error) {
 // edited reports whether someone has changed what a step put in place.
 func edited(st step, now tree.Entry, written int64) bool {
 	if !now.IsDir() {
-		return !untouched(st.New, now)
+		return !unchangedAcrossRename(st.New, now)
 	}
-	// The directory's own mtime proves nothing: XFS moves it in an exchange. What has come into it
-	// has a new ctime.
+	// The directory's own mtime proves nothing: XFS updates it in an exchange. But any entry that was
+	// added or changed since has a new ctime.
 	return tree.Walk(tree.Live(), st.Path, func(_ tree.Path, n tree.Node) error {
 		if t := n.Stamp().Time; t > written && t <= n.Ctime {
 			return tree.ErrChanged

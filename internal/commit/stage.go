@@ -11,38 +11,42 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A piece is one entry to be made aside.
-type piece struct {
+// A stagedEntry is one entry to be made in a staging or backup directory.
+type stagedEntry struct {
 	at   tree.Path
 	node *tree.Node
-	// real is the path that it stands for.
+	// real is the path that the entry stands for.
 	real tree.Path
 	// next is the version that the real path gets.
 	next *tree.Entry
 }
 
-// pieces lists what staging must make: new versions, and copies of the old ones that no rename
-// will take to the shelf.
-func (p *plan) pieces() (fresh, copies []piece) {
+// entriesToStage lists what staging must make: new versions, and copies of the old ones that no rename
+// will take to the backup directory.
+func (p *plan) entriesToStage() (fresh, copies []stagedEntry) {
 	for _, s := range p.swaps {
 		for i := range s.edits {
 			e, rel := &s.edits[i], s.edits[i].Path.Rel(s.top().Path)
-			if e.New.Exists() && !s.donated {
-				fresh = append(fresh, piece{s.slot.Join(rel), &e.New, e.Path, &e.New.Entry})
+			if e.New.Exists() && !s.prebuilt {
+				fresh = append(fresh, stagedEntry{s.slot.Join(rel), &e.New, e.Path, &e.New.Entry})
 			}
-			if e.Old.Exists() && (s.moved || s.site.stage != s.site.shelf) {
-				copies = append(copies, piece{s.kept.Join(rel), &e.Old, e.Path, &e.New.Entry})
+			if e.Old.Exists() && s.copiesOld() {
+				copies = append(copies, stagedEntry{s.kept.Join(rel), &e.Old, e.Path, &e.New.Entry})
 			}
 		}
 	}
 	return fresh, copies
 }
 
+// copiesOld reports whether the swap's old versions must be copied to the backup directory, because
+// the swap's rename will not take them there.
+func (s *swap) copiesOld() bool { return s.moved || s.site.stage != s.site.backupDir }
+
 // asideDirs lists the directories that hold slots and kept versions.
 func (p *plan) asideDirs() []tree.Path {
 	dirs := map[tree.Path]bool{}
 	for _, s := range p.swaps {
-		if !s.donated {
+		if !s.prebuilt {
 			dirs[s.slot.Dir()], dirs[s.kept.Dir()] = true, true
 		}
 	}
@@ -56,7 +60,7 @@ func (p *plan) stage(ctx context.Context) ([]step, error) {
 			return nil, err
 		}
 	}
-	fresh, copies := p.pieces()
+	fresh, copies := p.entriesToStage()
 	var done atomic.Int64
 	tick := func(n int) {
 		if p.job.Progress != nil {
@@ -76,25 +80,25 @@ func (p *plan) stage(ctx context.Context) ([]step, error) {
 	return p.steps()
 }
 
-func build(ctx context.Context, pieces []piece, existing map[uint64]tree.Path, tick func(int)) error {
+func build(ctx context.Context, entries []stagedEntry, existing map[uint64]tree.Path, tick func(int)) error {
 	type inode struct{ dev, ino uint64 }
-	var dirs, files, links []piece
+	var dirs, files, links []stagedEntry
 	first := map[inode]tree.Path{}
-	for _, pc := range pieces {
-		id := inode{pc.node.Dev, pc.node.Ino}
-		shared := pc.node.Links > 1 && pc.node.Ino != 0
+	for _, entry := range entries {
+		id := inode{entry.node.Dev, entry.node.Ino}
+		shared := entry.node.Links > 1 && entry.node.Ino != 0
 		if shared && first[id] == "" {
 			first[id] = existing[id.ino]
 		}
 		switch {
-		case pc.node.IsDir():
-			dirs = append(dirs, pc)
+		case entry.node.IsDir():
+			dirs = append(dirs, entry)
 		case shared && first[id] != "":
-			links = append(links, pc)
+			links = append(links, entry)
 		default:
-			files = append(files, pc)
+			files = append(files, entry)
 			if shared {
-				first[id] = pc.at
+				first[id] = entry.at
 			}
 		}
 	}
@@ -109,16 +113,16 @@ func build(ctx context.Context, pieces []piece, existing map[uint64]tree.Path, t
 	if err != nil {
 		return err
 	}
-	for i, pc := range links {
+	for i, entry := range links {
 		// Across filesystems, or past the limit of links, a copy has to do.
-		if os.Link(string(first[inode{pc.node.Dev, pc.node.Ino}]), string(pc.at)) != nil {
+		if os.Link(string(first[inode{entry.node.Dev, entry.node.Ino}]), string(entry.at)) != nil {
 			if err := create(links[i : i+1]); err != nil {
 				return err
 			}
 		}
 	}
-	for _, pc := range slices.Backward(dirs) {
-		if err := tree.Live().Put(pc.at, *pc.node); err != nil {
+	for _, entry := range slices.Backward(dirs) {
+		if err := tree.Live().Put(entry.at, *entry.node); err != nil {
 			return err
 		}
 	}
@@ -126,16 +130,16 @@ func build(ctx context.Context, pieces []piece, existing map[uint64]tree.Path, t
 	return nil
 }
 
-func create(pieces []piece) error {
+func create(entries []stagedEntry) error {
 	cursor := tree.Live().Cursor()
 	defer cursor.Close()
-	for _, pc := range pieces {
-		dir, name, err := cursor.Parent(pc.at)
+	for _, entry := range entries {
+		dir, name, err := cursor.Parent(entry.at)
 		if err == nil {
-			err = dir.Create(name, *pc.node)
+			err = dir.Create(name, *entry.node)
 		}
-		if err != nil && !alreadyDeleted(pc.real, *pc.next) {
-			return &os.PathError{Op: "stage", Path: string(pc.real), Err: cause(err)}
+		if err != nil && !alreadyDeleted(entry.real, *entry.next) {
+			return &os.PathError{Op: "stage", Path: string(entry.real), Err: cause(err)}
 		}
 	}
 	return nil

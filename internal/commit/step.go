@@ -14,8 +14,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A step is one change to the real tree. Which of them have happened is never recorded: the inode
-// numbers at Path and Slot tell.
+// A step is one change to the real tree. The journal does not record which steps have happened:
+// recovery tells that from the inode numbers at Path and Slot. The exported field names are stored.
 type step struct {
 	Path tree.Path
 	// Slot is where New comes from and Old goes. It is "" if only a directory's attributes change.
@@ -30,8 +30,8 @@ type step struct {
 	displaced []tree.Edit
 }
 
-// steps orders the work: open the directories that are closed to their owner, swap, and then give
-// directories their final attributes, from the deepest up.
+// steps orders the work. First, each directory that denies its owner access gets a wider mode. Then
+// come the swaps. Last, directories get their final attributes, from the deepest up.
 func (p *plan) steps() ([]step, error) {
 	var opening, swaps []step
 	closing := map[tree.Path]step{}
@@ -74,15 +74,16 @@ func (p *plan) steps() ([]step, error) {
 			continue
 		}
 		st := step{Path: top.Path, Slot: s.slot, Old: top.Old.Entry, Move: s.from != nil, displaced: s.edits}
-		if top.Old.Exists() && s.site.stage != s.site.shelf {
+		if top.Old.Exists() && s.site.stage != s.site.backupDir {
 			st.Copy = s.kept
 		}
 		var err error
-		if st.New, err = s.ready(aside, displaced[top.New.Ino]); err != nil {
+		if st.New, err = s.prepareForRename(aside, displaced[top.New.Ino]); err != nil {
 			return nil, err
 		}
-		// A donor is still the session's if the commit is rolled back, so opening it is a step too.
-		if s.donated && s.from == nil && st.New.IsDir() {
+		// A prebuilt directory goes back to the session if the commit is rolled back, so widening its mode
+		// is a step too.
+		if s.prebuilt && s.from == nil && st.New.IsDir() {
 			st.New.Perm = open(s.slot, st.New, false)
 		}
 		if final := top.New.Entry; final.IsDir() && final.Perm != st.New.Perm {
@@ -103,9 +104,10 @@ func (p *plan) steps() ([]step, error) {
 	return slices.Concat(opening, swaps, last), nil
 }
 
-// ready makes the new version fit to be renamed, and returns its entry. checked means that its
-// inode has another name among the old versions, which must stay as the plan saw them.
-func (s *swap) ready(aside *tree.Cursor, checked bool) (tree.Entry, error) {
+// prepareForRename makes the new version fit to be renamed, and returns its entry. checked
+// means that the new version's inode has another name among the old versions, which must stay as the
+// plan saw them.
+func (s *swap) prepareForRename(aside *tree.Cursor, checked bool) (tree.Entry, error) {
 	want := s.top().New.Entry
 	if !want.Exists() {
 		return tree.Entry{}, nil
@@ -122,11 +124,11 @@ func (s *swap) ready(aside *tree.Cursor, checked bool) (tree.Entry, error) {
 		return want, err
 	}
 	if want.IsDir() {
-		if !s.donated {
+		if !s.prebuilt {
 			want.Perm |= 0o300
 		}
 		err = dir.SetAttrs(name, want)
-	} else if s.donated && !checked {
+	} else if s.prebuilt && !checked {
 		err = dir.SetMtime(name, want.Mtime)
 	}
 	if err != nil {
@@ -142,26 +144,26 @@ func newMover() mover { return mover{tree.Live().Cursor(), tree.Live().Cursor()}
 
 func (m mover) close() { m.real.Close(); m.aside.Close() }
 
-// An end is one side of a rename.
-type end struct {
+// An renameEnd is one side of a rename.
+type renameEnd struct {
 	dir  *tree.Dir
 	name string
 }
 
-func (m mover) ends(st step) (target, slot end, err error) {
+func (m mover) ends(st step) (target, slot renameEnd, err error) {
 	if target.dir, target.name, err = m.real.Parent(st.Path); err == nil {
 		slot.dir, slot.name, err = m.aside.Parent(st.Slot)
 	}
 	return target, slot, err
 }
 
-func (e end) lstat() (tree.Entry, error) { return e.dir.Lstat(e.name) }
+func (e renameEnd) lstat() (tree.Entry, error) { return e.dir.Lstat(e.name) }
 
 // spare is a third name, for filesystems that cannot exchange two.
-func (e end) spare() end { return end{e.dir, e.name + ".spare"} }
+func (e renameEnd) spare() renameEnd { return renameEnd{e.dir, e.name + ".spare"} }
 
 // rename never replaces anything.
-func rename(from, to end) error {
+func rename(from, to renameEnd) error {
 	err := unix.Renameat2(from.dir.FD(), from.name, to.dir.FD(), to.name, unix.RENAME_NOREPLACE)
 	if !errors.Is(err, unix.EINVAL) {
 		return err
@@ -174,12 +176,12 @@ func rename(from, to end) error {
 	return unix.Renameat(from.dir.FD(), from.name, to.dir.FD(), to.name)
 }
 
-func exchange(target, slot end) error {
+func exchange(target, slot renameEnd) error {
 	err := unix.Renameat2(slot.dir.FD(), slot.name, target.dir.FD(), target.name, unix.RENAME_EXCHANGE)
 	if !errors.Is(err, unix.EINVAL) {
 		return err
 	}
-	for _, pair := range [][2]end{{target, slot.spare()}, {slot, target}, {slot.spare(), slot}} {
+	for _, pair := range [][2]renameEnd{{target, slot.spare()}, {slot, target}, {slot.spare(), slot}} {
 		if err := rename(pair[0], pair[1]); err != nil {
 			return err
 		}
@@ -233,14 +235,14 @@ func (m mover) apply(st step) error {
 		return err
 	}
 	// A save may have come between the last check and the rename. Now that the old version is out
-	// of the tree, a look at it is final.
+	// of the tree, no save can reach it by its name, so this check is final.
 	_, err = verify(slot, st.Path, st.displaced)
 	return err
 }
 
 // verify checks that the tree at e holds nothing but the old versions of edits, which are sorted
 // and begin with real. It returns the edits that are left.
-func verify(e end, real tree.Path, edits []tree.Edit) ([]tree.Edit, error) {
+func verify(e renameEnd, real tree.Path, edits []tree.Edit) ([]tree.Edit, error) {
 	for len(edits) > 0 && edits[0].Path.Compare(real) < 0 {
 		edits = edits[1:]
 	}
@@ -248,7 +250,7 @@ func verify(e end, real tree.Path, edits []tree.Edit) ([]tree.Edit, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(edits) == 0 || edits[0].Path != real || !untouched(edits[0].Old.Entry, now) {
+	if len(edits) == 0 || edits[0].Path != real || !unchangedAcrossRename(edits[0].Old.Entry, now) {
 		return nil, changed(real)
 	}
 	if !now.IsDir() {
@@ -262,15 +264,16 @@ func verify(e end, real tree.Path, edits []tree.Edit) ([]tree.Edit, error) {
 	names, err := dir.Names()
 	for _, name := range names {
 		if err == nil {
-			edits, err = verify(end{dir, name}, real.Join(name), edits)
+			edits, err = verify(renameEnd{dir, name}, real.Join(name), edits)
 		}
 	}
 	return edits, err
 }
 
-// untouched compares an inode with itself across a rename, which moves its ctime.
-func untouched(was, now tree.Entry) bool {
-	return was.SameInode(now) && (now.IsDir() || was.Size == now.Size && was.Mtime == now.Mtime && was.Perm == now.Perm)
+// unchangedAcrossRename compares an inode with itself across a rename, which moves its ctime.
+func unchangedAcrossRename(was, now tree.Entry) bool {
+	notWritten := was.Size == now.Size && was.Mtime == now.Mtime && was.Perm == now.Perm
+	return was.SameInode(now) && (now.IsDir() || notWritten)
 }
 
 // cause drops the staging path from an error, since that means nothing to the user.
@@ -281,15 +284,23 @@ func cause(err error) error {
 	return err
 }
 
+// isAsWritten reports whether a landed file still has the size and mtime that the job gave it. A
+// filesystem with coarse timestamps may have rounded the mtime down within its second.
+func isAsWritten(written, now tree.Entry) bool {
+	sameSecond := now.Mtime/1e9 == written.Mtime/1e9
+	roundedDown := sameSecond && now.Mtime%100 == 0 && now.Mtime < written.Mtime
+	return now.Size == written.Size && (now.Mtime == written.Mtime || roundedDown)
+}
+
 func (p *plan) receipt(ctx context.Context) (Receipt, error) {
-	r := Receipt{Kept: map[tree.Path]tree.Path{}, Landed: map[tree.Path]tree.Stamp{}, Shelves: p.shelves(), Modes: p.imposedModes()}
+	r := Receipt{Kept: map[tree.Path]tree.Path{}, Landed: map[tree.Path]tree.Stamp{}, Shelves: p.backupDirs(), Modes: p.imposedModes()}
 	var files []*tree.Edit
 	for _, s := range p.swaps {
 		if s.top().Old.Exists() {
 			r.Kept[s.top().Path] = s.kept
 		}
 		for i := range s.edits {
-			if s.edits[i].New.Kind == tree.File && (i == 0 || !s.donated) {
+			if s.edits[i].New.Kind == tree.File && (i == 0 || !s.prebuilt) {
 				files = append(files, &s.edits[i])
 			}
 		}
@@ -301,8 +312,7 @@ func (p *plan) receipt(ctx context.Context) (Receipt, error) {
 		for i := from; i < to; i++ {
 			// A file that someone has saved again already gets no stamp, and so counts as theirs.
 			if dir, name, err := live.Parent(files[i].Path); err == nil {
-				if e, err := dir.Lstat(name); err == nil && e.Size == files[i].New.Size && e.Mtime/1e9 == files[i].New.Mtime/1e9 &&
-					(e.Mtime == files[i].New.Mtime || e.Mtime%100 == 0 && e.Mtime < files[i].New.Mtime) {
+				if e, err := dir.Lstat(name); err == nil && isAsWritten(files[i].New.Entry, e) {
 					stamps[i] = e.Stamp()
 				}
 			}

@@ -8,9 +8,9 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// fewSyncs is how many entries are synced one by one. Past it, one sync of the whole filesystem is
+// maxSingleSyncs is how many entries are synced one by one. Past it, one sync of the whole filesystem is
 // far quicker, though that also waits for other programs' data.
-const fewSyncs = 48
+const maxSingleSyncs = 48
 
 // A syncSet collects files and directories that must reach the disk.
 type syncSet struct {
@@ -31,18 +31,18 @@ func (s *syncSet) add(p tree.Path, kind tree.Kind) {
 	s.addDir(p.Dir())
 	if kind == tree.Directory {
 		s.addDir(p)
-	} else if kind == tree.File && len(s.files) <= fewSyncs {
+	} else if kind == tree.File && len(s.files) <= maxSingleSyncs {
 		s.files = append(s.files, p)
 	}
 }
 
 func (s *syncSet) sync() error {
-	many := s.count+len(s.dirs) > fewSyncs
+	many := s.count+len(s.dirs) > maxSingleSyncs
 	synced := map[uint64]bool{}
 	try := func(dir tree.Path, name string) error {
 		d, err := tree.OpenDir(dir)
 		if tree.Missing(err) {
-			return nil // it has been moved; its new parent is in the set
+			return nil // the directory has been moved; its new parent is in the set
 		} else if err != nil {
 			return err
 		}
@@ -83,12 +83,12 @@ func (p *plan) syncStaged() error {
 	var set syncSet
 	for _, s := range p.swaps {
 		// Past fewSyncs entries the whole filesystem is synced, so the rest need not be named.
-		for _, e := range s.edits[:min(len(s.edits), fewSyncs+1)] {
+		for _, e := range s.edits[:min(len(s.edits), maxSingleSyncs+1)] {
 			rel := e.Path.Rel(s.top().Path)
 			if e.New.Exists() {
 				set.add(s.slot.Join(rel), e.New.Kind)
 			}
-			if e.Old.Exists() && (s.moved || s.site.stage != s.site.shelf) {
+			if e.Old.Exists() && s.copiesOld() {
 				set.add(s.kept.Join(rel), e.Old.Kind)
 			}
 		}

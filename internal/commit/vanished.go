@@ -19,16 +19,17 @@ func alreadyDeleted(p tree.Path, next tree.Entry) bool {
 func (r *Receipt) findVanished(ctx context.Context, edits []tree.Edit) error {
 	gone := make([]bool, len(edits))
 	err := tree.Spread(ctx, len(edits), func(from, to int) error {
-		shelf := tree.Live().Cursor()
-		defer shelf.Close()
+		backups := tree.Live().Cursor()
+		defer backups.Close()
 		for i := from; i < to; i++ {
 			if e := &edits[i]; e.Old.Kind == tree.File && !e.New.Exists() {
 				var kept tree.Entry
-				dir, name, err := shelf.Parent(r.Old(e.Path))
+				dir, name, err := backups.Parent(r.Old(e.Path))
 				if err == nil {
 					kept, err = dir.Lstat(name)
 				}
-				gone[i] = tree.Missing(err) || err == nil && (!kept.Exists() || kept.Size < e.Old.Size)
+				notKeptWhole := !kept.Exists() || kept.Size < e.Old.Size
+				gone[i] = tree.Missing(err) || err == nil && notKeptWhole
 			}
 		}
 		return nil

@@ -54,7 +54,10 @@ func (u *Uses) Owner(p tree.Path) (Process, bool) {
 // HoldsNoData reports whether a version of a pid or lock file is absent, empty or a process's number.
 func HoldsNoData(n *tree.Node) bool {
 	empty := n.Kind == tree.File && n.Size == 0
-	return !n.Exists() || empty || n.Size <= maxLockFile && namedProcess(*n) > 0
+	if !n.Exists() || empty {
+		return true
+	}
+	return n.Size <= maxLockFile && namedProcess(*n) > 0
 }
 
 // namedProcess reads the number on a file's first line, or at the end of a symlink, as browsers have it.

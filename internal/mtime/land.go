@@ -99,7 +99,8 @@ func (l Landing) sort() (g groups) {
 		}
 		setByCommand := n.Mtime < l.Since || n.Ino != 0 && n.Mtime > n.Ctime
 		// A new directory may be huge, so roles in it are looked up only where they can matter.
-		roleMatters := !inNewDir || l.Frozen || len(l.Withheld) > 0 && !g.builds.hasProduct
+		seekingProduct := len(l.Withheld) > 0 && !g.builds.hasProduct
+		roleMatters := !inNewDir || l.Frozen || seekingProduct
 		if setByCommand || !roleMatters {
 			continue
 		}

@@ -104,7 +104,8 @@ func (j *Judge) Place(p tree.Path) string {
 // Entry returns the reasons that lie in what the change does. Among noise, such as installed
 // packages, links and sizes are passed over.
 func (j *Judge) Entry(p tree.Path, before, after tree.Entry, noise bool) (reasons []string) {
-	if j.onPath[p.Dir()] && (after.Kind == tree.Symlink || after.Kind == tree.File && after.Perm&0o111 != 0) {
+	runnable := after.Kind == tree.Symlink || after.Kind == tree.File && after.Perm&0o111 != 0
+	if runnable && j.onPath[p.Dir()] {
 		if before.Exists() {
 			reasons = append(reasons, "a program on PATH")
 		} else {

@@ -11,9 +11,14 @@ import (
 
 // Unsafe reports whether a terminal could act on r, or reorder or hide text because of it.
 func Unsafe(r rune) bool {
-	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) ||
-		r == '\u2028' || r == '\u2029' || r == '\u200b' || r == '\u2060' || r == '\ufeff' ||
-		r >= 0xe0000 && r <= 0xe007f
+	switch r {
+	case '\u2028', '\u2029': // line and paragraph separators
+		return true
+	case '\u200b', '\u2060', '\ufeff': // characters of zero width
+		return true
+	}
+	invisibleTag := r >= 0xe0000 && r <= 0xe007f
+	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || invisibleTag
 }
 
 // Escape shows control characters, bidirectional marks and invalid UTF-8 as Go-style escapes.
@@ -31,7 +36,8 @@ func escape(s, keep string) string {
 			continue
 		}
 		r, n := utf8.DecodeRuneInString(s[i:])
-		if r == utf8.RuneError && n == 1 || Unsafe(r) && !strings.ContainsRune(keep, r) {
+		invalid := r == utf8.RuneError && n == 1
+		if invalid || Unsafe(r) && !strings.ContainsRune(keep, r) {
 			quoted := strconv.QuoteToASCII(s[i : i+n])
 			b.WriteString(s[done:i])
 			b.WriteString(quoted[1 : len(quoted)-1])
@@ -48,7 +54,10 @@ func escape(s, keep string) string {
 // Quote quotes a path as git does by default: in double quotes with C escapes if it holds a
 // control character, a quote, a backslash or a byte outside ASCII.
 func Quote(path string) string {
-	special := func(c byte) bool { return c < ' ' || c >= 0x7f || c == '"' || c == '\\' }
+	special := func(c byte) bool {
+		printable := c >= ' ' && c < 0x7f
+		return !printable || c == '"' || c == '\\'
+	}
 	if !strings.ContainsFunc(path, func(r rune) bool { return r > 0x7f || special(byte(r)) }) {
 		return path
 	}

@@ -9,19 +9,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// lending keeps two goroutines from taking a lent mode for the real one.
-var lending sync.Mutex
+// ownerAccessMu keeps two goroutines from changing modes at once. The second would take the
+// first one's temporary mode for the real mode, and restore the wrong one.
+var ownerAccessMu sync.Mutex
 
-// lend runs op. If that is refused, it gives the owner search permission on d and bits on name
-// for as long as a second try takes. A command may leave files that their own owner cannot read
-// (chmod 0), and those must still be listed, committed and removed.
-func (d *Dir) lend(name string, bits uint32, op func() error) error {
+// withOwnerAccess runs op. If op is denied permission, withOwnerAccess gives the owner search
+// permission on d and the permission bits on name, runs op again, and restores both modes. A command
+// may leave files that their own owner cannot read (chmod 0), and those must still be listed,
+// committed and removed.
+func (d *Dir) withOwnerAccess(name string, bits uint32, op func() error) error {
 	err := op()
 	if !errors.Is(err, unix.EACCES) {
 		return err
 	}
-	lending.Lock()
-	defer lending.Unlock()
+	ownerAccessMu.Lock()
+	defer ownerAccessMu.Unlock()
 	if name == "." {
 		return withBits(d.fd, 0o100|bits, op)
 	}
