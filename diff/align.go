@@ -28,11 +28,11 @@ func (s sequence) slice(from, to int) sequence {
 	return sequence{s.ids[from:to], s.changed[from:to]}
 }
 
-// An aligner cuts two sequences into pieces that go-diff can compare quickly. Its cost is the
-// length of a piece times the edits in it, and its only limit of its own is a timeout.
+// An aligner cuts two sequences into pieces that go-diff can compare quickly. go-diff's cost is the
+// length of a piece times the edits in the piece, and the only limit that go-diff offers is a timeout.
 type aligner struct {
 	reach     int    // the most edits in one piece
-	editsLeft int    // of maxEdits
+	editsLeft int    // what is left of maxEdits
 	runes     []rune // by id, during one piece
 	frontier  []int
 }

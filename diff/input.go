@@ -21,7 +21,7 @@ const (
 // An input is a patch that is being read, a line at a time.
 type input struct {
 	r *bufio.Reader
-	// number is that of the last line taken, and size counts the bytes taken.
+	// number is the line number of the last line taken, and size counts the bytes taken.
 	number, size int
 	// unfinished is the last line taken, if the input ended before its newline.
 	unfinished []byte
@@ -88,8 +88,8 @@ func errCutShort() error {
 	return hint.New("the patch is cut short", "copy or download it again; a whole patch ends with a newline")
 }
 
-// cutInside reports whether the input ended inside a line. The note that a file has no last newline
-// says all that it has to without its own.
+// cutInside reports whether the input ended inside a line. The line "\ No newline at end of file" is
+// complete even without a newline, so it does not count.
 func (in *input) cutInside() bool {
 	return len(in.unfinished) > 0 && string(bytes.TrimSpace(in.unfinished)) != `\ No newline at end of file`
 }

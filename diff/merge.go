@@ -44,7 +44,7 @@ func Merge(base, ours, theirs []byte) *Merged {
 		case len(o.edits) == oLeft:
 			m.settle(t.span(tFrom, tTo))
 		default:
-			m.contest(origin.span(from, done), o.lines, t.lines, edit{oFrom, oTo, tFrom, tTo})
+			m.addConflict(origin.span(from, done), o.lines, t.lines, edit{oFrom, oTo, tFrom, tTo})
 		}
 	}
 	m.settle(origin.span(done, origin.len()))
@@ -55,7 +55,7 @@ func Merge(base, ours, theirs []byte) *Merged {
 type branch struct {
 	lines
 	edits []edit
-	shift int // its line numbers less the base's, after the edits taken so far
+	shift int // this side's line numbers minus the base's, after the edits taken so far
 }
 
 func newBranch(base lines, data []byte) *branch {
@@ -85,8 +85,8 @@ func (m *Merged) settle(text []byte) {
 	*last = appendLines(*last, text, m.ending)
 }
 
-// contest settles what both sides agree on at the ends of a region, and records the rest.
-func (m *Merged) contest(base []byte, ours, theirs lines, r edit) {
+// addConflict settles what both sides agree on at the ends of a region, and records the rest.
+func (m *Merged) addConflict(base []byte, ours, theirs lines, r edit) {
 	from, to := r.a0, r.a1
 	for r.a0 < r.a1 && r.b0 < r.b1 && bytes.Equal(ours.at(r.a0), theirs.at(r.b0)) {
 		r.a0, r.b0 = r.a0+1, r.b0+1

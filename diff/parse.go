@@ -87,8 +87,8 @@ const howToPatch = "make one with `git diff --binary` or `diff -u`"
 
 type parser struct {
 	*input
-	unpackable int // of MaxPatch
-	// prose counts the bytes skipped since the last file. sawText means that not all skipped was blank.
+	unpackable int // what is left of MaxPatch for unpacked binary files
+	// prose counts the bytes skipped since the last file. sawText means that a skipped line was not blank.
 	prose   int
 	sawText bool
 	// sawColor means that a skipped line began with a terminal's escape code.

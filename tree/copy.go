@@ -40,8 +40,8 @@ func CopyContent(dst *os.File, n Node) error {
 	return setLength(dst, src, n.Size)
 }
 
-// setLength gives dst its size, unless witness shows that the source had shrunk: its lost end
-// would pass for a hole.
+// setLength gives dst its size, unless witness shows that the source has shrunk. The source's lost
+// end would otherwise be copied as a hole.
 func setLength(dst, witness *os.File, size int64) error {
 	info, err := witness.Stat()
 	switch {

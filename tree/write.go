@@ -50,8 +50,8 @@ func (d *Dir) createFile(name string, n Node) error {
 	return errors.Join(err, f.Close())
 }
 
-// own gives an inode e's owner and group, as far as this user may: anyone but root keeps the
-// owner, and keeps the group too unless they belong to the wanted one.
+// own gives an inode e's owner and group, as far as this user may. Only root can change the
+// owner. Any other user can change the group only to one that they belong to.
 func own(fd int, e Entry) error {
 	var st unix.Stat_t
 	if err := unix.Fstat(fd, &st); err != nil || st.Uid == e.UID && st.Gid == e.GID {

@@ -82,7 +82,7 @@ func (d *Dir) readXattrs(name string) (Xattrs, error) {
 }
 
 // Linux 6.13 can read attributes relative to a directory, which is several times quicker than a walk
-// through /proc. Whatever fails that way is asked again the old way.
+// through /proc. If the new call fails, the attributes are read again through /proc.
 var noXattrat atomic.Bool
 
 func (d *Dir) listXattrs(name string) ([]string, error) {

@@ -21,7 +21,7 @@ import (
 
 const packLimit = 1 << 20
 
-// A Ref says where content is kept. The zero Ref means that it is not.
+// A Ref says where content is kept. The zero Ref means that the content is not kept.
 type Ref struct {
 	File   string
 	Offset int64
@@ -32,7 +32,7 @@ type Ref struct {
 type Version struct {
 	Entry tree.Entry
 	Ref   Ref
-	// Digest is the tree.Node's, for a file whose content is not kept. It may be empty.
+	// Digest is tree.Node.Digest. It identifies a file whose content is not kept. It may be empty.
 	Digest string
 }
 
@@ -75,7 +75,8 @@ func (s *Store) Keep(n tree.Node) (Version, error) {
 	return v, err
 }
 
-// Clone is Keep if that costs no space, which takes a reflink. Otherwise it keeps only the entry.
+// Clone keeps n's content by reflink, which costs no space. If no reflink can be made, the returned
+// Version has only n's entry.
 func (s *Store) Clone(n tree.Node) Version {
 	if n.Size <= packLimit {
 		return Version{Entry: n.Entry}
@@ -97,7 +98,7 @@ func (s *Store) Clone(n tree.Node) Version {
 	return Version{Entry: n.Entry, Ref: ref}
 }
 
-// create needs mu held.
+// create makes a new file in the store. The caller must hold s.mu.
 func (s *Store) create() (*os.File, error) {
 	if err := os.Mkdir(s.dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
@@ -157,8 +158,8 @@ type content struct {
 	size  int64
 }
 
-// Open's errors for a lost or corrupt blob wrap tree.ErrNoContent, so that a merge that needs it
-// becomes a conflict.
+// Open opens the blob. If the blob is lost or corrupt, the error wraps tree.ErrNoContent, so that a
+// merge that needs the blob becomes a conflict.
 func (c *content) Open() (tree.Stream, error) {
 	path := filepath.Join(c.store.dir, c.ref.File)
 	lost := func(how string) error { return fmt.Errorf("%w: %w", tree.ErrNoContent, store.Damaged(path, how)) }

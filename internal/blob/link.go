@@ -11,8 +11,9 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// Link keeps the file at path, which is e, under the given name without copying it. Nothing may write
-// to that file while the Ref is in use. A file that is small enough for a pack is refused.
+// Link keeps the file at path under the given name without copying it. e is the entry that the caller
+// saw there. Nothing may write to the file while the Ref is in use. Link refuses a file that is small
+// enough for a pack.
 func (s *Store) Link(path tree.Path, e tree.Entry, name string) (Ref, error) {
 	if e.Size <= packLimit {
 		return Ref{}, errors.ErrUnsupported
@@ -37,7 +38,8 @@ func (s *Store) Link(path tree.Path, e tree.Entry, name string) (Ref, error) {
 	return Ref{File: name}, nil
 }
 
-// MoveBack renames the file that Link kept as v over the one at path. The store no longer has it then.
+// MoveBack renames the file that Link kept as v over the file at path. Afterwards the store no longer
+// has v's content.
 func (s *Store) MoveBack(v Version, path tree.Path) error {
 	content, err := s.Node(v).Open()
 	if err != nil {

@@ -58,9 +58,11 @@ const (
 // An Entry is one path's base and head.
 type Entry struct {
 	Place Place
-	// Path has its Place for a root. Every directory above it has an entry, but for that root.
+	// Path starts from Place, which it spells "/". Every directory above the path has an entry, except
+	// that "/" need not.
 	Path tree.Path
-	// A Base may be a file without content. Digest then identifies that, unless it was lost.
+	// A Base may be a file without content. Digest then identifies the content, unless the content
+	// was lost.
 	Base, Head tree.Node
 	Digest     string
 	// Unknown means that nobody knows what the base was.
@@ -68,7 +70,7 @@ type Entry struct {
 	// Context marks a path that has not changed, and is there to give others their meaning. It has
 	// only a Head.
 	Context bool
-	// Link, unless 0, is the number from 1 of an earlier entry whose head is the same inode.
+	// Link, unless 0, is the position, counted from 1, of an earlier entry whose head is the same inode.
 	Link int
 }
 

@@ -17,7 +17,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A Bundle is one whose index has been read and checked. Its files have no content until Unpack.
+// A Bundle is an open bundle whose index has been read and checked. Its files have no content until Unpack.
 type Bundle struct {
 	Header
 	Entries []Entry
@@ -50,7 +50,7 @@ func Open(r *bufio.Reader) (*Bundle, error) {
 	return b, nil
 }
 
-// damaged leaves alone an error that has a next step of its own.
+// damaged reports err as damage to the bundle. An error that already has a hint is returned as it is.
 func damaged(err error) error {
 	if hint.Of(err) != "" {
 		return err

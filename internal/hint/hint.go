@@ -27,8 +27,8 @@ func With(err error, next string) error {
 	return hinted{err, next}
 }
 
-// Of returns the outermost next step in err's chain, or "". Any call can meet the limit of open
-// files, and then no other advice helps.
+// Of returns the outermost next step in err's chain, or "". If the process has too many open files,
+// Of returns OpenFiles instead: any call can fail that way, and no other advice helps.
 func Of(err error) string {
 	if errors.Is(err, syscall.EMFILE) {
 		return OpenFiles

@@ -1,5 +1,6 @@
 // Package inuse finds out which real files running processes depend on. It reads /proc, so it sees
-// only the processes that this user may inspect. They come and go meanwhile, so errors mean nothing.
+// only the processes that this user may inspect. Processes come and go during a scan, so errors
+// in reading /proc are ignored.
 package inuse
 
 import (
@@ -33,8 +34,9 @@ func (p Process) read(name string) []byte {
 	return data
 }
 
-// realPath returns the path of what a link in the process's directory leads to, if that is the real
-// file at that path. For a process in a session or a container, it is another.
+// realPath returns the path that a link in the process's /proc directory leads to. It reports false
+// unless the link leads to the real file at that path: a process in a session or a container has a
+// different file under the same path.
 func (p Process) realPath(link string) (tree.Path, bool) {
 	target, _ := os.Readlink(p.path(link))
 	if !strings.HasPrefix(target, "/") {
@@ -46,8 +48,8 @@ func (p Process) realPath(link string) (tree.Path, bool) {
 }
 
 // mayHaveWritten reports whether a file that holds the process's ID may be about this process, and
-// not about an earlier one or one in a session. The process must be alive, be the file's owner's
-// unless root started it, and be no younger than the file.
+// not about an earlier one or one in a session. The process must be alive, and must not have started
+// after the file was written. It must also belong to the file's owner, unless root owns the file.
 func (p Process) mayHaveWritten(file tree.Entry) bool {
 	const (
 		stateField, flagsField, startField = 0, 6, 19 // after the command's name

@@ -75,10 +75,10 @@ func namedProcess(n tree.Node) Process {
 }
 
 // KnownServer returns the well-known server, if one is running, whose data directory is dir. It needs
-// no scan, and so finds one that cannot be inspected.
+// no scan, and so also finds a server whose process this user cannot inspect.
 func (u *Uses) KnownServer(dir tree.Path) (Process, bool) {
 	for _, name := range dataLocks {
-		// Most directories have none, so ask in the cheapest way first.
+		// Most directories have no such file, so ask in the cheapest way first.
 		if unix.Access(string(dir.Join(name)), unix.F_OK) != nil {
 			continue
 		}
@@ -89,7 +89,8 @@ func (u *Uses) KnownServer(dir tree.Path) (Process, bool) {
 	return 0, false
 }
 
-// servesAnother tells a copy of a data directory, pid file and all, from the one that is served.
+// servesAnother reports whether the server p uses a directory other than dir. That happens when dir is
+// a copy of a data directory, pid file included.
 func (u *Uses) servesAnother(p Process, dir tree.Path) bool {
 	work, known := p.realPath("cwd")
 	return known && work != dir && slices.ContainsFunc(dataLocks, func(name string) bool {

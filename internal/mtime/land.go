@@ -32,10 +32,10 @@ type Landing struct {
 	Excluded func(tree.Path) bool
 }
 
-// A Touch gives a real file a later mtime, and leaves it as it is otherwise.
+// A Touch gives a real file a later mtime, and changes nothing else about the file.
 type Touch struct {
 	Path tree.Path
-	// Stamp is the version to touch. A later one needs no touch.
+	// Stamp is the version to touch. If the file has changed since, it needs no touch.
 	Stamp tree.Stamp
 	Mtime int64
 }
@@ -68,7 +68,8 @@ func (l Landing) Retime() []Touch {
 	return touches
 }
 
-// groups are the new versions, by what becomes of their times. Those in no group keep theirs.
+// groups sorts the new versions by how their mtimes are chosen. A version that is in no group keeps
+// the mtime that it has.
 type groups struct {
 	// sources get fresh times, since the user may have built from their earlier versions.
 	sources []*tree.Node

@@ -8,10 +8,12 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// maxTouched is the size of the largest source that is made newer. In a session that takes a copy.
+// maxTouched is the size of the largest source that is made newer. Touching a file inside a session
+// copies the whole file.
 const maxTouched = 16 << 20
 
-// Builds is what the files that a session keeps, or lands, show of the builds that it has run.
+// Builds is the evidence of the builds that a session has run. The evidence comes from the files that
+// the session keeps or lands.
 type Builds struct {
 	hasProduct bool
 	// lastUnknown is when a file of unknown role was last written.
@@ -38,7 +40,7 @@ func (b *Builds) MayHaveUsed(roles *Roles, e tree.Edit) bool {
 		return false
 	}
 	if !e.Old.Exists() {
-		// This costs the touch of a file that the session left alone, so it takes a known product.
+		// A yes here means touching a file that the session left alone, so it requires a known product.
 		return b.hasProduct && roles.isTouchable(e.Path, &e.New)
 	}
 	return roles.isTouchable(e.Path, &e.Old)

@@ -16,12 +16,12 @@ import (
 // Suffix ends the name of a file's new version.
 const Suffix = ".moved"
 
-// A Move is that of one directory, with all below it.
+// A Move describes the move of one directory, with everything below it.
 type Move struct {
 	From, To tree.Path
 	// Copied means that the directory has other inodes now, as after a move to another filesystem.
 	Copied bool
-	// Files are those that have a new version beside them.
+	// Files lists the state files beside which a new version has been written.
 	Files []tree.Path
 }
 
@@ -43,8 +43,9 @@ func (m *Move) Strings(value any) {
 
 func isPath(t reflect.Type) bool { return t == reflect.TypeFor[tree.Path]() }
 
-// rewrite moves the paths in all that gob stores of v. Going by type, it covers any field that a stored
-// type may gain, and leaves alone a symlink's target and a command's arguments.
+// rewrite updates the paths in every part of v that gob stores. It finds paths by their type. So it
+// covers any field that a stored type may gain, and leaves alone a symlink's target and a command's
+// arguments, which are plain strings.
 func (m *Move) rewrite(v reflect.Value, wanted func(reflect.Type) bool) {
 	switch v.Kind() {
 	case reflect.String:

@@ -7,8 +7,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/diff"
 )
 
-// Any reports whether result takes back any of the user's edits. Of binary content that can be told
-// only if it is the original again, or is gone.
+// Any reports whether result takes back any of the user's edits. For binary content, Any can tell only
+// if result is the original again, or is gone.
 func Any(original, edited, result []byte) bool {
 	if slices.ContainsFunc([][]byte{original, edited, result}, isBinary) {
 		return !bytes.Equal(original, edited) && (len(result) == 0 || bytes.Equal(original, result))
@@ -16,9 +16,9 @@ func Any(original, edited, result []byte) bool {
 	return Lines(original, edited, result) > 0
 }
 
-// Lines counts the user's lines that result takes back: those that the user wrote and it drops or puts
-// back as they were, and those that the user removed and it restores. A line that it moves, reformats
-// or edits further is not taken back.
+// Lines counts the user's lines that result takes back: the lines that the user wrote and result drops
+// or puts back as they were, and the lines that the user removed and result restores. A line that
+// result moves, reformats or edits further is not taken back.
 func Lines(original, edited, result []byte) (count int) {
 	edits := replacements(diff.CompareIgnoringSpace(edited, original))
 	if len(edits) == 0 {
@@ -43,7 +43,7 @@ func Lines(original, edited, result []byte) (count int) {
 // A rewrite is one of the result's hunks, with its lines stripped of spaces.
 type rewrite struct {
 	replacement
-	// gained has the lines that it adds and does not also remove.
+	// gained has the lines that the hunk adds and does not also remove.
 	gained map[string]bool
 	// addedAnywhere has the lines that any hunk adds.
 	addedAnywhere map[string]bool

@@ -19,8 +19,9 @@ const (
 	Mass = 50
 )
 
-// table lists, for each reason, the paths that have it. A path also stands for all below it. One
-// that starts with ~ is in home, with / is absolute, and any other matches at any depth.
+// table lists, for each reason, the paths to which the reason applies. A path also stands for
+// everything below it. A path that starts with ~ is in the home directory, one that starts with / is
+// absolute, and any other matches at any depth.
 var table = [...]struct{ reason, paths string }{
 	{"runs when a shell starts", `~/.bashrc ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases ~/.bashrc.d ~/.profile ~/.zshrc
 		~/.zshenv ~/.zprofile ~/.zlogin ~/.zlogout ~/.cshrc ~/.tcshrc ~/.kshrc ~/.config/fish ~/.config/zsh ~/.config/nushell
@@ -101,8 +102,8 @@ func (j *Judge) Place(p tree.Path) string {
 	return ""
 }
 
-// Entry returns the reasons that lie in what the change does. Among noise, such as installed
-// packages, links and sizes are passed over.
+// Entry returns the reasons that come from what a change does, whatever its place. noise means that
+// the path is among generated files, such as installed packages; there links and sizes are not flagged.
 func (j *Judge) Entry(p tree.Path, before, after tree.Entry, noise bool) (reasons []string) {
 	runnable := after.Kind == tree.Symlink || after.Kind == tree.File && after.Perm&0o111 != 0
 	if runnable && j.onPath[p.Dir()] {

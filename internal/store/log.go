@@ -12,7 +12,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/fault"
 )
 
-// A Log is an append-only file of values. A frame that a crash cut short is not part of it.
+// A Log is an append-only file of values. A frame that a crash cut short is not part of the log.
 // Several processes may append; one Log is not safe for concurrent use.
 type Log[T any] struct {
 	format Format[T]
