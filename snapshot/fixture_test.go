@@ -74,7 +74,11 @@ func rerunAsUser(t *testing.T, test, disk string) {
 	program := filepath.Join(dir, "test")
 	testenv.Run(t, "cp", get(os.Executable())(t), program)
 	testenv.Run(t, "chmod", "755", dir, program)
-	cmd := rerun(program, test, diskVariable+"="+disk, "WOULDBE_TEST_USER_PASS=1", "HOME="+disk, "TMPDIR=/tmp", "GOCOVERDIR=")
+	// The home is not on the disk, since the user's own testenv.Dir lies in it and must be another filesystem.
+	home := filepath.Join(dir, "home")
+	must(t, os.Mkdir(home, 0o755))
+	must(t, os.Chown(home, testUID, testUID))
+	cmd := rerun(program, test, diskVariable+"="+disk, "WOULDBE_TEST_USER_PASS=1", "HOME="+home, "WOULDBE_TEST_DIR="+home, "TMPDIR=/tmp", "GOCOVERDIR=")
 	cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: testUID, Gid: testUID}}
 	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "--- PASS: "+test+" ") {
 		t.Fatalf("as a user: %v\n%s", err, regexp.MustCompile(`(?m)^\s*(=== |--- PASS).*\n`).ReplaceAll(out, nil))
