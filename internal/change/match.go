@@ -2,7 +2,6 @@ package change
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"hash/maphash"
 	"strings"
 
@@ -31,25 +30,22 @@ type renamings map[tree.Path]tree.Path
 // good.
 func matchFiles(gone, added files) renamings {
 	m := matcher{found: renamings{}, taken: map[tree.Path]bool{}}
-	goneSizes, addedSizes := sizesOf(gone), sizesOf(added)
-	goneKeys, addedKeys := map[tree.Path]matchKey{}, map[tree.Path]matchKey{}
-	goneStamps, addedStamps := map[tree.Path]matchKey{}, map[tree.Path]matchKey{}
+	kept, digested, stamped := files{}, files{}, files{}
+	addedSizes := sizesOf(added)
 	for p, n := range gone {
 		switch {
 		case !addedSizes[n.Size]:
 		case hasContent(n):
-			goneKeys[p] = matchKey{sum: hashOfEnds(n)}
+			kept[p] = n
+		case n.Digest != "":
+			digested[p] = n
 		default:
-			goneStamps[p] = matchKey{size: n.Size, mtime: n.Mtime} // a rename keeps both
+			stamped[p] = n
 		}
 	}
-	for p, n := range added {
-		if goneSizes[n.Size] {
-			addedKeys[p], addedStamps[p] = matchKey{sum: hashOfEnds(n)}, matchKey{size: n.Size, mtime: n.Mtime}
-		}
-	}
-	m.matchKeys(goneKeys, addedKeys)
-	m.matchKeys(goneStamps, addedStamps)
+	m.matchBy(keyOfEnds, kept, added)
+	m.matchBy(keyOfDigest, digested, added)
+	m.matchBy(keyOfStamp, stamped, added)
 	m.matchSimilar(gone, added)
 	return m.found
 }
@@ -74,10 +70,40 @@ type matcher struct {
 	taken map[tree.Path]bool
 }
 
+// A matchKey is equal for two files that are likely to be one.
 type matchKey struct {
-	sum         [sha256.Size]byte
+	sum         string
 	size, mtime int64
 	tail        string
+}
+
+func keyOfEnds(n *tree.Node) matchKey {
+	sum := hashOfEnds(n)
+	return matchKey{sum: string(sum[:])}
+}
+
+func keyOfDigest(n *tree.Node) matchKey {
+	sum, _ := n.Sum() // a file that cannot be read has an empty sum, which no digest equals
+	return matchKey{sum: sum, size: n.Size}
+}
+
+// keyOfStamp is for a file of which nothing else is known. A rename keeps its size and mtime, but an edit
+// may too, so such a match says where the file went and nothing about its content.
+func keyOfStamp(n *tree.Node) matchKey { return matchKey{size: n.Size, mtime: n.Mtime} }
+
+// matchBy pairs files by a key. It reads an added file only if a gone one has its size.
+func (m matcher) matchBy(keyOf func(*tree.Node) matchKey, gone, added files) {
+	goneKeys, addedKeys := map[tree.Path]matchKey{}, map[tree.Path]matchKey{}
+	for p, n := range gone {
+		goneKeys[p] = keyOf(n)
+	}
+	goneSizes := sizesOf(gone)
+	for p, n := range added {
+		if goneSizes[n.Size] && !m.taken[p] {
+			addedKeys[p] = keyOf(n)
+		}
+	}
+	m.matchKeys(goneKeys, addedKeys)
 }
 
 // matchKeys pairs a gone path with an added one if no other path has their key. It tries first the

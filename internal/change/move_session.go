@@ -133,10 +133,13 @@ func (m *renameMerger) mergeSessionRenames() error {
 func (m *renameMerger) movableFile(c *Change) bool { return m.movable(c) && Database(c) == "" }
 
 // originalOf returns the base of a renamed file. If the base's content was not kept, the session's
-// file under the new name supplies that content, provided that its size and mtime show no write.
+// file under the new name supplies that content, provided that it has the base's digest. An equal size
+// and mtime prove nothing, since a command may set the mtime back after an edit.
 func originalOf(from, renamed *tree.Node) *tree.Node {
-	unwritten := from.Size == renamed.Size && from.Mtime == renamed.Mtime
-	if from.Kind != tree.File || !unwritten || hasContent(from) {
+	if from.Digest == "" {
+		return from
+	}
+	if same, _ := sameContent(from, renamed, false); !same {
 		return from
 	}
 	return &tree.Node{Entry: from.Entry, Content: renamed.Content}
