@@ -1,10 +1,8 @@
 package change
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"errors"
-	"hash/maphash"
 	"io"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -119,9 +117,6 @@ func hashOfEnds(n *tree.Node) (sum [sha256.Size]byte) {
 	return sum
 }
 
-// lineBytes holds, for each distinct line of a text, how many bytes it accounts for.
-type lineBytes map[uint64]int
-
 func (r renameFinder) similar(added, deleted []*Change) {
 	var left [2][]*Change
 	for _, c := range added {
@@ -137,33 +132,15 @@ func (r renameFinder) similar(added, deleted []*Change) {
 	if pairs := len(left[0]) * len(left[1]); pairs == 0 || pairs > maxSimilar || len(left[0])+len(left[1]) > 1000 {
 		return
 	}
-	seed := maphash.MakeSeed()
-	count := func(n *tree.Node) lineBytes {
-		data, _ := Text(n)
-		lines := lineBytes{}
-		for line := range bytes.Lines(data) {
-			lines[maphash.Bytes(seed, line)] += len(line)
-		}
-		return lines
-	}
-	sources := make([]lineBytes, len(left[1]))
-	for i, c := range left[1] {
-		sources[i] = count(c.Live)
-	}
+	texts := newLineCounts()
 	for _, c := range left[0] {
-		lines := count(c.Result)
 		var best *Change
-		most := 0.5
-		for i, source := range left[1] {
-			larger := float64(max(c.Result.Size, source.Live.Size))
-			if r.taken[source] || float64(min(c.Result.Size, source.Live.Size)) < most*larger {
+		var most float64
+		for _, source := range left[1] {
+			if r.taken[source] {
 				continue
 			}
-			common := 0
-			for line, size := range lines {
-				common += min(size, sources[i][line])
-			}
-			if share := float64(common) / larger; share > most {
+			if share := texts.share(c.Result, source.Live); share >= minShare && share > most {
 				best, most = source, share
 			}
 		}
