@@ -10,13 +10,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // A case-insensitive directory answers to any spelling of a name, while a session tells spellings
 // apart. A spelling that leads to an entry, and is not the one that the directory lists, is an alias.
-
-func foldCase(p tree.Path) string { return strings.ToLower(strings.ToUpper(string(p))) }
 
 // spellings looks up how real names are spelled, and remembers what it has read.
 type spellings struct {
@@ -93,7 +92,7 @@ func (s spellings) names(dir tree.Path) map[string]string {
 		names, _ := tree.Live().List(dir) // A directory that cannot be listed shows no aliases.
 		s.listed[dir] = map[string]string{}
 		for _, name := range names {
-			s.listed[dir][foldCase(tree.Path(name))] = name
+			s.listed[dir][text.FoldCase(name)] = name
 		}
 		for _, name := range names {
 			s.listed[dir][name] = name
@@ -107,7 +106,7 @@ func (s spellings) aliasFor(p tree.Path) string {
 	if !s.ignoresCase(p) {
 		return ""
 	}
-	if name := s.names(p.Dir())[foldCase(tree.Path(p.Base()))]; name != p.Base() {
+	if name := s.names(p.Dir())[text.FoldCase(p.Base())]; name != p.Base() {
 		return name
 	}
 	return ""
@@ -121,7 +120,7 @@ func separateRespellings(pairs []base.Pair) ([]base.Pair, map[tree.Path]bool) {
 	removed := map[string]bool{}
 	for _, p := range pairs {
 		if !p.Head.Exists() {
-			removed[foldCase(p.Path)] = true
+			removed[text.FoldCase(p.Path)] = true
 		}
 	}
 	if len(removed) == 0 {
@@ -129,7 +128,7 @@ func separateRespellings(pairs []base.Pair) ([]base.Pair, map[tree.Path]bool) {
 	}
 	respelled := map[string]bool{}
 	for _, p := range pairs {
-		if folded := foldCase(p.Path); p.Head.Exists() && removed[folded] {
+		if folded := text.FoldCase(p.Path); p.Head.Exists() && removed[folded] {
 			respelled[folded] = true
 		}
 	}
@@ -139,7 +138,7 @@ func separateRespellings(pairs []base.Pair) ([]base.Pair, map[tree.Path]bool) {
 	pairs = slices.Clone(pairs)
 	real, aliases := newSpellings(), map[tree.Path]bool{}
 	for i, p := range pairs {
-		isAlias := respelled[foldCase(p.Path)] && real.aliasFor(p.Path) != ""
+		isAlias := respelled[text.FoldCase(p.Path)] && real.aliasFor(p.Path) != ""
 		if !isAlias && !aliases[p.Path.Dir()] {
 			continue
 		}
@@ -156,13 +155,12 @@ func separateRespellings(pairs []base.Pair) ([]base.Pair, map[tree.Path]bool) {
 func (s *structure) checkCase() {
 	real := newSpellings()
 	clash := func(c *Change, name string) {
-		c.Conflict = fmt.Sprintf("its name differs only by case from %s, and this filesystem cannot hold both", name)
-		c.Result, c.Markable = c.Head, false
+		c.markBlocked(fmt.Sprintf("its name differs only by case from %s, and this filesystem cannot hold both", name))
 	}
 	added := map[string]*Change{}
 	for i := range s.all {
 		c := &s.all[i]
-		switch lands := s.verdicts[i] == pending && c.Head.Exists(); {
+		switch lands := s.verdicts[i] == pending && c.Result.Exists(); {
 		case !lands || c.Scratch:
 		case c.Live.Exists():
 			if name := real.aliasFor(c.Path); name != "" {
@@ -170,9 +168,9 @@ func (s *structure) checkCase() {
 			}
 		case c.Path.Base() != strings.ToLower(c.Path.Base()):
 			// Of two names that clash, one has a capital, so only such names need remembering.
-			folded := foldCase(c.Path)
+			folded := text.FoldCase(c.Path)
 			twin := added[folded]
-			if j, ok := s.find(c.Path.Dir().Join(strings.ToLower(c.Path.Base()))); ok && s.all[j].Head.Exists() {
+			if j, ok := s.find(c.Path.Dir().Join(strings.ToLower(c.Path.Base()))); ok && s.all[j].Result.Exists() {
 				twin = &s.all[j]
 			}
 			added[folded] = c

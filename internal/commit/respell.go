@@ -2,8 +2,8 @@ package commit
 
 import (
 	"slices"
-	"strings"
 
+	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -13,7 +13,7 @@ func (p *plan) findRespellings() {
 	removed := map[string]bool{}
 	for _, s := range p.swaps {
 		if !s.top().New.Exists() {
-			removed[foldCase(s.top().Path)] = true
+			removed[text.FoldCase(s.top().Path)] = true
 		}
 	}
 	if len(removed) == 0 {
@@ -21,15 +21,13 @@ func (p *plan) findRespellings() {
 	}
 	var last []*swap
 	p.swaps = slices.DeleteFunc(p.swaps, func(s *swap) bool {
-		if s.respelled = !s.top().Old.Exists() && removed[foldCase(s.top().Path)]; s.respelled {
+		if s.respelled = !s.top().Old.Exists() && removed[text.FoldCase(s.top().Path)]; s.respelled {
 			last = append(last, s)
 		}
 		return s.respelled
 	})
 	p.swaps = append(p.swaps, last...)
 }
-
-func foldCase(p tree.Path) string { return strings.ToLower(strings.ToUpper(string(p))) }
 
 // toRecheck returns the edits whose targets can be checked before the first step. A respelled name
 // may lead to the old file until then. The rename that puts it in place replaces nothing.

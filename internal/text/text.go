@@ -113,3 +113,6 @@ func Command(args []string) string {
 	}
 	return string(line)
 }
+
+// FoldCase returns a form of a name or path that is the same for all spellings which differ only by case.
+func FoldCase[S ~string](s S) string { return strings.ToLower(strings.ToUpper(string(s))) }
