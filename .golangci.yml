@@ -75,6 +75,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/wouldbe-cli/wouldbe/tree
+            - github.com/wouldbe-cli/wouldbe/internal/fsxattr
             - github.com/wouldbe-cli/wouldbe/internal/hint
             - github.com/wouldbe-cli/wouldbe/internal/text
           deny:

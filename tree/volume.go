@@ -4,6 +4,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/internal/fsxattr"
 )
 
 // A Volume identifies a stretch of filesystem within which rename works. Two bind mounts, two btrfs
@@ -46,16 +48,11 @@ func VolumeOf(dir Path) (Volume, error) {
 
 // inheritedProject returns the quota project that a directory gives to new entries, or 0.
 func inheritedProject(fd int) uint32 {
-	const getAttrs, inherits = 0x801c581f, 0x200 // FS_IOC_FSGETXATTR, FS_XFLAG_PROJINHERIT
-	var attrs struct {
-		flags, _, _, project uint32
-		_                    [12]byte
-	}
-	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), getAttrs, uintptr(unsafe.Pointer(&attrs)))
-	if errno != 0 || attrs.flags&inherits == 0 {
+	attrs, err := fsxattr.Get(fd)
+	if err != nil || attrs.Flags&fsxattr.InheritsProject == 0 {
 		return 0
 	}
-	return attrs.project
+	return attrs.Project
 }
 
 func encryptionPolicy(fd int) string {

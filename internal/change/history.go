@@ -5,9 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/base"
-	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // A HistoryFormat says how a shell, an editor, a pager or a REPL stores what was typed in it.
@@ -28,13 +26,13 @@ func (c *Change) mergeHistory(p base.Pair) verdict {
 	if c.History != ListHistory {
 		return nothingToDo
 	}
-	live, liveOK := historyText(c.Live)
-	head, headOK := historyText(c.Head)
+	live, liveOK := Text(c.Live)
+	head, headOK := Text(c.Head)
 	if !liveOK || !headOK {
 		return nothingToDo
 	}
 	var added []string
-	if before, ok := historyText(c.Base); ok && !p.Unknown {
+	if before, ok := Text(c.Base); ok && !p.Unknown {
 		added = newEntries(historyEntries(before), historyEntries(head))
 	} else {
 		added = unseenEntries(historyEntries(live), historyEntries(head))
@@ -45,14 +43,6 @@ func (c *Change) mergeHistory(p base.Pair) verdict {
 	result := c.Live.WithBytes([]byte(withLineEnd(string(live), "\n") + withLineEnd(strings.Join(added, ""), "\n")))
 	c.Result = &result
 	return pending
-}
-
-func historyText(n *tree.Node) ([]byte, bool) {
-	if n.Kind != tree.File || n.Size > diff.MaxText {
-		return nil, false
-	}
-	data, err := n.Bytes()
-	return data, err == nil && diff.IsText(data)
 }
 
 // withLineEnd ends the last line of a text, if it has one that is not ended.
