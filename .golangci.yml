@@ -29,54 +29,167 @@ linters:
         - name: unreachable-code
         - name: var-naming
     depguard:
-      # Imports point downward. Anything may use tree and the leaf packages hint and text.
+      # One rule for each row of the table in docs/architecture.md, from the bottom up. A row may import
+      # only what it lists, so a new package cannot be used until it has been given a row.
       rules:
         everywhere:
           deny:
             - {pkg: charm.land/lipgloss, desc: it runs tmux when imported}
-            - {pkg: github.com/wouldbe-cli/wouldbe/cmd, desc: cmd is the top layer}
+        words:
+          files: ["**/internal/hint/*.go", "**/internal/text/*.go", "**/internal/fault/*.go", "!$test"]
+          list-mode: lax
+          deny: &rest [{pkg: github.com/wouldbe-cli/wouldbe, desc: "imports point down the table in docs/architecture.md"}]
+        files:
+          files: ["**/tree/*.go", "**/diff/*.go", "**/internal/store/*.go", "!$test"]
+          list-mode: lax
+          allow: [
+            &hint github.com/wouldbe-cli/wouldbe/internal/hint,
+            &text github.com/wouldbe-cli/wouldbe/internal/text,
+            &fault github.com/wouldbe-cli/wouldbe/internal/fault]
+          deny: *rest
+        storage:
+          files: ["**/overlay/*.go", "**/internal/blob/*.go", "**/internal/clock/*.go", "**/internal/disk/*.go", "**/internal/revert/*.go", "!$test"]
+          list-mode: lax
+          allow: [
+            *hint, *text, *fault,
+            &tree github.com/wouldbe-cli/wouldbe/tree,
+            &diff github.com/wouldbe-cli/wouldbe/diff,
+            &store github.com/wouldbe-cli/wouldbe/internal/store]
+          deny: *rest
+        sources:
+          files: ["**/snapshot/*.go", "**/internal/gitrepo/*.go", "**/internal/relocate/*.go", "**/internal/activity/*.go", "**/internal/agent/*.go", "**/internal/pnpm/*.go", "**/internal/proxy/*.go", "**/internal/inuse/*.go", "!$test"]
+          list-mode: lax
+          allow: [
+            *hint, *text, *fault, *tree, *diff, *store,
+            &overlay github.com/wouldbe-cli/wouldbe/overlay,
+            &blob github.com/wouldbe-cli/wouldbe/internal/blob,
+            &clock github.com/wouldbe-cli/wouldbe/internal/clock,
+            &disk github.com/wouldbe-cli/wouldbe/internal/disk,
+            &revert github.com/wouldbe-cli/wouldbe/internal/revert]
+          deny: *rest
+        engines:
+          files: ["**/internal/base/*.go", "**/internal/mtime/*.go", "**/internal/policy/*.go", "**/internal/sandbox/*.go", "**/internal/risk/*.go", "!$test"]
+          list-mode: lax
+          allow: [
+            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert,
+            &snapshot github.com/wouldbe-cli/wouldbe/snapshot,
+            &gitrepo github.com/wouldbe-cli/wouldbe/internal/gitrepo,
+            &relocate github.com/wouldbe-cli/wouldbe/internal/relocate,
+            &activity github.com/wouldbe-cli/wouldbe/internal/activity,
+            &agent github.com/wouldbe-cli/wouldbe/internal/agent,
+            &pnpm github.com/wouldbe-cli/wouldbe/internal/pnpm,
+            &proxy github.com/wouldbe-cli/wouldbe/internal/proxy,
+            &inuse github.com/wouldbe-cli/wouldbe/internal/inuse,
+            github.com/wouldbe-cli/wouldbe/internal/sandbox/]
+          deny: *rest
+        changes:
+          files: ["**/internal/change/*.go", "**/internal/commit/*.go", "**/internal/checkpoint/*.go", "**/internal/state/*.go", "**/internal/bundle/*.go", "**/internal/oci/*.go", "!$test"]
+          list-mode: lax
+          allow: [
+            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
+            *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse,
+            &base github.com/wouldbe-cli/wouldbe/internal/base,
+            &mtime github.com/wouldbe-cli/wouldbe/internal/mtime,
+            &policy github.com/wouldbe-cli/wouldbe/internal/policy,
+            &sandbox github.com/wouldbe-cli/wouldbe/internal/sandbox,
+            &risk github.com/wouldbe-cli/wouldbe/internal/risk]
+          deny: *rest
+        head:
+          files: ["**/internal/head/*.go", "!$test"]
+          list-mode: lax
+          allow: [
+            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
+            *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *mtime, *policy, *sandbox, *risk,
+            &change github.com/wouldbe-cli/wouldbe/internal/change,
+            &commit github.com/wouldbe-cli/wouldbe/internal/commit,
+            &checkpoint github.com/wouldbe-cli/wouldbe/internal/checkpoint,
+            &state github.com/wouldbe-cli/wouldbe/internal/state,
+            &bundle github.com/wouldbe-cli/wouldbe/internal/bundle,
+            &oci github.com/wouldbe-cli/wouldbe/internal/oci]
+          deny: *rest
+        plan:
+          files: ["**/internal/plan/*.go", "!$test"]
+          list-mode: lax
+          allow: [
+            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
+            *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *mtime, *policy, *sandbox, *risk,
+            *change, *commit, *checkpoint, *state, *bundle, *oci,
+            &head github.com/wouldbe-cli/wouldbe/internal/head]
+          deny: *rest
+        oplog:
+          files: ["**/internal/oplog/*.go", "!$test"]
+          list-mode: lax
+          allow: [
+            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
+            *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *mtime, *policy, *sandbox, *risk,
+            *change, *commit, *checkpoint, *state, *bundle, *oci, *head,
+            &plan github.com/wouldbe-cli/wouldbe/internal/plan]
+          deny: *rest
+        runs:
+          files: ["**/internal/runner/*.go", "**/internal/transfer/*.go", "**/internal/move/*.go", "!$test"]
+          list-mode: lax
+          allow: [
+            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
+            *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *mtime, *policy, *sandbox, *risk,
+            *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan,
+            &oplog github.com/wouldbe-cli/wouldbe/internal/oplog]
+          deny: *rest
+        session:
+          files: ["**/session/*.go", "!$test"]
+          list-mode: lax
+          allow: [
+            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
+            *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *mtime, *policy, *sandbox, *risk,
+            *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan, *oplog,
+            &runner github.com/wouldbe-cli/wouldbe/internal/runner,
+            &transfer github.com/wouldbe-cli/wouldbe/internal/transfer,
+            &move github.com/wouldbe-cli/wouldbe/internal/move]
+          deny: *rest
+        tui:
+          files: ["**/tui/*.go", "!$test"]
+          list-mode: lax
+          allow: [*hint, *text, *tree, *diff]
+          deny: *rest
+        front:
+          files: ["**/internal/report/*.go", "**/internal/try/*.go", "!$test"]
+          list-mode: lax
+          allow: [
+            *hint, *text, *tree, *diff, *store,
+            &session github.com/wouldbe-cli/wouldbe/session]
+          deny: *rest
         cmd:
           files: ["**/cmd/**", "!$test"]
-          deny:
-            - {pkg: github.com/wouldbe-cli/wouldbe/overlay, desc: go through session}
-            - {pkg: github.com/wouldbe-cli/wouldbe/snapshot, desc: go through session}
-            - {pkg: github.com/wouldbe-cli/wouldbe/internal/commit, desc: go through session}
-            - {pkg: github.com/wouldbe-cli/wouldbe/internal/sandbox, desc: go through session}
-        session:
-          files: ["**/session/**", "**/internal/**", "!$test"]
-          deny:
-            - {pkg: github.com/wouldbe-cli/wouldbe/tui, desc: only cmd draws}
-        internal:
-          files: ["**/internal/**", "!**/internal/try/**", "!$test"]
-          deny:
-            - {pkg: github.com/wouldbe-cli/wouldbe/session, desc: session is above internal}
-        tui:
-          files: ["**/tui/**", "!$test"]
           list-mode: lax
-          allow:
-            - github.com/wouldbe-cli/wouldbe/diff
-            - github.com/wouldbe-cli/wouldbe/tree
-            - github.com/wouldbe-cli/wouldbe/internal/hint
-            - github.com/wouldbe-cli/wouldbe/internal/text
-          deny:
-            - {pkg: github.com/wouldbe-cli/wouldbe, desc: the screen returns decisions and writes no files}
-        snapshot:
-          files: ["**/snapshot/**", "!$test"]
+          allow: [
+            *hint, *text, *tree, *diff, *store, *session,
+            &tui github.com/wouldbe-cli/wouldbe/tui,
+            &report github.com/wouldbe-cli/wouldbe/internal/report,
+            &try github.com/wouldbe-cli/wouldbe/internal/try]
+          deny: *rest
+        # The parts of internal/sandbox have an order of their own.
+        sandbox-wire:
+          files: ["**/internal/sandbox/wire/*.go", "!$test"]
           list-mode: lax
-          allow:
-            - github.com/wouldbe-cli/wouldbe/overlay
-            - github.com/wouldbe-cli/wouldbe/tree
-            - github.com/wouldbe-cli/wouldbe/internal/hint
-            - github.com/wouldbe-cli/wouldbe/internal/text
-          deny:
-            - {pkg: github.com/wouldbe-cli/wouldbe, desc: back ends know only overlay and tree}
-        bottom:
-          files: ["**/overlay/**", "**/diff/**", "**/tree/**", "!$test"]
+          deny: *rest
+        sandbox-acl:
+          files: ["**/internal/sandbox/acl/*.go", "**/internal/sandbox/rootfs/*.go", "!$test"]
           list-mode: lax
-          allow:
-            - github.com/wouldbe-cli/wouldbe/tree
-            - github.com/wouldbe-cli/wouldbe/internal/fsxattr
-            - github.com/wouldbe-cli/wouldbe/internal/hint
-            - github.com/wouldbe-cli/wouldbe/internal/text
-          deny:
-            - {pkg: github.com/wouldbe-cli/wouldbe, desc: this is a bottom layer}
+          allow: [
+            *tree, *overlay,
+            &wire github.com/wouldbe-cli/wouldbe/internal/sandbox/wire]
+          deny: *rest
+        sandbox-trap:
+          files: ["**/internal/sandbox/trap/*.go", "**/internal/sandbox/layout/*.go", "!$test"]
+          list-mode: lax
+          allow: [
+            *tree, *overlay, *wire,
+            &acl github.com/wouldbe-cli/wouldbe/internal/sandbox/acl,
+            &rootfs github.com/wouldbe-cli/wouldbe/internal/sandbox/rootfs]
+          deny: *rest
+        sandbox-supervisor:
+          files: ["**/internal/sandbox/supervisor/*.go", "!$test"]
+          list-mode: lax
+          allow: [
+            *tree, *overlay, *wire, *acl, *rootfs,
+            &trap github.com/wouldbe-cli/wouldbe/internal/sandbox/trap]
+          deny: *rest

@@ -27,11 +27,9 @@ type Host struct {
 	Reached, Refused int
 }
 
-func (s *Session) activityFile() string { return string(s.dir.Join("activity")) }
-
 // Activity returns the record of all the session's runs so far.
 func (s *Session) Activity() (Activity, error) {
-	r, err := activity.Read(s.activityFile())
+	r, err := activity.Read(string(s.handle.Dir.ActivityFile()))
 	a := Activity{Proxied: r.Proxied, Programs: r.Programs, Files: r.Files, Traced: r.Traced, Incomplete: r.Incomplete}
 	for _, h := range r.Hosts {
 		a.Hosts = append(a.Hosts, Host(h))
@@ -41,18 +39,18 @@ func (s *Session) Activity() (Activity, error) {
 
 // Suggest returns a .wouldbe.toml that allows what the session's traced runs used, and little else.
 func (s *Session) Suggest(ctx context.Context) (string, error) {
-	leave, err := s.enter(ctx)
+	h, err := s.lock(ctx)
 	if err != nil {
 		return "", err
 	}
-	defer leave()
-	use := policy.Usage{Home: string(s.meta.Home), Workspace: string(s.w.root)}
-	if use.Record, err = activity.Read(s.activityFile()); err != nil {
+	defer h.Unlock()
+	use := policy.Usage{Home: string(h.Meta().Home), Workspace: string(h.Workspace.Root)}
+	if use.Record, err = activity.Read(string(h.Dir.ActivityFile())); err != nil {
 		return "", err
 	} else if !use.Traced {
-		return "", hint.New(s.name+" has no traced run to learn from", "run its command again with --trace")
+		return "", hint.New(h.Name+" has no traced run to learn from", "run its command again with --trace")
 	}
-	touched, err := s.capture(ctx)
+	touched, err := h.RecordBases(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -63,5 +61,5 @@ func (s *Session) Suggest(ctx context.Context) (string, error) {
 			}
 		}
 	}
-	return s.meta.Policy.Suggest(use), nil
+	return h.Meta().Policy.Suggest(use), nil
 }

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/plan"
 )
 
 // Check runs opts.Check on what the workspace would be after Commit, and changes nothing.
@@ -17,15 +20,15 @@ func (s *Session) check(ctx context.Context, opts CommitOptions) (checked finger
 	if err != nil {
 		return nil, err
 	}
-	return checked, trial.runOnce(ctx, opts.Check)
+	return checked, runOnce(ctx, trial, opts.Check)
 }
 
 // runOnce runs a check in a throwaway session, and drops that.
-func (s *Session) runOnce(ctx context.Context, check Command) error {
+func runOnce(ctx context.Context, s *Session, check Command) error {
 	defer s.Close()
 	exit, err := s.Run(ctx, check)
 	if dropErr := s.Drop(context.WithoutCancel(ctx)); err == nil && exit.Status != 0 {
-		return failure(ErrCheckFailed, fmt.Sprintf("the check exited with %d; nothing was committed", exit.Status), "fix the session, or pick other changes")
+		return hint.OfKind(ErrCheckFailed, fmt.Sprintf("the check exited with %d; nothing was committed", exit.Status), "fix the session, or pick other changes")
 	} else if dropErr != nil || err != nil {
 		return cmp.Or(err, dropErr)
 	}
@@ -34,36 +37,15 @@ func (s *Session) runOnce(ctx context.Context, check Command) error {
 
 // stageTrial makes a throwaway session that holds what a commit would write.
 func (s *Session) stageTrial(ctx context.Context, opts CommitOptions) (trial *Session, checked fingerprints, err error) {
-	leave, err := s.enter(ctx)
+	h, err := s.lockAndPause(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	defer leave()
-	if err := s.hold(ctx); err != nil {
-		return nil, nil, err
-	}
-	d, err := s.decide(ctx, opts)
+	defer h.Unlock()
+	d, err := planCommit(ctx, h, opts)
 	if err != nil {
 		return nil, nil, err
 	}
-	edits, touches, err := commitEdits(s, d)
-	if err != nil {
-		return nil, nil, err
-	}
-	edits = append(edits, asEdits(touches)...)
-	for _, one := range d.landRepos {
-		edits = append(edits, one.Edits...)
-	}
-	trial, err = s.createLike(ctx, throwaway, func(trial *Session) error {
-		var amendments []amendment
-		for _, e := range edits {
-			a, err := trial.putting(e.Path, e.New, e.Old)
-			if err != nil {
-				return err
-			}
-			amendments = append(amendments, a)
-		}
-		return trial.amend(ctx, amendments)
-	})
+	trial, err = sessionOf(plan.CreateTrial(ctx, h, d.Decision))
 	return trial, d.fingerprints(), err
 }

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/oplog"
+	"github.com/wouldbe-cli/wouldbe/internal/plan"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -59,115 +61,59 @@ type CommitOptions struct {
 	Unattended bool
 }
 
-// A Result says what a commit, a discard or an undo did.
-type Result struct {
-	// ID is the entry in the log, or 0 if there was nothing to do.
-	ID      int
-	Session string
-	// Changes are those that were committed, discarded or reversed. It is nil when a whole session
-	// is discarded unread.
-	Changes []*Change
-	// Conflicts are those that OnConflict dealt with.
-	Conflicts []Conflict
-	// Pending counts the changes that remain.
-	Pending int
-	// Ended means that the session is gone.
-	Ended bool
-	// Undid is the entry that an undo reversed.
-	Undid Entry
-	// Notes say where the outcome differs from what the session had.
-	Notes []string
-}
-
 // Commit writes changes to the real files, all or nothing. The rest stays pending. If a real file
 // changes meanwhile, Commit plans again, up to 10 times.
 func (s *Session) Commit(ctx context.Context, opts CommitOptions) (*Result, error) {
 	if err := opts.OnConflict.check(); err != nil {
 		return nil, err
 	}
-	c := &committer{s: s, opts: opts, spoilers: map[tree.Path]int{}}
+	c := &committer{opts: opts, spoilers: map[tree.Path]int{}}
 	if len(opts.Check.Args) > 0 {
 		var err error
-		if c.bound, err = s.check(ctx, opts); err != nil {
+		if c.promised, err = s.check(ctx, opts); err != nil {
 			return nil, err
 		}
 	}
-	leave, err := s.enterToChange(ctx)
+	h, unlock, err := oplog.LockForWrite(ctx, s.handle)
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
-	return s.w.changeRealFiles(ctx, c.attempt)
+	defer unlock()
+	c.session = h
+	return changeRealFiles(ctx, h.Workspace, c.attempt)
 }
 
-// enterToChange takes the workspace's lock and then the session's, and holds the head still.
-func (s *Session) enterToChange(ctx context.Context) (leave func(), err error) {
-	unlock, err := s.w.lock(ctx)
-	if err != nil {
-		return nil, err
+// planCommit decides what a commit does, and changes nothing.
+func planCommit(ctx context.Context, h *head.Head, opts CommitOptions) (reviewedDecision, error) {
+	mayBeIncomplete := h.Meta().Unsynced() && !opts.AcceptUnsynced
+	if mayBeIncomplete && !opts.DryRun {
+		return reviewedDecision{}, hint.With(ErrUnsynced, "look it over with `wouldbe diff`, then commit with --accept-unsynced")
 	}
-	if err := s.w.checkNotFollowed(); err != nil {
-		unlock()
-		return nil, err
-	}
-	leaveSession, err := s.enterLiving(ctx)
-	if err != nil {
-		unlock()
-		return nil, err
-	}
-	leave = func() { leaveSession(); unlock() }
-	if err := s.hold(ctx); err != nil {
-		leave()
-		return nil, err
-	}
-	return leave, nil
-}
-
-func (s *Session) decide(ctx context.Context, opts CommitOptions) (*decision, error) {
-	if s.meta.unsynced() && !opts.AcceptUnsynced && !opts.DryRun {
-		return nil, hint.With(ErrUnsynced, "look it over with `wouldbe diff`, then commit with --accept-unsynced")
-	}
-	var v *survey
-	var err error
-	if opts.At != "" {
-		v, err = s.surveyAt(ctx, opts.At)
-	} else {
-		v, err = s.survey(ctx)
+	r, err := reviewAt(ctx, h, opts.At)
+	if err == nil && opts.Expect != "" {
+		err = r.checkDigest(ctx, opts.Expect)
 	}
 	if err != nil {
-		return nil, err
+		return reviewedDecision{}, err
 	}
-	v.plan.MarkInUse()
-	r := s.present(v)
-	if opts.Expect != "" {
-		if digest, err := r.Digest(ctx); err != nil {
-			return nil, err
-		} else if digest != opts.Expect {
-			return nil, failure(ErrStale, "the changes are not those of the expected digest; nothing was committed", "review them again with `wouldbe status`")
-		}
-	}
-	opts.Picks = r.withoutOvertaken(opts.Picks)
-	ch, err := r.choose(opts.Selection)
+	opts.Picks = slices.DeleteFunc(slices.Clone(opts.Picks), func(p Pick) bool { return r.isOvertaken(p.Path) })
+	chosen, err := r.choose(opts.Selection)
 	if err != nil {
-		return nil, err
+		return reviewedDecision{}, err
 	}
+	d := reviewedDecision{review: r}
 	if opts.Branch == "" {
-		return r.decide(ch, opts.OnConflict, "session "+s.name)
+		d.Decision, err = plan.DecideCommit(r.survey, chosen, plan.ConflictChoice(opts.OnConflict), "session "+h.Name)
+	} else {
+		d.Decision, err = plan.DecideBranch(ctx, h, r.survey, chosen, opts.Branch)
 	}
-	d := &decision{review: r, land: change.Picks{}, elsewhere: true}
-	for c := range ch.whole {
-		d.land[c] = c.Head
+	return d, publicError(err)
+}
+
+func (r *Review) checkDigest(ctx context.Context, expected string) error {
+	digest, err := r.Digest(ctx)
+	if err == nil && digest != expected {
+		return hint.OfKind(ErrStale, "the changes are not those of the expected digest; nothing was committed", "review them again with `wouldbe status`")
 	}
-	if len(ch.parts) > 0 {
-		return nil, hint.New("only whole files go onto a branch", "name paths instead of hunks")
-	}
-	one, err := s.planBranch(ctx, v, d.land, opts.Branch)
-	if err != nil {
-		return nil, err
-	} else if one.Conflict != "" {
-		return nil, &ConflictError{[]Conflict{{s.w.show(one.sides.Dir), one.Conflict}}}
-	}
-	d.landRepos = []*repo{one}
-	v.plan.CompleteDiscard(d.land)
-	return d, nil
+	return err
 }

@@ -2,20 +2,19 @@ package session
 
 import (
 	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/plan"
+	"github.com/wouldbe-cli/wouldbe/internal/state"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
-	"github.com/wouldbe-cli/wouldbe/internal/text"
 )
 
 // Errors that callers can test for with errors.Is.
 var (
 	// ErrNotFound means that there is no such session, checkpoint or log entry.
-	ErrNotFound = errors.New("not found")
+	ErrNotFound = state.ErrNotFound
 	// ErrExists means that a name is taken.
-	ErrExists = errors.New("already exists")
+	ErrExists = state.ErrExists
 	// ErrStale means that the changes are no longer those that were reviewed. Nothing was changed.
 	ErrStale = errors.New("the changes are not those that were reviewed")
 	// ErrCheckFailed means that a commit's check command failed. Nothing was changed.
@@ -47,26 +46,30 @@ type ConflictError struct {
 }
 
 func (e *ConflictError) Error() string {
-	lines := make([]string, len(e.Conflicts))
-	for i, c := range e.Conflicts {
-		lines[i] = text.Quote(c.Path) + ": " + text.Escape(c.Reason)
+	var inner plan.ConflictError
+	for _, c := range e.Conflicts {
+		inner.Conflicts = append(inner.Conflicts, plan.Conflict(c))
 	}
-	if len(lines) == 1 {
-		return lines[0] + "; nothing was changed"
-	}
-	if len(lines) > 20 {
-		lines = append(lines[:20], fmt.Sprintf("and %d more", len(lines)-20))
-	}
-	return text.Count(len(e.Conflicts), "conflict") + "; nothing was changed\n  " + strings.Join(lines, "\n  ")
+	return inner.Error()
 }
 
-// kinded is an error that is one of the sentinels, in its own words.
-type kinded struct {
-	message string
-	kind    error
+func publicConflicts(conflicts []plan.Conflict) (public []Conflict) {
+	for _, c := range conflicts {
+		public = append(public, Conflict(c))
+	}
+	return public
 }
 
-func (e kinded) Error() string { return e.message }
-func (e kinded) Unwrap() error { return e.kind }
-
-func failure(kind error, message, next string) error { return hint.With(kinded{message, kind}, next) }
+// publicError lets a caller find a *ConflictError in an error that is about conflicts. The message and
+// the hint stay the same.
+func publicError(err error) error {
+	inner, ok := errors.AsType[*plan.ConflictError](err)
+	if !ok {
+		return err
+	}
+	public := &ConflictError{publicConflicts(inner.Conflicts)}
+	if next := hint.Of(err); next != "" {
+		return hint.With(public, next)
+	}
+	return public
+}

@@ -8,13 +8,14 @@ import (
 
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/state"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // A filter is the Paths and globs of a Selection.
 type filter struct {
-	w                *Workspace
+	workspace        *state.Workspace
 	named            []string
 	paths            map[tree.Path]int
 	matched          []bool
@@ -23,17 +24,17 @@ type filter struct {
 	none bool
 }
 
-func (w *Workspace) newFilter(sel Selection) (*filter, error) {
-	f := &filter{w: w, named: sel.Paths, paths: map[tree.Path]int{}, matched: make([]bool, len(sel.Paths))}
+func newFilter(w *state.Workspace, sel Selection) (*filter, error) {
+	f := &filter{workspace: w, named: sel.Paths, paths: map[tree.Path]int{}, matched: make([]bool, len(sel.Paths))}
 	f.none = len(sel.Paths)+len(sel.Include) == 0 && (len(sel.Hunks) > 0 || sel.Picks != nil)
 	for i, path := range sel.Paths {
 		if path == "" {
 			return nil, hint.New("an empty path names nothing", "use . for the whole workspace")
 		}
-		if first, ok := f.paths[w.path(path)]; ok && first != i {
+		if first, ok := f.paths[w.AbsPath(path)]; ok && first != i {
 			f.matched[i] = true
 		} else {
-			f.paths[w.path(path)] = i
+			f.paths[w.AbsPath(path)] = i
 		}
 	}
 	var err error
@@ -84,8 +85,9 @@ func (f *filter) match(p tree.Path, isDir bool) bool {
 			break
 		}
 	}
-	rel := strings.TrimPrefix(f.w.show(p), "/")
-	return named && !f.none && (f.include == nil || f.include.match(rel, isDir)) && !f.exclude.match(rel, isDir)
+	rel := strings.TrimPrefix(f.workspace.DisplayPath(p), "/")
+	passesGlobs := (f.include == nil || f.include.match(rel, isDir)) && !f.exclude.match(rel, isDir)
+	return named && !f.none && passesGlobs
 }
 
 // unmatched returns an error for the first of the paths that nothing has matched.
@@ -98,19 +100,20 @@ func (f *filter) unmatched() error {
 	if strings.ContainsAny(filepath.Base(f.named[i]), "*?[") {
 		next = "paths are literal; for a glob, use --include"
 	}
-	return failure(ErrNotFound, fmt.Sprintf("%s has no change", text.Quote(f.w.show(f.w.path(f.named[i])))), next)
+	return hint.OfKind(ErrNotFound, fmt.Sprintf("%s has no change", text.Quote(f.workspace.DisplayPath(f.workspace.AbsPath(f.named[i])))), next)
 }
 
 // Filter returns the review with only the changes that sel's paths and globs name.
 func (r *Review) Filter(sel Selection) (*Review, error) {
-	f, err := r.w.newFilter(sel)
+	f, err := newFilter(r.workspace, sel)
 	if err != nil {
 		return nil, err
 	}
 	some := *r
 	some.Changes = slices.DeleteFunc(slices.Clone(r.Changes), func(c *Change) bool {
 		from := c.from != nil && f.match(c.from.Path, false)
-		return !f.match(r.w.path(c.Path), c.repo != nil || c.Before().IsDir() || c.After().IsDir()) && !from
+		isDir := c.repo != nil || c.Before().IsDir() || c.After().IsDir()
+		return !f.match(r.workspace.AbsPath(c.Path), isDir) && !from
 	})
 	return &some, f.unmatched()
 }

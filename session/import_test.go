@@ -26,7 +26,7 @@ func TestImportRefusesPathsOfOurOwn(t *testing.T) {
 	}
 	dir := tree.Node{Entry: tree.Entry{Kind: tree.Directory, Perm: 0o700}}
 	file := dir.WithBytes([]byte("x"))
-	for want, entries := range map[string][]bundle.Entry{
+	for want, entries := range map[string][]bundle.Item{
 		"own state":        {{Place: bundle.Home, Path: "/state", Head: dir, Context: true}, {Place: bundle.Home, Path: "/state/planted", Head: file}},
 		"would go with it": {{Place: bundle.Home, Path: "/ws", Base: dir}},
 		"two of its paths": {{Path: "/a", Head: file}, {Place: bundle.Home, Path: "/ws", Head: dir, Context: true}, {Place: bundle.Home, Path: "/ws/a", Head: file}},

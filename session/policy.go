@@ -1,18 +1,10 @@
 package session
 
 import (
-	"cmp"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 
-	"github.com/wouldbe-cli/wouldbe/internal/base"
-	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/policy"
-	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
-	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // Policy says what a run may reach, in the terms of the flags of the same names. It is added to the
@@ -68,110 +60,4 @@ func (p Policy) rules() (rules []policy.Rule) {
 		}
 	}
 	return rules
-}
-
-func (w *Workspace) warn(message string) { w.notify("%s", message) }
-
-func (w *Workspace) request(p Policy, argv []string) (r policy.Request, err error) {
-	r = policy.Request{
-		Home: string(w.home), Workspace: string(w.root), State: string(w.state.dir), Command: argv, Flags: p.rules(), Warn: w.warn,
-	}
-	if len(r.Flags) > 0 {
-		if r.Dir, err = os.Getwd(); err == nil {
-			r.Dir, err = filepath.EvalSymlinks(r.Dir)
-		}
-	}
-	return r, err
-}
-
-// nextPolicy returns the policy that a run would have.
-func (s *Session) nextPolicy(p Policy, argv []string) (next policy.Policy, err error) {
-	r, err := s.w.request(p, argv)
-	if err != nil {
-		return next, err
-	}
-	if s.meta.Runs == 0 && len(s.meta.Policy.Rules) == 0 {
-		return policy.Load(r)
-	}
-	return s.meta.Policy.Resume(r)
-}
-
-// adoptPolicy adds a run's policy to the one that the session remembers, in s.meta.
-func (s *Session) adoptPolicy(p Policy, argv []string) error {
-	next, err := s.nextPolicy(p, argv)
-	if err == nil {
-		next, err = next.Pin(s.w.warn)
-	}
-	if err == nil {
-		s.meta.Policy = next
-	}
-	return err
-}
-
-// checkJoin gives a command that joins a run the policy in force. It fails if another is asked for.
-func (s *Session) checkJoin(p Policy, spec *sandbox.Spec) error {
-	now := s.meta.Policy
-	next, err := s.nextPolicy(p, spec.Argv)
-	if err == nil && next.Agent != now.Agent {
-		return hint.New(fmt.Sprintf("%s is running, so its preset cannot change", s.name),
-			fmt.Sprintf("join it with --agent %s, or wait for its command to end", cmp.Or(now.Agent, "none")))
-	} else if err == nil {
-		next, err = next.Pin(s.w.warn)
-	}
-	if err == nil && !next.Equal(now) {
-		return hint.New(s.name+" is running, so its policy cannot change",
-			"join it without those flags, or wait for its command to end; `wouldbe allow` adds a host at once")
-	}
-	spec.Env = now.Environ(spec.Env, string(s.meta.Home))
-	return err
-}
-
-// pathPolicy is what the policy says about which paths are changes.
-type pathPolicy struct {
-	// captured places were asked for by name, and so are not scratch for being in /tmp.
-	captured []tree.Path
-	passed   []tree.Path
-	ignores  func(tree.Path) bool
-}
-
-func (s *Session) pathPolicy() pathPolicy {
-	p := pathPolicy{ignores: s.meta.Policy.Ignorer()}
-	for _, path := range s.meta.Policy.Capture {
-		p.captured = append(p.captured, tree.Path(path))
-	}
-	for _, path := range s.meta.Policy.Pass {
-		p.passed = append(p.passed, tree.Path(path))
-	}
-	return p
-}
-
-// excludes reports the paths that are never changes.
-func (p pathPolicy) excludes(path tree.Path) bool { return inAny(path, p.passed) || p.ignores(path) }
-
-// withoutAgentState leaves of a keyed file only the keys under review, and drops the directories
-// that were made only to hold an agent's own files.
-func (s *Session) withoutAgentState(pairs []base.Pair) ([]base.Pair, error) {
-	state := s.meta.Policy.State
-	for _, f := range state.Files {
-		if p := findPair(pairs, f.Path); p != nil {
-			edit, keyed, err := s.sharer().Pending(f.Path, s.head())
-			if err != nil {
-				return nil, err
-			} else if keyed {
-				*p = base.Pair{Path: f.Path, Base: &edit.Old, Head: &edit.New, Covers: p.Covers}
-			}
-		}
-	}
-	if len(state.Private) == 0 {
-		return pairs, nil
-	}
-	from := len(pairs)
-	for _, p := range slices.Backward(pairs) {
-		empty := from == len(pairs) || !pairs[from].Path.In(p.Path)
-		if !empty || !p.Head.IsDir() || p.Base.Exists() || !state.Holds(p.Path) {
-			from--
-			pairs[from] = p
-		}
-	}
-	return pairs[from:], nil
 }

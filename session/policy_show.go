@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/internal/policy"
+	"github.com/wouldbe-cli/wouldbe/internal/runner"
+	"github.com/wouldbe-cli/wouldbe/internal/state"
 )
 
 // A Rule is one value of one key of a policy, as flags and files spell it.
@@ -22,13 +24,13 @@ func asRules(rules []policy.Rule) []Rule {
 	return out
 }
 
-// describe lists p's rules by key, with the credentials that it hides as things are now.
-func (w *Workspace) describe(p policy.Policy) []Rule {
+// describeRules lists p's rules by key, with the credentials that it hides as things are now.
+func describeRules(w *state.Workspace, p policy.Policy) []Rule {
 	rules := slices.Clone(p.Rules)
 	if !slices.ContainsFunc(rules, func(r policy.Rule) bool { return r.Key == policy.KeyNet }) {
 		rules = append(rules, policy.Rule{Key: policy.KeyNet, Value: p.Net.String(), Source: "default"})
 	}
-	for _, path := range p.Secrets(string(w.home), string(w.root)) {
+	for _, path := range p.Secrets(string(w.Home), string(w.Root)) {
 		rules = append(rules, policy.Rule{Key: policy.KeyHide, Value: path, Source: string(policy.KeyHideSecrets)})
 	}
 	// Hosts keep their order, in which the last match decides.
@@ -48,7 +50,7 @@ func (w *Workspace) describe(p policy.Policy) []Rule {
 
 // Rules returns the rules that a new session would have, for a policy and a command, which may be nil.
 func (w *Workspace) Rules(p Policy, command []string) ([]Rule, error) {
-	r, err := w.request(p, command)
+	r, err := runner.PolicyRequest(w.state, p.rules(), command)
 	if err != nil {
 		return nil, err
 	}
@@ -56,23 +58,23 @@ func (w *Workspace) Rules(p Policy, command []string) ([]Rule, error) {
 	if err != nil {
 		return nil, err
 	}
-	return w.describe(loaded), nil
+	return describeRules(w.state, loaded), nil
 }
 
 // Rules returns the rules in force.
 func (s *Session) Rules(ctx context.Context) ([]Rule, error) {
-	leave, err := s.enter(ctx)
+	h, err := s.lock(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
-	return s.w.describe(s.meta.Policy), nil
+	defer h.Unlock()
+	return describeRules(h.Workspace, h.Meta().Policy), nil
 }
 
 // Trust lets the workspace's .wouldbe.toml, exactly as it is now, loosen the policy of new
 // sessions. It returns the file's rules.
 func (w *Workspace) Trust() ([]Rule, error) {
-	r, err := w.request(Policy{}, nil)
+	r, err := runner.PolicyRequest(w.state, nil, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +84,7 @@ func (w *Workspace) Trust() ([]Rule, error) {
 
 // Distrust takes back Trust.
 func (w *Workspace) Distrust() error {
-	r, err := w.request(Policy{}, nil)
+	r, err := runner.PolicyRequest(w.state, nil, nil)
 	if err != nil {
 		return err
 	}
@@ -90,9 +92,9 @@ func (w *Workspace) Distrust() error {
 }
 
 // Presets returns the names of the agent presets, built in and the user's own.
-func (w *Workspace) Presets() ([]string, error) { return policy.PresetNames(string(w.home)) }
+func (w *Workspace) Presets() ([]string, error) { return policy.PresetNames(string(w.state.Home)) }
 
 // Preset returns a preset as a table for the user's configuration file.
 func (w *Workspace) Preset(name string) (string, error) {
-	return policy.PresetText(string(w.home), name)
+	return policy.PresetText(string(w.state.Home), name)
 }

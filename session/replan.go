@@ -8,8 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/oplog"
+	"github.com/wouldbe-cli/wouldbe/internal/plan"
+	"github.com/wouldbe-cli/wouldbe/internal/state"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -20,42 +24,43 @@ const (
 	busyAfter = 3
 )
 
-// A spoiledPlan says that a real path changed between a plan and its landing. Nothing was changed.
-type spoiledPlan struct {
+// An outdatedPlan says that a real path changed between a plan and its landing. Nothing was changed.
+type outdatedPlan struct {
 	error
 	path tree.Path
 }
 
-func (e spoiledPlan) Unwrap() error { return e.error }
+func (e outdatedPlan) Unwrap() error { return e.error }
 
-// spoiled marks an error from carrying out d, if a new plan may not meet it. A repository's lock has
-// been waited for already.
-func (d *decision) spoiled(err error) error {
+// markIfOutdated marks an error from carrying out d as an outdatedPlan, if a new plan may succeed. That
+// is not so for a repository's lock, which has been waited for already.
+func (d reviewedDecision) markIfOutdated(err error) error {
+	err = publicError(err)
 	conflict, ok := errors.AsType[*ConflictError](err)
 	if !ok {
 		return err
 	}
-	path := d.review.w.path(conflict.Conflicts[0].Path)
-	if slices.ContainsFunc(d.landRepos, func(one *repo) bool { return slices.Contains(one.Locks, path) }) {
+	path := d.review.workspace.AbsPath(conflict.Conflicts[0].Path)
+	if slices.ContainsFunc(d.LandRepos, func(repo *plan.Repo) bool { return slices.Contains(repo.Locks, path) }) {
 		return err
 	}
-	return spoiledPlan{err, path}
+	return outdatedPlan{err, path}
 }
 
 // changeRealFiles makes attempts at a commit or an undo until one is not spoiled by another program.
-func (w *Workspace) changeRealFiles(ctx context.Context, attempt func(context.Context) (*Result, error)) (*Result, error) {
-	wasThere, err := w.checkSameDirectory()
+func changeRealFiles(ctx context.Context, w *state.Workspace, attempt func(context.Context) (*Result, error)) (*Result, error) {
+	wasThere, err := w.CheckSameDirectory()
 	if err != nil {
 		return nil, err
 	}
 	for plans := 1; ; plans++ {
 		result, err := attempt(ctx)
 		if err == nil && result.ID != 0 {
-			w.noteDirectoryAfterCommit(wasThere)
+			w.NoteDirectoryAfterCommit(wasThere)
 		}
-		_, spoiled := errors.AsType[spoiledPlan](err)
+		_, spoiled := errors.AsType[outdatedPlan](err)
 		again := spoiled || errors.Is(err, tree.ErrChanged)
-		if !again || ctx.Err() != nil || exists(w.pendingLink()) {
+		if !again || ctx.Err() != nil || disk.Exists(w.PendingLink()) {
 			return result, err
 		} else if plans == maxPlans {
 			return nil, hint.With(fmt.Errorf("after %d tries: %w", plans, err), "stop the program that keeps writing there, and try again")
@@ -66,7 +71,7 @@ func (w *Workspace) changeRealFiles(ctx context.Context, attempt func(context.Co
 // fingerprints holds the Fingerprint of each change that a decision takes, by its path.
 type fingerprints map[string]string
 
-func (d *decision) fingerprints() fingerprints {
+func (d reviewedDecision) fingerprints() fingerprints {
 	all := fingerprints{}
 	for _, c := range d.result("").Changes {
 		all[c.Path] = c.Fingerprint()
@@ -75,48 +80,41 @@ func (d *decision) fingerprints() fingerprints {
 }
 
 // allow reports whether d has the same outcome as the decision that f is of.
-func (f fingerprints) allow(d *decision) bool {
+func (f fingerprints) allow(d reviewedDecision) bool {
 	now, wanted := d.fingerprints(), maps.Clone(f)
-	maps.DeleteFunc(wanted, func(path, _ string) bool { return d.review.overtaken(path) })
+	maps.DeleteFunc(wanted, func(path, _ string) bool { return d.review.isOvertaken(path) })
 	return maps.Equal(now, wanted)
 }
 
-// overtaken reports whether the real files have left a change nothing to do, and nobody anything to
-// look at again: the file that it deletes has vanished, or it is scratch and the real file wins.
-func (r *Review) overtaken(path string) bool {
-	moot := r.v.plan.Moot
-	i, found := slices.BinarySearchFunc(moot, &change.Change{Path: r.w.path(path)}, byPath)
-	return found && (moot[i].Scratch || !moot[i].Head.Exists() && !moot[i].Live.Exists())
+// isOvertaken reports whether the real files have left the change at a path nothing to do.
+func (r *Review) isOvertaken(path string) bool {
+	return r.survey.IsOvertaken(r.workspace.AbsPath(path))
 }
 
-func (r *Review) withoutOvertaken(picks []Pick) []Pick {
-	return slices.DeleteFunc(slices.Clone(picks), func(p Pick) bool { return r.overtaken(p.Path) })
-}
-
-// A committer makes the attempts at one commit. The session is entered and held for all of them.
+// A committer makes the attempts at one commit. The session is locked and paused for all of them.
 type committer struct {
-	s    *Session
-	opts CommitOptions
-	// bound, unless nil, is what was checked or expected. No later plan may do anything else.
-	bound fingerprints
+	session *head.Head
+	opts    CommitOptions
+	// promised, unless nil, is what was checked or expected. No later plan may do anything else.
+	promised fingerprints
 	// spoilers counts the plans that each directory has spoiled.
 	spoilers map[tree.Path]int
 }
 
 func (c *committer) attempt(ctx context.Context) (*Result, error) {
-	s, opts := c.s, c.opts
-	d, err := s.decide(ctx, opts)
+	h, opts := c.session, c.opts
+	d, err := planCommit(ctx, h, opts)
 	if err != nil {
 		return nil, err
 	}
-	if c.bound != nil && !c.bound.allow(d) {
-		return nil, failure(ErrStale, "the changes are no longer those that were checked; nothing was committed", "commit again")
+	if c.promised != nil && !c.promised.allow(d) {
+		return nil, hint.OfKind(ErrStale, "the changes are no longer those that were checked; nothing was committed", "commit again")
 	}
 	if opts.Expect != "" {
-		c.bound, c.opts.Expect = d.fingerprints(), ""
+		c.promised, c.opts.Expect = d.fingerprints(), ""
 	}
 	c.avoidBusy(d)
-	result := d.result(s.name)
+	result := d.result(h.Name)
 	if opts.Unattended {
 		if err := refuseTakeBacks(result.Changes); err != nil {
 			return nil, err
@@ -125,10 +123,11 @@ func (c *committer) attempt(ctx context.Context) (*Result, error) {
 	if opts.DryRun {
 		return result, nil
 	}
-	result.Ended = result.Pending == 0 && !opts.Keep && !s.running && opts.At == ""
-	result.ID, err = s.carryOut(ctx, d, entry{Kind: KindCommit, Changes: len(result.Changes), Ends: result.Ended})
-	err = d.spoiled(err)
-	if spoiled, ok := errors.AsType[spoiledPlan](err); ok {
+	stillNeeded := opts.Keep || h.Running || opts.At != ""
+	result.Ended = result.Pending == 0 && !stillNeeded
+	result.ID, err = oplog.Apply(ctx, h, d.Decision, oplog.Entry{Kind: oplog.KindCommit, Changes: len(result.Changes), Ends: result.Ended})
+	err = d.markIfOutdated(err)
+	if spoiled, ok := errors.AsType[outdatedPlan](err); ok {
 		c.spoilers[c.neighbourhood(spoiled.path)]++
 	}
 	return result, err
@@ -137,7 +136,7 @@ func (c *committer) attempt(ctx context.Context) (*Result, error) {
 // neighbourhood returns the directory whose files are taken to be written by the same program as p:
 // its parent or, in scratch, the directory at the top of the cache.
 func (c *committer) neighbourhood(p tree.Path) tree.Path {
-	top, _ := c.s.places.scratchDir(p)
+	top, _ := c.session.Places.ScratchRootOf(p)
 	if top == "" || !p.Dir().Below(top) {
 		return p.Dir()
 	}
@@ -147,30 +146,46 @@ func (c *committer) neighbourhood(p tree.Path) tree.Path {
 
 // avoidBusy takes out of d what lies in busy directories, as far as a clash there would have had the
 // same effect: scratch gives way to the real files, and with Skip the rest stays pending.
-func (c *committer) avoidBusy(d *decision) {
+func (c *committer) avoidBusy(d reviewedDecision) {
 	if len(c.spoilers) == 0 {
 		return
 	}
-	maySkip := c.opts.OnConflict == Skip && c.bound == nil && c.opts.Picks == nil
-	plan, before := d.review.v.plan, len(d.land)
-	for _, ch := range plan.Changes {
-		if d.land[ch] == nil || c.spoilers[c.neighbourhood(ch.Path)] < busyAfter {
+	maySkip := c.opts.OnConflict == Skip && c.promised == nil && c.opts.Picks == nil
+	files, before := d.Survey.Files, len(d.Land)
+	for _, ch := range files.Changes {
+		if d.Land[ch] == nil || c.spoilers[c.neighbourhood(ch.Path)] < busyAfter {
 			continue
 		}
 		switch {
 		case ch.Scratch && ch.AddsDir():
 			continue // what it holds is left out, and an empty directory does no harm
 		case ch.Scratch:
-			d.drop[ch] = ch.Live
+			d.Drop[ch] = ch.Live
 		case !maySkip:
 			continue
 		case !ch.Implied:
-			d.conflicts = append(d.conflicts, Conflict{c.s.w.show(ch.Path), "another program keeps changing the files beside it"})
+			d.Conflicts = append(d.Conflicts, plan.Conflict{Path: c.session.Workspace.DisplayPath(ch.Path), Reason: "another program keeps changing the files beside it"})
 		}
-		delete(d.land, ch)
-		delete(d.parts, ch)
+		delete(d.Land, ch)
+		delete(d.Parts, ch)
 	}
-	if len(d.land) < before {
-		plan.Prune(d.land)
+	if len(d.Land) < before {
+		files.Prune(d.Land)
 	}
+}
+
+// refuseTakeBacks returns a conflict for each of changes that takes back the user's work, or nil.
+func refuseTakeBacks(changes []*Change) error {
+	var conflicts []Conflict
+	for _, c := range changes {
+		if c.repo != nil && len(c.repo.TakenBack) > 0 {
+			conflicts = append(conflicts, Conflict{c.Path, "the session's commits take back lines that you committed"})
+		} else if i := slices.IndexFunc(c.Flags, plan.IsTakeBack); i >= 0 {
+			conflicts = append(conflicts, Conflict{c.Path, "the change " + c.Flags[i]})
+		}
+	}
+	if conflicts == nil {
+		return nil
+	}
+	return hint.With(&ConflictError{conflicts}, "look at it with `wouldbe review`; `wouldbe commit` lands it")
 }

@@ -13,6 +13,10 @@ import (
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/oplog"
+	"github.com/wouldbe-cli/wouldbe/internal/plan"
+	"github.com/wouldbe-cli/wouldbe/internal/state"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -66,7 +70,7 @@ type Change struct {
 	MovedFrom, MovedTo string
 
 	file, from *change.Change
-	repo       *repo
+	repo       *plan.Repo
 }
 
 // Summary describes a repository's change, a line for each commit and ref. For a file it is nil.
@@ -116,7 +120,7 @@ func (c *Change) Fingerprint() string {
 func (c *Change) stamp(h hash.Hash) {
 	fmt.Fprintf(h, "%q %q %q", c.Path, c.Conflict, c.Summary())
 	if c.repo != nil {
-		c.repo.stamp(h)
+		c.repo.Stamp(h)
 	}
 	for _, file := range []*change.Change{c.file, c.from} {
 		if file == nil {
@@ -145,23 +149,33 @@ type Review struct {
 	// Changes are sorted by path.
 	Changes []*Change
 
-	w *Workspace
-	v *survey
+	workspace *state.Workspace
+	survey    *plan.Survey
 }
 
 // Review returns what a full commit would do now.
 func (s *Session) Review(ctx context.Context) (*Review, error) {
-	leave, err := s.enter(ctx)
+	h, err := s.lock(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
-	v, err := s.survey(ctx)
+	defer h.Unlock()
+	return reviewAt(ctx, h, "")
+}
+
+// reviewAt reviews the state at a checkpoint or, for "", the head.
+func reviewAt(ctx context.Context, h *head.Head, at string) (r *Review, err error) {
+	var survey *plan.Survey
+	if at == "" {
+		survey, err = plan.SurveyHead(ctx, h)
+	} else {
+		survey, err = plan.SurveyAt(ctx, h, at, oplog.CommittedEdits)
+	}
 	if err != nil {
 		return nil, err
 	}
-	v.plan.MarkInUse()
-	return s.present(v), nil
+	survey.Files.MarkInUse()
+	return buildReview(h, survey), nil
 }
 
 // Ranked returns the changes by section, and then by path.
@@ -201,8 +215,8 @@ func (c *Change) ends() (added, deleted *Change) {
 func (r *Review) WithDirectories() *Review {
 	whole := *r
 	whole.Changes = slices.Clone(r.Changes)
-	for _, c := range r.v.plan.Changes {
-		dir := &Change{Path: r.w.show(c.Path), Status: Added, Section: SectionEdit, Conflict: c.Conflict, Scratch: c.Scratch, file: c}
+	for _, c := range r.survey.Files.Changes {
+		dir := &Change{Path: r.workspace.DisplayPath(c.Path), Status: Added, Section: SectionEdit, Conflict: c.Conflict, Scratch: c.Scratch, file: c}
 		if c.RemovesDir() {
 			dir.Status, dir.Section = Deleted, SectionDeleted
 		}
@@ -223,7 +237,7 @@ const digestedSize = 16 << 20
 
 // Digest identifies what a full commit would do, for CommitOptions.Expect. It reads the new contents.
 func (r *Review) Digest(ctx context.Context) (string, error) {
-	files := r.v.plan.Changes
+	files := r.survey.Files.Changes
 	sums := make([][sha256.Size]byte, len(files))
 	err := tree.Spread(ctx, len(files), func(from, to int) error {
 		h, buf := sha256.New(), make([]byte, 32<<10)

@@ -17,7 +17,8 @@ func (c *Change) Patchable() bool {
 	if c.repo != nil || gitMode(before) == 0 && gitMode(after) == 0 {
 		return false
 	}
-	if c.Status == Modified && gitMode(before) == gitMode(after) && (before.Perm != after.Perm || before.Xattrs != after.Xattrs || before.UID != after.UID) {
+	attributesDiffer := before.Perm != after.Perm || before.Xattrs != after.Xattrs || before.UID != after.UID
+	if c.Status == Modified && gitMode(before) == gitMode(after) && attributesDiffer {
 		same, _ := tree.SameContent(before, after)
 		return !same
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/plan"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -59,58 +60,40 @@ func (sel Selection) everything() bool {
 	return len(sel.Paths)+len(sel.Include)+len(sel.Exclude)+len(sel.Hunks) == 0 && sel.Picks == nil
 }
 
-// chosen is a Selection applied to a survey.
-type chosen struct {
-	whole map[*change.Change]bool
-	parts map[*change.Change]*Part
-	repos map[*repo]bool
-	// sources holds where each renamed file came from, if only part of it is chosen.
-	sources map[*change.Change]*change.Change
-}
-
-func (ch *chosen) addWhole(c *Change) {
+func chooseWhole(chosen *plan.Chosen, c *Change) {
 	for _, file := range []*change.Change{c.file, c.from} {
 		if file != nil {
-			ch.addFile(file)
+			chosen.AddFile(file)
 		}
 	}
 }
 
-// addFile chooses a change, and the other end if it is a merged rename: the deletion alone would lose
-// the edits that the other end carries.
-func (ch *chosen) addFile(c *change.Change) {
-	ch.whole[c] = true
-	if other := c.Partner(); other != nil && (other.Vacated() || !other.Implied) {
-		ch.whole[other] = true
-	}
+func choosePart(chosen *plan.Chosen, c *Change, part *Part) {
+	chosen.Parts[c.file], chosen.Sources[c.file] = (*plan.Part)(part), c.from
 }
 
-func (ch *chosen) addPart(c *Change, part *Part) {
-	ch.parts[c.file], ch.sources[c.file] = part, c.from
-}
-
-func (r *Review) choose(sel Selection) (*chosen, error) {
-	f, err := r.w.newFilter(sel)
+func (r *Review) choose(sel Selection) (*plan.Chosen, error) {
+	f, err := newFilter(r.workspace, sel)
 	if err != nil {
 		return nil, err
 	}
-	ch := &chosen{map[*change.Change]bool{}, map[*change.Change]*Part{}, map[*repo]bool{}, map[*change.Change]*change.Change{}}
-	for _, c := range r.v.plan.Changes {
+	chosen := plan.NewChosen()
+	for _, c := range r.survey.Files.Changes {
 		isDir := c.Live.IsDir() || c.Result.IsDir()
 		if !f.match(c.Path, isDir) {
 			continue
 		}
-		if other := c.Partner(); other != nil && f.exclude.match(strings.TrimPrefix(r.w.show(other.Path), "/"), isDir) {
+		if other := c.Partner(); other != nil && f.exclude.match(strings.TrimPrefix(r.workspace.DisplayPath(other.Path), "/"), isDir) {
 			continue
 		}
 		// An implied directory comes along with what is picked in it, and not otherwise.
 		standsForFile := c.Vacated() && !c.Partner().Implied
 		if !c.Implied || standsForFile || sel.everything() {
-			ch.addFile(c)
+			chosen.AddFile(c)
 		}
 	}
-	for _, one := range r.v.repos.list {
-		ch.repos[one] = f.match(one.sides.Dir, true) && (!one.Empty || sel.everything())
+	for _, repo := range r.survey.Repos.List {
+		chosen.Repos[repo] = f.match(repo.Sides.Dir, true) && (!repo.Empty || sel.everything())
 	}
 	if err := f.unmatched(); err != nil {
 		return nil, err
@@ -126,18 +109,18 @@ func (r *Review) choose(sel Selection) (*chosen, error) {
 		case c == nil || c.Fingerprint() != pick.Fingerprint:
 			return nil, errStale(pick.Path)
 		case c.repo != nil:
-			ch.repos[c.repo] = true
+			chosen.Repos[c.repo] = true
 		case pick.Part != nil:
-			ch.addPart(c, pick.Part)
+			choosePart(chosen, c, pick.Part)
 		default:
-			ch.addWhole(c)
+			chooseWhole(chosen, c)
 		}
 	}
-	return ch, r.chooseHunks(ch, sel.Hunks)
+	return chosen, r.chooseHunks(chosen, sel.Hunks)
 }
 
 func errStale(path string) error {
-	return failure(ErrStale, text.Quote(path)+" has changed since it was shown; nothing was changed", "review it again")
+	return hint.OfKind(ErrStale, text.Quote(path)+" has changed since it was shown; nothing was changed", "review it again")
 }
 
 func (r *Review) find(path string) *Change {
@@ -147,22 +130,23 @@ func (r *Review) find(path string) *Change {
 	return nil
 }
 
-func (r *Review) chooseHunks(ch *chosen, hunks []Hunk) error {
+func (r *Review) chooseHunks(chosen *plan.Chosen, hunks []Hunk) error {
 	numbers := map[string][]int{}
 	for _, h := range hunks {
-		path := r.w.show(r.w.path(h.Path))
+		path := r.workspace.DisplayPath(r.workspace.AbsPath(h.Path))
 		numbers[path] = append(numbers[path], h.Number)
 	}
 	for path, wanted := range numbers {
 		c := r.find(path)
 		if c == nil || c.repo != nil {
-			return failure(ErrNotFound, text.Quote(path)+" has no changed lines", "`wouldbe diff` shows the hunks")
+			return hint.OfKind(ErrNotFound, text.Quote(path)+" has no changed lines", "`wouldbe diff` shows the hunks")
 		}
 		before, after, err := c.Sides(false)
 		if err != nil {
 			return err
 		}
-		if c.Before().Kind > tree.File || c.After().Kind > tree.File || !diff.IsText(before.Data) || !diff.IsText(after.Data) {
+		onlyFiles := c.Before().Kind <= tree.File && c.After().Kind <= tree.File
+		if !onlyFiles || !diff.IsText(before.Data) || !diff.IsText(after.Data) {
 			return hint.New(text.Quote(path)+" is not text, so it has no hunks", "name the whole path instead")
 		}
 		file := diff.Compare(before.Data, after.Data)
@@ -172,16 +156,18 @@ func (r *Review) chooseHunks(ch *chosen, hunks []Hunk) error {
 		wanted = slices.Compact(wanted)
 		for _, n := range wanted {
 			if n < 1 || n > len(all) {
-				return failure(ErrNotFound, fmt.Sprintf("%s has %s, and no hunk %d", text.Quote(path), text.Count(len(all), "hunk"), n),
+				return hint.OfKind(ErrNotFound, fmt.Sprintf("%s has %s, and no hunk %d", text.Quote(path), text.Count(len(all), "hunk"), n),
 					"hunks count from 1, as `wouldbe diff` prints them")
 			}
 			lines.Add(all[n-1])
 		}
+		// A change of mode is in no hunk, so it stays pending.
+		modeChanges := (c.Status == Modified || c.Status == Renamed) && c.Before().Perm != c.After().Perm
 		switch {
-		case len(wanted) == len(all) && (c.Status != Modified && c.Status != Renamed || c.Before().Perm == c.After().Perm):
-			ch.addWhole(c)
-		case !ch.whole[c.file]:
-			ch.addPart(c, &Part{file.Apply(lines), file.Without(lines)})
+		case len(wanted) == len(all) && !modeChanges:
+			chooseWhole(chosen, c)
+		case !chosen.Whole[c.file]:
+			choosePart(chosen, c, &Part{file.Apply(lines), file.Without(lines)})
 		}
 	}
 	return nil

@@ -7,25 +7,23 @@ package session
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
-	"github.com/wouldbe-cli/wouldbe/internal/policy"
+	"github.com/wouldbe-cli/wouldbe/internal/move"
+	"github.com/wouldbe-cli/wouldbe/internal/oplog"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
-	"github.com/wouldbe-cli/wouldbe/tree"
+	"github.com/wouldbe-cli/wouldbe/internal/state"
 )
 
 // Init takes over, and never returns, if this process was started by the package as one of its
 // helpers. Otherwise it does nothing.
 func Init() {
 	sandbox.Init()
-	runJanitor()
+	oplog.RunJanitorIfAsked()
 }
 
 // Options say which workspace to open.
@@ -48,19 +46,13 @@ type Options struct {
 // A Workspace is a real project directory, with its sessions and its log. It is safe for concurrent
 // use, also with other processes.
 type Workspace struct {
-	root     tree.Path
-	gitDirs  []tree.Path
-	home     tree.Path // "" if there is none
-	state    state
-	dir      tree.Path // its part of the state directory
-	settings policy.Settings
-	opts     Options
+	state *state.Workspace
 }
 
 // Open opens a workspace. It first finishes or rolls back any commit that was interrupted. If the
 // workspace has been renamed, its sessions and its log follow it.
 func Open(ctx context.Context, opts Options) (*Workspace, error) {
-	root, err := realDir(cmp.Or(opts.Dir, "."))
+	root, err := disk.RealDir(cmp.Or(opts.Dir, "."))
 	if err != nil {
 		return openRemoved(ctx, opts, errNoWorkspace(err))
 	}
@@ -68,26 +60,22 @@ func Open(ctx context.Context, opts Options) (*Workspace, error) {
 	if inRepo && opts.Dir == "" {
 		root = top
 	}
-	st, err := openState(opts.State)
+	w, err := state.Open(root, gitDirs, opts.forState())
 	if err != nil {
 		return nil, err
 	}
-	if root.In(st.dir) {
-		return nil, hint.New(fmt.Sprintf("%s is inside the state directory", root), "run wouldbe in your project")
-	}
-	w, err := newWorkspace(st, root, opts)
-	if err != nil {
-		return nil, err
-	}
-	w.gitDirs = gitDirs
-	w.state.reserve().releaseIfFull()
-	if err = w.findState(ctx); err == nil && opts.MovedFrom != "" {
-		err = w.adopt(ctx, opts.MovedFrom)
+	w.StateDir.Reserve().ReleaseIfFull()
+	if err = move.FindState(ctx, w); err == nil && opts.MovedFrom != "" {
+		err = move.AdoptState(ctx, w, opts.MovedFrom)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return w, w.recoverAll(ctx)
+	return &Workspace{w}, oplog.RecoverAll(ctx, w)
+}
+
+func (opts Options) forState() state.Options {
+	return state.Options{State: opts.State, Notify: opts.Notify, Progress: opts.Progress}
 }
 
 func errNoWorkspace(why error) error {
@@ -97,138 +85,22 @@ func errNoWorkspace(why error) error {
 // openRemoved opens a workspace that is no longer there, if it has a log: a commit may have removed
 // it, and that can be undone. Otherwise it returns missing.
 func openRemoved(ctx context.Context, opts Options, missing error) (*Workspace, error) {
-	root, err := resolve(opts.Dir)
-	st, stateErr := openState(opts.State)
-	if opts.Dir == "" || err != nil || stateErr != nil {
+	root, err := disk.ResolvePath(opts.Dir)
+	if opts.Dir == "" || err != nil {
 		return nil, missing
 	}
-	w, err := newWorkspace(st, root, opts)
+	w, err := state.Open(root, nil, opts.forState())
 	if err != nil {
 		return nil, missing
 	}
-	gone := w.leftBehind()
-	i := slices.IndexFunc(gone, func(other *Workspace) bool { return other.root == root })
+	gone := w.LeftBehind()
+	i := slices.IndexFunc(gone, func(other *state.Workspace) bool { return other.Root == root })
 	if i < 0 {
 		return nil, missing
 	}
-	w.dir = gone[i].dir
-	return w, w.recoverAll(ctx)
-}
-
-func newWorkspace(st state, root tree.Path, opts Options) (w *Workspace, err error) {
-	st = st.holding(root)
-	w = &Workspace{root: root, state: st, dir: st.workspace(root), opts: opts}
-	if home := os.Getenv("HOME"); filepath.IsAbs(home) {
-		w.home, _ = realDir(home) // a home that is not there is not captured
-	}
-	w.settings, err = policy.LoadSettings(string(w.home))
-	return w, err
+	w.Dir = gone[i].Dir
+	return &Workspace{w}, oplog.RecoverAll(ctx, w)
 }
 
 // Dir returns the workspace's real, absolute path.
-func (w *Workspace) Dir() string { return string(w.root) }
-
-func realDir(path string) (tree.Path, error) {
-	abs, err := filepath.Abs(path)
-	if err == nil {
-		abs, err = filepath.EvalSymlinks(abs)
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("%s does not exist", path)
-	} else if err != nil {
-		return "", err
-	}
-	if info, err := os.Stat(abs); err != nil {
-		return "", err
-	} else if !info.IsDir() {
-		return "", fmt.Errorf("%s is not a directory", path)
-	}
-	return tree.Path(abs), nil
-}
-
-func (w *Workspace) notify(format string, args ...any) {
-	if w.opts.Notify != nil {
-		w.opts.Notify(fmt.Sprintf(format, args...))
-	}
-}
-
-func (w *Workspace) progress(what string) func(done, total int64) {
-	return func(done, total int64) {
-		if w.opts.Progress != nil {
-			w.opts.Progress(what, done, total)
-		}
-	}
-}
-
-// show returns a path as output has it: relative to the workspace, or absolute outside it.
-func (w *Workspace) show(p tree.Path) string {
-	if p.In(w.root) {
-		return p.Rel(w.root)
-	}
-	return string(p)
-}
-
-// path is the reverse of show.
-func (w *Workspace) path(shown string) tree.Path {
-	if filepath.IsAbs(shown) {
-		return tree.Path(filepath.Clean(shown))
-	}
-	return tree.Path(filepath.Join(string(w.root), shown))
-}
-
-// prepare makes the workspace's part of the state directory.
-func (w *Workspace) prepare() error {
-	link := string(w.dir.Join("workspace"))
-	if _, err := os.Lstat(link); err == nil {
-		return nil
-	}
-	if err := w.prepareEncryptedState(); err != nil {
-		return err
-	}
-	for _, dir := range []tree.Path{w.state.dir.Join("pending"), w.state.dir.Join("areas"), w.dir.Join("names"), w.dir.Join("sessions"), w.dir.Join("log")} {
-		if err := os.MkdirAll(string(dir), 0o700); err != nil {
-			return hint.With(err, "set WOULDBE_HOME to a directory that you can write")
-		}
-	}
-	w.state.reserve().fill()
-	// A full disk may have no inode for the locks that a discard and gc take.
-	for _, lock := range []tree.Path{w.dir.Join("lock"), w.state.dir.Join("gc")} {
-		f, err := os.OpenFile(string(lock), os.O_CREATE, 0o600)
-		if err != nil {
-			return err
-		}
-		f.Close()
-	}
-	if err := w.noteDirectory(); err != nil {
-		return err
-	}
-	if err := os.Symlink(string(w.root), link); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
-}
-
-// sibling returns the workspace whose state is under the given key.
-func (w *Workspace) sibling(key string) (*Workspace, error) {
-	if key == w.dir.Base() && readClaim(w.dir).root == w.root {
-		return w, nil
-	}
-	other := *w
-	other.dir = w.dir.Dir().Join(key)
-	root, err := os.Readlink(string(other.dir.Join("workspace")))
-	other.root, other.gitDirs = tree.Path(root), nil
-	return &other, cmp.Or(err, other.checkNotFollowed())
-}
-
-// all returns every workspace that has state. One whose path has been lost is left out, as is one
-// whose state is halfway through a move.
-func (w *Workspace) all() ([]*Workspace, error) {
-	keys, err := tree.Live().List(w.dir.Dir())
-	var all []*Workspace
-	for _, key := range keys {
-		if other, err := w.sibling(key); err == nil {
-			all = append(all, other)
-		}
-	}
-	return all, err
-}
+func (w *Workspace) Dir() string { return string(w.state.Root) }

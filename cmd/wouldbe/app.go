@@ -4,39 +4,26 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
-	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/session"
 )
 
-// An app is one invocation: its streams and the flags that every verb has.
+// An app is one invocation: its console, and the flags that say which workspace and session it is about.
 type app struct {
-	stdin          *os.File
-	stdout, stderr io.Writer
+	console
 	// dir is the current directory of a request from inside a session. It is empty otherwise.
 	dir string
 
 	workspaceDir, sessionName string
 	movedFrom                 string
-	color                     colorChoice
-	json                      bool
 
 	// inside is set if the invocation was given inside a session.
-	inside   *insideServer
-	progress progressBar
-}
-
-// say writes a message for a person. It escapes the message, since the arguments may come from a session.
-func (a *app) say(format string, args ...any) {
-	a.progress.clear(a.stderr)
-	fmt.Fprintln(a.stderr, "wouldbe: "+text.EscapeLines(fmt.Sprintf(format, args...)))
+	inside *insideServer
 }
 
 func (a *app) workspace(ctx context.Context) (*session.Workspace, error) {

@@ -6,13 +6,12 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/wouldbe-cli/wouldbe/session"
 )
 
-// backendNames returns the values that --backend takes.
-func backendNames() []string { return []string{"auto", "overlay", "btrfs", "zfs", "copy"} }
-
 func backendFlag(cmd *cobra.Command, backend *string) {
-	names := backendNames()
+	names := session.Backends()
 	last := len(names) - 1
 	choices := strings.Join(names[:last], ", ") + " or " + names[last]
 	cmd.Flags().StringVar(backend, "backend", "", "the `BACKEND` of a new session: "+choices+" (default: $WOULDBE_BACKEND)")

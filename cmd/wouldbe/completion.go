@@ -55,7 +55,7 @@ func (a *app) addCompletions(root *cobra.Command) {
 	sessions, checkpoints, paths := a.complete(sessionNames), a.complete(a.checkpointNames), a.complete(a.changedPaths)
 	flags := map[string]cobra.CompletionFunc{
 		"session": sessions, "against": sessions, "from": checkpoints, "to": checkpoints, "at": checkpoints, "hunk": paths,
-		"workspace": dirs, "color": fixed(colorChoices()...), "backend": fixed(backendNames()...),
+		"workspace": dirs, "color": fixed(colorChoices()...), "backend": fixed(session.Backends()...),
 		"on-conflict": fixed("abort", "skip", "real", "session", "markers"), "format": fixed("bundle", "patch", "oci"),
 		"net": fixed("open", "off", "allow", "ask"),
 	}

@@ -32,7 +32,7 @@ func (d *diffTool) register(cmd *cobra.Command) {
 }
 
 // showWithTool gives the tool copies, so that it can change neither the real files nor the session.
-func (a *app) showWithTool(ctx context.Context, tool diffTool, changes []*session.Change, all bool) (err error) {
+func (con *console) showWithTool(ctx context.Context, tool diffTool, changes []*session.Change, all bool) (err error) {
 	if tool.command == "" {
 		return hint.New("--dir-diff needs a tool", "name one, as in --tool meld")
 	}
@@ -44,7 +44,7 @@ func (a *app) showWithTool(ctx context.Context, tool diffTool, changes []*sessio
 			rest = append(rest, c)
 		}
 	}
-	defer a.sayLeftOut("not shown:", rest)
+	defer con.sayLeftOut("not shown:", rest)
 	dir, err := os.MkdirTemp("", "wouldbe-diff-")
 	if err != nil {
 		return err
@@ -58,14 +58,14 @@ func (a *app) showWithTool(ctx context.Context, tool diffTool, changes []*sessio
 		before, errBefore := copyForTool(oldDir, cmp.Or(c.OldPath, c.Path), c.Before())
 		after, errAfter := copyForTool(newDir, c.Path, c.After())
 		if err = cmp.Or(errBefore, errAfter, context.Cause(ctx)); err == nil && !tool.onDirs {
-			err = a.runTool(ctx, tool.command, before, after)
+			err = con.runTool(ctx, tool.command, before, after)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	if tool.onDirs && len(shown) > 0 {
-		return a.runTool(ctx, tool.command, oldDir, newDir)
+		return con.runTool(ctx, tool.command, oldDir, newDir)
 	}
 	return nil
 }
@@ -92,9 +92,9 @@ func copyForTool(dir, path string, n tree.Node) (string, error) {
 	return path, errors.Join(tree.CopyContent(f, n), f.Close())
 }
 
-func (a *app) runTool(ctx context.Context, command, before, after string) error {
+func (con *console) runTool(ctx context.Context, command, before, after string) error {
 	cmd := exec.Command("sh", "-c", command+` "$@"`, "sh", before, after)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = a.stdin, a.stdout, a.stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = con.stdin, con.stdout, con.stderr
 	// Most tools exit 1 to say that the files differ.
 	switch err := cmd.Run(); {
 	case cmd.ProcessState.ExitCode() == exitPipe:

@@ -35,11 +35,11 @@ func newDoctor(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) printDiagnosis(d session.Diagnosis) error {
-	if a.json {
-		return a.printJSON(report.Diagnosis(d))
+func (con *console) printDiagnosis(d session.Diagnosis) error {
+	if con.json {
+		return con.printJSON(report.Diagnosis(d))
 	}
-	out, p := bufio.NewWriter(a.stdout), a.palette(a.stdout)
+	out, p := bufio.NewWriter(con.stdout), con.palette(con.stdout)
 	for _, f := range d.Findings {
 		verdict := p.paint(yellow, "no ")
 		if f.OK {

@@ -44,7 +44,7 @@ func (e exitError) Unwrap() error { return e.err }
 const runsCommand = "runs a command"
 
 // exit reports an error, and is the one place that maps errors to exit statuses.
-func (a *app) exit(cmd *cobra.Command, err error) int {
+func (con *console) exit(cmd *cobra.Command, err error) int {
 	if err == nil {
 		return 0
 	}
@@ -66,16 +66,16 @@ func (a *app) exit(cmd *cobra.Command, err error) int {
 			return status
 		}
 	}
-	a.printError(err)
-	if a.json {
-		_ = a.printJSON(report.Error(err)) // If this fails, the exit status still shows the error.
+	con.printError(err)
+	if con.json {
+		_ = con.printJSON(report.Error(err)) // If this fails, the exit status still shows the error.
 	}
 	return status
 }
 
-func (a *app) printError(err error) {
-	a.say("%v", err)
+func (con *console) printError(err error) {
+	con.say("%v", err)
 	if next := session.Hint(err); next != "" {
-		fmt.Fprintln(a.stderr, "hint: "+text.EscapeLines(next))
+		fmt.Fprintln(con.stderr, "hint: "+text.EscapeLines(next))
 	}
 }

@@ -27,7 +27,7 @@ func errInside(name string) error {
 const outsideOnly = "not from inside a session"
 
 func (s insideServer) serve(ctx context.Context, r session.Request) int {
-	a := &app{stdout: r.Stdout, stderr: r.Stderr, dir: r.Dir, inside: &s}
+	a := &app{console: console{stdout: r.Stdout, stderr: r.Stderr}, dir: r.Dir, inside: &s}
 	if len(r.Args) > 0 && !slices.Contains([]string{"status", "diff", "checkpoint", "checkpoints"}, r.Args[0]) {
 		return a.exit(&cobra.Command{}, errInside(s.session))
 	}

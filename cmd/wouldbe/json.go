@@ -6,8 +6,10 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/report"
 )
 
-func (a *app) jsonFlag(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&a.json, "json", false, "print one JSON object")
+func (con *console) jsonFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&con.json, "json", false, "print one JSON object")
 }
 
-func (a *app) printJSON(object report.Object) error { return report.WriteJSON(a.stdout, object) }
+func (con *console) printJSON(object report.Object) error {
+	return report.WriteJSON(con.stdout, object)
+}

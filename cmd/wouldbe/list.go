@@ -37,14 +37,14 @@ func newList(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) printSessions(infos []session.Info, all bool) error {
+func (con *console) printSessions(infos []session.Info, all bool) error {
 	for _, info := range infos {
 		if info.Err != nil {
-			a.printError(info.Err)
+			con.printError(info.Err)
 		}
 	}
-	if a.json {
-		return a.printJSON(report.Sessions(infos))
+	if con.json {
+		return con.printJSON(report.Sessions(infos))
 	}
 	header := "NAME STATE AGE CHANGES SIZE COMMAND"
 	if all {
@@ -62,8 +62,8 @@ func (a *app) printSessions(infos []session.Info, all bool) error {
 		}
 		rows = append(rows, cells)
 	}
-	if len(rows) == 0 && isTerminal(a.stderr) {
-		a.say("there are no sessions; start one with `wouldbe COMMAND`")
+	if len(rows) == 0 && isTerminal(con.stderr) {
+		con.say("there are no sessions; start one with `wouldbe COMMAND`")
 	}
-	return printTable(a.stdout, header, rows)
+	return printTable(con.stdout, header, rows)
 }

@@ -14,7 +14,7 @@ import (
 
 func main() {
 	session.Init()
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	a := &app{console: console{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}}
 	args := os.Args[1:]
 	if filepath.Base(os.Args[0]) == "try" {
 		args = append([]string{"try"}, args...)

@@ -15,26 +15,26 @@ import (
 )
 
 // printPatch prints a review as a patch, and names on standard error what the patch leaves out.
-func (a *app) printPatch(ctx context.Context, t target, r *session.Review, opts diffOptions, all bool) error {
+func (con *console) printPatch(ctx context.Context, t target, r *session.Review, opts diffOptions, all bool) error {
 	patchOpts := session.PatchOptions{
-		Format:      &diff.PatchOptions{Context: opts.context, Binary: opts.binary, Color: bool(a.palette(a.stdout)), Escape: isTerminal(a.stdout)},
+		Format:      &diff.PatchOptions{Context: opts.context, Binary: opts.binary, Color: bool(con.palette(con.stdout)), Escape: isTerminal(con.stdout)},
 		All:         all,
 		ReviewAgain: func(ctx context.Context) (*session.Review, error) { return opts.review(ctx, t) },
 	}
 	var result session.PatchResult
-	err := a.page(func(w io.Writer) (err error) {
+	err := con.page(func(w io.Writer) (err error) {
 		result, err = r.WritePatch(ctx, w, patchOpts)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	a.warnAboutPatch(result)
+	con.warnAboutPatch(result)
 	return nil
 }
 
 // exportPatch writes a patch for git apply to w, and names on standard error what the patch leaves out.
-func (a *app) exportPatch(ctx context.Context, w io.Writer, t target, sel session.Selection) error {
+func (con *console) exportPatch(ctx context.Context, w io.Writer, t target, sel session.Selection) error {
 	r, err := t.s.Review(ctx)
 	if err == nil {
 		r, err = r.Filter(sel)
@@ -44,7 +44,7 @@ func (a *app) exportPatch(ctx context.Context, w io.Writer, t target, sel sessio
 	}
 	patchOpts := session.PatchOptions{Format: &diff.PatchOptions{Context: 3, Binary: true, Escape: isTerminal(w)}, ReviewAgain: t.s.Review}
 	var result session.PatchResult
-	uncolored := &app{stdout: w, stderr: a.stderr, color: "never"}
+	uncolored := &console{stdout: w, stderr: con.stderr, color: "never"}
 	err = uncolored.page(func(w io.Writer) (err error) {
 		result, err = r.WritePatch(ctx, w, patchOpts)
 		return err
@@ -56,34 +56,34 @@ func (a *app) exportPatch(ctx context.Context, w io.Writer, t target, sel sessio
 	outside := result.OutsideWorkTree
 	result.OutsideWorkTree = nil
 	uncolored.warnAboutPatch(result)
-	a.sayLeftOut("left out, being outside the work tree (a bundle takes them in):", outside)
+	con.sayLeftOut("left out, being outside the work tree (a bundle takes them in):", outside)
 	return nil
 }
 
-func (a *app) warnAboutPatch(result session.PatchResult) {
-	a.sayLeftOut("left out, since another program keeps replacing them:", result.Replaced)
+func (con *console) warnAboutPatch(result session.PatchResult) {
+	con.sayLeftOut("left out, since another program keeps replacing them:", result.Replaced)
 	for _, c := range result.Conflicts {
-		a.say("%s is a conflict, shown as the session has it: %s", text.Quote(c.Path), c.Conflict)
+		con.say("%s is a conflict, shown as the session has it: %s", text.Quote(c.Path), c.Conflict)
 	}
-	if result.BinariesOmitted > 0 && !isTerminal(a.stdout) {
-		a.say("the contents of %s are left out; git apply needs --binary for them", text.Count(result.BinariesOmitted, "binary file"))
+	if result.BinariesOmitted > 0 && !isTerminal(con.stdout) {
+		con.say("the contents of %s are left out; git apply needs --binary for them", text.Count(result.BinariesOmitted, "binary file"))
 	}
-	a.sayLeftOut("left out, being outside the work tree (--all takes them in):", result.OutsideWorkTree)
-	a.sayLeftOut("left out, since a patch cannot say them:", result.Unpatchable)
+	con.sayLeftOut("left out, being outside the work tree (--all takes them in):", result.OutsideWorkTree)
+	con.sayLeftOut("left out, since a patch cannot say them:", result.Unpatchable)
 }
 
-func (a *app) sayLeftOut(why string, changes []*session.Change) {
+func (con *console) sayLeftOut(why string, changes []*session.Change) {
 	if len(changes) == 0 {
 		return
 	}
-	a.say("%s", why)
+	con.say("%s", why)
 	for _, row := range report.Rows(changes, 12) {
-		fmt.Fprintln(a.stderr, renderRow(row, a.palette(a.stderr)))
+		fmt.Fprintln(con.stderr, renderRow(row, con.palette(con.stderr)))
 	}
 }
 
-func (a *app) printStat(ctx context.Context, w io.Writer, changes []*session.Change) error {
-	out, p := bufio.NewWriter(w), a.palette(a.stdout)
+func (con *console) printStat(ctx context.Context, w io.Writer, changes []*session.Change) error {
+	out, p := bufio.NewWriter(w), con.palette(con.stdout)
 	name := func(c *session.Change) string {
 		if c.OldPath != "" {
 			return text.Quote(c.OldPath) + " => " + text.Quote(c.Path)

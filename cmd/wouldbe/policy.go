@@ -79,22 +79,22 @@ a run are given, print those that a new session would have.`,
 	return cmd
 }
 
-func (a *app) printRules(sessionName string, rules []session.Rule) error {
-	if a.json {
-		return a.printJSON(report.Rules(sessionName, rules))
+func (con *console) printRules(sessionName string, rules []session.Rule) error {
+	if con.json {
+		return con.printJSON(report.Rules(sessionName, rules))
 	}
 	var rows [][]string
 	for _, r := range rules {
 		rows = append(rows, []string{r.Key, r.Value, r.Source})
 	}
-	return a.page(func(w io.Writer) error { return printTable(w, "KEY VALUE FROM", rows) })
+	return con.page(func(w io.Writer) error { return printTable(w, "KEY VALUE FROM", rows) })
 }
 
-func (a *app) printConfig(config string) error {
-	if a.json {
-		return a.printJSON(report.Config(config))
+func (con *console) printConfig(config string) error {
+	if con.json {
+		return con.printJSON(report.Config(config))
 	}
-	_, err := io.WriteString(a.stdout, config)
+	_, err := io.WriteString(con.stdout, config)
 	return err
 }
 

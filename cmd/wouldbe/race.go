@@ -70,17 +70,17 @@ func (a *app) race(ctx context.Context, w *session.Workspace, opts raceOptions, 
 	return nil
 }
 
-func (a *app) printRanking(result *session.RaceResult) error {
-	if a.json {
-		return a.printJSON(report.Race(result))
+func (con *console) printRanking(result *session.RaceResult) error {
+	if con.json {
+		return con.printJSON(report.Race(result))
 	}
 	var rows [][]string
 	for i, attempt := range result.Attempts {
 		size := text.Count(attempt.Changes, "file") + ", " + text.Count(attempt.Lines, "line")
 		rows = append(rows, []string{strconv.Itoa(i + 1), attempt.Session, attempt.Outcome(), size, fmt.Sprintf("%.1fs", attempt.Duration.Seconds())})
 	}
-	if err := printTable(a.stdout, "RANK SESSION RESULT CHANGE TIME", rows); err != nil || result.Committed == nil {
+	if err := printTable(con.stdout, "RANK SESSION RESULT CHANGE TIME", rows); err != nil || result.Committed == nil {
 		return err
 	}
-	return a.printDone("committed", result.Committed, false)
+	return con.printDone("committed", result.Committed, false)
 }

@@ -168,8 +168,8 @@ func (a *app) afterRun(ctx context.Context, t target, opts runOptions, exit sess
 	return nil
 }
 
-func (a *app) sayKept(s *session.Session) {
-	a.say("kept as %s: see `wouldbe review -s %[1]s`, then commit or discard it", s.Name())
+func (con *console) sayKept(s *session.Session) {
+	con.say("kept as %s: see `wouldbe review -s %[1]s`, then commit or discard it", s.Name())
 }
 
 func (a *app) commitAfterRun(ctx context.Context, t target, opts session.CommitOptions) error {

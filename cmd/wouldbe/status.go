@@ -35,10 +35,10 @@ func newStatus(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) printStatus(ctx context.Context, t target, r *session.Review, changes []*session.Change) error {
+func (con *console) printStatus(ctx context.Context, t target, r *session.Review, changes []*session.Change) error {
 	digest, err := r.Digest(ctx)
 	if err != nil {
 		return err
 	}
-	return a.printJSON(report.Status(t.w.Dir(), r, digest, changes))
+	return con.printJSON(report.Status(t.w.Dir(), r, digest, changes))
 }

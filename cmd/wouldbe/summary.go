@@ -19,8 +19,8 @@ import (
 const summaryHeight = 23
 
 // printSummary writes a review in at most height lines, or all of it if height is 0.
-func (a *app) printSummary(stream io.Writer, r *session.Review, height int) error {
-	out, p := bufio.NewWriter(stream), a.palette(stream)
+func (con *console) printSummary(stream io.Writer, r *session.Review, height int) error {
+	out, p := bufio.NewWriter(stream), con.palette(stream)
 	state := r.Backend
 	if r.Running {
 		state += ", running"

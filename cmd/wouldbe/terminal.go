@@ -33,41 +33,41 @@ func terminalWidth(stream io.Writer) int {
 }
 
 // canAsk reports whether there is a person to prompt: a terminal, with this process in its foreground.
-func (a *app) canAsk() bool {
-	if !isTerminal(a.stdin) || !isTerminal(a.stderr) {
+func (con *console) canAsk() bool {
+	if !isTerminal(con.stdin) || !isTerminal(con.stderr) {
 		return false
 	}
-	group, err := unix.IoctlGetInt(int(a.stdin.Fd()), unix.TIOCGPGRP)
+	group, err := unix.IoctlGetInt(int(con.stdin.Fd()), unix.TIOCGPGRP)
 	return err != nil || group == unix.Getpgrp()
 }
 
 // askKey waits for one of the keys, and returns 0 for Ctrl-C, Ctrl-D or Escape. It ignores whatever
 // was typed before the question was shown.
-func (a *app) askKey(question, keys string) (byte, error) {
-	fd := int(a.stdin.Fd())
+func (con *console) askKey(question, keys string) (byte, error) {
+	fd := int(con.stdin.Fd())
 	saved, err := term.MakeRaw(fd)
 	if err != nil {
 		return 0, err
 	}
 	err = unix.IoctlSetInt(fd, unix.TCFLSH, unix.TCIFLUSH)
-	fmt.Fprint(a.stderr, question)
+	fmt.Fprint(con.stderr, question)
 	var key byte
 	for buf := make([]byte, 64); err == nil; {
 		var n int
 		// An escape sequence, such as a terminal's late reply to the command, comes as several bytes.
-		n, err = a.stdin.Read(buf)
+		n, err = con.stdin.Read(buf)
 		if isEscapeSequence := n > 1 && buf[0] == 0x1b; n == 0 || isEscapeSequence {
 			continue
 		}
 		if strings.IndexByte(keys, buf[0]|0x20) >= 0 && buf[0] >= 'A' {
 			key = buf[0] | 0x20
-			fmt.Fprintf(a.stderr, "%c", key)
+			fmt.Fprintf(con.stderr, "%c", key)
 			break
 		} else if strings.IndexByte("\x03\x04\x1b", buf[0]) >= 0 {
 			break
 		}
 	}
-	fmt.Fprint(a.stderr, "\r\n")
+	fmt.Fprint(con.stderr, "\r\n")
 	if errors.Is(err, io.EOF) || errors.Is(err, syscall.EIO) {
 		return 0, nil // The terminal has been closed.
 	}
@@ -105,8 +105,8 @@ const (
 	cyan    color = "36"
 )
 
-func (a *app) palette(stream io.Writer) palette {
-	switch a.color {
+func (con *console) palette(stream io.Writer) palette {
+	switch con.color {
 	case "always":
 		return true
 	case "never":
@@ -124,7 +124,7 @@ func (p palette) paint(c color, s string) string {
 }
 
 // page runs write with the user's pager as its output if standard output is a terminal.
-func (a *app) page(write func(io.Writer) error) error {
+func (con *console) page(write func(io.Writer) error) error {
 	pager, set := os.LookupEnv("WOULDBE_PAGER")
 	if !set {
 		pager, set = os.LookupEnv("PAGER")
@@ -132,11 +132,11 @@ func (a *app) page(write func(io.Writer) error) error {
 	if _, err := exec.LookPath("less"); !set && err == nil {
 		pager = "less"
 	}
-	if pager == "" || pager == "cat" || !isTerminal(a.stdout) {
-		return write(a.stdout)
+	if pager == "" || pager == "cat" || !isTerminal(con.stdout) {
+		return write(con.stdout)
 	}
 	cmd := exec.Command("sh", "-c", pager)
-	cmd.Stdout, cmd.Stderr, cmd.Env = a.stdout, a.stderr, append([]string{"LESS=FRX"}, os.Environ()...)
+	cmd.Stdout, cmd.Stderr, cmd.Env = con.stdout, con.stderr, append([]string{"LESS=FRX"}, os.Environ()...)
 	in, err := cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()

@@ -33,8 +33,8 @@ func (s *State) addStandIn(p Preset, at Places) {
 	}
 }
 
-// Make fills a stand-in below private, and returns the value for its Variable, relative to private.
-func (s State) Make(in StandIn, private tree.Path) (string, error) {
+// MakeStandIn fills a stand-in below private, and returns the value for its Variable, relative to private.
+func (s State) MakeStandIn(in StandIn, private tree.Path) (string, error) {
 	// The command can write below private, so no symlink there is followed.
 	at := private
 	for name := range strings.SplitSeq(in.below(private).Rel(private), "/") {

@@ -99,9 +99,9 @@ func (s State) Owns(p tree.Path) bool {
 	return slices.ContainsFunc(s.Private, func(pattern string) bool { return covers(pattern, p) })
 }
 
-// Holds reports whether dir is an ancestor of a Private pattern. If such a directory is new and holds
+// LeadsToPrivate reports whether dir is an ancestor of a Private pattern. If such a directory is new and holds
 // nothing else, it is not a change either.
-func (s State) Holds(dir tree.Path) bool {
+func (s State) LeadsToPrivate(dir tree.Path) bool {
 	return slices.ContainsFunc(s.Private, func(pattern string) bool { return tree.Path(pattern).Below(dir) })
 }
 

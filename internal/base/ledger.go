@@ -58,8 +58,8 @@ func (r Record) Origin() tree.Stamp {
 	return r.Versions[0].Entry.Stamp()
 }
 
-// Like reports whether two records describe the same versions, even if their stamps differ.
-func (r Record) Like(o Record) bool {
+// SameVersions reports whether two records describe the same versions, even if their stamps differ.
+func (r Record) SameVersions(o Record) bool {
 	sameStored := func(a, b blob.Version) bool {
 		sameEntry := a.Entry.Kind == b.Entry.Kind && a.Entry.Size == b.Entry.Size && a.Entry.Perm == b.Entry.Perm
 		return a.Ref == b.Ref && sameEntry
@@ -111,9 +111,9 @@ func (l *Ledger) Expect(size int64) {
 	l.stale, l.atLeast = true, size
 }
 
-// Withhold keeps new records in memory until the next Expect. That is enough for a command that
+// KeepInMemory keeps new records in memory until the next Expect. That is enough for a command that
 // only reads. Meanwhile Sync fails with the error why.
-func (l *Ledger) Withhold(why error) { l.unsaved = why }
+func (l *Ledger) KeepInMemory(why error) { l.unsaved = why }
 
 // Unsaved returns why records are only in memory, after a full disk or Withhold, or else nil.
 func (l *Ledger) Unsaved() error { return l.unsaved }

@@ -55,8 +55,8 @@ const (
 	Root
 )
 
-// An Entry is one path's base and head.
-type Entry struct {
+// An Item is one path's base and head.
+type Item struct {
 	Place Place
 	// Path starts from Place, which it spells "/". Every directory above the path has an entry, except
 	// that "/" need not.
@@ -121,7 +121,7 @@ type level struct {
 	isDir bool
 }
 
-func (c *checker) check(e *Entry, earlier []Entry, baseContent bool) error {
+func (c *checker) check(e *Item, earlier []Item, baseContent bool) error {
 	if err := c.checkPath(e); err != nil {
 		return fmt.Errorf("%s: %w", text.Quote(string(e.Path[:min(len(e.Path), 200)])), err)
 	}
@@ -140,7 +140,7 @@ func (c *checker) check(e *Entry, earlier []Entry, baseContent bool) error {
 	return nil
 }
 
-func (c *checker) checkPath(e *Entry) error {
+func (c *checker) checkPath(e *Item) error {
 	placeOutOfOrder := e.Place > Root || e.Place < c.place
 	pathOutOfOrder := e.Place == c.place && c.last != "" && e.Path.Compare(c.last) <= 0
 	switch {
@@ -182,7 +182,7 @@ func (c *checker) checkPath(e *Entry) error {
 
 // linksToFile reports whether e, a hard link, is a file that names an earlier file with content of
 // its own.
-func linksToFile(e *Entry, earlier []Entry) bool {
+func linksToFile(e *Item, earlier []Item) bool {
 	if e.Link > len(earlier) || e.Head.Kind != tree.File {
 		return false
 	}
@@ -190,7 +190,7 @@ func linksToFile(e *Entry, earlier []Entry) bool {
 	return target.Head.Kind == tree.File && target.Link == 0
 }
 
-func checkVersions(e *Entry, earlier []Entry) error {
+func checkVersions(e *Item, earlier []Item) error {
 	switch {
 	case e.Head.Kind > tree.Fifo:
 		return errors.New("a bundle cannot make a device or a socket")

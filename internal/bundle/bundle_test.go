@@ -21,10 +21,10 @@ func file(content string) tree.Node {
 
 func of(kind tree.Kind) tree.Node { return tree.Node{Entry: tree.Entry{Kind: kind, Perm: 0o755}} }
 
-func sample() []Entry {
+func sample() []Item {
 	marked, link := file("new"), of(tree.Symlink)
 	marked.Xattrs, marked.Mtime, link.Target = tree.MakeXattrs(map[string]string{"user.a": "\x00"}), -5, "../\xff"
-	return []Entry{
+	return []Item{
 		{Path: "/dir", Head: of(tree.Directory), Context: true},
 		{Path: "/dir/a\n\xff", Base: file("old"), Head: marked},
 		{Path: "/dir/same", Head: marked, Link: 2},
@@ -42,7 +42,7 @@ func read(tb testing.TB, data []byte) (*Bundle, error) {
 	return b, b.Unpack(context.Background(), tb.TempDir(), quiet)
 }
 
-func written(t *testing.T, h Header, entries []Entry) []byte {
+func written(t *testing.T, h Header, entries []Item) []byte {
 	var buf bytes.Buffer
 	if err := Write(t.Context(), &buf, h, entries, quiet); err != nil {
 		t.Fatal(err)
@@ -59,7 +59,7 @@ func wrap(body []byte) []byte {
 	return buf.Bytes()
 }
 
-func index(entries ...Entry) []byte {
+func index(entries ...Item) []byte {
 	body := appendHeader(nil, Header{}, len(entries))
 	for _, e := range entries {
 		body = appendEntry(body, &e)
@@ -69,15 +69,15 @@ func index(entries ...Entry) []byte {
 
 func TestRoundTrip(t *testing.T) {
 	h := Header{Session: "s", Command: []string{"sh", "", "\xff"}, Created: 7, UID: 1, GID: 2, Unsynced: true}
-	want := append(sample(), Entry{Place: Root, Path: "/large", Head: file("x" + strings.Repeat("\x00", 2*maxPooled))})
+	want := append(sample(), Item{Place: Root, Path: "/large", Head: file("x" + strings.Repeat("\x00", 2*maxPooled))})
 	b, err := read(t, written(t, h, want))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !reflect.DeepEqual(b.Header, h) || len(b.Entries) != len(want) {
-		t.Fatalf("read %+v with %d entries", b.Header, len(b.Entries))
+	if !reflect.DeepEqual(b.Header, h) || len(b.Items) != len(want) {
+		t.Fatalf("read %+v with %d entries", b.Header, len(b.Items))
 	}
-	for i, got := range b.Entries {
+	for i, got := range b.Items {
 		for _, n := range []*tree.Node{&got.Base, &got.Head} {
 			if n.Content != nil {
 				data, err := n.Bytes()
@@ -96,11 +96,11 @@ func TestRoundTrip(t *testing.T) {
 func TestStampsStayBehind(t *testing.T) {
 	n := file("x")
 	n.Dev, n.Ino, n.Ctime, n.Btime = 1, 2, 3, 4
-	b, err := read(t, written(t, Header{}, []Entry{{Path: "/a", Base: n, Head: n}}))
+	b, err := read(t, written(t, Header{}, []Item{{Path: "/a", Base: n, Head: n}}))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if e := b.Entries[0]; e.Base.Entry != file("x").Entry || e.Base.Unmodified(n.Entry) {
+	if e := b.Items[0]; e.Base.Entry != file("x").Entry || e.Base.Unmodified(n.Entry) {
 		t.Errorf("the base came back as %+v", e.Base.Entry)
 	}
 }
@@ -108,7 +108,7 @@ func TestStampsStayBehind(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	link, huge, marked := of(tree.Symlink), of(tree.File), of(tree.Directory)
 	link.Target, huge.Size, marked.Xattrs = "/etc", maxContent+1, tree.MakeXattrs(map[string]string{"trusted.overlay.redirect": "/"})
-	fifo := func(p tree.Path) Entry { return Entry{Path: p, Head: of(tree.Fifo)} }
+	fifo := func(p tree.Path) Item { return Item{Path: p, Head: of(tree.Fifo)} }
 	for _, c := range []struct {
 		want string
 		data []byte
@@ -119,11 +119,11 @@ func TestRefusals(t *testing.T) {
 		{"must be a directory", wrap(index(fifo("/")))},
 		{"out of order", wrap(index(fifo("/a"), fifo("/a")))},
 		{"no directory to be in", wrap(index(fifo("/a/b")))},
-		{"no directory to be in", wrap(index(Entry{Path: "/a", Head: link}, fifo("/a/passwd")))},
-		{"a device", wrap(index(Entry{Path: "/a", Head: of(tree.CharDevice)}))},
-		{"cannot set the attribute", wrap(index(Entry{Path: "/a", Head: marked}))},
-		{"hard link to no file", wrap(index(Entry{Path: "/a", Head: of(tree.File), Link: 1}))},
-		{"64 GiB", wrap(index(Entry{Path: "/a", Head: huge}))},
+		{"no directory to be in", wrap(index(Item{Path: "/a", Head: link}, fifo("/a/passwd")))},
+		{"a device", wrap(index(Item{Path: "/a", Head: of(tree.CharDevice)}))},
+		{"cannot set the attribute", wrap(index(Item{Path: "/a", Head: marked}))},
+		{"hard link to no file", wrap(index(Item{Path: "/a", Head: of(tree.File), Link: 1}))},
+		{"64 GiB", wrap(index(Item{Path: "/a", Head: huge}))},
 		{"1,000,000 paths", wrap(appendHeader(nil, Header{}, maxEntries+1))},
 		{"past its last file", wrap(append(index(), 0))},
 		{"of version 2", []byte(Magic + "2\n")},
@@ -135,7 +135,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestDamageIsNoticed(t *testing.T) {
-	whole := wrap(append(index(Entry{Path: "/a", Head: file("content")}), "content"...))
+	whole := wrap(append(index(Item{Path: "/a", Head: file("content")}), "content"...))
 	for n := range whole {
 		if _, err := read(t, whole[:n]); err == nil {
 			t.Errorf("its first %d bytes pass for a bundle", n)
@@ -155,12 +155,12 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		for _, e := range b.Entries {
+		for _, e := range b.Items {
 			if p := string(e.Path); !path.IsAbs(p) || path.Clean(p) != p {
 				t.Fatalf("accepted the path %q", p)
 			}
 		}
-		if again, err := read(t, written(t, b.Header, b.Entries)); err != nil || len(again.Entries) != len(b.Entries) {
+		if again, err := read(t, written(t, b.Header, b.Items)); err != nil || len(again.Items) != len(b.Items) {
 			t.Fatalf("it does not survive another trip: %v", err)
 		}
 	})

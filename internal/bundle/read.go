@@ -20,7 +20,7 @@ import (
 // A Bundle is an open bundle whose index has been read and checked. Its files have no content until Unpack.
 type Bundle struct {
 	Header
-	Entries []Entry
+	Items []Item
 
 	body        *bufio.Reader
 	baseContent []bool
@@ -78,10 +78,10 @@ func (b *Bundle) readIndex() error {
 		if d.err != nil {
 			break
 		}
-		if err := c.check(&e, b.Entries, baseContent); err != nil {
+		if err := c.check(&e, b.Items, baseContent); err != nil {
 			return err
 		}
-		b.Entries, b.baseContent = append(b.Entries, e), append(b.baseContent, baseContent)
+		b.Items, b.baseContent = append(b.Items, e), append(b.baseContent, baseContent)
 	}
 	b.total = c.total
 	return d.err
@@ -120,7 +120,7 @@ func (d *decoder) string(most uint64) string {
 	return string(data)
 }
 
-func (d *decoder) entry() (e Entry, baseContent bool) {
+func (d *decoder) entry() (e Item, baseContent bool) {
 	e.Place = Place(d.number(uint64(Root)))
 	flags := d.number(flagsEnd - 1)
 	e.Unknown, e.Context, e.Link = flags&flagUnknown != 0, flags&flagContext != 0, int(d.number(maxEntries))

@@ -41,13 +41,13 @@ type unpacker struct {
 }
 
 func (u *unpacker) all(b *Bundle) (err error) {
-	for i := range b.Entries {
-		e := &b.Entries[i]
+	for i := range b.Items {
+		e := &b.Items[i]
 		if b.baseContent[i] {
 			err = u.fill(&e.Base)
 		}
 		if e.Link != 0 {
-			e.Head = b.Entries[e.Link-1].Head
+			e.Head = b.Items[e.Link-1].Head
 		} else if err == nil {
 			err = u.fill(&e.Head)
 		}

@@ -16,7 +16,7 @@ import (
 )
 
 // Write writes a bundle. The entries are in order of place, and then of tree.Path.Compare.
-func Write(ctx context.Context, w io.Writer, h Header, entries []Entry, progress func(done, total int64)) error {
+func Write(ctx context.Context, w io.Writer, h Header, entries []Item, progress func(done, total int64)) error {
 	if len(entries) > maxEntries {
 		return tooLarge(text.Count(maxEntries, "path"))
 	}
@@ -99,7 +99,7 @@ func appendHeader(b []byte, h Header, entries int) []byte {
 	return appendString(appendString(b, h.Session), command[:min(len(command), maxCommand)])
 }
 
-func appendEntry(b []byte, e *Entry) []byte {
+func appendEntry(b []byte, e *Item) []byte {
 	flags := bit(e.Unknown, flagUnknown) | bit(e.Context, flagContext) | bit(e.Base.Content != nil, flagBaseContent)
 	b = appendNumbers(b, uint64(e.Place), flags, uint64(e.Link))
 	b = appendString(appendString(b, string(e.Path)), e.Digest)

@@ -46,13 +46,13 @@ type Change struct {
 type Plan struct {
 	// Changes are in the order of tree.Path.Compare.
 	Changes []*Change
-	// Moot lists the paths that differ from their base and yet leave nothing to do: the real file
+	// NothingToDo lists the paths that differ from their base and yet leave nothing to do: the real file
 	// has the change already, or they are scratch and the real file has changed too.
-	Moot []*Change
-	// Raw lists the paths of Options.Raw at which the head differs from the base.
-	Raw []*Change
-	// Idle lists the paths that were touched and not changed.
-	Idle []*Change
+	NothingToDo []*Change
+	// RepoInternals lists the paths of Options.Raw at which the head differs from the base.
+	RepoInternals []*Change
+	// Unchanged lists the paths that were touched and not changed.
+	Unchanged []*Change
 	// Workspace is for MarkInUse, which never takes the workspace for a server's data directory.
 	Workspace tree.Path
 }
@@ -62,9 +62,9 @@ type Options struct {
 	Search
 	// Scratch reports the paths that never conflict. It may be nil.
 	Scratch func(tree.Path) bool
-	// Raw reports the paths that are never merged or in conflict, because another planner decides
-	// them. They are only sorted into Plan.Raw and Plan.Idle. It may be nil.
-	Raw func(tree.Path) bool
+	// IsRepoInternal reports the paths that are never merged or in conflict, because another planner decides
+	// them. They are only sorted into Plan.RepoInternals and Plan.Unchanged. It may be nil.
+	IsRepoInternal func(tree.Path) bool
 	// History says which paths are histories. It may be nil.
 	History func(tree.Path) HistoryFormat
 	// Since is when the session was made.
@@ -153,7 +153,7 @@ func (c *Change) resolve(p base.Pair, opts Options) (verdict, error) {
 			return unchanged, err
 		}
 	}
-	if opts.Raw != nil && opts.Raw(c.Path) {
+	if opts.IsRepoInternal != nil && opts.IsRepoInternal(c.Path) {
 		return repoInternal, nil
 	}
 	if opts.History != nil && !c.Head.IsDir() && !c.Live.IsDir() {
@@ -189,7 +189,7 @@ func (c *Change) resolve(p base.Pair, opts Options) (verdict, error) {
 // tracksOwners is true only for the machine's real root. Any other user, including the root of
 // `unshare -r`, sees other users' files under a stand-in owner inside a session, and cannot change a
 // file's owner.
-var tracksOwners = sync.OnceValue(sandbox.OwnsMachine)
+var tracksOwners = sync.OnceValue(sandbox.IsRealRoot)
 
 func sameAttrs(a, b *tree.Node) bool {
 	samePerm := a.Perm == b.Perm || a.Kind == tree.Symlink
@@ -248,9 +248,9 @@ func (p *Plan) Under(path tree.Path) []*Change {
 	return p.Changes[from:to]
 }
 
-// Yields reports whether the change gives way to the real file: it is dropped wherever an ordinary
+// YieldsToReal reports whether the change gives way to the real file: it is dropped wherever an ordinary
 // change would be a conflict.
-func (c *Change) Yields() bool { return c.Scratch || c.History != NoHistory }
+func (c *Change) YieldsToReal() bool { return c.Scratch || c.History != NoHistory }
 
 // RemovesDir reports whether the change takes a real directory away.
 func (c *Change) RemovesDir() bool { return c.Live.IsDir() && !c.Result.IsDir() }

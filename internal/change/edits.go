@@ -34,7 +34,7 @@ func (p *Plan) Withheld(picks Picks) (withheld []tree.Edit) {
 			withheld = append(withheld, tree.Edit{Path: c.Path, Old: *c.Live, New: *c.Head})
 		}
 	}
-	for _, c := range p.Idle {
+	for _, c := range p.Unchanged {
 		rewritten := c.Head.Kind == tree.File && c.Live.Kind == tree.File && c.Head.Mtime > c.Live.Mtime
 		if rewritten && !c.Scratch {
 			withheld = append(withheld, tree.Edit{Path: c.Path, Old: *c.Live, New: *c.Head})

@@ -31,7 +31,7 @@ func (p *Plan) MarkInUse() {
 	m.markHeldFiles()
 	p.Changes = slices.DeleteFunc(p.Changes, func(c *Change) bool {
 		if m.dropped[c] {
-			p.Moot = append(p.Moot, c)
+			p.NothingToDo = append(p.NothingToDo, c)
 		}
 		return m.dropped[c]
 	})
@@ -157,7 +157,7 @@ func (m *useMarker) markHeldFiles() {
 func (m *useMarker) block(c *Change, why string, unforceable bool) {
 	for ; c != nil; c = m.removedAbove(c) {
 		switch {
-		case c.Yields():
+		case c.YieldsToReal():
 			m.dropped[c] = true
 		case unforceable && !c.InUse:
 			c.Conflict, c.InUse, c.Markable, m.dropped[c] = why+"; stop it first", true, false, false

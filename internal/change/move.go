@@ -96,9 +96,9 @@ func (s *structure) mergeMoves(ctx context.Context) error {
 
 // movable reports whether a change may be merged across a rename.
 func (m *renameMerger) movable(c *Change) bool {
-	inRepository := strings.Contains(string(c.Path)+"/", "/.git/") || m.opts.Raw != nil && m.opts.Raw(c.Path)
+	inRepository := strings.Contains(string(c.Path)+"/", "/.git/") || m.opts.IsRepoInternal != nil && m.opts.IsRepoInternal(c.Path)
 	unknown := c.pair != nil && c.pair.Unknown
-	excepted := inRepository || unknown || c.Yields()
+	excepted := inRepository || unknown || c.YieldsToReal()
 	return !excepted && c.Move == nil
 }
 

@@ -91,7 +91,7 @@ func (s *structure) checkDatabase(main tree.Path) {
 		needless := !sessionWrote && (c.Head.Exists() || userWrote)
 		switch {
 		case !isDatabase:
-		case needless, userWrote && c.Yields():
+		case needless, userWrote && c.YieldsToReal():
 			s.verdicts[i] = nothingToDo
 		case userWrote:
 			c.Conflict, c.Result, c.Markable = "you and "+s.opts.Other+" both wrote to the database "+main.Base(), c.Head, false

@@ -34,7 +34,7 @@ func (s *structure) plan(ctx context.Context) (*Plan, error) {
 	}
 	p := &Plan{Changes: unlisted}
 	for i, v := range s.verdicts {
-		list := [...]*[]*Change{unchanged: &p.Idle, nothingToDo: &p.Moot, pending: &p.Changes, repoInternal: &p.Raw}[v]
+		list := [...]*[]*Change{unchanged: &p.Unchanged, nothingToDo: &p.NothingToDo, pending: &p.Changes, repoInternal: &p.RepoInternals}[v]
 		*list = append(*list, &s.all[i])
 	}
 	if len(unlisted) > 0 {
@@ -146,10 +146,10 @@ func (s *structure) checkParent(i int, f ancestor, above []ancestor) error {
 	switch {
 	case why == "":
 		return nil
-	case c.Yields() && f.blocked != "":
+	case c.YieldsToReal() && f.blocked != "":
 		s.verdicts[i] = nothingToDo
 		return nil
-	case c.Yields():
+	case c.YieldsToReal():
 		return nil
 	}
 	if c.Move == nil || c.Conflict == "" { // a clash of renames says more than its consequence does

@@ -29,18 +29,18 @@ type Job struct {
 	Edits []tree.Edit
 	// Locks are files that other programs treat as locks. They exist while the job runs.
 	Locks []tree.Path
-	// Donors maps a real path to a place that already holds its new version, with everything below it.
+	// MoveFrom maps a real path to a place that already holds its new version, with everything below it.
 	// The job may rename the new version from there instead of copying it.
-	Donors map[tree.Path]tree.Path
+	MoveFrom map[tree.Path]tree.Path
 	// Links maps the inode number of a new version to a real file. The job makes that new version a
 	// hard link to the real file.
 	Links map[uint64]tree.Path
 	// Undoes is the receipt of the job that this one takes back, or nil.
 	Undoes *Receipt
-	// Shelf returns the backup directory for files in the real directory dir. The backup directory must
+	// BackupDir returns the backup directory for files in the real directory dir. The backup directory must
 	// belong to this job, and should be on the filesystem of dir. The job makes it, and keeps old
 	// versions there.
-	Shelf func(dir tree.Path) tree.Path
+	BackupDir func(dir tree.Path) tree.Path
 	// Progress is told how many edits are staged. It may be nil.
 	Progress func(done, total int)
 }

@@ -20,7 +20,7 @@ type swap struct {
 	// slot is where the new version waits, and where the old one goes.
 	slot tree.Path
 	// prebuilt means that slot holds the new version already, so it need not be staged. Then slot is
-	// one of Job.Donors, or a real directory that is being moved.
+	// one of Job.MoveFrom, or a real directory that is being moved.
 	prebuilt bool
 	// moved is set on the removal of a directory that another swap moves to its new name.
 	moved bool
@@ -78,7 +78,7 @@ func newPlan(job Job) (*plan, error) {
 		// Slots are spread over directories, since each directory admits one writer at a time.
 		name := fmt.Sprintf("%d/%d", len(p.swaps)/128, len(p.swaps))
 		s.slot, s.kept = s.site.stage.Join(name), s.site.backupDir.Join(name)
-		if source, ok := job.Donors[top.Path]; ok && top.New.Exists() && s.site.canRenameFrom(source) {
+		if source, ok := job.MoveFrom[top.Path]; ok && top.New.Exists() && s.site.canRenameFrom(source) {
 			s.slot, s.kept, s.prebuilt = source, source, true
 		}
 		p.swaps = append(p.swaps, s)
@@ -104,7 +104,7 @@ func (p *plan) site(dir tree.Path) (*site, error) {
 	if err != nil || p.sites[volume] != nil {
 		return p.sites[volume], err
 	}
-	s := &site{volume: volume, backupDir: p.job.Shelf(dir).Join(fmt.Sprint(len(p.sites)))}
+	s := &site{volume: volume, backupDir: p.job.BackupDir(dir).Join(fmt.Sprint(len(p.sites)))}
 	p.sites[volume] = s
 	for at := s.backupDir; ; at = at.Dir() {
 		if v, err := tree.VolumeOf(at); err == nil && v == volume {

@@ -18,30 +18,30 @@ import (
 //
 // Branch reads only New of each edit, which should be the session's version and not a merge with the
 // user's. worktree is the real work tree that the edits are in, and sides.Dir is its common directory.
-func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, work []tree.Edit, message string) (Entry, error) {
+func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, work []tree.Edit, message string) (Change, error) {
 	ref := branchPrefix + name
 	if !validRef(ref) || name == "HEAD" || name[0] == '-' {
-		return Entry{}, fmt.Errorf("%q is not a valid branch name", name)
+		return Change{}, fmt.Errorf("%q is not a valid branch name", name)
 	}
 	pl := newPlanner(ctx, sides.withInferredBase())
 	if !isRepo(sides.Live, sides.Dir) || !isRepo(sides.Head, sides.Dir) {
-		return Entry{}, hint.New("a branch needs a repository that both you and the session have", "commit without --branch")
+		return Change{}, hint.New("a branch needs a repository that both you and the session have", "commit without --branch")
 	}
 	if pl.live.hasReftable() {
 		loadReftables(pl.comparison)
 	}
 	refs := newRefPlan(pl.edits)
 	if refs.get(ref) != "" || refs.nameClashes(ref) {
-		return Entry{}, hint.New(fmt.Sprintf("the branch name %s is taken", text.Escape(name)), "choose another name")
+		return Change{}, hint.New(fmt.Sprintf("the branch name %s is taken", text.Escape(name)), "choose another name")
 	}
 	if pl.worktrees.isCheckedOut(ref) {
-		return Entry{}, hint.New(fmt.Sprintf("branch %s is checked out", text.Escape(name)), "choose another name")
+		return Change{}, hint.New(fmt.Sprintf("branch %s is checked out", text.Escape(name)), "choose another name")
 	}
 	own := ""
 	if dirs := gitDirsOf(worktree); len(dirs) == 2 && dirs[0].Dir() == sides.Dir.Join("worktrees") {
 		own = dirs[0].Rel(sides.Dir) + "/"
 		if pl.live.hasReftable() {
-			return Entry{}, hint.New("cannot make a branch from a linked worktree whose refs are in a reftable", "commit without --branch")
+			return Change{}, hint.New("cannot make a branch from a linked worktree whose refs are in a reftable", "commit without --branch")
 		}
 	}
 	pl.changedWorktrees = []string{own}
@@ -119,7 +119,7 @@ func (b *branchBuilder) submoduleHas(worktree tree.Path, commit oid) bool {
 	if dirs == nil {
 		return false
 	}
-	temp, err := newTempRepo(b.ctx, b.Scratch, b.format)
+	temp, err := newTempRepo(b.ctx, b.TempDir, b.format)
 	if err == nil {
 		err = temp.borrow(dirs[len(dirs)-1].Join("objects"))
 	}

@@ -101,7 +101,7 @@ func (b *branchBuilder) trackableFiles(c worktreeChange, worktree tree.Path, wor
 // temporary repository of their own, because a repository that borrows objects must only be read.
 func (b *branchBuilder) hashFiles(c worktreeChange, worktree tree.Path, nodes map[string]tree.Node, config userConfig) map[string]fileVersion {
 	files := map[string]fileVersion{}
-	temp, err := newTempRepo(b.ctx, b.Scratch, b.format)
+	temp, err := newTempRepo(b.ctx, b.TempDir, b.format)
 	if b.fail(err); b.objects.openRepo() == nil {
 		return files
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-func (f *fixture) branch(name string) (Entry, error) {
+func (f *fixture) branch(name string) (Change, error) {
 	var work []tree.Edit
 	for _, p := range f.differing(f.root("base"), f.root("head")) {
 		if !p.In(f.ws.Join(".git")) {

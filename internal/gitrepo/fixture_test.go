@@ -133,7 +133,7 @@ func (r follower) List(p tree.Path) ([]string, error) {
 func (f *fixture) sides() Sides {
 	s := Sides{
 		Dir: f.ws.Join(".git"), Base: f.root("base"), Head: f.root("head"), Live: tree.Live(),
-		Session: "s", Scratch: string(f.top.Join("scratch")), Pinned: f.pinned, Unknown: map[tree.Path][]tree.Node{},
+		Session: "s", TempDir: string(f.top.Join("scratch")), Pinned: f.pinned, Unknown: map[tree.Path][]tree.Node{},
 	}
 	finder := NewFinder(nil, s.Base, s.Head)
 	changed := f.differing(s.Base, s.Head)
@@ -158,14 +158,14 @@ func (f *fixture) sides() Sides {
 	return s
 }
 
-func (f *fixture) review() Entry {
+func (f *fixture) review() Change {
 	f.Helper()
-	e, err := Review(f.Context(), f.sides())
+	e, err := Plan(f.Context(), f.sides())
 	f.must(err)
 	return e
 }
 
-func (f *fixture) apply(e Entry) {
+func (f *fixture) apply(e Change) {
 	f.Helper()
 	if e.Conflict != "" {
 		f.Fatalf("conflict: %s", e.Conflict)
@@ -173,14 +173,14 @@ func (f *fixture) apply(e Entry) {
 	name, err := os.MkdirTemp(string(f.top), "job")
 	f.must(err)
 	job := tree.Path(name)
-	f.must(commit.Apply(f.Context(), commit.Job{Dir: job, Edits: e.Edits, Locks: e.Locks, Shelf: func(tree.Path) tree.Path { return job.Join("shelf") }}))
+	f.must(commit.Apply(f.Context(), commit.Job{Dir: job, Edits: e.Edits, Locks: e.Locks, BackupDir: func(tree.Path) tree.Path { return job.Join("shelf") }}))
 	_, err = commit.Recover(job)
 	f.must(err)
 	f.user("if test -d .git; then git fsck --strict --no-dangling >&2; git rev-list --all --reflog --objects --quiet; fi")
 }
 
 // land commits the repository's entry alone, and keeps what undo needs.
-func (f *fixture) land() Entry {
+func (f *fixture) land() Change {
 	f.Helper()
 	e := f.review()
 	f.sh(f.top, "cp -a ws before")
@@ -192,10 +192,10 @@ func (f *fixture) land() Entry {
 	return e
 }
 
-func (f *fixture) planUndo() Entry {
+func (f *fixture) planUndo() Change {
 	f.Helper()
-	e, err := Review(f.Context(), Sides{
-		Dir: f.ws.Join(".git"), Changed: f.landed, Live: tree.Live(), Session: "s", Scratch: string(f.top.Join("scratch")), Undo: true,
+	e, err := Plan(f.Context(), Sides{
+		Dir: f.ws.Join(".git"), Changed: f.landed, Live: tree.Live(), Session: "s", TempDir: string(f.top.Join("scratch")), Undo: true,
 		Base: follower{f.root("after"), f.landed}, Head: follower{f.root("before"), f.landed},
 	})
 	f.must(err)

@@ -17,9 +17,9 @@ type Follower struct {
 	Target Position
 	// Paths lists the files that differ between the Target and the session's position, relative to the work tree.
 	Paths []string
-	// OwnCourse means that the session has left the user's branch, or is in the middle of an operation,
+	// CannotFollow means that the session has left the user's branch, or is in the middle of an operation,
 	// and so cannot follow.
-	OwnCourse bool
+	CannotFollow bool
 
 	repo        *comparison
 	edits       *editPlan
@@ -54,7 +54,7 @@ func NewFollower(ctx context.Context, sides Sides, gitDir tree.Path, from, real 
 	if f.Target == from && f.seen == from {
 		return nil, f.failure()
 	}
-	f.OwnCourse = f.Target.Head != real.Head || pl.operationChanged(f.worktree)
+	f.CannotFollow = f.Target.Head != real.Head || pl.operationChanged(f.worktree)
 	f.Paths = slices.Sorted(maps.Keys(pl.objects.changesBetween(oid(from.Commit), oid(f.Target.Commit))))
 	if pl.err != nil {
 		return nil, f.failure()

@@ -16,10 +16,10 @@ func (e indexEntry) hasHiddenMark() bool {
 	return e.flags&assumeUnchanged != 0 && e.extended&skipWorktree != 0
 }
 
-// Veil returns a session's index with a mark on each entry at or below a hidden path, so that git does not
-// take the empty stand-in of a hidden file for an edit. The paths are relative to the work tree. Veil
+// MarkHiddenInIndex returns a session's index with a mark on each entry at or below a hidden path, so that git does not
+// take the empty stand-in of a hidden file for an edit. The paths are relative to the work tree. MarkHiddenInIndex
 // returns false if there is nothing to mark, or if only git can rewrite the index.
-func Veil(index, config tree.Node, hidden []string) (tree.Node, bool, error) {
+func MarkHiddenInIndex(index, config tree.Node, hidden []string) (tree.Node, bool, error) {
 	if index.Kind != tree.File || config.Kind != tree.File || max(index.Size, config.Size) > maxMetadata {
 		return index, false, nil
 	}
@@ -48,7 +48,7 @@ func Veil(index, config tree.Node, hidden []string) (tree.Node, bool, error) {
 	return index.WithBytes(encodeIndex(sortedEntries(indexOf(entries), index.Mtime), f)), true, nil
 }
 
-// clearHiddenMarks removes the marks of Veil from the entries of a session's index, by giving those
+// clearHiddenMarks removes the marks of MarkHiddenInIndex from the entries of a session's index, by giving those
 // entries the flags that the real index has. The marks therefore never show as a change, and never land.
 func clearHiddenMarks(repo *comparison, entries []indexEntry, worktree string) {
 	sparse := repo.head.stat(worktree+"info/sparse-checkout").Exists() || repo.base.stat(worktree+"info/sparse-checkout").Exists()

@@ -33,7 +33,7 @@ func (o *objectStore) openRepo() *tempRepo {
 }
 
 func (o *objectStore) buildRepo() *tempRepo {
-	temp, err := newTempRepo(o.ctx, o.Scratch, o.format)
+	temp, err := newTempRepo(o.ctx, o.TempDir, o.format)
 	if o.fail(err); err != nil {
 		return nil
 	}

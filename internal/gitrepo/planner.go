@@ -158,13 +158,13 @@ func (pl *planner) planObjects() {
 }
 
 // finish completes the plan and returns it as an Entry.
-func (pl *planner) finish() (Entry, error) {
+func (pl *planner) finish() (Change, error) {
 	pl.edits.addParents()
 	conflict, err := pl.outcome()
 	if err != nil {
-		return Entry{}, err
+		return Change{}, err
 	}
-	e := Entry{Summary: pl.report.summary, Flags: pl.report.flags, TakenBack: pl.report.takenBack, Whole: pl.whole, Conflict: conflict}
+	e := Change{Summary: pl.report.summary, Flags: pl.report.flags, TakenBack: pl.report.takenBack, Whole: pl.whole, Conflict: conflict}
 	if conflict != "" {
 		return e, nil
 	}

@@ -13,7 +13,7 @@ func (view *repoView) copyReftable() *tempRepo {
 	if objects == nil {
 		return nil
 	}
-	tables, err := newTempRepo(view.repo.ctx, view.repo.Scratch, view.repo.format)
+	tables, err := newTempRepo(view.repo.ctx, view.repo.TempDir, view.repo.format)
 	if view.repo.fail(err); err != nil {
 		return nil
 	}

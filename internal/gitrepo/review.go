@@ -22,8 +22,8 @@ type Sides struct {
 	Base, Head, Live tree.Reader
 	// Session is the session's name. Commits that cannot land on their own branch go to wouldbe/SESSION.
 	Session string
-	// Scratch is a private directory. It must outlive the Edits, whose content may be in it.
-	Scratch string
+	// TempDir is a private directory. It must outlive the Edits, whose content may be in it.
+	TempDir string
 	// Pinned is where Pin has kept the repository's objects, or "".
 	Pinned tree.Path
 	// Undo says that Base is what a commit landed and Head is what was there before it.
@@ -32,8 +32,8 @@ type Sides struct {
 	Workspace *Workspace
 }
 
-// An Entry is one repository's change. Its strings are safe to print.
-type Entry struct {
+// A Change is one repository's change. Its strings are safe to print.
+type Change struct {
 	// Summary says what the session did, with a line for each thing. A commit is indented below its branch.
 	Summary []string
 	// Flags are reasons to look closely before committing.
@@ -59,8 +59,8 @@ type Entry struct {
 	Partial bool
 }
 
-// Review says what a session did to a repository, and plans how that lands in it as it is now.
-func Review(ctx context.Context, sides Sides) (Entry, error) {
+// Plan says what a session did to a repository, and plans how that lands in it as it is now.
+func Plan(ctx context.Context, sides Sides) (Change, error) {
 	sides = sides.withInferredBase()
 	pl := newPlanner(ctx, sides)
 	was, is := isRepo(sides.Base, sides.Dir), isRepo(sides.Head, sides.Dir)

@@ -9,7 +9,7 @@ import (
 )
 
 // withoutStandIns removes from c.staged the hidden files that git staged as empty, because the session saw
-// an empty stand-in for each. It refuses a commit that holds such a file. The marks of Veil usually
+// an empty stand-in for each. It refuses a commit that holds such a file. The marks of MarkHiddenInIndex usually
 // prevent both, but some git commands drop the marks, and not every index gets them.
 func (m *indexMerger) withoutStandIns(c worktreeChange) worktreeChange {
 	if m.Undo || len(c.staged) == 0 {

@@ -162,7 +162,7 @@ func (view *repoView) refs() map[string]refValue {
 	return all
 }
 
-// index returns a worktree's index, without the marks that Veil made.
+// index returns a worktree's index, without the marks that MarkHiddenInIndex made.
 func (view *repoView) index(worktree string) index {
 	if x, ok := view.indexes[worktree]; ok {
 		return x

@@ -89,10 +89,10 @@ func (p Policy) withFlagsAndPreset(r Request, presets catalog) (Policy, error) {
 	return p, nil
 }
 
-// Pin returns p with the real path of each place that it passes or captures. It first makes the places
+// ResolvePaths returns p with the real path of each place that it passes or captures. It first makes the places
 // that a preset needs. If a place is missing, what a session wrote there would be neither real nor a
 // change. So a rule for a missing place is dropped with a warning or, if it comes from a flag, is an error.
-func (p Policy) Pin(warn func(string)) (Policy, error) {
+func (p Policy) ResolvePaths(warn func(string)) (Policy, error) {
 	if err := p.State.Prepare(); err != nil {
 		return p, hint.With(err, "make that directory writable, or run with --agent none")
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/wouldbe-cli/wouldbe/snapshot"
 )
 
 const presetTable = "preset"
@@ -81,7 +83,7 @@ func (s *Settings) set(e entry, home string) error {
 	switch e.name() {
 	case "backend":
 		s.Backend = v.text
-		err = oneOf(v.text, "auto", "overlay", "btrfs", "zfs", "copy")
+		err = oneOf(v.text, BackendNames()...)
 	case "undo-max-age":
 		s.UndoMaxAge, err = parseDuration(v.text)
 	case "undo-max-size":
@@ -119,4 +121,9 @@ func absolute(path, home, dir string) (string, error) {
 		return filepath.Clean(path), nil
 	}
 	return filepath.Join(dir, path), nil
+}
+
+// BackendNames returns the ways to ask for a back end: "auto", and then each one's name.
+func BackendNames() []string {
+	return []string{"auto", string(snapshot.Overlay), string(snapshot.Btrfs), string(snapshot.ZFS), string(snapshot.Copy)}
 }

@@ -135,7 +135,7 @@ func (u Usage) needs(p Policy) (reveal []string, blocker string) {
 		}
 	}
 	for _, path := range u.Written {
-		if !inHome(string(path)) || p.State.Owns(path) || p.State.Holds(path) {
+		if !inHome(string(path)) || p.State.Owns(path) || p.State.LeadsToPrivate(path) {
 			continue
 		}
 		// Saving a file usually means making another beside it, so the whole directory is needed.

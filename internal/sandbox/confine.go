@@ -51,13 +51,13 @@ func (s *Sandbox) confine(config *wire.Config) error {
 			}
 		}
 	}
-	if spec.Door != nil {
+	if spec.ServeInside != nil {
 		dir, err := os.MkdirTemp("", "wouldbe")
 		if err != nil {
 			return err
 		}
 		s.cleanups = append(s.cleanups, func() error { return os.RemoveAll(dir) })
-		config.Door, writable = filepath.Join(dir, "door"), append(writable, dir)
+		config.InsideSocket, writable = filepath.Join(dir, "door"), append(writable, dir)
 	}
 	config.Confined, config.Writable = true, layout.Resolve(writable)
 	config.Readable = layout.Resolve(spec.Reveal)

@@ -90,7 +90,7 @@ func TestDoorSurvivesAPause(t *testing.T) {
 		if confined {
 			w.confine()
 		}
-		w.spec.Door = func(conn net.Conn) {
+		w.spec.ServeInside = func(conn net.Conn) {
 			defer conn.Close()
 			c, err := Dial(w.spec.Control)
 			if err == nil {

@@ -30,7 +30,7 @@ func (s *Sandbox) continueForeignSearch(dir string) (finish func(failed bool)) {
 			return
 		}
 		remedy := "later runs will find it in time"
-		if err := os.WriteFile(s.spec.ForeignMark, nil, 0o600); err != nil {
+		if err := os.WriteFile(s.spec.ForeignFlagFile, nil, 0o600); err != nil {
 			remedy = err.Error()
 		}
 		s.spec.warn(path + " has another owner or group, so this run cannot write to it; " + remedy)

@@ -115,9 +115,9 @@ func identityMap(path string) ([]syscall.SysProcIDMap, error) {
 	return ids, nil
 }
 
-// OwnsMachine reports whether this process is root over other users too, and so can capture "/". The root
+// IsRealRoot reports whether this process is root over other users too, and so can capture "/". The root
 // of `unshare -r` is not: it is one user under another name.
-func OwnsMachine() bool {
+func IsRealRoot() bool {
 	if os.Geteuid() != 0 {
 		return false
 	}

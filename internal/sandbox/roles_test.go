@@ -123,7 +123,7 @@ func runAs(role string, spec Spec) (int, error) {
 	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != nil {
 		return 0, err
 	}
-	spec.Hold = []*os.File{lock}
+	spec.HeldLocks = []*os.File{lock}
 	s, err := Start(context.Background(), spec)
 	if err != nil {
 		return 0, err

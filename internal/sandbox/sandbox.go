@@ -64,7 +64,7 @@ func Start(ctx context.Context, spec Spec) (*Sandbox, error) {
 	}
 	go func() {
 		defer close(s.done)
-		if s.unsearched != "" && spec.ForeignMark != "" {
+		if s.unsearched != "" && spec.ForeignFlagFile != "" {
 			finish := s.continueForeignSearch(s.unsearched)
 			defer func() { finish(s.status != 0 && s.status < 126) }()
 		}
@@ -148,11 +148,11 @@ func (s *Sandbox) sendSetup() error {
 				m.Config.PassedFiles = append(m.Config.PassedFiles, path)
 			}
 		}
-		if spec.Door != nil {
-			m.Config.Door = insideSocketPath
+		if spec.ServeInside != nil {
+			m.Config.InsideSocket = insideSocketPath
 		}
 	}
-	for _, lock := range spec.Hold {
+	for _, lock := range spec.HeldLocks {
 		fds = append(fds, int(lock.Fd()))
 	}
 	if acl.Needed(m.Config) {
@@ -167,7 +167,7 @@ func (s *Sandbox) sendSetup() error {
 }
 
 func (s *Spec) layout(mountTable string) (*layout.Plan, error) {
-	_, err := os.Stat(s.ForeignMark)
+	_, err := os.Stat(s.ForeignFlagFile)
 	return layout.New(layout.Request{
 		Replace: s.Replace, SearchAll: err == nil,
 		Captures: s.Captures, Pass: s.Pass, Hide: s.Hide, Reveal: s.Reveal, Mask: s.Mask,
@@ -189,7 +189,7 @@ func (s *Sandbox) plan() (*layout.Plan, error) {
 	const maxWarnings = 3
 	near := 0
 	for _, gap := range plan.Gaps {
-		if gap.Near {
+		if gap.InWorkspace {
 			if near++; near <= maxWarnings {
 				s.spec.warn(gap.Path + " is read-only: " + gap.Why)
 			}
@@ -213,10 +213,10 @@ func (s *Sandbox) adoptListeners(sockets []int) error {
 		s.listeners = append(s.listeners, listener)
 		s.cleanups = append(s.cleanups, listener.Close)
 	}
-	if s.spec.Door != nil {
+	if s.spec.ServeInside != nil {
 		go func(inside net.Listener) {
 			for conn, err := inside.Accept(); err == nil; conn, err = inside.Accept() {
-				go s.spec.Door(conn)
+				go s.spec.ServeInside(conn)
 			}
 		}(s.listeners[len(s.spec.Listen)])
 	}

@@ -54,9 +54,9 @@ type Spec struct {
 	Mask []string
 	// Replace gives existing files other content, read-only.
 	Replace map[string]string
-	// ForeignMark is a file that a run makes if it finds, too late, that the workspace has files of
+	// ForeignFlagFile is a file that a run makes if it finds, too late, that the workspace has files of
 	// another owner or group deep in it. While it exists, each start searches all of the workspace.
-	ForeignMark string
+	ForeignFlagFile string
 
 	// PrivateNet leaves only a loopback interface of the sandbox's own.
 	PrivateNet bool
@@ -66,13 +66,13 @@ type Spec struct {
 	NoRenameTrap bool
 	// Trace is called, from one goroutine, for each program run and once for each file read.
 	Trace func(Event)
-	// Door is called, in a new goroutine, for each connection to the inside socket, which $WOULDBE_SOCKET
+	// ServeInside is called, in a new goroutine, for each connection to the inside socket, which $WOULDBE_SOCKET
 	// names in the sandbox. It must close the connection.
-	Door func(net.Conn)
+	ServeInside func(net.Conn)
 	// Control is where to make the socket for Dial. Its directory's path may be of any length.
 	Control string
-	// Hold are files that stay open, out of the command's reach, until no process is left, even if this process is killed.
-	Hold []*os.File
+	// HeldLocks are files that stay open, out of the command's reach, until no process is left, even if this process is killed.
+	HeldLocks []*os.File
 	// BeforeExec is called while the mounts are being made. An error stops the start.
 	BeforeExec func() error
 	// Confine, if set, is used in place of namespaces and Captures.

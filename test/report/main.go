@@ -42,7 +42,9 @@ func main() {
 	if t.leftToRoot > 0 {
 		fmt.Printf("%d more belong to the pass as root\n", t.leftToRoot)
 	}
-	if lines.Err() != nil || t.failed > 0 || t.passed == 0 || len(t.skips) > 0 && os.Getenv("CI") != "" {
+	allPassed := lines.Err() == nil && t.failed == 0 && t.passed > 0
+	skippedInCI := len(t.skips) > 0 && os.Getenv("CI") != ""
+	if !allPassed || skippedInCI {
 		os.Exit(1)
 	}
 }

@@ -43,8 +43,8 @@ type Request struct {
 // A Gap is a captured place that will be read-only.
 type Gap struct {
 	Path, Why string
-	// Near means that Path is in the capture where the command works.
-	Near bool
+	// InWorkspace means that Path is in the capture where the command works.
+	InWorkspace bool
 }
 
 // A Plan lists mounts in the order in which to attach them.

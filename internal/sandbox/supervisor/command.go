@@ -30,8 +30,8 @@ func (s *supervisor) start(p *peer, c *wire.Command, fds []int) error {
 	case len(c.Argv) == 0 || len(c.FDs) != len(fds) || p.pid != 0:
 		return p.conn.Answer(errors.New("no command was given"))
 	}
-	if s.config.Door != "" {
-		c.Env = withVariable(c.Env, "WOULDBE_SOCKET", s.config.Door)
+	if s.config.InsideSocket != "" {
+		c.Env = withVariable(c.Env, "WOULDBE_SOCKET", s.config.InsideSocket)
 	}
 	var master []int
 	if c.Job == wire.OwnTerminal {

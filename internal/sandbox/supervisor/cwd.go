@@ -17,9 +17,9 @@ type cwdHolder struct {
 	dir string
 }
 
-// follow implements trap.Listener.Follow. It finds the processes that work at or below path, and
+// moveCwds implements trap.Listener.MoveCwds. It finds the processes that work at or below path, and
 // returns the function that moves them to the new directories.
-func (s *supervisor) follow(path string, caller int) func(restart func()) {
+func (s *supervisor) moveCwds(path string, caller int) func(restart func()) {
 	var holders []cwdHolder
 	for _, p := range descendants() {
 		if _, err := os.Stat(procPath(p.pid, "task/"+strconv.Itoa(caller))); err == nil {

@@ -25,10 +25,10 @@ func openSockets(config wire.Config) ([]int, error) {
 		}
 		sockets = append(sockets, fd)
 	}
-	if config.Door == "" {
+	if config.InsideSocket == "" {
 		return sockets, nil
 	}
-	inside, err := wire.Listen(config.Door)
+	inside, err := wire.Listen(config.InsideSocket)
 	return append(sockets, inside), err
 }
 

@@ -25,10 +25,10 @@ type Listener struct {
 	InLower func(path string, dev uint64) bool
 	// Moving is held while a directory's entries are moved into a new directory.
 	Moving sync.Locker
-	// Follow is called before a directory is rebuilt. The function that it returns is called afterwards,
+	// MoveCwds is called before a directory is rebuilt. The function that it returns is called afterwards,
 	// and moves the processes that work in the old directory to the new one. To move the caller, that
 	// function interrupts the caller and calls restart; the caller then makes its call again.
-	Follow func(path string, caller int) (done func(restart func()))
+	MoveCwds func(path string, caller int) (done func(restart func()))
 	Read   func(path string)
 	Exec   func(path string, argv []string)
 	Warn   func(string)
@@ -40,8 +40,8 @@ type Listener struct {
 	Refresh func() error
 	// ACLs is the connection to the host, if ACLs are watched.
 	ACLs *acl.Client
-	// Tidy is called after every few thousand calls.
-	Tidy func()
+	// CollectGarbage is called after every few thousand calls.
+	CollectGarbage func()
 
 	seen      map[string]bool
 	refreshes refreshLimiter
@@ -82,7 +82,7 @@ func (l *Listener) Serve() error {
 	known := abis()
 	for calls := 1; ; calls++ {
 		if calls%2000 == 0 {
-			l.Tidy()
+			l.CollectGarbage()
 		}
 		var n notification
 		err := l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n))

@@ -136,7 +136,7 @@ func hasEntries(e *renameEnd) bool {
 func (l *Listener) makeRenamable(e *renameEnd, c caller) (answer unix.Errno) {
 	l.Moving.Lock()
 	defer l.Moving.Unlock()
-	follow, open := l.Follow(e.path, c.tid), c.heldWithin(e.path)
+	follow, open := l.MoveCwds(e.path, c.tid), c.heldWithin(e.path)
 	err := dirRebuilder{l.ACLs}.makeRenamable(e.parent, e.name)
 	for _, dir := range open {
 		if err := l.reopen(c, dir); err != nil {

@@ -97,8 +97,8 @@ type Config struct {
 	// PassedFiles are the regular files that are mounted writable.
 	PassedFiles []string
 	Trace       bool
-	// Door is the path of the inside socket, on which commands reach the host, or "" for none.
-	Door string
+	// InsideSocket is the path of the inside socket, on which commands reach the host, or "" for none.
+	InsideSocket string
 	// Control says whether a control socket comes with the message.
 	Control bool
 	// Confined replaces namespaces by Landlock, which allows only Readable and Writable.

@@ -1,0 +1,65 @@
+package head
+
+import (
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/snapshot"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// An Area is the part of a session that one back end serves: the workspace, or the rest of the machine.
+type Area struct {
+	snapshot.Area
+	AreaMeta
+}
+
+// AreaOf returns the area that holds p, or nil.
+func (h *Head) AreaOf(p tree.Path) *Area {
+	for i, a := range h.Areas {
+		if p.In(a.Root) {
+			return &h.Areas[i]
+		}
+	}
+	return nil
+}
+
+// router reads each path from the tree that pick gives for it.
+type router func(p tree.Path) tree.Reader
+
+func (r router) Stat(p tree.Path) (tree.Node, error) { return r(p).Stat(p) }
+
+func (r router) List(p tree.Path) ([]string, error) { return r(p).List(p) }
+
+// across joins one tree of each area, with the real files where an area has none.
+func across(h *Head, of func(Area) tree.Reader) tree.Reader {
+	areas := h.Areas
+	readers := make([]tree.Reader, len(areas))
+	for i, a := range areas {
+		readers[i] = of(a)
+	}
+	live := tree.Live()
+	return router(func(p tree.Path) tree.Reader {
+		if i := slices.IndexFunc(areas, func(a Area) bool { return p.In(a.Root) }); i >= 0 && readers[i] != nil {
+			return readers[i]
+		}
+		return live
+	})
+}
+
+// View is the machine as the session sees it.
+func (h *Head) View() tree.Reader { return across(h, Area.Head) }
+
+// FrozenView is the machine as the session found it, as far as its back ends keep that.
+func (h *Head) FrozenView() tree.Reader { return across(h, Area.Base) }
+
+// HasOwnVersion reports whether the head has its own version of p.
+func (h *Head) HasOwnVersion(p tree.Path) bool {
+	head, err := h.View().Stat(p)
+	live, _ := tree.Live().Stat(p)
+	showsRealFile := head.SameInode(live.Entry) && head.Dev == live.Dev
+	return err != nil || !showsRealFile || h.AreaOf(p).IsFrozen()
+}
+
+// IsFrozen reports whether the area keeps the files as they were when it was made. Otherwise it shows the
+// real files as they change.
+func (a *Area) IsFrozen() bool { return a.Base() != nil }

@@ -1,0 +1,108 @@
+package head
+
+import (
+	"context"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/snapshot"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// RecordBases lists what each area has touched, and records the bases of what is new in that.
+func (h *Head) RecordBases(ctx context.Context) ([][]snapshot.Touch, error) {
+	return h.RecordBasesIn(ctx, func(*Area) bool { return true })
+}
+
+// RecordBasesIn is RecordBases for some of the areas.
+func (h *Head) RecordBasesIn(ctx context.Context, wanted func(*Area) bool) ([][]snapshot.Touch, error) {
+	touched := make([][]snapshot.Touch, len(h.Areas))
+	for i := range h.Areas {
+		a := &h.Areas[i]
+		if !wanted(a) {
+			continue
+		}
+		touches, err := a.Touched(ctx)
+		if err != nil {
+			return nil, err
+		}
+		touched[i] = slices.DeleteFunc(touches, func(t snapshot.Touch) bool { return !h.owns(a, t.Path) })
+		if a.IsFrozen() {
+			continue
+		}
+		run := base.Run{Start: h.meta.Start, Stopped: !h.Running, History: h.WatchLog, Scratch: h.Places.Scratch}
+		run.ProjectFile = ProjectFiles(tree.Live(), h.Workspace.Root)
+		if err := h.Bases.Capture(ctx, touched[i], run); err != nil {
+			return nil, err
+		}
+		if err := pinRepositories(ctx, h, touched[i], run); err != nil {
+			return nil, err
+		}
+		noteNeighbours(h, touched[i])
+	}
+	return touched, nil
+}
+
+func (h *Head) owns(a *Area, p tree.Path) bool { return h.AreaOf(p) == a && !h.Places.Excludes(p) }
+
+// Pairs returns the base and head of every path that the session may have changed.
+func (h *Head) Pairs(ctx context.Context) (touched [][]snapshot.Touch, all []base.Pair, err error) {
+	if touched, err = h.RecordBases(ctx); err != nil {
+		return nil, nil, err
+	}
+	for i := range h.Areas {
+		a := &h.Areas[i]
+		pairs, err := h.Bases.Pairs(ctx, a, touched[i], func(p tree.Path) bool { return h.owns(a, p) })
+		if err != nil {
+			return nil, nil, err
+		}
+		if i == 0 {
+			all = pairs
+		} else {
+			all = append(all, pairs...)
+			slices.SortFunc(all, ComparePairs)
+		}
+	}
+	all, err = withoutAgentState(h, all)
+	return touched, all, err
+}
+
+// ComparePairs orders pairs by path.
+func ComparePairs(a, b base.Pair) int { return a.Path.Compare(b.Path) }
+
+// FindPair returns the pair for p among sorted pairs, or nil.
+func FindPair(pairs []base.Pair, p tree.Path) *base.Pair {
+	if i, ok := slices.BinarySearchFunc(pairs, base.Pair{Path: p}, ComparePairs); ok {
+		return &pairs[i]
+	}
+	return nil
+}
+
+// withoutAgentState leaves of a keyed file only the keys under review, and drops the directories
+// that were made only to hold an agent's own files.
+func withoutAgentState(h *Head, pairs []base.Pair) ([]base.Pair, error) {
+	state := h.meta.Policy.State
+	for _, f := range state.Files {
+		if p := FindPair(pairs, f.Path); p != nil {
+			edit, keyed, err := h.Sharer().Pending(f.Path, h.View())
+			if err != nil {
+				return nil, err
+			} else if keyed {
+				*p = base.Pair{Path: f.Path, Base: &edit.Old, Head: &edit.New, Covers: p.Covers}
+			}
+		}
+	}
+	if len(state.Private) == 0 {
+		return pairs, nil
+	}
+	from := len(pairs)
+	for _, p := range slices.Backward(pairs) {
+		empty := from == len(pairs) || !pairs[from].Path.In(p.Path)
+		newEmptyDir := empty && p.Head.IsDir() && !p.Base.Exists()
+		if !newEmptyDir || !state.LeadsToPrivate(p.Path) {
+			from--
+			pairs[from] = p
+		}
+	}
+	return pairs[from:], nil
+}

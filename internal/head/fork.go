@@ -1,0 +1,92 @@
+package head
+
+import (
+	"context"
+	"os"
+
+	"github.com/wouldbe-cli/wouldbe/internal/fault"
+)
+
+// CreateLike makes a session with no changes and this one's back end and policy, and lets fill amend it.
+func (h *Head) CreateLike(ctx context.Context, name string, fill func(*Head) error) (*Handle, error) {
+	m := Metadata{Home: h.meta.Home, Auto: h.meta.Auto, Isolation: h.meta.Isolation, Policy: h.meta.Policy}
+	return Create(ctx, h.Workspace, CreateOptions{Name: name}, m, func(fresh *Head) error {
+		if err := fresh.makeAreas(ctx, h.meta.Areas[0].Backend); err != nil {
+			return err
+		}
+		if err := fresh.markStart(); err != nil {
+			return err
+		}
+		if err := saveAndLoad(fresh); err != nil {
+			return err
+		}
+		return fill(fresh)
+	})
+}
+
+func saveAndLoad(h *Head) error {
+	if err := h.saveMeta(); err != nil {
+		return err
+	}
+	return h.Load()
+}
+
+// Fork makes an independent session like this one, which must be paused. Unless rewind is nil, it plans
+// the amendments that take the fork back to a checkpoint.
+func (h *Head) Fork(ctx context.Context, name string, rewind func(*Head) ([]Amendment, error)) (*Handle, error) {
+	if h.Running {
+		if _, err := h.RecordBases(ctx); err != nil {
+			return nil, err
+		}
+	}
+	m := h.meta
+	m.Areas, m.Unsettled, m.LedgerSize = nil, false, 0
+	made, err := Create(ctx, h.Workspace, CreateOptions{Name: name}, m, func(fork *Head) error {
+		if err := copyInto(ctx, h, fork); err != nil || rewind == nil {
+			return err
+		}
+		amendments, err := rewind(fork)
+		if err != nil {
+			return err
+		}
+		fork.meta.Due = nil
+		return fork.Amend(ctx, amendments)
+	})
+	if err == nil && name != Throwaway {
+		made.StartJanitor()
+	}
+	return made, err
+}
+
+func copyInto(ctx context.Context, h *Head, fork *Head) error {
+	for _, a := range h.Areas {
+		dir := fork.areaDir(a.Dir.Dir().Dir(), a.Backend)
+		fork.meta.Areas = append(fork.meta.Areas, AreaMeta{a.Backend, a.Root, dir})
+		if err := os.Mkdir(string(dir), 0o700); err != nil {
+			return err
+		}
+		if err := a.Fork(ctx, dir, h.Running); err != nil {
+			return err
+		}
+		fault.Point("forking")
+	}
+	if err := h.Blobs.Share(string(fork.Dir.BlobsDir())); err != nil {
+		return err
+	}
+	if err := h.Checkpoints.ShareWith(fork.Dir.CheckpointsDir(), fork.Dir.SavedDir()); err != nil {
+		return err
+	}
+	if err := h.Sharer().ForkTo(fork.Sharer().Ledger); err != nil {
+		return err
+	}
+	if err := h.Bases.CopyTo(string(fork.Dir.Path)); err != nil {
+		return err
+	}
+	fork.meta.LedgerSize = h.Bases.Size()
+	if fork.meta.Start == 0 {
+		if err := fork.markStart(); err != nil {
+			return err
+		}
+	}
+	return saveAndLoad(fork)
+}

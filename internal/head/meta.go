@@ -1,0 +1,138 @@
+package head
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/wouldbe-cli/wouldbe/internal/checkpoint"
+	"github.com/wouldbe-cli/wouldbe/internal/fault"
+	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
+	"github.com/wouldbe-cli/wouldbe/internal/policy"
+	"github.com/wouldbe-cli/wouldbe/internal/store"
+	"github.com/wouldbe-cli/wouldbe/snapshot"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// Metadata is a session's own state file.
+type Metadata struct {
+	Name string
+	// Unnamed means that the name was made up, so that the session ends with a run that changes nothing.
+	Unnamed bool
+	Created int64
+	Command []string
+	Home    tree.Path
+	// Areas has the workspace's first. Another, if there is one, serves the rest of the machine.
+	Areas []AreaMeta
+	// Auto means that the back end was not asked for by name.
+	Auto bool
+	// Imported means that its changes came from another machine.
+	Imported  bool
+	Isolation Isolation
+	Policy    policy.Policy
+
+	// Runs counts the runs begun, and Start is when the last one began, by clock.Now.
+	Runs  int
+	Start int64
+	// FirstStart is what Start was first. A real file that has changed since then holds the user's work.
+	FirstStart int64
+	// StartPosition is where the user's HEAD was when the session was made, and Followed is where the
+	// session's HEAD, index and files were last known to be together.
+	StartPosition, Followed gitrepo.Position
+	// Unsettled means that the last run has not been taken stock of since it ended.
+	Unsettled bool
+	// LedgerSize is how long the log of bases was then.
+	LedgerSize int64
+	// Due is the label of a checkpoint of the head that is yet to be stored.
+	Due *checkpoint.Checkpoint
+
+	// Boot is the boot during which the head was last written, until that is known to be on disk.
+	Boot string
+	// Writes counts the times that the head was opened for writing.
+	Writes int
+	// Suspect means that some writes may have been lost with an earlier boot.
+	Suspect bool
+}
+
+// AreaMeta is what is stored of an area: Root is the real place that it covers, and Dir holds its data.
+type AreaMeta struct {
+	Backend   snapshot.Name
+	Root, Dir tree.Path
+}
+
+var metaFormat = store.Format[Metadata]{Name: "session", Version: 1}
+
+func bootID() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return "boot " + strings.TrimSpace(string(id)) + fault.Boot()
+}
+
+// Unsynced reports whether the machine may have gone down before the session was on disk.
+func (m Metadata) Unsynced() bool { return m.Suspect || m.Boot != "" && m.Boot != bootID() }
+
+// willWrite notes that the head is about to get writes that nothing syncs until the janitor does.
+func (m *Metadata) willWrite() {
+	m.Suspect, m.Boot = m.Unsynced(), bootID()
+	m.Writes++
+}
+
+func (h *Head) saveMeta() error { return metaFormat.Write(string(h.Dir.MetaFile()), h.meta) }
+
+// SaveMetaDurably stores the metadata, and waits until it is on disk.
+func (h *Head) SaveMetaDurably() error {
+	return metaFormat.WriteDurably(string(h.Dir.MetaFile()), h.meta)
+}
+
+// Isolation is how much of the machine a session can be given. Its values are stored.
+type Isolation uint8
+
+const (
+	// WithOverlays has namespaces and overlays.
+	WithOverlays Isolation = iota
+	// BindOnly has namespaces and no overlay: the workspace's copy is bound over it, and home is read-only.
+	BindOnly
+	// LandlockOnly has neither: the command runs in the copy's own directory, under Landlock.
+	LandlockOnly
+)
+
+// Positions returns the user's position when the session was made, and the last one that the session has
+// followed. Where they are not stored, they come from git's log.
+func (h *Head) Positions(ctx context.Context) (start, followed gitrepo.Position) {
+	m := &h.meta
+	if m.StartPosition == (gitrepo.Position{}) {
+		m.StartPosition = gitrepo.PositionAt(ctx, h.Workspace.GitDirs, time.Unix(0, m.Created))
+	}
+	return m.StartPosition, cmp.Or(m.Followed, m.StartPosition)
+}
+
+// SetFollowed stores the position that the session's HEAD, index and files now go with.
+func (h *Head) SetFollowed(at gitrepo.Position) error {
+	if at == h.meta.Followed {
+		return nil
+	}
+	h.meta.Followed = at
+	return h.SaveMetaDurably()
+}
+
+// Meta returns a copy of the session's metadata.
+func (h *Head) Meta() Metadata { return h.meta }
+
+// SetPolicy replaces the policy. It is stored when the metadata is next saved.
+func (h *Head) SetPolicy(p policy.Policy) {
+	h.meta.Policy = p
+	h.Places = NewPlaces(h.Workspace, &h.meta)
+}
+
+// RestoreMeta puts back the metadata from before a run that did not start.
+func (h *Head) RestoreMeta(before Metadata) error {
+	h.meta = before
+	return h.SaveMetaDurably()
+}
+
+// AnnounceWrite stores that the head is about to get writes which nothing syncs until the janitor does.
+func (h *Head) AnnounceWrite() error {
+	h.meta.willWrite()
+	return h.SaveMetaDurably()
+}

@@ -1,0 +1,121 @@
+package head
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
+	"github.com/wouldbe-cli/wouldbe/internal/state"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// cacheDirs are the directories under home whose contents any tool can make again.
+const cacheDirs = `.cache .npm .yarn/berry/cache .local/share/pnpm/store .pnpm-store .bun/install/cache .node-gyp
+go/pkg/mod go/pkg/sumdb .config/go/telemetry .cargo/registry .cargo/git .cargo/.package-cache .cargo/.package-cache-mutate
+.cargo/.global-cache .gradle/caches .gradle/daemon .m2/repository .ivy2/cache .nuget/packages .ccache .composer/cache
+.gem/specs .pub-cache .thumbnails`
+
+// Places sorts a session's paths by what becomes of changes to them.
+type Places struct {
+	workspace, home tree.Path
+	// caches and temporary are scratch, the latter only outside the workspace and home.
+	caches, Temporary []tree.Path
+	// histories returns those that the environment names.
+	histories func() map[tree.Path]change.HistoryFormat
+	// excluded paths are never changes.
+	excluded []tree.Path
+	// Policy is the session's further say.
+	Policy PathPolicy
+}
+
+// NewPlaces returns the places of a session with the given metadata.
+func NewPlaces(w *state.Workspace, meta *Metadata) *Places {
+	p := &Places{workspace: w.Root, home: meta.Home, Temporary: temporaryDirs(), excluded: w.StateDir.Private()}
+	if p.home != "" {
+		for dir := range strings.FieldsSeq(cacheDirs) {
+			p.caches = append(p.caches, p.home.Join(dir))
+		}
+	}
+	for _, dir := range append([]string{os.Getenv("XDG_CACHE_HOME")}, w.Settings.Scratch...) {
+		if filepath.IsAbs(dir) {
+			p.caches = append(p.caches, tree.Path(filepath.Clean(dir)))
+		}
+	}
+	p.caches = append(p.caches, meta.Policy.StoreLayouts...)
+	p.caches = append(p.caches, "/var/cache", "/tmp/node-compile-cache")
+	p.caches = slices.DeleteFunc(p.caches, func(dir tree.Path) bool { return p.workspace.In(dir) || p.home.In(dir) })
+	p.histories = sync.OnceValue(namedHistories)
+	p.Policy = newPathPolicy(meta)
+	return p
+}
+
+func temporaryDirs() []tree.Path {
+	var dirs []tree.Path
+	for _, dir := range []string{"/tmp", "/var/tmp", os.Getenv("TMPDIR")} {
+		if !filepath.IsAbs(dir) {
+			continue
+		}
+		if real, err := disk.RealDir(dir); err == nil && real != "/" && !disk.InAny(real, dirs) {
+			dirs = append(dirs, real)
+		}
+	}
+	return dirs
+}
+
+// ScratchRootOf returns the cache or temporary directory that holds a path, or "".
+func (p *Places) ScratchRootOf(path tree.Path) (dir tree.Path, cache bool) {
+	for _, dir := range p.caches {
+		if path.In(dir) {
+			return dir, true
+		}
+	}
+	inHome := p.home != "" && p.home != "/" && path.In(p.home)
+	if path.In(p.workspace) || inHome || disk.InAny(path, p.Policy.Captured) {
+		return "", false
+	}
+	for _, dir := range p.Temporary {
+		if path.In(dir) {
+			return dir, false
+		}
+	}
+	return "", false
+}
+
+// Scratch reports whether a path is in a cache or a temporary directory, where the real file wins a clash.
+func (p *Places) Scratch(path tree.Path) bool {
+	dir, _ := p.ScratchRootOf(path)
+	return dir != ""
+}
+
+// Excludes reports whether a path is never a change.
+func (p *Places) Excludes(path tree.Path) bool {
+	return disk.InAny(path, p.excluded) || p.Policy.excludes(path)
+}
+
+// PathPolicy is what the policy says about which paths are changes.
+type PathPolicy struct {
+	// Captured places were asked for by name, and so are not scratch for being in /tmp.
+	Captured []tree.Path
+	Passed   []tree.Path
+	Ignores  func(tree.Path) bool
+}
+
+func newPathPolicy(meta *Metadata) PathPolicy {
+	p := PathPolicy{Ignores: meta.Policy.Ignorer()}
+	for _, path := range meta.Policy.Capture {
+		p.Captured = append(p.Captured, tree.Path(path))
+	}
+	for _, path := range meta.Policy.Pass {
+		p.Passed = append(p.Passed, tree.Path(path))
+	}
+	return p
+}
+
+// excludes reports the paths that are never changes.
+func (p PathPolicy) excludes(path tree.Path) bool {
+	return disk.InAny(path, p.Passed) || p.Ignores(path)
+}

@@ -1,0 +1,133 @@
+package head
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/wouldbe-cli/wouldbe/internal/agent"
+	"github.com/wouldbe-cli/wouldbe/internal/checkpoint"
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
+	"github.com/wouldbe-cli/wouldbe/internal/pnpm"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// BeginRun notes that a command is about to start.
+func (h *Head) BeginRun(args []string) error {
+	resumed := h.meta.Start != 0
+	if err := h.markStart(); err != nil {
+		return err
+	}
+	h.meta.Runs++
+	h.meta.Command, h.meta.Unsettled = args, true
+	h.meta.willWrite()
+	if resumed {
+		// After a power loss, a head that was written must not pass for the one that was synced.
+		return h.SaveMetaDurably()
+	}
+	return h.saveMeta()
+}
+
+// FinishRun records the last bases of a run that has ended, however it did.
+func (h *Head) FinishRun(ctx context.Context) error {
+	if !h.meta.Unsettled {
+		return nil
+	}
+	h.returnSharedFiles()
+	touched, err := h.RecordBases(ctx)
+	if err != nil {
+		return err
+	}
+	WarnAboutCopies(h, touched)
+	if last := ActivityOf(touched); last.ctime >= h.meta.Start {
+		h.meta.Due = &checkpoint.Checkpoint{Time: time.Now(), Label: "after " + text.Command(h.meta.Command), Automatic: true}
+	}
+	// With its bases only in memory the session can be read, and whoever enters it next settles it again.
+	if h.Bases.Unsaved() != nil {
+		return nil
+	}
+	h.meta.Unsettled, h.meta.LedgerSize = false, h.Bases.Size()
+	if err := h.saveFinishedRun(); err != nil {
+		return disk.UnlessFull(err)
+	}
+	return h.retireRun()
+}
+
+// saveFinishedRun saves the state after a run. If that is not durable, a power loss before the janitor's
+// sync may leave it unreadable, which is only worth risking for a first run that was over in a moment.
+func (h *Head) saveFinishedRun() error {
+	if h.meta.Runs <= 1 && time.Since(time.Unix(0, h.meta.Start)) < 2*time.Second {
+		return h.saveMeta()
+	}
+	if err := h.Bases.Sync(); err != nil {
+		return err
+	}
+	return h.SaveMetaDurably()
+}
+
+// retireRun removes what was seen during a run that has ended, unless it is the first such record.
+func (h *Head) retireRun() error {
+	dir := h.Dir.RunDir(h.meta.Runs)
+	if disk.Exists(h.Dir.FirstScanDir()) {
+		return tree.RemoveAll(dir)
+	} else if err := os.Rename(string(dir), string(h.Dir.FirstScanDir())); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// Sharer returns what keeps an agent's logins the same in the session and in the real home.
+func (h *Head) Sharer() agent.Sharer {
+	return agent.Sharer{State: h.meta.Policy.State, Ledger: string(h.Dir.SharedFilesLedger())}
+}
+
+// returnSharedFiles is called once after each run, also one that was killed, before the head is read,
+// discarded or removed. A failure must not make the session unusable.
+func (h *Head) returnSharedFiles() {
+	h.UseRealStores()
+	if err := errors.Join(h.Sharer().Finish(h.View()), h.meta.Policy.State.ReturnLogins(h.Dir.PrivateDir())); err != nil {
+		h.Workspace.Notify("%v; the session %s keeps its copy until it is discarded", err, h.Name)
+	}
+}
+
+// UseStoreStandIns makes node_modules in the workspace's copy name the stores that the command can write.
+func (h *Head) UseStoreStandIns() { switchStores(h, pnpm.UseStandIns) }
+
+// UseRealStores reverses useStoreStandIns.
+func (h *Head) UseRealStores() { switchStores(h, pnpm.UseRealStores) }
+
+// switchStores calls use, pnpm.UseStandIns or pnpm.UseRealStores, on the session's copy of the
+// workspace. No command may be running. After a failure pnpm asks to install again, so it is only reported.
+func switchStores(h *Head, use func(tree.Path, []pnpm.StandIn) error) {
+	standIns := h.meta.Policy.StoreStandIns
+	if len(standIns) == 0 {
+		return
+	}
+	m, err := h.Areas[0].Mount()
+	if err == nil {
+		err = use(m.Bind, standIns)
+	}
+	if err != nil {
+		h.Workspace.Notify("pnpm may ask to install node_modules again: %v", err)
+	}
+}
+
+// ReturnLogins gives back the logins of a session that crashed while an agent ran. What fails here is
+// reported when that session is next used.
+func (h *Handle) ReturnLogins(ctx context.Context) {
+	sharer := agent.Sharer{Ledger: string(h.Dir.SharedFilesLedger())}
+	if !sharer.Interrupted() || h.IsRunning() {
+		return
+	}
+	locked, err := h.lockUnloaded(ctx)
+	if err != nil {
+		return
+	}
+	defer locked.Unlock()
+	if locked.Load() == nil && !locked.Running {
+		locked.returnSharedFiles()
+	}
+}

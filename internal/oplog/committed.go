@@ -1,0 +1,34 @@
+package oplog
+
+import (
+	"github.com/wouldbe-cli/wouldbe/internal/commit"
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/plan"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// CommittedEdits lists the edits that have not been undone, oldest first. Leaving out an entry that
+// cannot be read only turns a merge into a conflict.
+func CommittedEdits(h *head.Head) map[tree.Path][]plan.CommittedEdit {
+	w, edits := h.Workspace, map[tree.Path][]plan.CommittedEdit{}
+	if !disk.Exists(h.Dir.LoggedMark()) {
+		return nil
+	}
+	ids, _ := entryIDs(w)
+	for _, id := range ids {
+		e, _ := readEntry(w, id)
+		ownCommit := e.Session == h.Dir.ID() && e.Kind == KindCommit
+		if !ownCommit || undoneBy(w, id) != 0 {
+			continue
+		}
+		body, _ := bodyFormat.Read(string(entryDir(w, id).Join("record")))
+		receipt, _ := commit.ReadReceipt(entryDir(w, id))
+		for _, f := range body.Files {
+			if receipt != nil && f.Before.Kind == tree.File && !f.Repository {
+				edits[f.Path] = append(edits[f.Path], plan.CommittedEdit{Time: e.Time.UnixNano(), Before: receipt.Old(f.Path), After: h.Blobs.Node(f.After)})
+			}
+		}
+	}
+	return edits
+}

@@ -1,0 +1,212 @@
+package oplog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/blob"
+	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/commit"
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/mtime"
+	"github.com/wouldbe-cli/wouldbe/internal/plan"
+	"github.com/wouldbe-cli/wouldbe/internal/store"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// An entryBody is the body of a log entry: what is needed to finish it after a crash, and to undo it.
+// Its contents are in the session's blobs.
+type entryBody struct {
+	Files      []fileRecord
+	Amendments []head.Amendment
+	// Priors say how the session was before each of the Amendments.
+	Priors []prior
+	// Touches are applied to real files once Files have landed. They are not undone.
+	Touches []mtime.Touch
+}
+
+// A fileRecord is one edit of a real path. The receipt says where Before is kept.
+type fileRecord struct {
+	Path   tree.Path
+	Before tree.Entry
+	After  blob.Version
+	// Repository marks a file that gitrepo planned.
+	Repository bool
+	// Donated marks a file that was renamed out of the head.
+	Donated bool
+}
+
+// A prior is what it takes to reverse one amendment.
+type prior struct {
+	Base base.Record
+	// Head is the version that the amendment replaced with Left, unless it left the head alone.
+	Head, Left blob.Version
+	// MovedTo is where the path's change landed, if the user had renamed it.
+	MovedTo tree.Path
+}
+
+var bodyFormat = store.Format[entryBody]{Name: "record", Version: 1}
+
+// An entryBuilder builds the body and the job of one commit, discard or undo.
+type entryBuilder struct {
+	session *head.Head
+	entryBody
+	job commit.Job
+}
+
+// Apply does what a decision says, and returns its entry's ID.
+func Apply(ctx context.Context, h *head.Head, d *plan.Decision, e Entry) (int, error) {
+	if len(d.Land)+len(d.Drop)+len(d.LandRepos)+len(d.DropRepos) == 0 {
+		if e.Ends {
+			return 0, h.End(len(d.Survey.Pairs))
+		}
+		return 0, nil
+	}
+	if len(d.Drop)+len(d.Parts)+len(d.DropRepos) > 0 || d.ToBranch {
+		if err := h.StoreDueCheckpoint(ctx); err != nil {
+			return 0, err
+		}
+	}
+	b := &entryBuilder{session: h}
+	if d.ToBranch {
+		d.Land, d.Drop, d.DropRepos = nil, d.Land, d.LandRepos
+	}
+	if err := b.recordLanding(ctx, d, e.Ends); err != nil {
+		return 0, err
+	}
+	spareRenamed(h, d)
+	if err := b.recordDiscards(d); err != nil {
+		return 0, err
+	}
+	b.keepVacatedDeletions(d.Survey.Files)
+	return transact(ctx, h, e, b.entryBody, b.job)
+}
+
+func (b *entryBuilder) add(a head.Amendment, replaced, left *tree.Node) (err error) {
+	p := prior{Base: b.session.Bases.Get(a.Record.Path)}
+	if a.Action != head.SetBase {
+		if p.Head, err = b.session.Blobs.Keep(*replaced); err == nil {
+			p.Left, err = base.Keep(b.session.Blobs, *left)
+		}
+	}
+	b.Amendments, b.Priors = append(b.Amendments, a), append(b.Priors, p)
+	return err
+}
+
+// addFiles records the edits, and keeps what they write for an undo to merge with.
+func (b *entryBuilder) addFiles(ctx context.Context, edits []tree.Edit, repository bool) error {
+	private := b.session.Workspace.StateDir.Private()
+	start := len(b.Files)
+	if start == 0 {
+		b.job.Edits = edits // they may be very many, so spare the copy
+	} else {
+		b.job.Edits = append(b.job.Edits, edits...)
+	}
+	b.Files = append(b.Files, make([]fileRecord, len(edits))...)
+	return tree.Spread(ctx, len(edits), func(from, to int) (err error) {
+		for i := from; i < to && err == nil; i++ {
+			e, f := edits[i], &b.Files[start+i]
+			if disk.InAny(e.Path, private) {
+				return hint.New(fmt.Sprintf("%s is wouldbe's own state", e.Path), "leave it out with --exclude")
+			}
+			*f = fileRecord{e.Path, e.Old.Entry, blob.Version{Entry: e.New.Entry, Digest: e.New.Digest}, repository, b.isMovedOut(e.Path)}
+			if !f.Donated && !b.session.Places.Scratch(e.Path) {
+				f.After, err = base.Keep(b.session.Blobs, e.New)
+			}
+		}
+		return err
+	})
+}
+
+func (b *entryBuilder) isMovedOut(p tree.Path) bool {
+	for ; len(b.job.MoveFrom) > 0 && p != "/"; p = p.Dir() {
+		if dir, ok := b.job.MoveFrom[p]; ok && dir.Below(b.session.AreaOf(p).Dir) {
+			return true
+		}
+	}
+	return false
+}
+
+func (b *entryBuilder) recordLanding(ctx context.Context, d *plan.Decision, ends bool) error {
+	h, survey := b.session, d.Survey
+	edits, touches, err := plan.CommitEdits(h, d)
+	if err != nil {
+		return err
+	}
+	b.Touches = touches
+	if ends && !slices.ContainsFunc(d.LandRepos, func(repo *plan.Repo) bool { return repo.Whole }) {
+		if err := b.findMovableDirs(survey, edits); err != nil {
+			return err
+		}
+	}
+	b.findLinks(survey, edits)
+	if err := b.addFiles(ctx, edits, false); err != nil {
+		return err
+	}
+	for _, f := range b.Files {
+		if c := survey.Files.Find(f.Path); c != nil && !f.Donated {
+			note := b.recordLandedPath
+			if c.Move != nil && c == c.Move.To {
+				note = b.recordLandedMove
+			}
+			if err := note(survey, c, d.Land[c], f.After, d.Parts[c] != nil); err != nil {
+				return err
+			}
+		}
+	}
+	return b.recordRepos(ctx, d)
+}
+
+func (b *entryBuilder) recordRepos(ctx context.Context, d *plan.Decision) error {
+	if err := b.addFiles(ctx, d.Survey.Repos.ParentDirEdits(d), true); err != nil {
+		return err
+	}
+	for _, repo := range d.LandRepos {
+		b.job.Locks = append(b.job.Locks, repo.Locks...)
+		if err := b.addFiles(ctx, repo.Edits, true); err != nil {
+			return err
+		}
+		if d.ToBranch {
+			continue
+		}
+		for _, c := range repo.Internals {
+			if err := b.recordLandedPath(d.Survey, c, nil, blob.Version{}, false); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// recordLandedPath moves a path's base to what has been committed of it, so that only the rest is pending.
+func (b *entryBuilder) recordLandedPath(survey *plan.Survey, c *change.Change, landed *tree.Node, kept blob.Version, partly bool) (err error) {
+	h := b.session
+	if survey.Touched == nil && !h.HasOwnVersion(c.Path) && c.Base.Exists() {
+		return nil // committed from a checkpoint, and the head follows the real file
+	}
+	// The base becomes the head, unless some of the head is left to land.
+	if landed != c.Head && !partly {
+		if kept, err = base.Keep(h.Blobs, *c.Head); err != nil {
+			return err
+		}
+	}
+	was := h.Bases.Get(c.Path)
+	kept.Entry.Ino, kept.Entry.Btime = 0, 0
+	a := head.Amendment{Record: base.Of(c.Path, kept), Restamp: landed == c.Head || c.Head.IsDir()}
+	a.Record.Landed, a.Record.From, a.Record.Listed = true, was.Origin(), was.Listed
+	if c.Head.Kind == tree.File && !partly {
+		a.Record.Same = c.Head.Stamp()
+	}
+	if partly && c.Result != c.Head {
+		// What landed has the user's edits in it, so the head must too.
+		a.Action, a.Record.From = head.SetVersion, c.Live.Stamp()
+		if a.Head, err = h.Blobs.Keep(*c.Result); err != nil {
+			return err
+		}
+	}
+	return b.add(a, c.Head, c.Result)
+}

@@ -1,0 +1,55 @@
+package oplog
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/plan"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// recordDiscards takes the session back to the real files at what is dropped.
+func (b *entryBuilder) recordDiscards(d *plan.Decision) error {
+	files := d.Survey.Files
+	dropped := map[*change.Change]bool{}
+	for c := range d.Drop {
+		dropped[c] = true
+	}
+	for _, repo := range d.DropRepos {
+		for _, c := range repo.Internals {
+			dropped[c] = true
+		}
+	}
+	stays := map[tree.Path]bool{}
+	all := slices.Concat(files.Changes, files.RepoInternals)
+	for _, c := range all {
+		for p := c.Path; (!dropped[c] || d.Parts[c] != nil) && !stays[p]; p = p.Dir() {
+			stays[p] = true
+		}
+	}
+	for _, c := range all {
+		// A repository's directory is needed for as long as a hook, say, is pending in it.
+		stillNeeded := stays[c.Path] && c.Head.IsDir() && d.Survey.Repos.IsInternal(c.Path)
+		if !dropped[c] || stillNeeded {
+			continue
+		}
+		a, left := head.FollowAmendment(head.FollowRealTree, c.Path), c.Live
+		var err error
+		if part := d.Parts[c]; part != nil {
+			left = plan.PartOf(c.Result, c.Live, part.Remaining)
+			a, err = b.session.PutAmendment(c.Path, *left, *c.Live)
+		} else if d.Survey.Repos.Rewinds(c) {
+			left = c.Base
+			a, err = b.session.PutAmendment(c.Path, *left, *left)
+		} else if stays[c.Path] {
+			a.Action = head.FollowReal
+		}
+		if err = cmp.Or(err, b.add(a, c.Head, left)); err != nil {
+			return err
+		}
+	}
+	b.Amendments = plan.OutdateBuilds(b.session, d.Survey, b.Amendments)
+	return nil
+}

@@ -1,0 +1,69 @@
+package oplog
+
+import (
+	"github.com/wouldbe-cli/wouldbe/internal/blob"
+	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/plan"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// recordLandedMove is landed for the new path of a merged rename.
+func (b *entryBuilder) recordLandedMove(survey *plan.Survey, to *change.Change, landed *tree.Node, kept blob.Version, partly bool) error {
+	from := to.Move.From
+	switch {
+	case !to.Untouched():
+		// The session made this name. A deletion at the old one is noted as any other that lands.
+		if err := b.recordLandedPath(survey, to, landed, kept, partly); err != nil || !from.Vacated() {
+			return err
+		}
+		return b.recordLandedPath(survey, from, from.Head, blob.Version{}, false)
+	case from.Vacated():
+		// The session goes on with the file under its old name.
+		own := &change.Change{Path: from.Path, Base: from.Base, Head: from.Head, Live: to.Live, Result: to.Result}
+		noted := len(b.Priors)
+		err := b.recordLandedPath(survey, own, landed, kept, partly)
+		if len(b.Priors) > noted && b.Amendments[noted].Action == head.SetBase {
+			b.Priors[noted].MovedTo = to.Path
+		}
+		return err
+	case survey.Touched == nil:
+		return nil // committed from a checkpoint, so the head may not have the renamed directory
+	}
+	// The user's new file has followed a directory that the session renamed, and shows there too.
+	a, err := b.session.PutAmendment(to.Path, *landed, *landed)
+	if err != nil {
+		return err
+	}
+	a.Record.Landed, a.Restamp = true, true
+	for i := range a.Record.Versions {
+		a.Record.Versions[i].Entry.Ino, a.Record.Versions[i].Entry.Btime = 0, 0
+	}
+	return b.add(a, to.Head, landed)
+}
+
+// spareRenamed leaves out of a discard the new paths of merged renames at which the session already
+// shows the real file. An undo would otherwise put a copy of that file in the head.
+func spareRenamed(h *head.Head, d *plan.Decision) {
+	for c := range d.Drop {
+		whole := c.Move != nil && c == c.Move.To && d.Parts[c] == nil
+		if whole && c.Untouched() && !h.HasOwnVersion(c.Path) {
+			delete(d.Drop, c)
+		}
+	}
+}
+
+// keepVacatedDeletions lets an undo bring back the discarded deletion of a file that the user has
+// renamed. An overlay has no real file there to put a whiteout over, and without one, only a base that
+// is marked as landed counts as deleted.
+func (b *entryBuilder) keepVacatedDeletions(plan *change.Plan) {
+	for i := range b.Priors {
+		was := &b.Priors[i].Base
+		if c := plan.Find(was.Path); c == nil || !c.Vacated() || c.Head.Exists() {
+			continue
+		}
+		if !was.Drop {
+			was.From, was.Landed = was.Origin(), true
+		}
+	}
+}

@@ -1,0 +1,149 @@
+package oplog
+
+import (
+	"context"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/blob"
+	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/plan"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// planSession plans the amendments that make the entry's changes pending again.
+func (u *Undoer) planSession(ctx context.Context, d *plan.Decision) error {
+	h, b := u.Session, u.builder
+	var now []base.Pair
+	surveyed := false
+	// changedSince reports whether the session has a change of its own at p.
+	changedSince := func(p tree.Path) (changed bool, err error) {
+		if !surveyed {
+			surveyed = true
+			if _, now, err = h.Pairs(ctx); err != nil {
+				return false, err
+			}
+		}
+		pair := head.FindPair(now, p)
+		if pair == nil || pair.Same {
+			return false, nil
+		}
+		from := head.WithContent(p, *pair.Base)
+		same, err := change.Equal(&from, pair.Head)
+		return !same, err
+	}
+	var conflicts []plan.Conflict
+	for i, was := range u.record.Priors {
+		done, p := u.record.Amendments[i], was.Base.Path
+		a := head.Amendment{Record: was.Base}
+		current := h.Bases.Get(p)
+		if was.MovedTo != "" && !current.Landed {
+			// The session has let go of the old name, so the change is pending again under the new one.
+			p, current = was.MovedTo, base.Record{Path: was.MovedTo}
+		}
+		changed, err := false, error(nil)
+		if done.Action != head.SetBase || !current.SameVersions(done.Record) && !current.Landed {
+			if changed, err = changedSince(p); err != nil {
+				return err
+			}
+		}
+		switch pair := head.FindPair(u.pairs, p); {
+		case done.Action != head.SetBase:
+			var ok bool
+			if a, ok, err = u.restoreHead(was, changed); !ok {
+				conflicts = append(conflicts, plan.Conflict{Path: h.Workspace.DisplayPath(p), Reason: "the session has changed it again since"})
+				continue
+			}
+		case current.SameVersions(done.Record) || current.Landed:
+			a.Restamp = pair != nil && len(was.Base.Versions) == 1 && was.Base.Versions[0].Entry.SameInode(u.before(p))
+			a.Restamp = a.Restamp && (pair.Head.IsDir() || was.Base.Versions[0].Entry.Unmodified(u.before(p)))
+		case pair == nil:
+			continue
+		default:
+			// The session has let go of the path, and so has seen what landed.
+			a, err = h.PutAmendment(p, head.WithContent(p, *pair.Base), *pair.Head)
+			if a.Restamp = true; changed || pair.Base.Size > 0 && a.Head.Ref.File == "" {
+				a.Action = head.SetBase
+			}
+		}
+		if err != nil {
+			return err
+		}
+		b.Amendments = append(b.Amendments, a)
+	}
+	if conflicts != nil && u.choice != plan.SkipConflicts && u.choice != plan.KeepReal {
+		return hint.With(&plan.ConflictError{Conflicts: conflicts}, "--on-conflict skip keeps the session's newer version, and session takes the older one")
+	}
+	d.Conflicts = append(d.Conflicts, conflicts...)
+	return u.copyMovedDirsBack(b, d)
+}
+
+func (u *Undoer) before(p tree.Path) tree.Entry {
+	i, _ := slices.BinarySearchFunc(u.record.Files, p, func(f fileRecord, p tree.Path) int { return f.Path.Compare(p) })
+	return u.record.Files[i].Before
+}
+
+// restoreHead puts back a version that the entry took out of the head, merged with what the session
+// has done to the path since. It is false if the two do not merge.
+func (u *Undoer) restoreHead(was prior, changed bool) (a head.Amendment, ok bool, err error) {
+	h, p := u.Session, was.Base.Path
+	a = head.Amendment{Action: head.SetVersion, Record: was.Base, Head: was.Head}
+	if !changed || u.choice == plan.KeepSession {
+		return a, true, nil
+	}
+	head, err := h.View().Stat(p)
+	if err != nil {
+		return a, true, err
+	}
+	left, old := h.Blobs.Node(was.Left), h.Blobs.Node(was.Head)
+	for _, n := range []*tree.Node{&left, &old} {
+		if same, err := change.Equal(&head, n); same || err != nil {
+			return a, true, err
+		}
+	}
+	texts, ok := (&change.Change{Base: &left, Live: &head, Head: &old}).Texts()
+	if !ok || texts.Base == nil && left.Size > 0 {
+		return a, false, nil
+	}
+	merged := diff.Merge(texts.Base, texts.Live, texts.Head)
+	if !merged.Clean() && u.choice != plan.WriteMarkers {
+		return a, false, nil
+	}
+	a.Head, err = h.Blobs.Keep(old.WithBytes(merged.Markers("since", "discarded")))
+	// The newer head may hold edits of the user's that only the newer base accounts for.
+	if current := h.Bases.Get(p); !current.Drop && left.Exists() && current.Origin() == was.Base.Origin() {
+		a.Record = current
+	}
+	return a, true, err
+}
+
+// copyMovedDirsBack copies into the head what the commit renamed out of it.
+func (u *Undoer) copyMovedDirsBack(b *entryBuilder, d *plan.Decision) error {
+	lost := 0
+	for _, f := range u.record.Files {
+		if !f.Donated {
+			continue
+		}
+		a := head.Amendment{Action: head.SetVersion, Record: base.Record{Path: f.Path}, Head: blob.Version{Entry: f.After.Entry}}
+		if f.After.Entry.Size > 0 {
+			c := d.Survey.Files.Find(f.Path)
+			if c == nil || d.Land[c] == nil || c.Live.Kind != tree.File {
+				lost++
+				continue
+			}
+			var err error
+			if a.Head, err = u.Session.Blobs.Keep(*c.Live); err != nil {
+				return err
+			}
+		}
+		b.Amendments = append(b.Amendments, a)
+	}
+	if lost > 0 {
+		u.Notes = append(u.Notes, text.Count(lost, "file")+" that you have deleted or kept are not pending again")
+	}
+	return nil
+}

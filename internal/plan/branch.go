@@ -1,0 +1,77 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// planBranch plans the commit of the picked changes to the work tree onto a new branch. It leaves in
+// picks what the session can then let go of.
+func planBranch(ctx context.Context, h *head.Head, survey *Survey, picks change.Picks, name string) (*Repo, error) {
+	worktree, gitDirs, ok := gitrepo.Discover(string(h.Workspace.Root))
+	if !ok {
+		return nil, hint.New(fmt.Sprintf("%s is not a git repository", h.Workspace.Root), "commit without --branch")
+	}
+	dir := gitDirs[len(gitDirs)-1]
+	repo := &Repo{}
+	var err error
+	if i := slices.IndexFunc(survey.Repos.List, func(r *Repo) bool { return r.Sides.Dir == dir }); i >= 0 {
+		repo = survey.Repos.List[i]
+	} else if repo.Sides, err = survey.Repos.sides(ctx, dir); err != nil {
+		return nil, err
+	}
+	var work []tree.Edit
+	whole := !slices.ContainsFunc(survey.Files.Changes, func(c *change.Change) bool { return picks[c] == nil })
+	for _, c := range survey.Files.Changes {
+		if picks[c] != nil && !c.Untouched() && c.Path.Below(worktree) {
+			work = append(work, tree.Edit{Path: c.Path, Old: *c.Base, New: *c.Head})
+		}
+	}
+	for _, c := range survey.Files.NothingToDo {
+		// The real file has this change already, but the branch may not.
+		if whole && !c.Scratch && c.Path.Below(worktree) {
+			work = append(work, tree.Edit{Path: c.Path, Old: *c.Base, New: *c.Head})
+		}
+	}
+	planned, err := gitrepo.Branch(ctx, repo.Sides, worktree, name, work, "Uncommitted work of "+text.Command(h.Meta().Command))
+	if planned.Partial {
+		clear(picks)
+		return &Repo{Change: planned, Sides: repo.Sides}, err
+	}
+	repo.Change = planned
+	skipped := map[tree.Path]bool{}
+	for _, p := range planned.Skipped {
+		skipped[p] = true
+	}
+	maps.DeleteFunc(picks, func(c *change.Change, _ *tree.Node) bool { return skipped[c.Path] || !c.Path.Below(worktree) })
+	return repo, err
+}
+
+// DecideBranch puts the session's commits and the chosen files on a new branch, and leaves the work tree alone.
+func DecideBranch(ctx context.Context, h *head.Head, survey *Survey, chosen *Chosen, name string) (*Decision, error) {
+	if len(chosen.Parts) > 0 {
+		return nil, hint.New("only whole files go onto a branch", "name paths instead of hunks")
+	}
+	d := &Decision{Survey: survey, Land: change.Picks{}, ToBranch: true}
+	for c := range chosen.Whole {
+		d.Land[c] = c.Head
+	}
+	repo, err := planBranch(ctx, h, survey, d.Land, name)
+	if err != nil {
+		return nil, err
+	} else if repo.Conflict != "" {
+		return nil, NewConflictError(h.Workspace.DisplayPath(repo.Sides.Dir), repo.Conflict)
+	}
+	d.LandRepos = []*Repo{repo}
+	survey.Files.CompleteDiscard(d.Land)
+	return d, nil
+}

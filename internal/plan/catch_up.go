@@ -1,0 +1,121 @@
+package plan
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// catchUpRepos brings the session's repositories up to date with what it sees of the user's. A repository
+// that was only looked at or packed follows the real one again. Any other keeps its staged changes, in the
+// user's newer index. frozenToo says to do so for snapshots as well. It returns the survey that holds afterwards.
+func catchUpRepos(ctx context.Context, h *head.Head, survey *Survey, frozenToo bool) (*Survey, error) {
+	var amendments []head.Amendment
+	for _, repo := range survey.Repos.List {
+		a := h.AreaOf(repo.Sides.Dir)
+		if a == nil || repo.Whole {
+			continue
+		} else if a.IsFrozen() && !frozenToo {
+			continue
+		}
+		busy := h.Running && slices.ContainsFunc(repo.Internals, func(c *change.Change) bool { return strings.HasSuffix(string(c.Path), ".lock") })
+		// While it runs, an overlay cannot let go of a file: it could only copy the real one.
+		canLetGo := !busy && (!h.Running || a.IsFrozen())
+		release := repo.Empty && len(repo.Edits) == 0 && canLetGo
+		for _, c := range repo.Internals {
+			if release {
+				amendments = append(amendments, head.FollowAmendment(head.FollowReal, c.Path))
+				continue
+			}
+			more, err := catchUpIndex(ctx, h, repo.Sides, c.Path)
+			if err != nil {
+				return nil, err
+			}
+			amendments = append(amendments, more...)
+		}
+	}
+	// An index that equals its base is in no repository's list.
+	for _, c := range survey.Files.Unchanged {
+		dir, internal := survey.Repos.Finder.Owner(c.Path)
+		isIndex := internal && c.Path.Base() == "index"
+		if isIndex && (h.Running || survey.Repos.needs(c.Path)) {
+			sides, err := survey.Repos.sidesOf(ctx, dir)
+			if err != nil {
+				return nil, err
+			}
+			more, err := catchUpIndex(ctx, h, sides, c.Path)
+			if err != nil {
+				return nil, err
+			}
+			amendments = append(amendments, more...)
+		}
+	}
+	if len(amendments) == 0 {
+		return survey, nil
+	}
+	if err := h.Amend(ctx, amendments); err != nil {
+		return nil, err
+	}
+	return SurveyHead(ctx, h)
+}
+
+func catchUpIndex(ctx context.Context, h *head.Head, sides gitrepo.Sides, p tree.Path) ([]head.Amendment, error) {
+	if p.Base() != "index" || h.AreaOf(p) == nil || h.AreaOf(p).IsFrozen() {
+		return nil, nil
+	}
+	edit, needed, err := gitrepo.CatchUp(ctx, sides, p)
+	if !needed {
+		return nil, err
+	}
+	a, err := h.PutAmendment(p, edit.New, edit.Old)
+	return []head.Amendment{a}, err
+}
+
+// FollowIndex catches a running session up when the user's index has changed and the session has
+// one of its own, which a mere `git status` gives it. seen is the user's index at the last call.
+func FollowIndex(ctx context.Context, h *head.Head, seen *tree.Stamp) error {
+	if len(h.Workspace.GitDirs) == 0 {
+		return nil
+	}
+	index := h.Workspace.GitDirs[0].Join("index")
+	record := h.Bases.Get(index)
+	if a := h.AreaOf(index); record.Drop || a == nil || a.IsFrozen() {
+		return nil
+	}
+	now, err := tree.Live().Stat(index)
+	if err != nil {
+		return err
+	}
+	// Git moves the branch just after it writes the index.
+	log, err := tree.Live().Stat(h.Workspace.GitDirs[0].Join("logs/HEAD"))
+	stamp := now.Stamp()
+	stamp.Time = max(stamp.Time, log.Ctime)
+	upToDate := len(record.Versions) == 1 && record.Versions[0].Entry.Unmodified(now.Entry)
+	if err != nil || stamp == *seen || upToDate {
+		return err
+	}
+	if err := h.Pause(ctx); err != nil {
+		return err
+	}
+	if lock, err := h.View().Stat(index + ".lock"); err != nil || lock.Exists() {
+		return err
+	}
+	*seen = stamp
+	survey, err := SurveyHead(ctx, h)
+	if err == nil {
+		_, err = catchUpRepos(ctx, h, survey, false)
+	}
+	return err
+}
+
+// Rewinds reports whether dropping a change takes the head back to its base rather than on to the real
+// file. So it is for a repository in a snapshot, which lacks the objects that the user's refs may need.
+func (r *Repos) Rewinds(c *change.Change) bool {
+	a := r.session.AreaOf(c.Path)
+	return a != nil && a.IsFrozen() && r.IsInternal(c.Path)
+}

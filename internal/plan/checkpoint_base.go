@@ -1,0 +1,104 @@
+package plan
+
+import (
+	"sync"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/checkpoint"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// checkpointBases gives the paths of a checkpoint the bases that they have now. What the session has
+// committed since is part of those, so that going back shows as a change and not as a conflict with oneself.
+type checkpointBases struct {
+	session *head.Head
+	// committed is read from the log when first needed.
+	committed func() map[tree.Path][]CommittedEdit
+}
+
+// A CommittedEdit is what one of the session's commits did to a real file.
+type CommittedEdit struct {
+	Time   int64
+	Before tree.Path
+	After  tree.Node
+}
+
+// CommittedEditsFunc lists, by path and oldest first, the edits of a session's commits that are not undone.
+type CommittedEditsFunc func(*head.Head) map[tree.Path][]CommittedEdit
+
+func newCheckpointBases(h *head.Head, committed CommittedEditsFunc) checkpointBases {
+	return checkpointBases{h, sync.OnceValue(func() map[tree.Path][]CommittedEdit { return committed(h) })}
+}
+
+// of returns the base of a saved path.
+func (b checkpointBases) of(entry checkpoint.SavedPath) (base.Record, error) {
+	h := b.session
+	now, a := h.Bases.Get(entry.Base.Path), h.AreaOf(entry.Base.Path)
+	frozen := a != nil && a.IsFrozen()
+	undone := entry.Base.Landed && (!now.Drop || frozen)
+	if (now.Landed || undone) && now.Origin() == entry.Base.Origin() {
+		now.Same = tree.Stamp{}
+		return now, nil
+	}
+	replayed, ok := b.replay(entry)
+	if !ok {
+		return entry.Base, nil
+	}
+	v, err := h.Blobs.Keep(replayed)
+	return base.Of(entry.Base.Path, v), err
+}
+
+// replay is for a text that was committed from a later base than the checkpoint's, as after a refresh.
+// It returns the checkpoint's base with the session's commits applied, and none of the user's edits.
+// It is false if that cannot be had, or if the checkpoint's own base merges.
+func (b checkpointBases) replay(entry checkpoint.SavedPath) (tree.Node, bool) {
+	h, p := b.session, entry.Base.Path
+	edits := b.committed()[p]
+	if len(edits) == 0 {
+		return tree.Node{}, false
+	}
+	pair := base.Pair{Path: p, Head: new(h.Checkpoints.Blobs.Node(entry.Head))}
+	if entry.Base.Drop {
+		was, _ := h.FrozenView().Stat(p)
+		pair.Base = &was
+	} else {
+		h.Bases.Choose(&entry.Base, &pair)
+	}
+	live, _ := tree.Live().Stat(p)
+	if _, merges := mergeTexts(*pair.Base, live, *pair.Head); merges || pair.Unknown {
+		return tree.Node{}, false
+	}
+	replayed, applied := *pair.Base, false
+	for _, edit := range edits {
+		if edit.Time < entry.Head.Entry.Ctime {
+			continue
+		}
+		before, _ := tree.Live().Stat(edit.Before)
+		if replayed, applied = mergeTexts(before, replayed, edit.After); !applied {
+			break
+		}
+	}
+	return replayed, applied
+}
+
+// mergeTexts returns ours with the changes from origin to theirs, if all are texts and merge cleanly.
+func mergeTexts(origin, ours, theirs tree.Node) (tree.Node, bool) {
+	var texts [][]byte
+	for _, n := range []tree.Node{origin, ours, theirs} {
+		if n.Kind != tree.File || n.Size > diff.MaxText {
+			return ours, false
+		}
+		data, err := n.Bytes()
+		if err != nil || !diff.IsText(data) {
+			return ours, false
+		}
+		texts = append(texts, data)
+	}
+	merged := diff.Merge(texts[0], texts[1], texts[2])
+	if !merged.Clean() {
+		return ours, false
+	}
+	return ours.WithBytes(merged.Bytes()), true
+}

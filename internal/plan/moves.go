@@ -1,0 +1,42 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+)
+
+// withPartner returns a change and, if it is one end of a merged rename, the other end.
+func withPartner(c *change.Change) []*change.Change {
+	if other := c.Partner(); other != nil {
+		return []*change.Change{c, other}
+	}
+	return []*change.Change{c}
+}
+
+func mergesCleanly(c *change.Change) bool {
+	return !slices.ContainsFunc(withPartner(c), func(end *change.Change) bool { return end.Conflict != "" })
+}
+
+// takeInAmendment returns the amendment that makes a change's result the head, based on the real version.
+func takeInAmendment(h *head.Head, c *change.Change) (head.Amendment, error) {
+	if c.Vacated() {
+		return head.FollowAmendment(head.FollowReal, c.Path), nil
+	}
+	a, err := h.PutAmendment(c.Path, *c.Result, *c.Live)
+	if !c.Result.Exists() && !c.Head.Exists() {
+		a.Action = head.SetBase
+	}
+	return a, err
+}
+
+// partnerAmendments returns the amendments for the old path of a merged rename whose new path is given
+// a head and a base anew.
+func partnerAmendments(h *head.Head, c *change.Change) ([]head.Amendment, error) {
+	if c.Move == nil || c != c.Move.To {
+		return nil, nil
+	}
+	a, err := takeInAmendment(h, c.Move.From)
+	return []head.Amendment{a}, err
+}

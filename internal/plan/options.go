@@ -1,0 +1,51 @@
+package plan
+
+import (
+	"context"
+	"sync"
+
+	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// planOptions returns the options for comparing a session, or an undo, with the real files.
+func planOptions(ctx context.Context, r *Repos) change.Options {
+	h := r.session
+	opts := change.Options{
+		Search: renameSearch(ctx, h, r.head), Scratch: h.Places.Scratch, IsRepoInternal: r.IsInternal, History: h.Places.History,
+		Since: h.Meta().Created, Undo: r.undo, Other: "the session",
+	}
+	if r.undo {
+		opts.Other = "the undo"
+	}
+	return opts
+}
+
+func renameSearch(ctx context.Context, h *head.Head, view tree.Reader) change.Search {
+	root := h.Workspace.Root
+	ignored := gitrepo.Ignored(tree.Live(), root)
+	listings := sync.OnceValue(func() head.Neighbours { return head.ReadNeighbours(h.Dir) })
+	return change.Search{
+		Root: root, Head: view, Frozen: h.Areas[0].Base(),
+		Skip: func(p tree.Path, isDir bool) bool {
+			_, skip := ignored.Top(p, isDir)
+			return skip || h.Places.Excludes(p) || h.Places.Scratch(p)
+		},
+		Tracked: func(gone []tree.Path) map[tree.Path]*tree.Node {
+			worktree, gitDirs, ok := gitrepo.Discover(string(root))
+			if !ok {
+				return nil
+			}
+			return gitrepo.EarlierFiles(ctx, gitDirs[0], worktree, gone)
+		},
+		Versions: func(p tree.Path) (all []tree.Node) {
+			for _, v := range h.Bases.Get(p).Versions {
+				all = append(all, h.Blobs.Node(v))
+			}
+			return all
+		},
+		Neighbours: func(dir tree.Path) []string { return listings()[dir].Names },
+	}
+}

@@ -1,0 +1,215 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/store"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A Repo is what a session did to one git directory.
+type Repo struct {
+	gitrepo.Change
+	Sides gitrepo.Sides
+	// Internals are its files that differ from their bases. They are never listed.
+	Internals []*change.Change
+}
+
+// Stamp identifies what the summary leaves out, such as staged content. Merely looking at a
+// repository rewrites its index, so that goes by the objects that staging adds.
+func (repo *Repo) Stamp(w io.Writer) {
+	for _, c := range repo.Internals {
+		if name := c.Path.Base(); !c.Head.IsDir() && name != "index" && !strings.HasSuffix(name, ".lock") {
+			fmt.Fprintf(w, "%q %v", c.Path, c.Head.Stamp())
+		}
+	}
+}
+
+// Repos are the repositories that a survey finds changed.
+type Repos struct {
+	session    *head.Head
+	Finder     *gitrepo.Finder
+	head, Base tree.Reader
+	// pairs are those of the survey.
+	pairs []base.Pair
+	undo  bool
+	List  []*Repo
+}
+
+func newRepos(h *head.Head, head, from tree.Reader) *Repos {
+	return &Repos{session: h, Finder: gitrepo.NewFinder(h.Workspace.GitDirs, head, from, tree.Live()), head: head, Base: from}
+}
+
+// IsInternal reports the paths that gitrepo plans. A repository in a cache is only files.
+func (r *Repos) IsInternal(p tree.Path) bool {
+	_, internal := r.Finder.Owner(p)
+	return internal && !r.session.Places.Scratch(p)
+}
+
+func (r *Repos) sides(ctx context.Context, dir tree.Path) (gitrepo.Sides, error) {
+	scratch := r.session.TempDir().Join(store.NewID())
+	return gitrepo.Sides{
+		Dir: dir, Base: r.Base, Head: r.head, Live: tree.Live(), Session: r.session.Name, TempDir: string(scratch), Undo: r.undo,
+		Pinned: r.session.PinDir(dir), Unknown: map[tree.Path][]tree.Node{}, Workspace: r.workspaceOf(ctx, dir),
+	}, os.MkdirAll(string(scratch), 0o700)
+}
+
+// sidesOf is sides with the repository's changes, if it has any.
+func (r *Repos) sidesOf(ctx context.Context, dir tree.Path) (gitrepo.Sides, error) {
+	if i := slices.IndexFunc(r.List, func(repo *Repo) bool { return repo.Sides.Dir == dir }); i >= 0 {
+		return r.List[i].Sides, nil
+	}
+	return r.sides(ctx, dir)
+}
+
+// planAll plans each repository that has changed internals.
+func (r *Repos) planAll(ctx context.Context, survey *Survey) (err error) {
+	r.pairs = survey.Pairs
+	byDir := map[tree.Path][]*change.Change{}
+	for _, c := range survey.Files.RepoInternals {
+		dir, _ := r.Finder.Owner(c.Path)
+		byDir[dir] = append(byDir[dir], c)
+	}
+	for _, dir := range slices.SortedFunc(maps.Keys(byDir), tree.Path.Compare) {
+		repo := &Repo{Internals: byDir[dir]}
+		if repo.Sides, err = r.sides(ctx, dir); err != nil {
+			return err
+		}
+		for _, c := range repo.Internals {
+			repo.Sides.Changed = append(repo.Sides.Changed, c.Path)
+			r.noteUnknown(&repo.Sides, survey.Pairs, c)
+		}
+		if repo.Change, err = gitrepo.Plan(ctx, repo.Sides); err != nil {
+			return err
+		}
+		r.List = append(r.List, repo)
+	}
+	for _, repo := range r.List {
+		if repo.Conflict == "" {
+			if repo.Conflict, err = r.obstacle(repo, survey.Files); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// obstacle says why a repository cannot come or go whole, for the sake of an ordinary file in it.
+func (r *Repos) obstacle(repo *Repo, files *change.Plan) (string, error) {
+	if !repo.Whole {
+		return "", nil
+	}
+	for _, c := range files.Under(repo.Sides.Dir) {
+		if c.Conflict != "" {
+			return fmt.Sprintf("%s: %s", c.Path.Rel(repo.Sides.Dir), c.Conflict), nil
+		}
+	}
+	for _, e := range repo.Edits {
+		if !e.Old.IsDir() || e.New.Exists() {
+			continue
+		}
+		names, err := tree.Live().List(e.Path)
+		if err != nil {
+			return "", err
+		}
+		for _, name := range names {
+			if p := e.Path.Join(name); !r.IsInternal(p) && files.Find(p) == nil {
+				return "this would delete the repository, and you have added " + p.Rel(repo.Sides.Dir) + " to it", nil
+			}
+		}
+	}
+	return "", nil
+}
+
+// noteUnknown tells gitrepo if a base that looks absent is really not known.
+func (r *Repos) noteUnknown(sides *gitrepo.Sides, pairs []base.Pair, c *change.Change) {
+	if pair := head.FindPair(pairs, c.Path); pair == nil || !pair.Unknown {
+		return
+	}
+	sides.Unknown[c.Path] = nil
+	if record := r.session.Bases.Get(c.Path); !record.Unsure {
+		for _, v := range record.Versions {
+			sides.Unknown[c.Path] = append(sides.Unknown[c.Path], r.session.Blobs.Node(v))
+		}
+	}
+}
+
+// anyChanged reports whether any repository has something to show.
+func (r *Repos) anyChanged() bool {
+	return slices.ContainsFunc(r.List, func(repo *Repo) bool { return !repo.Empty })
+}
+
+// needs reports the paths whose base and head must stay as they are for a repository's sake.
+func (r *Repos) needs(p tree.Path) bool {
+	return slices.ContainsFunc(r.List, func(repo *Repo) bool { return p.In(repo.Sides.Dir) })
+}
+
+// alignPicks makes picks agree with the picked repositories. Deleting a repository also picks every file
+// in it. Adding one picks its configuration, without which git may not read it, and the directories above it.
+// target gives the version that a picked file gets.
+func (r *Repos) alignPicks(files *change.Plan, picked map[*Repo]bool, picks change.Picks, target func(*change.Change) *tree.Node) {
+	r.pickNested(files, picked, picks)
+	for _, repo := range r.List {
+		dir := repo.Sides.Dir
+		for _, c := range files.Under(dir) {
+			optional := !c.Live.Exists() && target(c).Exists() && !strings.HasPrefix(c.Path.Base(), "config")
+			if repo.Whole && !picked[repo] {
+				delete(picks, c)
+			} else if repo.Whole && !optional {
+				picks[c] = target(c)
+			}
+		}
+		for c := files.Find(dir.Dir()); c != nil && c.Path != "/"; c = files.Find(c.Path.Dir()) {
+			comesOrGoes := c.AddsDir() || c.RemovesDir()
+			if picked[repo] && target(c).IsDir() && comesOrGoes {
+				picks[c] = target(c)
+			} else if !picked[repo] && !target(c).IsDir() {
+				delete(picks, c)
+			}
+		}
+	}
+}
+
+// pickNested picks what a picked repository or file cannot do without: the submodules of one that
+// comes or goes whole, and the repository that makes the directory to hold it.
+func (r *Repos) pickNested(files *change.Plan, picked map[*Repo]bool, picks change.Picks) {
+	for _, outer := range r.List {
+		dir := outer.Sides.Dir
+		inner := slices.DeleteFunc(slices.Clone(r.List), func(repo *Repo) bool { return !repo.Sides.Dir.Below(dir) })
+		if outer.Empty && outer.Conflict == "" {
+			picked[outer] = picked[outer] || slices.ContainsFunc(inner, func(repo *Repo) bool { return picked[repo] }) ||
+				slices.ContainsFunc(files.Under(dir), func(c *change.Change) bool { return picks[c] != nil })
+		}
+		for _, repo := range inner {
+			if outer.Whole {
+				picked[repo] = picked[outer] && repo.Conflict == ""
+			}
+		}
+	}
+}
+
+// ParentDirEdits makes the directories that landing files need in repositories whose entries stay pending.
+func (r *Repos) ParentDirEdits(d *Decision) (edits []tree.Edit) {
+	lands := func(c *change.Change) bool { return d.Land[c] != nil && d.Land[c].Exists() }
+	for _, repo := range r.List {
+		if slices.Contains(d.LandRepos, repo) {
+			continue
+		}
+		for _, c := range repo.Internals {
+			if c.Head.IsDir() && !c.Live.Exists() && slices.ContainsFunc(d.Survey.Files.Under(c.Path), lands) {
+				edits = append(edits, tree.Edit{Path: c.Path, New: *c.Head})
+			}
+		}
+	}
+	return edits
+}

@@ -1,0 +1,107 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// prepareResume readies a stopped session for another run. On overlay it lets go of whatever no longer
+// differs from the real files, so that the command sees the user's later edits there.
+func prepareResume(ctx context.Context, h *head.Head) error {
+	// The next run's start would make the real files as they are now pass for the last run's bases.
+	if err := h.Bases.Unsaved(); err != nil {
+		return hint.With(err, cmp.Or(hint.Of(err), "discard some of the session's changes, or "+disk.HowToMakeRoom))
+	}
+	if err := h.StoreDueCheckpoint(ctx); err != nil || !slices.ContainsFunc(h.Areas, func(a head.Area) bool { return !a.IsFrozen() }) {
+		return err
+	}
+	survey, err := SurveyHead(ctx, h)
+	if err == nil {
+		survey, err = catchUpRepos(ctx, h, survey, false)
+	}
+	if err != nil {
+		return err
+	}
+	needed := map[tree.Path]bool{}
+	need := func(p tree.Path) {
+		for ; p != "" && !needed[p]; p = p.Dir() {
+			needed[p] = true
+		}
+	}
+	for _, c := range slices.Concat(survey.Files.Changes, survey.Files.RepoInternals) {
+		need(c.Path)
+		need(change.Database(c))
+	}
+	for _, c := range survey.Files.Unchanged {
+		// A file that the command has only touched may carry an mtime that the command wants.
+		isFile := c.Head.Exists() && !c.Head.IsDir()
+		onlyTouched := isFile && c.Base.Unmodified(c.Live.Entry) && !h.Bases.Get(c.Path).Landed
+		if onlyTouched || survey.Repos.needs(c.Path) {
+			need(c.Path)
+		}
+	}
+	var amendments []head.Amendment
+	for _, c := range slices.Concat(survey.Files.Unchanged, survey.Files.NothingToDo) {
+		a := h.AreaOf(c.Path)
+		onOverlay := a != nil && !a.IsFrozen()
+		if !onOverlay || needed[c.Path] || isHarmlessDir(survey, c) {
+			continue
+		}
+		how := head.FollowIfFree
+		_, realHasIt := slices.BinarySearchFunc(survey.Files.NothingToDo, c, byPath)
+		bothFiles := c.Head.Kind == tree.File && c.Live.Kind == tree.File
+		if realHasIt && bothFiles && !c.Scratch {
+			// This is worth a copy. With the old base, a later revert by the command would not show as a change.
+			how = head.FollowReal
+		}
+		amendments = append(amendments, head.FollowAmendment(how, c.Path))
+	}
+	return h.Amend(ctx, append(amendments, strayRecords(h, survey)...))
+}
+
+// isHarmlessDir reports whether the head has a directory that hides nothing of the real one. Every run
+// makes such directories for its mount points, so letting go of them would be work at each resume.
+func isHarmlessDir(survey *Survey, c *change.Change) bool {
+	likeReal := c.Base.SameInode(c.Live.Entry) && c.Base.Perm == c.Live.Perm
+	pair := head.FindPair(survey.Pairs, c.Path)
+	covers := pair != nil && pair.Covers
+	return c.Head.IsDir() && likeReal && !covers
+}
+
+func byPath(a, b *change.Change) int { return a.Path.Compare(b.Path) }
+
+// strayRecords returns the amendments that drop the bases of paths which the session has made and
+// removed again, and that delete for good those which it removed after they were committed.
+func strayRecords(h *head.Head, survey *Survey) (amendments []head.Amendment) {
+	for _, p := range h.Bases.Paths() {
+		if a := h.AreaOf(p); a == nil || a.IsFrozen() {
+			continue
+		}
+		pair, r := head.FindPair(survey.Pairs, p), h.Bases.Get(p)
+		removedAfterCommit := pair != nil && r.Landed && !pair.Head.Exists()
+		switch {
+		case pair == nil && !survey.Repos.needs(p):
+			amendments = append(amendments, head.Amendment{Record: base.Record{Path: p, Drop: true}})
+		case removedAfterCommit && survey.Files.Find(p) != nil:
+			amendments = append(amendments, head.Amendment{Action: head.SetVersion, Record: r})
+		}
+	}
+	return amendments
+}
+
+// Resume readies a stopped session for another run, and has it follow the user's HEAD.
+func Resume(ctx context.Context, h *head.Head) error {
+	follower := NewHeadFollower(ctx, h)
+	if err := prepareResume(ctx, h); err != nil {
+		return err
+	}
+	return follower.followUnlessFrozen(ctx)
+}

@@ -1,0 +1,162 @@
+// Package plan works out what would happen to a locked session's changes. It writes no real file.
+//
+// A [Survey] compares base, head and the real files. A [Chosen] is what the user has picked of it, and a
+// [Decision] says what lands and what is dropped. Package oplog carries that out.
+//
+// [Resume], [Refresh], [ReplaceVersion] and a [HeadFollower] change only the session, and need no entry in the
+// log. They apply their own amendments.
+package plan
+
+import (
+	"context"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/state"
+	"github.com/wouldbe-cli/wouldbe/snapshot"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A Survey is a session's changes at one moment.
+type Survey struct {
+	workspace *state.Workspace
+	Places    *head.Places
+	// Touched has a list for each area.
+	Touched [][]snapshot.Touch
+	Pairs   []base.Pair
+	Files   *change.Plan
+	Repos   *Repos
+	// AgainstReal means that the plan is of landing the session's changes on the real files.
+	AgainstReal bool
+}
+
+// SurveyHead works out what a commit would do now.
+func SurveyHead(ctx context.Context, h *head.Head) (*Survey, error) {
+	touched, pairs, err := h.Pairs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	survey, err := surveyPairs(ctx, h, pairs, h.View())
+	if err == nil {
+		survey.Touched = touched
+	}
+	return survey, err
+}
+
+func surveyPairs(ctx context.Context, h *head.Head, pairs []base.Pair, head tree.Reader) (survey *Survey, err error) {
+	survey = &Survey{workspace: h.Workspace, Places: h.Places, Pairs: pairs, AgainstReal: true, Repos: newRepos(h, head, baseOf(h, pairs))}
+	survey.Files, err = change.New(ctx, pairs, planOptions(ctx, survey.Repos))
+	if err != nil {
+		return nil, err
+	}
+	survey.Files.Workspace = h.Workspace.Root
+	return survey, survey.Repos.planAll(ctx, survey)
+}
+
+// HasChanges reports whether anything has changed but caches, and the directories made to hold them.
+func (survey *Survey) HasChanges() bool {
+	return survey.Repos.anyChanged() || slices.ContainsFunc(survey.Files.Changes, func(c *change.Change) bool {
+		_, cache := survey.Places.ScratchRootOf(c.Path)
+		return !cache && !c.Implied
+	})
+}
+
+// baseOf is the machine with the base of each pair, and of each pinned path, in place.
+func baseOf(h *head.Head, pairs []base.Pair) tree.Reader {
+	return &head.OverrideTree{Under: h.FrozenView(), Fill: func(put func(tree.Path, *tree.Node)) {
+		for _, p := range h.Bases.Paths() {
+			if head.FindPair(pairs, p) == nil {
+				// With no head to go by, the first version is the one that the session started from.
+				if r := h.Bases.Get(p); len(r.Versions) > 0 {
+					n := h.Blobs.Node(r.Versions[0])
+					put(p, &n)
+				} else {
+					put(p, base.Nothing)
+				}
+			}
+		}
+		for _, p := range pairs {
+			put(p.Path, p.Base)
+		}
+	}}
+}
+
+// withParents adds the directories above pairs, as unchanged ones, so that the plan notices if the
+// user has since removed them.
+func withParents(pairs []base.Pair) ([]base.Pair, error) {
+	all := slices.Clip(pairs)
+	seen := map[tree.Path]bool{"/": true}
+	for _, pair := range pairs {
+		for p := pair.Path.Dir(); !seen[p] && head.FindPair(pairs, p) == nil; p = p.Dir() {
+			seen[p] = true
+			dir, err := tree.Live().Stat(p)
+			if err != nil {
+				return nil, err
+			} else if !dir.IsDir() {
+				dir = disk.PlainDir()
+			}
+			all = append(all, base.Pair{Path: p, Base: &dir, Head: &dir})
+		}
+	}
+	slices.SortFunc(all, head.ComparePairs)
+	return all, nil
+}
+
+// SurveyUndo works out what it would take to put back the heads of pairs, whose bases are what a commit landed.
+func SurveyUndo(ctx context.Context, h *head.Head, pairs []base.Pair) (survey *Survey, err error) {
+	side := func(of func(base.Pair) *tree.Node) tree.Reader {
+		return &head.OverrideTree{Under: tree.Live(), Fill: func(put func(tree.Path, *tree.Node)) {
+			for _, p := range pairs {
+				put(p.Path, of(p))
+			}
+		}}
+	}
+	replaced, landed := side(func(p base.Pair) *tree.Node { return p.Head }), side(func(p base.Pair) *tree.Node { return p.Base })
+	survey = &Survey{workspace: h.Workspace, Places: h.Places, Repos: newRepos(h, replaced, landed)}
+	survey.Repos.undo = true
+	if survey.Pairs, err = withParents(pairs); err != nil {
+		return nil, err
+	}
+	if survey.Files, err = change.New(ctx, survey.Pairs, planOptions(ctx, survey.Repos)); err != nil {
+		return nil, err
+	}
+	survey.Files.Workspace = h.Workspace.Root
+	return survey, survey.Repos.planAll(ctx, survey)
+}
+
+// SurveyBetween returns the changes that lead from one state of a session to another, each given as pairs.
+// It leaves out the real files, and the internals of repositories.
+func SurveyBetween(h *head.Head, before, after []base.Pair) (survey *Survey, err error) {
+	survey = &Survey{workspace: h.Workspace, Places: h.Places, Repos: newRepos(h, h.View(), tree.Live())}
+	// A side that has not touched a path has what the other started from.
+	side := func(p tree.Path, own, other *base.Pair) *tree.Node {
+		if own != nil {
+			return own.Head
+		}
+		return new(head.WithContent(p, *other.Base))
+	}
+	for _, pair := range slices.Concat(before, after) {
+		p := pair.Path
+		if a, b := head.FindPair(before, p), head.FindPair(after, p); !survey.Repos.IsInternal(p) {
+			survey.Pairs = append(survey.Pairs, base.Pair{Path: p, Base: side(p, a, b), Head: side(p, b, a)})
+		}
+	}
+	slices.SortFunc(survey.Pairs, head.ComparePairs)
+	survey.Pairs = slices.CompactFunc(survey.Pairs, func(a, b base.Pair) bool { return a.Path == b.Path })
+	survey.Files, err = change.Between(survey.Pairs, h.Places.Scratch)
+	return survey, err
+}
+
+// IsOvertaken reports whether the real files have left a change nothing to do, and nobody anything to
+// look at again: the file that it deletes has vanished, or it is scratch and the real file wins.
+func (survey *Survey) IsOvertaken(p tree.Path) bool {
+	i, found := slices.BinarySearchFunc(survey.Files.NothingToDo, &change.Change{Path: p}, byPath)
+	if !found {
+		return false
+	}
+	c := survey.Files.NothingToDo[i]
+	return c.Scratch || !c.Head.Exists() && !c.Live.Exists()
+}

@@ -1,0 +1,232 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/checkpoint"
+	"github.com/wouldbe-cli/wouldbe/internal/clock"
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
+	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/oplog"
+	"github.com/wouldbe-cli/wouldbe/internal/plan"
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+const (
+	// watchDelay is how long a run lasts before anything is spent on following the workspace.
+	watchDelay = 300 * time.Millisecond
+	// firstLook is when the head is first looked at. Until the workspace has been scanned, a look is
+	// all that keeps a base from the user's next save, so the first ones come quickly.
+	firstLook = 40 * time.Millisecond
+	// idleShare keeps the looks at the head to a small part of one core.
+	idleShare = 20
+	// checkpointAfterIdle is how long an agent's writing pauses before that earns a checkpoint.
+	checkpointAfterIdle = 3 * time.Second
+)
+
+// A monitor attends a run: it follows the real workspace, and records bases as the head grows.
+type monitor struct {
+	session *head.Handle
+	abort   context.CancelCauseFunc
+	group   sync.WaitGroup
+	index   tree.Stamp
+	// followed is the user's HEAD when the session last followed it or stayed behind.
+	followed userHead
+	// wake brings the next look forward.
+	wake chan struct{}
+	// seen is the head at the last look, since when it has been so, and saved that at the last checkpoint.
+	seen, saved head.Activity
+	since       time.Time
+}
+
+// startMonitor starts the work beside a run, which lasts until ctx ends. abort ends the run.
+func startMonitor(ctx context.Context, h *head.Head, abort context.CancelCauseFunc) *monitor {
+	followed := cmp.Or(h.Meta().Followed, h.Meta().StartPosition)
+	m := &monitor{session: h.Handle, abort: abort, wake: make(chan struct{}, 1), followed: userHead{position: followed}}
+	after := func(delay time.Duration, work func()) {
+		m.group.Go(func() {
+			if clock.Sleep(ctx, delay) {
+				work()
+			}
+		})
+	}
+	after(firstLook, func() { m.poll(ctx) })
+	if roots := liveRoots(h); len(roots) > 0 {
+		watch := base.Watch{Dir: string(h.Dir.RunDir(h.Meta().Runs)), Roots: roots, Start: h.Meta().Start, Repo: h.Git}
+		places := h.Places
+		after(watchDelay, func() { m.watch(ctx, watch, places) })
+	}
+	return m
+}
+
+func (m *monitor) wait() { m.group.Wait() }
+
+// liveRoots lists the workspace and its git directories, as far as the session sees them change.
+func liveRoots(h *head.Head) (roots []tree.Path) {
+	commonFirst := slices.Clone(h.Workspace.GitDirs)
+	slices.Reverse(commonFirst)
+	for _, dir := range append([]tree.Path{h.Workspace.Root}, commonFirst...) {
+		if a := h.AreaOf(dir); a != nil && !a.IsFrozen() && !disk.InAny(dir, roots) {
+			roots = append(roots, dir)
+		}
+	}
+	return roots
+}
+
+func (m *monitor) watch(ctx context.Context, watch base.Watch, places *head.Places) {
+	h := m.session
+	if watch.Roots[0] == h.Workspace.Root {
+		h.Git.Index(ctx)
+	}
+	ignored := gitrepo.Ignored(tree.Live(), h.Workspace.Root)
+	watch.Skip = func(p tree.Path) bool {
+		inGitDir := p.Dir().Base() == ".git" || slices.Contains(h.Workspace.GitDirs, p.Dir())
+		isCache := places.Scratch(p) && !disk.InAny(p, h.Workspace.GitDirs)
+		isObjectStore := inGitDir && p.Base() == "objects"
+		return places.Excludes(p) || isCache || isObjectStore
+	}
+	watch.LowPriority = func(dir tree.Path) bool {
+		_, isIgnored := ignored.Top(dir, true)
+		return isIgnored || strings.Contains(string(dir[min(len(dir), len(h.Workspace.Root)):])+"/", "/node_modules/")
+	}
+	watch.Ignored = func(file tree.Path) bool {
+		_, isIgnored := ignored.Top(file, false)
+		return isIgnored
+	}
+	watch.Warn = h.Workspace.Warn
+	control := string(h.Dir.ControlSocket())
+	watch.SessionRoot = func() (*os.File, error) {
+		client, err := sandbox.Dial(control)
+		if err != nil {
+			return nil, err
+		}
+		defer client.Close()
+		return client.Root()
+	}
+	lastHead := readUserHead(h.Workspace.GitDirs)
+	watch.Changed = func() {
+		// If the supervisor does not answer, the run is ending.
+		if client, err := sandbox.Dial(control); err == nil {
+			_ = client.Refresh()
+			client.Close()
+		}
+		if now := readUserHead(h.Workspace.GitDirs); now != lastHead {
+			lastHead = now
+			select {
+			case m.wake <- struct{}{}:
+			default:
+			}
+		}
+	}
+	if err := watch.Run(ctx); err != nil && ctx.Err() == nil {
+		h.Workspace.Notify("no longer following your edits, so edits on both sides will conflict: %v", err)
+	}
+}
+
+func (m *monitor) poll(ctx context.Context) {
+	for failed, pause := false, firstLook; ; pause = min(pause*3/2, watchDelay) {
+		began := time.Now()
+		// A look may trip over a file that the command is replacing; the one at the end cannot.
+		err := m.look(ctx)
+		harmless := err == nil || ctx.Err() != nil || errors.Is(err, tree.ErrChanged)
+		if !harmless && !failed {
+			failed = true
+			m.session.Workspace.Notify("while following the run: %v", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-m.wake:
+		case <-time.After(min(max(pause, idleShare*time.Since(began)), time.Minute)):
+		}
+	}
+}
+
+func (m *monitor) look(ctx context.Context) error {
+	h, err := oplog.LockAndRecover(ctx, m.session)
+	if err != nil {
+		return err
+	}
+	defer h.Unlock()
+	limit, agent := h.Meta().Policy.MaxDisk, h.Meta().Policy.Agent != ""
+	touched, err := h.RecordBasesIn(ctx, func(a *head.Area) bool { return !a.IsFrozen() || limit > 0 || agent })
+	if err != nil {
+		return err
+	}
+	if err := m.followHead(ctx, h); err != nil {
+		return err
+	}
+	if err := plan.FollowIndex(ctx, h, &m.index); err != nil {
+		return err
+	}
+	head.WarnAboutCopies(h, touched)
+	now := head.ActivityOf(touched)
+	if limit > 0 && now.Size > limit {
+		err := fmt.Errorf("the session holds %s, over its limit of %s, so its command was ended", text.Size(now.Size), text.Size(limit))
+		h.Workspace.Notify("%v", err)
+		m.abort(err)
+		return nil
+	}
+	if now != m.seen {
+		m.seen, m.since = now, time.Now()
+	}
+	if !agent || now == m.saved || time.Since(m.since) < checkpointAfterIdle {
+		return nil
+	}
+	m.saved = now
+	if err := h.Pause(ctx); err != nil {
+		return err
+	}
+	_, err = h.StoreCheckpoint(ctx, checkpoint.Checkpoint{Time: time.Now(), Label: "during " + text.Command(h.Meta().Command), Automatic: true})
+	return err
+}
+
+// A userHead changes whenever the user's HEAD moves. Taking one runs no program.
+type userHead struct {
+	position gitrepo.Position
+	reftable tree.Stamp
+}
+
+func readUserHead(gitDirs []tree.Path) userHead {
+	if len(gitDirs) == 0 {
+		return userHead{}
+	}
+	if tables, err := tree.Live().Stat(gitDirs[len(gitDirs)-1].Join("reftable/tables.list")); err == nil && tables.Exists() {
+		return userHead{reftable: tables.Stamp()}
+	}
+	return userHead{position: gitrepo.RealPosition(context.Background(), gitDirs)}
+}
+
+// followHead pauses the session and has it follow the user's HEAD, if that has moved.
+func (m *monitor) followHead(ctx context.Context, h *head.Head) error {
+	now := readUserHead(h.Workspace.GitDirs)
+	if now == m.followed || len(h.Workspace.GitDirs) == 0 {
+		return nil
+	}
+	if a := h.AreaOf(h.Workspace.GitDirs[0]); a == nil || a.IsFrozen() {
+		return nil
+	}
+	if gitrepo.Busy(ctx, h.View(), h.Workspace.GitDirs) {
+		return nil
+	}
+	if err := h.Pause(ctx); err != nil {
+		return err
+	}
+	done, err := plan.NewHeadFollower(ctx, h).Follow(ctx)
+	if done {
+		m.followed = now
+	}
+	return err
+}

@@ -1,0 +1,178 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/wouldbe-cli/wouldbe/internal/activity"
+	"github.com/wouldbe-cli/wouldbe/internal/clock"
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/policy"
+	"github.com/wouldbe-cli/wouldbe/internal/proxy"
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// followEvery is how often a proxy looks for answers, and publishes its questions. Both go through
+// the state directory, which the session cannot see.
+const followEvery = 40 * time.Millisecond
+
+// A network connects a run's private network to the machine's.
+type network struct {
+	session *head.Handle
+	control string
+	policy  policy.Policy
+	proxy   *proxy.Proxy
+	// forwarded are the ports of the machine's loopback that have a listener inside.
+	forwarded []netip.AddrPort
+	published []publication
+}
+
+type publication struct {
+	net.Listener
+	port uint16
+}
+
+func newNetwork(h *head.Head, spec *sandbox.Spec, recorder *activity.Recorder) (*network, error) {
+	p := h.Meta().Policy
+	rules, err := p.HostRules()
+	if err != nil {
+		return nil, err
+	}
+	n := &network{session: h.Handle, control: spec.Control, policy: p}
+	n.proxy = proxy.New(proxy.Options{Session: h.Name, Ask: p.Net == policy.Ask, Record: recorder.Host}, rules)
+	spec.PrivateNet = true
+	if p.Net.Proxied() {
+		spec.Listen = []string{proxy.Address}
+		n.forwarded = n.unforwarded(rules)
+		for _, at := range n.forwarded {
+			spec.Listen = append(spec.Listen, at.String())
+		}
+	}
+	// A check runs beside the session that it was made from, which may have the ports.
+	if h.Name != head.Throwaway {
+		for _, port := range p.Publish {
+			if err := n.publish(port); err != nil {
+				return nil, errors.Join(err, n.close())
+			}
+		}
+	}
+	if err := proxyFormat().Write(string(h.Dir.ProxyFile()), proxyStatus{Answers: p.Answers}); err != nil {
+		return nil, errors.Join(err, n.close())
+	}
+	return n, nil
+}
+
+func (n *network) unforwarded(rules []proxy.Rule) (ports []netip.AddrPort) {
+	for _, r := range rules {
+		at, isLoopback := r.Forwarded()
+		known := slices.Contains(n.forwarded, at) || slices.Contains(ports, at)
+		if isLoopback && r.Allow && !known {
+			ports = append(ports, at)
+		}
+	}
+	return ports
+}
+
+func (n *network) publish(port string) error {
+	p, err := proxy.ParsePublication(port)
+	if err != nil {
+		return err
+	}
+	l, err := net.Listen("tcp4", fmt.Sprintf("127.0.0.1:%d", p.Host))
+	if err != nil {
+		return hint.With(fmt.Errorf("publish %s: %w", port, err), fmt.Sprintf("free that port, or choose another with --publish HOSTPORT:%d", p.Session))
+	}
+	n.published = append(n.published, publication{l, p.Session})
+	return nil
+}
+
+func (n *network) start(ctx context.Context, command process) {
+	for i, l := range command.Listeners() {
+		if i == 0 {
+			n.proxy.Serve(l)
+		} else {
+			n.proxy.Forward(l, n.forwarded[i-1])
+		}
+	}
+	for _, p := range n.published {
+		n.proxy.Publish(p, func() (net.Conn, error) {
+			if conn, err := command.DialInside(ctx, fmt.Sprintf("127.0.0.1:%d", p.port)); err == nil {
+				return conn, nil
+			}
+			// A server told to listen on "localhost" may have taken only ::1.
+			return command.DialInside(ctx, fmt.Sprintf("[::1]:%d", p.port))
+		})
+	}
+}
+
+// follow keeps the proxy's rules those of the stored policy. If it cannot, it ends the run, since a
+// denial might go unheard.
+func (n *network) follow(ctx context.Context, abort context.CancelCauseFunc) {
+	var seen tree.Stamp
+	told := proxyStatus{Answers: n.policy.Answers}
+	for n.policy.Net.Proxied() && clock.Sleep(ctx, followEvery) {
+		file, err := tree.Live().Stat(n.session.Dir.MetaFile())
+		if err == nil && file.Stamp() != seen {
+			seen, err = file.Stamp(), n.reload()
+		}
+		if err != nil {
+			n.session.Workspace.Notify("the rules for the network cannot be read, so the command was ended: %v", err)
+			abort(err)
+			return
+		}
+		now := proxyStatus{n.policy.Answers, n.proxy.Asking()}
+		// On a full disk, this is tried again next time.
+		changed := now.Answers != told.Answers || !slices.Equal(now.Asking, told.Asking)
+		if changed && proxyFormat().Write(string(n.session.Dir.ProxyFile()), now) == nil {
+			n.announce(told.Asking, now.Asking)
+			told = now
+		}
+	}
+}
+
+// announce tells of new questions, unless an agent has the screen.
+func (n *network) announce(before, now []string) {
+	for _, host := range now {
+		if n.policy.Agent == "" && !slices.Contains(before, host) {
+			n.session.Workspace.Notify("%s is waiting for `wouldbe allow -s %s %[1]s`, `deny`, or an answer in `wouldbe review`", host, n.session.Name)
+		}
+	}
+}
+
+func (n *network) reload() error {
+	m, err := n.session.ReadMeta()
+	if err != nil || m.Policy.Answers == n.policy.Answers {
+		return err
+	}
+	rules, err := m.Policy.HostRules()
+	if err != nil {
+		return err
+	}
+	n.policy = m.Policy
+	n.proxy.SetRules(rules)
+	for _, at := range n.unforwarded(rules) {
+		if l, err := sandbox.ListenInside(n.control, at); err != nil {
+			n.session.Workspace.Notify("%s is not forwarded into the session: %v", at, err)
+		} else {
+			n.forwarded = append(n.forwarded, at)
+			n.proxy.Forward(l, at)
+		}
+	}
+	return nil
+}
+
+func (n *network) close() error {
+	n.proxy.Close()
+	for _, p := range n.published {
+		p.Close() // the proxy has, if it was started
+	}
+	return disk.RemoveIfThere(n.session.Dir.ProxyFile())
+}

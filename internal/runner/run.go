@@ -1,0 +1,240 @@
+// Package runner runs one command in a session. An isolator keeps the command's writes from the real files,
+// a guard enforces the policy, and a monitor records bases while the user goes on working.
+package runner
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wouldbe-cli/wouldbe/internal/clock"
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/oplog"
+	"github.com/wouldbe-cli/wouldbe/internal/plan"
+	"github.com/wouldbe-cli/wouldbe/internal/policy"
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
+	"github.com/wouldbe-cli/wouldbe/internal/state"
+	"github.com/wouldbe-cli/wouldbe/internal/store"
+)
+
+// A Command is a program to run in a session. Package session describes the fields that it has too.
+type Command struct {
+	Args, Env             []string
+	Dir                   string
+	Stdin, Stdout, Stderr *os.File
+	InheritFiles          bool
+	// Rules are added to the session's policy.
+	Rules []policy.Rule
+	// ServeInside answers one connection from a program in the session. It may be nil.
+	ServeInside func(context.Context, net.Conn)
+}
+
+// Exit is how a run ended. Package session describes the fields.
+type Exit struct {
+	Status        int
+	Joined, Ended bool
+}
+
+// Run runs a command in a session, joining it if it is running, and waits for the command and all
+// that it started. An error means that wouldbe failed, not the command.
+func Run(ctx context.Context, handle *head.Handle, cmd Command) (Exit, error) {
+	for {
+		exit, err := startOrJoin(ctx, handle, cmd)
+		// A run that was just ending cannot be joined, so this one follows it.
+		tooLate := exit.Joined && errors.Is(err, sandbox.ErrTooLate)
+		if !tooLate || !clock.Sleep(ctx, time.Millisecond) {
+			return exit, err
+		}
+	}
+}
+
+func startOrJoin(ctx context.Context, handle *head.Handle, cmd Command) (Exit, error) {
+	spec := baseSpec(handle, cmd)
+	h, err := oplog.LockAndRecover(ctx, handle)
+	if err != nil {
+		return Exit{}, err
+	}
+	if err := h.Attach(ctx); err != nil {
+		h.Unlock()
+		return Exit{}, err
+	}
+	if h.Running {
+		return joinAndUnlock(ctx, h, cmd, spec)
+	}
+	r, err := start(ctx, h, cmd, spec)
+	h.Unlock()
+	if err != nil {
+		return Exit{}, err
+	}
+	status, err := r.wait()
+	// The bases must be recorded even if the command was ended through ctx.
+	ended, afterErr := afterRun(context.WithoutCancel(ctx), handle)
+	return Exit{Status: status, Ended: ended}, errors.Join(err, afterErr)
+}
+
+// baseSpec returns what a command needs under any isolation and policy.
+func baseSpec(h *head.Handle, cmd Command) sandbox.Spec {
+	spec := sandbox.Spec{
+		Argv: cmd.Args, Env: cmd.Env, Dir: cmd.Dir, InheritFDs: cmd.InheritFiles,
+		Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr,
+	}
+	if spec.Env == nil {
+		spec.Env = os.Environ()
+	}
+	spec.Env = setEnv(spec.Env, "WOULDBE_INSIDE", h.Name)
+	if len(h.Workspace.GitDirs) > 0 && !disk.Exists(h.Workspace.Root.Join(".git")) {
+		// The workspace is a mount of its own here, and git does not look past one for its repository.
+		spec.Env = setEnv(spec.Env, "GIT_DISCOVERY_ACROSS_FILESYSTEM", "1")
+	}
+	if spec.Dir == "" {
+		if here, err := disk.RealDir("."); err == nil && here.In(h.Workspace.Root) {
+			spec.Dir = string(here)
+		} else {
+			spec.Dir, spec.Env = string(h.Workspace.Root), setEnv(spec.Env, "PWD", string(h.Workspace.Root))
+		}
+	}
+	return spec
+}
+
+func setEnv(env []string, name, value string) []string {
+	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	return append(env, name+"="+value)
+}
+
+// joinAndUnlock runs a command beside the one that is running. The lock is given up before the command starts.
+func joinAndUnlock(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec) (Exit, error) {
+	client := h.TakeClient()
+	defer client.Close()
+	err := checkJoin(h, cmd.Rules, &spec)
+	if err == nil {
+		err = isolatorOf(h).arrange(h, &spec)
+	}
+	h.Unlock()
+	if err != nil {
+		return Exit{}, err
+	}
+	status, err := client.Join(ctx, spec)
+	return Exit{Status: status, Joined: true}, err
+}
+
+// A run is a started command, and the work that goes on beside it.
+type run struct {
+	process process
+	guard   *guard
+	monitor *monitor
+	// lock is the session's run lock.
+	lock   *os.File
+	cancel context.CancelCauseFunc
+}
+
+// start starts a command in a stopped session, under the best isolation that works.
+func start(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec) (*run, error) {
+	if h.Meta().Start != 0 {
+		if err := plan.Resume(ctx, h); err != nil {
+			return nil, err
+		}
+	}
+	for {
+		r, err := tryStart(ctx, h, cmd, spec)
+		if err == nil {
+			return r, nil
+		}
+		if err = fallBack(ctx, h, err); err != nil {
+			// A session that never ran holds nothing, and should not keep its name from the next try.
+			if h.Meta().Start == 0 {
+				err = errors.Join(err, h.GiveUpName(), h.Destroy())
+			}
+			return nil, err
+		}
+	}
+}
+
+func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec) (r *run, err error) {
+	before, isolator := h.Meta(), isolatorOf(h)
+	if err := adoptPolicy(h, cmd.Rules, cmd.Args); err != nil {
+		return nil, err
+	}
+	if err := probeOverlays(h); err != nil {
+		return nil, err
+	}
+	if err := isolator.arrange(h, &spec); err != nil {
+		return nil, err
+	}
+	r = &run{}
+	if r.lock, err = store.Lock(ctx, string(h.Dir.RunLock()), nil); err != nil {
+		return nil, err
+	}
+	ctx, r.cancel = context.WithCancelCause(ctx)
+	spec.Control, spec.HeldLocks = string(h.Dir.ControlSocket()), []*os.File{r.lock}
+	spec.Warn = h.Workspace.Warn
+	spec.BeforeExec = func() error {
+		err := h.BeginRun(cmd.Args)
+		if err == nil {
+			h.UseStoreStandIns()
+		}
+		return err
+	}
+	if cmd.ServeInside != nil {
+		spec.ServeInside = func(conn net.Conn) { cmd.ServeInside(ctx, conn) }
+	}
+	if r.guard, err = newGuard(h, &spec); err == nil {
+		if err = hideFromGit(ctx, h, &spec); err == nil {
+			r.process, err = isolator.start(ctx, spec)
+		}
+		if err != nil {
+			h.UseRealStores() // nothing will finish a run that did not start
+			err = errors.Join(err, r.guard.stop())
+		}
+	}
+	if err != nil {
+		r.cancel(err)
+		r.lock.Close()
+		return nil, errors.Join(err, h.RestoreMeta(before))
+	}
+	r.guard.start(ctx, r.process, r.cancel)
+	r.monitor = startMonitor(ctx, h, r.cancel)
+	return r, nil
+}
+
+func (r *run) wait() (int, error) {
+	status, err := r.process.Wait()
+	r.cancel(nil)
+	r.monitor.wait()
+	err = errors.Join(err, r.guard.stop())
+	// The run lock goes before the session's lock is taken: whoever holds that may be waiting for this one.
+	r.lock.Close()
+	return status, err
+}
+
+// afterRun records the run's last bases, which taking the lock does. It then ends an unnamed session
+// that has nothing to show.
+func afterRun(ctx context.Context, handle *head.Handle) (ended bool, err error) {
+	h, err := oplog.LockAndRecover(ctx, handle)
+	if errors.Is(err, state.ErrNotFound) {
+		return true, nil
+	} else if err != nil {
+		return false, err
+	}
+	defer h.Unlock()
+	if h.Name == head.Throwaway || h.Running {
+		return false, nil
+	}
+	// A session that has been committed from, or saved, has a past that someone may want back.
+	hasPast := disk.Exists(h.Dir.LoggedMark()) || disk.Exists(h.Dir.CheckpointsDir())
+	if h.Meta().Unnamed && !hasPast {
+		survey, err := plan.SurveyHead(ctx, h)
+		if err != nil {
+			return false, err
+		}
+		if !survey.HasChanges() {
+			return true, h.End(len(survey.Pairs))
+		}
+	}
+	h.StartJanitor()
+	return false, nil
+}

@@ -1,0 +1,109 @@
+package transfer
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/wouldbe-cli/wouldbe/internal/bundle"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/state"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// Import makes a session from a bundle or a patch, which is not trusted.
+func Import(ctx context.Context, w *state.Workspace, r io.Reader, opts head.CreateOptions) (*head.Handle, error) {
+	in := bufio.NewReader(r)
+	// If this read fails, so does the next, which reports it.
+	if start, _ := in.Peek(len(bundle.Magic)); string(start) != bundle.Magic {
+		return importPatch(ctx, w, in, opts)
+	}
+	b, err := bundle.Open(in)
+	if err != nil {
+		return nil, err
+	}
+	opts.Stem = cmp.Or(b.Session, opts.Stem)
+	m := head.Metadata{Imported: true, Command: b.Command, Created: min(b.Created, time.Now().UnixNano()), Suspect: b.Unsynced}
+	return createFrom(ctx, w, opts, m, func(h *head.Head) (entrySet, error) {
+		if err := os.MkdirAll(string(h.TempDir()), 0o700); err != nil {
+			return nil, err
+		}
+		if err := b.Unpack(ctx, string(h.TempDir()), w.Progress("unpacking")); err != nil {
+			return nil, err
+		}
+		return placeEntries(ctx, w, b)
+	})
+}
+
+// placeEntries gives a bundle's entries their paths, owners and bases on this machine.
+func placeEntries(ctx context.Context, w *state.Workspace, b *bundle.Bundle) (entrySet, error) {
+	all, tops := entrySet{}, [...]tree.Path{bundle.Workspace: w.Root, bundle.Home: w.Home, bundle.Root: "/"}
+	for i := range b.Items {
+		e := &b.Items[i]
+		if tops[e.Place] == "" {
+			return nil, hint.New("the bundle has changes in the home directory, and there is none here", "set HOME")
+		}
+		e.Place, e.Path = bundle.Workspace, tops[e.Place].Join(e.Path.Rel("/"))
+		if e.Link != 0 {
+			// These stand for one inode only to createFrom, which stores neither.
+			first := &b.Items[e.Link-1].Head
+			first.Ino, first.Links = uint64(e.Link), 2
+			e.Head.Ino, e.Head.Links = first.Ino, first.Links
+		}
+		if other := all[e.Path]; other == nil || other.Context {
+			all[e.Path] = e
+		} else if !e.Context {
+			return nil, refuseImport(e.Path, "two of its paths are this one here")
+		}
+	}
+	return all, tree.Spread(ctx, len(b.Items), func(from, to int) error {
+		live := tree.Live().Cursor()
+		defer live.Close()
+		for i := from; i < to; i++ {
+			now, err := live.Stat(b.Items[i].Path)
+			if err != nil {
+				return err
+			}
+			adopt(&b.Items[i], now, b.Header)
+		}
+		return nil
+	})
+}
+
+func refuseImport(p tree.Path, why string) error {
+	return hint.New(fmt.Sprintf("%s cannot be imported: %s", text.Quote(string(p)), why), "nothing was imported; export it again, leaving that out with --exclude")
+}
+
+// adopt fits an entry to the real version here. A base gets a stamp only from a real file that was
+// found to be the same.
+func adopt(e *bundle.Item, live tree.Node, from bundle.Header) {
+	ownerUnchanged := e.Context || (e.Head.UID == e.Base.UID && e.Head.GID == e.Base.GID)
+	switch head := &e.Head; {
+	case !head.Exists():
+	case live.Exists() && ownerUnchanged:
+		head.UID, head.GID = live.UID, live.GID
+	case os.Geteuid() != 0 || head.UID == from.UID && head.GID == from.GID:
+		head.UID, head.GID = uint32(os.Geteuid()), uint32(os.Getegid())
+	}
+	if !e.Base.Exists() || !live.Exists() {
+		return
+	}
+	e.Base.UID, e.Base.GID = live.UID, live.GID
+	if e.Digest != "" && live.Kind == tree.File && live.Size == e.Base.Size {
+		if digest, err := bundle.Digest(live); err == nil && digest == e.Digest {
+			if e.Base.Content = live.Content; e.Base.Perm == live.Perm && e.Base.Xattrs == live.Xattrs {
+				e.Base = live
+			}
+		}
+	}
+	// Another umask gives a directory another mode, which is no reason to keep it.
+	if e.Base.IsDir() && live.IsDir() && !e.Head.IsDir() {
+		e.Base = live
+	}
+}

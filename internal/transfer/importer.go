@@ -1,0 +1,196 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/blob"
+	"github.com/wouldbe-cli/wouldbe/internal/bundle"
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/state"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// createFrom makes a session with the heads and bases that source gives. Its state file is written
+// last, so one that a crash cuts short is damaged, and can never be committed in part.
+func createFrom(ctx context.Context, w *state.Workspace, opts head.CreateOptions, m head.Metadata, source func(*head.Head) (entrySet, error)) (*head.Handle, error) {
+	m.Home = w.Home
+	made, err := head.Create(ctx, w, opts, m, func(h *head.Head) error {
+		all, err := source(h)
+		if err != nil {
+			return err
+		}
+		if err := h.BeginImport(ctx, opts.Backend); err != nil {
+			return err
+		}
+		im := &importer{session: h, all: all, first: map[inodeID]tree.Path{}}
+		return errors.Join(im.fill(ctx), tree.RemoveAll(h.TempDir()))
+	})
+	if err == nil {
+		made.StartJanitor()
+	}
+	return made, err
+}
+
+type inodeID struct{ dev, ino uint64 }
+
+// An importer writes heads and bases into a new session.
+type importer struct {
+	session *head.Head
+	all     entrySet
+	records []base.Record
+	// dirs get their attributes last, since filling a directory changes its mtime.
+	dirs []*bundle.Item
+	// first has the first name of each head that has several.
+	first map[inodeID]tree.Path
+	// walked is the last real directory whose entries were all given a record.
+	walked tree.Path
+	// fresh is the last directory made where there is no real one.
+	fresh tree.Path
+}
+
+func (im *importer) fill(ctx context.Context) error {
+	entries, progress := im.all.sorted(), im.session.Workspace.Progress("importing")
+	for _, e := range entries {
+		if why := im.objection(e); why != "" {
+			return refuseImport(e.Path, why)
+		}
+	}
+	for i, e := range entries {
+		if err := cmp.Or(context.Cause(ctx), im.add(e)); err != nil {
+			return err
+		}
+		progress(int64(i+1), int64(len(entries)))
+	}
+	for _, e := range slices.Backward(im.dirs) {
+		if err := im.session.AreaOf(e.Path).Put(e.Path, e.Head); err != nil {
+			return err
+		}
+	}
+	return im.session.FinishImport(im.records)
+}
+
+// objection says why an entry may not be put in the session, or is empty.
+func (im *importer) objection(e *bundle.Item) string {
+	w, parent := im.session.Workspace, im.all[e.Path.Dir()]
+	holds := func(p tree.Path) bool { return p.In(e.Path) }
+	holdsEssentials := holds(w.Root) || holds(w.Home) || slices.ContainsFunc(w.StateDir.Private(), holds)
+	switch {
+	case disk.InAny(e.Path, w.StateDir.Private()):
+		return "it is in wouldbe's own state"
+	case disk.InAny(e.Path, []tree.Path{"/proc", "/sys", "/dev"}):
+		return "it is not an ordinary file"
+	case !e.Head.IsDir() && holdsEssentials:
+		return "the workspace, home or wouldbe's state would go with it"
+	case e.Head.Exists() && parent != nil && !parent.Head.IsDir():
+		return "it has no directory to be in"
+	}
+	return ""
+}
+
+func (im *importer) add(e *bundle.Item) (err error) {
+	var live tree.Node
+	inFresh := im.fresh != "" && e.Path.Below(im.fresh)
+	if !inFresh {
+		live, err = tree.Live().Stat(e.Path)
+	}
+	switch {
+	case err != nil:
+		return err
+	case !e.Context:
+	case e.Head.IsDir() && live.IsDir():
+		return nil
+	case !e.Head.IsDir() || live.Exists():
+		e.Base = e.Head // a directory that is only missing here is made instead
+		e.Base.Ino = 0
+	}
+	v := blob.Version{Entry: e.Base.Entry}
+	if e.Base.Ino == 0 {
+		v, err = im.session.Blobs.Keep(e.Base)
+	} else if e.Head.Kind == tree.File || !e.Base.Unmodified(live.Entry) {
+		v, err = base.Keep(im.session.Blobs, e.Base)
+	}
+	if err != nil {
+		return err
+	}
+	record := base.Of(e.Path, v)
+	record.Unsure, record.Listed = e.Unknown, !e.Head.IsDir()
+	im.records = append(im.records, record)
+	alreadyWalked := im.walked != "" && e.Path.Below(im.walked)
+	if live.IsDir() && !e.Head.IsDir() && !alreadyWalked {
+		if err := im.protectUnlistedFiles(e.Path); err != nil {
+			return err
+		}
+	}
+	if !inFresh && !live.Exists() && e.Head.IsDir() {
+		im.fresh = e.Path
+	}
+	return im.put(e)
+}
+
+// protectUnlistedFiles records that the session never had the other real entries of a directory that it
+// removes, so that each is a conflict and not a deletion.
+func (im *importer) protectUnlistedFiles(dir tree.Path) error {
+	im.walked = dir
+	return tree.Walk(tree.Live(), dir, func(p tree.Path, _ tree.Node) error {
+		if im.all[p] == nil {
+			im.records = append(im.records, base.Record{Path: p})
+		}
+		return nil
+	})
+}
+
+func (im *importer) put(e *bundle.Item) error {
+	a, head := im.session.AreaOf(e.Path), e.Head
+	if id := (inodeID{head.Dev, head.Ino}); head.IsDir() {
+		im.dirs, head.Perm = append(im.dirs, e), head.Perm|0o700
+	} else if head.Kind == tree.File && head.Links > 1 && head.Ino != 0 {
+		// Between areas, or past the limit of links, a copy has to do.
+		if first := im.first[id]; first != "" && im.session.AreaOf(first) == a && linkInHead(a, first, e.Path) == nil {
+			return nil
+		}
+		im.first[id] = e.Path
+	}
+	return a.Put(e.Path, head)
+}
+
+// headOnDisk returns the directory that takes an area's writes.
+func headOnDisk(a *head.Area) (*tree.Root, error) {
+	m, err := a.Mount()
+	if m.Layers != nil {
+		m.Bind = tree.Path(m.Layers.Upper)
+	}
+	return &tree.Root{Real: m.Bind, At: a.Root}, err
+}
+
+// linkInHead gives a file that has been put in an area another name.
+func linkInHead(a *head.Area, file, name tree.Path) error {
+	upper, err := headOnDisk(a)
+	if err != nil {
+		return err
+	}
+	// Putting a file there makes the directories of an upper layer.
+	if err := a.Put(name, disk.PlainDir().WithBytes(nil)); err != nil {
+		return err
+	}
+	from, err := upper.OpenDir(file.Dir())
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	to, err := upper.OpenDir(name.Dir())
+	if err != nil {
+		return err
+	}
+	defer to.Close()
+	if err := to.RemoveAll(name.Base()); err != nil {
+		return err
+	}
+	return unix.Linkat(from.FD(), file.Base(), to.FD(), name.Base(), 0)
+}

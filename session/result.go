@@ -1,0 +1,109 @@
+package session
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/plan"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+)
+
+// A reviewedDecision is a decision, and the review that says its changes in a reader's terms.
+type reviewedDecision struct {
+	*plan.Decision
+	review *Review
+}
+
+// result says what carrying out the decision does.
+func (d reviewedDecision) result(session string) *Result {
+	r := &Result{Session: session, Conflicts: publicConflicts(d.Conflicts)}
+	var halved []*Change
+	for _, c := range d.review.Changes {
+		if !d.settles(c) {
+			r.Pending++
+		}
+		if !d.takes(c) {
+			continue
+		}
+		if end := d.onlyEndTaken(c); end != nil {
+			halved = append(halved, c)
+			c = end
+		}
+		r.Changes = append(r.Changes, c)
+	}
+	if n := len(halved); n > 0 {
+		note := fmt.Sprintf("this takes only one end of the rename %s -> %s", text.Quote(halved[0].OldPath), text.Quote(halved[0].Path))
+		if n > 1 {
+			note += " and of " + text.Count(n-1, "other")
+		}
+		r.Notes = append(r.Notes, note+"; the other end stays pending")
+		sortByPath(r.Changes)
+	}
+	for _, repo := range d.LandRepos {
+		r.Notes = append(r.Notes, repo.Notes...)
+	}
+	return r
+}
+
+// decides reports whether a file's change lands or is dropped, wholly or in part.
+func (d reviewedDecision) decides(c *change.Change) bool { return d.Land[c] != nil || d.Drop[c] != nil }
+
+// settles reports whether nothing of a change is left pending.
+func (d reviewedDecision) settles(c *Change) bool {
+	if c.repo != nil {
+		return slices.Contains(d.LandRepos, c.repo) || slices.Contains(d.DropRepos, c.repo)
+	}
+	bothEnds := d.decides(c.file) && (c.from == nil || d.decides(c.from))
+	return bothEnds && d.Parts[c.file] == nil
+}
+
+// takes reports whether a change is among a Result's. In a commit, what was dropped is among the
+// conflicts instead.
+func (d reviewedDecision) takes(c *Change) bool {
+	isDiscard := d.Land == nil
+	switch {
+	case c.repo != nil && isDiscard:
+		return slices.Contains(d.DropRepos, c.repo)
+	case c.repo != nil:
+		return slices.Contains(d.LandRepos, c.repo)
+	case isDiscard:
+		return d.decides(c.file) || d.decides(c.from)
+	}
+	return d.Land[c.file] != nil || d.Land[c.from] != nil
+}
+
+// onlyEndTaken returns the addition or the deletion that is taken of a rename, if the other is not.
+func (d reviewedDecision) onlyEndTaken(c *Change) *Change {
+	if c.from == nil || d.Parts[c.file] != nil {
+		return nil
+	}
+	added, deleted := c.ends()
+	switch {
+	case d.decides(c.file) == d.decides(c.from):
+		return nil
+	case d.decides(c.file):
+		return added
+	}
+	return deleted
+}
+
+// A Result says what a commit, a discard or an undo did.
+type Result struct {
+	// ID is the entry in the log, or 0 if there was nothing to do.
+	ID      int
+	Session string
+	// Changes are those that were committed, discarded or reversed. It is nil when a whole session
+	// is discarded unread.
+	Changes []*Change
+	// Conflicts are those that OnConflict dealt with.
+	Conflicts []Conflict
+	// Pending counts the changes that remain.
+	Pending int
+	// Ended means that the session is gone.
+	Ended bool
+	// Undid is the entry that an undo reversed.
+	Undid Entry
+	// Notes say where the outcome differs from what the session had.
+	Notes []string
+}

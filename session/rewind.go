@@ -1,0 +1,37 @@
+package session
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/wouldbe-cli/wouldbe/internal/oplog"
+	"github.com/wouldbe-cli/wouldbe/internal/plan"
+)
+
+// Rewind takes the session, or some paths of it, back to a checkpoint. It works on a running session
+// too. It returns the checkpoint that holds the state left behind.
+func (s *Session) Rewind(ctx context.Context, checkpoint string, paths ...string) (left Checkpoint, err error) {
+	h, err := s.lockAndPause(ctx)
+	if err != nil {
+		return left, err
+	}
+	defer h.Unlock()
+	target, err := h.ManifestOf(ctx, cmp.Or(checkpoint, Start))
+	if err != nil {
+		return left, err
+	}
+	f, err := newFilter(h.Workspace, Selection{Paths: paths})
+	if err != nil {
+		return left, err
+	}
+	amendments, err := plan.Rewind(ctx, h, target, f.match, oplog.CommittedEdits)
+	if err != nil {
+		return left, err
+	}
+	wayBack, err := h.StoreWayBack(ctx, checkpoint)
+	if err != nil {
+		return left, err
+	}
+	defer h.StartJanitor()
+	return Checkpoint(wayBack), h.Amend(ctx, amendments)
+}
