@@ -17,6 +17,14 @@ type CreateOptions struct {
 	Stem string
 	// Backend is "overlay", "btrfs", "zfs" or "copy". Empty or "auto" chooses one.
 	Backend string
+	// Frozen keeps the workspace and its repository as they are now, until Session.Refresh. Files that git
+	// ignores, and huge ones, may stay live.
+	Frozen bool
+	// Live overrides the configuration key frozen. It does not thaw a back end that always freezes.
+	Live bool
+	// From names a branch or another revision. The session is then frozen, and has HEAD, the index and the
+	// tracked files at that revision, beside the files that git ignores.
+	From string
 }
 
 // Create makes a session. If the name is taken, the error is ErrExists.

@@ -17,6 +17,7 @@ type runOptions struct {
 	// These are -y, -n, --rm and --new.
 	commit, keep, remove, mustBeNew bool
 	backend                         string
+	frozen                          frozenOptions
 	policy                          session.Policy
 }
 
@@ -62,6 +63,7 @@ func (o *runOptions) register(cmd *cobra.Command) {
 	flags.BoolVar(&o.remove, "rm", false, "print the summary, then discard the session")
 	flags.BoolVar(&o.mustBeNew, "new", false, "fail if the session exists")
 	backendFlag(cmd, &o.backend)
+	o.frozen.register(cmd)
 	policyFlags(cmd, &o.policy)
 }
 
@@ -108,6 +110,9 @@ func (a *app) commandOnOwnStreams(t target, args []string) session.Command {
 
 func (a *app) sessionToRun(ctx context.Context, w *session.Workspace, opts runOptions, program string) (s *session.Session, created bool, err error) {
 	create := session.CreateOptions{Name: a.requestedName(), Stem: program, Backend: backendOrDefault(opts.backend)}
+	if err := opts.frozen.addTo(&create); err != nil {
+		return nil, false, err
+	}
 	if opts.mustBeNew {
 		s, err = w.Create(ctx, create)
 		return s, true, err

@@ -47,11 +47,16 @@ func (h *Head) chooseAreas(ctx context.Context, asked string) error {
 }
 
 // A CreateOptions describes a new session. Package session describes the fields.
-type CreateOptions struct{ Name, Stem, Backend string }
+type CreateOptions struct {
+	Name, Stem, Backend string
+	Frozen, Live        bool
+	From                string
+}
 
 // CreateEmpty makes a session that has no changes.
 func CreateEmpty(ctx context.Context, w *state.Workspace, opts CreateOptions) (*Handle, error) {
-	return Create(ctx, w, opts, Metadata{Home: w.Home}, func(h *Head) error { return h.chooseAreas(ctx, opts.Backend) })
+	m := Metadata{Home: w.Home, Frozen: opts.Frozen || opts.From != "", From: opts.From}
+	return Create(ctx, w, opts, m, func(h *Head) error { return h.chooseAreas(ctx, opts.Backend) })
 }
 
 // Create claims a name and lets fill make the session's areas. Others wait on its lock meanwhile.

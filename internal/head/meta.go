@@ -28,6 +28,11 @@ type Metadata struct {
 	Areas []AreaMeta
 	// Auto means that the back end was not asked for by name.
 	Auto bool
+	// Frozen means that the session was asked to keep the workspace and its repository as they were.
+	Frozen bool
+	// From is the revision that the session started at, as the user named it, or "" if it started from the
+	// user's own files. StartPosition is then that revision's position, and not the user's.
+	From string
 	// Imported means that its changes came from another machine.
 	Imported  bool
 	Isolation Isolation
