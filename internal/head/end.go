@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/fault"
 	"github.com/wouldbe-cli/wouldbe/internal/state"
@@ -73,7 +75,19 @@ func (h *Handle) removeFiles(areas []AreaMeta) error {
 	if err := h.destroyAreas(areas); err != nil {
 		return err
 	}
-	return tree.RemoveAll(h.Dir.Path)
+	// Whoever waits for the session's lock, as the janitor may, makes the lock file again once it is gone.
+	// So the directory first moves to where nobody looks for it. A full disk may refuse that.
+	dir := h.Workspace.Dir.RemovedSession(h.Dir.ID())
+	if os.Rename(string(h.Dir.Path), string(dir)) != nil {
+		dir = h.Dir.Path
+	}
+	fault.Point("removing")
+	// A call that was under way during the rename can still make a file. The session is gone all the same,
+	// and the collector takes what is left of it.
+	if err := tree.RemoveAll(dir); !errors.Is(err, unix.ENOTEMPTY) {
+		return err
+	}
+	return nil
 }
 
 // DestroyIfUnused removes the session unless some process is using it, and reports whether it tried.

@@ -7,6 +7,7 @@ import (
 	"syscall"
 
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
+	"github.com/wouldbe-cli/wouldbe/internal/fault"
 	"github.com/wouldbe-cli/wouldbe/internal/state"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -60,7 +61,10 @@ func (h *Handle) Sync(ctx context.Context) error {
 	for _, a := range m.Areas {
 		dirs = append(dirs, a.Dir)
 	}
-	if err := disk.SyncFilesystems(dirs); err != nil {
+	fault.Point("syncing")
+	if err := disk.SyncFilesystems(dirs); tree.Missing(err) && !h.HasName() {
+		return nil // the session has ended meanwhile, and its files are gone
+	} else if err != nil {
 		return err
 	}
 	if locked, err = h.lockUnloaded(ctx); err != nil {

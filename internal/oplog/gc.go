@@ -48,7 +48,7 @@ func collect(ctx context.Context, w *state.Workspace, lock *os.File, force bool)
 	}
 	for _, each := range workspaces {
 		n, collectErr := collectSessions(each)
-		c.Sessions, err = c.Sessions+n, errors.Join(err, collectErr)
+		c.Sessions, err = c.Sessions+n, errors.Join(err, collectErr, finishRemovals(each))
 	}
 	if force {
 		err = errors.Join(err, collectOrphans(w))
@@ -86,6 +86,17 @@ func collectSessions(w *state.Workspace) (removed int, err error) {
 		}
 	}
 	return removed, err
+}
+
+// finishRemovals removes what is left of the sessions whose removal was cut short.
+func finishRemovals(w *state.Workspace) error {
+	names, err := tree.Live().List(w.Dir.Path)
+	for _, name := range names {
+		if strings.HasPrefix(name, state.RemovedPrefix) {
+			err = errors.Join(err, tree.RemoveAll(w.Dir.Join(name)))
+		}
+	}
+	return err
 }
 
 // isAbandoned reports whether the session is a throwaway, or half made, and its maker has died.

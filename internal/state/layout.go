@@ -42,6 +42,12 @@ func (d WorkspaceDir) SessionsDir() tree.Path { return d.Join("sessions") }
 // Session returns the directory of the session with an ID.
 func (d WorkspaceDir) Session(id string) SessionDir { return SessionDir{d.SessionsDir().Join(id)} }
 
+// RemovedPrefix starts the name that a session's directory has while it is being removed.
+const RemovedPrefix = "removed-"
+
+// RemovedSession names the directory of the session with an ID while it is being removed.
+func (d WorkspaceDir) RemovedSession(id string) tree.Path { return d.Join(RemovedPrefix + id) }
+
 // LogDir names the directory that holds the commits, discards and undos.
 func (d WorkspaceDir) LogDir() tree.Path { return d.Join("log") }
 
