@@ -88,6 +88,22 @@ func TestStories(t *testing.T) {
 			user rm -r d; echo mine >d
 			commit d/n --on-conflict=real
 			pending d! d/o!`,
+		"keeping a real file does not drop the file that replaced its directory": `
+			run rm -r d; echo theirs >d
+			user mkdir d/x; echo mine >d/x/a
+			commit d/x d/e --on-conflict=real
+			pending d! d/a d/x/a!
+			undo
+			pending d! d/a d/e/b d/x/a!
+			run grep theirs d`,
+		"an undo removes again the directory that came back for a real file": `
+			run rm -r d
+			user echo mine >>d/e/b
+			commit d/e/b --on-conflict=real
+			pending d/a
+			undo
+			pending d/a d/e/b!
+			run test ! -e d`,
 		"following a deleted directory does not delete it when it comes back": `
 			run echo theirs >>d/a; echo more >>a
 			user mv d ../away

@@ -136,10 +136,37 @@ func DecideCommit(survey *Survey, chosen *Chosen, choice ConflictChoice, label s
 				delete(d.Drop, parent)
 			}
 		}
+		d.dropRemovedParents()
 	}
 	survey.Repos.alignPicks(files, chosen.Repos, d.Land, resultOf)
 	maps.DeleteFunc(d.Land, func(c *change.Change, _ *tree.Node) bool { return c.Vacated() })
 	return d, nil
+}
+
+// dropRemovedParents sees to the directories that the session has removed above a real file that is
+// kept. They come back with that file, so their removal is dropped too, where an undo will find it. If
+// the session has put a file in the place of one, the conflict stays pending instead, since dropping it
+// would lose that file, which was not picked.
+func (d *Decision) dropRemovedParents() {
+	files := d.Survey.Files
+	for _, c := range files.Changes {
+		if d.Drop[c] == nil || !c.Live.Exists() {
+			continue
+		}
+		var removed []*change.Change
+		for dir := files.Find(c.Path.Dir()); dir != nil && dir.RemovesDir() && d.Drop[dir] == nil; dir = files.Find(dir.Path.Dir()) {
+			removed = append(removed, dir)
+		}
+		if slices.ContainsFunc(removed, func(dir *change.Change) bool { return dir.Head.Exists() }) {
+			for _, end := range withPartner(c) {
+				delete(d.Drop, end)
+			}
+			continue
+		}
+		for _, dir := range removed {
+			d.Drop[dir] = dir.Live
+		}
+	}
 }
 
 // PartOf returns content as a file with the attributes of the first side that is one.
