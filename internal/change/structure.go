@@ -27,6 +27,7 @@ func (s *structure) plan(ctx context.Context) (*Plan, error) {
 		return nil, err
 	}
 	s.checkDatabases()
+	s.keepUsersJujutsuState()
 	s.checkCase()
 	unlisted, err := s.checkRemovals()
 	if err != nil {
