@@ -52,6 +52,10 @@ func (f *changeFinder) refMoves() map[string]refMove {
 		if baseUnknown {
 			move.from = f.inferRef(name, move.to)
 		}
+		moves[name] = move
+	}
+	f.preloadBranches(moves)
+	for name, move := range moves {
 		// The session may have found the branch in a packed-refs file that is newer than the base.
 		if move.from == "" && !f.Undo && strings.HasPrefix(name, branchPrefix) {
 			if now := f.live.ref(name); now != move.to && f.objects.isInHistory(move.to.id(), now.id()) {
@@ -61,11 +65,24 @@ func (f *changeFinder) refMoves() map[string]refMove {
 		if move.from != move.to && move.to != "" && f.isSessionBranch(name) {
 			move.from = "" // The user has never had this branch, so it counts as created.
 		}
-		if move.from != move.to {
-			moves[name] = move
+		moves[name] = move
+	}
+	maps.DeleteFunc(moves, func(_ string, move refMove) bool { return move.from == move.to })
+	return moves
+}
+
+// preloadBranches prepares for comparing what each branch was, what the session made it, and what the user
+// has made it. A branch that only the session has, or that it has deleted, is compared with nothing.
+func (f *changeFinder) preloadBranches(moves map[string]refMove) {
+	var ids []oid
+	for name, move := range moves {
+		from, to, now := move.from.id(), move.to.id(), f.live.ref(name).id()
+		isNew := from == "" && now == ""
+		if isBranchOrRemote(name) && to != "" && !isNew {
+			ids = append(ids, from, to, now)
 		}
 	}
-	return moves
+	f.objects.preload(ids)
 }
 
 // isSessionBranch reports whether name may be a branch that Follower.Stay made for the session, and the

@@ -3,7 +3,6 @@ package gitrepo
 import (
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -11,16 +10,25 @@ import (
 func (o *objectStore) isInHistory(tip, ancestor oid) bool {
 	if tip == "" || ancestor == "" {
 		return false
+	} else if o.graph.covers(tip, ancestor) {
+		return len(o.graph.only(ancestor, tip)) == 0
 	}
 	return tip == ancestor || o.runGit("", "rev-list", "-1", string(ancestor), "^"+string(tip)) == "" && o.err == nil
 }
 
 // mergeBase returns the latest commit that the histories of a and b have in common, or "".
 func (o *objectStore) mergeBase(a, b oid) oid {
-	if a == "" || b == "" || o.openRepo() == nil {
+	if a == "" || b == "" {
 		return ""
 	}
-	out, err := o.git.run("", "merge-base", string(a), string(b))
+	return o.runMergeBase("merge-base", string(a), string(b))
+}
+
+func (o *objectStore) runMergeBase(args ...string) oid {
+	if o.openRepo() == nil {
+		return ""
+	}
+	out, err := o.git.run("", args...)
 	if !isGitError(err) { // Git exits with an error if there is no common commit.
 		o.fail(err)
 	}
@@ -64,21 +72,6 @@ func revisionInput(tip oid, known []oid) string {
 		b.WriteString("^" + string(id) + "\n")
 	}
 	return b.String()
-}
-
-// countCommits counts the commits in the history of tip that are not in the history of any commit in
-// known.
-func (o *objectStore) countCommits(tip oid, known []oid) int {
-	if tip == "" {
-		return 0
-	}
-	out := o.runGit(revisionInput(tip, known), "rev-list", "--count", "--ignore-missing", "--stdin")
-	if o.err != nil {
-		return 0
-	}
-	n, err := strconv.Atoi(strings.TrimSpace(out))
-	o.fail(err)
-	return n
 }
 
 // parentsOf returns the parents that each commit names. It leaves out the commits that are missing.

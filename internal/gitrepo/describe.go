@@ -3,7 +3,6 @@ package gitrepo
 import (
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -61,6 +60,7 @@ func (d *describer) describe(moves map[string]refMove, changes []worktreeChange)
 func (d *describer) describeRefs(moves map[string]refMove) {
 	others := map[string][]string{}
 	verbs := []string{"created", "moved", "deleted"}
+	d.describeBranches(moves)
 	for _, name := range sortedNames(moves) {
 		move, verb := moves[name], "moved"
 		if move.from == "" {
@@ -68,10 +68,7 @@ func (d *describer) describeRefs(moves map[string]refMove) {
 		} else if move.to == "" {
 			verb = "deleted"
 		}
-		switch {
-		case strings.HasPrefix(name, branchPrefix):
-			d.describeBranch(name, verb, move, moves)
-		case name != stashRef:
+		if !strings.HasPrefix(name, branchPrefix) && name != stashRef {
 			others[verb] = append(others[verb], refLabel(name))
 		}
 		if strings.HasPrefix(name, tagPrefix) && move.from != "" {
@@ -88,67 +85,6 @@ func (d *describer) describeRefs(moves map[string]refMove) {
 				d.report.summarize("%s %s", name, verb)
 			}
 		}
-	}
-}
-
-func (d *describer) describeBranch(name, verb string, move refMove, moves map[string]refMove) {
-	from, to := move.from.id(), move.to.id()
-	switch {
-	case move.to == "":
-		d.report.summarize("%s deleted (was %s)", refLabel(name), from.short())
-		if lost := d.objects.countCommits(from, d.branchTips(moves, false)); lost > 0 {
-			d.report.flag("deletes %s, with %s on no other branch", refLabel(name), count(lost, "commit"))
-		}
-	case to == "":
-		d.report.summarize("%s now stands for %s", refLabel(name), strings.TrimPrefix(string(move.to), "ref: "))
-	case from == "":
-		d.listCommits(refLabel(name)+" created at "+to.short(), to, d.branchTips(moves, true))
-	default:
-		d.listCommits(refLabel(name)+" "+verb+" from "+from.short()+" to "+to.short(), to, []oid{from})
-		if lost := d.objects.countCommits(from, []oid{to}); lost > 0 {
-			d.report.flag("rewrites history: %s loses %s", refLabel(name), count(lost, "commit"))
-		}
-	}
-}
-
-// branchTips returns the commits of the branches and remote branches after the moves. If before is set,
-// the local branches count as they were before the moves.
-func (d *describer) branchTips(moves map[string]refMove, before bool) []oid {
-	refs := d.live.refs()
-	for name, move := range moves {
-		refs[name] = move.to
-		if before && !strings.HasPrefix(name, remotePrefix) {
-			refs[name] = move.from
-		}
-	}
-	var ids []oid
-	for name, v := range refs {
-		if v.id() != "" && isBranchOrRemote(name) {
-			ids = append(ids, v.id())
-		}
-	}
-	return ids
-}
-
-// listCommits adds title to the summary, followed by the commits in the history of tip that none of known
-// has.
-func (d *describer) listCommits(title string, tip oid, known []oid) {
-	out := d.objects.runGit(revisionInput(tip, known), "log", "-z", "--format=%H %s", "--max-count="+strconv.Itoa(maxSubjects), "--ignore-missing", "--stdin")
-	commits := splitAtNUL(out)
-	total := len(commits)
-	if total == maxSubjects {
-		total = d.objects.countCommits(tip, known)
-	}
-	if total > 0 {
-		title += ": " + count(total, "new commit")
-	}
-	d.report.summarize("%s", title)
-	for _, commit := range commits {
-		id, subject, _ := strings.Cut(commit, " ")
-		d.report.summarize("  %s %s", oid(id).short(), subject)
-	}
-	if total > len(commits) {
-		d.report.summarize("  and %s", count(total-len(commits), "earlier commit"))
 	}
 }
 

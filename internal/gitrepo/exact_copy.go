@@ -9,7 +9,9 @@ import (
 // if the user has not touched the repository, and is a conflict otherwise. Objects are still only added.
 func (pl *planner) planExactCopy(why string) {
 	paths := pl.pathsToCopy()
-	pl.describeExactCopy(why)
+	if pl.describeExactCopy(why); pl.report.isEmpty() {
+		return
+	}
 	for _, rel := range slices.Concat(paths, []string{"HEAD", "packed-refs", reftableList}) {
 		if pl.userChangedFile(rel) {
 			pl.refuse("you and the session both changed the repository, which cannot be merged: %s", why)
@@ -60,13 +62,17 @@ func (pl *planner) userChangedFile(rel string) bool {
 }
 
 // describeExactCopy writes as much of a summary as can be had. It reads a reftable with a planner of its
-// own, so that a failure to read it costs only the detail.
+// own, so that a failure to read it costs only the detail. It writes nothing if the session has only
+// compacted a reftable.
 func (pl *planner) describeExactCopy(why string) {
 	trial := newPlanner(pl.ctx, pl.Sides)
 	if pl.head.hasReftable() {
 		// A reftable lands as it is, so the commits that it names cannot be replaced by mended ones.
 		if stalePaths := trial.describeReftable(); len(stalePaths) > 0 {
 			refuseStale(pl.comparison, stalePaths)
+		}
+		if trial.report.isEmpty() && onlyCompactedReftable(trial.comparison) {
+			return
 		}
 	}
 	if trial.err == nil && len(trial.report.summary) > 0 {

@@ -192,11 +192,16 @@ func (f *Follower) withStaged(x index) (index, bool) {
 		return x, true
 	}
 	head, committed := f.repo.head.index(f.worktree), f.repo.objects.filesOf(oid(f.from.Commit))
+	from := index{}
+	for _, p := range staged {
+		from[p] = entriesOf(p, committed[p])
+	}
+	blobs := f.indexMerger.readStagedOnBothSides(staged, from, x, head)
 	for _, p := range staged {
 		entries := head[p]
 		_, userChangedIt := slices.BinarySearch(f.Paths, p)
 		if userChangedIt && !sameEntries(x[p], entries) {
-			if entries = f.indexMerger.mergeStagedFile(entriesOf(p, committed[p]), x[p], entries); entries == nil {
+			if entries = f.indexMerger.mergeStagedFile(blobs, from[p], x[p], entries); entries == nil {
 				return nil, false
 			}
 			entries[0].stat = statData{}

@@ -3,6 +3,8 @@ package gitrepo
 import (
 	"maps"
 	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
 )
 
 // An indexMerger merges what the session staged into the user's index.
@@ -54,7 +56,7 @@ func (m *indexMerger) applyStaged(c worktreeChange, base, head index, before, af
 	// If HEAD moves on from a commit that the session did not start at, the base index is of another commit.
 	// An entry that merely matches the user's commit is then no change of the user's.
 	headJumps := before != after && before != c.from
-	merged := maps.Clone(live)
+	merged, blobs := maps.Clone(live), m.readStagedOnBothSides(c.staged, base, live, head)
 	var applied, kept []string
 	for _, p := range c.staged {
 		entries := head[p]
@@ -63,7 +65,7 @@ func (m *indexMerger) applyStaged(c worktreeChange, base, head index, before, af
 		}
 		userLeftIt := sameEntries(live[p], base[p]) || headJumps && nothingStagedAt(p)
 		if !userLeftIt {
-			if entries = m.mergeStagedFile(base[p], live[p], entries); entries == nil {
+			if entries = m.mergeStagedFile(blobs, base[p], live[p], entries); entries == nil {
 				kept = append(kept, p)
 				continue
 			}
@@ -104,36 +106,39 @@ func (m *indexMerger) committedSince(worktree string) bool {
 // mergeStagedFile merges the user's and the session's staged versions of a text file. It returns nil if
 // they do not merge. If only the user's version were kept, the user's next commit would undo the session's
 // edit.
-func (m *indexMerger) mergeStagedFile(base, live, head []indexEntry) []indexEntry {
-	names := []string{"live", "base", "head"}
-	versions := [][]indexEntry{live, base, head}
-	for _, entries := range versions {
-		if !isStagedFile(entries) {
+func (m *indexMerger) mergeStagedFile(blobs blobContents, base, live, head []indexEntry) []indexEntry {
+	var texts [][]byte
+	for _, entries := range [][]indexEntry{base, live, head} {
+		// A version that the user has pruned reads as binary.
+		if !isStagedFile(entries) || !diff.IsText(blobs[entries[0].id]) {
 			return nil
 		}
+		texts = append(texts, blobs[entries[0].id])
 	}
-	if m.objects.openRepo() == nil {
+	merged := diff.Merge(texts[0], texts[1], texts[2])
+	if !merged.Clean() {
 		return nil
 	}
-	for i, entries := range versions {
-		content, err := m.objects.git.run("", "cat-file", "blob", string(entries[0].id))
-		if isGitError(err) {
-			return nil // The user has pruned this version.
-		}
-		m.fail(err)
-		m.fail(m.objects.git.write("work/"+names[i], []byte(content)))
-	}
-	content, err := m.objects.git.run("", append([]string{"merge-file", "-p"}, names...)...)
-	if isGitError(err) {
-		return nil
-	}
-	m.fail(err)
 	e := live[0]
-	e.id = m.writer.store("blob", []byte(content))
+	e.id = m.writer.store("blob", merged.Bytes())
 	if e.mode == base[0].mode {
 		e.mode = head[0].mode
 	}
 	return []indexEntry{e}
+}
+
+// readStagedOnBothSides reads the three versions of each of paths that the user has staged too.
+func (m *indexMerger) readStagedOnBothSides(paths []string, base, live, head index) blobContents {
+	var versions []fileVersion
+	for _, p := range paths {
+		if sameEntries(live[p], base[p]) || sameEntries(live[p], head[p]) {
+			continue
+		}
+		for _, e := range slices.Concat(base[p], live[p], head[p]) {
+			versions = append(versions, e.fileVersion)
+		}
+	}
+	return m.objects.readBlobs(versions)
 }
 
 // isStagedFile reports whether the entries of a path are one regular file, with content and no conflict.

@@ -19,6 +19,8 @@ type objectStore struct {
 	// usedFallback means that git has also been given objects that the real repository lacks and that are not
 	// among the session's changes. Those land only if restoreObjects packs them.
 	usedFallback bool
+	// graph is empty until preload is called.
+	graph tipGraph
 }
 
 // openRepo returns a repository with the objects that the real one will have, or nil after an error.

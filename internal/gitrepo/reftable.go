@@ -1,6 +1,9 @@
 package gitrepo
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 const reftableList = "reftable/tables.list"
 
@@ -67,4 +70,31 @@ func loadReftables(repo *comparison) {
 		view.loadReftable()
 	}
 	repo.changed["packed-refs"], repo.changed["HEAD"] = true, true
+}
+
+// onlyCompactedReftable is for a session that has moved no ref. It reports whether the session did no more
+// to the reftable than `git gc` does, which merges tables and drops old reflog entries.
+func onlyCompactedReftable(repo *comparison) bool {
+	for _, rel := range repo.byClass[reftable] {
+		if worktree, _ := classify(rel); worktree != "" {
+			return false // The HEAD of a linked worktree is in a reftable of its own, which is not read.
+		}
+	}
+	if repo.base.reftableHead == "" || repo.head.reftableHead == "" {
+		return false // Git reads a damaged reftable as an empty one.
+	}
+	before, after := repo.base.reftableLogEntries(), repo.head.reftableLogEntries()
+	droppedStash := slices.ContainsFunc(without(before, after, itself), func(entry string) bool { return strings.HasPrefix(entry, stashRef+"@") })
+	return repo.err == nil && len(without(after, before, itself)) == 0 && !droppedStash
+}
+
+// reftableLogEntries returns a line for each reflog entry in the view's reftable, which starts with REF@.
+func (view *repoView) reftableLogEntries() []string {
+	tables := view.copyReftable()
+	if tables == nil {
+		return nil
+	}
+	out, err := tables.run("", "log", "--walk-reflogs", "--all", "--date=raw", "--format=%gD %H")
+	view.repo.fail(err)
+	return slices.Collect(strings.Lines(out))
 }
