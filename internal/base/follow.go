@@ -25,6 +25,8 @@ type round struct {
 	// savedIn holds their directories, and unwatched lists those that the session's view has no watch on.
 	savedIn   map[tree.Path]bool
 	unwatched []tree.Path
+	// renamedDirs lists the old paths of the real directories that have been renamed.
+	renamedDirs []tree.Path
 	// overflowed means that the kernel has dropped events.
 	overflowed bool
 }
@@ -75,6 +77,9 @@ func (s *watcher) classify(r *round, events []event) {
 			delete(s.dirs, e.watch)
 		case real && e.is(saveEvents):
 			s.noteSave(r, dir, e.name)
+			if e.is(unix.IN_MOVED_FROM) && e.is(unix.IN_ISDIR) {
+				r.renamedDirs = append(r.renamedDirs, dir.Join(e.name))
+			}
 		case !real:
 			s.noteSessionEvent(r, e)
 		}
@@ -125,9 +130,11 @@ func (s *watcher) logRound(ctx context.Context, r *round) error {
 	if err != nil {
 		return err
 	}
+	released := s.reads.release(r.renamedDirs)
 	if mustShow && ctx.Err() == nil {
 		s.Changed()
 	}
+	s.reads.watch(released)
 	s.watchFresh()
 	for p, use := range r.saved {
 		if use != UseUnknown {

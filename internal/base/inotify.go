@@ -49,6 +49,9 @@ func (q *eventQueue) watch(dir string, mask uint32) (watchID, error) {
 	return watchID(id), err
 }
 
+// unwatch fails only if the watch is gone already.
+func (q *eventQueue) unwatch(id watchID) { _, _ = unix.InotifyRmWatch(q.fd, uint32(id)) }
+
 // wait returns the next events. Once interrupt has been called, it returns none.
 func (q *eventQueue) wait() ([]event, error) {
 	n, err := q.file.Read(q.buf)

@@ -73,6 +73,22 @@ func (r *sessionReads) watch(dirs []tree.Path) {
 	}
 }
 
+// release removes the watches at and below real directories that the user has renamed, and returns
+// where they were. A watch keeps overlayfs's inode alive, and while that inode stands for the real
+// directory under its old name, a lookup of the new name fails with ESTALE.
+func (r *sessionReads) release(renamed []tree.Path) (dirs []tree.Path) {
+	for _, top := range renamed {
+		for p, w := range r.watches {
+			if p.In(top) {
+				r.queue.unwatch(w.id)
+				delete(r.watches, p)
+				dirs = append(dirs, p)
+			}
+		}
+	}
+	return dirs
+}
+
 func (r *sessionReads) watchIn(view *tree.Root, p tree.Path) (watchID, error) {
 	dir, err := view.OpenDir(p)
 	if err != nil {
