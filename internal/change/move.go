@@ -77,10 +77,12 @@ func (s *structure) mergeMoves(ctx context.Context) error {
 	}
 	m := &renameMerger{structure: s, ctx: ctx, added: map[tree.Path]*Change{}, userRenamedTo: map[tree.Path]bool{}}
 	m.identifyBases()
+	m.restoreOldNames()
 	userAdditions := m.userAdditions()
-	if len(userAdditions) > 0 || slices.ContainsFunc(s.all, m.contested) {
+	if len(userAdditions) > 0 || slices.ContainsFunc(s.all, m.contested) || slices.ContainsFunc(s.all, m.hadSeveralVersions) {
 		m.findSessionRenames()
 	}
+	m.checkRenamedBases()
 	if err := m.mergeSessionRenames(); err != nil {
 		return err
 	}

@@ -27,6 +27,8 @@ type Search struct {
 	Tracked func(gone []tree.Path) map[tree.Path]*tree.Node
 	// Versions returns the real versions that a path has had while the session ran, oldest first.
 	Versions func(tree.Path) []tree.Node
+	// Ambiguous reports whether it is unclear which of a path's Versions the file head was built on.
+	Ambiguous func(p tree.Path, head *tree.Node) bool
 	// Neighbours returns the sorted names that a directory had beside the files that the session changed.
 	Neighbours func(dir tree.Path) []string
 }

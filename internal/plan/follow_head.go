@@ -165,7 +165,9 @@ func (f *HeadFollower) moveOn(ctx context.Context, survey *Survey, move *gitrepo
 // write back what it read before the merge, and that must not pass for a revert of the user's edit.
 func keepEarlierBases(h *head.Head, amendments []head.Amendment) {
 	for i, a := range amendments {
-		if h.Running && a.Action == head.SetVersion && a.Head.Entry.Kind == tree.File {
+		merged := a.Action == head.SetVersion && a.Head.Entry.Kind == tree.File
+		renamedAway := a.Action == head.SetBase && len(a.Record.Versions) == 1 && a.Record.Versions[0].Entry.Kind == tree.File
+		if h.Running && (merged || renamedAway) {
 			amendments[i].Record = a.Record.After(h.Bases.Get(a.Record.Path), h.Meta().Start)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
@@ -45,6 +46,11 @@ func renameSearch(ctx context.Context, h *head.Head, view tree.Reader) change.Se
 				all = append(all, h.Blobs.Node(v))
 			}
 			return all
+		},
+		Ambiguous: func(p tree.Path, file *tree.Node) bool {
+			pair := base.Pair{Path: p, Head: file}
+			h.Bases.Choose(new(h.Bases.Get(p)), &pair)
+			return pair.Ambiguous
 		},
 		Neighbours: func(dir tree.Path) []string { return listings()[dir].Names },
 	}

@@ -1,0 +1,25 @@
+package change
+
+// hadSeveralVersions reports whether the session removed a file that the user saved during the same run.
+func (m *renameMerger) hadSeveralVersions(c Change) bool {
+	return c.removedFile() && c.Live.Exists() && len(m.opts.Versions(c.Path)) > 1 && m.tracked(&c)
+}
+
+// checkRenamedBases makes a conflict of each rename by the session whose file may have been written
+// from a version before the user's last save. The base of a removed file is chosen with no content to
+// go by, so the choice is repeated here with the file under its new name.
+func (m *renameMerger) checkRenamedBases() {
+	for old, renamed := range m.renamed {
+		from, _ := m.at(old)
+		to, _ := m.at(renamed)
+		if !m.hadSeveralVersions(*from) || from.Conflict != "" || to.Live.Exists() {
+			continue
+		}
+		if m.movableFile(to) && m.opts.Ambiguous(old, to.Head) {
+			m.linkAsMove(from, to, &Change{
+				Base: from.Base, Live: from.Live, Head: to.Head, Result: to.Head,
+				Conflict: "you saved " + m.displayPath(old) + ", and " + m.opts.Other + " then wrote it here without your edit; it is not clear whether on purpose",
+			})
+		}
+	}
+}
