@@ -13,12 +13,23 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// Branch plans a new branch that holds the commits of the session's HEAD, and one more commit if the edits
-// in work add anything to them. It changes no other ref, and does not change the index.
+// Work is what a session has changed in a work tree and wants on a branch.
+type Work struct {
+	// Edits lead from each file's base to the session's version, which is not a merge with the user's.
+	Edits []tree.Edit
+	// Whole means that Edits are all of the session's changes, and not a selection.
+	Whole bool
+	// CrossesRename means that one side has renamed a file or a directory that the other has changed.
+	CrossesRename bool
+	// Message is for the commit that holds the edits.
+	Message string
+}
+
+// Branch plans a new branch that holds the commits of the session's HEAD, and one more commit if work
+// adds anything to them. It changes no other ref, and does not change the index.
 //
-// Branch reads only New of each edit, which should be the session's version and not a merge with the
-// user's. worktree is the real work tree that the edits are in, and sides.Dir is its common directory.
-func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, work []tree.Edit, message string) (Change, error) {
+// worktree is the real work tree that the edits are in, and sides.Dir is its common directory.
+func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, work Work) (Change, error) {
 	ref := branchPrefix + name
 	if !validRef(ref) || name == "HEAD" || name[0] == '-' {
 		return Change{}, fmt.Errorf("%q is not a valid branch name", name)
@@ -49,7 +60,9 @@ func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, w
 	c := pl.indexMerger.withoutStandIns(pl.finder.worktreeChanges(moves)[0])
 	pl.objectMerger.addObjects()
 	builder := pl.newBranchBuilder()
-	tip := pl.newRevertGuard().branchTip(c, func(on worktreeChange) oid { return builder.commitWork(on, worktree, work, message) })
+	builder.committed = builder.committedFiles(c)
+	commitOn := func(on worktreeChange) oid { return builder.commitWork(on, worktree, work) }
+	tip := pl.newRevertGuard().branchTip(c, work.CrossesRename, commitOn)
 	if tip == "" {
 		pl.fail(hint.New("there is nothing to put on a branch", "commit without --branch"))
 	}
@@ -78,6 +91,8 @@ type branchBuilder struct {
 	report *report
 	writer *objectWriter
 	lfs    *lfsStore
+	// committed is the result of committedFiles.
+	committed map[string]fileChange
 	// skipped and partial become the Entry's fields of those names.
 	skipped []tree.Path
 	partial bool

@@ -13,13 +13,17 @@ import (
 
 // commitWork stores a commit that holds the edits in work, on top of c.to, and returns it. It returns c.to
 // if the edits change nothing that git tracks.
-func (b *branchBuilder) commitWork(c worktreeChange, worktree tree.Path, work []tree.Edit, message string) oid {
+func (b *branchBuilder) commitWork(c worktreeChange, worktree tree.Path, work Work) oid {
 	gitDir := b.realPath(strings.TrimSuffix(c.worktree, "/"))
 	config, err := readUserConfig(b.ctx, gitDir)
 	b.fail(err)
 	old := b.objects.filesOf(c.to)
-	nodes := b.trackableFiles(c, worktree, work, old, config)
+	nodes, skipped := b.trackableFiles(c, worktree, work.Edits, old, config)
+	b.skipped = skipped
 	files := b.hashFiles(c, worktree, nodes, config)
+	if work.Whole {
+		maps.Copy(files, b.restoredFiles(c, worktree, work.Edits, old, config))
+	}
 	index := b.head.index(c.worktree)
 	for p, v := range files {
 		if config["core.filemode"] == "false" && v.regular() {
@@ -51,12 +55,12 @@ func (b *branchBuilder) commitWork(c worktreeChange, worktree tree.Path, work []
 		b.fail(err)
 		commit += role + " " + ident
 	}
-	return b.writer.store("commit", []byte(commit+"\n"+strings.TrimSpace(strings.ReplaceAll(message, "\x00", ""))+"\n"))
+	return b.writer.store("commit", []byte(commit+"\n"+strings.TrimSpace(strings.ReplaceAll(work.Message, "\x00", ""))+"\n"))
 }
 
-// trackableFiles returns the files of work that `git add -A` would stage, by relative path. The zero Node
-// stands for a deletion. old holds the files of the parent commit.
-func (b *branchBuilder) trackableFiles(c worktreeChange, worktree tree.Path, work []tree.Edit, old map[string]fileVersion, config userConfig) map[string]tree.Node {
+// trackableFiles returns the files of work that `git add -A` would stage, by relative path, and the paths
+// that it would skip. The zero Node stands for a deletion. old holds the files of the parent commit.
+func (b *branchBuilder) trackableFiles(c worktreeChange, worktree tree.Path, work []tree.Edit, old map[string]fileVersion, config userConfig) (nodes map[string]tree.Node, skipped []tree.Path) {
 	ignore := Ignored(b.Head, worktree)
 	ignore.global = parseRules(string(config.file("core.excludesfile", "ignore")), worktree)
 	index := b.head.index(c.worktree)
@@ -70,20 +74,22 @@ func (b *branchBuilder) trackableFiles(c worktreeChange, worktree tree.Path, wor
 		}
 		return nested[dir]
 	}
-	nodes := map[string]tree.Node{}
+	nodes = map[string]tree.Node{}
 	for _, e := range work {
 		if !e.Path.Below(worktree) {
-			b.skipped = append(b.skipped, e.Path)
+			skipped = append(skipped, e.Path)
 			continue
 		}
 		rel := e.Path.Rel(worktree)
 		_, ignored := ignore.Top(e.Path, e.New.IsDir())
-		tracked := old[rel] != fileVersion{} || index[rel] != nil
+		_, committed := b.committed[rel]
+		deletionCommitted := committed && !e.New.Exists()
+		tracked := old[rel] != fileVersion{} || index[rel] != nil || deletionCommitted
 		storable := e.New.Kind == tree.File || e.New.Kind == tree.Symlink
 		inGitDir := strings.Contains(strings.ToLower("/"+rel+"/"), "/.git/")
 		switch {
 		case inGitDir, !tracked && (ignored || inNested(e.Path.Dir())):
-			b.skipped = append(b.skipped, e.Path)
+			skipped = append(skipped, e.Path)
 		case storable:
 			nodes[rel] = e.New
 		case e.New.IsDir() && old[rel].mode == modeGitlink:
@@ -91,10 +97,10 @@ func (b *branchBuilder) trackableFiles(c worktreeChange, worktree tree.Path, wor
 		case tracked:
 			nodes[rel] = tree.Node{}
 		case !e.New.IsDir() && !e.Old.IsDir():
-			b.skipped = append(b.skipped, e.Path)
+			skipped = append(skipped, e.Path)
 		}
 	}
-	return nodes
+	return nodes, skipped
 }
 
 // hashFiles plans a blob for each node, with git's built-in conversions. Git writes the blobs in a

@@ -18,7 +18,7 @@ func (f *fixture) branch(name string) (Change, error) {
 			work = append(work, tree.Edit{Path: p, Old: old, New: n})
 		}
 	}
-	return Branch(f.Context(), f.sides(), f.ws, name, work, "the rest")
+	return Branch(f.Context(), f.sides(), f.ws, name, Work{Edits: work, Message: "the rest"})
 }
 
 const identity = "git config user.name Test; git config user.email test@example.invalid;"

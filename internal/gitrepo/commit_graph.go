@@ -106,3 +106,15 @@ func (o *objectStore) commitsWithin(b boundaries, revisions string) (commits []o
 	}
 	return commits, err == nil
 }
+
+// parentOfNewCommits returns the parent of the first of tip's commits that neither the real refs nor the
+// commits in known lead to, or "" if there is none.
+func (o *objectStore) parentOfNewCommits(tip oid, known []oid) oid {
+	known = slices.Concat(o.realTips(), known)
+	out := o.runGit(revisionInput(tip, known), "rev-list", "--first-parent", "--reverse", "--parents", "--ignore-missing", "--stdin")
+	oldest, _, _ := strings.Cut(out, "\n")
+	if ids := strings.Fields(oldest); len(ids) > 1 {
+		return oid(ids[1])
+	}
+	return ""
+}

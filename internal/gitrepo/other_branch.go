@@ -68,16 +68,11 @@ func (g *revertGuard) commitsSwitchedTo() []oid {
 // parentOfOwnCommits returns the commit on which the session made the first of tip's commits that the
 // user does not have, or "" if there is none.
 func (g *revertGuard) parentOfOwnCommits(tip oid, switchedTo []oid) oid {
-	known := slices.Concat(g.objects.realTips(), switchedTo)
+	known := slices.Clone(switchedTo)
 	if start := oid(g.workspace.Start.Commit); start != "" {
 		known = append(known, start)
 	}
-	out := g.objects.runGit(revisionInput(tip, known), "rev-list", "--first-parent", "--reverse", "--parents", "--ignore-missing", "--stdin")
-	oldest, _, _ := strings.Cut(out, "\n")
-	if ids := strings.Fields(oldest); len(ids) > 1 {
-		return oid(ids[1])
-	}
-	return ""
+	return g.objects.parentOfNewCommits(tip, known)
 }
 
 // filesFromOtherBranch finds the files in which tip differs from parent because the commit other was

@@ -83,15 +83,19 @@ func (g *revertGuard) mendMove(name string, move *refMove) []string {
 
 // branchTip returns the commit for a new branch. commitOn makes that commit from the session's work. If
 // the user's later commits do not merge with the work, the branch starts from before those commits.
-func (g *revertGuard) branchTip(c worktreeChange, commitOn func(worktreeChange) oid) oid {
-	tip := commitOn(c)
+// So it does if the work crosses a rename, because here the two are merged only path by path.
+func (g *revertGuard) branchTip(c worktreeChange, crossesRename bool, commitOn func(worktreeChange) oid) oid {
 	if g == nil {
-		return tip
+		return commitOn(c)
 	}
 	var olderParents []oid
 	if !c.headMoved() {
 		olderParents = []oid{oid(g.workspace.Followed.Commit), oid(g.workspace.Start.Commit)}
+		if crossesRename && g.objects.hasCommit(olderParents[0]) {
+			c.to, olderParents = olderParents[0], olderParents[1:]
+		}
 	}
+	tip := commitOn(c)
 	for {
 		if tip != "" {
 			tip, _ = g.withoutOtherBranches(tip)

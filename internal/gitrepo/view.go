@@ -70,7 +70,11 @@ func (view *repoView) read(rel string) []byte {
 	}
 	data, err := n.Bytes()
 	if errors.Is(err, tree.ErrNoContent) {
-		if live := view.repo.live.stat(rel); n.Unmodified(live.Entry) {
+		// The user's git may have been rewriting HEAD just as its base was recorded. If the session has
+		// left HEAD alone, the real one is as good as a base that was recorded a moment later.
+		_, class := classify(rel)
+		followsUser := class == headRef && !view.repo.changed[rel]
+		if live := view.repo.live.stat(rel); followsUser || n.Unmodified(live.Entry) {
 			data, err = live.Bytes()
 		} else {
 			err = conflictError(fmt.Sprintf("you and the session both changed %s, and its earlier version is not known", rel))

@@ -29,20 +29,9 @@ func planBranch(ctx context.Context, h *head.Head, survey *Survey, picks change.
 	} else if repo.Sides, err = survey.Repos.sides(ctx, dir); err != nil {
 		return nil, err
 	}
-	var work []tree.Edit
-	whole := !slices.ContainsFunc(survey.Files.Changes, func(c *change.Change) bool { return picks[c] == nil })
-	for _, c := range survey.Files.Changes {
-		if picks[c] != nil && !c.Untouched() && c.Path.Below(worktree) {
-			work = append(work, tree.Edit{Path: c.Path, Old: *c.Base, New: *c.Head})
-		}
-	}
-	for _, c := range survey.Files.NothingToDo {
-		// The real file has this change already, but the branch may not.
-		if whole && !c.Scratch && c.Path.Below(worktree) {
-			work = append(work, tree.Edit{Path: c.Path, Old: *c.Base, New: *c.Head})
-		}
-	}
-	planned, err := gitrepo.Branch(ctx, repo.Sides, worktree, name, work, "Uncommitted work of "+text.Command(h.Meta().Command))
+	work := pickedWork(survey.Files, picks, worktree)
+	work.Message = "Uncommitted work of " + text.Command(h.Meta().Command)
+	planned, err := gitrepo.Branch(ctx, repo.Sides, worktree, name, work)
 	if planned.Partial {
 		clear(picks)
 		return &Repo{Change: planned, Sides: repo.Sides}, err
@@ -52,8 +41,32 @@ func planBranch(ctx context.Context, h *head.Head, survey *Survey, picks change.
 	for _, p := range planned.Skipped {
 		skipped[p] = true
 	}
+	// The branch holds the rename of an untracked file, so the old name must not stay pending as a deletion.
+	for to, from := range change.Renames(survey.Files.Changes) {
+		if picks[to] != nil && !skipped[to.Path] && to.Path.Below(worktree) {
+			delete(skipped, from.Path)
+		}
+	}
 	maps.DeleteFunc(picks, func(c *change.Change, _ *tree.Node) bool { return skipped[c.Path] || !c.Path.Below(worktree) })
 	return repo, err
+}
+
+// pickedWork returns the picked changes that lie in a work tree, with the session's own versions.
+func pickedWork(files *change.Plan, picks change.Picks, worktree tree.Path) (work gitrepo.Work) {
+	work.Whole = !slices.ContainsFunc(files.Changes, func(c *change.Change) bool { return picks[c] == nil })
+	for _, c := range files.Changes {
+		if picks[c] != nil && !c.Untouched() && c.Path.Below(worktree) {
+			work.Edits = append(work.Edits, tree.Edit{Path: c.Path, Old: *c.Base, New: *c.Head})
+			work.CrossesRename = work.CrossesRename || c.Move != nil
+		}
+	}
+	for _, c := range files.NothingToDo {
+		// The real file has this change already, but the branch may not.
+		if work.Whole && !c.Scratch && c.Path.Below(worktree) {
+			work.Edits = append(work.Edits, tree.Edit{Path: c.Path, Old: *c.Base, New: *c.Head})
+		}
+	}
+	return work
 }
 
 // DecideBranch puts the session's commits and the chosen files on a new branch, and leaves the work tree alone.

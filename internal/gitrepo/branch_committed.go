@@ -1,0 +1,55 @@
+package gitrepo
+
+import (
+	"cmp"
+	"maps"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// committedFiles returns the files that the session has changed by committing or by moving HEAD.
+func (b *branchBuilder) committedFiles(c worktreeChange) map[string]fileChange {
+	if c.to == "" {
+		return nil
+	}
+	// A branch that Follower.Stay made counts as created, and may begin with commits of the session's.
+	from := cmp.Or(c.from, resolveRef(c.head.from, b.base.ref))
+	files := b.objects.changesBetween(from, c.to)
+	if parent := b.objects.parentOfNewCommits(c.to, nil); parent != "" && parent != from {
+		maps.Copy(files, b.objects.changesBetween(parent, c.to))
+	}
+	return files
+}
+
+// restoredFiles returns the versions of the files that the session has committed and then put back as it
+// found them, as `git reset HEAD~` or `git checkout HEAD~ FILE` does. Such a file is not among the edits,
+// since it equals its base, and yet it differs from the session's HEAD.
+func (b *branchBuilder) restoredFiles(c worktreeChange, worktree tree.Path, edits []tree.Edit, old map[string]fileVersion, config userConfig) map[string]fileVersion {
+	edited := map[tree.Path]bool{}
+	for _, e := range edits {
+		edited[e.Path] = true
+	}
+	index := b.head.index(c.worktree)
+	var candidates []tree.Edit
+	isRealFile := map[string]bool{}
+	for rel, change := range b.committed {
+		p := worktree.Join(rel)
+		isSubmodule := change.before.mode == modeGitlink || change.after.mode == modeGitlink
+		if edited[p] || isSubmodule || index.ignoresWorkTree(rel) {
+			continue
+		}
+		head, err := b.Head.Stat(p)
+		b.fail(err)
+		live, err := b.Live.Stat(p)
+		b.fail(err)
+		candidates, isRealFile[rel] = append(candidates, tree.Edit{Path: p, New: head}), head.Dev == live.Dev && head.Ino == live.Ino
+	}
+	if len(candidates) == 0 {
+		return nil
+	}
+	nodes, _ := b.trackableFiles(c, worktree, candidates, old, config)
+	files := b.hashFiles(c, worktree, nodes, config)
+	// Where the real file shows through, any other version is the user's later work.
+	maps.DeleteFunc(files, func(rel string, v fileVersion) bool { return isRealFile[rel] && v != b.committed[rel].before })
+	return files
+}
