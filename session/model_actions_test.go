@@ -136,11 +136,14 @@ func (m *model) run(a *actor) {
 func (m *model) nothingHidden(a *actor, own facts, before, after testenv.Picture) {
 	p, result := m.pending(a), maps.Clone(m.live)
 	maps.Copy(result, p.after)
-	landing := factsOf(result)
+	landing, had, has := factsOf(result), factsOf(before), factsOf(after)
 	for wanted, list := range map[bool]facts{true: gained(before, after), false: gained(after, before)} {
 		for f := range list {
 			if _, listed := p.after[f.path]; wanted && !listed && landing.atAnyPath(f) {
 				continue // the user has renamed the file
+			}
+			if had.atAnyPath(f) && has.atAnyPath(f) && a.others.atAnyPath(f) {
+				continue // the session has only moved the line, and the user's edit of it has followed
 			}
 			if landing[f] != wanted && (!own[f] || !a.others[f]) && p.conflicts[f.path] == "" && !strings.HasPrefix(f.text, "mode") && !before[f.path].IsDir() && !after[f.path].IsDir() {
 				m.t.Fatalf("the review hides what %s did to %q in %q: it has %v, and would land %v", a.name, f.text, f.path, after[f.path], result[f.path])

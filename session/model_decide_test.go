@@ -60,6 +60,19 @@ func (m *model) picked(p pending, sel session.Selection) testenv.Picture {
 	return testenv.Picture{path: part}
 }
 
+// addOtherEnds completes picked with the renames that a result reports. Naming one end of a rename
+// takes the other too, but only where the rename is merged with what someone else did to the file.
+func (a *actor) addOtherEnds(picked testenv.Picture, was pending, result *session.Result) {
+	for _, c := range result.Changes {
+		merged := slices.ContainsFunc(slices.Collect(maps.Keys(a.others)), func(f fact) bool { return f.path == c.OldPath })
+		for _, end := range []string{c.OldPath, c.Path} {
+			if _, named := picked[end]; merged && !named {
+				picked[end] = was.after[end]
+			}
+		}
+	}
+}
+
 func (m *model) commit(a *actor) {
 	opts := session.CommitOptions{Selection: m.drawSelection(m.pending(a)), OnConflict: m.drawChoice(), Keep: oneOf(m.dice, false, true)}
 	m.commitWith(a, opts, oneOf(m.dice, false, false, true))
@@ -92,6 +105,7 @@ func (m *model) commitWith(a *actor, opts session.CommitOptions, andUndo bool) {
 	}
 	m.must(err)
 	a.ended = result.Ended
+	a.addOtherEnds(picked, was, result)
 	before := m.moved(a)
 	contested := len(result.Conflicts) > 0
 	if !contested || opts.OnConflict != session.KeepSession {
@@ -171,6 +185,7 @@ func (m *model) discard(a *actor) {
 	})
 	a.ended = result.Ended
 	now, picked := m.pending(a), m.picked(was, opts.Selection)
+	a.addOtherEnds(picked, was, result)
 	for path, shot := range was.after {
 		_, dropped := picked[path]
 		got, listed := now.after[path]

@@ -72,6 +72,30 @@ func (p *play) judgeHistory(before, after repoState, repoFlagged bool) (faults [
 	return faults
 }
 
+// judgeBranch checks that a new branch holds the session's edits, renames and deletions.
+func (p *play) judgeBranch(tip string) (faults []string) {
+	lines, files := p.linesAt(tip), snapshot{}
+	for path := range strings.FieldsSeq(p.git("ls-tree", "-r", "--name-only", tip)) {
+		files[path] = ""
+	}
+	p.t.Logf("  the branch has %s", slices.Sorted(maps.Keys(files)))
+	for _, file := range slices.Sorted(maps.Keys(p.oracle.files)) {
+		f, paths := p.oracle.files[file], files.pathsOf(file)
+		if missing := f.mustLand.minus(lines); len(missing) > 0 {
+			faults = append(faults, fmt.Sprintf("the branch lacks the session's lines: %s", missing.sorted()))
+		}
+		if kept := f.mustGo.common(lines); len(kept) > 0 && len(paths) == 1 {
+			faults = append(faults, fmt.Sprintf("the branch has lines that the session deleted: %s", kept.sorted()))
+		}
+		// The user's uncommitted rename is not the session's work, so the branch can have the old name too.
+		want, moved := f.wrote["path"]
+		if moved && f.unclear == "" && !f.userChanged["path"] && !slices.Equal(paths, strings.Fields(want)) {
+			faults = append(faults, fmt.Sprintf("the branch has file %s at %q, want %q", file, paths, want))
+		}
+	}
+	return faults
+}
+
 // judgeCommits checks that each of the session's git commits is on some branch.
 func (p *play) judgeCommits() (faults []string) {
 	reachable := strings.Fields(p.git("log", "--format=%s", "--branches"))

@@ -128,6 +128,7 @@ func (o *oracle) sessionDid(t task, did outcome, live snapshot) {
 	if did.Committed {
 		o.commits[t.Token] = true
 	}
+	o.commits = o.commits.minus(did.Dropped)
 	if t.runsGit() {
 		o.mayHaveReadAll(live)
 	}

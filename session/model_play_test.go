@@ -269,12 +269,28 @@ func (p *play) refresh() {
 		return
 	}
 	p.workOn()
-	p.must(p.with(func(s *session.Session) error {
-		r, err := s.Refresh(p.ctx)
-		p.judgeConflicts(r.Conflicts)
+	var r session.Refreshed
+	refresh := func(s *session.Session) (err error) {
+		r, err = s.Refresh(p.ctx)
 		return err
-	}))
+	}
+	p.must(p.with(refresh))
+	if p.awaitEvidence(r.Conflicts) {
+		p.must(p.with(refresh))
+	}
+	p.judgeConflicts(r.Conflicts)
 	p.oracle.mayHaveReadAll(p.live)
+}
+
+// awaitEvidence reports whether conflicts deserve a second look, and if so waits for the watcher. Until
+// the watcher has logged a write of a moment ago, the product cannot rule out that a read came first.
+func (p *play) awaitEvidence(conflicts []session.Conflict) bool {
+	seemsFalse := slices.ContainsFunc(conflicts, func(c session.Conflict) bool { return !p.oracle.mayConflict(c.Path) })
+	if !seemsFalse || !p.isWatched() {
+		return false
+	}
+	p.awaitWatcher()
+	return true
 }
 
 func (p *play) judgeConflicts(conflicts []session.Conflict) {
@@ -311,10 +327,14 @@ func (p *play) flags() (files set, repo bool) {
 
 // land commits the session. If conflicts stop that, it judges them and returns them.
 func (p *play) land(opts session.CommitOptions) (result *session.Result, conflicts []session.Conflict) {
-	err := p.with(func(s *session.Session) (err error) {
+	commit := func(s *session.Session) (err error) {
 		result, err = s.Commit(p.ctx, opts)
 		return err
-	})
+	}
+	err := p.with(commit)
+	if stopped, ok := errors.AsType[*session.ConflictError](err); ok && p.awaitEvidence(stopped.Conflicts) {
+		err = p.with(commit)
+	}
 	if stopped, ok := errors.AsType[*session.ConflictError](err); ok && opts.OnConflict == "" {
 		p.judgeConflicts(stopped.Conflicts)
 		if !maps.Equal(readProject(p.user.top), p.live) {
@@ -377,11 +397,7 @@ func (p *play) commitBranch() {
 		faults = append(faults, "a commit onto a new branch moved another")
 	}
 	if tip := after.tips[branch]; tip != "" {
-		for _, f := range p.oracle.files {
-			if missing := f.mustLand.minus(p.linesAt(tip)); len(missing) > 0 {
-				faults = append(faults, fmt.Sprintf("the branch lacks the session's lines: %s", missing.sorted()))
-			}
-		}
+		faults = append(faults, p.judgeBranch(tip)...)
 	}
 	p.fail(faults...)
 	p.committed(result, p.live, before, after)

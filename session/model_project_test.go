@@ -35,6 +35,14 @@ type snapshot map[string]string
 // A set holds lines, or letters of files.
 type set map[string]bool
 
+func setOf(members []string) set {
+	s := set{}
+	for _, member := range members {
+		s[member] = true
+	}
+	return s
+}
+
 func (s set) add(other set) { maps.Copy(s, other) }
 
 func (s set) minus(others ...set) set {

@@ -18,6 +18,20 @@ func TestTogetherStories(t *testing.T) {
 		"both add a similar file":                              "session read n; user add n; session add n from-memory",
 		"the session deletes the user's new line":              "start; user insert a 2; session cut a 2",
 		"the session corrects the user's new line":             "start; user insert c 1; session correct c 1",
+
+		"a switch takes back the user's rename":                  "start; user rename e; user commit; session switch topic",
+		"a switch takes back the user's rename of a directory":   "start; user rename-dir; user commit; session switch topic",
+		"a switch takes back the user's rename, with an edit":    "start; user rename a; user commit; session switch topic",
+		"a rebase drops a commit of what the user had pulled":    "session correct a 1; session commit; user pull up2; session commit; session pull up2 rebasing",
+		"a branch takes both ends of a committed rename":         "session rename b; session commit; commit-branch",
+		"a branch takes both ends of an untracked file's rename": "user add n; session rename n; commit-branch",
+		"a branch takes a directory that both have renamed":      "session rename-dir; park; user rename-dir; user commit; commit-branch",
+		"a branch takes the session's revert of its own commit":  "session insert a 0; session commit; session cut a 0; commit-branch",
+		"a branch takes that revert after another run":           "session insert a 0; session commit; session cut a 0; park; start; commit-branch",
+		"a branch lacks a file that was committed and removed":   "session add n; session commit; session remove n; commit-branch",
+		"a renamed file is written back over the user's commit": `session rename a; session read a; user insert a 3; user commit; linger
+session insert a 0 from-memory`,
+		"the session sees a watched directory under its new name": "session rename c; user rename e; user rename-dir; session commit",
 	}
 	if *storyFlag != "" {
 		stories = map[string]string{"given": *storyFlag}

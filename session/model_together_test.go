@@ -30,6 +30,7 @@ func TestTogether(t *testing.T) {
 	}{
 		{"edits", "overlay", slices.Concat(edits, verbs)},
 		{"commits", "overlay", slices.Concat(commits, verbs)},
+		{"renames", "overlay", slices.Concat(moves, moves, commits, verbs, []move{ontoBranch, ontoBranch})},
 		{"everything", "overlay", slices.Concat(edits, moves, moves, commits, verbs, verbs)},
 		{"everything", "copy", slices.Concat(edits, moves, moves, commits, verbs, verbs)},
 	} {
@@ -142,3 +143,5 @@ func landOrUndo(d dice) string {
 	landing := oneOf(d, "park; ", "") + oneOf(d, "commit", "commit keep", "commit-branch")
 	return oneOf(d, landing, landing, landing, landing+"; undo", "undo")
 }
+
+func ontoBranch(d dice) string { return oneOf(d, "park; ", "") + "commit-branch" }

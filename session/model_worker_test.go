@@ -48,8 +48,10 @@ type outcome struct {
 	Committed bool
 	// LeftDetached means that the task switched away from a detached HEAD, which abandons its commits.
 	LeftDetached bool
-	BellSize     int64
-	Refusal      string
+	// Dropped holds the messages of the commits that a rebase found nothing left of.
+	Dropped  set
+	BellSize int64
+	Refusal  string
 }
 
 // A worker does tasks in one view of the project.
@@ -264,6 +266,8 @@ func (w *worker) checkOut(t task, o *outcome) (err error) {
 		if t.has("rebasing") {
 			how, operation = "--rebase", "rebase"
 		}
+		before := w.messages()
+		defer func() { o.Dropped = before.minus(w.messages()) }()
 		if _, err = git(w.top, "pull", "-q", how, "--no-edit", "origin", t.Args[0]); err != nil {
 			_, _ = git(w.top, operation, "--abort") // it fails if the operation never began
 		}
@@ -274,4 +278,10 @@ func (w *worker) checkOut(t task, o *outcome) (err error) {
 	}
 	o.After = readProject(w.top)
 	return err
+}
+
+// messages returns those of the commits in HEAD's history.
+func (w *worker) messages() set {
+	log, _ := git(w.top, "log", "--format=%s") // without a history, no commit counts as dropped
+	return setOf(strings.Fields(log))
 }
