@@ -165,9 +165,18 @@ func (b *entryBuilder) recordRepos(ctx context.Context, d *plan.Decision) error 
 	if err := b.addFiles(ctx, d.Survey.Repos.ParentDirEdits(d), true); err != nil {
 		return err
 	}
+	// A repository and its submodule may both remove, or both make, a directory between them.
+	editedDirs := map[tree.Path]bool{}
+	isRepeated := func(e tree.Edit) bool {
+		repeated := editedDirs[e.Path]
+		if e.Old.IsDir() != e.New.IsDir() {
+			editedDirs[e.Path] = true
+		}
+		return repeated
+	}
 	for _, repo := range d.LandRepos {
 		b.job.Locks = append(b.job.Locks, repo.Locks...)
-		if err := b.addFiles(ctx, repo.Edits, true); err != nil {
+		if err := b.addFiles(ctx, slices.DeleteFunc(slices.Clone(repo.Edits), isRepeated), true); err != nil {
 			return err
 		}
 		if d.ToBranch {
