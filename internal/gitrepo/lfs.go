@@ -175,7 +175,7 @@ func (l *lfsStore) storeFile(n tree.Node) oid {
 	id := l.hash(n)
 	if !l.edits.isPlannedOrReal(id.path()) {
 		like := l.edits.newFile()
-		n.Perm, n.UID, n.GID, n.Xattrs = like.Perm, like.UID, like.GID, ""
+		n.Perm, n.UID, n.GID, n.Xattrs = like.Perm, like.UID, like.GID, like.Xattrs
 		l.edits.put(id.path(), n)
 	}
 	return l.writer.store("blob", id.pointer(n.Size))
