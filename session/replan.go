@@ -179,7 +179,7 @@ func refuseTakeBacks(changes []*Change) error {
 	var conflicts []Conflict
 	for _, c := range changes {
 		if c.repo != nil && len(c.repo.TakenBack) > 0 {
-			conflicts = append(conflicts, Conflict{c.Path, "the session's commits take back lines that you committed"})
+			conflicts = append(conflicts, Conflict{c.Path, "the change " + c.repo.TakenBack[0]})
 		} else if i := slices.IndexFunc(c.Flags, plan.IsTakeBack); i >= 0 {
 			conflicts = append(conflicts, Conflict{c.Path, "the change " + c.Flags[i]})
 		}

@@ -62,7 +62,7 @@ func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, w
 	builder := pl.newBranchBuilder()
 	builder.committed = builder.committedFiles(c)
 	commitOn := func(on worktreeChange) oid { return builder.commitWork(on, worktree, work) }
-	tip := pl.newRevertGuard().branchTip(c, work.CrossesRename, commitOn)
+	tip := pl.newRevertGuard(own).branchTip(c, work.CrossesRename, commitOn)
 	if tip == "" {
 		pl.fail(hint.New("there is nothing to put on a branch", "commit without --branch"))
 	}

@@ -11,7 +11,7 @@
 //     real one.
 //   - An operation is a merge, rebase, cherry-pick, revert, am or bisect, which can be left unfinished.
 //   - A worktree is named by the prefix of its files in the common directory: "" for the main one, and
-//     "worktrees/NAME/" for a linked one.
+//     "worktrees/NAME/" for a linked one. A checkout is a worktree together with its files.
 //
 // # Parts
 //
@@ -22,7 +22,8 @@
 //   - A changeFinder turns changed files into moves of refs and changes to worktrees, and a describer
 //     puts those into words.
 //   - A revertGuard mends commits that undo the user's by accident, with a commitRewriter and an
-//     objectWriter.
+//     objectWriter. Each worktree has its own.
+//   - A dropFinder checks that the finished plan leaves the user's new commits, tags and stashes a ref.
 //   - A merger for each part of a repository decides what lands: refs, worktrees, indexes, reflogs,
 //     other files, shallow boundaries and objects.
 //   - An editPlan collects the edits to files, and a report collects the lines that people read.

@@ -93,6 +93,19 @@ func (ep *editPlan) isPlannedOrReal(rel string) bool {
 	return planned || ep.live.stat(rel).Exists()
 }
 
+// plannedText returns what a file will hold once the edits land.
+func (ep *editPlan) plannedText(rel string) string {
+	edit, planned := ep.byPath[ep.Dir.Join(rel)]
+	if !planned {
+		return string(ep.live.read(rel))
+	} else if edit.New.Kind != tree.File {
+		return ""
+	}
+	data, err := edit.New.Bytes()
+	ep.fail(err)
+	return string(data)
+}
+
 // lock plans that git's lock file for rel is held while the edits are applied.
 func (ep *editPlan) lock(rel string) { ep.locks[ep.Dir.Join(rel+".lock")] = true }
 

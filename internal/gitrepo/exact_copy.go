@@ -94,7 +94,10 @@ func (pl *planner) describeReftable() (stalePaths []string) {
 	moves := pl.finder.refMoves()
 	changes := pl.finder.worktreeChanges(moves)
 	pl.describer.describe(moves, changes)
-	stalePaths = pl.newRevertGuard().keepUsersCommits(moves, changes)
+	stalePaths = pl.keepUsersCommits(moves, changes)
+	after := pl.head.refs()
+	after["HEAD"] = pl.head.reftableHead
+	pl.newDropFinder(after).check(nil)
 	pl.edits.requireObject(pl.head.reftableHead.id())
 	for _, move := range moves {
 		pl.edits.requireObject(move.to.id())

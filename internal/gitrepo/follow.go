@@ -54,8 +54,11 @@ func NewFollower(ctx context.Context, sides Sides, gitDir tree.Path, from, real 
 	if f.Target == from && f.seen == from {
 		return nil, f.failure()
 	}
+	if !pl.objects.hasCommit(oid(from.Commit)) {
+		f.from.Commit = "" // The user has pruned the commit or made the repository anew, so any file may differ.
+	}
 	f.CannotFollow = f.Target.Head != real.Head || pl.operationChanged(f.worktree)
-	f.Paths = slices.Sorted(maps.Keys(pl.objects.changesBetween(oid(from.Commit), oid(f.Target.Commit))))
+	f.Paths = slices.Sorted(maps.Keys(pl.objects.changesBetween(oid(f.from.Commit), oid(f.Target.Commit))))
 	if pl.err != nil {
 		return nil, f.failure()
 	}
@@ -152,12 +155,19 @@ func (f *Follower) freeSessionBranch() string {
 	stem := refs.sessionRefName(branchPrefix)
 	for n, name := 2, stem; ; n, name = n+1, stem+"-"+strconv.Itoa(n) {
 		own := f.repo.head.ref(name)
-		freeInSession := own == "" || own == refValue(f.from.Commit)
+		freeInSession := own == "" || own == refValue(f.from.Commit) && !f.checkedOutElsewhere(name)
 		freeForUser := refs.get(name) == "" && !refs.nameClashes(name)
 		if f.repo.err != nil || freeForUser && freeInSession {
 			return name
 		}
 	}
+}
+
+// checkedOutElsewhere reports whether another worktree is on a branch in the session.
+func (f *Follower) checkedOutElsewhere(branch string) bool {
+	return slices.ContainsFunc((&realWorktrees{f.repo}).all(), func(worktree string) bool {
+		return worktree != f.worktree && f.repo.head.looseRef(worktree+"HEAD") == refValue("ref: "+branch)
+	})
 }
 
 // unchangedRef gives a ref the same value in the session's base and head, so that it does not show as a

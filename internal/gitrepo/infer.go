@@ -22,7 +22,7 @@ func (b inferredBase) List(p tree.Path) ([]string, error) { return b.Base.List(p
 
 func (b inferredBase) Stat(p tree.Path) (tree.Node, error) {
 	if _, lost := b.Unknown[p]; !lost {
-		return b.Base.Stat(p)
+		return b.knownBase(p)
 	}
 	live, err := b.Live.Stat(p)
 	if err != nil || live.IsDir() || !slices.Contains(b.Changed, p) {
@@ -35,6 +35,20 @@ func (b inferredBase) Stat(p tree.Path) (tree.Node, error) {
 		return b.commonStart(p, live)
 	}
 	return tree.Node{}, nil
+}
+
+// knownBase returns the recorded base of a path. If the user made a repository or a worktree during a
+// run, the recorded base lacks its HEAD, and the session would seem to have made it too. So a HEAD that the
+// session has not changed is its own base.
+func (b inferredBase) knownBase(p tree.Path) (tree.Node, error) {
+	n, err := b.Base.Stat(p)
+	if err != nil || n.Exists() || p.Base() != "HEAD" {
+		return n, err
+	}
+	if _, class := classify(p.Rel(b.Dir)); class != headRef || slices.Contains(b.Changed, p) {
+		return n, nil
+	}
+	return b.Head.Stat(p)
 }
 
 // commonStart returns the lines that the session's reflog at p and the real one both begin with.

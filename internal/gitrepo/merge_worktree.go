@@ -131,7 +131,7 @@ func (m *worktreeMerger) mergeWorktree(c worktreeChange, all []worktreeChange, r
 		refs.kept[name] = ""
 		if after != before {
 			m.indexMerger.followBranch(c.worktree, before, after)
-		} else if len(c.staged) > 0 && !m.Undo {
+		} else if len(c.staged) > 0 && !m.Undo && !m.objects.isInHistory(after, c.to) {
 			m.report.note("your index stays as it is, so the session's changes to files show as unstaged")
 		}
 		return

@@ -22,7 +22,7 @@ type objectWriter struct {
 // store plans a loose object, makes it readable to later queries, and returns its name.
 func (w *objectWriter) store(kind string, content []byte) oid {
 	id := w.format.nameOf(kind, content)
-	rel := "objects/" + string(id[:2]+"/"+id[2:])
+	rel := id.loosePath()
 	if w.edits.isPlannedOrReal(rel) || w.objects.openRepo() == nil {
 		return id
 	}

@@ -47,11 +47,11 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 // the latest last. The one that is checked out now counts, in case git keeps no log.
 func (g *revertGuard) commitsSwitchedTo() []oid {
 	var commits []oid
-	if g.userCommit != "" && g.userCommit != oid(g.workspace.Start.Commit) {
+	if g.userCommit != "" && g.userCommit != oid(g.checkout.Start.Commit) {
 		commits = append(commits, g.userCommit)
 	}
 	for _, line := range slices.Backward(g.live.lines(g.worktree + "logs/HEAD")) {
-		if logTime(line) < g.workspace.Created.Unix() || len(commits) == maxCheckoutsSearched {
+		if logTime(line) < g.Began.Unix() || len(commits) == maxCheckoutsSearched {
 			break
 		}
 		from, to := g.format.parseLogEntry(line)
@@ -69,7 +69,7 @@ func (g *revertGuard) commitsSwitchedTo() []oid {
 // user does not have, or "" if there is none.
 func (g *revertGuard) parentOfOwnCommits(tip oid, switchedTo []oid) oid {
 	known := slices.Clone(switchedTo)
-	if start := oid(g.workspace.Start.Commit); start != "" {
+	if start := oid(g.checkout.Start.Commit); start != "" {
 		known = append(known, start)
 	}
 	return g.objects.parentOfNewCommits(tip, known)
@@ -92,7 +92,7 @@ func (g *revertGuard) filesFromOtherBranch(parent, other, tip oid) map[string]st
 	for path, c := range shown {
 		otherContent, own := blobs[c.after.id], committed[path].after
 		isStale := own == c.after
-		if file, written := g.workspace.File(path); written {
+		if file, written := g.workFile(path); written {
 			base, known := asCommitted(file.Base, otherContent)
 			builtOnOther := known && !file.Unknown && bytes.Equal(base, otherContent)
 			isStale = builtOnOther && revert.Keeps(blobs[c.before.id], otherContent, blobs[own.id])

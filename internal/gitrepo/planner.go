@@ -2,8 +2,10 @@ package gitrepo
 
 import (
 	"context"
+	"slices"
+	"strings"
 
-	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // A planner makes one Entry. It connects the types that each plan one part of a repository, and calls
@@ -29,6 +31,7 @@ type planner struct {
 	shallowMerger  *shallowMerger
 	objectMerger   *objectMerger
 	fileMerger     *fileMerger
+	submodules     *submodules
 }
 
 func newPlanner(ctx context.Context, sides Sides) *planner {
@@ -56,6 +59,7 @@ func newPlanner(ctx context.Context, sides Sides) *planner {
 		finder: pl.finder, shallowMerger: pl.shallowMerger,
 	}
 	pl.fileMerger = &fileMerger{comparison: repo, edits: pl.edits}
+	pl.submodules = &submodules{comparison: repo, planners: map[tree.Path]*planner{}}
 	return pl
 }
 
@@ -63,16 +67,54 @@ func (pl *planner) newBranchBuilder() *branchBuilder {
 	return &branchBuilder{comparison: pl.comparison, edits: pl.edits, report: pl.report, writer: pl.writer, lfs: pl.lfs}
 }
 
-// newRevertGuard returns nil for a repository that is not the workspace's, and in an undo.
-func (pl *planner) newRevertGuard() *revertGuard {
-	if pl.Workspace == nil || pl.Workspace.Start == (Position{}) || pl.Undo {
+// newRevertGuard returns the guard for one worktree. It returns nil in an undo, and for a worktree that
+// the user does not have.
+func (pl *planner) newRevertGuard(worktree string) *revertGuard {
+	if pl.Undo || pl.Began.IsZero() {
 		return nil
 	}
-	worktree := pl.worktreeOf(pl.Workspace.GitDir)
+	gitDir := pl.Dir
+	if worktree != "" {
+		gitDir = pl.Dir.Join(strings.TrimSuffix(worktree, "/"))
+	}
+	checkout, known := pl.Checkouts.Find(gitDir)
+	if !known {
+		checkout = Checkout{GitDir: gitDir, Common: pl.Dir}
+		checkout.Start = positionAt(pl.ctx, checkout.GitDirs(), pl.Began)
+	}
+	if checkout.Start == (Position{}) {
+		return nil
+	}
 	return &revertGuard{
 		comparison: pl.comparison, report: pl.report, writer: pl.writer, rewriter: pl.rewriter,
-		workspace: pl.Workspace, worktree: worktree, userCommit: resolveRef(pl.live.looseRef(worktree+"HEAD"), pl.live.ref),
+		indexMerger: pl.indexMerger, submodules: pl.submodules,
+		checkout: checkout, worktree: worktree, userCommit: resolveRef(pl.live.looseRef(worktree+"HEAD"), pl.live.ref),
 	}
+}
+
+// keepUsersCommits checks the session's commits against the user's, in every worktree. If commits undo the
+// user's edits by accident, it mends them, updates moves and changes to match, and returns the files
+// concerned. Commits that undo the user's edits on purpose are only flagged.
+func (pl *planner) keepUsersCommits(moves map[string]refMove, changes []worktreeChange) (stalePaths []string) {
+	var guards []*revertGuard
+	for _, worktree := range pl.worktrees.all() {
+		changed := slices.IndexFunc(changes, func(c worktreeChange) bool { return c.worktree == worktree })
+		inUse := slices.ContainsFunc(pl.Checkouts, func(c Checkout) bool { return c.Common == pl.Dir && pl.worktreeOf(c.GitDir) == worktree })
+		if changed < 0 && !inUse {
+			continue
+		}
+		if g := pl.newRevertGuard(worktree); g != nil {
+			if guards = append(guards, g); changed >= 0 && g.checkout.Top != "" {
+				g.mend(moves, &changes[changed])
+				stalePaths = append(stalePaths, g.stalePaths...)
+			}
+		}
+	}
+	for _, g := range guards {
+		g.flagMoves(moves, changeIn(changes, g.worktree))
+	}
+	slices.Sort(stalePaths)
+	return slices.Compact(stalePaths)
 }
 
 // planMerge plans the usual case: the repository was there before and is there after.
@@ -98,7 +140,7 @@ func (pl *planner) planMerge() {
 		pl.refuse("you removed the repository, and the session changed it")
 	}
 	pl.worktreeMerger.checkOperations(moves, changes)
-	pl.newRevertGuard().keepUsersCommits(moves, changes)
+	pl.keepUsersCommits(moves, changes)
 	refs := pl.refMerger.mergeRefs(moves, changes)
 	pl.logMerger.mergeStash(refs, moves)
 	for _, c := range changes {
@@ -108,6 +150,7 @@ func (pl *planner) planMerge() {
 	refs.write()
 	pl.fileMerger.mergeFiles()
 	pl.planObjects()
+	pl.findDrops(refs)
 }
 
 // nothingShouldLand is for a change with nothing to show. It reports whether the real repository is gone,
@@ -146,6 +189,13 @@ func (pl *planner) planDeletion() {
 	pl.report.flag("deletes the repository and its history")
 	pl.deleter.deleteAll(".", "repository")
 	pl.deleter.removeEmptyModuleDirs()
+	// A damaged repository can be deleted too, so a planner of its own looks for what would be lost.
+	trial := newPlanner(pl.ctx, pl.Sides)
+	if trial.live.hasReftable() {
+		trial.live.loadReftable()
+	}
+	trial.newDropFinder(nil).check(nil)
+	pl.report.dropped = trial.report.dropped
 }
 
 // planObjects plans the objects and shallow boundaries. It comes last, when the other edits have named
@@ -164,13 +214,11 @@ func (pl *planner) finish() (Change, error) {
 	if err != nil {
 		return Change{}, err
 	}
-	e := Change{Summary: pl.report.summary, Flags: pl.report.flags, TakenBack: pl.report.takenBack, Whole: pl.whole, Conflict: conflict}
+	e := Change{Summary: pl.report.summary, Flags: pl.report.flags, TakenBack: pl.report.takeBacks(), Whole: pl.whole, Conflict: conflict}
 	if conflict != "" {
 		return e, nil
 	}
-	if len(e.TakenBack) > 0 {
-		e.Flags = append(e.Flags, text.Escape("takes back lines that you committed, in "+joinNames(e.TakenBack)))
-	}
+	e.Flags = append(e.Flags, e.TakenBack...)
 	e.Notes = pl.report.notes
 	e.Empty = len(e.Summary) == 0 && len(e.Flags) == 0
 	e.Edits, e.Locks = pl.edits.sortedEdits(), pl.edits.sortedLocks()

@@ -3,9 +3,7 @@ package gitrepo
 import (
 	"bytes"
 	"context"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -79,24 +77,6 @@ func askPosition(ctx context.Context, gitDir tree.Path) Position {
 	p := Position{Head: strings.TrimSpace(commit), Commit: strings.TrimSpace(commit)}
 	if branch, err := queryRealRepo(ctx, gitDir, "symbolic-ref", "--quiet", "HEAD"); err == nil {
 		p.Head = "ref: " + strings.TrimSpace(branch)
-	}
-	return p
-}
-
-// PositionAt works out from the real reflog of HEAD which commit was checked out at a time. It is for a
-// session that has not stored its starting position. Without a reflog, it returns the current position.
-func PositionAt(ctx context.Context, gitDirs []tree.Path, at time.Time) Position {
-	p := RealPosition(ctx, gitDirs)
-	if p == (Position{}) {
-		return p
-	}
-	repo := newComparison(ctx, Sides{Dir: gitDirs[len(gitDirs)-1], Base: tree.Live(), Head: tree.Live(), Live: tree.Live()})
-	for _, line := range slices.Backward(repo.live.lines(repo.worktreeOf(gitDirs[0]) + "logs/HEAD")) {
-		from, _ := repo.format.parseLogEntry(line)
-		if from == "" || from == repo.format.zero() || logTime(line) < at.Unix() {
-			break
-		}
-		p.Commit = string(from)
 	}
 	return p
 }

@@ -10,7 +10,7 @@ import (
 
 // A report collects the lines of an Entry that people read. The fields of Entry describe them.
 type report struct {
-	summary, flags, notes, takenBack []string
+	summary, flags, notes, takenBack, dropped []string
 }
 
 func (r *report) summarize(format string, args ...any) { appendLine(&r.summary, format, args) }
@@ -24,6 +24,20 @@ func (r *report) addTakenBack(path string) {
 	if !slices.Contains(r.takenBack, path) {
 		r.takenBack = append(r.takenBack, path)
 	}
+}
+
+// addDropped records a commit, tag or stash that the user made during the session, and that would be lost.
+func (r *report) addDropped(what string) { r.dropped = append(r.dropped, what) }
+
+// takeBacks returns the flags that say which of the user's work is taken back.
+func (r *report) takeBacks() (flags []string) {
+	if len(r.takenBack) > 0 {
+		appendLine(&flags, "takes back lines that you committed, in %s", []any{joinNames(r.takenBack)})
+	}
+	if len(r.dropped) > 0 {
+		appendLine(&flags, "takes back what you made while the session existed: %s", []any{joinNames(r.dropped)})
+	}
+	return flags
 }
 
 // isEmpty reports whether there is nothing to show. Notes do not count.

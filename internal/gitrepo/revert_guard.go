@@ -4,24 +4,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/revert"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
-
-// A Workspace ties a repository to the work tree that the session was made for.
-type Workspace struct {
-	// GitDir is the work tree's own git directory.
-	GitDir tree.Path
-	// Start is the user's position when the session was made, and Followed the last one that the
-	// session's files were brought up to.
-	Start, Followed Position
-	// Created is when the session was made.
-	Created time.Time
-	// File describes a path, relative to the work tree. It returns false unless the session has changed that file.
-	File func(path string) (WorkFile, bool)
-}
 
 // A WorkFile is a file that the session has changed.
 type WorkFile struct {
@@ -30,55 +16,81 @@ type WorkFile struct {
 	Unknown    bool
 }
 
+// isBehind reports whether the user may have changed the file since the session built on it.
+func (f WorkFile) isBehind() bool { return f.Unknown || !f.Base.Unmodified(f.Live.Entry) }
+
 // A revertGuard keeps the session's commits from undoing, by accident, the commits that the user has made
-// since the session began. A nil revertGuard checks nothing.
+// in one worktree since the session began. A nil revertGuard checks nothing.
 type revertGuard struct {
 	*comparison
-	report   *report
-	writer   *objectWriter
-	rewriter *commitRewriter
+	report      *report
+	writer      *objectWriter
+	rewriter    *commitRewriter
+	indexMerger *indexMerger
+	submodules  *submodules
 
-	workspace *Workspace
-	worktree  string
+	// checkout has no Top if the work tree's files cannot be found. Commits are then only flagged.
+	checkout Checkout
+	worktree string
 	// userCommit is the commit that the user has checked out.
 	userCommit oid
+	// startChecked means that startCommit has looked for the starting commit.
+	startChecked bool
+	// stalePaths lists the files that mend has found stale, whether or not it could mend them.
+	stalePaths []string
 }
 
-// keepUsersCommits checks the session's commits against the user's. If commits undo the user's edits by
-// accident, it mends them, updates moves and changes to match, and returns the files concerned. Commits
-// that undo the user's edits on purpose are only flagged.
-func (g *revertGuard) keepUsersCommits(moves map[string]refMove, changes []worktreeChange) (stalePaths []string) {
-	if g == nil {
-		return nil
+// mend takes the accidental reverts out of the commits that the session has checked out, and out of its
+// index. It updates moves and c to match.
+func (g *revertGuard) mend(moves map[string]refMove, c *worktreeChange) {
+	if !g.existsEverywhere(g.worktree) {
+		return
 	}
-	own := slices.IndexFunc(changes, func(c worktreeChange) bool { return c.worktree == g.worktree })
+	g.checkUsersOperation(*c)
+	g.recordMendedSubmodules(c)
 	current := g.head.looseRef(g.worktree + "HEAD")
+	branch, attached := current.target()
+	if move := moves[branch]; attached && move.to.id() != "" {
+		tip := g.mendTip(move.to.id(), func(tip oid) oid { return g.userCommitUnder(branch, refMove{move.from, refValue(tip)}) })
+		moves[branch] = refMove{move.from, refValue(tip)}
+	} else if !attached && c.headMoved() {
+		g.mendTip(c.to, g.userCommitIn)
+	}
+	g.moveToRewritten(c)
+	g.mendStaged(c)
+}
+
+// mendTip takes the accidental reverts out of the commits that lead to tip, and returns the new tip.
+// userCommitFor finds the user's commit that a tip builds on.
+func (g *revertGuard) mendTip(tip oid, userCommitFor func(tip oid) oid) oid {
+	tip, stale := g.withoutOtherBranches(g.rewriter.rewrittenID(tip))
+	g.stalePaths = append(g.stalePaths, stale...)
+	if user := userCommitFor(tip); user != "" && g.objects.isInHistory(tip, user) {
+		tip, stale = g.restoreUsersEdits(user, tip)
+		g.stalePaths = append(g.stalePaths, stale...)
+	}
+	return tip
+}
+
+// flagMoves flags the moves of branches, and of a detached HEAD, that take back the user's lines.
+func (g *revertGuard) flagMoves(moves map[string]refMove, c worktreeChange) {
 	for _, name := range sortedNames(moves) {
-		isCheckedOut := own >= 0 && current == refValue("ref: "+name)
-		if move := moves[name]; isCheckedOut && move.to.id() != "" {
-			stalePaths = g.mendMove(name, &move)
-			moves[name] = move
-			g.moveToRewritten(&changes[own])
-		}
 		if user := g.userCommitUnder(name, moves[name]); user != "" {
 			g.flagTakenBack(user, moves[name].to.id())
 		}
 	}
-	return stalePaths
+	if c.head.to.id() == "" || !c.headMoved() {
+		return
+	}
+	if user := g.userCommitIn(c.to); user != "" {
+		g.flagTakenBack(user, c.to)
+	}
 }
 
-// mendMove takes the accidental reverts out of the commits of the session's own branch. It returns the
-// files that they were in.
-func (g *revertGuard) mendMove(name string, move *refMove) []string {
-	tip, fromOtherBranches := g.withoutOtherBranches(move.to.id())
-	move.to = refValue(tip)
-	user := g.userCommitUnder(name, *move)
-	if user == "" || !g.objects.isInHistory(tip, user) {
-		return fromOtherBranches
-	}
-	tip, stale := g.restoreUsersEdits(user, tip)
-	move.to = refValue(tip)
-	return append(fromOtherBranches, stale...)
+// userCommitIn returns the latest commit in the history of tip that the user has made during the session
+// and still has checked out, or "".
+func (g *revertGuard) userCommitIn(tip oid) oid {
+	return g.ifMadeDuringSession(g.lastSharedCommit(g.userCommit, tip))
 }
 
 // branchTip returns the commit for a new branch. commitOn makes that commit from the session's work. If
@@ -90,7 +102,7 @@ func (g *revertGuard) branchTip(c worktreeChange, crossesRename bool, commitOn f
 	}
 	var olderParents []oid
 	if !c.headMoved() {
-		olderParents = []oid{oid(g.workspace.Followed.Commit), oid(g.workspace.Start.Commit)}
+		olderParents = []oid{oid(g.checkout.Followed.Commit), oid(g.checkout.Start.Commit)}
 		if crossesRename && g.objects.hasCommit(olderParents[0]) {
 			c.to, olderParents = olderParents[0], olderParents[1:]
 		}
@@ -100,7 +112,7 @@ func (g *revertGuard) branchTip(c worktreeChange, crossesRename bool, commitOn f
 		if tip != "" {
 			tip, _ = g.withoutOtherBranches(tip)
 		}
-		user := g.ifMadeDuringSession(g.lastSharedCommit(g.userCommit, tip))
+		user := g.userCommitIn(tip)
 		if user == "" {
 			return tip
 		}
@@ -121,12 +133,12 @@ func (g *revertGuard) branchTip(c worktreeChange, crossesRename bool, commitOn f
 // It returns "" if the user has made no such commit during the session, or is not using the branch.
 func (g *revertGuard) userCommitUnder(name string, move refMove) oid {
 	now, head := g.live.ref(name), refValue("ref: "+name)
-	inUse := now == "" || head == refValue(g.workspace.Start.Head) || head == g.live.looseRef(g.worktree+"HEAD")
+	inUse := now == "" || head == refValue(g.checkout.Start.Head) || head == g.live.looseRef(g.worktree+"HEAD")
 	if !strings.HasPrefix(name, branchPrefix) || !inUse || move.to.id() == "" {
 		return ""
 	}
 	if now == "" {
-		return g.ifMadeDuringSession(g.lastSharedCommit(g.userCommit, move.to.id()))
+		return g.userCommitIn(move.to.id())
 	} else if now == move.from {
 		return g.ifMadeDuringSession(now.id())
 	}
@@ -136,28 +148,33 @@ func (g *revertGuard) userCommitUnder(name string, move refMove) oid {
 // lastSharedCommit returns the latest commit in the history of user that the session's tip descends from.
 // It returns "" if the user is still at the commit where the session began.
 func (g *revertGuard) lastSharedCommit(user, tip oid) oid {
-	if user == oid(g.workspace.Start.Commit) {
+	if user == oid(g.checkout.Start.Commit) {
 		return ""
 	}
 	return g.objects.mergeBase(user, tip)
 }
 
-// ifMadeDuringSession returns commit if it was made after the session began. It returns "" if the commit
-// is older, or if its age cannot be told because the user has pruned the starting commit.
+// ifMadeDuringSession returns commit if it was made after the session began, and otherwise "".
 func (g *revertGuard) ifMadeDuringSession(commit oid) oid {
-	start := oid(g.workspace.Start.Commit)
-	if commit == "" || commit == start {
-		return ""
-	}
-	if !g.objects.hasCommit(start) || g.objects.isInHistory(start, commit) {
+	if commit == "" || commit == oid(g.checkout.Start.Commit) || g.objects.isInHistory(g.startCommit(), commit) {
 		return ""
 	}
 	return commit
 }
 
+// startCommit returns the commit at which the session began. If the user has pruned that commit, or has
+// made the repository anew, it returns "", so that all of the history counts as the user's new work.
+func (g *revertGuard) startCommit() oid {
+	if !g.startChecked && !g.objects.hasCommit(oid(g.checkout.Start.Commit)) {
+		g.checkout.Start.Commit = ""
+	}
+	g.startChecked = true
+	return oid(g.checkout.Start.Commit)
+}
+
 // flagTakenBack flags the files in which tip takes back lines that the user committed during the session.
 func (g *revertGuard) flagTakenBack(user, tip oid) {
-	edited := g.objects.changesBetween(oid(g.workspace.Start.Commit), user, "-M")
+	edited := g.objects.changesBetween(g.startCommit(), user, "-M")
 	for path, c := range maps.Clone(edited) {
 		if c.movedTo != "" {
 			delete(edited, path)
@@ -176,7 +193,11 @@ func (g *revertGuard) flagTakenBack(user, tip oid) {
 	blobs := g.objects.readBlobs(versions)
 	for _, path := range slices.Sorted(maps.Keys(changes)) {
 		c := changes[path]
-		if revert.Any(blobs[edited[path].before.id], blobs[c.before.id], blobs[c.after.id]) {
+		if c.before.mode == modeGitlink && c.after.mode == modeGitlink {
+			if g.submodules.leavesOut(g.checkout.Top, path, c) {
+				g.report.addTakenBack(path)
+			}
+		} else if revert.Any(blobs[edited[path].before.id], blobs[c.before.id], blobs[c.after.id]) {
 			g.report.addTakenBack(path)
 		}
 	}

@@ -3,6 +3,7 @@ package gitrepo
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -28,8 +29,14 @@ type Sides struct {
 	Pinned tree.Path
 	// Undo says that Base is what a commit landed and Head is what was there before it.
 	Undo bool
-	// Workspace is set for the repository of the session's own work tree.
-	Workspace *Workspace
+	// Began is when the session began. What the user has done since then must not be taken back.
+	Began time.Time
+	// Checkouts lists the user's work trees that the session has to do with, in any repository.
+	Checkouts Checkouts
+	// File describes a file of a work tree. It returns false unless the session has changed that file.
+	File func(tree.Path) (WorkFile, bool)
+	// Others holds the repositories that the session has changed, among which this one's submodules are found.
+	Others []Sides
 }
 
 // A Change is one repository's change. Its strings are safe to print.
@@ -38,7 +45,8 @@ type Change struct {
 	Summary []string
 	// Flags are reasons to look closely before committing.
 	Flags []string
-	// TakenBack lists the files in which the session's commits take back lines that the user committed.
+	// TakenBack holds those of Flags that say that the change takes back work which the user did while the
+	// session existed.
 	TakenBack []string
 	// Notes say where the result differs from what the session had, because of the user's own work.
 	Notes []string
@@ -60,7 +68,10 @@ type Change struct {
 }
 
 // Plan says what a session did to a repository, and plans how that lands in it as it is now.
-func Plan(ctx context.Context, sides Sides) (Change, error) {
+func Plan(ctx context.Context, sides Sides) (Change, error) { return planChange(ctx, sides).finish() }
+
+// planChange returns a planner that has planned a repository's change, and is ready to finish.
+func planChange(ctx context.Context, sides Sides) *planner {
 	sides = sides.withInferredBase()
 	pl := newPlanner(ctx, sides)
 	was, is := isRepo(sides.Base, sides.Dir), isRepo(sides.Head, sides.Dir)
@@ -79,5 +90,5 @@ func Plan(ctx context.Context, sides Sides) (Change, error) {
 			pl.planExactCopy(string(cause))
 		}
 	}
-	return pl.finish()
+	return pl
 }

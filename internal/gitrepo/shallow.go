@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // boundaries is a set of shallow boundaries. A boundary is a commit that the file "shallow" lists, and
@@ -40,8 +42,9 @@ func (m *shallowMerger) mergeShallow() {
 	base, head, live := m.base.boundaries(), m.head.boundaries(), m.live.boundaries()
 	needed, merged := m.neededBoundaries(), maps.Clone(live)
 	var removed []oid
+	passed := m.passedByDeepening(base, head, live)
 	for id := range live {
-		if base[id] && !head[id] && !needed[id] {
+		if (base[id] || passed[id]) && !head[id] && !needed[id] {
 			removed = append(removed, id)
 		}
 	}
@@ -53,17 +56,29 @@ func (m *shallowMerger) mergeShallow() {
 	m.planBoundaries(merged)
 }
 
+// passedByDeepening is for a history that both sides have deepened. It returns the commits that the session
+// has fetched behind the old boundaries, so that the deeper of the two histories can land.
+func (m *shallowMerger) passedByDeepening(base, head, live boundaries) map[oid]bool {
+	var bothRemoved []oid
+	for id := range base {
+		if !head[id] && !live[id] {
+			bothRemoved = append(bothRemoved, id)
+		}
+	}
+	if m.Undo || len(bothRemoved) == 0 {
+		return nil
+	}
+	passed := map[oid]bool{}
+	commits, _ := m.objects.commitsWithin(head, idLines(bothRemoved))
+	for _, id := range commits {
+		passed[id] = true
+	}
+	return passed
+}
+
 // plannedBoundaries returns the boundaries that the real repository will have once the edits land.
 func (m *shallowMerger) plannedBoundaries() boundaries {
-	edit, planned := m.edits.byPath[m.Dir.Join("shallow")]
-	if !planned {
-		return m.live.boundaries()
-	} else if !edit.New.Exists() {
-		return boundaries{}
-	}
-	data, err := edit.New.Bytes()
-	m.fail(err)
-	return m.format.parseBoundaries(data)
+	return m.format.parseBoundaries([]byte(m.edits.plannedText("shallow")))
 }
 
 func (m *shallowMerger) planBoundaries(b boundaries) {
@@ -75,7 +90,15 @@ func (m *shallowMerger) planBoundaries(b boundaries) {
 		m.edits.removeFile("shallow")
 	} else {
 		m.edits.write("shallow", b.encode())
+		m.removeCommitGraph()
 	}
+}
+
+// removeCommitGraph plans the removal of git's cache of parents. Git does not use the cache in a shallow
+// repository, and `git fsck` fails if it lists parents that a boundary hides.
+func (m *shallowMerger) removeCommitGraph() {
+	m.edits.put("objects/info/commit-graph", tree.Node{})
+	m.edits.put("objects/info/commit-graphs", tree.Node{})
 }
 
 // addBoundaries plans the boundaries at which the history of revisions ends.

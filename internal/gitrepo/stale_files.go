@@ -22,12 +22,17 @@ type staleFile struct {
 
 // staleFiles finds the files in which tip lacks an edit of the user's commit that the session never saw.
 func (g *revertGuard) staleFiles(user, tip oid) map[string]staleFile {
-	edited, changes := g.objects.changesBetween(oid(g.workspace.Start.Commit), user), g.objects.changesBetween(user, tip)
+	return g.staleAmong(user, g.objects.changesBetween(user, tip))
+}
+
+// staleAmong finds the stale files among changes, which lead from the user's commit to versions of the session's.
+func (g *revertGuard) staleAmong(user oid, changes map[string]fileChange) map[string]staleFile {
+	edited := g.objects.changesBetween(g.startCommit(), user)
 	files := map[string]WorkFile{}
 	var versions []fileVersion
 	for path, c := range changes {
-		file, changed := g.workspace.File(path)
-		behind := changed && (file.Unknown || !file.Base.Unmodified(file.Live.Entry))
+		file, changed := g.workFile(path)
+		behind := changed && file.isBehind()
 		if _, committed := edited[path]; behind || changed && committed {
 			files[path] = file
 		} else if !g.staleInIndex(path, c) {
@@ -50,6 +55,14 @@ func (g *revertGuard) staleFiles(user, tip oid) map[string]staleFile {
 		}
 	}
 	return stale
+}
+
+// workFile describes a path, relative to the work tree. It returns false unless the session has changed that file.
+func (g *revertGuard) workFile(path string) (WorkFile, bool) {
+	if g.checkout.Top == "" {
+		return WorkFile{}, false
+	}
+	return g.File(g.checkout.Top.Join(path))
 }
 
 // staleInIndex reports whether the session committed a version that was only in its older index.
@@ -182,17 +195,4 @@ func (g *revertGuard) mergeStaleFile(s staleFile, v fileVersion, blobs blobConte
 		v.mode = s.user.mode
 	}
 	return fileVersion{v.mode, g.writer.store("blob", content.Bytes())}, true
-}
-
-// moveToRewritten points c, and the session's index, at the rewritten commit that lands in place of c.to.
-func (g *revertGuard) moveToRewritten(c *worktreeChange) {
-	if g.rewriter.rewrittenID(c.to) == c.to {
-		return
-	}
-	staged := maps.Clone(g.head.index(c.worktree))
-	for path, change := range g.objects.changesBetween(c.to, g.rewriter.rewrittenID(c.to)) {
-		setEntries(staged, path, entriesOf(path, change.after))
-	}
-	g.head.indexes[c.worktree] = staged
-	c.to, c.staged = g.rewriter.rewrittenID(c.to), g.base.index(c.worktree).differences(staged)
 }

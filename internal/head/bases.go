@@ -40,7 +40,7 @@ func (h *Head) RecordBasesIn(ctx context.Context, wanted func(*Area) bool) ([][]
 		}
 		noteNeighbours(h, touched[i])
 	}
-	return touched, nil
+	return touched, noteCheckouts(ctx, h, touched)
 }
 
 func (h *Head) owns(a *Area, p tree.Path) bool { return h.AreaOf(p) == a && !h.Places.Excludes(p) }

@@ -98,8 +98,8 @@ func build(ctx context.Context, h *Head, opts CreateOptions, m Metadata, fill fu
 	h.meta = m
 	h.meta.Name, h.meta.Unnamed = h.Name, opts.Name == ""
 	h.meta.Created = cmp.Or(m.Created, time.Now().Add(-10*time.Millisecond).UnixNano())
-	if m.StartPosition == (gitrepo.Position{}) && m.Runs == 0 {
-		h.meta.StartPosition = gitrepo.RealPosition(ctx, h.Workspace.GitDirs)
+	if len(m.Checkouts) == 0 && m.Runs == 0 {
+		h.meta.Checkouts = gitrepo.OwnCheckout(ctx, h.Workspace.Root)
 	}
 	h.meta.willWrite()
 	if err := fill(h); err != nil {

@@ -1,11 +1,8 @@
 package head
 
 import (
-	"cmp"
-	"context"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/checkpoint"
 	"github.com/wouldbe-cli/wouldbe/internal/fault"
@@ -43,8 +40,10 @@ type Metadata struct {
 	Start int64
 	// FirstStart is what Start was first. A real file that has changed since then holds the user's work.
 	FirstStart int64
-	// StartPosition is where the user's HEAD was when the session was made, and Followed is where the
-	// session's HEAD, index and files were last known to be together.
+	// Checkouts lists the work trees whose HEAD the session follows.
+	Checkouts gitrepo.Checkouts
+	// StartPosition and Followed are only read. An older session has them in place of Checkouts, for the
+	// workspace's own repository.
 	StartPosition, Followed gitrepo.Position
 	// Unsettled means that the last run has not been taken stock of since it ended.
 	Unsettled bool
@@ -101,25 +100,6 @@ const (
 	// LandlockOnly has neither: the command runs in the copy's own directory, under Landlock.
 	LandlockOnly
 )
-
-// Positions returns the user's position when the session was made, and the last one that the session has
-// followed. Where they are not stored, they come from git's log.
-func (h *Head) Positions(ctx context.Context) (start, followed gitrepo.Position) {
-	m := &h.meta
-	if m.StartPosition == (gitrepo.Position{}) {
-		m.StartPosition = gitrepo.PositionAt(ctx, h.Workspace.GitDirs, time.Unix(0, m.Created))
-	}
-	return m.StartPosition, cmp.Or(m.Followed, m.StartPosition)
-}
-
-// SetFollowed stores the position that the session's HEAD, index and files now go with.
-func (h *Head) SetFollowed(at gitrepo.Position) error {
-	if at == h.meta.Followed {
-		return nil
-	}
-	h.meta.Followed = at
-	return h.SaveMetaDurably()
-}
 
 // Meta returns a copy of the session's metadata.
 func (h *Head) Meta() Metadata { return h.meta }

@@ -76,41 +76,54 @@ func catchUpIndex(ctx context.Context, h *head.Head, sides gitrepo.Sides, p tree
 	return []head.Amendment{a}, err
 }
 
-// FollowIndex catches a running session up when the user's index has changed and the session has
-// one of its own, which a mere `git status` gives it. seen is the user's index at the last call.
-func FollowIndex(ctx context.Context, h *head.Head, seen *tree.Stamp) error {
-	if len(h.Workspace.GitDirs) == 0 {
+// FollowIndexes catches a running session up where the user's index has changed and the session has one
+// of its own, which a mere `git status` gives it. seen has the user's index at the last call, by git directory.
+func FollowIndexes(ctx context.Context, h *head.Head, seen map[tree.Path]tree.Stamp) error {
+	due := false
+	for _, c := range h.Checkouts(ctx) {
+		mark, changed, err := changedIndex(h, c.GitDir)
+		if err != nil {
+			return err
+		} else if !changed || mark == seen[c.GitDir] {
+			continue
+		}
+		if err := h.Pause(ctx); err != nil {
+			return err
+		}
+		if lock, err := h.View().Stat(c.GitDir.Join("index.lock")); err != nil {
+			return err
+		} else if !lock.Exists() {
+			seen[c.GitDir], due = mark, true
+		}
+	}
+	if !due {
 		return nil
 	}
-	index := h.Workspace.GitDirs[0].Join("index")
-	record := h.Bases.Get(index)
-	if a := h.AreaOf(index); record.Drop || a == nil || a.IsFrozen() {
-		return nil
-	}
-	now, err := tree.Live().Stat(index)
-	if err != nil {
-		return err
-	}
-	// Git moves the branch just after it writes the index.
-	log, err := tree.Live().Stat(h.Workspace.GitDirs[0].Join("logs/HEAD"))
-	stamp := now.Stamp()
-	stamp.Time = max(stamp.Time, log.Ctime)
-	upToDate := len(record.Versions) == 1 && record.Versions[0].Entry.Unmodified(now.Entry)
-	if err != nil || stamp == *seen || upToDate {
-		return err
-	}
-	if err := h.Pause(ctx); err != nil {
-		return err
-	}
-	if lock, err := h.View().Stat(index + ".lock"); err != nil || lock.Exists() {
-		return err
-	}
-	*seen = stamp
 	survey, err := SurveyHead(ctx, h)
 	if err == nil {
 		_, err = catchUpRepos(ctx, h, survey, false)
 	}
 	return err
+}
+
+// changedIndex reports whether the session has an index of its own in gitDir that is based on another
+// than the real one. mark changes whenever the real index or HEAD does.
+func changedIndex(h *head.Head, gitDir tree.Path) (mark tree.Stamp, changed bool, err error) {
+	index := gitDir.Join("index")
+	record := h.Bases.Get(index)
+	if a := h.AreaOf(index); record.Drop || a == nil || a.IsFrozen() {
+		return mark, false, nil
+	}
+	now, err := tree.Live().Stat(index)
+	if err != nil {
+		return mark, false, err
+	}
+	// Git moves the branch just after it writes the index.
+	log, err := tree.Live().Stat(gitDir.Join("logs/HEAD"))
+	mark = now.Stamp()
+	mark.Time = max(mark.Time, log.Ctime)
+	isBase := len(record.Versions) == 1 && record.Versions[0].Entry.Unmodified(now.Entry)
+	return mark, !isBase, err
 }
 
 // Rewinds reports whether dropping a change takes the head back to its base rather than on to the real

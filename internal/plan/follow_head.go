@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -17,72 +16,84 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A HeadFollower moves a session's HEAD, index and files together when the user commits, pulls or
-// switches, or else keeps them all where they were. If HEAD moved on without a file that the session
-// has changed, the session's next commit would take back the user's edit of that file.
-type HeadFollower struct {
-	session *head.Head
-	// gitDir is the workspace's own git directory, and common is the one that holds its refs.
-	gitDir, common tree.Path
-	worktree       tree.Path
+// A headFollower moves a session's HEAD, index and files together when the user commits, pulls or
+// switches in one checkout, or else keeps them all where they were. If HEAD moved on without a file that
+// the session has changed, the session's next commit would take back the user's edit of that file.
+type headFollower struct {
+	session  *head.Head
+	checkout gitrepo.Checkout
 	// from is the position that the session's files and index go with.
 	from gitrepo.Position
 	// refreshed means that a frozen workspace has just been given the user's files.
 	refreshed bool
 }
 
-// NewHeadFollower notes where the session is. Call it before anything makes the session let go of its
-// own refs. It returns nil if the workspace is in no repository.
-func NewHeadFollower(ctx context.Context, h *head.Head) *HeadFollower {
-	worktree, _, inRepo := gitrepo.Discover(string(h.Workspace.Root))
-	if !inRepo || len(h.Workspace.GitDirs) == 0 || h.AreaOf(h.Workspace.GitDirs[0]) == nil {
-		return nil
-	}
-	f := &HeadFollower{session: h, gitDir: h.Workspace.GitDirs[0], common: h.Workspace.GitDirs[len(h.Workspace.GitDirs)-1], worktree: worktree}
-	_, followed := h.Positions(ctx)
-	f.from = gitrepo.SessionPosition(ctx, gitrepo.Sides{Dir: f.common, Base: h.View(), Head: h.View(), Live: tree.Live()}, f.gitDir, followed)
-	return f
+// sessionPosition returns the position that the session's files and index go with in a checkout.
+func sessionPosition(ctx context.Context, h *head.Head, c gitrepo.Checkout) gitrepo.Position {
+	return gitrepo.SessionPosition(ctx, gitrepo.Sides{Dir: c.Common, Base: h.View(), Head: h.View(), Live: tree.Live()}, c.GitDir, c.Followed)
 }
 
-// followUnlessFrozen is follow for a session that sees the real repository change.
-func (f *HeadFollower) followUnlessFrozen(ctx context.Context) error {
-	if f == nil || f.session.AreaOf(f.gitDir).IsFrozen() {
-		return nil
+// sessionPositions notes where the session is in each checkout, by git directory. Call it before anything
+// makes the session let go of its own refs.
+func sessionPositions(ctx context.Context, h *head.Head) map[tree.Path]gitrepo.Position {
+	positions := map[tree.Path]gitrepo.Position{}
+	for _, c := range h.Checkouts(ctx) {
+		positions[c.GitDir] = sessionPosition(ctx, h, c)
 	}
-	_, err := f.Follow(ctx)
-	return err
+	return positions
 }
 
-// Follow brings the session up to the user's position, or keeps it back. The session is held still.
-// It is false if git is at work, so that it must be tried again.
-func (f *HeadFollower) Follow(ctx context.Context) (done bool, err error) {
-	if f == nil {
-		return true, nil
+// followHeads has a paused session follow the user's HEAD in each checkout, from the positions that
+// sessionPositions noted. A frozen repository follows only if it has just been refreshed.
+func followHeads(ctx context.Context, h *head.Head, noted map[tree.Path]gitrepo.Position, refreshed bool) error {
+	for _, c := range h.Checkouts(ctx) {
+		if a := h.AreaOf(c.GitDir); a == nil || a.IsFrozen() && !refreshed {
+			continue
+		}
+		from, known := noted[c.GitDir]
+		if !known {
+			from = sessionPosition(ctx, h, c)
+		}
+		f := &headFollower{session: h, checkout: c, from: from, refreshed: refreshed}
+		if _, err := f.follow(ctx); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// FollowHead brings a paused session up to the user's position in one checkout, or keeps it back. It is
+// false if git is at work, so that it must be tried again.
+func FollowHead(ctx context.Context, h *head.Head, c gitrepo.Checkout) (done bool, err error) {
+	f := &headFollower{session: h, checkout: c, from: sessionPosition(ctx, h, c)}
+	return f.follow(ctx)
+}
+
+func (f *headFollower) follow(ctx context.Context) (done bool, err error) {
 	h := f.session
-	real := gitrepo.RealPosition(ctx, h.Workspace.GitDirs)
+	real := gitrepo.RealPosition(ctx, f.checkout.GitDirs())
 	if real == (gitrepo.Position{}) || f.from == (gitrepo.Position{}) {
 		return true, nil
 	} else if real == f.from {
-		return true, f.session.SetFollowed(real)
-	} else if gitrepo.Busy(ctx, h.View(), h.Workspace.GitDirs) {
-		return false, f.session.SetFollowed(f.from)
+		return true, f.session.SetFollowed(f.checkout, real)
+	} else if gitrepo.Busy(ctx, h.View(), f.checkout.GitDirs()) {
+		return false, f.session.SetFollowed(f.checkout, f.from)
 	}
 	survey, err := SurveyHead(ctx, h)
 	if err != nil {
 		return false, err
 	}
-	sides, err := survey.Repos.sidesOf(ctx, f.common)
+	sides, err := survey.Repos.sidesOf(ctx, f.checkout.Common)
 	if err != nil {
 		return false, err
 	}
-	move, err := gitrepo.NewFollower(ctx, sides, f.gitDir, f.from, real)
+	move, err := gitrepo.NewFollower(ctx, sides, f.checkout.GitDir, f.from, real)
 	if move == nil || err != nil {
-		return true, cmp.Or(err, f.session.SetFollowed(f.from))
+		return true, cmp.Or(err, f.session.SetFollowed(f.checkout, f.from))
 	}
 	paths := map[tree.Path]bool{}
 	for _, rel := range move.Paths {
-		paths[f.worktree.Join(rel)] = true
+		paths[f.checkout.Top.Join(rel)] = true
 	}
 	obstacle := f.obstacle(survey, move, paths)
 	if obstacle == "" {
@@ -95,11 +106,12 @@ func (f *HeadFollower) Follow(ctx context.Context) (done bool, err error) {
 }
 
 // obstacle says why the session's files cannot follow the user's commit, or returns "".
-func (f *HeadFollower) obstacle(survey *Survey, move *gitrepo.Follower, paths map[tree.Path]bool) string {
+func (f *headFollower) obstacle(survey *Survey, move *gitrepo.Follower, paths map[tree.Path]bool) string {
 	if move.CannotFollow {
 		return "it has gone its own way"
 	}
-	if frozen := f.session.Areas[0].IsFrozen(); frozen && !f.refreshed && len(paths) > 0 {
+	area := f.session.AreaOf(f.checkout.Top)
+	if frozen := area != nil && area.IsFrozen(); frozen && !f.refreshed && len(paths) > 0 {
 		return "its files are frozen until `wouldbe refresh`"
 	}
 	for _, c := range survey.Files.Changes {
@@ -109,6 +121,15 @@ func (f *HeadFollower) obstacle(survey *Survey, move *gitrepo.Follower, paths ma
 			return "you have both changed " + name
 		case c.Result != c.Head && f.session.Running && isOpenForWriting(*c.Head):
 			return "it has " + name + " open for writing"
+		}
+	}
+	// In a temporary directory the real file wins, so following would drop the session's edit.
+	for _, c := range survey.Files.NothingToDo {
+		if !c.Scratch || !paths[c.Path] {
+			continue
+		}
+		if same, _ := change.Equal(c.Head, c.Live); !same {
+			return "you have both changed " + text.Quote(f.session.Workspace.DisplayPath(c.Path))
 		}
 	}
 	return ""
@@ -132,10 +153,10 @@ func isOpenForWriting(n tree.Node) bool {
 
 // moveOn merges the user's commit into the session's index and into its own versions of paths. It is
 // false, and changes nothing, if the index does not merge.
-func (f *HeadFollower) moveOn(ctx context.Context, survey *Survey, move *gitrepo.Follower, paths map[tree.Path]bool) (bool, error) {
+func (f *headFollower) moveOn(ctx context.Context, survey *Survey, move *gitrepo.Follower, paths map[tree.Path]bool) (bool, error) {
 	h := f.session
-	if h.AreaOf(f.common).IsFrozen() {
-		return true, f.session.SetFollowed(NewHeadFollower(ctx, f.session).from) // a refresh has moved whatever could move
+	if h.AreaOf(f.checkout.Common).IsFrozen() {
+		return true, f.session.SetFollowed(f.checkout, sessionPosition(ctx, h, f.checkout)) // a refresh has moved whatever could move
 	}
 	edits, ok, err := move.Follow()
 	if !ok || err != nil {
@@ -173,20 +194,24 @@ func keepEarlierBases(h *head.Head, amendments []head.Amendment) {
 	}
 }
 
-func (f *HeadFollower) stayBehind(ctx context.Context, move *gitrepo.Follower, why string) error {
+func (f *headFollower) stayBehind(ctx context.Context, move *gitrepo.Follower, why string) error {
 	at, edits, err := move.Stay()
 	if err != nil {
 		return err
 	}
 	// A notice would garble an agent's screen.
 	if quiet := f.session.Running && f.session.Meta().Policy.Agent != ""; len(edits) > 0 && !quiet {
-		f.session.Workspace.Notify("HEAD in %s stays %s and does not follow yours, because %s", f.session.Name, at, why)
+		what := "HEAD"
+		if !f.session.Workspace.Root.In(f.checkout.Top) {
+			what += " of " + text.Quote(f.session.Workspace.DisplayPath(f.checkout.Top))
+		}
+		f.session.Workspace.Notify("%s in %s stays %s and does not follow yours, because %s", what, f.session.Name, at, why)
 	}
 	return f.apply(ctx, at, edits, nil)
 }
 
 // apply makes the edits to the session's repository along with other amendments, all or nothing.
-func (f *HeadFollower) apply(ctx context.Context, at gitrepo.Position, edits []gitrepo.HeadEdit, amendments []head.Amendment) error {
+func (f *headFollower) apply(ctx context.Context, at gitrepo.Position, edits []gitrepo.HeadEdit, amendments []head.Amendment) error {
 	h := f.session
 	for _, e := range edits {
 		a, err := h.PutAmendment(e.Path, e.Head, e.Base)
@@ -201,26 +226,5 @@ func (f *HeadFollower) apply(ctx context.Context, at gitrepo.Position, edits []g
 	if err := h.Amend(ctx, amendments); err != nil {
 		return err
 	}
-	return f.session.SetFollowed(at)
-}
-
-// workspaceOf describes the session's work tree to the planner of a repository, if it is that one's.
-func (r *Repos) workspaceOf(ctx context.Context, dir tree.Path) *gitrepo.Workspace {
-	h := r.session
-	if r.undo || len(h.Workspace.GitDirs) == 0 || dir != h.Workspace.GitDirs[len(h.Workspace.GitDirs)-1] {
-		return nil
-	}
-	worktree, _, _ := gitrepo.Discover(string(h.Workspace.Root))
-	w := &gitrepo.Workspace{GitDir: h.Workspace.GitDirs[0], Created: time.Unix(0, h.Meta().Created)}
-	w.Start, w.Followed = h.Positions(ctx)
-	w.File = func(path string) (gitrepo.WorkFile, bool) {
-		p := worktree.Join(path)
-		pair := head.FindPair(r.pairs, p)
-		live, err := tree.Live().Stat(p)
-		if pair == nil || err != nil || pair.Head.IsDir() {
-			return gitrepo.WorkFile{}, false
-		}
-		return gitrepo.WorkFile{Base: head.WithContent(p, *pair.Base), Live: live, Unknown: pair.Unknown}, true
-	}
-	return w
+	return f.session.SetFollowed(f.checkout, at)
 }

@@ -20,15 +20,12 @@ type Refreshed struct {
 
 // Refresh brings the user's later edits and commits into a paused session.
 func Refresh(ctx context.Context, h *head.Head) (Refreshed, error) {
-	follower := NewHeadFollower(ctx, h)
+	positions := sessionPositions(ctx, h)
 	r, err := refreshFiles(ctx, h)
 	if err != nil {
 		return r, err
 	}
-	if follower != nil {
-		follower.refreshed = true
-	}
-	if _, err := follower.Follow(ctx); err != nil {
+	if err := followHeads(ctx, h, positions, true); err != nil {
 		return r, err
 	}
 	return r, h.RefreshMounts()

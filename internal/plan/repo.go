@@ -44,6 +44,8 @@ type Repos struct {
 	pairs []base.Pair
 	undo  bool
 	List  []*Repo
+	// changed has the Sides of each of List.
+	changed []gitrepo.Sides
 }
 
 func newRepos(h *head.Head, head, from tree.Reader) *Repos {
@@ -60,8 +62,19 @@ func (r *Repos) sides(ctx context.Context, dir tree.Path) (gitrepo.Sides, error)
 	scratch := r.session.TempDir().Join(store.NewID())
 	return gitrepo.Sides{
 		Dir: dir, Base: r.Base, Head: r.head, Live: tree.Live(), Session: r.session.Name, TempDir: string(scratch), Undo: r.undo,
-		Pinned: r.session.PinDir(dir), Unknown: map[tree.Path][]tree.Node{}, Workspace: r.workspaceOf(ctx, dir),
+		Pinned: r.session.PinDir(dir), Unknown: map[tree.Path][]tree.Node{},
+		Began: r.session.Meta().Began(), Checkouts: r.session.Checkouts(ctx), File: r.workFile, Others: r.changed,
 	}, os.MkdirAll(string(scratch), 0o700)
+}
+
+// workFile describes a file that the session has changed. It returns false for any other path.
+func (r *Repos) workFile(p tree.Path) (gitrepo.WorkFile, bool) {
+	pair := head.FindPair(r.pairs, p)
+	live, err := tree.Live().Stat(p)
+	if pair == nil || err != nil || pair.Head.IsDir() {
+		return gitrepo.WorkFile{}, false
+	}
+	return gitrepo.WorkFile{Base: head.WithContent(p, *pair.Base), Live: live, Unknown: pair.Unknown}, true
 }
 
 // sidesOf is sides with the repository's changes, if it has any.
@@ -89,12 +102,13 @@ func (r *Repos) planAll(ctx context.Context, survey *Survey) (err error) {
 			repo.Sides.Changed = append(repo.Sides.Changed, c.Path)
 			r.noteUnknown(&repo.Sides, survey.Pairs, c)
 		}
+		r.List, r.changed = append(r.List, repo), append(r.changed, repo.Sides)
+	}
+	for _, repo := range r.List {
+		repo.Sides.Others = r.changed
 		if repo.Change, err = gitrepo.Plan(ctx, repo.Sides); err != nil {
 			return err
 		}
-		r.List = append(r.List, repo)
-	}
-	for _, repo := range r.List {
 		if repo.Conflict == "" {
 			if repo.Conflict, err = r.obstacle(repo, survey.Files); err != nil {
 				return err

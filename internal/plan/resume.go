@@ -99,9 +99,9 @@ func strayRecords(h *head.Head, survey *Survey) (amendments []head.Amendment) {
 
 // Resume readies a stopped session for another run, and has it follow the user's HEAD.
 func Resume(ctx context.Context, h *head.Head) error {
-	follower := NewHeadFollower(ctx, h)
+	positions := sessionPositions(ctx, h)
 	if err := prepareResume(ctx, h); err != nil {
 		return err
 	}
-	return follower.followUnlessFrozen(ctx)
+	return followHeads(ctx, h, positions, false)
 }

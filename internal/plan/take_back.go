@@ -130,8 +130,7 @@ func (f *TakeBackFinder) original(p tree.Path) (n tree.Node, known bool) {
 	if found && readable && n.Ctime < f.since {
 		return n, true
 	}
-	start, _ := h.Positions(context.Background())
-	return h.Git.Committed(start, p)
+	return h.Git.Committed(h.StartPosition(context.Background()), p)
 }
 
 // contentOf returns a file's bytes or a link's target, and nothing for anything else. A file that is too

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +17,6 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/oplog"
-	"github.com/wouldbe-cli/wouldbe/internal/plan"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -41,9 +39,7 @@ type monitor struct {
 	session *head.Handle
 	abort   context.CancelCauseFunc
 	group   sync.WaitGroup
-	index   tree.Stamp
-	// followed is the user's HEAD when the session last followed it or stayed behind.
-	followed userHead
+	heads   *userHeads
 	// wake brings the next look forward.
 	wake chan struct{}
 	// seen is the head at the last look, since when it has been so, and saved that at the last checkpoint.
@@ -53,8 +49,7 @@ type monitor struct {
 
 // startMonitor starts the work beside a run, which lasts until ctx ends. abort ends the run.
 func startMonitor(ctx context.Context, h *head.Head, abort context.CancelCauseFunc) *monitor {
-	followed := cmp.Or(h.Meta().Followed, h.Meta().StartPosition)
-	m := &monitor{session: h.Handle, abort: abort, wake: make(chan struct{}, 1), followed: userHead{position: followed}}
+	m := &monitor{session: h.Handle, abort: abort, wake: make(chan struct{}, 1), heads: newUserHeads()}
 	after := func(delay time.Duration, work func()) {
 		m.group.Go(func() {
 			if clock.Sleep(ctx, delay) {
@@ -115,15 +110,13 @@ func (m *monitor) watch(ctx context.Context, watch base.Watch, places *head.Plac
 		defer client.Close()
 		return client.Root()
 	}
-	lastHead := readUserHead(h.Workspace.GitDirs)
 	watch.Changed = func() {
 		// If the supervisor does not answer, the run is ending.
 		if client, err := sandbox.Dial(control); err == nil {
 			_ = client.Refresh()
 			client.Close()
 		}
-		if now := readUserHead(h.Workspace.GitDirs); now != lastHead {
-			lastHead = now
+		if m.heads.moved() {
 			select {
 			case m.wake <- struct{}{}:
 			default:
@@ -165,10 +158,7 @@ func (m *monitor) look(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := m.followHead(ctx, h); err != nil {
-		return err
-	}
-	if err := plan.FollowIndex(ctx, h, &m.index); err != nil {
+	if err := m.heads.follow(ctx, h); err != nil {
 		return err
 	}
 	head.WarnAboutCopies(h, touched)
@@ -190,43 +180,5 @@ func (m *monitor) look(ctx context.Context) error {
 		return err
 	}
 	_, err = h.StoreCheckpoint(ctx, checkpoint.Checkpoint{Time: time.Now(), Label: "during " + text.Command(h.Meta().Command), Automatic: true})
-	return err
-}
-
-// A userHead changes whenever the user's HEAD moves. Taking one runs no program.
-type userHead struct {
-	position gitrepo.Position
-	reftable tree.Stamp
-}
-
-func readUserHead(gitDirs []tree.Path) userHead {
-	if len(gitDirs) == 0 {
-		return userHead{}
-	}
-	if tables, err := tree.Live().Stat(gitDirs[len(gitDirs)-1].Join("reftable/tables.list")); err == nil && tables.Exists() {
-		return userHead{reftable: tables.Stamp()}
-	}
-	return userHead{position: gitrepo.RealPosition(context.Background(), gitDirs)}
-}
-
-// followHead pauses the session and has it follow the user's HEAD, if that has moved.
-func (m *monitor) followHead(ctx context.Context, h *head.Head) error {
-	now := readUserHead(h.Workspace.GitDirs)
-	if now == m.followed || len(h.Workspace.GitDirs) == 0 {
-		return nil
-	}
-	if a := h.AreaOf(h.Workspace.GitDirs[0]); a == nil || a.IsFrozen() {
-		return nil
-	}
-	if gitrepo.Busy(ctx, h.View(), h.Workspace.GitDirs) {
-		return nil
-	}
-	if err := h.Pause(ctx); err != nil {
-		return err
-	}
-	done, err := plan.NewHeadFollower(ctx, h).Follow(ctx)
-	if done {
-		m.followed = now
-	}
 	return err
 }

@@ -29,9 +29,9 @@ type Listener struct {
 	// and moves the processes that work in the old directory to the new one. To move the caller, that
 	// function interrupts the caller and calls restart; the caller then makes its call again.
 	MoveCwds func(path string, caller int) (done func(restart func()))
-	Read   func(path string)
-	Exec   func(path string, argv []string)
-	Warn   func(string)
+	Read     func(path string)
+	Exec     func(path string, argv []string)
+	Warn     func(string)
 	// Writable are the places where attributes may change, if those are watched.
 	Writable []string
 	// PassedFiles can be replaced by rename, although they are mount points.

@@ -1,0 +1,91 @@
+package gitrepo
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// positionAt works out from the real reflog of HEAD where a work tree was at a time. If the work tree is
+// younger than that, the position is on a branch with no commit. Without a reflog, an older work tree is
+// taken to have stayed where it is.
+func positionAt(ctx context.Context, gitDirs []tree.Path, at time.Time) Position {
+	p := RealPosition(ctx, gitDirs)
+	if p == (Position{}) {
+		return p
+	}
+	repo := newComparison(ctx, realSides(gitDirs[len(gitDirs)-1]))
+	worktree := repo.worktreeOf(gitDirs[0])
+	log := worktree + "logs/HEAD"
+	lines := repo.live.lines(log)
+	if len(lines) == 0 && repo.live.stat(gitDirs[0].Rel(repo.Dir)).Btime >= at.UnixNano() {
+		return p.beforeFirstCommit()
+	}
+	for i, line := range slices.Backward(lines) {
+		from, _ := repo.format.parseLogEntry(line)
+		if from == "" || !repo.loggedSince(log, line, i == 0, at) {
+			break
+		}
+		p = p.before(from, logMessage(line), repo.format)
+	}
+	return p
+}
+
+// realSides returns the Sides of a repository that the session has not changed.
+func realSides(dir tree.Path) Sides {
+	return Sides{Dir: dir, Base: tree.Live(), Head: tree.Live(), Live: tree.Live()}
+}
+
+// before returns the position from which an entry in the reflog of HEAD led to p.
+func (p Position) before(from oid, message string, format objectFormat) Position {
+	if from == format.zero() {
+		return p.beforeFirstCommit()
+	}
+	p.Commit = string(from)
+	if rest, switched := strings.CutPrefix(message, "checkout: moving from "); switched {
+		name, _, _ := strings.Cut(rest, " ")
+		if p.Head = p.Commit; name != p.Commit && validRef(branchPrefix+name) {
+			p.Head = "ref: " + branchPrefix + name
+		}
+	} else if _, attached := p.branch(); !attached {
+		p.Head = p.Commit
+	}
+	return p
+}
+
+func (p Position) beforeFirstCommit() Position {
+	if _, attached := p.branch(); !attached {
+		return Position{Head: "ref: " + invalidBranch}
+	}
+	return Position{Head: p.Head}
+}
+
+// loggedSince reports whether an entry of a real reflog was made at or after a time. Git logs whole
+// seconds, so within the same second the times of files decide. In doubt the entry counts as later.
+func (c *comparison) loggedSince(log, line string, isFirst bool, at time.Time) bool {
+	if logTime(line) != at.Unix() {
+		return logTime(line) > at.Unix()
+	}
+	file := c.live.stat(log)
+	bornEarlier := file.Btime != 0 && file.Btime < at.UnixNano()
+	if file.Mtime < at.UnixNano() || isFirst && bornEarlier {
+		return false
+	}
+	_, to := c.format.parseLogEntry(line)
+	madeByEntry := strings.HasPrefix(logMessage(line), "commit")
+	return !madeByEntry || c.writtenSince(to, logTime(line), at)
+}
+
+// writtenSince reports whether the real repository got an object at or after a time. A loose object's
+// file tells. For a packed object its own date, in seconds, has to do.
+func (c *comparison) writtenSince(id oid, date int64, at time.Time) bool {
+	if loose := c.live.stat(id.loosePath()); loose.Exists() {
+		return loose.Mtime >= at.UnixNano()
+	}
+	return date >= at.Unix()
+}
+
+func (id oid) loosePath() string { return "objects/" + string(id[:2]+"/"+id[2:]) }
