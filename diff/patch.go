@@ -16,13 +16,15 @@ const (
 	typeMask    = 0o170000
 	modeRegular = 0o100644
 	modeSymlink = 0o120000
+	modeGitlink = 0o160000
 )
 
 // A Side is one version of a file.
 type Side struct {
 	// Path is relative and separated by slashes. An absent side may leave it empty.
 	Path string
-	// Mode is a git mode: 0o100644, 0o100755 or 0o120000. It is 0 if the file is absent.
+	// Mode is a git mode: 0o100644, 0o100755 or 0o120000. It is 0 if the file is absent. A submodule has
+	// 0o160000, and the line "Subproject commit ID" as its Data.
 	Mode uint32
 	// Data is the content, or a symlink's target.
 	Data []byte
@@ -190,6 +192,9 @@ func (p *patchWriter) index(old, new Side, full bool) {
 func blobID(s Side) string {
 	if s.Mode == 0 {
 		return strings.Repeat("0", 2*sha1.Size)
+	}
+	if id, ok := bytes.CutPrefix(s.Data, []byte("Subproject commit ")); ok && s.Mode == modeGitlink && len(id) > 2*sha1.Size {
+		return string(bytes.TrimSpace(id))
 	}
 	h := sha1.New()
 	h.Write(fmt.Appendf(nil, "blob %d\x00", len(s.Data)))

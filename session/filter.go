@@ -76,6 +76,11 @@ func (all globs) match(rel string, isDir bool) bool {
 }
 
 func (f *filter) match(p tree.Path, isDir bool) bool {
+	return f.names(p) && !f.none && f.passesGlobs(p, isDir)
+}
+
+// names reports whether the filter has no paths, or one that p is in. It notes which paths have matched.
+func (f *filter) names(p tree.Path) bool {
 	named := len(f.paths) == 0
 	for at := p; len(f.paths) > 0; at = at.Dir() {
 		if i, ok := f.paths[at]; ok {
@@ -85,9 +90,12 @@ func (f *filter) match(p tree.Path, isDir bool) bool {
 			break
 		}
 	}
+	return named
+}
+
+func (f *filter) passesGlobs(p tree.Path, isDir bool) bool {
 	rel := strings.TrimPrefix(f.workspace.DisplayPath(p), "/")
-	passesGlobs := (f.include == nil || f.include.match(rel, isDir)) && !f.exclude.match(rel, isDir)
-	return named && !f.none && passesGlobs
+	return (f.include == nil || f.include.match(rel, isDir)) && !f.exclude.match(rel, isDir)
 }
 
 // unmatched returns an error for the first of the paths that nothing has matched.

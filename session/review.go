@@ -16,6 +16,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/oplog"
 	"github.com/wouldbe-cli/wouldbe/internal/plan"
+	"github.com/wouldbe-cli/wouldbe/internal/risk"
 	"github.com/wouldbe-cli/wouldbe/internal/state"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -71,6 +72,9 @@ type Change struct {
 
 	file, from *change.Change
 	repo       *plan.Repo
+	// hasCommits is described at HasCommits, and submodules at Submodule.
+	hasCommits bool
+	submodules [2]string
 }
 
 // Summary describes a repository's change, a line for each commit and ref. For a file it is nil.
@@ -151,6 +155,7 @@ type Review struct {
 
 	workspace *state.Workspace
 	survey    *plan.Survey
+	judge     *risk.Judge
 }
 
 // Review returns what a full commit would do now.
@@ -175,7 +180,8 @@ func reviewAt(ctx context.Context, h *head.Head, at string) (r *Review, err erro
 		return nil, err
 	}
 	survey.Files.MarkInUse()
-	return buildReview(h, survey), nil
+	r = buildReview(h, survey)
+	return r, r.flagCommits(ctx)
 }
 
 // Ranked returns the changes by section, and then by path.

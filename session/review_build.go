@@ -34,9 +34,10 @@ func buildReview(h *head.Head, survey *plan.Survey) *Review {
 	r := &Review{
 		Session: h.Name, Backend: string(h.Meta().Areas[0].Backend), Command: h.Meta().Command,
 		Running: h.Running, Unsynced: h.Meta().Unsynced(), workspace: h.Workspace, survey: survey,
+		judge: risk.New(h.Workspace.Root, h.Meta().Home),
 	}
 	b := &reviewBuilder{
-		session: h, survey: survey, judge: risk.New(h.Workspace.Root, h.Meta().Home),
+		session: h, survey: survey, judge: r.judge,
 		ignored: gitrepo.Ignored(tree.Live(), h.Workspace.Root), newlyIgnored: gitrepo.Ignored(surveyed{tree.Live(), survey.Pairs}, h.Workspace.Root),
 	}
 	// An undo and a comparison show no change of the session's to the user's work.

@@ -37,6 +37,9 @@ func gitMode(n tree.Node) uint32 {
 	return 0o100644
 }
 
+// modeGitlink is the mode that git gives a submodule.
+const modeGitlink = 0o160000
+
 // maxBinaryPatch is the largest file that a binary patch holds.
 const maxBinaryPatch = 1 << 30
 
@@ -60,6 +63,11 @@ func (c *Change) Sides(whole bool) (before, after diff.Side, err error) {
 	}
 	if before, err = side(c.Before(), cmp.Or(c.OldPath, c.Path)); err == nil {
 		after, err = side(c.After(), c.Path)
+	}
+	for i, s := range []*diff.Side{&before, &after} {
+		if c.submodules[i] != "" {
+			s.Mode = modeGitlink
+		}
 	}
 	return before, after, err
 }

@@ -45,6 +45,9 @@ func describe(c *Change) (about []phrase) {
 		for _, line := range c.Summary {
 			add(plain, "%s", line)
 		}
+		if c.HasCommits {
+			add(dim, "Enter steps through the commits.")
+		}
 		return about
 	}
 	switch {

@@ -146,7 +146,9 @@ func (r *review) commands() []command {
 			sessions.inKeyBar("sessions"), bind("enter esc", "", a.quit), quit}
 	}
 	c := r.files.currentChange()
+	commitsOfRow, allCommits := r.commitCommands(c)
 	return slices.Concat(
+		commitsOfRow,
 		r.resolver.commands(c),
 		r.pickCommands(),
 		r.decisions.commands(r.pane.shown.path),
@@ -155,6 +157,7 @@ func (r *review) commands() []command {
 		[]command{
 			bind("C", "note on this file or hunk", func() { r.feedback.editNote(c, &r.pane) }).inKeyBar("note").blockedIf(c == nil, moveToFile),
 			r.feedback.showCommand(),
+			allCommits,
 			bind("t", "checkpoints: rewind, fork", func() { a.push(newTimeline(a, &r.actions, r.name, r.pane.want)) }).inKeyBar("timeline"),
 			bind("@", "hosts, programs, files used", func() { a.push(newActivityList(a, &r.hosts)) }).inKeyBar("activity"),
 			bind("R ctrl+r", "read the changes again", func() {

@@ -8,10 +8,14 @@ type readOnlyReview struct {
 }
 
 func newReadOnlyReview(a *app, name string, reader Reader, f format) *readOnlyReview {
-	b := newBrowser(a, "Changes in "+name, false, noAnnotations{})
+	return &readOnlyReview{newReadOnlyBrowser(a, "Changes in "+name, reader, f), name}
+}
+
+func newReadOnlyBrowser(a *app, title string, reader Reader, f format) *browser {
+	b := newBrowser(a, title, false, noAnnotations{})
 	b.lister.reader, b.pane.want = reader, f
 	b.reload()
-	return &readOnlyReview{b, name}
+	return b
 }
 
 func (r *readOnlyReview) draw(width, height int) []string {

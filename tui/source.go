@@ -134,6 +134,8 @@ type Change struct {
 	Fingerprint string
 	// Summary stands in for a diff, as for a repository's commits. Such a change is picked whole.
 	Summary []string
+	// HasCommits marks a repository whose commits a CommitReader can list.
+	HasCommits bool
 }
 
 // A Version is one side of a change. The zero Version is absent.
@@ -239,6 +241,33 @@ type Timeline interface {
 	Rewind(ctx context.Context, checkpoint string) error
 	// Fork makes the session name from a checkpoint or, if that is empty, from the present.
 	Fork(ctx context.Context, checkpoint, name string) error
+}
+
+// A CommitReader is a Session that can show git commits. A Session need not be one.
+type CommitReader interface {
+	// Commits lists the new commits of the repository at a Change's path or, for "", of all repositories. The
+	// Readers of an earlier call are no longer used afterwards.
+	Commits(ctx context.Context, repository string) (Commits, error)
+}
+
+// Commits are git commits to step through.
+type Commits struct {
+	// List is in the order to read, oldest first.
+	List []Commit
+	// Folded counts the earlier commits that List leaves out.
+	Folded int
+}
+
+// A Commit is a git commit, put into words.
+type Commit struct {
+	ID, Refs, Author, Date string
+	// Remarks are shown above the message, as for a merge.
+	Remarks []string
+	// Message has an element for each line.
+	Message []string
+	// Flagged means that one of its changes has a flag.
+	Flagged bool
+	Reader  Reader
 }
 
 // Activity is what a session's commands did besides changing files.

@@ -20,7 +20,7 @@ import (
 type diffOptions struct {
 	selection                                session.Selection
 	all, stat, nameStatus, noRenames, binary bool
-	nul, exitCode                            bool
+	nul, exitCode, commits                   bool
 	context                                  int
 	from, to, against                        string
 	tool                                     diffTool
@@ -32,9 +32,13 @@ func newDiff(a *app) *cobra.Command {
 		Use:   "diff [PATH...]",
 		Short: "Print the changes as a patch",
 		Long: `Print what a commit would do to the work tree, as a patch that git apply takes. What that leaves
-out is named on standard error; --all or a PATH takes it in. --stat and --name-status list everything.`,
+out is named on standard error; --all or a PATH takes it in. --stat and --name-status list everything.
+
+With --commits, print each new git commit instead, on any ref, with its message and patch. Fetched commits
+fold to a repository's newest 100, and others to 2,000, with a count of the rest; --all shows them.`,
 		Example: `  wouldbe diff src
   wouldbe diff --name-status
+  wouldbe diff --commits --stat
   wouldbe diff --tool vimdiff
   wouldbe diff --from start --to 3      between two checkpoints
   wouldbe diff -s b --against a         from session a to session b`,
@@ -46,7 +50,8 @@ out is named on standard error; --all or a PATH takes it in. --stat and --name-s
 		}),
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&opts.all, "all", false, "take in what lies outside the work tree")
+	flags.BoolVar(&opts.all, "all", false, "take in what lies outside the work tree; with --commits, fold none")
+	flags.BoolVar(&opts.commits, "commits", false, "print each new git commit, with its message and patch")
 	flags.BoolVar(&opts.stat, "stat", false, "count the changed lines of each file")
 	flags.BoolVar(&opts.nameStatus, "name-status", false, "print a letter and a path for each change")
 	flags.BoolVar(&opts.noRenames, "no-renames", false, "show a rename as a deletion and an addition")
@@ -84,6 +89,9 @@ func (o diffOptions) review(ctx context.Context, t target) (*session.Review, err
 func (a *app) diff(ctx context.Context, t target, opts diffOptions) error {
 	if opts.context < 0 {
 		return hint.New("-U cannot be negative", "give 0 or more")
+	}
+	if opts.commits {
+		return a.diffCommits(ctx, t, opts)
 	}
 	unfiltered, err := opts.review(ctx, t)
 	if err != nil {

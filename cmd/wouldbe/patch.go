@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
@@ -70,6 +71,9 @@ func (con *console) warnAboutPatch(result session.PatchResult) {
 	}
 	con.sayLeftOut("left out, being outside the work tree (--all takes them in):", result.OutsideWorkTree)
 	con.sayLeftOut("left out, since a patch cannot say them:", result.Unpatchable)
+	if slices.ContainsFunc(result.Unpatchable, (*session.Change).HasCommits) {
+		con.say("`wouldbe diff --commits` shows the commits")
+	}
 }
 
 func (con *console) sayLeftOut(why string, changes []*session.Change) {

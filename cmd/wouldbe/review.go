@@ -77,6 +77,8 @@ type reviewWorkspace struct {
 	messages []string
 	opened   []*session.Session
 	progress tui.Progress
+	// log holds the commits that the screen listed last.
+	log *session.GitLog
 }
 
 func (r *reviewWorkspace) postponeMessage(message string) {
@@ -100,6 +102,7 @@ func (r *reviewWorkspace) setProgress(progress tui.Progress) {
 }
 
 func (r *reviewWorkspace) close() {
+	r.keepLog(nil)
 	for _, s := range r.opened {
 		s.Close()
 	}

@@ -35,6 +35,14 @@ func OpenBlobs(ctx context.Context, worktree tree.Path, tempDir string) (*Blobs,
 	if err != nil {
 		return nil, err
 	}
+	blobs, err := startBlobs(temp)
+	if err != nil {
+		return nil, errors.Join(err, temp.remove())
+	}
+	return blobs, nil
+}
+
+func startBlobs(temp *tempRepo) (blobs *Blobs, err error) {
 	cmd := temp.command("cat-file", "--batch=%(objectsize)")
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
@@ -42,7 +50,7 @@ func OpenBlobs(ctx context.Context, worktree tree.Path, tempDir string) (*Blobs,
 		err = cmd.Start()
 	}
 	if err != nil {
-		return nil, errors.Join(err, temp.remove())
+		return nil, err
 	}
 	return &Blobs{repo: temp, cmd: cmd, in: in, out: bufio.NewReader(out)}, nil
 }
@@ -92,5 +100,8 @@ func (b *Blobs) read(id string, limit int) ([]byte, error) {
 
 // Close ends the git process.
 func (b *Blobs) Close() error {
-	return errors.Join(b.in.Close(), b.cmd.Wait(), b.repo.remove())
+	return errors.Join(b.stop(), b.repo.remove())
 }
+
+// stop ends the git process, and leaves its repository.
+func (b *Blobs) stop() error { return errors.Join(b.in.Close(), b.cmd.Wait()) }

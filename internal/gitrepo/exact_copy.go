@@ -8,6 +8,7 @@ import (
 // planExactCopy plans a change that cannot be merged, for the reason why. It lands as the session has it
 // if the user has not touched the repository, and is a conflict otherwise. Objects are still only added.
 func (pl *planner) planExactCopy(why string) {
+	pl.copiesRefs = true
 	paths := pl.pathsToCopy()
 	if pl.describeExactCopy(why); pl.report.isEmpty() {
 		return

@@ -16,6 +16,8 @@ type planner struct {
 	report *report
 	// whole becomes Entry.Whole.
 	whole bool
+	// copiesRefs means that the session's refs land in the files that it has, which may be packed or a reftable.
+	copiesRefs bool
 
 	writer         *objectWriter
 	lfs            *lfsStore
@@ -162,7 +164,7 @@ func (pl *planner) nothingShouldLand() bool {
 
 // planCreation plans a repository that the session made or cloned.
 func (pl *planner) planCreation() {
-	pl.whole = true
+	pl.whole, pl.copiesRefs = true, true
 	pl.report.summarize("new repository")
 	// A new repository lands even if git cannot read it, because it replaces nothing. So a planner of
 	// its own describes the repository, and that planner's errors are ignored.
@@ -176,6 +178,7 @@ func (pl *planner) planCreation() {
 	trial.describer.flagPointers()
 	pl.report.summary = append(pl.report.summary, trial.report.summary...)
 	pl.report.flags = trial.report.flags
+	pl.objects.git = trial.objects.git // Making another would link every object file again.
 	if isRepo(pl.Live, pl.Dir) {
 		pl.refuse("you and the session both created this repository")
 	}
@@ -215,6 +218,7 @@ func (pl *planner) finish() (Change, error) {
 		return Change{}, err
 	}
 	e := Change{Summary: pl.report.summary, Flags: pl.report.flags, TakenBack: pl.report.takeBacks(), Whole: pl.whole, Conflict: conflict}
+	e.NewCommits = pl.newCommits()
 	if conflict != "" {
 		return e, nil
 	}

@@ -43,6 +43,8 @@ type Sides struct {
 type Change struct {
 	// Summary says what the session did, with a line for each thing. A commit is indented below its branch.
 	Summary []string
+	// NewCommits reads the commits that land or, with a Conflict, those that the session has. It may be nil.
+	NewCommits *NewCommits
 	// Flags are reasons to look closely before committing.
 	Flags []string
 	// TakenBack holds those of Flags that say that the change takes back work which the user did while the

@@ -10,17 +10,23 @@ import (
 // Status is the object of status, diff and import. The changes may be only some of the review's, but
 // the digest is that of them all.
 func Status(workspace string, r *session.Review, digest string, changes []*session.Change) Object {
-	return struct {
-		versioned
-		Session   string   `json:"session"`
-		Workspace string   `json:"workspace"`
-		Backend   string   `json:"backend"`
-		Command   []string `json:"command"`
-		Running   bool     `json:"running"`
-		Unsynced  bool     `json:"unsynced"`
-		Digest    string   `json:"digest"`
-		changesJSON
-	}{
+	return statusOf(workspace, r, digest, changes)
+}
+
+type statusJSON struct {
+	versioned
+	Session   string   `json:"session"`
+	Workspace string   `json:"workspace"`
+	Backend   string   `json:"backend"`
+	Command   []string `json:"command"`
+	Running   bool     `json:"running"`
+	Unsynced  bool     `json:"unsynced"`
+	Digest    string   `json:"digest"`
+	changesJSON
+}
+
+func statusOf(workspace string, r *session.Review, digest string, changes []*session.Change) statusJSON {
+	return statusJSON{
 		Session: r.Session, Workspace: workspace, Backend: r.Backend, Command: orEmpty(r.Command),
 		Running: r.Running, Unsynced: r.Unsynced, Digest: digest, changesJSON: changesOf(changes),
 	}
