@@ -218,7 +218,10 @@ func (f *filter) narrowCommit(commit *GitCommit) bool {
 	namesAll := f.namesRepository(f.workspace.AbsPath(commit.Repository))
 	wasEmpty := len(commit.Changes) == 0
 	matches := func(file *change.Change) bool {
-		return file != nil && (f.match(file.Path, false) || namesAll && f.passesGlobs(file.Path, false))
+		if file == nil {
+			return false
+		}
+		return (f.names(file.Path) || namesAll) && f.passesGlobs(file.Path, false)
 	}
 	commit.Changes = slices.DeleteFunc(commit.Changes, func(c *Change) bool {
 		from, to := matches(c.from), matches(c.file)

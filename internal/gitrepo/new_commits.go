@@ -129,6 +129,13 @@ func (f *tipFinder) readSession() {
 			}
 		})
 	}
+	for _, worktree := range f.changedWorktrees[1:] {
+		f.tolerate(func() {
+			if id := f.head.linkedReftableHead(worktree); id != "" {
+				f.values[worktree+"HEAD"] = id
+			}
+		})
+	}
 	if f.changed["logs/"+stashRef] {
 		f.tolerate(func() { f.stashes = f.stashesIn(f.head.read("logs/" + stashRef)) })
 	}
@@ -165,14 +172,14 @@ func (f *tipFinder) stashesIn(log []byte) (stashes []oid) {
 }
 
 func (f *tipFinder) tips() (tips []tip) {
-	for name, id := range f.values {
-		if id != "" {
-			tips = append(tips, tip{name, id})
-		}
-	}
 	for _, id := range f.stashes {
 		if id != f.values[stashRef] {
 			tips = append(tips, tip{stashRef, id})
+		}
+	}
+	for name, id := range f.values {
+		if id != "" {
+			tips = append(tips, tip{name, id})
 		}
 	}
 	slices.SortStableFunc(tips, func(a, b tip) int { return cmp.Or(tipRank(a)-tipRank(b), strings.Compare(a.name, b.name)) })
@@ -201,13 +208,26 @@ func (f *tipFinder) realValues() map[oid]bool {
 		known[f.live.looseRef("HEAD").id()] = true
 		for _, name := range f.live.list("worktrees") {
 			known[f.live.looseRef("worktrees/"+name+"/HEAD").id()] = true
+			known[f.live.linkedReftableHead("worktrees/"+name+"/")] = true
 		}
 	})
 	delete(known, "")
 	return known
 }
 
-// reftableStashes lists the entries of the stash, once loadReftable has read the refs.
+// linkedReftableHead returns the detached HEAD in a linked worktree's own reftable, or "".
+func (view *repoView) linkedReftableHead(worktree string) oid {
+	if !view.stat(worktree + reftableList).Exists() {
+		return ""
+	}
+	repo := view.repo
+	linked := newComparison(repo.ctx, Sides{Dir: repo.Dir.Join(strings.TrimSuffix(worktree, "/")), Base: view.tree, Head: view.tree, Live: view.tree, TempDir: repo.TempDir})
+	linked.format, linked.objects.git = repo.format, repo.objects.openRepo()
+	linked.head.loadReftable()
+	return linked.head.reftableHead.id()
+}
+
+// reftableStashes lists the entries of the stash, oldest first, once loadReftable has read the refs.
 func (view *repoView) reftableStashes() (stashes []oid) {
 	if view.packedRefs()[stashRef] == "" {
 		return nil
@@ -221,6 +241,7 @@ func (view *repoView) reftableStashes() (stashes []oid) {
 	for id := range strings.FieldsSeq(out) {
 		stashes = append(stashes, oid(id))
 	}
+	slices.Reverse(stashes)
 	return stashes
 }
 
@@ -253,7 +274,8 @@ func (n *NewCommits) git(ctx context.Context) *tempRepo {
 // revisions returns the input for rev-list that selects the new commits of wanted, without those of unwanted.
 func (n *NewCommits) revisions(wanted, unwanted []tip) string {
 	var input strings.Builder
-	for _, t := range wanted {
+	// Of commits with one date, git lists the first tip's as the newest. So branches come to be read first.
+	for _, t := range slices.Backward(wanted) {
 		input.WriteString(string(t.id) + "\n")
 	}
 	for _, t := range unwanted {
