@@ -68,7 +68,7 @@ linters:
             &revert github.com/wouldbe-cli/wouldbe/internal/revert]
           deny: *rest
         engines:
-          files: ["**/internal/base/*.go", "**/internal/mtime/*.go", "**/internal/policy/*.go", "**/internal/sandbox/*.go", "**/internal/risk/*.go", "!$test"]
+          files: ["**/internal/base/*.go", "**/internal/frozen/*.go", "**/internal/mtime/*.go", "**/internal/policy/*.go", "**/internal/sandbox/*.go", "**/internal/risk/*.go", "!$test"]
           list-mode: lax
           allow: [
             *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert,
@@ -89,6 +89,7 @@ linters:
             *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
             *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse,
             &base github.com/wouldbe-cli/wouldbe/internal/base,
+            &frozen github.com/wouldbe-cli/wouldbe/internal/frozen,
             &mtime github.com/wouldbe-cli/wouldbe/internal/mtime,
             &policy github.com/wouldbe-cli/wouldbe/internal/policy,
             &sandbox github.com/wouldbe-cli/wouldbe/internal/sandbox,
@@ -99,7 +100,7 @@ linters:
           list-mode: lax
           allow: [
             *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
-            *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *mtime, *policy, *sandbox, *risk,
+            *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
             &change github.com/wouldbe-cli/wouldbe/internal/change,
             &commit github.com/wouldbe-cli/wouldbe/internal/commit,
             &checkpoint github.com/wouldbe-cli/wouldbe/internal/checkpoint,
@@ -112,7 +113,7 @@ linters:
           list-mode: lax
           allow: [
             *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
-            *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *mtime, *policy, *sandbox, *risk,
+            *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
             *change, *commit, *checkpoint, *state, *bundle, *oci,
             &head github.com/wouldbe-cli/wouldbe/internal/head]
           deny: *rest
@@ -121,7 +122,7 @@ linters:
           list-mode: lax
           allow: [
             *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
-            *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *mtime, *policy, *sandbox, *risk,
+            *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
             *change, *commit, *checkpoint, *state, *bundle, *oci, *head,
             &plan github.com/wouldbe-cli/wouldbe/internal/plan]
           deny: *rest
@@ -130,7 +131,7 @@ linters:
           list-mode: lax
           allow: [
             *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
-            *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *mtime, *policy, *sandbox, *risk,
+            *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
             *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan,
             &oplog github.com/wouldbe-cli/wouldbe/internal/oplog]
           deny: *rest
@@ -139,7 +140,7 @@ linters:
           list-mode: lax
           allow: [
             *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
-            *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *mtime, *policy, *sandbox, *risk,
+            *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
             *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan, *oplog,
             &runner github.com/wouldbe-cli/wouldbe/internal/runner,
             &transfer github.com/wouldbe-cli/wouldbe/internal/transfer,

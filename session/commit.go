@@ -98,6 +98,9 @@ func planCommit(ctx context.Context, h *head.Head, opts CommitOptions) (reviewed
 	}
 	opts.Picks = slices.DeleteFunc(slices.Clone(opts.Picks), func(p Pick) bool { return r.isOvertaken(p.Path) })
 	chosen, err := r.choose(opts.Selection)
+	if err == nil && opts.Branch == "" {
+		err = plan.CheckOnSessionsBranch(ctx, h, chosen)
+	}
 	if err != nil {
 		return reviewedDecision{}, err
 	}

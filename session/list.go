@@ -15,6 +15,9 @@ type Info struct {
 	// Command is the last that was run.
 	Command []string
 	Running bool
+	// Frozen and From are as the session was made with. See CreateOptions.
+	Frozen bool
+	From   string
 	// Unsynced is described at ErrUnsynced.
 	Unsynced bool
 	Changes  int
@@ -72,6 +75,7 @@ func describeSession(ctx context.Context, s *Session, info *Info) error {
 	defer h.Unlock()
 	info.Backend, info.Created, info.Command = string(h.Meta().Areas[0].Backend), time.Unix(0, h.Meta().Created), h.Meta().Command
 	info.Running, info.Unsynced, info.Size = h.Running, h.Meta().Unsynced(), h.Size(ctx)
+	info.Frozen, info.From = h.Meta().Frozen, h.Meta().From
 	survey, err := plan.SurveyHead(ctx, h)
 	if err == nil {
 		info.Changes = len(buildReview(h, survey).Changes)

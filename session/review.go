@@ -146,6 +146,9 @@ type Review struct {
 	Session string
 	// Backend serves the workspace.
 	Backend string
+	// Frozen and From are as the session was made with. See CreateOptions.
+	Frozen  bool
+	From    string
 	Command []string
 	Running bool
 	// Unsynced is described at ErrUnsynced.

@@ -53,6 +53,9 @@ func (con *console) printSessions(infos []session.Info, all bool) error {
 	var rows [][]string
 	for _, info := range infos {
 		state := report.SessionState(info)
+		if info.Frozen {
+			state += ",frozen"
+		}
 		cells := []string{info.Name, state, age(info.Created), strconv.Itoa(info.Changes), text.Size(info.Size), text.Command(info.Command)}
 		if info.Err != nil {
 			cells = []string{info.Name, state, "-", "-", "-", "-"}

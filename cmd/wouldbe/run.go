@@ -120,7 +120,7 @@ func (a *app) sessionToRun(ctx context.Context, w *session.Workspace, opts runOp
 	s, created, err = w.FindOrCreate(ctx, create)
 	if err == nil && !created {
 		// Only the flag can contradict a session that exists. The variable is just a default for new ones.
-		err = s.Uses(opts.backend)
+		err = cmp.Or(s.Uses(opts.backend), s.StartedAs(create))
 	}
 	return s, created, err
 }

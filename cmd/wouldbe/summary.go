@@ -22,6 +22,11 @@ const summaryHeight = 23
 func (con *console) printSummary(stream io.Writer, r *session.Review, height int) error {
 	out, p := bufio.NewWriter(stream), con.palette(stream)
 	state := r.Backend
+	if r.From != "" {
+		state += ", frozen from " + text.Quote(r.From)
+	} else if r.Frozen {
+		state += ", frozen"
+	}
 	if r.Running {
 		state += ", running"
 	}

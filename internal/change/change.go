@@ -67,6 +67,9 @@ type Options struct {
 	IsRepoInternal func(tree.Path) bool
 	// History says which paths are histories. It may be nil.
 	History func(tree.Path) HistoryFormat
+	// Detached reports the paths whose real version has nothing to do with the session's. They are compared
+	// with their bases alone, and must not land. It may be nil.
+	Detached func(tree.Path) bool
 	// Since is when the session was made.
 	Since int64
 	// Undo means that the head is what a commit replaced, and the base what it wrote.
@@ -87,6 +90,9 @@ const (
 
 // New compares pairs, which are in order, with the real files.
 func New(ctx context.Context, pairs []base.Pair, opts Options) (*Plan, error) {
+	if opts.Detached != nil {
+		return newWithDetached(ctx, pairs, opts)
+	}
 	pairs, aliases := separateRespellings(pairs)
 	s := structure{opts: opts, all: make([]Change, len(pairs)), verdicts: make([]verdict, len(pairs))}
 	err := tree.Spread(ctx, len(pairs), func(from, to int) error {

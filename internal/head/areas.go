@@ -11,16 +11,24 @@ import (
 type Area struct {
 	snapshot.Area
 	AreaMeta
+	// livePart is the index of the area that serves this one's live paths, or 0.
+	livePart int
 }
 
 // AreaOf returns the area that holds p, or nil.
 func (h *Head) AreaOf(p tree.Path) *Area {
-	for i, a := range h.Areas {
-		if p.In(a.Root) {
-			return &h.Areas[i]
-		}
+	if i := indexOfArea(h.Areas, p); i >= 0 {
+		return &h.Areas[i]
 	}
 	return nil
+}
+
+func indexOfArea(areas []Area, p tree.Path) int {
+	i := slices.IndexFunc(areas, func(a Area) bool { return p.In(a.Root) })
+	if i >= 0 && areas[i].livePart != 0 && areas[i].FrozenOverlay().IsLive(p) {
+		return areas[i].livePart
+	}
+	return i
 }
 
 // router reads each path from the tree that pick gives for it.
@@ -39,7 +47,7 @@ func across(h *Head, of func(Area) tree.Reader) tree.Reader {
 	}
 	live := tree.Live()
 	return router(func(p tree.Path) tree.Reader {
-		if i := slices.IndexFunc(areas, func(a Area) bool { return p.In(a.Root) }); i >= 0 && readers[i] != nil {
+		if i := indexOfArea(areas, p); i >= 0 && readers[i] != nil {
 			return readers[i]
 		}
 		return live

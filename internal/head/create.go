@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/checkpoint"
 	"github.com/wouldbe-cli/wouldbe/internal/clock"
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
+	"github.com/wouldbe-cli/wouldbe/internal/frozen"
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/state"
@@ -55,7 +57,14 @@ type CreateOptions struct {
 
 // CreateEmpty makes a session that has no changes.
 func CreateEmpty(ctx context.Context, w *state.Workspace, opts CreateOptions) (*Handle, error) {
-	m := Metadata{Home: w.Home, Frozen: opts.Frozen || opts.From != "", From: opts.From}
+	isFrozen, err := wantsFrozen(w, opts)
+	m := Metadata{Home: w.Home, Frozen: isFrozen, From: opts.From}
+	if err == nil && opts.From != "" {
+		m.Checkouts, err = checkoutsAt(ctx, w, opts.From)
+	}
+	if err != nil {
+		return nil, err
+	}
 	return Create(ctx, w, opts, m, func(h *Head) error { return h.chooseAreas(ctx, opts.Backend) })
 }
 
@@ -137,6 +146,12 @@ func (h *Head) FinishImport(records []base.Record) error {
 func (h *Head) WeakenIsolation(ctx context.Context, weaker Isolation) error {
 	h.meta.Isolation = weaker
 	own, others := h.meta.Areas[:1], h.meta.Areas[1:]
+	if len(others) > 0 && others[0].Frozen {
+		if h.meta.From != "" {
+			return errFromNeedsOverlay()
+		}
+		h.Workspace.Notify("without overlays, the repository in %s is read-only and not frozen", others[0].Root)
+	}
 	if NeedsOverlay(own[0].Backend) {
 		if err := h.destroyAreas(h.meta.Areas); err != nil {
 			return err
@@ -200,6 +215,19 @@ func (h *Handle) areaDir(under tree.Path, backend snapshot.Name) tree.Path {
 // makeAreas gives the workspace to the named back end, and the rest of the machine to overlay. One
 // overlay serves both where it can, so that rename and link work between the workspace and home.
 func (h *Head) makeAreas(ctx context.Context, name snapshot.Name) error {
+	if h.meta.From != "" {
+		return makeAreasAtRevision(ctx, h, func(alsoTracked []string) error { return createAreas(ctx, h, name, alsoTracked) })
+	}
+	err := createAreas(ctx, h, name, nil)
+	if h.meta.Frozen {
+		h.meta.Checkouts = gitrepo.OwnCheckout(ctx, h.Workspace.Root) // freezing waits for a git command to end
+	}
+	return err
+}
+
+// createAreas makes the areas from the real files. A frozen overlay copies the paths in alsoTracked even
+// if git ignores them.
+func createAreas(ctx context.Context, h *Head, name snapshot.Name, alsoTracked []string) error {
 	w := h.Workspace
 	backend, err := snapshot.For(name)
 	if err != nil {
@@ -210,18 +238,24 @@ func (h *Head) makeAreas(ctx context.Context, name snapshot.Name) error {
 	}
 	near := w.StateDir.LayerDirFor(w.Root)
 	h.meta.Areas = nil
-	if name != snapshot.Overlay || near != w.StateDir.Path {
-		h.meta.Areas = []AreaMeta{{name, w.Root, h.areaDir(near, name)}}
+	if name != snapshot.Overlay || near != w.StateDir.Path || h.meta.Frozen {
+		h.meta.Areas = []AreaMeta{{name, w.Root, h.areaDir(near, name), h.meta.Frozen && name == snapshot.Overlay}}
+	}
+	if a, needed := repositoryArea(h); needed {
+		h.meta.Areas = append(h.meta.Areas, a)
 	}
 	if h.meta.Isolation == WithOverlays {
-		h.meta.Areas = append(h.meta.Areas, AreaMeta{snapshot.Overlay, "/", h.areaDir(w.StateDir.Path, snapshot.Overlay)})
+		h.meta.Areas = append(h.meta.Areas, AreaMeta{Backend: snapshot.Overlay, Root: "/", Dir: h.areaDir(w.StateDir.Path, snapshot.Overlay)})
 	}
+	freezing := sync.OnceValue(func() frozen.Options { return freezeOptions(ctx, h, alsoTracked) })
 	for _, a := range h.meta.Areas {
 		backend, err := snapshot.For(a.Backend)
 		if err == nil {
 			err = os.MkdirAll(string(a.Dir), 0o700)
 		}
-		if err == nil {
+		if err == nil && a.Frozen {
+			err = createFrozen(ctx, h, a, freezing())
+		} else if err == nil {
 			err = backend.Create(ctx, h.Place(a), w.Progress("copying the workspace"))
 		}
 		if err != nil {

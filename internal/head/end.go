@@ -57,7 +57,7 @@ func (h *Head) TakeNameBack() error {
 
 func (h *Handle) destroyAreas(areas []AreaMeta) error {
 	for _, a := range areas {
-		backend, err := snapshot.For(a.Backend)
+		backend, err := a.Implementation()
 		if err == nil {
 			err = backend.Destroy(h.Place(a))
 		}

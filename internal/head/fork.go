@@ -59,9 +59,9 @@ func (h *Head) Fork(ctx context.Context, name string, rewind func(*Head) ([]Amen
 }
 
 func copyInto(ctx context.Context, h *Head, fork *Head) error {
-	for _, a := range h.Areas {
+	for _, a := range h.Areas[:len(h.meta.Areas)] {
 		dir := fork.areaDir(a.Dir.Dir().Dir(), a.Backend)
-		fork.meta.Areas = append(fork.meta.Areas, AreaMeta{a.Backend, a.Root, dir})
+		fork.meta.Areas = append(fork.meta.Areas, AreaMeta{a.Backend, a.Root, dir, a.Frozen})
 		if err := os.Mkdir(string(dir), 0o700); err != nil {
 			return err
 		}

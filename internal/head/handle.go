@@ -112,7 +112,7 @@ func (h *Handle) Size(ctx context.Context) int64 {
 	size := disk.TreeSize(h.Dir.Path)
 	m, _ := h.ReadMeta()
 	for _, a := range m.Areas {
-		if backend, err := snapshot.For(a.Backend); err == nil {
+		if backend, err := a.Implementation(); err == nil {
 			if opened, err := backend.Open(h.Place(a)); err == nil {
 				usage, _ := opened.Usage(ctx)
 				size += usage

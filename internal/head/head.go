@@ -18,14 +18,13 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
-	"github.com/wouldbe-cli/wouldbe/snapshot"
 )
 
 // A Head is a session while this process holds its lock: its own version of the files, and the bases
 // that those started from. Only taking the lock gives one. Call Unlock, and do not use it afterwards.
 type Head struct {
 	*Handle
-	// Areas has the workspace's first.
+	// Areas has those of the metadata, in their order, and then the live parts of frozen overlays.
 	Areas  []Area
 	Places *Places
 	Bases  *base.Ledger
@@ -122,7 +121,7 @@ func (h *Head) Load() error {
 func (h *Head) openAreas() error {
 	h.Areas = nil
 	for _, a := range h.meta.Areas {
-		backend, err := snapshot.For(a.Backend)
+		backend, err := a.Implementation()
 		if err != nil {
 			return err
 		}
@@ -130,8 +129,9 @@ func (h *Head) openAreas() error {
 		if err != nil {
 			return err
 		}
-		h.Areas = append(h.Areas, Area{opened, a})
+		h.Areas = append(h.Areas, Area{Area: opened, AreaMeta: a})
 	}
+	h.Areas = withLiveParts(h.Areas)
 	h.Places = NewPlaces(h.Workspace, &h.meta)
 	return nil
 }

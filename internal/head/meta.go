@@ -21,15 +21,19 @@ type Metadata struct {
 	Created int64
 	Command []string
 	Home    tree.Path
-	// Areas has the workspace's first. Another, if there is one, serves the rest of the machine.
+	// Areas has the workspace's first. The last, if there are several, serves the rest of the machine. One
+	// between them freezes a repository that is outside the workspace.
 	Areas []AreaMeta
 	// Auto means that the back end was not asked for by name.
 	Auto bool
 	// Frozen means that the session was asked to keep the workspace and its repository as they were.
 	Frozen bool
 	// From is the revision that the session started at, as the user named it, or "" if it started from the
-	// user's own files. StartPosition is then that revision's position, and not the user's.
+	// user's own files. The Start of its own checkout is then that revision's position, and not the user's.
 	From string
+	// SwitchNoted means that the user's switching branch has reached the session. DueNotice says so, until it is shown.
+	SwitchNoted bool
+	DueNotice   string
 	// Imported means that its changes came from another machine.
 	Imported  bool
 	Isolation Isolation
@@ -64,6 +68,8 @@ type Metadata struct {
 type AreaMeta struct {
 	Backend   snapshot.Name
 	Root, Dir tree.Path
+	// Frozen marks an overlay that package frozen has made.
+	Frozen bool
 }
 
 var metaFormat = store.Format[Metadata]{Name: "session", Version: 1}

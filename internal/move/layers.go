@@ -65,7 +65,7 @@ func (j *moveJournal) planArea(ctx context.Context, h *head.Handle, name string,
 }
 
 func openArea(h *head.Handle, a head.AreaMeta) (opened snapshot.Area, mount snapshot.Mount, err error) {
-	backend, err := snapshot.For(a.Backend)
+	backend, err := a.Implementation()
 	if err == nil {
 		opened, err = backend.Open(h.Place(a))
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
+	"github.com/wouldbe-cli/wouldbe/internal/frozen"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/state"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
@@ -154,6 +155,7 @@ func collectOrphans(w *state.Workspace) (err error) {
 			if info, statErr := os.Stat(string(area)); statErr == nil && time.Since(info.ModTime()) > abandoned {
 				err = errors.Join(err, snapshot.Collect(area))
 			}
+			err = errors.Join(err, frozen.Collect(area, false))
 			parts := strings.Split(name, ".")
 			if len(parts) != 4 || disk.Exists(w.StateDir.WorkspaceByKey(parts[0]).Session(parts[1]).Path) {
 				continue
@@ -162,6 +164,18 @@ func collectOrphans(w *state.Workspace) (err error) {
 				owner, _ := w.Sibling(parts[0])
 				err = errors.Join(err, backend.Destroy(snapshot.Place{Root: owner.Root, Dir: area}))
 			}
+		}
+	}
+	return err
+}
+
+// dropUnusedLayers removes the frozen layers that are kept only to make the next start quick.
+func dropUnusedLayers(w *state.Workspace) (err error) {
+	for _, dir := range w.StateDir.Dirs() {
+		names, listErr := tree.Live().List(dir.Join("areas"))
+		err = errors.Join(err, listErr)
+		for _, name := range names {
+			err = errors.Join(err, frozen.Collect(dir.Join("areas/"+name), true))
 		}
 	}
 	return err
@@ -205,6 +219,7 @@ func CollectAll(ctx context.Context, w *state.Workspace, all bool) (Collected, e
 	lock, collectErr := lockGC(ctx, w)
 	if collectErr == nil {
 		c, collectErr = collect(ctx, w, lock, true)
+		collectErr = errors.Join(collectErr, dropUnusedLayers(w))
 		lock.Close()
 	}
 	c.Entries += dropped

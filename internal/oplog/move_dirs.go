@@ -31,7 +31,7 @@ func (b *entryBuilder) findMovableDirs(survey *plan.Survey, edits []tree.Edit) e
 			continue
 		}
 		a := b.session.AreaOf(top.Path)
-		touches := survey.Touched[slices.IndexFunc(b.session.Areas, func(o head.Area) bool { return o.Dir == a.Dir })]
+		touches := survey.Touched[slices.IndexFunc(b.session.Areas, func(o head.Area) bool { return o.Dir == a.Dir && o.IsFrozen() == a.IsFrozen() })]
 		from, _ := slices.BinarySearchFunc(touches, top.Path, func(t snapshot.Touch, p tree.Path) int { return t.Path.Compare(p) })
 		to := from + len(below)
 		hasUnpickedFiles := to < len(touches) && touches[to].Path.Below(top.Path)

@@ -127,8 +127,10 @@ func changedIndex(h *head.Head, gitDir tree.Path) (mark tree.Stamp, changed bool
 }
 
 // Rewinds reports whether dropping a change takes the head back to its base rather than on to the real
-// file. So it is for a repository in a snapshot, which lacks the objects that the user's refs may need.
+// file. So it is for a repository in a snapshot, which lacks the objects that the user's refs may need,
+// and for all the files of a session that was asked to be frozen.
 func (r *Repos) Rewinds(c *change.Change) bool {
 	a := r.session.AreaOf(c.Path)
-	return a != nil && a.IsFrozen() && r.IsInternal(c.Path)
+	inFrozenRepo := a != nil && a.IsFrozen() && r.IsInternal(c.Path)
+	return inFrozenRepo || returnsToBase(r.session, c)
 }

@@ -79,6 +79,11 @@ func (f *headFollower) follow(ctx context.Context) (done bool, err error) {
 	} else if gitrepo.Busy(ctx, h.View(), f.checkout.GitDirs()) {
 		return false, f.session.SetFollowed(f.checkout, f.from)
 	}
+	if f.reachedBySwitch(real) {
+		if err := head.NoteSwitch(h, real); err != nil {
+			return false, err
+		}
+	}
 	survey, err := SurveyHead(ctx, h)
 	if err != nil {
 		return false, err
@@ -103,6 +108,16 @@ func (f *headFollower) follow(ctx context.Context) (done bool, err error) {
 		obstacle = "what it has staged does not merge with it"
 	}
 	return true, f.stayBehind(ctx, move, obstacle)
+}
+
+// reachedBySwitch reports whether the user has gone to another branch, or left theirs, in a workspace that
+// the session sees change.
+func (f *headFollower) reachedBySwitch(real gitrepo.Position) bool {
+	h, start := f.session, f.checkout.Start
+	staysDetached := real.Head == real.Commit && start.Head == start.Commit
+	switched := real.Head != start.Head && real.Head != f.from.Head && !staysDetached
+	isOwn := h.Workspace.Root.In(f.checkout.Top) && !h.AreaOf(f.checkout.GitDir).IsFrozen()
+	return switched && isOwn
 }
 
 // obstacle says why the session's files cannot follow the user's commit, or returns "".

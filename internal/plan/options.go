@@ -20,6 +20,8 @@ func planOptions(ctx context.Context, r *Repos) change.Options {
 	}
 	if r.undo {
 		opts.Other = "the undo"
+	} else {
+		opts.Detached = ofOtherBranch(ctx, h)
 	}
 	return opts
 }

@@ -20,9 +20,16 @@ type Refreshed struct {
 
 // Refresh brings the user's later edits and commits into a paused session.
 func Refresh(ctx context.Context, h *head.Head) (Refreshed, error) {
+	if err := checkRefreshable(ctx, h); err != nil {
+		return Refreshed{}, err
+	}
+	shown, err := showNewIgnored(ctx, h)
+	if err != nil {
+		return Refreshed{}, err
+	}
 	positions := sessionPositions(ctx, h)
 	r, err := refreshFiles(ctx, h)
-	if err != nil {
+	if r.Paths += shown; err != nil {
 		return r, err
 	}
 	if err := followHeads(ctx, h, positions, true); err != nil {
@@ -76,7 +83,10 @@ func refreshFiles(ctx context.Context, h *head.Head) (r Refreshed, err error) {
 			return r, err
 		}
 	}
-	if a := h.Areas[0]; a.IsFrozen() {
+	for _, a := range h.Areas {
+		if !a.IsFrozen() {
+			continue
+		}
 		if err := walkStale(ctx, h, survey, a.Base(), a.Root, takeIn); err != nil {
 			return r, err
 		}
@@ -146,7 +156,7 @@ func walkStale(ctx context.Context, h *head.Head, survey *Survey, frozen tree.Re
 		p := dir.Join(name)
 		if err := context.Cause(ctx); err != nil {
 			return err
-		} else if h.Places.Excludes(p) {
+		} else if h.Places.Excludes(p) || h.AreaOf(p) != h.AreaOf(dir) {
 			continue
 		}
 		live, err := tree.Live().Stat(p)

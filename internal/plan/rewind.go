@@ -132,7 +132,13 @@ func Rewind(ctx context.Context, h *head.Head, state checkpoint.Manifest, match 
 		if c.Move != nil && c.Untouched() && stays[c.Move.From.Path] {
 			continue
 		}
-		if stays[c.Path] {
+		if returnsToBase(h, c) {
+			a, err := h.PutAmendment(c.Path, *c.Base, *c.Base)
+			if err != nil {
+				return nil, err
+			}
+			amendments = append(amendments, a)
+		} else if stays[c.Path] {
 			amendments = append(amendments, head.FollowAmendment(head.FollowReal, c.Path))
 		} else {
 			amendments = append(amendments, head.FollowAmendment(head.FollowRealTree, c.Path))

@@ -120,7 +120,9 @@ func (f *TakeBackFinder) earlierVersions(c *change.Change) (versions []tree.Node
 // original returns the real file as it was when the session was made, or else as git had it then.
 func (f *TakeBackFinder) original(p tree.Path) (n tree.Node, known bool) {
 	h := f.session
-	if a := h.AreaOf(p); a != nil && a.IsFrozen() {
+	if h.Meta().From != "" && head.KeepsOwnBase(h, p) {
+		return h.Git.Committed(h.StartPosition(context.Background()), p)
+	} else if a := h.AreaOf(p); a != nil && a.IsFrozen() {
 		n, err := a.Base().Stat(p)
 		return n, err == nil
 	}

@@ -166,7 +166,7 @@ func (p Policy) withProject(r Request) (Policy, error) {
 	if err != nil || project.data == nil {
 		return p, err
 	}
-	for _, e := range slices.Concat(project.settings, project.presets) {
+	for _, e := range slices.DeleteFunc(slices.Concat(project.settings, project.presets), turnsFrozenOn) {
 		r.Warn(fmt.Sprintf("%s: %s is ignored: it belongs in %s", e.position, e.name(), UserFile(r.Home)))
 	}
 	var tight []Rule

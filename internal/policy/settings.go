@@ -17,6 +17,7 @@ const presetTable = "preset"
 // Settings are the keys of the user's configuration that are not part of a session's policy.
 type Settings struct {
 	Backend          string
+	Frozen           bool
 	UndoMaxAge       time.Duration
 	UndoMaxSize      int64
 	CheckpointBudget int64
@@ -58,7 +59,7 @@ func readEntries(path string) ([]entry, error) {
 }
 
 func settingNames() []string {
-	return []string{"backend", "undo-max-age", "undo-max-size", "checkpoint-budget", "scratch"}
+	return []string{"backend", frozenKey, "undo-max-age", "undo-max-size", "checkpoint-budget", "scratch"}
 }
 
 // set takes in an entry if it is a setting.
@@ -84,6 +85,9 @@ func (s *Settings) set(e entry, home string) error {
 	case "backend":
 		s.Backend = v.text
 		err = oneOf(v.text, BackendNames()...)
+	case frozenKey:
+		s.Frozen = v.text == "true"
+		err = oneOf(v.text, "true", "false")
 	case "undo-max-age":
 		s.UndoMaxAge, err = parseDuration(v.text)
 	case "undo-max-size":

@@ -18,6 +18,8 @@ type statusJSON struct {
 	Session   string   `json:"session"`
 	Workspace string   `json:"workspace"`
 	Backend   string   `json:"backend"`
+	Frozen    bool     `json:"frozen"`
+	From      string   `json:"from,omitempty"`
 	Command   []string `json:"command"`
 	Running   bool     `json:"running"`
 	Unsynced  bool     `json:"unsynced"`
@@ -27,7 +29,7 @@ type statusJSON struct {
 
 func statusOf(workspace string, r *session.Review, digest string, changes []*session.Change) statusJSON {
 	return statusJSON{
-		Session: r.Session, Workspace: workspace, Backend: r.Backend, Command: orEmpty(r.Command),
+		Session: r.Session, Workspace: workspace, Backend: r.Backend, Frozen: r.Frozen, From: r.From, Command: orEmpty(r.Command),
 		Running: r.Running, Unsynced: r.Unsynced, Digest: digest, changesJSON: changesOf(changes),
 	}
 }

@@ -18,6 +18,8 @@ type sessionJSON struct {
 	Name      string    `json:"name"`
 	Workspace string    `json:"workspace"`
 	Backend   string    `json:"backend"`
+	Frozen    bool      `json:"frozen"`
+	From      string    `json:"from,omitempty"`
 	State     string    `json:"state"`
 	Running   bool      `json:"running"`
 	Created   time.Time `json:"created"`
@@ -30,7 +32,7 @@ type sessionJSON struct {
 func sessionOf(info session.Info) sessionJSON {
 	j := sessionJSON{
 		Name: info.Name, Workspace: info.Workspace, Backend: info.Backend, State: SessionState(info), Running: info.Running,
-		Created: info.Created, Command: orEmpty(info.Command), Changes: info.Changes, Size: info.Size,
+		Frozen: info.Frozen, From: info.From, Created: info.Created, Command: orEmpty(info.Command), Changes: info.Changes, Size: info.Size,
 	}
 	if info.Err != nil {
 		j.Error = info.Err.Error()

@@ -162,6 +162,15 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 	if err := probeOverlays(h); err != nil {
 		return nil, err
 	}
+	sweepers, err := sweep(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			sweepers.close()
+		}
+	}()
 	if err := isolator.arrange(h, &spec); err != nil {
 		return nil, err
 	}
@@ -198,6 +207,7 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 	}
 	r.guard.start(ctx, r.process, r.cancel)
 	r.monitor = startMonitor(ctx, h, r.cancel)
+	sweepers.runBeside(ctx, r.monitor)
 	return r, nil
 }
 
@@ -223,6 +233,9 @@ func afterRun(ctx context.Context, handle *head.Handle) (ended bool, err error) 
 	defer h.Unlock()
 	if h.Name == head.Throwaway || h.Running {
 		return false, nil
+	}
+	if err := head.SayDueNotice(h); err != nil {
+		return false, err
 	}
 	// A session that has been committed from, or saved, has a past that someone may want back.
 	hasPast := disk.Exists(h.Dir.LoggedMark()) || disk.Exists(h.Dir.CheckpointsDir())

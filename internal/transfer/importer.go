@@ -13,6 +13,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/bundle"
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/state"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -20,6 +21,9 @@ import (
 // createFrom makes a session with the heads and bases that source gives. Its state file is written
 // last, so one that a crash cuts short is damaged, and can never be committed in part.
 func createFrom(ctx context.Context, w *state.Workspace, opts head.CreateOptions, m head.Metadata, source func(*head.Head) (entrySet, error)) (*head.Handle, error) {
+	if opts.Frozen || opts.From != "" {
+		return nil, hint.New("a session that is made from changes cannot be frozen", "leave out Frozen and From")
+	}
 	m.Home = w.Home
 	made, err := head.Create(ctx, w, opts, m, func(h *head.Head) error {
 		all, err := source(h)

@@ -87,7 +87,7 @@ func (t *try) ensureSession(ctx context.Context, b *sandbox) (err error) {
 		}
 	}
 	// The name is never used twice, so that an old directory cannot point to a new session.
-	opts := session.CreateOptions{Name: "try-" + store.NewID()[:8], Backend: t.Backend}
+	opts := session.CreateOptions{Name: "try-" + store.NewID()[:8], Backend: t.Backend, Live: true}
 	switch {
 	case b.s != nil && layers != nil:
 		return hint.New(fmt.Sprintf("%s has changes already, so nothing can go below them", b.dir), "name it first in -L, and give -N an empty directory")

@@ -1,0 +1,232 @@
+package frozen
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/internal/store"
+	"github.com/wouldbe-cli/wouldbe/overlay"
+	"github.com/wouldbe-cli/wouldbe/snapshot"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// An Area is an overlay on frozen layers. As a snapshot.Area it answers for the frozen paths, and LivePart
+// for the others. Both write to the same layers.
+type Area struct {
+	place snapshot.Place
+	// own has the session's layers.
+	own    snapshot.Area
+	record record
+	// live holds the live paths, and open the directories above them.
+	live, open map[tree.Path]bool
+	// frozen has the frozen layers' directories, topmost first.
+	frozen []string
+	// mounted is the whole stack, and closed is that without the mask and the real directory.
+	mounted, closed overlay.Layers
+}
+
+// Open implements snapshot.Backend. It returns an *Area.
+func (Backend) Open(at snapshot.Place) (snapshot.Area, error) { return open(at) }
+
+func open(at snapshot.Place) (*Area, error) {
+	own, err := plainOverlay().Open(at)
+	if err != nil {
+		return nil, err
+	}
+	a := &Area{place: at, own: own}
+	if a.record, err = recordFormat.Read(a.recordFile()); errors.Is(err, fs.ErrNotExist) {
+		err = store.Damaged(a.recordFile(), "is missing")
+	}
+	if err == nil {
+		err = a.shelf().checkLayers(a.record.Layers)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a, a.arrange()
+}
+
+func (a *Area) recordFile() string { return string(a.place.Dir.Join(recordName)) }
+func (a *Area) shelf() shelf       { return shelfBeside(a.place.Dir, a.record.Shelf) }
+
+// arrange works out the stacks from the record and the session's layers.
+func (a *Area) arrange() error {
+	a.live, a.open, a.frozen = map[tree.Path]bool{}, map[tree.Path]bool{}, nil
+	for _, rel := range a.record.Live {
+		p := a.place.Root.Join(rel)
+		a.live[p] = true
+		for p != a.place.Root && !a.open[p.Dir()] {
+			p = p.Dir()
+			a.open[p] = true
+		}
+	}
+	for _, layer := range a.record.Layers {
+		a.frozen = append(a.frozen, string(a.shelf().treeOf(layer.ID)))
+	}
+	m, err := a.own.Mount()
+	if err != nil {
+		return err
+	}
+	a.closed = *m.Layers
+	a.closed.Sealed, a.closed.Lower = slices.Concat(m.Layers.Sealed, a.frozen), string(a.place.Dir.Join(emptyName))
+	if a.mounted = a.closed; a.HasLivePaths() {
+		a.mounted.Sealed, a.mounted.Lower = append(slices.Clip(a.closed.Sealed), string(a.place.Dir.Join(maskName))), a.closed.Root
+	}
+	return nil
+}
+
+// HasLivePaths reports whether anything real shows in the area.
+func (a *Area) HasLivePaths() bool { return len(a.live) > 0 }
+
+// IsLive reports whether p is at or below a live path.
+func (a *Area) IsLive(p tree.Path) bool {
+	for ; len(p) > len(a.place.Root); p = p.Dir() {
+		if a.live[p] {
+			return true
+		}
+	}
+	return false
+}
+
+// stackAt returns the stack that decides about p. Neither stack has the mask, which may be out of date
+// while no command runs.
+func (a *Area) stackAt(p tree.Path) *overlay.Stack {
+	layers := a.closed
+	if a.IsLive(p) {
+		layers.Lower = layers.Root
+	}
+	return layers.Stack()
+}
+
+// Mount implements snapshot.Area. Call Sweep before mounting.
+func (a *Area) Mount() (snapshot.Mount, error) { return snapshot.Mount{Layers: &a.mounted}, nil }
+
+// Head implements snapshot.Area. It reads the live paths too.
+func (a *Area) Head() tree.Reader { return headReader{a} }
+
+// Base implements snapshot.Area. It has none of the live paths.
+func (a *Area) Base() tree.Reader {
+	return baseReader{overlay.Layers{Root: a.closed.Root, Upper: a.frozen[0], Sealed: a.frozen[1:], Lower: a.closed.Lower}.Stack()}
+}
+
+// Touched implements snapshot.Area. It lists live paths too.
+func (a *Area) Touched(ctx context.Context) ([]snapshot.Touch, error) { return a.own.Touched(ctx) }
+
+// Put implements snapshot.Area.
+func (a *Area) Put(p tree.Path, n tree.Node) error { return a.stackAt(p).Put(p, n) }
+
+// Forget implements snapshot.Area. Only a live path can follow the real file.
+func (a *Area) Forget(p tree.Path) (bool, error) {
+	if !a.IsLive(p) {
+		return false, nil
+	}
+	return a.stackAt(p).Forget(p)
+}
+
+// Yield implements snapshot.Area. A directory can leave only where the real one will show in its place.
+func (a *Area) Yield(p tree.Path, below []snapshot.Touch) (tree.Path, error) {
+	if !a.IsLive(p) {
+		return "", nil
+	}
+	return a.stackAt(p).Yield(p, below)
+}
+
+// Fork implements snapshot.Area.
+func (a *Area) Fork(ctx context.Context, dir tree.Path, running bool) error {
+	if err := errors.Join(a.own.Fork(ctx, dir, running), a.arrange(), makeOwnDirs(dir)); err != nil {
+		return err
+	}
+	// Without the lock, a tidying could miss the fork, and then find that the original has ended.
+	unlock, err := a.shelf().lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return recordFormat.Write(string(dir.Join(recordName)), a.record)
+}
+
+// Usage implements snapshot.Area. A frozen layer's size is divided among the areas that share it.
+func (a *Area) Usage(ctx context.Context) (int64, error) {
+	size, err := a.own.Usage(ctx)
+	users, _ := a.shelf().users() // An area whose record cannot be read only gets no share.
+	for _, layer := range a.record.Layers {
+		size += layer.Bytes / int64(max(1, users[layer.ID]))
+	}
+	return size, err
+}
+
+// LivePart returns the area as a plain overlay that serves the live paths.
+func (a *Area) LivePart() snapshot.Area { return livePart{a} }
+
+type livePart struct{ *Area }
+
+func (livePart) Base() tree.Reader { return nil }
+
+// Touched lists only live paths. One whose parent the session has deleted or replaced is listed as deleted
+// or replaced itself.
+func (l livePart) Touched(ctx context.Context) ([]snapshot.Touch, error) {
+	all, err := l.own.Touched(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var touches []snapshot.Touch
+	covered := map[tree.Path]bool{}
+	for _, t := range all {
+		if l.IsLive(t.Path) {
+			t.Covers = t.Covers || covered[t.Path]
+			touches = append(touches, t)
+			delete(covered, t.Path)
+		} else if t.Covers && l.open[t.Path] {
+			for p := range l.live {
+				if p.Below(t.Path) {
+					covered[p] = true
+				}
+			}
+		}
+	}
+	for p := range covered {
+		touches = append(touches, snapshot.Touch{Path: p, Covers: true})
+	}
+	slices.SortFunc(touches, func(a, b snapshot.Touch) int { return a.Path.Compare(b.Path) })
+	return touches, nil
+}
+
+type headReader struct{ *Area }
+
+func (r headReader) Stat(p tree.Path) (tree.Node, error) { return r.stackAt(p).Stat(p) }
+
+func (r headReader) List(p tree.Path) ([]string, error) {
+	names, err := r.stackAt(p).List(p)
+	if err != nil || !r.open[p] {
+		return names, err
+	}
+	real, err := tree.Live().List(p)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range real {
+		if !r.live[p.Join(name)] {
+			continue
+		}
+		if n, err := r.Stat(p.Join(name)); err != nil {
+			return nil, err
+		} else if n.Exists() {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+// A baseReader reports an inode number of 0 for a copy. A linked object is the real inode.
+type baseReader struct{ tree.Reader }
+
+func (r baseReader) Stat(p tree.Path) (tree.Node, error) {
+	n, err := r.Reader.Stat(p)
+	if linked := n.Kind == tree.File && n.Links > 1; !linked {
+		n.Ino = 0
+	}
+	return n, err
+}
