@@ -60,9 +60,12 @@ func (a *app) addCompletions(root *cobra.Command) {
 		"net": fixed("open", "off", "allow", "ask"),
 	}
 	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
+		if cmd.Annotations[runsCommand] != "" {
+			_ = cmd.RegisterFlagCompletionFunc("from", a.complete(branchNames)) // The first to be registered stays.
+		}
 		for name, complete := range flags {
 			if cmd.LocalFlags().Lookup(name) != nil {
-				_ = cmd.RegisterFlagCompletionFunc(name, complete) // This fails only if the flag does not exist.
+				_ = cmd.RegisterFlagCompletionFunc(name, complete) // This fails only if the flag has a completion already.
 			}
 		}
 		switch _, operands, _ := strings.Cut(cmd.Use, " "); {

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"os/exec"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -37,4 +40,10 @@ func (o frozenOptions) addTo(create *session.CreateOptions) error {
 	}
 	create.Frozen, create.Live, create.From = o.on, o.off, o.from
 	return nil
+}
+
+// branchNames completes --from.
+func branchNames(ctx context.Context, w *session.Workspace, _ string) ([]string, error) {
+	out, err := exec.CommandContext(ctx, "git", "-C", w.Dir(), "for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/remotes", "refs/tags").Output()
+	return strings.Fields(string(out)), err
 }

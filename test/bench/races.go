@@ -18,7 +18,7 @@ const (
 func words(s string) []string { return strings.Fields(s) }
 
 func races(top string) []race {
-	return slices.Concat(startRaces(top), insideRaces(top), reviewRaces(top), commitRaces())
+	return slices.Concat(startRaces(top), frozenRaces(top), insideRaces(top), reviewRaces(top), commitRaces())
 }
 
 // bwrap runs a command with the workspace on an overlay, and as much else set up as we do.
@@ -50,6 +50,18 @@ func startRaces(top string) []race {
 		runners: []runner{{command: words("wouldbe run -n -s many -- true")}, {name: "with none", command: words("wouldbe run -n -s none -- true")}},
 	}
 	return []race{plain, start("Go source tree", goTree), million, crowded, dirty, resumed}
+}
+
+// frozenRaces compares a frozen start with a new worktree. Before a later start, one file has been saved.
+func frozenRaces(top string) []race {
+	worktree := runner{name: "git worktree add", before: "sync", command: []string{"git", "worktree", "add", "-q", "--detach", top + "/worktree"},
+		after: `git worktree remove --force "$B/worktree"`}
+	start := func(name, before string) race {
+		return race{name: "frozen: " + name, tree: goTree, setUp: "git status >/dev/null; wouldbe run --frozen true", rounds: 7, runners: []runner{
+			{before: before + "; sync", command: words("wouldbe run -n --frozen -- true")}, worktree,
+		}}
+	}
+	return []race{start("the first start", "wouldbe gc"), start("a later start", "touch go.mod")}
 }
 
 func insideRaces(top string) []race {
