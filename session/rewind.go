@@ -28,6 +28,10 @@ func (s *Session) Rewind(ctx context.Context, checkpoint string, paths ...string
 	if err != nil {
 		return left, err
 	}
+	// Planning has tried the filter on every change, so only now is a mistyped path known.
+	if err := f.unmatched(); err != nil {
+		return left, err
+	}
 	wayBack, err := h.StoreWayBack(ctx, checkpoint)
 	if err != nil {
 		return left, err
