@@ -127,6 +127,15 @@ func TestStories(t *testing.T) {
 			rewind c
 			commit
 			user grep sixty a; grep forty a`,
+		"a rewind does not bring back a committed file that the user deleted": `
+			run echo theirs >n
+			commit --keep
+			run echo more >>n
+			user rm n
+			checkpoint c
+			rewind start
+			rewind c
+			pending n!`,
 		"a rewind does not adopt the user's files": `
 			run echo theirs >n
 			checkpoint c

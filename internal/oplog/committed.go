@@ -25,9 +25,14 @@ func CommittedEdits(h *head.Head) map[tree.Path][]plan.CommittedEdit {
 		body, _ := bodyFormat.Read(string(entryDir(w, id).Join("record")))
 		receipt, _ := commit.ReadReceipt(entryDir(w, id))
 		for _, f := range body.Files {
-			if receipt != nil && f.Before.Kind == tree.File && !f.Repository {
-				edits[f.Path] = append(edits[f.Path], plan.CommittedEdit{Time: e.Time.UnixNano(), Before: receipt.Old(f.Path), After: h.Blobs.Node(f.After)})
+			if receipt == nil || f.Repository {
+				continue
 			}
+			edit := plan.CommittedEdit{Time: e.Time.UnixNano(), After: h.Blobs.Node(f.After)}
+			if f.Before.Kind == tree.File {
+				edit.Before = receipt.Old(f.Path)
+			}
+			edits[f.Path] = append(edits[f.Path], edit)
 		}
 	}
 	return edits

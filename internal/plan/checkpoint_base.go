@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
@@ -20,7 +21,8 @@ type checkpointBases struct {
 
 // A CommittedEdit is what one of the session's commits did to a real file.
 type CommittedEdit struct {
-	Time   int64
+	Time int64
+	// Before is where the replaced file is kept, or "" if the commit replaced no regular file.
 	Before tree.Path
 	After  tree.Node
 }
@@ -37,7 +39,7 @@ func (b checkpointBases) of(entry checkpoint.SavedPath) (base.Record, error) {
 	h := b.session
 	now, a := h.Bases.Get(entry.Base.Path), h.AreaOf(entry.Base.Path)
 	frozen := a != nil && a.IsFrozen()
-	undone := entry.Base.Landed && (!now.Drop || frozen)
+	undone := entry.Base.Landed && (!now.Drop || frozen) && !now.Landed && !b.stands(entry.Base)
 	if (now.Landed || undone) && now.Origin() == entry.Base.Origin() {
 		now.Same = tree.Stamp{}
 		return now, nil
@@ -48,6 +50,19 @@ func (b checkpointBases) of(entry checkpoint.SavedPath) (base.Record, error) {
 	}
 	v, err := h.Blobs.Keep(replayed)
 	return base.Of(entry.Base.Path, v), err
+}
+
+// stands reports whether the commit that wrote a landed base is in the log and has not been undone. The
+// path's present base cannot tell: a file that the user has deleted looks like one whose addition was undone.
+func (b checkpointBases) stands(landed base.Record) bool {
+	if len(landed.Versions) != 1 {
+		return false
+	}
+	version := b.session.Blobs.Node(landed.Versions[0])
+	return slices.ContainsFunc(b.committed()[landed.Path], func(edit CommittedEdit) bool {
+		same, _ := tree.SameContent(edit.After, version) // content that cannot be read proves nothing
+		return same && edit.After.Perm == version.Perm
+	})
 }
 
 // replay is for a text that was committed from a later base than the checkpoint's, as after a refresh.
@@ -72,7 +87,7 @@ func (b checkpointBases) replay(entry checkpoint.SavedPath) (tree.Node, bool) {
 	}
 	replayed, applied := *pair.Base, false
 	for _, edit := range edits {
-		if edit.Time < entry.Head.Entry.Ctime {
+		if edit.Before == "" || edit.Time < entry.Head.Entry.Ctime {
 			continue
 		}
 		before, _ := tree.Live().Stat(edit.Before)
