@@ -17,13 +17,15 @@ func (b *entryBuilder) recordDiscards(d *plan.Decision) error {
 	for c := range d.Drop {
 		dropped[c] = true
 	}
+	all := slices.Concat(files.Changes, files.RepoInternals)
 	for _, repo := range d.DropRepos {
-		for _, c := range repo.Internals {
+		held := d.Survey.HeldBack(repo)
+		all = append(all, held...)
+		for _, c := range slices.Concat(repo.Internals, held) {
 			dropped[c] = true
 		}
 	}
 	stays := map[tree.Path]bool{}
-	all := slices.Concat(files.Changes, files.RepoInternals)
 	for _, c := range all {
 		for p := c.Path; (!dropped[c] || d.Parts[c] != nil) && !stays[p]; p = p.Dir() {
 			stays[p] = true

@@ -134,3 +134,22 @@ func (r *Repos) Rewinds(c *change.Change) bool {
 	inFrozenRepo := a != nil && a.IsFrozen() && r.IsInternal(c.Path)
 	return inFrozenRepo || returnsToBase(r.session, c)
 }
+
+// HeldBack returns the files of a repository that the session has not changed, and of which its overlay
+// has other versions than the real ones. A HEAD that stayed behind the user's is one. They must be dropped
+// along with the repository's changes, or that HEAD would name a branch that is gone.
+func (s *Survey) HeldBack(repo *Repo) (held []*change.Change) {
+	for _, c := range s.Files.Unchanged {
+		if dir, internal := s.Repos.Finder.Owner(c.Path); !internal || dir != repo.Sides.Dir {
+			continue
+		}
+		if c.Head.Kind != tree.File || s.Repos.Rewinds(c) {
+			continue
+		}
+		// A file that cannot be compared is dropped, which loses nothing since it equals its base.
+		if same, _ := change.Equal(c.Head, c.Live); !same {
+			held = append(held, c)
+		}
+	}
+	return held
+}
