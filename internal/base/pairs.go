@@ -4,7 +4,9 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/wouldbe-cli/wouldbe/internal/blob"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -87,6 +89,19 @@ func Covered(touches []snapshot.Touch, p tree.Path) bool {
 	return false
 }
 
+// goneOnBothSides is for the record of a path that no touch names. It reports whether the session has
+// removed its copy of a file that the user had removed first. Overlayfs then leaves no whiteout, and without
+// a pair the session's rename of that file would pass for an addition.
+func (r Record) goneOnBothSides() bool {
+	wasFile := slices.ContainsFunc(r.Versions, func(v blob.Version) bool { return v.Entry.Kind == tree.File })
+	// Pin makes records in git directories for files that the session has never touched.
+	if !wasFile || strings.Contains(string(r.Path), ".git/") {
+		return false
+	}
+	live, err := tree.Live().Stat(r.Path)
+	return err == nil && !live.Exists()
+}
+
 // untouched returns the paths that may have changed though no touch names them.
 func (l *Ledger) untouched(area snapshot.Area, touches []snapshot.Touch, owns func(tree.Path) bool) (rest []Pair, err error) {
 	frozen := area.Base()
@@ -104,7 +119,7 @@ func (l *Ledger) untouched(area snapshot.Area, touches []snapshot.Touch, owns fu
 				return nil, err
 			}
 			rest = append(rest, Pair{Path: p, Head: &head})
-		} else if r.Landed || Covered(touches, p) {
+		} else if r.Landed || Covered(touches, p) || r.goneOnBothSides() {
 			rest = append(rest, Pair{Path: p, Head: Nothing})
 		}
 	}
