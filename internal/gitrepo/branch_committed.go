@@ -3,6 +3,7 @@ package gitrepo
 import (
 	"cmp"
 	"maps"
+	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -51,5 +52,13 @@ func (b *branchBuilder) restoredFiles(c worktreeChange, worktree tree.Path, edit
 	files := b.hashFiles(c, worktree, nodes, config)
 	// Where the real file shows through, any other version is the user's later work.
 	maps.DeleteFunc(files, func(rel string, v fileVersion) bool { return isRealFile[rel] && v != b.committed[rel].before })
+	// If the session has committed a deletion that the user made, that may be half of the user's rename. A file
+	// that is missing now may be the other half, which the user has renamed again.
+	tookUsersDeletion := slices.ContainsFunc(candidates, func(e tree.Edit) bool {
+		return !e.New.Exists() && b.committed[e.Path.Rel(worktree)].after == fileVersion{}
+	})
+	if tookUsersDeletion {
+		maps.DeleteFunc(files, func(rel string, v fileVersion) bool { return isRealFile[rel] && v == fileVersion{} })
+	}
 	return files
 }

@@ -103,7 +103,9 @@ func (g *revertGuard) branchTip(c worktreeChange, crossesRename bool, commitOn f
 	var olderParents []oid
 	if !c.headMoved() {
 		olderParents = []oid{oid(g.checkout.Followed.Commit), oid(g.checkout.Start.Commit)}
-		if crossesRename && g.objects.hasCommit(olderParents[0]) {
+		// The session may have made a commit and discarded it, or the user may have pruned one.
+		olderParents = slices.DeleteFunc(olderParents, func(id oid) bool { return id != "" && !g.objects.hasCommit(id) })
+		if crossesRename && len(olderParents) > 0 && olderParents[0] != "" {
 			c.to, olderParents = olderParents[0], olderParents[1:]
 		}
 	}
