@@ -87,8 +87,10 @@ func (p *play) judgeBranch(tip string) (faults []string) {
 		if kept := f.mustGo.common(lines); len(kept) > 0 && len(paths) == 1 {
 			faults = append(faults, fmt.Sprintf("the branch has lines that the session deleted: %s", kept.sorted()))
 		}
-		// The user's uncommitted rename is not the session's work, so the branch can have the old name too.
+		// A rename that is in the work tree and in no commit is not the session's work, so the branch can have
+		// the old name too.
 		want, moved := f.wrote["path"]
+		paths = slices.DeleteFunc(paths, func(path string) bool { return p.live[path] == "" && path+" " != want })
 		if moved && f.unclear == "" && !f.userChanged["path"] && !slices.Equal(paths, strings.Fields(want)) {
 			faults = append(faults, fmt.Sprintf("the branch has file %s at %q, want %q", file, paths, want))
 		}

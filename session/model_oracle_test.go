@@ -11,6 +11,8 @@ import (
 // It knows what each side read and wrote, and nothing of how the product merges.
 type oracle struct {
 	files map[string]*fileRecord
+	// first holds the lines of the work tree when the session was made.
+	first set
 	// saved holds the lines that the user has saved or pulled. Taking one back needs a flag.
 	saved set
 	// known holds the lines that the session has read, or that were there when a run began.
@@ -42,8 +44,8 @@ type fileRecord struct {
 	raced bool
 }
 
-func newOracle() *oracle {
-	o := &oracle{files: map[string]*fileRecord{}, saved: set{}, known: set{}, removed: set{}, commits: set{}}
+func newOracle(live snapshot) *oracle {
+	o := &oracle{files: map[string]*fileRecord{}, first: live.lines(), saved: set{}, known: set{}, removed: set{}, commits: set{}}
 	for _, file := range strings.Split(allFiles, "") {
 		o.files[file] = newFileRecord()
 	}
@@ -78,7 +80,12 @@ func (o *oracle) mayHaveReadAll(live snapshot) {
 func (o *oracle) userDid(t task, before, after snapshot, raced bool) {
 	came, went := after.lines().minus(before.lines()), before.lines().minus(after.lines())
 	if t.Verb != "switch" && t.Verb != "reset" {
-		o.saved.add(came)
+		// A line that was there from the start, and that the session has removed, is not new when it comes back.
+		for line := range came {
+			if !o.first[line] || !o.files[line[:1]].mayGo[line] {
+				o.saved[line] = true
+			}
+		}
 	}
 	now := after.parts()
 	for _, p := range changedParts(before, after) {

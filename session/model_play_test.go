@@ -53,7 +53,7 @@ type pastCommit struct {
 
 // newPlay copies the project that seedProject has made in home. The first run makes a session.
 func newPlay(t rapid.TB, home, backend string) *play {
-	p := &play{t: t, ctx: context.Background(), backend: backend, oracle: newOracle(), deleted: set{}, commitLines: map[string]set{}}
+	p := &play{t: t, ctx: context.Background(), backend: backend, oracle: newOracle(nil), deleted: set{}, commitLines: map[string]set{}}
 	var err error
 	p.top, err = os.MkdirTemp(home, "")
 	p.must(err)
@@ -152,7 +152,7 @@ func (p *play) needSession() {
 	if p.name != "" {
 		return
 	}
-	p.name, p.oracle, p.last = fmt.Sprint("s", len(p.steps)), newOracle(), nil
+	p.name, p.oracle, p.last = fmt.Sprint("s", len(p.steps)), newOracle(p.live), nil
 	s, err := p.w.Create(p.ctx, session.CreateOptions{Name: p.name, Backend: p.backend})
 	p.must(err)
 	p.must(s.Close())

@@ -31,7 +31,10 @@ func TestTogetherStories(t *testing.T) {
 		"a branch lacks a file that was committed and removed":   "session add n; session commit; session remove n; commit-branch",
 		"a renamed file is written back over the user's commit": `session rename a; session read a; user insert a 3; user commit; linger
 session insert a 0 from-memory`,
-		"the session sees a watched directory under its new name": "session rename c; user rename e; user rename-dir; session commit",
+		"the session sees a watched directory under its new name":      "session rename c; user rename e; user rename-dir; session commit",
+		"a session that stayed behind goes on after a branch":          "session insert a 3; user switch topic; linger; commit-branch; session insert c 2; session commit",
+		"the session renames its copy of a file that the user deleted": "session correct a 4; user remove a; session rename a",
+		"a branch keeps a file that the user has renamed twice":        "user rename e; session commit; user rename e; commit-branch",
 	}
 	if *storyFlag != "" {
 		stories = map[string]string{"given": *storyFlag}
