@@ -69,3 +69,22 @@ func TestOneLineLostInAFileThatBothReformatted(t *testing.T) {
 		t.Errorf("%d lines are taken back, want 1", got)
 	}
 }
+
+func TestAnyChangeToALineThatMayBeNewAltersIt(t *testing.T) {
+	for _, c := range []struct {
+		name, older, edited, result string
+		want                        bool
+	}{
+		{"a line reworded", "", "a|x = 1 + mine|c", "a|x = 1|c", true},
+		{"a line removed", "", "a|mine|c", "a|c", true},
+		{"a line added", "", "a|mine", "a|theirs|mine", false},
+		{"a line moved and indented", "", "mine|a|b", "a|b|  mine", false},
+		{"a line wrapped", "", "a|f(x, y)", "a|f(x,|y)", false},
+		{"an old line reworded", "a|b|c", "a|mine|c", "a|mine|theirs", false},
+		{"a new line reworded", "a|b|c", "a|b = 1 + mine|c", "a|b = 1|c", true},
+	} {
+		if got := Alters(lines(c.older), lines(c.edited), lines(c.result)); got != c.want {
+			t.Errorf("%s: Alters is %t", c.name, got)
+		}
+	}
+}
