@@ -1,6 +1,7 @@
 package change
 
 import (
+	"maps"
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -28,6 +29,8 @@ type renamings map[tree.Path]tree.Path
 // good.
 func matchFiles(gone, added files) renamings {
 	m := matcher{found: renamings{}, taken: map[tree.Path]bool{}}
+	added = maps.Clone(added)
+	maps.DeleteFunc(added, func(p tree.Path, _ *tree.Node) bool { return isBackupOfAny(p, gone) })
 	kept, digested, stamped := files{}, files{}, files{}
 	addedSizes := sizesOf(added)
 	for p, n := range gone {

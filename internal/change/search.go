@@ -97,7 +97,9 @@ func (s *search) missing() []tree.Path {
 func (s *search) byInode() {
 	byNumber := map[uint64][]tree.Path{}
 	for p, n := range s.now {
-		byNumber[n.Ino] = append(byNumber[n.Ino], p)
+		if n.IsDir() || !isBackupOfAny(p, s.gone) {
+			byNumber[n.Ino] = append(byNumber[n.Ino], p)
+		}
 	}
 	for from, base := range s.gone {
 		// Another name of a hard link may have been there all along.
