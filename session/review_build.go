@@ -43,7 +43,6 @@ func buildReview(h *head.Head, survey *plan.Survey) *Review {
 	// An undo and a comparison show no change of the session's to the user's work.
 	if survey.AgainstReal {
 		b.takeBacks = plan.NewTakeBackFinder(h, b.ignored)
-		defer b.takeBacks.Close()
 	}
 	if m, err := h.Areas[0].Mount(); err == nil && h.Meta().Isolation == head.LandlockOnly {
 		b.copyPath = []byte(m.Bind)

@@ -24,7 +24,7 @@ func (l *Ledger) Choose(r *Record, p *Pair) {
 		base = Nothing
 	case !r.Unsure && len(versions) == 1:
 		base = &versions[0]
-	case r.Unsure:
+	case r.Unsure && !r.settledByRead(*p.Head):
 		base = equalVersion(versions, *p.Head)
 	case p.Head.IsDir() || !p.Head.Exists() && onlyDirs(versions):
 		base = latestDir(versions, *p.Head)
@@ -35,6 +35,12 @@ func (l *Ledger) Choose(r *Record, p *Pair) {
 	if p.Unknown = base == nil; !p.Unknown {
 		p.Base = base
 	}
+}
+
+// settledByRead reports whether the session has read a version that came after the one that nobody saw.
+func (r *Record) settledByRead(head tree.Node) bool {
+	onlyFiles := !r.hasDir() && !head.IsDir()
+	return r.MissedStart && onlyFiles && slices.Contains(r.Uses, Read)
 }
 
 // equalVersion returns the latest of versions that is just like the head, or nil. If there is one, the

@@ -84,3 +84,23 @@ func TestVersionIsUnreadOnlyOnceTheLogHasAllItsReads(t *testing.T) {
 		t.Error("a save that was replaced unread does not count as unread")
 	}
 }
+
+func TestReadSaveIsTheBaseThoughTheStartWasMissed(t *testing.T) {
+	for _, c := range []struct {
+		missedStart bool
+		use         Use
+		known       bool
+	}{{true, Read, true}, {true, Unread, false}, {true, UseUnknown, false}, {false, Read, false}} {
+		dir := testenv.Dir(t)
+		l := Open(dir, blob.Open(dir+"/blobs"))
+		saved, err := l.blobs.Keep(file("1 mine"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		r := Record{Versions: []blob.Version{saved}, Uses: []Use{c.use}, Unsure: true, MissedStart: c.missedStart}
+		pair := Pair{Head: new(file("x mine"))}
+		if l.Choose(&r, &pair); pair.Unknown == c.known {
+			t.Errorf("%+v: the base is unknown: %t", c, pair.Unknown)
+		}
+	}
+}

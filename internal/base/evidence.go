@@ -12,10 +12,10 @@ import (
 // read them. An append builds on a version without reading it.
 const recentVersions = 4
 
-// fromHistory returns the versions that the run has seen at a path, or nil if the run's watcher has
-// not looked at that path.
+// fromHistory returns the versions that the run has seen at a path, or nil if neither the watcher
+// nor the glance tells what was there.
 func (c *capture) fromHistory(t *snapshot.Touch, now blob.Version) (*Record, error) {
-	seen, covered, err := c.run.History.versionsAt(t.Path)
+	seen, covered, err := c.run.History.versionsSince(c.run.Start, t.Path, now)
 	if err != nil || !covered {
 		return nil, err
 	}
@@ -27,7 +27,8 @@ func (c *capture) fromHistory(t *snapshot.Touch, now blob.Version) (*Record, err
 		seen = append(slices.Clone(seen), observedVersion{Version: now})
 	}
 	shown := shownBefore(seen, t.Head.Btime)
-	r := &Record{Path: t.Path, Unsure: first.Late && !first.Version.Entry.IsDir()}
+	missedStart := first.Late && !first.Version.Entry.IsDir()
+	r := &Record{Path: t.Path, Unsure: missedStart, MissedStart: missedStart}
 	for i, s := range shown {
 		use := s.use()
 		if i > 0 && i < len(shown)-recentVersions && use == Unread {
@@ -40,9 +41,11 @@ func (c *capture) fromHistory(t *snapshot.Touch, now blob.Version) (*Record, err
 			}
 		}
 		r.Versions, r.Uses = append(r.Versions, v), append(r.Uses, use)
-		r.Unsure = r.Unsure || s.Untracked
+		if s.Untracked {
+			r.Unsure, r.MissedStart = true, false
+		}
 	}
-	if len(r.Versions) > 1 {
+	if len(r.Versions) > 1 || r.MissedStart {
 		r.Watched = c.run.Start
 	}
 	return r, nil

@@ -94,7 +94,7 @@ func (s *watcher) noteSave(r *round, dir tree.Path, name string) {
 		return
 	}
 	r.savedIn[dir] = true
-	if _, watched := s.reads.watches[dir]; !watched && !s.LowPriority(dir) {
+	if _, watched := s.reads.watches[dir]; !watched && !s.stampsOnly(dir) {
 		r.unwatched = append(r.unwatched, dir)
 	}
 }
@@ -161,7 +161,7 @@ func (s *watcher) seeSaves(ctx context.Context, r *round) (mustShow bool, err er
 		if err != nil || len(s.last) > 2*maxEntries {
 			continue
 		}
-		if err := s.observe(p, n, s.LowPriority(p.Dir())); err != nil {
+		if err := s.observe(p, n, s.stampsOnly(p.Dir())); err != nil {
 			return mustShow, err
 		}
 		if n.IsDir() && !sameInode && !s.Skip(p) {
@@ -176,12 +176,8 @@ func (s *watcher) seeSaves(ctx context.Context, r *round) (mustShow bool, err er
 // watchFresh notes the new versions as not read so far. It renews the watches first, because a directory that the
 // user has made or replaced is in the session's view only now.
 func (s *watcher) watchFresh() {
-	fresh := slices.DeleteFunc(s.fresh, func(p tree.Path) bool { return s.untracked[p] || s.LowPriority(p.Dir()) })
-	dirs := map[tree.Path]bool{}
-	for _, p := range fresh {
-		dirs[p.Dir()] = true
-	}
-	s.reads.watch(slices.Collect(maps.Keys(dirs)))
+	fresh := slices.DeleteFunc(s.fresh, func(p tree.Path) bool { return s.untracked[p] || s.stampsOnly(p.Dir()) })
+	s.reads.watch(dirsOf(fresh))
 	for _, p := range fresh {
 		s.uses[p] = UseUnknown
 		if s.reads.watchedInTime(p, s.last[p]) {
@@ -189,4 +185,22 @@ func (s *watcher) watchFresh() {
 		}
 	}
 	s.fresh = nil
+}
+
+// watchLate does what watchFresh does for the files that the user saved before the first scan reached them.
+// Nothing has reported the session's writes so far, so a file counts only if the session still shows it.
+func (s *watcher) watchLate() error {
+	late := slices.DeleteFunc(s.fresh, func(p tree.Path) bool { return s.stampsOnly(p.Dir()) })
+	s.reads.watch(dirsOf(late))
+	s.fresh = s.reads.stillShown(late, s.last)
+	s.watchFresh()
+	return s.flush()
+}
+
+func dirsOf(files []tree.Path) []tree.Path {
+	dirs := map[tree.Path]bool{}
+	for _, p := range files {
+		dirs[p.Dir()] = true
+	}
+	return slices.Collect(maps.Keys(dirs))
 }

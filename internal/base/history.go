@@ -57,47 +57,88 @@ type Repository interface {
 	Blob(id string) ([]byte, error)
 }
 
-// History reads what a run's watcher has seen. The log is read only when some real file has changed.
+// These are the names in a run's directory.
+const (
+	historyFile = "history"
+	glanceFile  = "glance"
+	savesFile   = "saves"
+	blobsDir    = "blobs"
+)
+
+// History reads what a run's glance and watcher have seen. The logs are read only when some real file has
+// changed.
 type History struct {
+	dir   string
 	blobs *blob.Store
 	repo  Repository
+	// first is what is kept of the session's earlier runs. It has no first of its own.
+	first *History
 
-	mu   sync.Mutex
-	log  *store.Log[[]observedVersion]
-	read bool
-	seen map[tree.Path][]observedVersion
+	mu             sync.Mutex
+	log, glanceLog *store.Log[[]observedVersion]
+	read           bool
+	seen           map[tree.Path][]observedVersion
+	glanced        map[tree.Path]*observedVersion
+	// saves is nil until it is first needed, and again after Close.
+	saves map[tree.Path][]observedVersion
 }
 
 // OpenHistory returns the history in a run's directory, which need not exist.
 func OpenHistory(dir string, repo Repository) *History {
+	h := openLogs(dir, repo)
+	h.first = openLogs(filepath.Join(filepath.Dir(dir), firstScanDir), repo)
+	return h
+}
+
+func openLogs(dir string, repo Repository) *History {
 	return &History{
-		blobs: blob.Open(filepath.Join(dir, "blobs")), repo: repo,
-		log: historyFormat.Log(filepath.Join(dir, "history")), seen: map[tree.Path][]observedVersion{},
+		dir: dir, blobs: blob.Open(filepath.Join(dir, blobsDir)), repo: repo,
+		log: historyFormat.Log(filepath.Join(dir, historyFile)), seen: map[tree.Path][]observedVersion{},
+		glanceLog: historyFormat.Log(filepath.Join(dir, glanceFile)), glanced: map[tree.Path]*observedVersion{},
 	}
 }
 
-// Close releases descriptors. A later use reads on from where the log was left.
+// Close releases descriptors. A later use reads on from where the logs were left.
 func (h *History) Close() {
 	h.blobs.Close()
-	h.read = false
+	h.read, h.saves = false, nil
+	if h.first != nil {
+		h.first.Close()
+	}
 }
 
-// versionsAt returns the versions seen at p. If there are none, covered says whether p is known to
-// have been absent.
+// load reads what is new in the logs, once between two calls of Close. The caller must hold h.mu.
+func (h *History) load() error {
+	if h.read {
+		return nil
+	}
+	h.read = true
+	watcherErr := h.log.Read(func(batch []observedVersion) {
+		for _, s := range batch {
+			h.addEntry(s)
+		}
+	})
+	glanceErr := h.glanceLog.Read(func(batch []observedVersion) {
+		for i, s := range batch {
+			h.glanced[s.Path] = &batch[i]
+		}
+	})
+	for _, err := range []error{watcherErr, glanceErr} {
+		// Without its history a run has conflicts where it could have merged, and nothing worse.
+		if err != nil && !errors.Is(err, store.ErrDamaged) {
+			return err
+		}
+	}
+	return nil
+}
+
+// versionsAt returns the versions that the watcher has seen at p. If there are none, covered says whether
+// p is known to have been absent.
 func (h *History) versionsAt(p tree.Path) (seen []observedVersion, covered bool, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if !h.read {
-		h.read = true
-		err := h.log.Read(func(batch []observedVersion) {
-			for _, s := range batch {
-				h.addEntry(s)
-			}
-		})
-		// Without its history a run has conflicts where it could have merged, and nothing worse.
-		if err != nil && !errors.Is(err, store.ErrDamaged) {
-			return nil, false, err
-		}
+	if err := h.load(); err != nil {
+		return nil, false, err
 	}
 	if seen = h.seen[p]; seen != nil {
 		return seen, true, nil
@@ -145,16 +186,6 @@ func (s observedVersion) use() Use {
 	return s.Use
 }
 
-// First returns the first version that the run saw at p, which is absent if nothing was there. known is
-// false if the run did not look, or looked too late.
-func (h *History) First(p tree.Path) (first tree.Node, known bool, err error) {
-	seen, covered, err := h.versionsAt(p)
-	if err != nil || len(seen) == 0 {
-		return tree.Node{}, covered, err
-	}
-	return h.node(seen[0]), !seen[0].Late, nil
-}
-
 // node returns an observed version with its content. If the content has been lost, for example because
 // git pruned the blob, the node is known only by its stamp.
 func (h *History) node(s observedVersion) tree.Node {
@@ -170,6 +201,9 @@ func (h *History) node(s observedVersion) tree.Node {
 // copyTo copies an observed version's content to blobs, a store that outlives the run.
 func (h *History) copyTo(blobs *blob.Store, s observedVersion) (blob.Version, error) {
 	n := h.node(s)
+	if n.Kind == tree.File && n.Content == nil {
+		n.Content = h.copyOf(s.Path, n.Entry)
+	}
 	v, err := blobs.Keep(n)
 	if errors.Is(err, tree.ErrNoContent) {
 		return blob.Version{Entry: n.Entry}, nil

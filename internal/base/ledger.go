@@ -28,6 +28,9 @@ type Record struct {
 	Watched int64
 	// Unsure means that the session may also have started from a version that nobody saw.
 	Unsure bool
+	// MissedStart, with Unsure, means that only the version from the run's start was missed. A version that
+	// the session is seen to read is then as good a base as in any other record.
+	MissedStart bool
 	// Listed means that every entry that was below this directory has a record.
 	Listed bool
 	// Same is the stamp that the head had when its content was found equal to the only version.
@@ -83,6 +86,8 @@ type Ledger struct {
 	blobs   *blob.Store
 	records map[tree.Path]*Record
 
+	// former has the versions of records that have been replaced.
+	former map[tree.Path][]blob.Version
 	// watched has the paths of the records whose Watched is set.
 	watched map[tree.Path]bool
 	// stale means that the log may have records that have not been read.
@@ -98,7 +103,10 @@ type Ledger struct {
 // Open returns the ledger in a session's directory, not yet read.
 func Open(dir string, blobs *blob.Store) *Ledger {
 	path := filepath.Join(dir, "bases")
-	return &Ledger{log: ledgerFormat.Log(path), path: path, blobs: blobs, records: map[tree.Path]*Record{}, stale: true}
+	return &Ledger{
+		log: ledgerFormat.Log(path), path: path, blobs: blobs, stale: true,
+		records: map[tree.Path]*Record{}, former: map[tree.Path][]blob.Version{},
+	}
 }
 
 // Expect tells the ledger that other processes may have added records, and that the log must be at
@@ -141,6 +149,7 @@ func (l *Ledger) CopyTo(dir string) error {
 
 func (l *Ledger) applyBatch(records []Record) {
 	for i, r := range records {
+		l.noteFormer(r)
 		if r.Drop {
 			delete(l.records, r.Path)
 		} else {

@@ -99,6 +99,29 @@ func (r *sessionReads) watchIn(view *tree.Root, p tree.Path) (watchID, error) {
 	return r.queue.watch("/proc/self/fd/"+strconv.Itoa(dir.FD()), readEvents|writeEvents|unix.IN_MASK_ADD)
 }
 
+// stillShown returns those of paths at which the session sees the real version. It notes the others as
+// written.
+func (r *sessionReads) stillShown(paths []tree.Path, real map[tree.Path]tree.Entry) (shown []tree.Path) {
+	if len(paths) == 0 {
+		return nil
+	}
+	root, err := r.openRoot()
+	if err != nil {
+		return nil
+	}
+	defer root.Close()
+	view := &tree.Root{Real: "/", At: "/", Within: root}
+	for _, p := range paths {
+		// Overlayfs may show another inode number, but a copy of the session's own has a ctime of its own.
+		if n, err := view.Stat(p); err == nil && n.Ctime == real[p].Ctime {
+			shown = append(shown, p)
+		} else {
+			r.written[p] = true
+		}
+	}
+	return shown
+}
+
 // watchedInTime reports whether the session can hardly have read the version just saved at p before its
 // directory was watched.
 func (r *sessionReads) watchedInTime(p tree.Path, saved tree.Entry) bool {

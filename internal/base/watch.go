@@ -34,8 +34,13 @@ type Watch struct {
 	Dir string
 	// Roots are the workspace and any git directory of its own that lies outside it.
 	Roots []tree.Path
-	Start int64
-	Repo  Repository
+	// Start is when the run began, and FirstStart when the session's first run did. A glance in that first
+	// run has neither.
+	Start, FirstStart int64
+	Repo              Repository
+	// Indexed names the blob that git's index has for an unmodified file, or returns "". It is for the
+	// glance, so it must run no program.
+	Indexed func(tree.Path, tree.Entry) string
 	// Skip reports the directories that are neither scanned nor watched.
 	Skip func(tree.Path) bool
 	// LowPriority reports the directories to leave until last, whose files are stamped but not saved.
@@ -53,11 +58,11 @@ type Watch struct {
 
 type watcher struct {
 	Watch
-	queue *eventQueue
-	dirs  map[watchID]tree.Path
-	reads *sessionReads
-	log   *store.Log[[]observedVersion]
-	blobs *blob.Store
+	queue         *eventQueue
+	dirs          map[watchID]tree.Path
+	reads         *sessionReads
+	log, savesLog *store.Log[[]observedVersion]
+	blobs         *blob.Store
 	// last has the version that was seen last at each path, and batch what is yet to be logged.
 	last  map[tree.Path]tree.Entry
 	batch []observedVersion
@@ -85,7 +90,8 @@ func (w Watch) Run(ctx context.Context) (err error) {
 		Watch: w, dirs: map[watchID]tree.Path{}, last: map[tree.Path]tree.Entry{},
 		uses: map[tree.Path]Use{}, untracked: map[tree.Path]bool{},
 		scanRoom: scanBudget, saves: newBudget(saveBudget, fileBudget), ignoredSaves: newBudget(ignoredBudget, ignoredFileBudget),
-		log: historyFormat.Log(filepath.Join(w.Dir, "history")), blobs: blob.Open(filepath.Join(w.Dir, "blobs")),
+		log: historyFormat.Log(filepath.Join(w.Dir, historyFile)), blobs: blob.Open(filepath.Join(w.Dir, blobsDir)),
+		savesLog: savesLog(w.Dir),
 	}
 	defer s.blobs.Close()
 	if s.queue, err = newEventQueue(); err != nil {
@@ -113,6 +119,9 @@ func (w Watch) Run(ctx context.Context) (err error) {
 	if s.scanned = true; s.foundChange || s.warnedOfScan {
 		w.Changed()
 	}
+	if err := s.watchLate(); err != nil {
+		return err
+	}
 	return s.follow(ctx)
 }
 
@@ -128,6 +137,9 @@ func (s *watcher) flush() error {
 		return nil
 	}
 	defer func() { s.batch = nil }()
+	if err := s.logSaves(s.savesLog, s.batch); err != nil {
+		return err
+	}
 	return s.log.Append(s.batch)
 }
 
@@ -142,7 +154,7 @@ func (s *watcher) scan(ctx context.Context, tops ...tree.Path) error {
 				s.warnOfLimit(fmt.Sprintf("the workspace has over %d entries", maxEntries))
 				return nil
 			}
-			subdirs, err := s.scanDir(ctx, queues[turn][0], turn == last)
+			subdirs, err := s.scanDir(ctx, queues[turn][0], s.stampsOnly(queues[turn][0]))
 			if err != nil {
 				return err
 			}
@@ -161,6 +173,16 @@ func (s *watcher) scan(ctx context.Context, tops ...tree.Path) error {
 		}
 	}
 	return nil
+}
+
+// stampsOnly reports the directories whose files are not saved, and where the session's reads are not
+// watched. The top of node_modules is not one of them, because package managers keep their record of what is
+// installed there, and every install rewrites it.
+func (s *watcher) stampsOnly(dir tree.Path) bool {
+	if dir.Base() == "node_modules" {
+		dir = dir.Dir()
+	}
+	return s.LowPriority(dir)
 }
 
 func (s *watcher) scanDir(ctx context.Context, at tree.Path, stampOnly bool) (subdirs []tree.Path, err error) {
@@ -245,7 +267,7 @@ func (s *watcher) observe(p tree.Path, n tree.Node, stampOnly bool) (err error) 
 		s.batch = append(s.batch, observedVersion{Path: p})
 	}
 	s.batch = append(s.batch, seen)
-	if delete(s.uses, p); s.scanned && n.Kind == tree.File {
+	if delete(s.uses, p); (s.scanned || seen.Late) && n.Kind == tree.File {
 		s.fresh = append(s.fresh, p)
 	}
 	return nil
@@ -267,12 +289,17 @@ func (s *watcher) save(seen *observedVersion, n tree.Node) (err error) {
 	return err
 }
 
-// read returns the content of a file that a merge could use, unless the file changed while it
-// was being read.
+// read is readMergeable for a file that is within the limits of size.
 func (s *watcher) read(p tree.Path, n tree.Node) (data []byte, ok bool) {
 	if n.Size > maxSavedFile || !s.scanned && n.Size > s.scanRoom {
 		return nil, false
 	}
+	return readMergeable(p, n)
+}
+
+// readMergeable returns the content of a file that a merge could use, unless the file changed while it
+// was being read.
+func readMergeable(p tree.Path, n tree.Node) (data []byte, ok bool) {
 	data, err := n.Bytes()
 	after, _ := tree.Live().Stat(p)
 	// Small binaries are kept too, as git's index must be.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -31,6 +32,10 @@ type Search struct {
 	Ambiguous func(p tree.Path, head *tree.Node) bool
 	// Neighbours returns the sorted names that a directory had beside the files that the session changed.
 	Neighbours func(dir tree.Path) []string
+	// WasAbsent reports the paths that are known to have had nothing at them when the session first ran.
+	WasAbsent func(tree.Path) bool
+	// Originals returns the wanted files that the workspace is known to have had then. Some have no content.
+	Originals func(wanted func(tree.Path) bool) map[tree.Path]*tree.Node
 }
 
 // A search finds what became of files and directories that are no longer at their real paths.
@@ -42,6 +47,10 @@ type search struct {
 	complete  bool
 	// settled reports the paths whose new name is known without a search.
 	settled func(tree.Path) bool
+
+	// lost holds the other files that have left the workspace since the session first ran, and that neither
+	// git nor a snapshot has.
+	lost files
 
 	files, dirs renamings
 	taken       map[tree.Path]bool
@@ -163,8 +172,14 @@ func (s *search) byContent(ctx context.Context) {
 		}
 	}
 	unmatched := maps.Clone(gone)
+	if s.Frozen == nil {
+		s.lost = s.Originals(func(p tree.Path) bool { return gone[p] == nil && s.isLost(p) })
+		maps.Copy(unmatched, s.lost)
+	}
 	maps.DeleteFunc(unmatched, func(p tree.Path, _ *tree.Node) bool { return s.files[p] != "" })
-	for from, to := range matchFiles(unmatched, added) {
+	matches := matchFiles(unmatched, added)
+	maps.DeleteFunc(s.lost, func(p tree.Path, _ *tree.Node) bool { return matches[p] != "" })
+	for from, to := range matches {
 		if earlier[from] != nil || s.isNewName(from, to) {
 			s.files[from] = to
 		}
@@ -176,6 +191,15 @@ func (s *search) byContent(ctx context.Context) {
 			s.dirs[from] = to
 		}
 	}
+}
+
+// isLost reports whether a path that had a file has nothing now, for no reason that is known so far.
+func (s *search) isLost(p tree.Path) bool {
+	inWorktree := p.Below(s.Root) && !strings.Contains(string(p), "/.git/")
+	if !inWorktree || s.now[p] != nil {
+		return false
+	}
+	return !s.Skip(p, false) && !s.settled(p)
 }
 
 // earlier returns the workspace's files as they were before the renames, or nil if nothing knows.
@@ -215,8 +239,21 @@ func (s *search) isNewName(from, to tree.Path) bool {
 	if names := s.Neighbours(from.Dir()); to.Dir() == from.Dir() && slices.Contains(names, from.Base()) {
 		return !slices.Contains(names, to.Base()) && (s.identical(from, to) || !s.lostOthers(from.Dir(), names))
 	}
+	if s.WasAbsent(to) && !s.mayBeAnotherFile(now) {
+		return true
+	}
 	inNewDir := to.Dir() != s.Root && s.now[to.Dir()].Btime >= since
 	return s.identical(from, to) || inNewDir && from.Base() == to.Base()
+}
+
+// mayBeAnotherFile reports whether a file could be the new name of a lost one whose content is not known.
+func (s *search) mayBeAnotherFile(n *tree.Node) bool {
+	for _, lost := range s.lost {
+		if sizesAllowMatch(lost, n) && !hasContent(lost) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *search) identical(from, to tree.Path) bool {

@@ -35,7 +35,7 @@ func (c lineCounts) of(n *tree.Node) lineBytes {
 // share returns how much of the larger file the other has too, or 0 if their sizes rule out half.
 func (c lineCounts) share(a, b *tree.Node) float64 {
 	larger := max(a.Size, b.Size)
-	if larger == 0 || larger > maxComparedSize || 2*min(a.Size, b.Size) < larger {
+	if larger == 0 || larger > maxComparedSize || !sizesAllowMatch(a, b) {
 		return 0
 	}
 	common, others := 0, c.of(b)
@@ -43,6 +43,11 @@ func (c lineCounts) share(a, b *tree.Node) float64 {
 		common += min(size, others[line])
 	}
 	return float64(common) / float64(larger)
+}
+
+// sizesAllowMatch reports whether the smaller file is large enough to hold minShare of the larger.
+func sizesAllowMatch(a, b *tree.Node) bool {
+	return float64(min(a.Size, b.Size)) >= minShare*float64(max(a.Size, b.Size))
 }
 
 // related reports whether one file could be the other under a new name.

@@ -64,9 +64,8 @@ func unmodifiedFiles(ctx context.Context, worktree tree.Path, entries []indexEnt
 		if err := context.Cause(ctx); err != nil {
 			return nil, nil, err
 		}
-		hasFlags := e.flags != 0 || e.extended != 0
 		leavesWorktree := strings.Contains("/"+e.path, "/../")
-		if !e.regular() || hasFlags || leavesWorktree {
+		if !e.plain() || leavesWorktree {
 			continue
 		}
 		p := worktree.Join(e.path)
@@ -74,12 +73,20 @@ func unmodifiedFiles(ctx context.Context, worktree tree.Path, entries []indexEnt
 		if err != nil {
 			continue // A file that cannot be reached does not count as clean.
 		}
-		// A file changed in the tick in which the index was written may differ and still match.
-		if file, err := dir.Lstat(name); err == nil && e.stat.matches(file) && max(file.Mtime, file.Ctime) < indexTime {
+		if file, err := dir.Lstat(name); err == nil && e.vouchesFor(file, indexTime) {
 			clean[p], paths = Clean{string(e.id), file}, append(paths, e.path)
 		}
 	}
 	return clean, paths, nil
+}
+
+// plain reports whether an entry is a regular file that is neither unmerged nor marked in any way.
+func (e indexEntry) plain() bool { return e.regular() && e.flags == 0 && e.extended == 0 }
+
+// vouchesFor reports whether a real file is unchanged since git made the entry. A file that was changed in
+// the tick in which the index was written may differ and still match, so it does not count.
+func (e indexEntry) vouchesFor(file tree.Entry, indexTime int64) bool {
+	return e.stat.matches(file) && max(file.Mtime, file.Ctime) < indexTime
 }
 
 func (s statData) matches(e tree.Entry) bool {

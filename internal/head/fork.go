@@ -79,6 +79,9 @@ func copyInto(ctx context.Context, h *Head, fork *Head) error {
 	if err := h.Sharer().ForkTo(fork.Sharer().Ledger); err != nil {
 		return err
 	}
+	if err := h.WatchLog.ShareWith(string(fork.Dir.Path)); err != nil {
+		return err
+	}
 	if err := h.Bases.CopyTo(string(fork.Dir.Path)); err != nil {
 		return err
 	}

@@ -3,8 +3,6 @@ package head
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"os"
 	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/agent"
@@ -53,7 +51,7 @@ func (h *Head) FinishRun(ctx context.Context) error {
 	if err := h.saveFinishedRun(); err != nil {
 		return disk.UnlessFull(err)
 	}
-	return h.retireRun()
+	return h.WatchLog.Retire()
 }
 
 // saveFinishedRun saves the state after a run. If that is not durable, a power loss before the janitor's
@@ -66,17 +64,6 @@ func (h *Head) saveFinishedRun() error {
 		return err
 	}
 	return h.SaveMetaDurably()
-}
-
-// retireRun removes what was seen during a run that has ended, unless it is the first such record.
-func (h *Head) retireRun() error {
-	dir := h.Dir.RunDir(h.meta.Runs)
-	if disk.Exists(h.Dir.FirstScanDir()) {
-		return tree.RemoveAll(dir)
-	} else if err := os.Rename(string(dir), string(h.Dir.FirstScanDir())); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }
 
 // Sharer returns what keeps an agent's logins the same in the session and in the real home.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -27,7 +28,7 @@ func planOptions(ctx context.Context, r *Repos) change.Options {
 }
 
 func renameSearch(ctx context.Context, h *head.Head, view tree.Reader) change.Search {
-	root := h.Workspace.Root
+	root, since := h.Workspace.Root, cmp.Or(h.Meta().FirstStart, h.Meta().Start)
 	ignored := gitrepo.Ignored(tree.Live(), root)
 	listings := sync.OnceValue(func() head.Neighbours { return head.ReadNeighbours(h.Dir) })
 	return change.Search{
@@ -55,5 +56,12 @@ func renameSearch(ctx context.Context, h *head.Head, view tree.Reader) change.Se
 			return pair.Ambiguous
 		},
 		Neighbours: func(dir tree.Path) []string { return listings()[dir].Names },
+		WasAbsent: func(p tree.Path) bool {
+			was, known := h.WatchLog.Original(p, since)
+			return known && !was.Exists()
+		},
+		Originals: func(wanted func(tree.Path) bool) map[tree.Path]*tree.Node {
+			return h.WatchLog.OriginalFiles(since, wanted)
+		},
 	}
 }

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
-	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
@@ -17,7 +17,7 @@ import (
 
 const (
 	flagTakesBack   = "takes back lines that you saved or committed while the session existed"
-	flagMayTakeBack = "removes lines from a file that you saved while the session existed"
+	flagMayTakeBack = "removes or changes lines of a file that you saved while the session existed"
 )
 
 // A TakeBackFinder finds the changes that undo what the user has done since the session was made. It
@@ -25,24 +25,16 @@ const (
 type TakeBackFinder struct {
 	session *head.Head
 	// since is when the session first ran.
-	since     int64
-	firstScan *base.History
-	ignored   *gitrepo.Ignore
+	since   int64
+	ignored *gitrepo.Ignore
 	// changedDirs says of each real directory whether its entries have changed since then.
 	changedDirs map[tree.Path]bool
 }
 
-// NewTakeBackFinder returns a finder, which must be closed. ignored holds the real repository's rules.
+// NewTakeBackFinder returns a finder. ignored holds the real repository's rules.
 func NewTakeBackFinder(h *head.Head, ignored *gitrepo.Ignore) *TakeBackFinder {
-	f := &TakeBackFinder{session: h, since: cmp.Or(h.Meta().FirstStart, h.Meta().Start), ignored: ignored, changedDirs: map[tree.Path]bool{}}
-	if f.firstScan = h.WatchLog; disk.Exists(h.Dir.FirstScanDir()) {
-		f.firstScan = base.OpenHistory(string(h.Dir.FirstScanDir()), h.Git)
-	}
-	return f
+	return &TakeBackFinder{session: h, since: cmp.Or(h.Meta().FirstStart, h.Meta().Start), ignored: ignored, changedDirs: map[tree.Path]bool{}}
 }
-
-// Close releases the files that the finder has read.
-func (f *TakeBackFinder) Close() { f.firstScan.Close() }
 
 // Flag says how replacing the real file of a change with result takes back the user's work, or is "".
 func (f *TakeBackFinder) Flag(c *change.Change, result *tree.Node) string {
@@ -60,14 +52,29 @@ func (f *TakeBackFinder) Flag(c *change.Change, result *tree.Node) string {
 			return flagTakesBack
 		}
 	}
-	// With nothing to compare the file with, any of its lines may be new.
-	_, isIgnored := f.ignored.Top(c.Path, false)
-	saved := max(c.Live.Mtime, c.Live.Btime) >= f.since
-	anyLineMayBeNew := !complete && saved && !isIgnored
-	if anyLineMayBeNew && revert.Any(nil, live, after) {
+	if !complete && f.mayTakeBack(c, live, after) {
 		return flagMayTakeBack
 	}
 	return ""
+}
+
+// mayTakeBack judges a file of which nobody knows what it held when the session was made. Any line that
+// git did not have then may be the user's new work.
+func (f *TakeBackFinder) mayTakeBack(c *change.Change, live, after []byte) bool {
+	saved := max(c.Live.Mtime, c.Live.Btime) >= f.since
+	if was, known := f.session.WatchLog.Original(c.Path, f.since); known {
+		// A file that is moved or copied into place may bring old times along.
+		saved = !was.SameInode(c.Live.Entry) || was.Size != c.Live.Size || was.Mtime != c.Live.Mtime
+	}
+	// An ignored file may be the user's settings, but an ignored binary or directory is a build's.
+	top, isIgnored := f.ignored.Top(c.Path, false)
+	isBuilt := isIgnored && (top != c.Path || !diff.IsText(live))
+	if !saved || isBuilt {
+		return false
+	}
+	committed, _ := f.committed(c.Path)
+	older, _ := contentOf(committed)
+	return revert.Alters(older, live, after)
 }
 
 // touchedByUser reports whether the real path may have changed since the session was made.
@@ -99,25 +106,34 @@ func (f *TakeBackFinder) earlierVersions(c *change.Change) (versions []tree.Node
 	h := f.session
 	record := h.Bases.Get(c.Path)
 	for _, v := range record.Versions {
-		n := h.Blobs.Node(v)
-		versions = append(versions, head.WithContent(c.Path, n))
-		predatesSession := n.Exists() && n.Ctime != 0 && n.Ctime < f.since
-		complete = complete || predatesSession
+		versions = append(versions, head.WithContent(c.Path, h.Blobs.Node(v)))
 	}
 	// What the session itself has landed is not the user's.
 	if record.Landed {
 		return append(versions, *c.Base), true
-	} else if complete {
+	}
+	versions = slices.Concat(versions, h.Bases.Former(c.Path), h.WatchLog.Saves(c.Path))
+	if slices.ContainsFunc(versions, f.isOriginal) {
 		return versions, true
 	}
-	original, known := f.original(c.Path)
-	if known {
-		versions = append(versions, original)
+	if original, known := f.original(c.Path); known {
+		return append(versions, original), true
 	}
-	return versions, known
+	// Git's version lacks any edits that the user had not committed.
+	if committed, known := f.committed(c.Path); known {
+		versions = append(versions, committed)
+	}
+	return versions, false
 }
 
-// original returns the real file as it was when the session was made, or else as git had it then.
+// isOriginal reports whether a version was there when the session was made, and can still be read.
+func (f *TakeBackFinder) isOriginal(n tree.Node) bool {
+	return n.Ctime != 0 && n.Ctime < f.since && isKept(n)
+}
+
+func isKept(n tree.Node) bool { return n.Size == 0 || n.Content != nil }
+
+// original returns the real file as it was when the session was made.
 func (f *TakeBackFinder) original(p tree.Path) (n tree.Node, known bool) {
 	h := f.session
 	if h.Meta().From != "" && head.KeepsOwnBase(h, p) {
@@ -126,13 +142,13 @@ func (f *TakeBackFinder) original(p tree.Path) (n tree.Node, known bool) {
 		n, err := a.Base().Stat(p)
 		return n, err == nil
 	}
-	n, seen, err := f.firstScan.First(p)
-	readable := n.Size == 0 || n.Content != nil
-	found := err == nil && seen
-	if found && readable && n.Ctime < f.since {
-		return n, true
-	}
-	return h.Git.Committed(h.StartPosition(context.Background()), p)
+	n, known = h.WatchLog.Original(p, f.since)
+	return n, known && isKept(n)
+}
+
+// committed returns the file as git had it when the session was made.
+func (f *TakeBackFinder) committed(p tree.Path) (n tree.Node, known bool) {
+	return f.session.Git.Committed(f.session.StartPosition(context.Background()), p)
 }
 
 // contentOf returns a file's bytes or a link's target, and nothing for anything else. A file that is too

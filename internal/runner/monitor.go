@@ -5,16 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/checkpoint"
 	"github.com/wouldbe-cli/wouldbe/internal/clock"
-	"github.com/wouldbe-cli/wouldbe/internal/disk"
-	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/oplog"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
@@ -24,10 +20,13 @@ import (
 
 const (
 	// watchDelay is how long a run lasts before anything is spent on following the workspace.
-	watchDelay = 300 * time.Millisecond
+	// A glance covers the time until then.
+	watchDelay = 100 * time.Millisecond
 	// firstLook is when the head is first looked at. Until the workspace has been scanned, a look is
 	// all that keeps a base from the user's next save, so the first ones come quickly.
 	firstLook = 40 * time.Millisecond
+	// lookEvery is the pause between two looks that the first ones slow down to.
+	lookEvery = 300 * time.Millisecond
 	// idleShare keeps the looks at the head to a small part of one core.
 	idleShare = 20
 	// checkpointAfterIdle is how long an agent's writing pauses before that earns a checkpoint.
@@ -48,7 +47,7 @@ type monitor struct {
 }
 
 // startMonitor starts the work beside a run, which lasts until ctx ends. abort ends the run.
-func startMonitor(ctx context.Context, h *head.Head, abort context.CancelCauseFunc) *monitor {
+func startMonitor(ctx context.Context, h *head.Head, watch base.Watch, abort context.CancelCauseFunc) *monitor {
 	m := &monitor{session: h.Handle, abort: abort, wake: make(chan struct{}, 1), heads: newUserHeads()}
 	after := func(delay time.Duration, work func()) {
 		m.group.Go(func() {
@@ -58,47 +57,19 @@ func startMonitor(ctx context.Context, h *head.Head, abort context.CancelCauseFu
 		})
 	}
 	after(firstLook, func() { m.poll(ctx) })
-	if roots := liveRoots(h); len(roots) > 0 {
-		watch := base.Watch{Dir: string(h.Dir.RunDir(h.Meta().Runs)), Roots: roots, Start: h.Meta().Start, Repo: h.Git}
-		places := h.Places
-		after(watchDelay, func() { m.watch(ctx, watch, places) })
+	if len(watch.Roots) > 0 {
+		watch.Start, watch.FirstStart = h.Meta().Start, h.Meta().FirstStart
+		after(watchDelay, func() { m.watch(ctx, watch) })
 	}
 	return m
 }
 
 func (m *monitor) wait() { m.group.Wait() }
 
-// liveRoots lists the workspace and its git directories, as far as the session sees them change.
-func liveRoots(h *head.Head) (roots []tree.Path) {
-	commonFirst := slices.Clone(h.Workspace.GitDirs)
-	slices.Reverse(commonFirst)
-	for _, dir := range append([]tree.Path{h.Workspace.Root}, commonFirst...) {
-		if a := h.AreaOf(dir); a != nil && !a.IsFrozen() && !disk.InAny(dir, roots) {
-			roots = append(roots, dir)
-		}
-	}
-	return roots
-}
-
-func (m *monitor) watch(ctx context.Context, watch base.Watch, places *head.Places) {
+func (m *monitor) watch(ctx context.Context, watch base.Watch) {
 	h := m.session
 	if watch.Roots[0] == h.Workspace.Root {
 		h.Git.Index(ctx)
-	}
-	ignored := gitrepo.Ignored(tree.Live(), h.Workspace.Root)
-	watch.Skip = func(p tree.Path) bool {
-		inGitDir := p.Dir().Base() == ".git" || slices.Contains(h.Workspace.GitDirs, p.Dir())
-		isCache := places.Scratch(p) && !disk.InAny(p, h.Workspace.GitDirs)
-		isObjectStore := inGitDir && p.Base() == "objects"
-		return places.Excludes(p) || isCache || isObjectStore
-	}
-	watch.LowPriority = func(dir tree.Path) bool {
-		_, isIgnored := ignored.Top(dir, true)
-		return isIgnored || strings.Contains(string(dir[min(len(dir), len(h.Workspace.Root)):])+"/", "/node_modules/")
-	}
-	watch.Ignored = func(file tree.Path) bool {
-		_, isIgnored := ignored.Top(file, false)
-		return isIgnored
 	}
 	watch.Warn = h.Workspace.Warn
 	control := string(h.Dir.ControlSocket())
@@ -129,7 +100,7 @@ func (m *monitor) watch(ctx context.Context, watch base.Watch, places *head.Plac
 }
 
 func (m *monitor) poll(ctx context.Context) {
-	for failed, pause := false, firstLook; ; pause = min(pause*3/2, watchDelay) {
+	for failed, pause := false, firstLook; ; pause = min(pause*3/2, lookEvery) {
 		began := time.Now()
 		// A look may trip over a file that the command is replacing; the one at the end cannot.
 		err := m.look(ctx)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/clock"
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
@@ -126,6 +127,7 @@ func joinAndUnlock(ctx context.Context, h *head.Head, cmd Command, spec sandbox.
 type run struct {
 	process process
 	guard   *guard
+	glance  *base.Glance
 	monitor *monitor
 	// lock is the session's run lock.
 	lock   *os.File
@@ -181,7 +183,10 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 	ctx, r.cancel = context.WithCancelCause(ctx)
 	spec.Control, spec.HeldLocks = string(h.Dir.ControlSocket()), []*os.File{r.lock}
 	spec.Warn = h.Workspace.Warn
+	watch := nextWatch(h)
+	r.glance = watch.Glance()
 	spec.BeforeExec = func() error {
+		r.glance.Wait()
 		err := h.BeginRun(cmd.Args)
 		if err == nil {
 			h.UseStoreStandIns()
@@ -202,11 +207,12 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 	}
 	if err != nil {
 		r.cancel(err)
+		r.glance.Stop()
 		r.lock.Close()
 		return nil, errors.Join(err, h.RestoreMeta(before))
 	}
 	r.guard.start(ctx, r.process, r.cancel)
-	r.monitor = startMonitor(ctx, h, r.cancel)
+	r.monitor = startMonitor(ctx, h, watch, r.cancel)
 	sweepers.runBeside(ctx, r.monitor)
 	return r, nil
 }
@@ -214,6 +220,7 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 func (r *run) wait() (int, error) {
 	status, err := r.process.Wait()
 	r.cancel(nil)
+	r.glance.Stop()
 	r.monitor.wait()
 	err = errors.Join(err, r.guard.stop())
 	// The run lock goes before the session's lock is taken: whoever holds that may be waiting for this one.

@@ -96,9 +96,6 @@ func (d SessionDir) SavedDir() tree.Path { return d.Join("saved") }
 // RunDir names the directory for what is seen of the real workspace during a run.
 func (d SessionDir) RunDir(run int) tree.Path { return d.Join("run-" + strconv.Itoa(run)) }
 
-// FirstScanDir names the first runDir that had anything in it, which is kept.
-func (d SessionDir) FirstScanDir() tree.Path { return d.Join("first-scan") }
-
 // NeighboursFile names the file that lists the real names beside the files that the session has edited.
 func (d SessionDir) NeighboursFile() tree.Path { return d.Join("neighbours") }
 

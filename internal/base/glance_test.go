@@ -1,0 +1,87 @@
+package base
+
+import (
+	"testing"
+
+	"github.com/wouldbe-cli/wouldbe/internal/clock"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// glance looks at the whole workspace, and then begins the run.
+func (s *scene) glance() {
+	never := func(tree.Path) bool { return false }
+	g := Watch{Dir: string(s.state), Roots: []tree.Path{s.root}, Skip: never, LowPriority: never, Indexed: func(tree.Path, tree.Entry) string { return "" }}.Glance()
+	<-g.ready // the command would wait for all of a workspace this small
+	g.Stop()
+	var err error
+	s.start, err = clock.Now(s.root)
+	s.check(err)
+}
+
+// original describes what a path held when the run began.
+func (s *scene) original(h *History, name string) string {
+	n, known := h.Original(s.root.Join(name), s.start)
+	if !known {
+		return "unknown"
+	} else if !n.Exists() {
+		return "absent"
+	}
+	data, err := n.Bytes()
+	s.check(err)
+	return string(data)
+}
+
+func TestGlanceKnowsWhatTheUserSavedOverBeforeTheWatcherStarted(t *testing.T) {
+	s := begin(t, "seq 3 >saved; seq 3 >deleted")
+	s.glance()
+	s.user("sed -i 1s/1/mine/ saved; rm deleted; seq 2 >added")
+	check := func() {
+		s.want("saved", "mine 2 3 x", "mine 2 3")
+		s.want("saved", "1 2 3 x", "unknown") // nothing tells whether the session read the save
+		s.want("deleted", "1 2 3 x", "1 2 3")
+		s.want("added", "1 2 x", "1 2")
+	}
+	check()
+	s.watch()
+	check()
+}
+
+func TestGlanceVouchesForNothingThatChangedAfterTheStart(t *testing.T) {
+	s := begin(t, "mkdir d other; seq 3 >saved; seq 3 >deleted; seq 3 >d/a; seq 5 >other/a; printf x >kept")
+	start := s.start
+	s.user("seq 4 >saved; rm deleted; mv d gone; mv other d")
+	s.glance()
+	s.start = start
+	h := OpenHistory(string(s.state), noRepository{})
+	defer h.Close()
+	for name, want := range map[string]string{"saved": "unknown", "deleted": "unknown", "d/a": "unknown", "kept": "x"} {
+		if got := s.original(h, name); got != want {
+			t.Errorf("%s was %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestFirstGlanceAndFirstScanOutliveTheirRuns(t *testing.T) {
+	s := begin(t, "printf one >saved; printf two >deleted")
+	s.user("yes | head -c 2000000 >large")
+	s.glance()
+	first := s.start
+	s.check(OpenHistory(string(s.state), noRepository{}).Retire())
+
+	s.user("printf mine >saved; rm deleted; printf new >added")
+	s.glance()
+	s.watch()
+	h := OpenHistory(string(s.state), noRepository{})
+	defer h.Close()
+	s.check(h.Retire())
+
+	s.start = first
+	for name, want := range map[string]string{"saved": "one", "deleted": "two", "added": "absent"} {
+		if got := s.original(h, name); got != want {
+			t.Errorf("%s was %q, want %q", name, got, want)
+		}
+	}
+	if got := len(s.original(h, "large")); got != 2000000 {
+		t.Errorf("the later run's copy of a file that is too large for a glance has %d bytes", got)
+	}
+}

@@ -1,0 +1,50 @@
+package runner
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
+	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// nextWatch says what to follow of the real workspace in the run that is about to begin. That is enough
+// for a glance. The monitor fills in the rest.
+func nextWatch(h *head.Head) base.Watch {
+	root, gitDirs, places := h.Workspace.Root, h.Workspace.GitDirs, h.Places
+	watch := base.Watch{
+		Dir: string(h.Dir.RunDir(h.Meta().Runs + 1)), Roots: liveRoots(h), FirstStart: h.Meta().FirstStart,
+		Repo: h.Git, Indexed: gitrepo.Indexed(root),
+	}
+	ignored := gitrepo.Ignored(tree.Live(), root)
+	watch.Skip = func(p tree.Path) bool {
+		inGitDir := p.Dir().Base() == ".git" || slices.Contains(gitDirs, p.Dir())
+		isCache := places.Scratch(p) && !disk.InAny(p, gitDirs)
+		isObjectStore := inGitDir && p.Base() == "objects"
+		return places.Excludes(p) || isCache || isObjectStore
+	}
+	watch.LowPriority = func(dir tree.Path) bool {
+		_, isIgnored := ignored.Top(dir, true)
+		return isIgnored || strings.Contains(string(dir[min(len(dir), len(root)):])+"/", "/node_modules/")
+	}
+	watch.Ignored = func(file tree.Path) bool {
+		_, isIgnored := ignored.Top(file, false)
+		return isIgnored
+	}
+	return watch
+}
+
+// liveRoots lists the workspace and its git directories, as far as the session sees them change.
+func liveRoots(h *head.Head) (roots []tree.Path) {
+	commonFirst := slices.Clone(h.Workspace.GitDirs)
+	slices.Reverse(commonFirst)
+	for _, dir := range append([]tree.Path{h.Workspace.Root}, commonFirst...) {
+		if a := h.AreaOf(dir); a != nil && !a.IsFrozen() && !disk.InAny(dir, roots) {
+			roots = append(roots, dir)
+		}
+	}
+	return roots
+}
