@@ -36,7 +36,7 @@ linters:
           deny:
             - {pkg: charm.land/lipgloss, desc: it runs tmux when imported}
         words:
-          files: ["**/internal/hint/*.go", "**/internal/text/*.go", "**/internal/fault/*.go", "!$test"]
+          files: ["**/internal/hint/*.go", "**/internal/text/*.go", "**/internal/fault/*.go", "**/internal/fsxattr/*.go", "!$test"]
           list-mode: lax
           deny: &rest [{pkg: github.com/wouldbe-cli/wouldbe, desc: "imports point down the table in docs/architecture.md"}]
         files:
@@ -45,6 +45,7 @@ linters:
           allow: [
             &hint github.com/wouldbe-cli/wouldbe/internal/hint,
             &text github.com/wouldbe-cli/wouldbe/internal/text,
+            &fsxattr github.com/wouldbe-cli/wouldbe/internal/fsxattr,
             &fault github.com/wouldbe-cli/wouldbe/internal/fault]
           deny: *rest
         storage:
@@ -86,6 +87,7 @@ linters:
           files: ["**/internal/change/*.go", "**/internal/commit/*.go", "**/internal/checkpoint/*.go", "**/internal/state/*.go", "**/internal/bundle/*.go", "**/internal/oci/*.go", "!$test"]
           list-mode: lax
           allow: [
+            *fsxattr,
             *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
             *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse,
             &base github.com/wouldbe-cli/wouldbe/internal/base,
