@@ -31,7 +31,7 @@ type Checkpoint struct {
 	Automatic bool
 }
 
-// A Store holds one session's checkpoints. Its user holds the session's lock.
+// A Store holds one session's checkpoints. The caller must hold the session's lock.
 type Store struct {
 	dir   tree.Path
 	Blobs *blob.Store
@@ -41,27 +41,31 @@ type Store struct {
 	syncBases func() error
 }
 
-// Open returns the store in dir, which is made when it is first needed. Contents go in blobsDir.
+// Open returns the store in dir, which is made when it is first needed. The contents of files go in blobsDir.
 func Open(dir, blobsDir tree.Path, budget int64, syncBases func() error) *Store {
 	return &Store{dir, blob.Open(string(blobsDir)), budget, syncBases}
 }
 
-// A SavedPath path is one whose head differed from the real file's at a checkpoint.
+// A SavedPath is the head and the base of a path that the session had changed when a checkpoint was made.
 type SavedPath struct {
 	Head blob.Version
 	Base base.Record
-	// Gone, in a step, means that the path is no longer among them.
+	// Gone is set only in a step. It means that the session had changed the path at the checkpoint before, and no
+	// longer has.
 	Gone bool
 }
 
-// A Manifest is a session's state at a checkpoint. It does not depend on the back end.
+// A Manifest is a session's state at a checkpoint, and does not depend on the back end. The same type holds a
+// step, which has only the paths that differ from the checkpoint before.
 type Manifest map[tree.Path]SavedPath
 
-// Timeline lists a session's checkpoints, oldest first.
+// A Timeline lists a session's checkpoints. Its field names are stored.
 type Timeline struct {
+	// Marks are the checkpoints, oldest first.
 	Marks []Stored
-	Next  int
-	// HasPins is false in a list from before marks could be pinned.
+	// Next is the number that names the next checkpoint, if the user gives it no name.
+	Next int
+	// HasPins is false in a list that was written before checkpoints could be pinned.
 	HasPins bool
 }
 
@@ -69,18 +73,20 @@ type Timeline struct {
 type Stored struct {
 	Checkpoint
 	Step string
+	// Size is how many bytes of content the step added to the store.
 	Size int64
 	// Pinned means that a rewind has named this checkpoint as the way back.
 	Pinned bool
 }
 
 // Expendable reports whether the checkpoint may be left out or thinned, to save space.
-func (m Stored) Expendable() bool { return m.Automatic && !m.Pinned }
+func (cp Stored) Expendable() bool { return cp.Automatic && !cp.Pinned }
 
-// tipEvery is how many checkpoints go by before the tip, which is as large as the session, is written anew.
+// tipEvery is how many checkpoints are stored between two writes of the tip. The tip lists every changed path, so
+// writing it each time would make a small checkpoint slow.
 const tipEvery = 16
 
-// tip is the manifest of a recent checkpoint, which spares adding up the steps before it.
+// A tip is the whole manifest of a recent checkpoint, so that a reader need not add up the steps before it.
 type tip struct {
 	Step  string
 	State Manifest
@@ -96,18 +102,18 @@ func (s *Store) checkpointFile(name string) string { return string(s.dir.Join(na
 
 // Timeline reads the list of checkpoints, which is empty for a new store.
 func (s *Store) Timeline() (Timeline, error) {
-	t, err := timelineFormat.Read(s.checkpointFile("list"))
+	timeline, err := timelineFormat.Read(s.checkpointFile("list"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return Timeline{Next: 1, HasPins: true}, nil
 	}
-	if !t.HasPins {
+	if !timeline.HasPins {
 		// In such a list, only the label tells what a rewind has left.
-		for i, m := range t.Marks {
-			t.Marks[i].Pinned = strings.HasPrefix(m.Label, "before the rewind to ")
+		for i, cp := range timeline.Marks {
+			timeline.Marks[i].Pinned = strings.HasPrefix(cp.Label, "before the rewind to ")
 		}
-		t.HasPins = true
+		timeline.HasPins = true
 	}
-	return t, err
+	return timeline, err
 }
 
 func (m Manifest) apply(step Manifest) {
@@ -120,9 +126,11 @@ func (m Manifest) apply(step Manifest) {
 	}
 }
 
-// StoreStep writes the newest mark of t. It exists once the list names it.
-func (s *Store) StoreStep(t Timeline, step, state Manifest) error {
-	name := t.Marks[len(t.Marks)-1].Step
+// StoreStep stores the last checkpoint of timeline, and then thins the store. state is the manifest of the
+// checkpoint before, and step is what has changed since. The list is written after the step and its contents, so a
+// crash never leaves a checkpoint that cannot be read.
+func (s *Store) StoreStep(timeline Timeline, step, state Manifest) error {
+	name := timeline.Marks[len(timeline.Marks)-1].Step
 	if err := os.MkdirAll(string(s.dir), 0o700); err != nil {
 		return err
 	}
@@ -136,28 +144,28 @@ func (s *Store) StoreStep(t Timeline, step, state Manifest) error {
 		return err
 	}
 	fault.Point("checkpointing")
-	if err := s.WriteTimeline(t); err != nil {
+	if err := s.WriteTimeline(timeline); err != nil {
 		return err
 	}
-	if len(t.Marks)%tipEvery == 0 {
+	if len(timeline.Marks)%tipEvery == 0 {
 		state.apply(step)
 		if err := tipFormat.Write(s.checkpointFile("tip"), tip{name, state}); err != nil {
 			return err
 		}
 	}
-	return s.thin(t)
+	return s.thin(timeline)
 }
 
-// ManifestAt returns the state after the first n marks.
-func (s *Store) ManifestAt(t Timeline, n int) (Manifest, error) {
-	state, marks := Manifest{}, t.Marks[:n]
+// ManifestAt returns the session's state at the nth checkpoint of timeline, counting from 1.
+func (s *Store) ManifestAt(timeline Timeline, n int) (Manifest, error) {
+	state, checkpoints := Manifest{}, timeline.Marks[:n]
 	if cached, err := tipFormat.Read(s.checkpointFile("tip")); err == nil && cached.State != nil {
-		if i := slices.IndexFunc(marks, func(m Stored) bool { return m.Step == cached.Step }); i >= 0 {
-			state, marks = cached.State, marks[i+1:]
+		if i := slices.IndexFunc(checkpoints, func(cp Stored) bool { return cp.Step == cached.Step }); i >= 0 {
+			state, checkpoints = cached.State, checkpoints[i+1:]
 		}
 	}
-	for _, m := range marks {
-		step, err := s.readStep(m)
+	for _, cp := range checkpoints {
+		step, err := s.readStep(cp)
 		if err != nil {
 			return nil, err
 		} else if len(state) == 0 && len(step) > 0 {
@@ -171,15 +179,15 @@ func (s *Store) ManifestAt(t Timeline, n int) (Manifest, error) {
 // List returns the checkpoints, oldest first. Unless wanted is nil, it returns only those that changed
 // a wanted path.
 func (s *Store) List(wanted func(tree.Path) bool) (list []Checkpoint, err error) {
-	t, err := s.Timeline()
+	timeline, err := s.Timeline()
 	if err != nil {
 		return nil, err
 	}
 	state := Manifest{}
-	for _, m := range t.Marks {
+	for _, cp := range timeline.Marks {
 		changed := wanted == nil
 		if wanted != nil {
-			step, err := s.readStep(m)
+			step, err := s.readStep(cp)
 			if err != nil {
 				return nil, err
 			}
@@ -191,7 +199,7 @@ func (s *Store) List(wanted func(tree.Path) bool) (list []Checkpoint, err error)
 			state.apply(step)
 		}
 		if changed {
-			list = append(list, m.Checkpoint)
+			list = append(list, cp.Checkpoint)
 		}
 	}
 	return list, nil
@@ -202,10 +210,10 @@ func sameVersion(a, b blob.Version) bool {
 	return sameContent && a.Entry.Kind == b.Entry.Kind && a.Entry.Perm == b.Entry.Perm
 }
 
-func (s *Store) readStep(m Stored) (Manifest, error) {
-	step, err := stepFormat.Read(s.checkpointFile(m.Step))
+func (s *Store) readStep(cp Stored) (Manifest, error) {
+	step, err := stepFormat.Read(s.checkpointFile(cp.Step))
 	if errors.Is(err, fs.ErrNotExist) {
-		err = store.Damaged(s.checkpointFile(m.Step), "is missing")
+		err = store.Damaged(s.checkpointFile(cp.Step), "is missing")
 	}
 	return step, err
 }
@@ -215,8 +223,8 @@ func (s *Store) WriteTimeline(t Timeline) error {
 	return timelineFormat.WriteDurably(s.checkpointFile("list"), t)
 }
 
-// ShareWith gives an empty store on the same filesystem the same checkpoints. It links their files,
-// which are only ever replaced.
+// ShareWith gives the same checkpoints to an empty store on the same filesystem. Hard links are safe for that,
+// because a store replaces its files and never writes into them.
 func (s *Store) ShareWith(dir, blobsDir tree.Path) error {
 	if err := s.Blobs.Share(string(blobsDir)); err != nil {
 		return err

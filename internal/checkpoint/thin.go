@@ -12,15 +12,15 @@ import (
 // maxAutomatic is how many automatic checkpoints are kept, however small they are.
 const maxAutomatic = 200
 
-// thin drops automatic checkpoints while they are too many or too large. The one to go is that which
-// leaves the smallest gap for its age, so the recent past stays dense. The newest always stays,
-// as do those that a rewind has left.
-func (s *Store) thin(t Timeline) error {
+// thin removes automatic checkpoints if they are too many or too large, until they are at three quarters of the
+// limits. The step of a removed checkpoint is merged into the next one's. The newest checkpoint always stays, as
+// do those that a rewind has pinned.
+func (s *Store) thin(timeline Timeline) error {
 	var count int
 	var size int64
-	for _, m := range t.Marks {
-		if m.Expendable() {
-			count, size = count+1, size+m.Size
+	for _, cp := range timeline.Marks {
+		if cp.Expendable() {
+			count, size = count+1, size+cp.Size
 		}
 	}
 	budget := s.budget
@@ -29,11 +29,11 @@ func (s *Store) thin(t Timeline) error {
 	}
 	var stale []string
 	for count > maxAutomatic*3/4 || size > budget*3/4 {
-		i := t.leastNeeded()
+		i := timeline.leastNeeded()
 		if i < 0 {
 			break
 		}
-		gone, next := t.Marks[i], &t.Marks[i+1]
+		gone, next := timeline.Marks[i], &timeline.Marks[i+1]
 		step, err := s.readStep(gone)
 		later, laterErr := s.readStep(*next)
 		if err := errors.Join(err, laterErr); err != nil {
@@ -59,12 +59,12 @@ func (s *Store) thin(t Timeline) error {
 		if err := stepFormat.WriteDurably(s.checkpointFile(next.Step), step); err != nil {
 			return err
 		}
-		t.Marks = slices.Delete(t.Marks, i, i+1)
+		timeline.Marks = slices.Delete(timeline.Marks, i, i+1)
 	}
 	if stale == nil {
 		return nil
 	}
-	if err := s.WriteTimeline(t); err != nil {
+	if err := s.WriteTimeline(timeline); err != nil {
 		return err
 	}
 	for _, name := range stale {
@@ -72,15 +72,17 @@ func (s *Store) thin(t Timeline) error {
 			return err
 		}
 	}
-	return s.DropUnsaved(t)
+	return s.DropUnsaved(timeline)
 }
 
+// leastNeeded returns the index of the expendable checkpoint to remove first, or -1. That is the one whose removal
+// leaves the smallest gap in time for its age, so that the recent past keeps more checkpoints.
 func (t Timeline) leastNeeded() int {
 	best, least := -1, 0.0
 	newest := t.Marks[len(t.Marks)-1].Time
-	for i, m := range t.Marks[:len(t.Marks)-1] {
+	for i, cp := range t.Marks[:len(t.Marks)-1] {
 		gap := t.Marks[i+1].Time.Sub(t.Marks[max(i-1, 0)].Time)
-		if need := gap.Seconds() / (newest.Sub(m.Time).Seconds() + 1); m.Expendable() && (best < 0 || need < least) {
+		if need := gap.Seconds() / (newest.Sub(cp.Time).Seconds() + 1); cp.Expendable() && (best < 0 || need < least) {
 			best, least = i, need
 		}
 	}
@@ -88,13 +90,13 @@ func (t Timeline) leastNeeded() int {
 }
 
 // DropUnsaved removes the blobs that no checkpoint needs any more.
-func (s *Store) DropUnsaved(t Timeline) error {
+func (s *Store) DropUnsaved(timeline Timeline) error {
 	unused, err := s.Blobs.Files()
 	if err != nil {
 		return err
 	}
-	for _, m := range t.Marks {
-		step, err := s.readStep(m)
+	for _, cp := range timeline.Marks {
+		step, err := s.readStep(cp)
 		if err != nil {
 			return err
 		}

@@ -15,7 +15,7 @@ func ReadNumber(link tree.Path) int {
 	return ReadInt(target)
 }
 
-// ReadInt returns 0 for what is not a number.
+// ReadInt parses a decimal number, and returns 0 if s is not one.
 func ReadInt(s string) int {
 	n, _ := strconv.Atoi(s)
 	return n

@@ -24,38 +24,38 @@ import (
 
 // planArea makes sure that an area can follow the move, and notes the layers that must change for it.
 // An area of the workspace alone holds no absolute path, and needs nothing.
-func (j *moveJournal) planArea(ctx context.Context, h *head.Handle, name string, a head.AreaMeta) error {
-	m := &j.Move
-	if !disk.Exists(a.Dir) {
-		a.Dir = m.Path(a.Dir) // the state directory was in what has moved
+func (j *moveJournal) planArea(ctx context.Context, h *head.Handle, name string, area head.AreaMeta) error {
+	move := &j.Move
+	if !disk.Exists(area.Dir) {
+		area.Dir = move.Path(area.Dir) // the state directory was in what has moved
 	}
-	if err := retargetLinks(m, a.Dir.Join("sealed")); err != nil {
+	if err := retargetLinks(move, area.Dir.Join("sealed")); err != nil {
 		return err
 	}
-	opened, mount, err := openArea(h, a)
+	opened, mount, err := openArea(h, area)
 	if err != nil {
 		return nil // the session reports that when it is used
 	}
 	ended := disk.Exists(h.Dir.EndedMark())
-	if a.Root.In(m.From) {
+	if area.Root.In(move.From) {
 		// A snapshot of a directory above the workspace may know it only by its old name.
-		a.Root = m.Path(a.Root)
-		if _, moved, err := openArea(h, a); !ended && (err != nil || moved.Bind != mount.Bind) {
+		area.Root = move.Path(area.Root)
+		if _, moved, err := openArea(h, area); !ended && (err != nil || moved.Bind != mount.Bind) {
 			return hint.New(fmt.Sprintf("the snapshot of %s has it under its old name", name), "commit or discard that session at the old path")
 		}
 		return nil
 	}
-	if mount.Layers == nil || m.From == m.To {
+	if mount.Layers == nil || move.From == move.To {
 		return nil
 	}
 	if !ended {
-		if err := checkWayIsClear(ctx, m, opened, name); err != nil {
+		if err := checkWayIsClear(ctx, move, opened, name); err != nil {
 			return err
 		}
 	}
 	for _, dir := range append([]string{mount.Layers.Upper}, mount.Layers.Sealed...) {
 		layer := tree.Path(dir)
-		if there, err := layerRoot(layer).Stat(m.From); err != nil {
+		if there, err := layerRoot(layer).Stat(move.From); err != nil {
 			return err
 		} else if there.IsDir() && !slices.Contains(j.Layers, layer) {
 			j.Layers = append(j.Layers, layer)
@@ -134,7 +134,8 @@ func (j *moveJournal) moveInLayers(w *state.Workspace) error {
 	return nil
 }
 
-// makeWay gives a layer the directories above p, like the real ones, and nothing at p.
+// makeWay prepares a layer for a rename to p. It makes the directories above p like the real ones, and removes
+// whatever the layer has at p.
 func makeWay(layer, p tree.Path) error {
 	var above []tree.Path
 	for dir := p.Dir(); dir != "/"; dir = dir.Dir() {
@@ -164,8 +165,8 @@ func makeWay(layer, p tree.Path) error {
 	return root.Put(p, tree.Node{})
 }
 
-// renameInLayer renames a directory without following a symlink that a session has made. The rename
-// needs write permission on the directory and on both parents, which get it for the moment.
+// renameInLayer renames a directory without following a symlink that a session has made. The rename needs write
+// permission on the directory and on both parents, so their modes are changed briefly if they lack it.
 func renameInLayer(from, to tree.Path) (err error) {
 	for _, dir := range []tree.Path{from.Dir(), to.Dir(), from} {
 		n, statErr := tree.Live().Stat(dir)

@@ -30,7 +30,7 @@ type moveJournal struct {
 	Move relocate.Move
 	// Root is the workspace's new path, which is Move.To or lies below it.
 	Root tree.Path
-	// Layers are those that mirror the whole machine, and have the directory at its old path.
+	// Layers are the overlay layers that hold the moved directory under its old absolute path.
 	Layers []tree.Path
 	// TakenOut means that the directory has left its old path in every layer.
 	TakenOut bool
@@ -38,7 +38,7 @@ type moveJournal struct {
 
 var moveFormat = store.Format[moveJournal]{Name: "move", Version: 1}
 
-// FindState sets w.dir, and brings the state along if the workspace has moved.
+// FindState sets w.Dir, and brings the state along if the workspace has moved.
 func FindState(ctx context.Context, w *state.Workspace) error {
 	id := state.IdentityOf(w.Root)
 	dir, c := w.StateDir.Find(w.Root, id)
@@ -52,7 +52,8 @@ func FindState(ctx context.Context, w *state.Workspace) error {
 	return nil
 }
 
-// AdoptState makes w.dir the state of the workspace that was at old, on the user's word that this is it.
+// AdoptState gives w the state of the workspace that was at old. It is for a move that identities cannot show,
+// where the user has said that the two are the same project.
 func AdoptState(ctx context.Context, w *state.Workspace, old string) error {
 	root, err := filepath.Abs(old)
 	if err != nil {
@@ -74,7 +75,7 @@ func AdoptState(ctx context.Context, w *state.Workspace, old string) error {
 	return followMove(ctx, w)
 }
 
-// followMove rewrites the state in w.dir for the workspace's present path, all or nothing.
+// followMove rewrites the state in w.Dir for the workspace's present path, all or nothing.
 func followMove(ctx context.Context, w *state.Workspace) error {
 	lock, err := store.Lock(ctx, string(w.Dir.LockFile()), func() { w.Notify("waiting for another commit in %s", w.Root) })
 	if err != nil {
@@ -117,7 +118,8 @@ func errNotFollowed(old tree.Path, why error) error {
 		fmt.Sprintf("nothing is lost; %s, or move the workspace back to %s", cmp.Or(hint.Of(why), "remove the cause and run wouldbe again"), place))
 }
 
-// lockEverySession also locks those that have ended, since an undo may bring them back.
+// lockEverySession locks each of the workspace's sessions. That includes the ended ones, since an undo may bring
+// them back.
 func lockEverySession(ctx context.Context, w *state.Workspace) (sessions []head.Relocation, unlock func(), err error) {
 	ids, err := tree.Live().List(w.Dir.SessionsDir())
 	if err != nil {
@@ -141,7 +143,7 @@ func lockEverySession(ctx context.Context, w *state.Workspace) (sessions []head.
 	return locked, unlock, nil
 }
 
-// movedDirectory returns the move of the highest directory that has taken the workspace along.
+// movedDirectory works out which directory the user renamed: the workspace itself, or one above it.
 func movedDirectory(was state.Claim, root tree.Path) relocate.Move {
 	m := relocate.Move{From: was.Root, To: root, Copied: was.Identity() != state.IdentityOf(root)}
 	for _, id := range was.Lineage[1:] {
@@ -191,7 +193,7 @@ func (j *moveJournal) planSession(ctx context.Context, session head.Relocation) 
 	return session.RewriteFiles(&j.Move, meta)
 }
 
-// store puts the journal on disk, after all that has been done so far.
+// store syncs the state files that have been written so far, and then writes the journal durably.
 func (j *moveJournal) store(w *state.Workspace) error {
 	if err := disk.SyncFilesystems([]tree.Path{w.Dir.Path}); err != nil {
 		return err

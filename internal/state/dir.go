@@ -45,7 +45,8 @@ func openDir(dir string) (Dir, error) {
 	return Dir{real}, nil
 }
 
-// SecondaryDirs returns the state directories on other filesystems.
+// SecondaryDirs returns the directories that hold layers and old versions on other filesystems. The state
+// directory has a link to each in annexes/.
 func (d Dir) SecondaryDirs() []tree.Path {
 	names, _ := tree.Live().List(d.Path.Join("annexes"))
 	var dirs []tree.Path
@@ -74,8 +75,9 @@ func (d Dir) DirOnSameMount(dir tree.Path) tree.Path {
 	return d.Path
 }
 
-// LayerDirFor returns the state directory for a workspace's layers. On another filesystem it makes an
-// annex as high up as it may write, outside the workspace, so that rename and reflink work.
+// LayerDirFor returns the directory for a workspace's layers. Rename and reflink work only within a mount. So for
+// a workspace on another mount, LayerDirFor makes a secondary directory there, in the highest directory above the
+// workspace that the user can write. If it cannot, it returns the state directory.
 func (d Dir) LayerDirFor(root tree.Path) tree.Path {
 	near := d.DirOnSameMount(root)
 	want, err := tree.VolumeOf(root)
@@ -86,7 +88,7 @@ func (d Dir) LayerDirFor(root tree.Path) tree.Path {
 	if len(above) == 0 {
 		return d.Path
 	}
-	// Each state directory has its own annex, so that one never collects another's layers.
+	// Each state directory has its own secondary directory, so that its collector never removes another's layers.
 	user := userDirIn(above[0])
 	if !claimPrivateDir(user) {
 		return d.Path
@@ -126,8 +128,8 @@ func claimPrivateDir(dir tree.Path) bool {
 	return isOwnDir && e.Perm&0o077 == 0
 }
 
-// Private returns the directories that sessions must not see: the main state directory, and the one
-// above each annex and each encrypted state directory that lies elsewhere.
+// Private returns the directories that sessions must not see: the main state directory, and the parent of each
+// secondary or encrypted state directory that lies outside it.
 func (d Dir) Private() []tree.Path {
 	main := d.Main()
 	var dirs []tree.Path
@@ -136,8 +138,8 @@ func (d Dir) Private() []tree.Path {
 			dirs = append(dirs, inner.Dir())
 		}
 	}
-	for _, annex := range main.SecondaryDirs() {
-		add(annex)
+	for _, secondary := range main.SecondaryDirs() {
+		add(secondary)
 	}
 	for _, encrypted := range append(main.encrypted(), d) {
 		add(encrypted.Path)

@@ -24,7 +24,7 @@ import (
 
 const encryptedPrefix = "encrypted-"
 
-// Main returns the state directory that the user has named, which s may be an encrypted part of.
+// Main returns the state directory that the user has named. That is d itself, unless d is an encrypted one.
 func (d Dir) Main() Dir {
 	if strings.HasPrefix(d.Path.Base(), encryptedPrefix) {
 		if dir, err := os.Readlink(string(d.Path.Join("main"))); err == nil {
@@ -105,7 +105,7 @@ func (w *Workspace) InEveryState() []*Workspace {
 	return all
 }
 
-// AllInEveryState is like all, with the workspaces of the other state directories too.
+// AllInEveryState is like All, and adds the workspaces of the user's other state directories.
 func (w *Workspace) AllInEveryState() ([]*Workspace, error) {
 	var all []*Workspace
 	for _, view := range w.InEveryState() {
@@ -197,7 +197,7 @@ func mkdirEncryptedLike(dir, model tree.Path) error {
 	return fmt.Errorf("%s exists, and does not have the workspace's encryption policy", dir)
 }
 
-// mkdirWithPolicy leaves no directory if it fails.
+// mkdirWithPolicy makes dir with an fscrypt policy. If the policy cannot be set, it removes dir again.
 func mkdirWithPolicy(dir tree.Path, policy string) error {
 	if err := os.Mkdir(string(dir), 0o700); err != nil {
 		return err

@@ -25,7 +25,7 @@ type Identity string
 
 const zfsMagic = 0x2fc12fc1
 
-// IdentityOf follows no symlink.
+// IdentityOf returns the identity of the directory at path. It follows no symlink.
 func IdentityOf(path tree.Path) Identity {
 	dir, err := tree.OpenDir(path)
 	if err != nil {
@@ -59,11 +59,11 @@ func lineageOf(dir tree.Path) string {
 	return strings.Join(ids, "/") + "/"
 }
 
-// A Claim says whose a part of the state directory is.
+// A Claim says which real directory a WorkspaceDir holds the state of.
 type Claim struct {
-	// Root is empty if the part is nobody's.
+	// Root is the path that the workspace last had. It is empty if no workspace uses the WorkspaceDir.
 	Root tree.Path
-	// Lineage starts with the identity of root, which is empty where none is known.
+	// Lineage has the identity of Root, and then those of the directories above it. Any may be empty.
 	Lineage []string
 }
 
@@ -74,7 +74,7 @@ func (dir WorkspaceDir) Claim() Claim {
 	return Claim{tree.Path(root), strings.Split(lineage, "/")}
 }
 
-// Identity returns that of the directory which the state belongs to.
+// Identity returns the identity of the directory that the state belongs to.
 func (c Claim) Identity() Identity { return Identity(c.Lineage[0]) }
 
 // admits reports whether the directory with this identity may be the one that is claimed.
@@ -89,7 +89,8 @@ func (c Claim) InPlace() bool {
 	return err != nil || dir.IsDir() && c.admits(IdentityOf(c.Root))
 }
 
-// indexLink leads from a directory to the key of its state: by its identity, or else by its path.
+// indexLink names the link from a real directory to the key of its state. The link is named after the directory's
+// identity or, if it has none, after the hash of its path.
 func (d Dir) indexLink(root tree.Path, id Identity) tree.Path {
 	if id == "" {
 		return d.Path.Join("directories/" + d.workspace(root).Base())
@@ -97,8 +98,8 @@ func (d Dir) indexLink(root tree.Path, id Identity) tree.Path {
 	return d.Path.Join("directories/" + string(id))
 }
 
-// Find returns the part of the state directory for the directory at root, which may not exist yet, and
-// its claim. That has another root if the directory has moved.
+// Find returns the WorkspaceDir for the directory at root, and the claim that is stored in it. The WorkspaceDir
+// may not exist yet. If the directory has moved, the claim has the old path as its Root.
 func (d Dir) Find(root tree.Path, id Identity) (WorkspaceDir, Claim) {
 	if key, err := os.Readlink(string(d.indexLink(root, id))); err == nil {
 		dir := d.WorkspaceByKey(key)
@@ -119,7 +120,8 @@ func (d Dir) Find(root tree.Path, id Identity) (WorkspaceDir, Claim) {
 	}
 }
 
-// NoteDirectory records which directory the workspace is, and the way from there to its state.
+// NoteDirectory stores the identity of the workspace's directory, and a link from that identity to its state, so
+// that the state is found again after a rename.
 func (w *Workspace) NoteDirectory() error {
 	index := w.StateDir.indexLink(w.Root, IdentityOf(w.Root))
 	if err := os.MkdirAll(string(index.Dir()), 0o700); err != nil {
@@ -131,8 +133,9 @@ func (w *Workspace) NoteDirectory() error {
 	return disk.ReplaceLink(w.Dir.identityLink(), lineageOf(w.Root))
 }
 
-// NoteDirectoryAfterCommit is for a commit or an undo that has itself removed the workspace or put it
-// back. The state stays with the path then, so that this can be undone from there.
+// NoteDirectoryAfterCommit stores the workspace's identity again if a commit or an undo has removed or remade the
+// workspace's own directory. The state then stays with the path, so that the user can undo from there. wasThere
+// says whether the directory existed before.
 func (w *Workspace) NoteDirectoryAfterCommit(wasThere bool) {
 	if w.Dir.Claim().Identity() != IdentityOf(w.Root) && (wasThere || disk.Exists(w.Root)) {
 		if err := w.NoteDirectory(); err != nil {
@@ -163,7 +166,7 @@ func (w *Workspace) CheckSameDirectory() (there bool, err error) {
 	return there, w.CheckNotFollowed()
 }
 
-// LeftBehind returns the workspaces that are no longer where their state says, the latest first.
+// LeftBehind returns the workspaces that are no longer at the path in their claims, the most recently used first.
 func (w *Workspace) LeftBehind() []*Workspace {
 	all, _ := w.All() // what cannot be listed cannot be offered
 	all = slices.DeleteFunc(all, func(other *Workspace) bool { return other.Dir.Claim().InPlace() })

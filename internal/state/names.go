@@ -33,8 +33,9 @@ func isValidName(name string) bool {
 	return !gitRefusesIt && !strings.ContainsAny(name[:1], ".-")
 }
 
-// FreeAbandonedName frees a name whose session was being made, or ended, by a process that has died. It
-// reports whether it did. After any error the name stays, and what is wrong shows when it is used.
+// FreeAbandonedName removes a name that leads to an ended session, and reports whether it did. A process that dies
+// while it makes or ends a session leaves such a name. After any error the name stays, and whoever uses it gets
+// the error.
 func (w *Workspace) FreeAbandonedName(name string) bool {
 	id, err := os.Readlink(string(w.Dir.NameLink(name)))
 	dir := w.Dir.Session(id)
@@ -59,8 +60,9 @@ func (w *Workspace) Names() ([]string, error) {
 	return slices.DeleteFunc(names, w.FreeAbandonedName), err
 }
 
-// NotFoundHint is the hint for a session that is not found: a directory above that has some, or else otherwise.
-func (w *Workspace) NotFoundHint(otherwise string) string {
+// NotFoundHint returns the hint for a session that is not found. The hint names a directory above the workspace
+// that has sessions. If there is none, NotFoundHint returns fallback.
+func (w *Workspace) NotFoundHint(fallback string) string {
 	for dir := w.Root; dir != "/"; {
 		dir = dir.Dir()
 		above, _ := w.StateDir.Find(dir, IdentityOf(dir))
@@ -68,5 +70,5 @@ func (w *Workspace) NotFoundHint(otherwise string) string {
 			return fmt.Sprintf("a directory above has sessions; use them with -w %s", dir)
 		}
 	}
-	return otherwise
+	return fallback
 }

@@ -25,8 +25,8 @@ func (d Dir) Reserve() Reserve { return Reserve{d.Path.Join("reserve")} }
 
 func (r Reserve) file(i int) string { return string(r.dir.Join(strconv.Itoa(i))) }
 
-// Fill makes up the reserve if the disk has plenty of room. Without one, a discard on a full disk
-// still works, so errors are ignored.
+// Fill makes the reserve's missing files, if the disk has plenty of room. It ignores errors, because a discard on
+// a full disk still works without a reserve, though it may not be possible to undo.
 func (r Reserve) Fill() {
 	if disk.Exists(tree.Path(r.file(ReserveFiles-1))) || !disk.HasRoom(r.dir.Dir(), 8*disk.WorkingBytes, 8*disk.WorkingFiles) {
 		return

@@ -143,8 +143,8 @@ func (w *Workspace) Sibling(key string) (*Workspace, error) {
 	return &other, cmp.Or(err, other.CheckNotFollowed())
 }
 
-// All returns every workspace that has state. One whose path has been lost is left out, as is one
-// whose state is halfway through a move.
+// All returns every workspace that has state in the same state directory as w. It leaves out those whose path
+// cannot be read, and those whose state is halfway through a move.
 func (w *Workspace) All() ([]*Workspace, error) {
 	keys, err := tree.Live().List(w.Dir.Dir())
 	var all []*Workspace
@@ -159,5 +159,5 @@ func (w *Workspace) All() ([]*Workspace, error) {
 // Warn is Notify for a message that needs no formatting.
 func (w *Workspace) Warn(message string) { w.Notify("%s", message) }
 
-// PendingLink exists, and holds an entry's ID, while that entry is neither done nor rolled back.
+// PendingLink names the link that holds the ID of a log entry which is neither done nor rolled back.
 func (w *Workspace) PendingLink() tree.Path { return w.StateDir.PendingDir().Join(w.Dir.Key()) }
