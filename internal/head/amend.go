@@ -30,16 +30,16 @@ type Amendment struct {
 type action uint8
 
 const (
-	// SetBase leaves the head alone.
+	// SetBase makes Record the path's base, and leaves the head alone.
 	SetBase action = iota
-	// SetVersion makes it Head.
+	// SetVersion makes Record the path's base, and Head its version in the session.
 	SetVersion
 	// FollowReal makes head and base the real version.
 	FollowReal
-	// FollowRealTree does so for a directory and all below it. Each change below has its own amendment
-	// too, for a back end that must copy.
+	// FollowRealTree is FollowReal for a directory and all below it. Each change below needs its own amendment
+	// too, because a back end that cannot forget a whole tree copies the real files one by one.
 	FollowRealTree
-	// FollowIfFree is FollowRealTree, but only where that takes no copy.
+	// FollowIfFree is FollowRealTree where the back end can forget the path. Otherwise it does nothing.
 	FollowIfFree
 )
 
@@ -50,14 +50,15 @@ func FollowAmendment(a action, p tree.Path) Amendment {
 	return Amendment{Action: a, Record: base.Record{Path: p}}
 }
 
-// UnchangedDir returns the amendment that stands in for a directory which the user has removed or
-// replaced. What the session has below it is then a conflict.
+// UnchangedDir returns the amendment that gives p a plain directory as both head and base. It is for a directory
+// that the user has removed or replaced, and makes the session's files below it conflicts.
 func UnchangedDir(p tree.Path) Amendment {
 	dir := blob.Version{Entry: disk.PlainDir().Entry}
 	return Amendment{Action: SetVersion, Record: base.Of(p, dir), Head: dir}
 }
 
-// PutAmendment returns the amendment that gives a path the head and the base.
+// PutAmendment returns the amendment that makes head the session's version of p, and from its base. It keeps the
+// contents of both in the session's blobs.
 func (h *Head) PutAmendment(p tree.Path, head, from tree.Node) (Amendment, error) {
 	a := Amendment{Action: SetVersion}
 	v, err := base.Keep(h.Blobs, from)
@@ -91,6 +92,7 @@ func SortedAmendments(amendments []Amendment) []Amendment {
 	return slices.SortedStableFunc(slices.Values(amendments), func(a, b Amendment) int { return a.Record.Path.Compare(b.Record.Path) })
 }
 
+// finishAmending applies the stored amendments, if there are any, and then removes their file.
 func (h *Head) finishAmending(ctx context.Context) error {
 	path := string(h.Dir.AmendmentsFile())
 	amendments, err := amendmentFormat.Read(path)
@@ -111,7 +113,7 @@ func (h *Head) finishAmending(ctx context.Context) error {
 // ApplyAmendments writes sorted amendments to the head and the bases. The caller has stored them, and
 // calls this again after a crash. Most callers want Amend.
 func (h *Head) ApplyAmendments(ctx context.Context, amendments []Amendment) error {
-	e := &headWriter{session: h, vanished: map[tree.Path]bool{}, head: h.View()}
+	writer := &headWriter{session: h, vanished: map[tree.Path]bool{}, head: h.View()}
 	if slices.ContainsFunc(amendments, func(a Amendment) bool { return a.Action != SetBase }) {
 		if err := h.AnnounceWrite(); err != nil {
 			return err
@@ -125,7 +127,7 @@ func (h *Head) ApplyAmendments(ctx context.Context, amendments []Amendment) erro
 				return err
 			}
 			defer root.Close()
-			e.mounted = &tree.Root{Real: "/", At: "/", Within: root}
+			writer.mounted = &tree.Root{Real: "/", At: "/", Within: root}
 			if err := h.client.Refresh(); err != nil {
 				return err
 			}
@@ -137,7 +139,7 @@ func (h *Head) ApplyAmendments(ctx context.Context, amendments []Amendment) erro
 		if n := len(forgotten); n > 0 && a.Record.Path.In(forgotten[n-1]) {
 			continue
 		}
-		switch record, gone, err := e.apply(a); {
+		switch record, gone, err := writer.apply(a); {
 		case err != nil:
 			return err
 		case gone:
@@ -149,20 +151,21 @@ func (h *Head) ApplyAmendments(ctx context.Context, amendments []Amendment) erro
 			fault.Point("amending")
 		}
 	}
-	for _, dir := range slices.Backward(e.dirs) {
-		if err := e.write(dir.Path, dir.New); err != nil {
+	for _, dir := range slices.Backward(writer.dirs) {
+		if err := writer.write(dir.Path, dir.New); err != nil {
 			return err
 		}
 	}
-	if records = slices.Concat(e.cleared, records, e.made); len(e.dirs)+len(e.vanished) > 0 {
-		if err := e.reconcile(ctx, records); err != nil {
+	if records = slices.Concat(writer.cleared, records, writer.made); len(writer.dirs)+len(writer.vanished) > 0 {
+		if err := writer.reconcile(ctx, records); err != nil {
 			return err
 		}
 	}
 	return setRecords(h, records, forgotten)
 }
 
-// setRecords stores records durably, and drops those in the forgotten trees, which are in order.
+// setRecords stores records durably, and removes the records of all paths in the trees that the areas have
+// forgotten. forgotten must be sorted.
 func setRecords(h *Head, records []base.Record, forgotten []tree.Path) error {
 	if len(forgotten) > 0 {
 		for _, p := range h.Bases.Paths() {

@@ -31,14 +31,15 @@ func indexOfArea(areas []Area, p tree.Path) int {
 	return i
 }
 
-// router reads each path from the tree that pick gives for it.
+// A router reads each path from the tree that the function returns for that path.
 type router func(p tree.Path) tree.Reader
 
 func (r router) Stat(p tree.Path) (tree.Node, error) { return r(p).Stat(p) }
 
 func (r router) List(p tree.Path) ([]string, error) { return r(p).List(p) }
 
-// across joins one tree of each area, with the real files where an area has none.
+// across returns a tree of the whole machine. It reads a path from the tree that of returns for the path's area,
+// or from the real files if there is no such area or tree.
 func across(h *Head, of func(Area) tree.Reader) tree.Reader {
 	areas := h.Areas
 	readers := make([]tree.Reader, len(areas))

@@ -9,7 +9,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// RecordBases lists what each area has touched, and records the bases of what is new in that.
+// RecordBases returns the paths that each area has touched, and records the base of each that has none yet.
 func (h *Head) RecordBases(ctx context.Context) ([][]snapshot.Touch, error) {
 	return h.RecordBasesIn(ctx, func(*Area) bool { return true })
 }
@@ -43,6 +43,7 @@ func (h *Head) RecordBasesIn(ctx context.Context, wanted func(*Area) bool) ([][]
 	return touched, noteCheckouts(ctx, h, touched)
 }
 
+// owns reports whether a change at p counts as one of this area's.
 func (h *Head) owns(a *Area, p tree.Path) bool { return h.AreaOf(p) == a && !h.Places.Excludes(p) }
 
 // Pairs returns the base and head of every path that the session may have changed.
@@ -78,8 +79,8 @@ func FindPair(pairs []base.Pair, p tree.Path) *base.Pair {
 	return nil
 }
 
-// withoutAgentState leaves of a keyed file only the keys under review, and drops the directories
-// that were made only to hold an agent's own files.
+// withoutAgentState takes an agent's own state out of the pairs. In a file that the agent shares key by key, only
+// the keys under review stay changed. A new directory that only leads to the agent's private files is left out.
 func withoutAgentState(h *Head, pairs []base.Pair) ([]base.Pair, error) {
 	state := h.meta.Policy.State
 	for _, f := range state.Files {

@@ -26,8 +26,9 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// StoreDueCheckpoint stores the checkpoint of the last run's end. That waits until the head is about
-// to change, so that a run which is simply committed never pays for a copy.
+// StoreDueCheckpoint stores the checkpoint of the last run's end, if that has not been done. Call it before
+// changing the head. The checkpoint is put off until then so that a run which is simply committed never pays for a
+// copy.
 func (h *Head) StoreDueCheckpoint(ctx context.Context) error {
 	if h.meta.Due == nil {
 		return nil
@@ -51,39 +52,39 @@ func (h *Head) StoreWayBack(ctx context.Context, target string) (checkpoint.Chec
 	return h.storeOrPin(ctx, checkpoint.Stored{Checkpoint: wayBack, Pinned: true})
 }
 
-// storeOrPin stores a checkpoint or, if a pinned one is wanted and nothing has changed, pins the last.
-// An expendable one that does not fit on the
-// disk is left out, with a notice.
+// storeOrPin stores the wanted checkpoint. An automatic one is not stored if nothing has changed: the last
+// checkpoint is returned in its place, and is pinned if the wanted one is. An expendable checkpoint that does not
+// fit on the disk is left out, with a notice.
 func (h *Head) storeOrPin(ctx context.Context, wanted checkpoint.Stored) (checkpoint.Checkpoint, error) {
 	cp := wanted.Checkpoint
-	t, err := h.Checkpoints.Timeline()
+	timeline, err := h.Checkpoints.Timeline()
 	if err != nil {
 		return cp, err
 	}
-	if cp.Name != "" && slices.ContainsFunc(t.Marks, func(m checkpoint.Stored) bool { return m.Name == cp.Name }) {
+	if cp.Name != "" && slices.ContainsFunc(timeline.Marks, func(stored checkpoint.Stored) bool { return stored.Name == cp.Name }) {
 		return cp, hint.OfKind(state.ErrExists, fmt.Sprintf("the checkpoint %s exists already", cp.Name), "choose another name")
 	}
 	var state checkpoint.Manifest
 	var reading errgroup.Group
-	reading.Go(func() (err error) { state, err = h.Checkpoints.ManifestAt(t, len(t.Marks)); return err })
+	reading.Go(func() (err error) { state, err = h.Checkpoints.ManifestAt(timeline, len(timeline.Marks)); return err })
 	_, pairs, err := h.Pairs(ctx)
 	if err := errors.Join(err, reading.Wait()); err != nil {
 		return cp, err
 	}
-	step, m, err := stepFrom(h, state, pairs, wanted)
+	step, stored, err := stepFrom(h, state, pairs, wanted)
 	switch {
 	case err == nil && (len(step) > 0 || !cp.Automatic):
-		m.Name, t.Next = cmp.Or(cp.Name, strconv.Itoa(t.Next)), t.Next+1
-		t.Marks = append(t.Marks, m)
-		err = h.Checkpoints.StoreStep(t, step, state)
-	case err == nil && len(t.Marks) > 0:
-		last := &t.Marks[len(t.Marks)-1]
-		if m = *last; wanted.Pinned && last.Expendable() {
+		stored.Name, timeline.Next = cmp.Or(cp.Name, strconv.Itoa(timeline.Next)), timeline.Next+1
+		timeline.Marks = append(timeline.Marks, stored)
+		err = h.Checkpoints.StoreStep(timeline, step, state)
+	case err == nil && len(timeline.Marks) > 0:
+		last := &timeline.Marks[len(timeline.Marks)-1]
+		if stored = *last; wanted.Pinned && last.Expendable() {
 			last.Pinned = true
-			err = h.Checkpoints.WriteTimeline(t)
+			err = h.Checkpoints.WriteTimeline(timeline)
 		}
 	default:
-		m.Name = checkpoint.Start
+		stored.Name = checkpoint.Start
 	}
 	if store.IsFull(err) {
 		if onDisk, readErr := h.Checkpoints.Timeline(); readErr == nil {
@@ -99,67 +100,71 @@ func (h *Head) storeOrPin(ctx context.Context, wanted checkpoint.Stored) (checkp
 		h.meta.Due = nil
 		err = disk.UnlessFull(h.SaveMetaDurably()) // if the checkpoint stays due, it is only tried again
 	}
-	return m.Checkpoint, err
+	return stored.Checkpoint, err
 }
 
-// stepFrom returns what differs between a manifest and the head, with the contents kept.
-func stepFrom(h *Head, last checkpoint.Manifest, pairs []base.Pair, wanted checkpoint.Stored) (step checkpoint.Manifest, m checkpoint.Stored, err error) {
-	m, step = wanted, checkpoint.Manifest{}
-	m.Step = store.NewID()
+// stepFrom returns the step from the last checkpoint's manifest to the head, and wanted with its description
+// filled in. It copies the changed contents into the checkpoints' store. The step is nil if an expendable
+// checkpoint is over the budget, or would hold nothing new.
+func stepFrom(h *Head, last checkpoint.Manifest, pairs []base.Pair, wanted checkpoint.Stored) (step checkpoint.Manifest, stored checkpoint.Stored, err error) {
+	stored, step = wanted, checkpoint.Manifest{}
+	stored.Step = store.NewID()
 	var fresh []base.Pair
-	still := make(map[tree.Path]bool, len(pairs))
-	for _, p := range pairs {
-		record, was := h.Bases.Get(p.Path), last[p.Path]
+	stillChanged := make(map[tree.Path]bool, len(pairs))
+	for _, pair := range pairs {
+		record, was := h.Bases.Get(pair.Path), last[pair.Path]
 		sameBase := was.Base.Path != "" && was.Base.SameVersions(record)
-		sameHead := was.Head.Entry.Stamp() == p.Head.Stamp() || alikeDirs(was.Head.Entry, p.Head.Entry)
+		sameHead := was.Head.Entry.Stamp() == pair.Head.Stamp() || alikeDirs(was.Head.Entry, pair.Head.Entry)
 		if sameBase && sameHead {
-			still[p.Path] = true
+			stillChanged[pair.Path] = true
 			continue
 		}
-		from := WithContent(p.Path, *p.Base)
-		same, err := change.Equal(&from, p.Head)
+		from := WithContent(pair.Path, *pair.Base)
+		same, err := change.Equal(&from, pair.Head)
 		if err != nil {
-			return nil, m, err
+			return nil, stored, err
 		}
-		changed := !same && !p.Same
-		if changed || p.Unknown || record.Landed {
-			fresh, still[p.Path] = append(fresh, p), true
-			m.Size += p.Head.Size
+		changed := !same && !pair.Same
+		if changed || pair.Unknown || record.Landed {
+			fresh, stillChanged[pair.Path] = append(fresh, pair), true
+			stored.Size += pair.Head.Size
 		}
 	}
-	if budget := h.Workspace.Settings.CheckpointBudget; m.Expendable() && m.Size > budget {
-		h.Workspace.Notify("no automatic checkpoint was made: its %s are over the checkpoint-budget of %s", text.Size(m.Size), text.Size(budget))
-		return nil, m, nil
+	if budget := h.Workspace.Settings.CheckpointBudget; stored.Expendable() && stored.Size > budget {
+		h.Workspace.Notify("no automatic checkpoint was made: its %s are over the checkpoint-budget of %s", text.Size(stored.Size), text.Size(budget))
+		return nil, stored, nil
 	}
-	// Even a reflink would keep the space of a file from coming back when that is discarded.
-	if m.Expendable() && m.Size > 0 && !disk.HasRoom(h.Dir.Path, m.Size+disk.WorkingBytes/2, disk.WorkingFiles/2) {
-		return nil, m, unix.ENOSPC
+	// This check does not allow for reflinks. Even a reflinked copy would keep the disk from getting a file's
+	// space back when the file is discarded.
+	if stored.Expendable() && stored.Size > 0 && !disk.HasRoom(h.Dir.Path, stored.Size+disk.WorkingBytes/2, disk.WorkingFiles/2) {
+		return nil, stored, unix.ENOSPC
 	}
 	defer h.Checkpoints.Blobs.Close() // each checkpoint has a pack of its own, so that thinning frees space
-	for _, p := range fresh {
-		entry, was := checkpoint.SavedPath{Base: h.Bases.Get(p.Path)}, h.Checkpoints.Blobs.Node(last[p.Path].Head)
-		same, _ := change.Equal(&was, p.Head)
-		if same = same && last[p.Path].Base.Path != ""; same {
-			entry.Head, m.Size = blob.Version{Entry: p.Head.Entry, Ref: last[p.Path].Head.Ref}, m.Size-p.Head.Size
-		} else if entry.Head, err = h.Checkpoints.Blobs.Keep(*p.Head); err != nil {
-			return nil, m, err
+	for _, pair := range fresh {
+		entry, was := checkpoint.SavedPath{Base: h.Bases.Get(pair.Path)}, h.Checkpoints.Blobs.Node(last[pair.Path].Head)
+		same, _ := change.Equal(&was, pair.Head)
+		if same = same && last[pair.Path].Base.Path != ""; same {
+			entry.Head, stored.Size = blob.Version{Entry: pair.Head.Entry, Ref: last[pair.Path].Head.Ref}, stored.Size-pair.Head.Size
+		} else if entry.Head, err = h.Checkpoints.Blobs.Keep(*pair.Head); err != nil {
+			return nil, stored, err
 		}
-		if step[p.Path] = entry; !same && !p.Head.IsDir() {
-			countChange(h, &m, p.Path)
+		if step[pair.Path] = entry; !same && !pair.Head.IsDir() {
+			countChange(h, &stored, pair.Path)
 		}
 	}
-	gone := slices.DeleteFunc(slices.Collect(maps.Keys(last)), func(p tree.Path) bool { return still[p] })
+	gone := slices.DeleteFunc(slices.Collect(maps.Keys(last)), func(pair tree.Path) bool { return stillChanged[pair] })
 	slices.Sort(gone)
-	for _, p := range gone {
-		if step[p] = (checkpoint.SavedPath{Gone: true}); !last[p].Head.Entry.IsDir() {
-			countChange(h, &m, p)
+	for _, pair := range gone {
+		if step[pair] = (checkpoint.SavedPath{Gone: true}); !last[pair].Head.Entry.IsDir() {
+			countChange(h, &stored, pair)
 		}
 	}
-	// What a rewind leaves must keep its bases too, which a commit or an undo may have moved.
-	if m.Changes == 0 && m.Expendable() && !slices.ContainsFunc(fresh, func(p base.Pair) bool { return p.Head.IsDir() }) {
+	// Only an expendable checkpoint is skipped for having no changed file. A named or pinned one must also keep
+	// the bases, which a commit or an undo may have moved.
+	if stored.Changes == 0 && stored.Expendable() && !slices.ContainsFunc(fresh, func(pair base.Pair) bool { return pair.Head.IsDir() }) {
 		step = nil
 	}
-	return step, m, nil
+	return step, stored, nil
 }
 
 func alikeDirs(a, b tree.Entry) bool {
@@ -169,10 +174,10 @@ func alikeDirs(a, b tree.Entry) bool {
 }
 
 // countChange adds a changed path to the description of a checkpoint.
-func countChange(h *Head, m *checkpoint.Stored, p tree.Path) {
-	m.Changes++
-	if len(m.Sample) < 3 && !h.Places.Scratch(p) && !strings.Contains(string(p), "/.git/") {
-		m.Sample = append(m.Sample, h.Workspace.DisplayPath(p))
+func countChange(h *Head, stored *checkpoint.Stored, p tree.Path) {
+	stored.Changes++
+	if len(stored.Sample) < 3 && !h.Places.Scratch(p) && !strings.Contains(string(p), "/.git/") {
+		stored.Sample = append(stored.Sample, h.Workspace.DisplayPath(p))
 	}
 }
 
@@ -184,13 +189,13 @@ func (h *Head) ManifestOf(ctx context.Context, name string) (checkpoint.Manifest
 	if err := h.StoreDueCheckpoint(ctx); err != nil {
 		return nil, err
 	}
-	t, err := h.Checkpoints.Timeline()
+	timeline, err := h.Checkpoints.Timeline()
 	if err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(t.Marks, func(m checkpoint.Stored) bool { return m.Name == name })
+	i := slices.IndexFunc(timeline.Marks, func(cp checkpoint.Stored) bool { return cp.Name == name })
 	if i < 0 {
 		return nil, hint.OfKind(state.ErrNotFound, fmt.Sprintf("%s has no checkpoint %s", h.Name, text.Quote(name)), "`wouldbe checkpoints` lists them")
 	}
-	return h.Checkpoints.ManifestAt(t, i+1)
+	return h.Checkpoints.ManifestAt(timeline, i+1)
 }

@@ -40,7 +40,8 @@ func (h *Head) chooseAreas(ctx context.Context, asked string) error {
 	if err == nil || ctx.Err() != nil || !mayUseOverlayInstead {
 		return err
 	}
-	// Only now is it known where the snapshot would have to be kept.
+	// The back end was chosen by the workspace alone. Only making the areas shows whether the snapshot has a
+	// place.
 	h.Workspace.Notify("using overlay, since %s cannot be used: %v", name, err)
 	if err := h.destroyAreas(h.meta.Areas); err != nil {
 		return err
@@ -48,7 +49,7 @@ func (h *Head) chooseAreas(ctx context.Context, asked string) error {
 	return h.makeAreas(ctx, snapshot.Overlay)
 }
 
-// A CreateOptions describes a new session. Package session describes the fields.
+// CreateOptions describe a new session. Package session describes the fields.
 type CreateOptions struct {
 	Name, Stem, Backend string
 	Frozen, Live        bool
@@ -68,7 +69,8 @@ func CreateEmpty(ctx context.Context, w *state.Workspace, opts CreateOptions) (*
 	return Create(ctx, w, opts, m, func(h *Head) error { return h.chooseAreas(ctx, opts.Backend) })
 }
 
-// Create claims a name and lets fill make the session's areas. Others wait on its lock meanwhile.
+// Create makes a session with the given metadata. It claims a name, and calls fill to make the areas. Another
+// process that finds the name meanwhile waits for the session's lock.
 func Create(ctx context.Context, w *state.Workspace, opts CreateOptions, m Metadata, fill func(*Head) error) (*Handle, error) {
 	if opts.Name != "" && opts.Name != Throwaway {
 		if err := state.CheckName("session", opts.Name); err != nil {
@@ -133,7 +135,7 @@ func (h *Head) BeginImport(ctx context.Context, backend string) error {
 	return h.openAreas()
 }
 
-// FinishImport stores the bases of what has been put in the areas since beginImport.
+// FinishImport stores the bases of what has been put in the areas since BeginImport.
 func (h *Head) FinishImport(records []base.Record) error {
 	if err := h.Bases.Set(records); err != nil {
 		return err
@@ -265,7 +267,8 @@ func createAreas(ctx context.Context, h *Head, name snapshot.Name, alsoTracked [
 	return nil
 }
 
-// markStart sets the time before which a real file counts as the session's starting version.
+// markStart sets the session's Start to now. A real file that last changed before Start is the version that the
+// next run begins with.
 func (h *Head) markStart() (err error) {
 	h.meta.Start, err = clock.Now(h.Workspace.Root, h.Dir.Path)
 	h.meta.FirstStart = cmp.Or(h.meta.FirstStart, h.meta.Start)

@@ -17,6 +17,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
+// markEnded makes the link that says the session has ended, unless the link exists or the session is gone.
 func (h *Handle) markEnded() error {
 	if err := os.Symlink("ended", string(h.Dir.EndedMark())); !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -120,10 +121,11 @@ func (h *Handle) LockToEnd(ctx context.Context) (*Head, error) {
 	return locked, nil
 }
 
-// fewEntries is the size up to which removing a session is quicker than starting the janitor.
+// fewEntries is the number of touched paths up to which removing a session is quicker than starting the janitor.
 const fewEntries = 64
 
-// End ends the session, which holds size entries, or an unknown number if that is negative.
+// End ends the session without a log entry. size is how many paths it has touched, or is negative if that is not
+// known. A small session is removed at once, and any other is left to the janitor.
 func (h *Head) End(size int) error {
 	if err := h.GiveUpName(); err != nil {
 		return err

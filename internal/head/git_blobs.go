@@ -32,7 +32,8 @@ func (g *GitBlobs) tempDir() string {
 	return ""
 }
 
-// Index notes which files are clean. Where that cannot be told, none is, and all are copied.
+// Index notes which files are the same as their blobs in git's index. If git cannot tell, no file counts as clean,
+// and the watcher copies them all.
 func (g *GitBlobs) Index(ctx context.Context) {
 	clean, _ := gitrepo.CleanBlobs(ctx, g.root, g.tempDir())
 	g.mu.Lock()
@@ -61,8 +62,8 @@ func (g *GitBlobs) Blob(id string) ([]byte, error) {
 	return reader.Get(id)
 }
 
-// Committed returns a real path as the commit at a position has it. It is false if that has no such file,
-// which may then have been absent or untracked.
+// Committed returns the version of a real path in the commit at a position. It returns false if the commit has no
+// such file. The real file may then have been absent or untracked.
 func (g *GitBlobs) Committed(at gitrepo.Position, p tree.Path) (tree.Node, bool) {
 	if at.Commit == "" {
 		return tree.Node{}, false

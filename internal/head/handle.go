@@ -42,7 +42,7 @@ type cache struct {
 	blobs       *blob.Store
 	checkpoints *checkpoint.Store
 	bases       *base.Ledger
-	// watchLog is that of the run with the number watchedRun.
+	// watchLog is what the watcher saw during the run with the number watchedRun.
 	watchLog   *base.History
 	watchedRun int
 	// warnedAbout holds the large copies that the user has been told of.
@@ -70,7 +70,7 @@ func (h *Handle) Close() error {
 	return errors.Join(h.Git.close(), tree.RemoveAll(h.TempDir()))
 }
 
-// TempDir is for files that last until Close.
+// TempDir names a directory for this Handle's temporary files. The caller makes it, and Close removes it.
 func (h *Handle) TempDir() tree.Path { return h.Dir.Join(fmt.Sprintf("tmp-%d-%p", os.Getpid(), h)) }
 
 // HasName reports whether the session still has its name, which it loses when it ends.
@@ -107,7 +107,7 @@ func (h *Handle) IsRunning() bool {
 	return errors.Is(unix.Flock(int(f.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
 }
 
-// Size adds up what can be measured of the session.
+// Size returns the disk space that the session holds, leaving out whatever cannot be measured.
 func (h *Handle) Size(ctx context.Context) int64 {
 	size := disk.TreeSize(h.Dir.Path)
 	m, _ := h.ReadMeta()

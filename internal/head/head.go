@@ -37,7 +37,7 @@ type Head struct {
 	Running bool
 
 	meta Metadata
-	// client is connected to that command's supervisor, once attach has been called.
+	// client is connected to the running command's supervisor, once Attach has been called.
 	client   *sandbox.Client
 	lockFile *os.File
 }
@@ -54,7 +54,8 @@ func (h *Handle) LockIfNotEnded(ctx context.Context) (*Head, error) {
 	return locked, err
 }
 
-// LockEvenIfEnded is lockIfNotEnded for a session that an undo or a recovery may bring back.
+// LockEvenIfEnded is like LockIfNotEnded, and also locks a session that has ended. An undo or a recovery may bring
+// such a session back.
 func (h *Handle) LockEvenIfEnded(ctx context.Context) (*Head, error) {
 	locked, err := h.lockUnloaded(ctx)
 	if err != nil {
@@ -174,7 +175,7 @@ func (h *Head) Pause(ctx context.Context) error {
 	return h.client.Pause()
 }
 
-// TakeClient hands over the connection that attach has made. The caller closes it.
+// TakeClient hands over the connection that Attach has made. The caller closes it.
 func (h *Head) TakeClient() *sandbox.Client {
 	client := h.client
 	h.client = nil

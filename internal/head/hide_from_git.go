@@ -6,7 +6,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// HiddenFromGit returns those of hidden that are in the workspace, as its repository names them.
+// HiddenFromGit returns the hidden paths that exist in the workspace, relative to the top of its work tree.
 func (h *Head) HiddenFromGit(hidden []string) (names []string) {
 	w := h.Workspace
 	if len(w.GitDirs) == 0 {
@@ -25,7 +25,9 @@ func (h *Head) HiddenFromGit(hidden []string) (names []string) {
 	return names
 }
 
-// MarkHiddenInIndex returns n, which is meant for the path p of the head, marked if that is the workspace's index.
+// MarkHiddenInIndex prepares a version that is about to be written to p in the head. If p is the workspace's git
+// index, it marks the hidden files there, so that git does not take their empty stand-ins for edits. Any other
+// version is returned as it is.
 func (h *Head) MarkHiddenInIndex(p tree.Path, n tree.Node) (index tree.Node, marked bool, err error) {
 	if len(h.Workspace.GitDirs) == 0 || p.Base() != "index" || p.Dir() != h.Workspace.GitDirs[0] {
 		return n, false, nil

@@ -15,9 +15,9 @@ import (
 // janitorName is the argv[0] by which a re-executed program knows that it is the janitor.
 const janitorName = "wouldbe-janitor"
 
-// StartJanitor leaves the slow work that follows a run or a commit to a process that nobody waits
-// for: syncing the session's head, and removing what has expired. If that cannot start, a later one
-// does the removing, and the session counts as unsynced.
+// StartJanitor starts a process that nobody waits for, to do the slow work after a run or a commit: syncing the
+// session's head, and removing what has expired. If the process cannot start, a later janitor does the removing,
+// and the session counts as unsynced after a reboot.
 func (h *Handle) StartJanitor() {
 	w := h.Workspace
 	if os.Getenv("WOULDBE_NO_JANITOR") != "" {
@@ -36,7 +36,8 @@ func (h *Handle) StartJanitor() {
 	}
 }
 
-// Sync puts the head on disk, and notes that it is there.
+// Sync writes the head to disk, and notes in the metadata that it is there. It does not hold the lock during the
+// sync, and notes nothing if the session was written again meanwhile.
 func (h *Handle) Sync(ctx context.Context) error {
 	m, err := h.ReadMeta()
 	if err != nil || m.Boot != bootID() {
@@ -46,7 +47,7 @@ func (h *Handle) Sync(ctx context.Context) error {
 	if goneForGood || h.IsRunning() {
 		return nil
 	}
-	// A writer that has announced itself and not finished holds the lock.
+	// Taking the lock waits for any writer that has called AnnounceWrite and not yet finished.
 	locked, err := h.lockUnloaded(ctx)
 	if err != nil {
 		return err
@@ -78,8 +79,8 @@ func (h *Handle) Sync(ctx context.Context) error {
 	return locked.SaveMetaDurably()
 }
 
-// JanitorsSession returns the session that this process was started for, if startJanitor started it.
-// The session is nil if its workspace cannot be opened.
+// JanitorsSession reports whether StartJanitor started this process, and returns the session that it was started
+// for. The session is nil if its workspace cannot be opened.
 func JanitorsSession() (h *Handle, isJanitor bool) {
 	if len(os.Args) != 4 || os.Args[0] != janitorName {
 		return nil, false

@@ -13,7 +13,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// Metadata is a session's own state file.
+// Metadata is the content of a session's own state file. Its field names are stored.
 type Metadata struct {
 	Name string
 	// Unnamed means that the name was made up, so that the session ends with a run that changes nothing.
@@ -21,8 +21,7 @@ type Metadata struct {
 	Created int64
 	Command []string
 	Home    tree.Path
-	// Areas has the workspace's first. The last, if there are several, serves the rest of the machine. One
-	// between them freezes a repository that is outside the workspace.
+	// Areas starts with the area that serves the workspace. A second one, if any, serves the rest of the machine.
 	Areas []AreaMeta
 	// Auto means that the back end was not asked for by name.
 	Auto bool
@@ -42,21 +41,21 @@ type Metadata struct {
 	// Runs counts the runs begun, and Start is when the last one began, by clock.Now.
 	Runs  int
 	Start int64
-	// FirstStart is what Start was first. A real file that has changed since then holds the user's work.
+	// FirstStart is the Start of the first run. A real file that has changed since then holds the user's work.
 	FirstStart int64
 	// Checkouts lists the work trees whose HEAD the session follows.
 	Checkouts gitrepo.Checkouts
 	// StartPosition and Followed are only read. An older session has them in place of Checkouts, for the
 	// workspace's own repository.
 	StartPosition, Followed gitrepo.Position
-	// Unsettled means that the last run has not been taken stock of since it ended.
+	// Unsettled means that a run has begun, and FinishRun has not yet stored its last bases.
 	Unsettled bool
-	// LedgerSize is how long the log of bases was then.
+	// LedgerSize is the length of the log of bases when it was last complete. A shorter log is damaged.
 	LedgerSize int64
-	// Due is the label of a checkpoint of the head that is yet to be stored.
+	// Due describes a checkpoint of the head that is yet to be stored. See StoreDueCheckpoint.
 	Due *checkpoint.Checkpoint
 
-	// Boot is the boot during which the head was last written, until that is known to be on disk.
+	// Boot identifies the boot during which the head was last written. It is cleared once the head is on disk.
 	Boot string
 	// Writes counts the times that the head was opened for writing.
 	Writes int

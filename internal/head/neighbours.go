@@ -13,13 +13,14 @@ import (
 // maxNeighbours is the most names that are noted for one directory.
 const maxNeighbours = 2000
 
-// Neighbours are the names in each real directory in which the session has edited a file. An overlay
-// keeps no other trace of them. If the user later has a similar file in place of the edited one, they
-// tell a new name from one that was there all along. Without them, that case is a conflict.
+// Neighbours holds the names in each real directory in which the session has edited a file, because an overlay
+// keeps no record of what the directory held. If the edited file later vanishes and a similar one is there, these
+// names tell whether the user renamed it or the similar file was there all along. Without them, that case is a
+// conflict.
 type Neighbours map[tree.Path]listing
 
 type listing struct {
-	// Mtime is the directory's when it was read.
+	// Mtime is the directory's mtime when the names were read.
 	Mtime int64
 	Names []string
 }
@@ -34,7 +35,7 @@ func ReadNeighbours(dir state.SessionDir) Neighbours {
 	return Neighbours{}
 }
 
-// noteNeighbours brings a session's neighbours up to date, given the captured touches of an overlay.
+// noteNeighbours brings a session's Neighbours up to date. touches are an overlay's, with their bases recorded.
 func noteNeighbours(h *Head, touches []snapshot.Touch) {
 	edited := map[tree.Path][]string{}
 	for _, t := range touches {

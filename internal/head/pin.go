@@ -14,8 +14,9 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// pinRepositories keeps what an overlay's changes to a repository depend on, and the user may remove:
-// the bases that give meaning to its refs, and its objects.
+// pinRepositories keeps what a session's changes to a repository depend on. An overlay reads the rest of the
+// repository from the real files, which the user may remove meanwhile, as with git gc. So it records the bases of
+// the files that give meaning to the session's refs, and links the repository's objects.
 func pinRepositories(ctx context.Context, h *Head, touches []snapshot.Touch, run base.Run) error {
 	finder := gitrepo.NewFinder(h.Workspace.GitDirs, tree.Live())
 	for i, t := range touches {
@@ -51,7 +52,8 @@ func writesHistory(gitDir tree.Path, touches []snapshot.Touch) bool {
 	return false
 }
 
-// PinDir is on the repository's filesystem where that can be, as hard links must be.
+// PinDir names the directory for the hard links that keep a repository's objects, or returns "" if no area holds
+// the repository. The directory is in that area, so that it is on the repository's filesystem if that can be.
 func (h *Head) PinDir(gitDir tree.Path) tree.Path {
 	a := h.AreaOf(gitDir)
 	if a == nil {
@@ -60,7 +62,8 @@ func (h *Head) PinDir(gitDir tree.Path) tree.Path {
 	return a.Dir.Join(fmt.Sprintf("pins/%.8x", sha256.Sum256([]byte(gitDir))))
 }
 
-// pinObjects does its work at most twice a run: when first asked, and once the run has ended.
+// pinObjects links a repository's objects into its PinDir. It does so at most twice for each run: when it is first
+// called, and once the run has ended.
 func pinObjects(h *Head, gitDir tree.Path, run base.Run) error {
 	dir := h.PinDir(gitDir)
 	done := dir.Join(fmt.Sprintf("run-%d-%t", h.meta.Runs, run.Stopped))

@@ -22,13 +22,13 @@ go/pkg/mod go/pkg/sumdb .config/go/telemetry .cargo/registry .cargo/git .cargo/.
 // Places sorts a session's paths by what becomes of changes to them.
 type Places struct {
 	workspace, home tree.Path
-	// caches and temporary are scratch, the latter only outside the workspace and home.
+	// Paths in caches are scratch. Paths in Temporary are scratch too, unless they are in the workspace or home.
 	caches, Temporary []tree.Path
-	// histories returns those that the environment names.
+	// histories returns the history files of shells and other tools that environment variables name.
 	histories func() map[tree.Path]change.HistoryFormat
 	// excluded paths are never changes.
 	excluded []tree.Path
-	// Policy is the session's further say.
+	// Policy has the places that the session's policy captures, passes through or ignores.
 	Policy PathPolicy
 }
 

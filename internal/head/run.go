@@ -43,7 +43,8 @@ func (h *Head) FinishRun(ctx context.Context) error {
 	if last := ActivityOf(touched); last.ctime >= h.meta.Start {
 		h.meta.Due = &checkpoint.Checkpoint{Time: time.Now(), Label: "after " + text.Command(h.meta.Command), Automatic: true}
 	}
-	// With its bases only in memory the session can be read, and whoever enters it next settles it again.
+	// If the bases could not be stored, the session can still be read. The run stays unfinished, so that whoever
+	// next takes the lock tries again.
 	if h.Bases.Unsaved() != nil {
 		return nil
 	}
@@ -54,8 +55,9 @@ func (h *Head) FinishRun(ctx context.Context) error {
 	return h.WatchLog.Retire()
 }
 
-// saveFinishedRun saves the state after a run. If that is not durable, a power loss before the janitor's
-// sync may leave it unreadable, which is only worth risking for a first run that was over in a moment.
+// saveFinishedRun saves the bases and the metadata after a run. It skips the sync only for a first run that took
+// under two seconds, where the wait would be noticed. A power loss before the janitor's sync may leave such a
+// session unreadable.
 func (h *Head) saveFinishedRun() error {
 	if h.meta.Runs <= 1 && time.Since(time.Unix(0, h.meta.Start)) < 2*time.Second {
 		return h.saveMeta()
@@ -71,8 +73,9 @@ func (h *Head) Sharer() agent.Sharer {
 	return agent.Sharer{State: h.meta.Policy.State, Ledger: string(h.Dir.SharedFilesLedger())}
 }
 
-// returnSharedFiles is called once after each run, also one that was killed, before the head is read,
-// discarded or removed. A failure must not make the session unusable.
+// returnSharedFiles points node_modules back at the real stores, and gives an agent's newer logins to the real
+// home. It is called after each run, even a killed one, before the head is read, discarded or removed. It only
+// reports a failure, which must not make the session unusable.
 func (h *Head) returnSharedFiles() {
 	h.UseRealStores()
 	if err := errors.Join(h.Sharer().Finish(h.View()), h.meta.Policy.State.ReturnLogins(h.Dir.PrivateDir())); err != nil {
@@ -83,7 +86,7 @@ func (h *Head) returnSharedFiles() {
 // UseStoreStandIns makes node_modules in the workspace's copy name the stores that the command can write.
 func (h *Head) UseStoreStandIns() { switchStores(h, pnpm.UseStandIns) }
 
-// UseRealStores reverses useStoreStandIns.
+// UseRealStores reverses UseStoreStandIns.
 func (h *Head) UseRealStores() { switchStores(h, pnpm.UseRealStores) }
 
 // switchStores calls use, pnpm.UseStandIns or pnpm.UseRealStores, on the session's copy of the

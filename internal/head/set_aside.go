@@ -40,7 +40,8 @@ func ownFileOf(h *Head, p tree.Path) tree.Path {
 	}
 }
 
-// SetAside links the head of c into the blobs and makes c refer to that. It reports whether it could.
+// SetAside gives the session's version of a change a hard link among the blobs, for the log entry with the given
+// ID. It makes c.Head read from that link, and reports whether it could.
 func SetAside(h *Head, c *change.Change, id int) bool {
 	path := ownFileOf(h, c.Path)
 	soleReadableName := c.Head.Links == 1 && c.Head.Perm&0o400 != 0
@@ -55,20 +56,20 @@ func SetAside(h *Head, c *change.Change, id int) bool {
 }
 
 // putVersion puts a kept version in the head: by rename if it was set aside, and otherwise as a copy.
-func (e *headWriter) putVersion(p tree.Path, v blob.Version) error {
-	n, path := e.session.Blobs.Node(v), ownFileOf(e.session, p)
+func (w *headWriter) putVersion(p tree.Path, v blob.Version) error {
+	n, path := w.session.Blobs.Node(v), ownFileOf(w.session, p)
 	if path == "" || SetAsideFor(v.Ref.File) == 0 {
-		return e.put(p, n)
+		return w.put(p, n)
 	}
-	if head, err := e.head.Stat(p); err != nil || head.SameInode(v.Entry) {
+	if head, err := w.head.Stat(p); err != nil || head.SameInode(v.Entry) {
 		return err // an earlier try has put it back
 	}
 	// An empty file takes the place first, which makes the directories above it.
-	if err := e.put(p, n.WithBytes(nil)); err != nil {
+	if err := w.put(p, n.WithBytes(nil)); err != nil {
 		return err
 	}
-	if e.session.Blobs.MoveBack(v, path) != nil {
-		return e.put(p, n)
+	if w.session.Blobs.MoveBack(v, path) != nil {
+		return w.put(p, n)
 	}
 	// A fresh mtime makes builds in the session notice.
 	return os.Chtimes(string(path), time.Time{}, time.Now())

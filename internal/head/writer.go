@@ -23,33 +23,34 @@ type headWriter struct {
 	mounted *tree.Root
 	// dirs get their attributes last, since filling a directory changes its mtime.
 	dirs []tree.Edit
-	// known is a directory that the head is known to have.
+	// known is the last directory that makeDir has found or made, which saves looking again for its other files.
 	known tree.Path
-	// made are the bases of directories that stand where the user now has something else.
+	// made has the bases of the directories that makeDir has put where the real path is not a directory.
 	made []base.Record
-	// cleared are the bases of what a frozen head has lost with a directory that is no longer real.
+	// cleared has the empty bases that clearBelow has made, and lastCleared is the last directory that it walked.
 	cleared     []base.Record
 	lastCleared tree.Path
-	// vanished are the paths that follow a real one which is absent.
+	// vanished has the paths that were made to follow the real path, where that does not exist.
 	vanished map[tree.Path]bool
 	// roles is made when the first file is written.
 	roles *mtime.Roles
 }
 
-// apply returns the path's new record or, if the area has forgotten the path, gone.
-func (e *headWriter) apply(a Amendment) (record base.Record, gone bool, err error) {
-	h, p := e.session, a.Record.Path
+// apply carries out one amendment, and returns the path's new base. gone means that the area has forgotten the
+// path and all below it, so that none of them needs a base.
+func (w *headWriter) apply(a Amendment) (record base.Record, gone bool, err error) {
+	h, p := w.session, a.Record.Path
 	switch a.Action {
 	case SetBase:
 		return a.Record, false, nil
 	case SetVersion:
-		return a.Record, false, e.putVersion(p, a.Head)
+		return a.Record, false, w.putVersion(p, a.Head)
 	}
 	live, err := tree.Live().Stat(p)
 	if err != nil {
 		return record, false, err
 	}
-	head, err := e.head.Stat(p)
+	head, err := w.head.Stat(p)
 	if err != nil {
 		return record, false, err
 	}
@@ -57,7 +58,7 @@ func (e *headWriter) apply(a Amendment) (record base.Record, gone bool, err erro
 	mayForget := a.Action != FollowReal || (!live.IsDir() && !head.IsDir())
 	if mayForget && !h.Running && h.AreaOf(p) != nil {
 		if gone, err = h.AreaOf(p).Forget(p); gone || err != nil {
-			e.known = ""
+			w.known = ""
 			return record, gone, err
 		}
 	}
@@ -65,20 +66,20 @@ func (e *headWriter) apply(a Amendment) (record base.Record, gone bool, err erro
 		return record, false, nil
 	}
 	if !live.IsDir() {
-		err = e.clearBelow(p)
+		err = w.clearBelow(p)
 	}
-	v, keepErr := base.Keep(h.Blobs, live)
+	kept, keepErr := base.Keep(h.Blobs, live)
 	if err = errors.Join(err, keepErr); err != nil {
 		return record, false, err
 	}
-	if v.Ref.File != "" {
-		live = h.Blobs.Node(v) // so that head and base are one version, whatever the user does meanwhile
+	if kept.Ref.File != "" {
+		live = h.Blobs.Node(kept) // so that head and base are one version, whatever the user does meanwhile
 	}
-	if record = base.Of(p, v); !live.Exists() {
-		e.vanished[p] = true
+	if record = base.Of(p, kept); !live.Exists() {
+		w.vanished[p] = true
 	}
 	record.Listed = live.IsDir() && h.Bases.Get(p).Listed
-	if err = e.put(p, live); live.Kind != tree.File || v.Ref.File != "" {
+	if err = w.put(p, live); live.Kind != tree.File || kept.Ref.File != "" {
 		return record, false, err
 	}
 	// Amendments are retried until they are done, so what the user does to a file must not fail one.
@@ -86,117 +87,125 @@ func (e *headWriter) apply(a Amendment) (record base.Record, gone bool, err erro
 		h.Workspace.Notify("%s stays as the session has it, since the real one cannot be copied: %v", text.Quote(h.Workspace.DisplayPath(p)), err)
 		return h.Bases.Get(p), false, nil
 	} else if err == nil {
-		head, err = e.head.Stat(p)
+		head, err = w.head.Stat(p)
 		record.Same = head.Stamp()
 	}
 	return record, false, err
 }
 
-// clearBelow keeps what a frozen base has below p from passing for deleted by the command.
-func (e *headWriter) clearBelow(p tree.Path) error {
-	a := e.session.AreaOf(p)
-	alreadyCleared := e.lastCleared != "" && p.In(e.lastCleared)
+// clearBelow is for a path that now follows a real one which is not a directory. If a frozen area's base has a
+// directory there, each path in that gets an empty base. Otherwise its files would show as deleted by the command.
+func (w *headWriter) clearBelow(p tree.Path) error {
+	a := w.session.AreaOf(p)
+	alreadyCleared := w.lastCleared != "" && p.In(w.lastCleared)
 	if a == nil || !a.IsFrozen() || alreadyCleared {
 		return nil
 	}
 	if n, err := a.Base().Stat(p); err != nil || !n.IsDir() {
 		return err
 	}
-	e.lastCleared = p
+	w.lastCleared = p
 	return tree.Walk(a.Base(), p, func(below tree.Path, _ tree.Node) error {
-		e.cleared = append(e.cleared, base.Of(below, blob.Version{}))
+		w.cleared = append(w.cleared, base.Of(below, blob.Version{}))
 		return nil
 	})
 }
 
-func (e *headWriter) put(p tree.Path, n tree.Node) error {
-	n, _, err := e.session.MarkHiddenInIndex(p, n)
+// put writes a version to the head, and makes the directories above it.
+func (w *headWriter) put(p tree.Path, n tree.Node) error {
+	n, _, err := w.session.MarkHiddenInIndex(p, n)
 	if err != nil {
 		return err
 	}
 	if n.Exists() {
-		if err := e.makeDir(p.Dir()); err != nil {
+		if err := w.makeDir(p.Dir()); err != nil {
 			return err
 		}
 	}
-	if e.known.In(p) {
-		e.known = ""
+	if w.known.In(p) {
+		w.known = ""
 	}
 	if n.IsDir() {
-		e.dirs = append(e.dirs, tree.Edit{Path: p, New: n})
+		w.dirs = append(w.dirs, tree.Edit{Path: p, New: n})
 		n.Perm |= 0o700
-	} else if !e.isProduct(p, &n) {
+	} else if !w.isProduct(p, &n) {
 		n.Mtime = 0 // a fresh one, so that builds in the session notice
 	}
-	return e.write(p, n)
+	return w.write(p, n)
 }
 
 // isProduct reports whether a build made the file n. With a fresh mtime it would pass for up to date.
-func (e *headWriter) isProduct(p tree.Path, n *tree.Node) bool {
+func (w *headWriter) isProduct(p tree.Path, n *tree.Node) bool {
 	if n.Kind != tree.File || strings.Contains(string(p), "/.git/") {
 		return false
 	}
-	if e.roles == nil {
-		e.roles = mtime.NewRoles(e.head, e.session.Workspace.Root)
+	if w.roles == nil {
+		w.roles = mtime.NewRoles(w.head, w.session.Workspace.Root)
 	}
-	return e.roles.Of(p, n) == mtime.Product
+	return w.roles.Of(p, n) == mtime.Product
 }
 
-func (e *headWriter) write(p tree.Path, n tree.Node) error {
-	a := e.session.AreaOf(p)
+// write writes one version through the running command's mounts, or else to the path's area.
+func (w *headWriter) write(p tree.Path, n tree.Node) error {
+	a := w.session.AreaOf(p)
 	if a == nil {
 		return nil // a bundle or checkpoint may name what this machine cannot capture
 	}
 	if m, err := a.Mount(); err != nil {
 		return err
-	} else if e.mounted != nil && m.Layers != nil {
-		return e.mounted.Put(p, n)
+	} else if w.mounted != nil && m.Layers != nil {
+		return w.mounted.Put(p, n)
 	}
 	return a.Put(p, n)
 }
 
 // makeDir makes sure that the head has a directory at p, like the real one if there is one.
-func (e *headWriter) makeDir(p tree.Path) error {
-	if p == e.known || p == "/" {
+func (w *headWriter) makeDir(p tree.Path) error {
+	if p == w.known || p == "/" {
 		return nil
 	}
-	head, err := e.head.Stat(p)
+	head, err := w.head.Stat(p)
 	if err == nil && !head.IsDir() {
 		if head, err = tree.Live().Stat(p); !head.IsDir() {
-			// Left to be observed, the user's file would become the base, and be replaced unasked.
+			// Without a base of its own, the new directory would get the user's file as its base, and a commit
+			// would replace that file without a conflict.
 			if head.Exists() {
-				e.made = append(e.made, UnchangedDir(p).Record)
+				w.made = append(w.made, UnchangedDir(p).Record)
 			}
 			head = disk.PlainDir()
 		}
 		if err == nil {
-			err = e.put(p, head)
+			err = w.put(p, head)
 		}
 	}
-	e.known = p
+	w.known = p
 	return err
 }
 
-// reconcile fits records to what the writes have left in overlay layers. A directory that is put
-// back after a deletion hides the real one, and what it hides must not pass for deleted by the
-// command. A path that has left no whiteout follows the real one, and has no base any more.
-func (e *headWriter) reconcile(ctx context.Context, records []base.Record) error {
-	for i := range e.session.Areas {
-		a := &e.session.Areas[i]
-		if a.IsFrozen() {
+// reconcile corrects the new bases for two things that writing to an overlay can do.
+//
+// A directory that is put back after a deletion hides the real one. Its base is marked Listed, so that the hidden
+// files do not show as deleted by the command.
+//
+// Removing a path that has no real file leaves no whiteout. The session then sees whatever the user puts there, so
+// the path's base is dropped.
+func (w *headWriter) reconcile(ctx context.Context, records []base.Record) error {
+	for i := range w.session.Areas {
+		area := &w.session.Areas[i]
+		if area.IsFrozen() {
 			continue
 		}
-		touches, err := a.Touched(ctx)
+		touches, err := area.Touched(ctx)
 		if err != nil {
 			return err
 		}
 		for j := range records {
-			r := &records[j]
-			at, touched := slices.BinarySearchFunc(touches, r.Path, func(t snapshot.Touch, p tree.Path) int { return t.Path.Compare(p) })
+			record := &records[j]
+			at, touched := slices.BinarySearchFunc(touches, record.Path, func(t snapshot.Touch, p tree.Path) int { return t.Path.Compare(p) })
 			if touched {
-				r.Listed = r.Listed || touches[at].Covers && touches[at].Head.IsDir()
-			} else if e.vanished[r.Path] && e.session.AreaOf(r.Path) == a && !base.Covered(touches, r.Path) {
-				r.Drop = true
+				record.Listed = record.Listed || touches[at].Covers && touches[at].Head.IsDir()
+			} else if w.vanished[record.Path] && w.session.AreaOf(record.Path) == area && !base.Covered(touches, record.Path) {
+				record.Drop = true
 			}
 		}
 	}
