@@ -15,9 +15,10 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/store"
 )
 
-// emptyIfDiscarded is for a session that an undo of the entry id is about to bring back. If a later
-// discard ended it, that only put it aside, and its changes must not come back too: so this takes
-// them out of the head now, and into that discard's record.
+// emptyIfDiscarded prepares an ended session for the undo of the entry id. If a later discard ended the session,
+// the discarded changes are still in its head, because that discard only took its name away. They must not come
+// back with this undo. So they are taken out of the head now, and put in the body of the discard's entry, where
+// its own undo finds them.
 func emptyIfDiscarded(ctx context.Context, h *head.Head, id int) error {
 	ids, err := entryIDs(h.Workspace)
 	if err != nil || h.HasName() {
@@ -33,9 +34,7 @@ func emptyIfDiscarded(ctx context.Context, h *head.Head, id int) error {
 		path := string(entryDir(h.Workspace, later).Join("record"))
 		b := &entryBuilder{session: h}
 		if b.entryBody, err = bodyFormat.Read(path); err == nil && b.Amendments == nil {
-			if err = b.recordDiscardOfAll(ctx); err == nil {
-				err = errors.Join(h.Bases.Sync(), bodyFormat.WriteDurably(path, b.entryBody))
-			}
+			err = b.storeDiscardOfAll(ctx, path)
 		}
 		if err != nil {
 			return err
@@ -45,7 +44,8 @@ func emptyIfDiscarded(ctx context.Context, h *head.Head, id int) error {
 	return nil
 }
 
-func (b *entryBuilder) recordDiscardOfAll(ctx context.Context) error {
+// storeDiscardOfAll records the discard of every change, and writes the entry's body to path.
+func (b *entryBuilder) storeDiscardOfAll(ctx context.Context, path string) error {
 	if err := b.session.StoreDueCheckpoint(ctx); err != nil {
 		return err
 	}
@@ -57,11 +57,18 @@ func (b *entryBuilder) recordDiscardOfAll(ctx context.Context) error {
 	for _, c := range survey.Files.Changes {
 		d.Drop[c] = c.Live
 	}
-	return b.recordDiscards(d)
+	if err := b.recordDiscards(d); err != nil {
+		return err
+	}
+	// The body refers to contents in the session's blobs, so those must be on disk first.
+	if err := b.session.Bases.Sync(); err != nil {
+		return err
+	}
+	return bodyFormat.WriteDurably(path, b.entryBody)
 }
 
-// DiscardUnlockable ends a session that lockForWrite has failed on, if why is the session's own fault
-// or that of a full disk. Otherwise it returns why.
+// DiscardUnlockable ends a session for which LockForWrite has failed with the error why, if the cause is damage to
+// the session or a full disk. For any other cause it returns why.
 func DiscardUnlockable(ctx context.Context, h *head.Handle, why error) error {
 	isElsewhere := errors.Is(why, state.ErrNotFound) || errors.Is(why, state.ErrMoved)
 	switch {
@@ -73,8 +80,8 @@ func DiscardUnlockable(ctx context.Context, h *head.Handle, why error) error {
 	return discardBroken(ctx, h, why)
 }
 
-// discardBroken ends a session that cannot be opened. Its files stay until they are as old as an
-// undo may be, for whoever wants to dig in them.
+// discardBroken ends a session that cannot be opened. Its files stay for undo-max-age, so that the user can rescue
+// something from them by hand.
 func discardBroken(ctx context.Context, h *head.Handle, why error) error {
 	if h.IsRunning() {
 		return why

@@ -94,7 +94,7 @@ func DiscardPaths(ctx context.Context, h *head.Head, d *plan.Decision, e Entry) 
 	return pathDiscard{h, d}.run(ctx, e)
 }
 
-// run returns the ID of the log entry, or 0 if there was nothing to do or no room for one.
+// run tries the discard with a log entry, and then without one if the disk is too full for that.
 func (p pathDiscard) run(ctx context.Context, e Entry) (int, error) {
 	if len(p.decision.Drop)+len(p.decision.DropRepos) == 0 {
 		return Apply(ctx, p.session, p.decision, e)
@@ -122,7 +122,8 @@ func (p pathDiscard) changes() (all []*change.Change) {
 	return all
 }
 
-// copiedIn returns how much of the real file the head may need a copy of to follow it.
+// copiedIn returns how many bytes of the real file a discard may have to copy into the head. It is 0 where
+// removing the session's version is enough to show the real one.
 func (p pathDiscard) copiedIn(c *change.Change) int64 {
 	a := p.session.AreaOf(c.Path)
 	if a == nil {
@@ -193,8 +194,8 @@ func (p pathDiscard) withEntry(ctx context.Context, e Entry) (id int, err error)
 	return 0, err
 }
 
-// withoutEntry discards for good. It first removes the files that need no record to go, since the
-// records may need their room.
+// withoutEntry discards so that no undo is possible. It first removes from the head whatever needs no new base,
+// since storing the other bases may need the room that this frees.
 func (p pathDiscard) withoutEntry(ctx context.Context) error {
 	h := p.session
 	h.Workspace.StateDir.Reserve().Release(state.ReserveFiles)
@@ -244,8 +245,8 @@ func (p pathDiscard) withoutEntry(ctx context.Context) error {
 	return h.Amend(ctx, b.Amendments)
 }
 
-// restoreInPlace copies a real file over the head's version, where a frozen base is still like the
-// real file and so needs no record. It reports whether it did.
+// restoreInPlace copies a real file over the head's version, and reports whether it did. It does so only if a
+// frozen area's base is still like the real file, so that no new base has to be stored.
 func (p pathDiscard) restoreInPlace(c *change.Change) (bool, error) {
 	a := p.session.AreaOf(c.Path)
 	frozenBase := a != nil && a.IsFrozen() && p.session.Bases.Get(c.Path).Drop

@@ -18,8 +18,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// An entryBody is the body of a log entry: what is needed to finish it after a crash, and to undo it.
-// Its contents are in the session's blobs.
+// An entryBody holds what is needed to finish a log entry after a crash, and to undo it. It is stored in the
+// entry's file "record". The contents of the files that it names are in the session's blobs.
 type entryBody struct {
 	Files      []fileRecord
 	Amendments []head.Amendment
@@ -34,16 +34,17 @@ type fileRecord struct {
 	Path   tree.Path
 	Before tree.Entry
 	After  blob.Version
-	// Repository marks a file that gitrepo planned.
+	// Repository means that gitrepo planned the edit.
 	Repository bool
-	// Donated marks a file that was renamed out of the head.
+	// Donated means that the file was renamed out of the head, and no copy was kept. The name is stored.
 	Donated bool
 }
 
 // A prior is what it takes to reverse one amendment.
 type prior struct {
 	Base base.Record
-	// Head is the version that the amendment replaced with Left, unless it left the head alone.
+	// Head is the session's version before the amendment, and Left is its version afterwards. Both are empty if
+	// the amendment changed only the base.
 	Head, Left blob.Version
 	// MovedTo is where the path's change landed, if the user had renamed it.
 	MovedTo tree.Path
@@ -86,6 +87,8 @@ func Apply(ctx context.Context, h *head.Head, d *plan.Decision, e Entry) (int, e
 	return transact(ctx, h, e, b.entryBody, b.job)
 }
 
+// add records an amendment, and the prior that reverses it. replaced and left are the session's versions before
+// and after the amendment.
 func (b *entryBuilder) add(a head.Amendment, replaced, left *tree.Node) (err error) {
 	p := prior{Base: b.session.Bases.Get(a.Record.Path)}
 	if a.Action != head.SetBase {
@@ -122,6 +125,7 @@ func (b *entryBuilder) addFiles(ctx context.Context, edits []tree.Edit, reposito
 	})
 }
 
+// isMovedOut reports whether p lands by the rename of a directory out of the head.
 func (b *entryBuilder) isMovedOut(p tree.Path) bool {
 	for ; len(b.job.MoveFrom) > 0 && p != "/"; p = p.Dir() {
 		if dir, ok := b.job.MoveFrom[p]; ok && dir.Below(b.session.AreaOf(p).Dir) {
@@ -131,6 +135,8 @@ func (b *entryBuilder) isMovedOut(p tree.Path) bool {
 	return false
 }
 
+// recordLanding records the edits to real files, and the amendments that move their bases. ends means that the
+// session ends with this commit.
 func (b *entryBuilder) recordLanding(ctx context.Context, d *plan.Decision, ends bool) error {
 	h, survey := b.session, d.Survey
 	edits, touches, err := plan.CommitEdits(h, d)
@@ -205,17 +211,17 @@ func (b *entryBuilder) recordLandedPath(survey *plan.Survey, c *change.Change, l
 	}
 	was := h.Bases.Get(c.Path)
 	kept.Entry.Ino, kept.Entry.Btime = 0, 0
-	a := head.Amendment{Record: base.Of(c.Path, kept), Restamp: landed == c.Head || c.Head.IsDir()}
-	a.Record.Landed, a.Record.From, a.Record.Listed = true, was.Origin(), was.Listed
+	amendment := head.Amendment{Record: base.Of(c.Path, kept), Restamp: landed == c.Head || c.Head.IsDir()}
+	amendment.Record.Landed, amendment.Record.From, amendment.Record.Listed = true, was.Origin(), was.Listed
 	if c.Head.Kind == tree.File && !partly {
-		a.Record.Same = c.Head.Stamp()
+		amendment.Record.Same = c.Head.Stamp()
 	}
 	if partly && c.Result != c.Head {
 		// What landed has the user's edits in it, so the head must too.
-		a.Action, a.Record.From = head.SetVersion, c.Live.Stamp()
-		if a.Head, err = h.Blobs.Keep(*c.Result); err != nil {
+		amendment.Action, amendment.Record.From = head.SetVersion, c.Live.Stamp()
+		if amendment.Head, err = h.Blobs.Keep(*c.Result); err != nil {
 			return err
 		}
 	}
-	return b.add(a, c.Head, c.Result)
+	return b.add(amendment, c.Head, c.Result)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// recordDiscards takes the session back to the real files at what is dropped.
+// recordDiscards records the amendments that take the dropped changes out of the session.
 func (b *entryBuilder) recordDiscards(d *plan.Decision) error {
 	files := d.Survey.Files
 	dropped := map[*change.Change]bool{}

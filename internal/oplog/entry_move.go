@@ -8,7 +8,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// recordLandedMove is landed for the new path of a merged rename.
+// recordLandedMove is recordLandedPath for the new path of a merged rename.
 func (b *entryBuilder) recordLandedMove(survey *plan.Survey, to *change.Change, landed *tree.Node, kept blob.Version, partly bool) error {
 	from := to.Move.From
 	switch {
@@ -53,9 +53,9 @@ func spareRenamed(h *head.Head, d *plan.Decision) {
 	}
 }
 
-// keepVacatedDeletions lets an undo bring back the discarded deletion of a file that the user has
-// renamed. An overlay has no real file there to put a whiteout over, and without one, only a base that
-// is marked as landed counts as deleted.
+// keepVacatedDeletions is for a discard of the session's deletion of a file that the user has renamed. An undo
+// must bring the deletion back, but an overlay has no real file there to put a whiteout over. Without a whiteout,
+// a path counts as deleted only if its base is marked Landed. So the prior's base gets that mark.
 func (b *entryBuilder) keepVacatedDeletions(plan *change.Plan) {
 	for i := range b.Priors {
 		was := &b.Priors[i].Base

@@ -18,9 +18,10 @@ import (
 )
 
 const (
-	// abandoned is how long something that nothing refers to is left, in case its maker is still at work.
-	abandoned = time.Hour
-	// sweepEvery is how often ordinary use applies the limits.
+	// abandonedAfter is how long a session or an area that nothing refers to is left alone, in case the process
+	// that is making it is still at work.
+	abandonedAfter = time.Hour
+	// sweepEvery is how often a janitor applies the limits of age and size to every workspace.
 	sweepEvery = 10 * time.Minute
 )
 
@@ -29,33 +30,34 @@ func lockGC(ctx context.Context, w *state.Workspace) (*os.File, error) {
 	return store.Lock(ctx, string(w.StateDir.CollectLock()), nil)
 }
 
-// collect removes what has ended in this workspace, and now and then sweeps them all.
-func collect(ctx context.Context, w *state.Workspace, lock *os.File, force bool) (c Collected, err error) {
+// collect removes this workspace's ended sessions. If force is set or a sweep is due, it does so for every
+// workspace, and also expires entries and removes orphaned areas. lock is the one from lockGC.
+func collect(ctx context.Context, w *state.Workspace, lock *os.File, force bool) (collected Collected, err error) {
 	workspaces := []*state.Workspace{w}
 	if info, err := lock.Stat(); err != nil {
-		return c, err
+		return collected, err
 	} else if force || info.Size() == 0 || time.Since(info.ModTime()).Abs() > sweepEvery {
 		if _, err := lock.WriteAt([]byte("\n"), 0); err != nil && !force {
-			return c, err
+			return collected, err
 		}
 		if workspaces, err = w.All(); err != nil {
-			return c, err
+			return collected, err
 		}
 		force = true
-		c.Entries, err = applyLimits(ctx, w, workspaces)
+		collected.Entries, err = applyLimits(ctx, w, workspaces)
 		if err != nil {
-			return c, err
+			return collected, err
 		}
 	}
 	for _, each := range workspaces {
 		n, collectErr := collectSessions(each)
-		c.Sessions, err = c.Sessions+n, errors.Join(err, collectErr, finishRemovals(each))
+		collected.Sessions, err = collected.Sessions+n, errors.Join(err, collectErr, finishRemovals(each))
 	}
 	if force {
 		err = errors.Join(err, collectOrphans(w))
 	}
 	w.StateDir.Reserve().Fill()
-	return c, err
+	return collected, err
 }
 
 // collectSessions removes the sessions that have ended and that no entry can bring back.
@@ -103,7 +105,7 @@ func finishRemovals(w *state.Workspace) error {
 // isAbandoned reports whether the session is a throwaway, or half made, and its maker has died.
 func isAbandoned(h *head.Handle) bool {
 	info, err := os.Stat(string(h.Dir.Path))
-	if err != nil || time.Since(info.ModTime()) < abandoned || disk.Exists(h.Dir.BrokenMark()) {
+	if err != nil || time.Since(info.ModTime()) < abandonedAfter || disk.Exists(h.Dir.BrokenMark()) {
 		return false
 	}
 	if m, err := h.ReadMeta(); err == nil {
@@ -116,7 +118,8 @@ func isAbandoned(h *head.Handle) bool {
 	}) && !disk.Exists(h.Dir.MetaFile())
 }
 
-// A logIndex holds the sessions that the entries ids refer to; "" stands for an unreadable entry's.
+// A logIndex remembers which sessions the log's entries refer to, so that the log is read once for many sessions.
+// sessions has the key "" if an entry cannot be read, and may refer to any.
 type logIndex struct {
 	workspace *state.Workspace
 	ids       []int
@@ -125,7 +128,7 @@ type logIndex struct {
 
 // refersTo reports whether some entry may need the session.
 func (x *logIndex) refersTo(h *head.Handle) bool {
-	// The session names its newest entry, which mostly saves reading the log.
+	// The session's file "logged" names its newest entry. If that entry is still there, the log need not be read.
 	if newest, err := os.ReadFile(string(h.Dir.LoggedMark())); err != nil {
 		return !tree.Missing(err)
 	} else if disk.Exists(entryDir(x.workspace, disk.ReadInt(string(newest)))) {
@@ -152,7 +155,7 @@ func collectOrphans(w *state.Workspace) (err error) {
 		err = errors.Join(err, listErr)
 		for _, name := range names {
 			area := dir.Join("areas/" + name)
-			if info, statErr := os.Stat(string(area)); statErr == nil && time.Since(info.ModTime()) > abandoned {
+			if info, statErr := os.Stat(string(area)); statErr == nil && time.Since(info.ModTime()) > abandonedAfter {
 				err = errors.Join(err, snapshot.Collect(area))
 			}
 			err = errors.Join(err, frozen.Collect(area, false))
@@ -181,13 +184,14 @@ func dropUnusedLayers(w *state.Workspace) (err error) {
 	return err
 }
 
-// collectInTurn collects, unless another janitor is already waiting to: that one will see our work.
+// collectInTurn waits for the collector's lock, and collects. It does nothing if another janitor is already
+// waiting, since that one will also collect what this one was started for.
 func collectInTurn(ctx context.Context, w *state.Workspace) error {
 	next, err := store.TryLock(string(w.Dir.JanitorQueueLock()))
 	if next == nil && err == nil {
 		return nil
 	}
-	// On a full disk there may be no place in the queue, and all the more reason to collect.
+	// An error from the queue's lock is ignored. A full disk causes one, and that is when collecting matters most.
 	lock, err := lockGC(ctx, w)
 	next.Close()
 	if err != nil {
@@ -215,14 +219,14 @@ func CollectAll(ctx context.Context, w *state.Workspace, all bool) (Collected, e
 			dropped, expireErr = len(ids), expire(ctx, w, ids)
 		}
 	}
-	var c Collected
+	var collected Collected
 	lock, collectErr := lockGC(ctx, w)
 	if collectErr == nil {
-		c, collectErr = collect(ctx, w, lock, true)
+		collected, collectErr = collect(ctx, w, lock, true)
 		collectErr = errors.Join(collectErr, dropUnusedLayers(w))
 		lock.Close()
 	}
-	c.Entries += dropped
+	collected.Entries += dropped
 	// Syncing comes last, since it writes, and the disk may have been full.
 	names, err := w.Names()
 	for _, name := range names {
@@ -232,5 +236,5 @@ func CollectAll(ctx context.Context, w *state.Workspace, all bool) (Collected, e
 			}
 		}
 	}
-	return c, errors.Join(err, collectErr, expireErr)
+	return collected, errors.Join(err, collectErr, expireErr)
 }

@@ -31,17 +31,17 @@ const (
 	KindUndo    Kind = "undo"
 )
 
-// Entry is the head of a log entry, as stored.
+// An Entry is the stored description of a commit, discard or undo. The details are in its entryBody.
 type Entry struct {
 	Kind    Kind
 	Time    time.Time
 	Command []string
 	Changes int
 	Undoes  int
-	// Session is the session's directory, and Name and Runs are as they were then.
+	// Session is the session's ID. Name and Runs are as they were when the entry was made.
 	Session, Name string
 	Runs          int
-	// Ends means that the session ended with it.
+	// Ends means that the session ended with this entry.
 	Ends bool
 }
 
@@ -62,8 +62,8 @@ func entryIDs(w *state.Workspace) ([]int, error) {
 	return ids, err
 }
 
-// nextID numbers the next entry. Collecting an entry leaves a mark of the highest ID, so
-// that one which a script remembers never comes to mean another.
+// nextID returns the ID for a new entry. It is also above those of expired entries, so that an ID which a script
+// remembers never comes to mean another entry.
 func nextID(w *state.Workspace) (int, error) {
 	ids, err := entryIDs(w)
 	if err != nil {
@@ -81,7 +81,7 @@ func markUndone(w *state.Workspace, id, by int) error {
 
 func undoneBy(w *state.Workspace, id int) int { return disk.ReadNumber(entryDir(w, id).Join("undone")) }
 
-// hasLanded reports whether the entry is done. One that is not is pending, or was rolled back.
+// hasLanded reports whether the entry has its receipt. An entry without one is unfinished, or was rolled back.
 func hasLanded(w *state.Workspace, id int) bool { return disk.Exists(entryDir(w, id).Join("receipt")) }
 
 func readEntry(w *state.Workspace, id int) (Entry, error) {

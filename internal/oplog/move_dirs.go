@@ -13,11 +13,12 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// minMovedEntries is the number of entries from which a new directory is renamed out of the head, where
-// a smaller one is copied and so can be merged by an undo.
+// minMovedEntries is how many paths a new directory must hold to be renamed out of the head. A smaller directory
+// is copied, which is slower but keeps the contents that an undo needs to merge with later edits.
 const minMovedEntries = 200
 
-// findMovableDirs finds the large new directories that can leave the head whole. The session is ending.
+// findMovableDirs finds the large new directories that can be renamed out of the head whole. Call it only if the
+// session ends with the commit, since the head loses them.
 func (b *entryBuilder) findMovableDirs(survey *plan.Survey, edits []tree.Edit) error {
 	b.job.MoveFrom = map[tree.Path]tree.Path{}
 	var moved [][]tree.Edit
@@ -77,8 +78,9 @@ func (b *entryBuilder) digestMoved(dirs [][]tree.Edit) error {
 	return nil
 }
 
-// selfContained reports whether the edits land the touches just as they are, and no file among them
-// has a hard link elsewhere in the head, through which a later run could write to the real one.
+// selfContained reports whether a directory can land by rename. The edits must write the touched files exactly as
+// the head has them. No file may have a hard link elsewhere in the head, since a later run could write to the real
+// file through that link.
 func selfContained(edits []tree.Edit, touches []snapshot.Touch) bool {
 	links := map[uint64]uint32{}
 	for i, e := range edits {

@@ -32,6 +32,8 @@ func LockWorkspace(ctx context.Context, w *state.Workspace) (unlock func(), err 
 	return func() { lock.Close() }, nil
 }
 
+// recoverWorkspace finishes or rolls back the workspace's unfinished entry. It takes the lock only if there is
+// one.
 func recoverWorkspace(ctx context.Context, w *state.Workspace) error {
 	if !disk.Exists(w.PendingLink()) {
 		return nil
@@ -43,7 +45,8 @@ func recoverWorkspace(ctx context.Context, w *state.Workspace) error {
 	return err
 }
 
-// RecoverAll also looks after other workspaces, since their commits may have reached into home.
+// RecoverAll finishes or rolls back the unfinished entries of every workspace. The others matter too, because
+// their commits may have written to home. It does not wait for another workspace that is locked.
 func RecoverAll(ctx context.Context, w *state.Workspace) error {
 	var others []*state.Workspace
 	for _, view := range w.InEveryState() {

@@ -14,8 +14,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A logged is an entry as the limits see it. A damaged one has only a time.
-type logged struct {
+// A retainedEntry is an entry that the limits of age and size apply to. Of a damaged entry, only Time is set.
+type retainedEntry struct {
 	Entry
 	w  *state.Workspace
 	id int
@@ -23,19 +23,19 @@ type logged struct {
 	spared bool
 }
 
-// retained lists the workspace's entries, newest first. It spares the newest, and what it takes to
-// undo the last commit: that commit, and the discard that has put the rest of its session aside.
-func retained(w *state.Workspace) ([]logged, error) {
+// retained lists the workspace's entries, newest first. It spares the newest entry, and those that an undo of the
+// last commit needs: that commit, and any later discard that ended its session.
+func retained(w *state.Workspace) ([]retainedEntry, error) {
 	ids, err := entryIDs(w)
-	var all []logged
+	var all []retainedEntry
 	for _, id := range slices.Backward(ids) {
 		e, err := readEntry(w, id)
 		if info, statErr := os.Stat(string(entryDir(w, id))); err != nil && statErr == nil {
 			e.Time = info.ModTime()
 		}
-		all = append(all, logged{e, w, id, len(all) == 0})
+		all = append(all, retainedEntry{e, w, id, len(all) == 0})
 	}
-	last := slices.IndexFunc(all, func(e logged) bool { return e.Kind == KindCommit && undoneBy(w, e.id) == 0 })
+	last := slices.IndexFunc(all, func(e retainedEntry) bool { return e.Kind == KindCommit && undoneBy(w, e.id) == 0 })
 	for i, e := range all[:last+1] {
 		endsItsSession := e.Ends && e.Session == all[last].Session
 		all[i].spared = e.spared || i == last || endsItsSession
@@ -43,9 +43,9 @@ func retained(w *state.Workspace) ([]logged, error) {
 	return all, err
 }
 
-// applyLimits expires entries from the oldest on.
+// applyLimits expires the entries that are too old, and then the oldest until the rest fit in undo-max-size.
 func applyLimits(ctx context.Context, w *state.Workspace, workspaces []*state.Workspace) (expired int, err error) {
-	var all []logged
+	var all []retainedEntry
 	for _, each := range workspaces {
 		entries, err := retained(each)
 		if err != nil {
@@ -53,7 +53,7 @@ func applyLimits(ctx context.Context, w *state.Workspace, workspaces []*state.Wo
 		}
 		all = append(all, entries...)
 	}
-	slices.SortStableFunc(all, func(a, b logged) int { return b.Time.Compare(a.Time) })
+	slices.SortStableFunc(all, func(a, b retainedEntry) int { return b.Time.Compare(a.Time) })
 	var total int64
 	over, needed := map[*state.Workspace][]int{}, map[tree.Path]bool{}
 	for _, e := range all {
@@ -77,8 +77,8 @@ func applyLimits(ctx context.Context, w *state.Workspace, workspaces []*state.Wo
 
 func backupDirs(w *state.Workspace, id int) []tree.Path {
 	var dirs []tree.Path
-	for _, annex := range w.StateDir.SecondaryDirs() {
-		dirs = append(dirs, backupDir(w, id, annex))
+	for _, secondary := range w.StateDir.SecondaryDirs() {
+		dirs = append(dirs, backupDir(w, id, secondary))
 	}
 	return dirs
 }
@@ -102,7 +102,8 @@ func entrySize(ctx context.Context, w *state.Workspace, id int) int64 {
 	return size
 }
 
-// expire removes entries. They leave the log at once, and are deleted unlocked.
+// expire removes entries. It only renames them under the workspace's lock, so that no commit waits while their
+// files are deleted.
 func expire(ctx context.Context, w *state.Workspace, ids []int) error {
 	unlock, err := LockWorkspace(ctx, w)
 	if err != nil {

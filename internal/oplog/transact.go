@@ -49,7 +49,7 @@ func transact(ctx context.Context, h *head.Head, e Entry, body entryBody, job co
 	landed, finishErr := finishOrRollBack(context.WithoutCancel(ctx), w, id, h, &body)
 	switch {
 	case finishErr != nil && err == nil:
-		// It has happened, and an error would say that it has not.
+		// The real files have changed. Returning an error would tell the caller that they have not.
 		w.Notify("the %s is done, and the next wouldbe will finish noting that in the session: %v", e.Kind, finishErr)
 		return id, nil
 	case finishErr != nil:
@@ -76,6 +76,7 @@ func backupDir(w *state.Workspace, id int, dir tree.Path) tree.Path {
 	return entryDir(w, id).Join("old")
 }
 
+// writeEntry durably stores all that recovery needs, before the first real file is touched.
 func writeEntry(h *head.Head, dir tree.Path, e Entry, body entryBody) error {
 	w := h.Workspace
 	// The link comes first, so that no directory is made that recovery would not find.
@@ -89,8 +90,12 @@ func writeEntry(h *head.Head, dir tree.Path, e Entry, body entryBody) error {
 	if err := os.WriteFile(string(h.Dir.LoggedMark()), []byte(dir.Base()), 0o600); err != nil {
 		return err
 	}
-	// Recovery needs the session too, and the way to both, which may all be new.
-	if err := errors.Join(h.Bases.Sync(), h.SaveMetaDurably()); err != nil {
+	// Recovery also needs the session's state, and the directories that lead to it and to the entry. Any of them
+	// may be too new to be on disk.
+	if err := h.Bases.Sync(); err != nil {
+		return err
+	}
+	if err := h.SaveMetaDurably(); err != nil {
 		return err
 	}
 	for _, d := range []tree.Path{w.PendingLink().Dir(), dir.Dir(), h.Dir.Dir(), w.Dir.NamesDir(), w.Dir.Path, w.Dir.Dir(), w.StateDir.Path, w.StateDir.Path.Dir()} {
@@ -104,8 +109,8 @@ func writeEntry(h *head.Head, dir tree.Path, e Entry, body entryBody) error {
 	return entryFormat.WriteDurably(string(dir.Join("entry")), e)
 }
 
-// finishOrRollBack brings a pending entry to rest, and returns it if it landed. h and body are the locked
-// session and the entry's body, or nil if the process that had them is gone.
+// finishOrRollBack finishes a pending entry that has its receipt, and rolls back one that has none. It returns the
+// entry if it landed. h and body are the locked session and the entry's body, or are nil after a crash.
 func finishOrRollBack(ctx context.Context, w *state.Workspace, id int, h *head.Head, body *entryBody) (*Entry, error) {
 	dir := entryDir(w, id)
 	outcome, err := commit.Recover(dir)
@@ -184,7 +189,9 @@ func finishLanded(ctx context.Context, w *state.Workspace, id int, h *head.Head,
 	if e.Ends {
 		err = h.GiveUpName()
 	} else if e.Undoes != 0 {
-		err = errors.Join(h.TakeNameBack(), markUndone(w, e.Undoes, id))
+		if err = h.TakeNameBack(); err == nil {
+			err = markUndone(w, e.Undoes, id)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -192,8 +199,8 @@ func finishLanded(ctx context.Context, w *state.Workspace, id int, h *head.Head,
 	return &e, errors.Join(store.Sync(string(w.Dir.NamesDir())), store.Sync(string(h.Dir.Path)))
 }
 
-// recordImposedModes corrects an entry's record where the filesystem has ignored the modes that were
-// asked for. An undo would otherwise take those for the user's changes.
+// recordImposedModes corrects an entry's body where the filesystem has ignored the modes that were asked for. An
+// undo would otherwise take the difference for the user's change.
 func recordImposedModes(dir tree.Path, body *entryBody, receipt *commit.Receipt) error {
 	if len(receipt.Modes) == 0 {
 		return nil
@@ -206,7 +213,8 @@ func recordImposedModes(dir tree.Path, body *entryBody, receipt *commit.Receipt)
 	return bodyFormat.WriteDurably(string(dir.Join("record")), *body)
 }
 
-// restamp gives bases that have no content to go by the identity of what has just landed.
+// restamp gives new bases the inode numbers and times of the real versions that have just landed. It is needed for
+// directories and for files whose content was not kept, which can be recognised in no other way.
 func restamp(amendments []head.Amendment, receipt *commit.Receipt) error {
 	for _, a := range amendments {
 		if !a.Restamp || len(a.Record.Versions) != 1 {
@@ -229,7 +237,8 @@ func restamp(amendments []head.Amendment, receipt *commit.Receipt) error {
 	return nil
 }
 
-// applyTouches runs once a commit has landed, which a file that cannot be touched does not undo.
+// applyTouches sets the mtimes that the next build depends on. The commit has landed by now, so a failure is only
+// reported.
 func applyTouches(w *state.Workspace, touches []mtime.Touch) {
 	for _, t := range touches {
 		if err := t.Apply(); err != nil {

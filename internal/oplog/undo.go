@@ -33,6 +33,7 @@ func kindOfUndo(w *state.Workspace, id int, e Entry) (Kind, error) {
 	return KindCommit, nil
 }
 
+// findUndo returns the ID and the description of the entry that a request means.
 func findUndo(w *state.Workspace, opts UndoRequest) (int, Entry, error) {
 	ids, err := entryIDs(w)
 	if err != nil {
@@ -160,7 +161,7 @@ func (u *Undoer) prepare(ctx context.Context) error {
 // Target returns the entry that is being undone.
 func (u *Undoer) Target() Item { return Item{u.entry, u.id, undoneBy(u.Session.Workspace, u.id)} }
 
-// Apply carries out the undo that decide has planned, and returns the ID of its own entry.
+// Apply carries out the undo that Decide has planned, and returns the ID of the undo's own entry.
 func (u *Undoer) Apply(ctx context.Context, d *plan.Decision) (int, error) {
 	if err := u.stage(ctx, u.builder, d); err != nil {
 		return 0, err
@@ -248,8 +249,9 @@ func (u *Undoer) surveyFiles(ctx context.Context) (*plan.Survey, error) {
 	return plan.SurveyUndo(ctx, h, u.pairs)
 }
 
-// restored maps the stamp of each file that a later commit replaced, and an undo put back, to its
-// stamp now. A file that is known only by its stamp is still the one that landed.
+// restored is for files that landed without a copy being kept, and so are known only by their stamps. If a later
+// commit replaced such a file and was undone, the file is back with another stamp. restored maps each old stamp to
+// the new one, so that the file does not pass for the user's edit.
 func (u *Undoer) restored() (map[tree.Stamp]tree.Stamp, error) {
 	w, stamps := u.Session.Workspace, map[tree.Stamp]tree.Stamp{}
 	if !slices.ContainsFunc(u.record.Files, func(f fileRecord) bool { return f.After.Entry.Size > 0 && f.After.Ref.File == "" }) {
@@ -277,9 +279,9 @@ func (u *Undoer) restored() (map[tree.Stamp]tree.Stamp, error) {
 	return stamps, err
 }
 
-// stage fills in the job. Old versions go back by rename, so that they are the same inodes again. The
-// file that such a rename replaces ends up among the undone entry's old versions, which may expire first.
-// So a file that holds the user's own work is never replaced that way.
+// stage fills in the undo's job. Old versions go back by rename where they can, so that they are the same inodes
+// again. The file that such a rename replaces ends up among the undone entry's old versions, which may expire
+// before the undo's. So a file that holds the user's own work is never replaced that way.
 func (u *Undoer) stage(ctx context.Context, b *entryBuilder, d *plan.Decision) error {
 	edits, touches, err := plan.TimedEdits(u.Session, d, mtime.Landing{})
 	if err != nil {

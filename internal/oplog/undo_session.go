@@ -82,13 +82,14 @@ func (u *Undoer) planSession(ctx context.Context, d *plan.Decision) error {
 	return u.copyMovedDirsBack(b, d)
 }
 
+// before returns the real version that the entry replaced at p, which must be among the entry's files.
 func (u *Undoer) before(p tree.Path) tree.Entry {
 	i, _ := slices.BinarySearchFunc(u.record.Files, p, func(f fileRecord, p tree.Path) int { return f.Path.Compare(p) })
 	return u.record.Files[i].Before
 }
 
-// restoreHead puts back a version that the entry took out of the head, merged with what the session
-// has done to the path since. It is false if the two do not merge.
+// restoreHead returns the amendment that puts back a version which the entry took out of the head. If the session
+// has changed the path since, the two are merged. ok is false if they do not merge.
 func (u *Undoer) restoreHead(was prior, changed bool) (a head.Amendment, ok bool, err error) {
 	h, p := u.Session, was.Base.Path
 	a = head.Amendment{Action: head.SetVersion, Record: was.Base, Head: was.Head}
