@@ -23,7 +23,7 @@ func (s *Session) check(ctx context.Context, opts CommitOptions) (checked finger
 	return checked, runOnce(ctx, trial, opts.Check)
 }
 
-// runOnce runs a check in a throwaway session, and drops that.
+// runOnce runs a check in a throwaway session, and then drops and closes the session.
 func runOnce(ctx context.Context, s *Session, check Command) error {
 	defer s.Close()
 	exit, err := s.Run(ctx, check)

@@ -13,7 +13,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A filter is the Paths and globs of a Selection.
+// A filter applies the Paths and globs of a Selection. It notes which of the Paths have matched, so that unmatched
+// can report a mistyped one afterwards.
 type filter struct {
 	workspace        *state.Workspace
 	named            []string

@@ -28,7 +28,7 @@ type wireRequest struct {
 	Dir  []byte
 }
 
-// wireReply is some output or, last of all, a status.
+// A wireReply carries some of the output. The last one has Done set, and carries the exit status.
 type wireReply struct {
 	Stdout, Stderr []byte
 	Done           bool
@@ -50,13 +50,13 @@ func (w replyWriter) Write(p []byte) (int, error) {
 func serveInside(serve func(context.Context, Request) int) func(context.Context, net.Conn) {
 	return func(ctx context.Context, conn net.Conn) {
 		defer conn.Close()
-		var q wireRequest
-		if json.NewDecoder(io.LimitReader(conn, maxRequest)).Decode(&q) != nil {
+		var request wireRequest
+		if json.NewDecoder(io.LimitReader(conn, maxRequest)).Decode(&request) != nil {
 			return
 		}
 		enc := gob.NewEncoder(conn)
-		r := Request{Dir: string(q.Dir), Stdout: replyWriter{enc, false}, Stderr: replyWriter{enc, true}}
-		for _, arg := range q.Args {
+		r := Request{Dir: string(request.Dir), Stdout: replyWriter{enc, false}, Stderr: replyWriter{enc, true}}
+		for _, arg := range request.Args {
 			r.Args = append(r.Args, string(arg))
 		}
 		_ = enc.Encode(wireReply{Done: true, Status: serve(ctx, r)}) // it fails only if the asker has gone
@@ -73,20 +73,20 @@ func Ask(r Request) (int, error) {
 		return 0, hint.With(fmt.Errorf("the session %s takes no requests from inside: %w", Inside(), err), "use wouldbe from outside it")
 	}
 	defer conn.Close()
-	q := wireRequest{Dir: []byte(r.Dir)}
+	request := wireRequest{Dir: []byte(r.Dir)}
 	for _, arg := range r.Args {
-		q.Args = append(q.Args, []byte(arg))
+		request.Args = append(request.Args, []byte(arg))
 	}
-	err = json.NewEncoder(conn).Encode(q)
+	err = json.NewEncoder(conn).Encode(request)
 	for dec := gob.NewDecoder(conn); err == nil; {
-		var a wireReply
-		switch err = dec.Decode(&a); {
-		case a.Done:
-			return a.Status, nil
-		case a.Stdout != nil:
-			_, err = r.Stdout.Write(a.Stdout)
-		case a.Stderr != nil:
-			_, err = r.Stderr.Write(a.Stderr)
+		var reply wireReply
+		switch err = dec.Decode(&reply); {
+		case reply.Done:
+			return reply.Status, nil
+		case reply.Stdout != nil:
+			_, err = r.Stdout.Write(reply.Stdout)
+		case reply.Stderr != nil:
+			_, err = r.Stderr.Write(reply.Stderr)
 		}
 	}
 	return 0, err

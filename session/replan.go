@@ -20,7 +20,7 @@ import (
 const (
 	// maxPlans is how often a commit or an undo is planned while real files keep changing under it.
 	maxPlans = 10
-	// busyAfter is how many plans a directory may spoil before it counts as busy.
+	// busyAfter is how many plans may be outdated by writes in one directory before the directory counts as busy.
 	busyAfter = 3
 )
 
@@ -32,8 +32,8 @@ type outdatedPlan struct {
 
 func (e outdatedPlan) Unwrap() error { return e.error }
 
-// markIfOutdated marks an error from carrying out d as an outdatedPlan, if a new plan may succeed. That
-// is not so for a repository's lock, which has been waited for already.
+// markIfOutdated wraps an error from carrying out d in an outdatedPlan, if a new plan may succeed. A conflict at
+// one of git's lock files is not wrapped, because the commit has already waited for that lock.
 func (d reviewedDecision) markIfOutdated(err error) error {
 	err = publicError(err)
 	conflict, ok := errors.AsType[*ConflictError](err)
@@ -47,7 +47,7 @@ func (d reviewedDecision) markIfOutdated(err error) error {
 	return outdatedPlan{err, path}
 }
 
-// changeRealFiles makes attempts at a commit or an undo until one is not spoiled by another program.
+// changeRealFiles makes attempts at a commit or an undo, until no other program changes a target during one.
 func changeRealFiles(ctx context.Context, w *state.Workspace, attempt func(context.Context) (*Result, error)) (*Result, error) {
 	wasThere, err := w.CheckSameDirectory()
 	if err != nil {
@@ -79,7 +79,8 @@ func (d reviewedDecision) fingerprints() fingerprints {
 	return all
 }
 
-// allow reports whether d has the same outcome as the decision that f is of.
+// allow reports whether d takes the same changes as the decision that f was made from, apart from those that the
+// real files have overtaken.
 func (f fingerprints) allow(d reviewedDecision) bool {
 	now, wanted := d.fingerprints(), maps.Clone(f)
 	maps.DeleteFunc(wanted, func(path, _ string) bool { return d.review.isOvertaken(path) })
@@ -95,9 +96,9 @@ func (r *Review) isOvertaken(path string) bool {
 type committer struct {
 	session *head.Head
 	opts    CommitOptions
-	// promised, unless nil, is what was checked or expected. No later plan may do anything else.
+	// promised, unless nil, holds the changes that were checked or expected. Each later plan must take the same.
 	promised fingerprints
-	// spoilers counts the plans that each directory has spoiled.
+	// spoilers counts, for each directory, the plans that were outdated by a write in it.
 	spoilers map[tree.Path]int
 }
 
@@ -144,8 +145,9 @@ func (c *committer) neighbourhood(p tree.Path) tree.Path {
 	return top.Join(name)
 }
 
-// avoidBusy takes out of d what lies in busy directories, as far as a clash there would have had the
-// same effect: scratch gives way to the real files, and with Skip the rest stays pending.
+// avoidBusy takes the changes in busy directories out of d, treating each as a conflict would be treated. A
+// scratch file gives way to the real one. Any other change stays pending if the caller chose Skip, unless the
+// caller has picked, checked or expected exactly these changes.
 func (c *committer) avoidBusy(d reviewedDecision) {
 	if len(c.spoilers) == 0 {
 		return

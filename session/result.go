@@ -9,7 +9,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 )
 
-// A reviewedDecision is a decision, and the review that says its changes in a reader's terms.
+// A reviewedDecision is a decision together with the review of the same survey, which describes the changes as the
+// user saw them.
 type reviewedDecision struct {
 	*plan.Decision
 	review *Review
@@ -58,8 +59,8 @@ func (d reviewedDecision) settles(c *Change) bool {
 	return bothEnds && d.Parts[c.file] == nil
 }
 
-// takes reports whether a change is among a Result's. In a commit, what was dropped is among the
-// conflicts instead.
+// takes reports whether a change belongs in Result.Changes. A change that a commit drops does not: it is listed
+// among the conflicts.
 func (d reviewedDecision) takes(c *Change) bool {
 	isDiscard := d.Land == nil
 	switch {

@@ -22,11 +22,11 @@ type reviewBuilder struct {
 	session *head.Head
 	survey  *plan.Survey
 	judge   *risk.Judge
-	// ignored goes by the real ignore files, so that a session cannot fold its own edits away. What
-	// the session's own files ignore folds only where it is new.
+	// ignored has the rules of the real ignore files, so that a session cannot fold its edits away by ignoring
+	// them. newlyIgnored has the session's own rules, which fold only new files.
 	ignored, newlyIgnored *gitrepo.Ignore
 	takeBacks             *plan.TakeBackFinder
-	// copyPath is where a confined command saw the workspace.
+	// copyPath is where a command under Landlock saw the workspace. It is nil under any other isolation.
 	copyPath []byte
 }
 
@@ -40,7 +40,7 @@ func buildReview(h *head.Head, survey *plan.Survey) *Review {
 		session: h, survey: survey, judge: r.judge,
 		ignored: gitrepo.Ignored(tree.Live(), h.Workspace.Root), newlyIgnored: gitrepo.Ignored(surveyed{tree.Live(), survey.Pairs}, h.Workspace.Root),
 	}
-	// An undo and a comparison show no change of the session's to the user's work.
+	// Only a commit can take back the user's work, so an undo and a comparison are not searched for that.
 	if survey.AgainstReal {
 		b.takeBacks = plan.NewTakeBackFinder(h, b.ignored)
 	}
@@ -72,7 +72,7 @@ func buildReview(h *head.Head, survey *plan.Survey) *Review {
 	b.markMoves(r.Changes)
 	b.flagMassDeletion(r.Changes)
 	for _, c := range r.Changes {
-		// Caches too: what another machine puts there is later run as if it had been made here.
+		// Even a cache is flagged, because a tool here will later run what another machine put in it.
 		if h.Meta().Imported && !h.Workspace.AbsPath(c.Path).In(h.Workspace.Root) {
 			c.Flags = append(c.Flags, "imported, and outside the workspace")
 		}
@@ -217,8 +217,8 @@ func (b *reviewBuilder) flags(c *Change) (flags []string) {
 	return flags
 }
 
-// takeBackFlag says how a change takes back the user's work, or is "". Noise is passed over. So is a
-// conflict, which lacks the user's edits as a matter of course, unless the conflict is about just that.
+// takeBackFlag says how a change takes back the user's work, or returns "". A folded change gets no flag. Nor does
+// a conflict, whose version always lacks the user's edits, unless its base is unknown.
 func (b *reviewBuilder) takeBackFlag(c *Change) string {
 	if b.takeBacks == nil || c.Fold != "" {
 		return ""

@@ -126,9 +126,8 @@ func changedIndex(h *head.Head, gitDir tree.Path) (mark tree.Stamp, changed bool
 	return mark, !isBase, err
 }
 
-// Rewinds reports whether dropping a change takes the head back to its base rather than on to the real
-// file. So it is for a repository in a snapshot, which lacks the objects that the user's refs may need,
-// and for all the files of a session that was asked to be frozen.
+// Rewinds reports whether dropping a change takes the head back to its base, and not on to the real file. That is
+// so for git's own files in a frozen area, which lacks the objects that the user's newer refs may need.
 func (r *Repos) Rewinds(c *change.Change) bool {
 	a := r.session.AreaOf(c.Path)
 	inFrozenRepo := a != nil && a.IsFrozen() && r.IsInternal(c.Path)

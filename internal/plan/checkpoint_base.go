@@ -11,8 +11,9 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// checkpointBases gives the paths of a checkpoint the bases that they have now. What the session has
-// committed since is part of those, so that going back shows as a change and not as a conflict with oneself.
+// checkpointBases works out the base that each path of a checkpoint has now. Such a base includes what the session
+// has committed since the checkpoint. Going back then shows as a change that takes the commit back, and not as a
+// conflict with the session's own commit.
 type checkpointBases struct {
 	session *head.Head
 	// committed is read from the log when first needed.

@@ -5,7 +5,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// Chosen is a Selection applied to a survey.
+// Chosen holds the changes of a survey that the user has selected.
 type Chosen struct {
 	Whole map[*change.Change]bool
 	Parts map[*change.Change]*Part
@@ -14,8 +14,8 @@ type Chosen struct {
 	Sources map[*change.Change]*change.Change
 }
 
-// AddFile chooses a change, and the other end if it is a merged rename: the deletion alone would lose
-// the edits that the other end carries.
+// AddFile chooses a change whole. If the change is one end of a merged rename, it chooses the other end too,
+// because landing the deletion alone would lose the edits that the new path carries.
 func (chosen *Chosen) AddFile(c *change.Change) {
 	chosen.Whole[c] = true
 	if other := c.Partner(); other != nil && (other.Vacated() || !other.Implied) {

@@ -50,13 +50,14 @@ func (e *ConflictError) Error() string {
 // A Decision is what becomes of each change of a survey.
 type Decision struct {
 	Survey *Survey
-	// Land go to the real files, and drop are taken out of the session.
+	// Land has the versions to write to the real files. Drop has the changes to take out of the session, each with
+	// the version that the session is left with.
 	Land, Drop change.Picks
 	Parts      map[*change.Change]*Part
 	LandRepos  []*Repo
 	DropRepos  []*Repo
 	Conflicts  []Conflict
-	// ToBranch means that land goes to a branch, and not to the real files.
+	// ToBranch means that the changes in Land go to a git branch, and not to the real files.
 	ToBranch bool
 }
 
@@ -64,7 +65,8 @@ func resultOf(c *change.Change) *tree.Node { return c.Result }
 
 func liveOf(c *change.Change) *tree.Node { return c.Live }
 
-// DecideCommit applies the choice for conflicts to what is chosen.
+// DecideCommit decides what of the chosen changes lands. choice says what to do at a conflict, and label names the
+// session's side in conflict markers. A conflict that choice does not resolve gives a *ConflictError.
 func DecideCommit(survey *Survey, chosen *Chosen, choice ConflictChoice, label string) (*Decision, error) {
 	files := survey.Files
 	d := &Decision{Survey: survey, Land: make(change.Picks, len(chosen.Whole)), Drop: change.Picks{}, Parts: chosen.Parts}
@@ -169,7 +171,7 @@ func (d *Decision) dropRemovedParents() {
 	}
 }
 
-// PartOf returns content as a file with the attributes of the first side that is one.
+// PartOf returns a file that holds content. It has the attributes of first or, if first is not a file, of second.
 func PartOf(first, second *tree.Node, content []byte) *tree.Node {
 	if first.Kind != tree.File {
 		first = second

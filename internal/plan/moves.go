@@ -31,8 +31,8 @@ func takeInAmendment(h *head.Head, c *change.Change) (head.Amendment, error) {
 	return a, err
 }
 
-// partnerAmendments returns the amendments for the old path of a merged rename whose new path is given
-// a head and a base anew.
+// partnerAmendments is for a change that is about to get a new head and base. If the change is the new path of a
+// merged rename, it returns the amendment that brings the old path up to date too.
 func partnerAmendments(h *head.Head, c *change.Change) ([]head.Amendment, error) {
 	if c.Move == nil || c != c.Move.To {
 		return nil, nil

@@ -10,7 +10,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A Refreshed says what refresh did.
+// A Refreshed says what Refresh did.
 type Refreshed struct {
 	// Paths counts those at which the session has taken in the user's version.
 	Paths int
@@ -134,6 +134,7 @@ func mergeIntoHead(h *head.Head, changes []*change.Change) (amendments []head.Am
 	return amendments, nil
 }
 
+// An emptyTree is what an overlay shows of the real files below a directory that the session has replaced.
 type emptyTree struct{}
 
 func (emptyTree) Stat(tree.Path) (tree.Node, error) { return tree.Node{}, nil }

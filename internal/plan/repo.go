@@ -25,8 +25,8 @@ type Repo struct {
 	Internals []*change.Change
 }
 
-// Stamp identifies what the summary leaves out, such as staged content. Merely looking at a
-// repository rewrites its index, so that goes by the objects that staging adds.
+// Stamp writes what identifies the repository's changes beyond its summary, such as staged content. It leaves out
+// the index, which git rewrites even for git status. Staging shows in the objects that it adds.
 func (repo *Repo) Stamp(w io.Writer) {
 	for _, c := range repo.Internals {
 		if name := c.Path.Base(); !c.Head.IsDir() && name != "index" && !strings.HasSuffix(name, ".lock") {
@@ -52,7 +52,8 @@ func newRepos(h *head.Head, head, from tree.Reader) *Repos {
 	return &Repos{session: h, Finder: gitrepo.NewFinder(h.Workspace.GitDirs, head, from, tree.Live()), head: head, Base: from}
 }
 
-// IsInternal reports the paths that gitrepo plans. A repository in a cache is only files.
+// IsInternal reports whether p is one of git's own files, which gitrepo plans and a review does not list. A
+// repository in a cache counts as ordinary files.
 func (r *Repos) IsInternal(p tree.Path) bool {
 	_, internal := r.Finder.Owner(p)
 	return internal && !r.session.Places.Scratch(p)
@@ -118,7 +119,8 @@ func (r *Repos) planAll(ctx context.Context, survey *Survey) (err error) {
 	return nil
 }
 
-// obstacle says why a repository cannot come or go whole, for the sake of an ordinary file in it.
+// obstacle says why an ordinary file in a git directory, such as a hook, stops the repository from being added or
+// deleted whole. It returns "" if none does.
 func (r *Repos) obstacle(repo *Repo, files *change.Plan) (string, error) {
 	if !repo.Whole {
 		return "", nil
@@ -163,7 +165,8 @@ func (r *Repos) anyChanged() bool {
 	return slices.ContainsFunc(r.List, func(repo *Repo) bool { return !repo.Empty })
 }
 
-// needs reports the paths whose base and head must stay as they are for a repository's sake.
+// needs reports whether p is in a repository that the session has changed. The base and head of such a path must
+// stay, since the repository's plan depends on them.
 func (r *Repos) needs(p tree.Path) bool {
 	return slices.ContainsFunc(r.List, func(repo *Repo) bool { return p.In(repo.Sides.Dir) })
 }
@@ -194,8 +197,9 @@ func (r *Repos) alignPicks(files *change.Plan, picked map[*Repo]bool, picks chan
 	}
 }
 
-// pickNested picks what a picked repository or file cannot do without: the submodules of one that
-// comes or goes whole, and the repository that makes the directory to hold it.
+// pickNested adds to the picked repositories those that a pick depends on. A repository that is added or deleted
+// whole takes its submodules along. One with nothing to show is picked if anything in it is, since its plan makes
+// the directory to hold that.
 func (r *Repos) pickNested(files *change.Plan, picked map[*Repo]bool, picks change.Picks) {
 	for _, outer := range r.List {
 		dir := outer.Sides.Dir
@@ -212,7 +216,8 @@ func (r *Repos) pickNested(files *change.Plan, picked map[*Repo]bool, picks chan
 	}
 }
 
-// ParentDirEdits makes the directories that landing files need in repositories whose entries stay pending.
+// ParentDirEdits returns the edits that make directories in repositories which stay pending, where a file that
+// lands needs them, as a hook needs .git/hooks.
 func (r *Repos) ParentDirEdits(d *Decision) (edits []tree.Edit) {
 	lands := func(c *change.Change) bool { return d.Land[c] != nil && d.Land[c].Exists() }
 	for _, repo := range r.List {

@@ -78,8 +78,9 @@ func isHarmlessDir(survey *Survey, c *change.Change) bool {
 
 func byPath(a, b *change.Change) int { return a.Path.Compare(b.Path) }
 
-// strayRecords returns the amendments that drop the bases of paths which the session has made and
-// removed again, and that delete for good those which it removed after they were committed.
+// strayRecords returns two kinds of amendment. One drops the base of a path that the session has made and removed
+// again. The other puts a whiteout over a file that the session has committed and then removed, where overlayfs
+// left none.
 func strayRecords(h *head.Head, survey *Survey) (amendments []head.Amendment) {
 	for _, p := range h.Bases.Paths() {
 		if a := h.AreaOf(p); a == nil || a.IsFrozen() {

@@ -102,7 +102,8 @@ func Rewind(ctx context.Context, h *head.Head, state checkpoint.Manifest, match 
 		}
 		amendments = append(amendments, a)
 	}
-	// Where no directory was, the session had seen nothing: what is there now is the user's.
+	// A path is buried if the checkpoint has a file, or nothing, in place of a directory above it. The session saw
+	// nothing at such a path, so a real file there now is the user's, and the path gets an empty base.
 	buried := func(p tree.Path) bool {
 		_, kept := state[p]
 		for !kept && p != "/" {

@@ -3,8 +3,8 @@
 // A [Survey] compares base, head and the real files. A [Chosen] is what the user has picked of it, and a
 // [Decision] says what lands and what is dropped. Package oplog carries that out.
 //
-// [Resume], [Refresh], [ReplaceVersion] and a [HeadFollower] change only the session, and need no entry in the
-// log. They apply their own amendments.
+// [Resume], [Refresh], [ReplaceVersion] and [FollowHead] change only the session, and need no entry in the log.
+// They apply their own amendments.
 package plan
 
 import (
@@ -24,12 +24,12 @@ import (
 type Survey struct {
 	workspace *state.Workspace
 	Places    *head.Places
-	// Touched has a list for each area.
+	// Touched has the touched paths of each area. It is nil unless the survey is of the head as it is now.
 	Touched [][]snapshot.Touch
 	Pairs   []base.Pair
 	Files   *change.Plan
 	Repos   *Repos
-	// AgainstReal means that the plan is of landing the session's changes on the real files.
+	// AgainstReal means that the survey is for a commit. It is false for an undo and for a comparison.
 	AgainstReal bool
 }
 
@@ -64,7 +64,8 @@ func (survey *Survey) HasChanges() bool {
 	})
 }
 
-// baseOf is the machine with the base of each pair, and of each pinned path, in place.
+// baseOf returns the machine as the session started from it: the frozen or real files, with each recorded base in
+// its place.
 func baseOf(h *head.Head, pairs []base.Pair) tree.Reader {
 	return &head.OverrideTree{Under: h.FrozenView(), Fill: func(put func(tree.Path, *tree.Node)) {
 		for _, p := range h.Bases.Paths() {
@@ -150,8 +151,8 @@ func SurveyBetween(h *head.Head, before, after []base.Pair) (survey *Survey, err
 	return survey, err
 }
 
-// IsOvertaken reports whether the real files have left a change nothing to do, and nobody anything to
-// look at again: the file that it deletes has vanished, or it is scratch and the real file wins.
+// IsOvertaken reports whether a change that the user has picked can be dropped without asking again. That is so if
+// the file which it deletes has vanished, or if it is scratch and the real file wins.
 func (survey *Survey) IsOvertaken(p tree.Path) bool {
 	i, found := slices.BinarySearchFunc(survey.Files.NothingToDo, &change.Change{Path: p}, byPath)
 	if !found {

@@ -7,7 +7,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// CreateTrial makes a throwaway session that holds what carrying out a decision would write.
+// CreateTrial makes a throwaway session in which the workspace looks as it would after a decision was carried out.
 func CreateTrial(ctx context.Context, h *head.Head, d *Decision) (*head.Handle, error) {
 	edits, touches, err := CommitEdits(h, d)
 	if err != nil {

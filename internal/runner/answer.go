@@ -17,7 +17,7 @@ import (
 
 // proxyStatus is what a running proxy tells other processes.
 type proxyStatus struct {
-	// Answers is that of the policy in force.
+	// Answers is the Policy.Answers of the rules that the proxy has taken up.
 	Answers int
 	Asking  []string
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// probeOverlays tries an overlay for real where the filesystem is not known to take one, since a mount that
-// succeeds proves little. A good answer is kept until the kernel changes.
+// probeOverlays tries out an overlay on each filesystem that is not known to take one, since a mount can succeed
+// and then misbehave. A success is noted in a file, and not tried again until the kernel changes.
 func probeOverlays(h *head.Head) error {
 	for _, a := range h.Areas {
 		if m, err := a.Mount(); err != nil {
@@ -43,8 +43,8 @@ func probeOverlays(h *head.Head) error {
 	return nil
 }
 
-// weakerIsolation returns the isolation to try after a start has failed for a reason. It is false if
-// the reason is not that the machine lacks something.
+// weakerIsolation returns the isolation to try after a start has failed with the error why. ok is false unless the
+// error says that the machine lacks namespaces or overlays.
 func weakerIsolation(why error) (weaker head.Isolation, ok bool) {
 	if errors.Is(why, sandbox.ErrNoNamespaces) {
 		return head.LandlockOnly, true

@@ -65,7 +65,7 @@ func newGuard(h *head.Head, spec *sandbox.Spec) (g *guard, err error) {
 	return g, err
 }
 
-// restrictView says in spec what is hidden, and what is real.
+// restrictView adds to spec the paths that the policy hides, reveals and passes through.
 func restrictView(h *head.Head, spec *sandbox.Spec) error {
 	p := h.Meta().Policy
 	view, err := p.View(string(h.Meta().Home), string(h.Workspace.Root))
@@ -86,7 +86,7 @@ func restrictView(h *head.Head, spec *sandbox.Spec) error {
 		return hint.New(inWorkspace[0]+" cannot be hidden without user namespaces", "`wouldbe doctor` says how to get them")
 	}
 	warnAboutTracked(h, inWorkspace)
-	// The ssh agent is within reach exactly if the variable that names it is.
+	// The command can reach the ssh agent if, and only if, the policy leaves it the variable SSH_AUTH_SOCK.
 	for _, pair := range spec.Env {
 		if path, ok := strings.CutPrefix(pair, "SSH_AUTH_SOCK="); ok {
 			socket, err := disk.ResolvePath(path)
@@ -119,7 +119,8 @@ func (g *guard) shareLogins(h *head.Head, spec *sandbox.Spec) error {
 	}
 	rescueLogins(h)
 	if !isolatorOf(h).capturesHome() {
-		// Home is read-only then, so the most that can be had is a login written in place.
+		// Without overlays, home is read-only. Passing the login files through at least lets the agent rewrite
+		// them in place.
 		for _, f := range g.policy.State.Files {
 			if f.Kind != agent.Keyed && !f.Real.In(h.Workspace.Root) && disk.Exists(f.Real) {
 				spec.Pass = append(spec.Pass, string(f.Real))
@@ -154,7 +155,8 @@ func rescueLogins(h *head.Head) {
 	}
 }
 
-// start is called once the command runs. ctx ends with the run, and abort ends the run.
+// start begins the guard's work beside a command that has started. ctx ends when the run does, and calling abort
+// ends the run.
 func (g *guard) start(ctx context.Context, command process, abort context.CancelCauseFunc) {
 	if g.network != nil {
 		g.network.start(ctx, command)
@@ -199,7 +201,8 @@ func (g *guard) watchLogins(ctx context.Context) error {
 	return nil
 }
 
-// stop is called when the sandbox has ended, or did not start, and start's context is done.
+// stop waits for the guard's work, and releases the network and the recorder. Call it once start's context is
+// done, or if the command did not start.
 func (g *guard) stop() (err error) {
 	g.group.Wait()
 	if g.network != nil {
@@ -215,7 +218,7 @@ func (g *guard) stop() (err error) {
 	return err
 }
 
-// warnAboutRefusals makes up for the clients that do not show why a proxy refused them.
+// warnAboutRefusals names the hosts that the proxy refused, because many clients do not show the proxy's reason.
 func (g *guard) warnAboutRefusals(hosts []activity.Host) {
 	const most = 5
 	var names []string

@@ -41,7 +41,8 @@ type monitor struct {
 	heads   *userHeads
 	// wake brings the next look forward.
 	wake chan struct{}
-	// seen is the head at the last look, since when it has been so, and saved that at the last checkpoint.
+	// seen is the head's activity at the last look, and since is when that last changed. saved is its activity at
+	// the last automatic checkpoint.
 	seen, saved head.Activity
 	since       time.Time
 }
@@ -102,7 +103,7 @@ func (m *monitor) watch(ctx context.Context, watch base.Watch) {
 func (m *monitor) poll(ctx context.Context) {
 	for failed, pause := false, firstLook; ; pause = min(pause*3/2, lookEvery) {
 		began := time.Now()
-		// A look may trip over a file that the command is replacing; the one at the end cannot.
+		// A look may fail on a file that the command is replacing. That is harmless, since FinishRun looks again.
 		err := m.look(ctx)
 		harmless := err == nil || ctx.Err() != nil || errors.Is(err, tree.ErrChanged)
 		if !harmless && !failed {
@@ -118,6 +119,8 @@ func (m *monitor) poll(ctx context.Context) {
 	}
 }
 
+// look locks the session, records its new bases, and has it follow the user's HEAD. It also enforces the limit on
+// disk, and makes a checkpoint when an agent has stopped writing.
 func (m *monitor) look(ctx context.Context) error {
 	h, err := oplog.LockAndRecover(ctx, m.session)
 	if err != nil {

@@ -113,8 +113,8 @@ func (n *network) start(ctx context.Context, command process) {
 	}
 }
 
-// follow keeps the proxy's rules those of the stored policy. If it cannot, it ends the run, since a
-// denial might go unheard.
+// follow gives the proxy each change to the stored policy, and stores which hosts are waiting for an answer. If
+// the policy cannot be read it ends the run, because the user could no longer deny a host.
 func (n *network) follow(ctx context.Context, abort context.CancelCauseFunc) {
 	var seen tree.Stamp
 	told := proxyStatus{Answers: n.policy.Answers}
@@ -138,7 +138,8 @@ func (n *network) follow(ctx context.Context, abort context.CancelCauseFunc) {
 	}
 }
 
-// announce tells of new questions, unless an agent has the screen.
+// announce names the hosts that have begun to wait for an answer. It is silent under an agent's preset, where a
+// notice would garble the agent's screen.
 func (n *network) announce(before, now []string) {
 	for _, host := range now {
 		if n.policy.Agent == "" && !slices.Contains(before, host) {

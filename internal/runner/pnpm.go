@@ -73,8 +73,8 @@ func (p *pnpmSetup) searchForProject() {
 	}
 }
 
-// mayName reports whether a store's variable is worth setting. That of old versions makes npm warn,
-// so it is set only for a project that such a version may serve.
+// mayName reports whether to set the variable that names a store. The variable of old pnpm versions makes npm
+// print a warning, so it is set only for a project that such a version may have installed.
 func (p *pnpmSetup) mayName(store pnpm.Store) bool {
 	if !store.Old {
 		return true
@@ -120,7 +120,8 @@ func (p *pnpmSetup) keepStores() {
 	p.session.SetPolicy(policy)
 }
 
-// needsHelp is false for a store that pnpm finds and writes inside as it does outside, and for one that is hidden.
+// needsHelp reports whether pnpm in the session would fail to find or write a store as it does outside. It is
+// false for a store that the policy hides.
 func (p *pnpmSetup) needsHelp(store pnpm.Store) bool {
 	h := p.session
 	real, err := disk.ResolvePath(string(store.Dir))
@@ -229,8 +230,8 @@ func isStore(dir tree.Path) bool {
 	return err == nil && !slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.IsDir() && !pnpm.IsLayout(e.Name()) })
 }
 
-// mountOn covers a store with one of the session's own. That lies outside the private directory,
-// where the command could replace it by a link to real files for the next run to mount.
+// mountOn mounts a directory of the session's over a store. That directory is not in the private one, where the
+// command could replace it with a symlink and so have the next run mount real files.
 func (p *pnpmSetup) mountOn(store tree.Path) error {
 	private := p.session.Dir.PnpmStoreDir()
 	if mount := (sandbox.Capture{Path: string(store), Bind: string(private)}); !slices.Contains(p.spec.Captures, mount) {

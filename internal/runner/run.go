@@ -223,7 +223,8 @@ func (r *run) wait() (int, error) {
 	r.glance.Stop()
 	r.monitor.wait()
 	err = errors.Join(err, r.guard.stop())
-	// The run lock goes before the session's lock is taken: whoever holds that may be waiting for this one.
+	// Release the run lock before afterRun takes the session's lock. A process that holds the session's lock may
+	// be waiting for the run to end.
 	r.lock.Close()
 	return status, err
 }

@@ -29,11 +29,12 @@ type Export struct {
 	Head   *head.Head
 	Survey *plan.Survey
 	Chosen *plan.Chosen
-	// Match selects among the changes that have nothing to do here. It is nil if everything is chosen.
+	// Match selects among the changes that the real files here already have, which Chosen cannot hold. It is nil
+	// if everything is chosen.
 	Match plan.PathFilter
 }
 
-// WriteBundle writes the changes with their bases, for importFrom on any machine.
+// WriteBundle writes the changes with their bases, for Import on any machine.
 func (x Export) WriteBundle(ctx context.Context, w io.Writer) error {
 	h := x.Head
 	picks, repos, err := plan.DecideExport(x.Survey, x.Chosen)
@@ -63,16 +64,17 @@ func (x Export) WriteBundle(ctx context.Context, w io.Writer) error {
 	return bundle.Write(ctx, w, header, linked(all.sorted()), h.Workspace.Progress("exporting"))
 }
 
-// An entrySet is bases and heads on their way out of a session or into one, by their real paths.
+// An entrySet holds the base and head of each path that is being exported or imported, by its real path.
 type entrySet map[tree.Path]*bundle.Item
 
-func (c entrySet) sorted() []*bundle.Item {
-	return slices.SortedFunc(maps.Values(c), func(a, b *bundle.Item) int {
+func (set entrySet) sorted() []*bundle.Item {
+	return slices.SortedFunc(maps.Values(set), func(a, b *bundle.Item) int {
 		return cmp.Or(cmp.Compare(a.Place, b.Place), a.Path.Compare(b.Path))
 	})
 }
 
-// locate returns a path as one that means the same on another machine.
+// locate returns p relative to the workspace, to home or to the root, so that it means the same on another
+// machine.
 func locate(h *head.Head, p tree.Path) (bundle.Place, tree.Path) {
 	switch home := h.Meta().Home; {
 	case p.In(h.Workspace.Root):
@@ -207,7 +209,7 @@ func checkReadable(n tree.Node) error {
 	return content.Close()
 }
 
-// linked returns the entries with each later name of a hard-linked head pointing to its first.
+// linked returns a copy of the entries in which each further name of a hard-linked file refers to the first name.
 func linked(entries []*bundle.Item) []bundle.Item {
 	list, first := make([]bundle.Item, len(entries)), map[inodeID]int{}
 	for i, e := range entries {

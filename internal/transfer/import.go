@@ -51,7 +51,7 @@ func placeEntries(ctx context.Context, w *state.Workspace, b *bundle.Bundle) (en
 		}
 		e.Place, e.Path = bundle.Workspace, tops[e.Place].Join(e.Path.Rel("/"))
 		if e.Link != 0 {
-			// These stand for one inode only to createFrom, which stores neither.
+			// The made-up inode number only tells the importer which names to link. It is not stored.
 			first := &b.Items[e.Link-1].Head
 			first.Ino, first.Links = uint64(e.Link), 2
 			e.Head.Ino, e.Head.Links = first.Ino, first.Links
@@ -80,30 +80,30 @@ func refuseImport(p tree.Path, why string) error {
 	return hint.New(fmt.Sprintf("%s cannot be imported: %s", text.Quote(string(p)), why), "nothing was imported; export it again, leaving that out with --exclude")
 }
 
-// adopt fits an entry to the real version here. A base gets a stamp only from a real file that was
-// found to be the same.
-func adopt(e *bundle.Item, live tree.Node, from bundle.Header) {
-	ownerUnchanged := e.Context || (e.Head.UID == e.Base.UID && e.Head.GID == e.Base.GID)
-	switch head := &e.Head; {
+// adopt fits an item to the real version on this machine: it maps the owners, and takes the real file as the base
+// if the digest shows the two to be the same. Only then does a base get a stamp.
+func adopt(item *bundle.Item, live tree.Node, from bundle.Header) {
+	ownerUnchanged := item.Context || (item.Head.UID == item.Base.UID && item.Head.GID == item.Base.GID)
+	switch head := &item.Head; {
 	case !head.Exists():
 	case live.Exists() && ownerUnchanged:
 		head.UID, head.GID = live.UID, live.GID
 	case os.Geteuid() != 0 || head.UID == from.UID && head.GID == from.GID:
 		head.UID, head.GID = uint32(os.Geteuid()), uint32(os.Getegid())
 	}
-	if !e.Base.Exists() || !live.Exists() {
+	if !item.Base.Exists() || !live.Exists() {
 		return
 	}
-	e.Base.UID, e.Base.GID = live.UID, live.GID
-	if e.Digest != "" && live.Kind == tree.File && live.Size == e.Base.Size {
-		if digest, err := bundle.Digest(live); err == nil && digest == e.Digest {
-			if e.Base.Content = live.Content; e.Base.Perm == live.Perm && e.Base.Xattrs == live.Xattrs {
-				e.Base = live
+	item.Base.UID, item.Base.GID = live.UID, live.GID
+	if item.Digest != "" && live.Kind == tree.File && live.Size == item.Base.Size {
+		if digest, err := bundle.Digest(live); err == nil && digest == item.Digest {
+			if item.Base.Content = live.Content; item.Base.Perm == live.Perm && item.Base.Xattrs == live.Xattrs {
+				item.Base = live
 			}
 		}
 	}
 	// Another umask gives a directory another mode, which is no reason to keep it.
-	if e.Base.IsDir() && live.IsDir() && !e.Head.IsDir() {
-		e.Base = live
+	if item.Base.IsDir() && live.IsDir() && !item.Head.IsDir() {
+		item.Base = live
 	}
 }

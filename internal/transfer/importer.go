@@ -18,8 +18,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// createFrom makes a session with the heads and bases that source gives. Its state file is written
-// last, so one that a crash cuts short is damaged, and can never be committed in part.
+// createFrom makes a session with the heads and bases that source gives. The session counts as ended until it is
+// whole, so an import that a crash cuts short can never be committed in part.
 func createFrom(ctx context.Context, w *state.Workspace, opts head.CreateOptions, m head.Metadata, source func(*head.Head) (entrySet, error)) (*head.Handle, error) {
 	if opts.Frozen || opts.From != "" {
 		return nil, hint.New("a session that is made from changes cannot be frozen", "leave out Frozen and From")
@@ -98,44 +98,44 @@ func (im *importer) objection(e *bundle.Item) string {
 	return ""
 }
 
-func (im *importer) add(e *bundle.Item) (err error) {
+func (im *importer) add(item *bundle.Item) (err error) {
 	var live tree.Node
-	inFresh := im.fresh != "" && e.Path.Below(im.fresh)
+	inFresh := im.fresh != "" && item.Path.Below(im.fresh)
 	if !inFresh {
-		live, err = tree.Live().Stat(e.Path)
+		live, err = tree.Live().Stat(item.Path)
 	}
 	switch {
 	case err != nil:
 		return err
-	case !e.Context:
-	case e.Head.IsDir() && live.IsDir():
+	case !item.Context:
+	case item.Head.IsDir() && live.IsDir():
 		return nil
-	case !e.Head.IsDir() || live.Exists():
-		e.Base = e.Head // a directory that is only missing here is made instead
-		e.Base.Ino = 0
+	case !item.Head.IsDir() || live.Exists():
+		item.Base = item.Head // a directory that is only missing here is made instead
+		item.Base.Ino = 0
 	}
-	v := blob.Version{Entry: e.Base.Entry}
-	if e.Base.Ino == 0 {
-		v, err = im.session.Blobs.Keep(e.Base)
-	} else if e.Head.Kind == tree.File || !e.Base.Unmodified(live.Entry) {
-		v, err = base.Keep(im.session.Blobs, e.Base)
+	kept := blob.Version{Entry: item.Base.Entry}
+	if item.Base.Ino == 0 {
+		kept, err = im.session.Blobs.Keep(item.Base)
+	} else if item.Head.Kind == tree.File || !item.Base.Unmodified(live.Entry) {
+		kept, err = base.Keep(im.session.Blobs, item.Base)
 	}
 	if err != nil {
 		return err
 	}
-	record := base.Of(e.Path, v)
-	record.Unsure, record.Listed = e.Unknown, !e.Head.IsDir()
+	record := base.Of(item.Path, kept)
+	record.Unsure, record.Listed = item.Unknown, !item.Head.IsDir()
 	im.records = append(im.records, record)
-	alreadyWalked := im.walked != "" && e.Path.Below(im.walked)
-	if live.IsDir() && !e.Head.IsDir() && !alreadyWalked {
-		if err := im.protectUnlistedFiles(e.Path); err != nil {
+	alreadyWalked := im.walked != "" && item.Path.Below(im.walked)
+	if live.IsDir() && !item.Head.IsDir() && !alreadyWalked {
+		if err := im.protectUnlistedFiles(item.Path); err != nil {
 			return err
 		}
 	}
-	if !inFresh && !live.Exists() && e.Head.IsDir() {
-		im.fresh = e.Path
+	if !inFresh && !live.Exists() && item.Head.IsDir() {
+		im.fresh = item.Path
 	}
-	return im.put(e)
+	return im.put(item)
 }
 
 // protectUnlistedFiles records that the session never had the other real entries of a directory that it

@@ -27,7 +27,7 @@ type patcher struct {
 	root  tree.Path
 	all   entrySet
 	umask uint32
-	// room is how many more bytes may be held.
+	// room is how many more bytes of patched files may be held in memory.
 	room int64
 }
 
