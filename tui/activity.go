@@ -88,7 +88,7 @@ func (l *activityList) commands() []command {
 
 func (l *activityList) draw(width, _ int) []string {
 	t := l.app.theme
-	return l.drawRows("Activity", "Nothing was recorded.", width, func(row *line, i int) {
+	return l.drawRows("Activity", "Nothing was recorded.", width, func(row *rowBuilder, i int) {
 		item := l.items[i]
 		if item.host == nil {
 			row.add(t.tone(item.tone), " "+keepEnd(item.text, row.room-1))

@@ -164,7 +164,7 @@ func (a *app) commands() []command {
 		all = a.review.hosts.commands()
 	}
 	all = append(all, a.top().commands()...)
-	if _, reading := a.top().(*page); !reading {
+	if _, reading := a.top().(*textPage); !reading {
 		all = append(all, bind("?", "help", func() { a.push(newHelp(a, a.commands())) }).inKeyBar("help").pin())
 	}
 	return append(all, bind("ctrl+z", "", func() { a.cmds = append(a.cmds, tea.Suspend) }))

@@ -138,7 +138,7 @@ func (b *browser) drawPanes(width, height int, whenEmpty []phrase) []string {
 	}
 	painter := listPainter{files: &b.files, theme: t, picks: &b.picks, hasNote: b.annotator.hasNote, pickable: b.pickable, focused: !b.pane.focused}
 	rows := painter.draw(b.title, left)
-	divider, lowerDivider := newLine(1, t.rule).add(style{}, "┬").String(), newLine(1, t.rule).add(style{}, "│").String()
+	divider, lowerDivider := newRowBuilder(1, t.rule).add(style{}, "┬").String(), newRowBuilder(1, t.rule).add(style{}, "│").String()
 	for i := range rows {
 		rows[i] += divider + right[i]
 		divider = lowerDivider

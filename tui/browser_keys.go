@@ -18,7 +18,7 @@ func (b *browser) browseCommands(onEscape func()) []command {
 	return slices.Concat(move, b.search.commands(), []command{
 		bind("F", "filter the list by path", func() {
 			b.pane.focused = false
-			b.app.ask("Filter", b.lister.filter, b.lister.setFilter).edited = b.lister.setFilter
+			b.app.openInput("Filter", b.lister.filter, b.lister.setFilter).edited = b.lister.setFilter
 		}),
 		bind(".", "next, previous file", func() { b.nextFile(1) }).helpKeys(". ,"),
 		bind(",", "", func() { b.nextFile(-1) }),

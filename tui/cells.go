@@ -121,26 +121,26 @@ func keepStart(s string, width int) string {
 	return s[:fit([]byte(s), width-1)] + "…"
 }
 
-// A line builds one row of the screen, of an exact width.
-type line struct {
+// A rowBuilder builds one row of the screen, of an exact width.
+type rowBuilder struct {
 	buf     []byte
 	room    int
 	base    style
 	current style
 }
 
-func newLine(width int, base style) *line {
-	return &line{buf: make([]byte, 0, 2*max(width, 0)), room: width, base: base}
+func newRowBuilder(width int, base style) *rowBuilder {
+	return &rowBuilder{buf: make([]byte, 0, 2*max(width, 0)), room: width, base: base}
 }
 
-func (l *line) use(s style) {
+func (l *rowBuilder) use(s style) {
 	if s = s.over(l.base); s != l.current {
 		l.buf, l.current = s.appendSGR(l.buf), s
 	}
 }
 
 // put adds the glyph at the start of b, and reports whether there was room.
-func (l *line) put(s style, b []byte, g glyph) bool {
+func (l *rowBuilder) put(s style, b []byte, g glyph) bool {
 	if g.width > l.room {
 		return false
 	}
@@ -157,7 +157,7 @@ func (l *line) put(s style, b []byte, g glyph) bool {
 }
 
 // add adds as much of an untrusted string as fits.
-func (l *line) add(s style, str string) *line {
+func (l *rowBuilder) add(s style, str string) *rowBuilder {
 	for b, column := []byte(str), 0; len(b) > 0; {
 		g := nextGlyph(b, column)
 		if !l.put(s, b, g) {
@@ -169,7 +169,7 @@ func (l *line) add(s style, str string) *line {
 }
 
 // fill repeats a character of one column until leave columns are left.
-func (l *line) fill(s style, char string, leave int) *line {
+func (l *rowBuilder) fill(s style, char string, leave int) *rowBuilder {
 	if n := l.room - max(leave, 0); n > 0 {
 		l.use(s)
 		l.buf, l.room = append(l.buf, strings.Repeat(char, n)...), l.room-n
@@ -178,11 +178,11 @@ func (l *line) fill(s style, char string, leave int) *line {
 }
 
 // right adds str at the right edge.
-func (l *line) right(s style, str string) *line {
+func (l *rowBuilder) right(s style, str string) *rowBuilder {
 	return l.fill(style{}, " ", widthOf(str)).add(s, str)
 }
 
-func (l *line) String() string {
+func (l *rowBuilder) String() string {
 	l.fill(style{}, " ", 0)
 	if l.current != (style{}) {
 		l.buf, l.current = append(l.buf, "\x1b[m"...), style{}
@@ -192,7 +192,7 @@ func (l *line) String() string {
 
 // ruled draws a horizontal line that carries a title, and a remark at its right end.
 func (t *theme) ruled(width int, s style, title, remark string) string {
-	l := newLine(width, style{}).add(t.rule, "─")
+	l := newRowBuilder(width, style{}).add(t.rule, "─")
 	if remark != "" {
 		remark = " " + remark + " "
 	}
@@ -206,7 +206,7 @@ func (t *theme) ruled(width int, s style, title, remark string) string {
 func (t *theme) paragraphs(phrases []phrase, width, height int) []string {
 	wrapped, rows := wrap(phrases, width-2), make([]string, height)
 	for i := range rows {
-		l := newLine(width, style{})
+		l := newRowBuilder(width, style{})
 		if i < len(wrapped) {
 			l.add(style{}, " ").add(t.tone(wrapped[i].tone), wrapped[i].text)
 		}

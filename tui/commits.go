@@ -133,7 +133,7 @@ func (s *commitScreen) commands() []command {
 func (s *commitScreen) showMessage() {
 	c := s.current()
 	about := append([]phrase{{dim, c.ID}, {dim, c.Refs}}, c.about(len(c.Message))...)
-	s.app.push(&page{app: s.app, title: "Commit " + c.shortID(), render: func(width int) []string {
+	s.app.push(&textPage{app: s.app, title: "Commit " + c.shortID(), render: func(width int) []string {
 		return s.app.theme.paragraphs(about, width, len(wrap(about, width-2)))
 	}})
 }
@@ -165,7 +165,7 @@ func (l *commitList) draw(width, _ int) []string {
 	if commits.Folded > 0 {
 		title += ", after " + withCommas(commits.Folded) + " that are folded"
 	}
-	return l.drawRows(title, noCommits, width, func(row *line, i int) {
+	return l.drawRows(title, noCommits, width, func(row *rowBuilder, i int) {
 		c, mark := &commits.List[i], " "
 		if c.Flagged {
 			mark = "!"

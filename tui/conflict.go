@@ -8,28 +8,28 @@ import (
 	"github.com/wouldbe-cli/wouldbe/diff"
 )
 
-// An answer is the text that the user chose for one region of a conflict. The zero answer leaves
-// the region open.
-type answer struct {
+// A resolution is the text that the user chose for one region of a conflict. The zero resolution leaves the region
+// open.
+type resolution struct {
 	// name says where the text came from, as in "mine" or "edited".
 	name string
 	text []byte
 }
 
-// A draft holds the answers given so far to one version of a conflict. A layout that is being built
-// may be reading the answers, so the slice is never changed in place.
+// A draft holds the resolutions chosen so far for one version of a conflict. A layout that is being built may be
+// reading them, so the slice is never changed in place.
 type draft struct {
 	fingerprint string
-	answers     []answer
+	resolutions []resolution
 }
 
 // drafts holds the drafts by path.
 type drafts map[string]draft
 
-// answersTo returns the answers to c, or nil if they were given to another version of it.
-func (d drafts) answersTo(c *Change) []answer {
+// resolutionsOf returns the resolutions of c's regions, or nil if they were chosen for another version of it.
+func (d drafts) resolutionsOf(c *Change) []resolution {
 	if found := d[c.Path]; found.fingerprint == c.Fingerprint && c.Conflict != "" {
-		return found.answers
+		return found.resolutions
 	}
 	return nil
 }
@@ -64,32 +64,32 @@ func (r *resolver) commands(c *Change) []command {
 	return whole
 }
 
-// regionCommands answer the region under the pane's cursor.
+// regionCommands resolve the region under the pane's cursor.
 func (r *resolver) regionCommands() []command {
 	merged, index := r.pane.doc.merged, max(r.pane.hunk(), 0)
 	region := merged.Conflicts()[index]
 	return []command{
-		bind("1", "keep my lines here", func() { r.answerRegion(index, answer{"mine", region.Ours}) }).inKeyBar("mine"),
-		bind("2", "take the session's lines", func() { r.answerRegion(index, answer{"the session's", region.Theirs}) }).inKeyBar("session's"),
-		bind("3", "keep both, mine first", func() { r.answerRegion(index, answer{"both", merged.Both(region)}) }).inKeyBar("both"),
+		bind("1", "keep my lines here", func() { r.resolveRegion(index, resolution{"mine", region.Ours}) }).inKeyBar("mine"),
+		bind("2", "take the session's lines", func() { r.resolveRegion(index, resolution{"the session's", region.Theirs}) }).inKeyBar("session's"),
+		bind("3", "keep both, mine first", func() { r.resolveRegion(index, resolution{"both", merged.Both(region)}) }).inKeyBar("both"),
 		bind("e", "edit this region", func() { r.editRegion(index, region) }).inKeyBar("edit"),
-		bind("0", "reopen this region", func() { r.answerRegion(index, answer{}) }),
+		bind("0", "reopen this region", func() { r.resolveRegion(index, resolution{}) }),
 	}
 }
 
-// answerRegion records an answer, and goes on to the next open region or offers to finish.
-func (r *resolver) answerRegion(index int, a answer) {
+// resolveRegion records a resolution, and goes on to the next open region or offers to finish.
+func (r *resolver) resolveRegion(index int, a resolution) {
 	p := r.pane
-	doc, answers := p.doc, make([]answer, len(p.layout.hunks))
-	copy(answers, r.drafts.answersTo(&doc.change))
-	answers[index], r.drafts[doc.change.Path] = a, draft{doc.change.Fingerprint, answers}
+	doc, resolutions := p.doc, make([]resolution, len(p.layout.hunks))
+	copy(resolutions, r.drafts.resolutionsOf(&doc.change))
+	resolutions[index], r.drafts[doc.change.Path] = a, draft{doc.change.Fingerprint, resolutions}
 	p.invalidate()
 	if a.name == "" {
 		p.showHunk(index)
 		return
 	}
-	for i := range around(index, len(answers), 1) {
-		if answers[i].name == "" {
+	for i := range around(index, len(resolutions), 1) {
+		if resolutions[i].name == "" {
 			p.showHunk(i)
 			return
 		}
@@ -100,7 +100,7 @@ func (r *resolver) answerRegion(index int, a answer) {
 		{dim, "Your real file does not change until you commit."},
 	}, "resolve", func() {
 		r.actions.run("Resolving", func(ctx context.Context, _ Progress) error {
-			content := doc.merged.Resolve(func(i int, _ diff.Conflict) []byte { return answers[i].text })
+			content := doc.merged.Resolve(func(i int, _ diff.Conflict) []byte { return resolutions[i].text })
 			return r.actions.session.Resolve(ctx, doc.change.Path, doc.change.Fingerprint, content)
 		}, func() { r.resolved(&doc.change) })
 	})
@@ -119,8 +119,8 @@ func (r *resolver) resolved(c *Change) {
 func (r *resolver) editRegion(index int, c diff.Conflict) {
 	p := r.pane
 	doc, text := p.doc, p.doc.merged.Marked(c, "mine", "session")
-	if answers := r.drafts.answersTo(&doc.change); index < len(answers) && answers[index].name != "" {
-		text = answers[index].text
+	if resolutions := r.drafts.resolutionsOf(&doc.change); index < len(resolutions) && resolutions[index].name != "" {
+		text = resolutions[index].text
 	}
 	// A listing that arrived meanwhile could replace the document, and lose the edit with it.
 	r.lister.pause()
@@ -137,7 +137,7 @@ func (r *resolver) editRegion(index int, c diff.Conflict) {
 		case hasMarkers(text):
 			r.app.say(warn, "The conflict markers are still there, so the region is still open.")
 		default:
-			r.answerRegion(index, answer{"edited", text})
+			r.resolveRegion(index, resolution{"edited", text})
 		}
 	})
 }

@@ -53,25 +53,25 @@ func (b *box) draw(frame []string) *tea.Cursor {
 	if most := len(frame) - 7; len(body) > most {
 		body = append(body[:most-1], phrase{dim, "… " + text.Count(len(body)-most+1, "more line")})
 	}
-	rows := []string{newLine(width, edge).add(style{}, "╭─ ").add(style{attrs: bold}, keepEnd(b.title.text, width-6)+" ").
+	rows := []string{newRowBuilder(width, edge).add(style{}, "╭─ ").add(style{attrs: bold}, keepEnd(b.title.text, width-6)+" ").
 		fill(style{}, "─", 1).add(style{}, "╮").String()}
 	for _, p := range slices.Concat([]phrase{{}}, body, []phrase{{}}) {
-		rows = append(rows, newLine(width, style{}).add(edge, "│  ").add(t.tone(p.tone), p.text).right(edge, "│").String())
+		rows = append(rows, newRowBuilder(width, style{}).add(edge, "│  ").add(t.tone(p.tone), p.text).right(edge, "│").String())
 	}
 	rows = append(rows,
-		newLine(2, edge).add(style{}, "│").String()+t.keyBar(b.commands(), width-3)+newLine(1, edge).add(style{}, "│").String(),
-		newLine(width, edge).add(style{}, "╰").fill(style{}, "─", 1).add(style{}, "╯").String())
+		newRowBuilder(2, edge).add(style{}, "│").String()+t.keyBar(b.commands(), width-3)+newRowBuilder(1, edge).add(style{}, "│").String(),
+		newRowBuilder(width, edge).add(style{}, "╰").fill(style{}, "─", 1).add(style{}, "╯").String())
 	left, top := (full-width)/2, max((len(frame)-len(rows))/2, 0)
 	for y := range frame {
 		// The screen behind the box is dimmed. Its colour codes are removed so that a row can be cut anywhere.
 		behind := ansi.Strip(frame[y])
 		if y < top || y >= top+len(rows) {
-			frame[y] = newLine(full, t.rule).add(style{}, behind).String()
+			frame[y] = newRowBuilder(full, t.rule).add(style{}, behind).String()
 			continue
 		}
 		right := full - left - width
-		frame[y] = newLine(left, t.rule).add(style{}, ansi.TruncateWc(behind, left-1, "")).String() + rows[y-top] +
-			newLine(right, t.rule).right(style{}, ansi.TruncateLeftWc(behind, full-right+1, "")).String()
+		frame[y] = newRowBuilder(left, t.rule).add(style{}, ansi.TruncateWc(behind, left-1, "")).String() + rows[y-top] +
+			newRowBuilder(right, t.rule).right(style{}, ansi.TruncateLeftWc(behind, full-right+1, "")).String()
 	}
 	return nil
 }

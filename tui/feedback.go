@@ -63,7 +63,7 @@ func (f *feedback) editNote(c *Change, p *pane) {
 	if index >= 0 {
 		edited = f.notes[index]
 	}
-	f.app.ask(label, edited.text, func(s string) {
+	f.app.openInput(label, edited.text, func(s string) {
 		if index >= 0 {
 			f.notes = slices.Delete(f.notes, index, index+1)
 		}

@@ -28,7 +28,7 @@ func (lp *listPainter) draw(title string, width int) []string {
 	}
 	rows := []string{t.ruled(width, s, title, remark)}
 	for row := f.top; row < f.top+f.height; row++ {
-		l := t.cursorLine(width, row == f.cursor && f.count > 0, lp.focused)
+		l := t.cursorRow(width, row == f.cursor && f.count > 0, lp.focused)
 		if row < len(f.rows) {
 			lp.drawNode(l, &f.nodes[f.rows[row]])
 		}
@@ -37,7 +37,7 @@ func (lp *listPainter) draw(title string, width int) []string {
 	return rows
 }
 
-func (lp *listPainter) drawNode(l *line, n *node) {
+func (lp *listPainter) drawNode(l *rowBuilder, n *node) {
 	t, f := lp.theme, lp.files
 	if lp.pickable {
 		t.checkbox(l, lp.picks.extentOf(n))
@@ -84,7 +84,7 @@ func roughSize(bytes int64) string {
 	return s
 }
 
-func (lp *listPainter) drawFile(l *line, n *node) {
+func (lp *listPainter) drawFile(l *rowBuilder, n *node) {
 	t, c, state := lp.theme, lp.files.at(n.from), lp.picks.states[lp.files.order[n.from]]
 	label, s := n.label, style{}
 	if c.isDirectory() && len(c.Summary) == 0 {
@@ -137,7 +137,7 @@ func (f *fileList) drawGroup(t *theme, n *node, width, height int) []string {
 	rows := []string{t.ruled(width, style{attrs: bold}, title, text.Count(n.to-n.from, "change")+" · "+text.Size(n.size))}
 	rows = append(rows, t.paragraphs(about, width, min(len(about), height))...)
 	for i := n.from; len(rows) <= height; i++ {
-		l := newLine(width, style{})
+		l := newRowBuilder(width, style{})
 		if len(rows) == height && i < n.to-1 {
 			l.add(t.dim, " … and "+withCommas(n.to-i)+" more, in the list")
 		} else if i < n.to {

@@ -14,7 +14,7 @@ func (a *app) View() tea.View {
 	v := tea.View{AltScreen: true, MouseMode: tea.MouseModeCellMotion}
 	if a.width < minWidth || a.height < minHeight {
 		if a.width > 0 {
-			v.Content = newLine(a.width, style{}).add(style{}, "The window is too small.").String()
+			v.Content = newRowBuilder(a.width, style{}).add(style{}, "The window is too small.").String()
 		}
 		return v
 	}
@@ -31,7 +31,7 @@ func (a *app) View() tea.View {
 
 func (a *app) titleBar() string {
 	t, r := a.theme, a.review
-	l := newLine(a.width, t.bar).add(t.accent.with(bold), " wouldbe ")
+	l := newRowBuilder(a.width, t.bar).add(t.accent.with(bold), " wouldbe ")
 	if r == nil {
 		return l.String()
 	}
@@ -51,7 +51,7 @@ func (a *app) titleBar() string {
 
 // statusRow shows the most pressing of a job, a question from the network and a message.
 func (a *app) statusRow() string {
-	t, l := a.theme, newLine(a.width, style{})
+	t, l := a.theme, newRowBuilder(a.width, style{})
 	switch {
 	case a.job != nil && a.job.label != "":
 		l.add(t.accent.with(bold), " "+a.job.label+"… ")

@@ -19,7 +19,8 @@ type input struct {
 	edited func(string)
 }
 
-func (a *app) ask(label, initial string, accept func(string)) *input {
+// openInput opens an input in the status row. accept gets the text when the user confirms it.
+func (a *app) openInput(label, initial string, accept func(string)) *input {
 	in := &input{app: a, label: label, text: []rune(initial), accept: accept}
 	in.at, a.dialog = len(in.text), in
 	return in
@@ -71,7 +72,7 @@ func (in *input) press(k tea.KeyPressMsg) {
 
 func (in *input) draw(frame []string) *tea.Cursor {
 	t, width, y := in.app.theme, in.app.width, len(frame)-2
-	l := newLine(width, t.bar).add(t.accent.with(bold), " "+keepStart(in.label, width/2)+": ")
+	l := newRowBuilder(width, t.bar).add(t.accent.with(bold), " "+keepStart(in.label, width/2)+": ")
 	l.add(style{}, keepEnd(string(in.text[:in.at]), l.room-4))
 	x := width - l.room
 	frame[y] = l.add(style{}, string(in.text[in.at:])).String()

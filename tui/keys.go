@@ -68,7 +68,7 @@ func findCommand(commands []command, k tea.KeyPressMsg) *command {
 // keyBar draws the bottom row: as many commands as fit, and the pinned ones at the right.
 func (t *theme) keyBar(commands []command, width int) string {
 	size := func(c command) int { return widthOf(c.Help().Key+c.short) + 3 }
-	l, reserved := newLine(width, style{}), 0
+	l, reserved := newRowBuilder(width, style{}), 0
 	draw := func(c command) {
 		keys, words := t.accent.with(bold), style{}
 		if c.blocked != "" {

@@ -14,26 +14,27 @@ import (
 type format struct {
 	width, context                int
 	wrap, sideBySide, ignoreSpace bool
-	// revision changes with the annotations.
+	// revision is raised whenever the annotations change, so that the format differs and the pane lays out again.
 	revision int
 }
 
 // annotations are what the user has added to a document.
 type annotations struct {
 	// split holds the places of the hunks that were split.
-	split   []int32
-	notes   []note
-	answers []answer // by conflict
+	split       []int32
+	notes       []note
+	resolutions []resolution // by conflict
 }
 
 // A layout is a document as rows of the screen. Building a layout takes time in proportion to the
 // diff, so it is done in the background. Drawing a frame then touches only the visible rows.
 type layout struct {
 	format
-	doc    *document
-	lines  []layoutLine
-	rows   []row
-	hunks  []hunkRows
+	doc   *document
+	lines []layoutLine
+	rows  []row
+	hunks []hunkRows
+	// digits is the width of a line number.
 	digits int
 	// paired is set if the user wants the sides next to each other, and both exist and fit.
 	paired bool
@@ -42,7 +43,7 @@ type layout struct {
 // A layoutLine is one line of a layout. A wrapped line fills several rows.
 type layoutLine struct {
 	diff.Line // Text lacks the line ending.
-	// partner is the line that this one replaces or is replaced by, or -1.
+	// partner is the index of the line that this one replaces or is replaced by, or -1.
 	partner int32
 	// place locates the line by counting the earlier lines of both sides. Unlike the index of a
 	// row, a place stays the same when the format changes.
@@ -59,6 +60,7 @@ const (
 	codeRow
 )
 
+// A row is one row of the pane. hunk is the index of the hunk that it is in, or -1.
 type row struct {
 	kind        rowKind
 	tone        tone
@@ -67,10 +69,10 @@ type row struct {
 	segments [2]segment
 }
 
-// A segment is the bytes [from,to) of a line, or nothing if line is negative.
+// A segment is the bytes [from,to) of the layoutLine whose index is line. It is empty if line is negative.
 type segment struct{ line, from, to int32 }
 
-// A hunkRows is a hunk or a conflict, and its rows [from,to).
+// A hunkRows is a hunk, or a region of a conflict, with the range [from,to) of the rows that show it.
 type hunkRows struct {
 	diff.Hunk
 	from, to int
@@ -95,7 +97,7 @@ func newLayout(doc *document, f format, extra annotations) *layout {
 	}
 	switch {
 	case doc.merged != nil:
-		l.addConflicts(extra.answers)
+		l.addConflicts(extra.resolutions)
 	case doc.file != nil:
 		if doc.change.Conflict != "" && doc.all.Len() > 0 {
 			l.addText(phrase{dim, "From your version (-) to the session's (+):"}, -1, 0)
@@ -113,6 +115,7 @@ func (l *layout) gutter() int {
 	return l.digits + 5
 }
 
+// bothNumbers reports whether each row shows the line's number both before and after the change.
 func (l *layout) bothNumbers() bool {
 	return !l.paired && l.width >= 70 && l.doc.hasTwoSides()
 }
@@ -124,6 +127,7 @@ func (l *layout) codeWidth() int {
 	return max(l.width-l.gutter(), 1)
 }
 
+// addLine adds a line without its ending, and returns its index. The line is in no row until addRows shows it.
 func (l *layout) addLine(line diff.Line, place int32) int32 {
 	text, ended := bytes.CutSuffix(line.Text, []byte{'\n'})
 	if line.Text = text; l.doc.crlf && ended {
@@ -133,7 +137,8 @@ func (l *layout) addLine(line diff.Line, place int32) int32 {
 	return int32(len(l.lines) - 1)
 }
 
-// addRows adds copies of r, as many as it takes to show the lines at left and right.
+// addRows adds as many copies of r as it takes to show two lines side by side. left and right are indexes of
+// lines, or -1 for none. Without wrap, one row takes all of each line.
 func (l *layout) addRows(r row, left, right int32, width int, wrap bool) {
 	r.segments = [2]segment{{line: left}, {line: right}}
 	for r.segments[0].line >= 0 || r.segments[1].line >= 0 {
@@ -227,6 +232,7 @@ func (l *layout) addHunk(h diff.Hunk, notes []note) {
 	l.hunks = append(l.hunks, rows)
 }
 
+// runEnd returns the index of the first line from i on that is not of a kind, or end.
 func (l *layout) runEnd(i, end int32, kind diff.Kind) int32 {
 	for i < end && l.lines[i].Kind == kind {
 		i++
@@ -234,7 +240,8 @@ func (l *layout) runEnd(i, end int32, kind diff.Kind) int32 {
 	return i
 }
 
-// addReplacement adds the deleted lines [from,added) and the added lines [added,to).
+// addReplacement adds rows for the deleted lines [from,added) and the added lines [added,to). The nth of each are
+// partners, and share a row in a paired layout.
 func (l *layout) addReplacement(hunk, from, added, to int32) {
 	for i := range min(added-from, to-added) {
 		l.lines[from+i].partner, l.lines[added+i].partner = added+i, from+i
@@ -251,6 +258,7 @@ func (l *layout) addReplacement(hunk, from, added, to int32) {
 	}
 }
 
+// addCode adds the rows for a line of code or a pair of them, and a remark on a changed line that has no ending.
 func (l *layout) addCode(hunk, left, right int32) {
 	if !l.paired {
 		right = -1
@@ -272,7 +280,7 @@ func (l *layout) addCode(hunk, left, right int32) {
 	}
 }
 
-// changed yields the changed lines in the rows [from,to), some more than once.
+// changed yields the added and deleted lines in the rows [from,to). A wrapped line is yielded once for each row.
 func (l *layout) changed(from, to int) iter.Seq[diff.Line] {
 	return func(yield func(diff.Line) bool) {
 		for i := from; i < to; i++ {
@@ -295,6 +303,7 @@ func (l *layout) hasChanges(from, to int) bool {
 	return false
 }
 
+// extentOf says whether sel has none, some or all of the changed lines in the rows [from,to).
 func (l *layout) extentOf(from, to int, sel *diff.Selection) extent {
 	if sel == nil {
 		return unpicked

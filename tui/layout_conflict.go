@@ -8,8 +8,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/diff"
 )
 
-// addConflicts adds each region of a conflict: its answer if it has one, or else its three versions.
-func (l *layout) addConflicts(answers []answer) {
+// addConflicts adds each region of a conflict: its resolution if it has one, or else its three versions.
+func (l *layout) addConflicts(resolutions []resolution) {
 	m, place := l.doc.merged, int32(0)
 	conflicts := m.Conflicts()
 	for i, c := range conflicts {
@@ -36,9 +36,9 @@ func (l *layout) addConflicts(answers []answer) {
 		l.addHeader("Conflict at your "+where, hunk, place)
 		before, after := linesOf(m.Settled(i)), linesOf(m.Settled(i+1))
 		lines(plain, before[max(len(before)-l.context, 0):], 0)
-		if i < len(answers) && answers[i].name != "" {
-			label(good, "✓ "+answers[i].name)
-			lines(good, linesOf(answers[i].text), 0)
+		if i < len(resolutions) && resolutions[i].name != "" {
+			label(good, "✓ "+resolutions[i].name)
+			lines(good, linesOf(resolutions[i].text), 0)
 		} else {
 			label(mine, "1 mine")
 			lines(mine, linesOf(c.Ours), c.OursStart)

@@ -29,7 +29,7 @@ func (m *menu) load(fetch func() (callback, error)) {
 }
 
 // drawRows draws a title and the rows in view, or a remark if there are none.
-func (m *menu) drawRows(title, empty string, width int, row func(l *line, i int)) []string {
+func (m *menu) drawRows(title, empty string, width int, row func(l *rowBuilder, i int)) []string {
 	t := m.app.theme
 	rows := []string{t.ruled(width, t.accent.with(bold), title, "")}
 	if !m.loaded {
@@ -39,7 +39,7 @@ func (m *menu) drawRows(title, empty string, width int, row func(l *line, i int)
 		return append(rows, t.paragraphs([]phrase{{}, {dim, empty}}, width, m.height)...)
 	}
 	for i := m.top; i < m.top+m.height; i++ {
-		l := t.cursorLine(width, i == m.cursor, true)
+		l := t.cursorRow(width, i == m.cursor, true)
 		if i < m.count {
 			row(l, i)
 		}
@@ -48,19 +48,19 @@ func (m *menu) drawRows(title, empty string, width int, row func(l *line, i int)
 	return rows
 }
 
-// cursorLine starts a row of a list. A bar marks the cursor even where there are no colours.
-func (t *theme) cursorLine(width int, under, focused bool) *line {
+// cursorRow starts a row of a list. A bar marks the cursor even where there are no colours.
+func (t *theme) cursorRow(width int, under, focused bool) *rowBuilder {
 	switch {
 	case under && focused:
-		return newLine(width, t.cursor).add(t.accent, "▌")
+		return newRowBuilder(width, t.cursor).add(t.accent, "▌")
 	case under:
-		return newLine(width, t.idleCursor).add(style{}, " ")
+		return newRowBuilder(width, t.idleCursor).add(style{}, " ")
 	}
-	return newLine(width, style{}).add(style{}, " ")
+	return newRowBuilder(width, style{}).add(style{}, " ")
 }
 
 // column adds text, cut or padded to a width, and a gap.
-func (l *line) column(s style, text string, width int) *line {
+func (l *rowBuilder) column(s style, text string, width int) *rowBuilder {
 	leave := l.room - width - 2
 	return l.add(s, " "+keepStart(text, width)).fill(style{}, " ", leave)
 }

@@ -6,8 +6,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 )
 
-// A page is a screen of text to read.
-type page struct {
+// A textPage is a screen of text to read.
+type textPage struct {
 	scroller
 	app   *app
 	title string
@@ -19,17 +19,17 @@ type page struct {
 	width int
 }
 
-func (p *page) waiting() bool     { return false }
-func (p *page) mouse(m tea.Mouse) { p.scroller.mouse(m) }
+func (p *textPage) waiting() bool     { return false }
+func (p *textPage) mouse(m tea.Mouse) { p.scroller.mouse(m) }
 
-func (p *page) prepare(width, height int) {
+func (p *textPage) prepare(width, height int) {
 	if width != p.width {
 		p.rows, p.width = p.render(width), width
 	}
 	p.resize(len(p.rows), height)
 }
 
-func (p *page) commands() []command {
+func (p *textPage) commands() []command {
 	return append([]command{
 		bind("j down", "", func() { p.scroll(1) }).helpKeys("j k").inKeyBar("scroll"),
 		bind("k up", "", func() { p.scroll(-1) }),
@@ -37,7 +37,7 @@ func (p *page) commands() []command {
 	}, append(p.scroller.commands(), p.extra...)...)
 }
 
-func (p *page) draw(width, height int) []string {
+func (p *textPage) draw(width, height int) []string {
 	t, remark := p.app.theme, ""
 	if p.top+height < len(p.rows) {
 		remark = "more ↓"
@@ -49,13 +49,13 @@ func (p *page) draw(width, height int) []string {
 }
 
 // newHelp lists commands in as many columns as fit.
-func newHelp(a *app, commands []command) *page {
-	return &page{app: a, title: "Keys", render: func(width int) []string {
+func newHelp(a *app, commands []command) *textPage {
+	return &textPage{app: a, title: "Keys", render: func(width int) []string {
 		const column, keys = 40, 9
 		var cells []string
 		for _, c := range commands {
 			if help := c.Help(); help.Desc != "" {
-				l := newLine(column, style{}).add(a.theme.accent.with(bold), " "+help.Key)
+				l := newRowBuilder(column, style{}).add(a.theme.accent.with(bold), " "+help.Key)
 				cells = append(cells, l.fill(style{}, " ", column-keys).add(style{}, help.Desc).String())
 			}
 		}
@@ -68,8 +68,8 @@ func newHelp(a *app, commands []command) *page {
 	}}
 }
 
-func newTextPage(a *app, title, text string, extra ...command) *page {
-	return &page{app: a, title: title, extra: extra, render: func(width int) []string {
+func newTextPage(a *app, title, text string, extra ...command) *textPage {
+	return &textPage{app: a, title: title, extra: extra, render: func(width int) []string {
 		var phrases []phrase
 		for line := range strings.Lines(text) {
 			p := phrase{plain, strings.TrimSuffix(line, "\n")}

@@ -14,11 +14,13 @@ type pane struct {
 	focused bool
 	// want is the format that the user has chosen.
 	want format
-	// requested is what is being loaded, and shown is what layout holds.
+	// requested is the latest request to load a file, and shown is the request that layout was built for. They
+	// differ while a load is under way.
 	requested, shown request
 	cancel           context.CancelFunc
-	// holdKeys holds keys back while a new version of the file loads. It is set after the
-	// user's own action only. If the session changed the file, held keys would pick unseen lines.
+	// holdKeys makes keys wait until a new version of the file has loaded. It is set only when the user's own
+	// action changed the file. If the session changed it, keys that had waited would pick lines that the user has
+	// not seen.
 	holdKeys bool
 
 	doc    *document
@@ -27,32 +29,41 @@ type pane struct {
 	// slice, so it is never changed in place.
 	split []int32
 
-	// anchor is the other end of a range of rows, or -1.
+	// anchor is the row at which the user began a range, whose other end is the cursor. It is -1 if there is no
+	// range.
 	anchor int
 	// shift is how many columns are scrolled off to the left.
 	shift int
 	// cursorPosition is where the cursor last was in a layout that had hunks.
 	cursorPosition cursorPosition
 
+	// sawEnd means that the document's last row has been in view. viewedSetByHand means that the user has set
+	// whether the file counts as viewed.
 	sawEnd, viewedSetByHand bool
-	words                   map[int32][]diff.Span
-	colours                 map[block][][]token
-	colouring               bool
+	// words and colours cache the changed words of each line and the syntax tokens of each block.
+	words   map[int32][]diff.Span
+	colours map[block][][]token
+	// colouring is set while tokens are being found in the background.
+	colouring bool
 }
 
+// A request identifies a version of a change and a format. The pane loads again whenever its request differs.
 type request struct {
 	path, fingerprint, conflict string
 	flags                       int
 	format
 }
 
+// A cursorPosition locates the cursor in terms that stay the same when the format changes: the place of its line,
+// whether it is on the header of that line's hunk, and how many rows it is below the top of the pane.
 type cursorPosition struct {
 	place  int32
 	header bool
 	height int
 }
 
-// A block is blockLines lines of the text before (0) or after (1).
+// A block is the unit of syntax colouring: the index'th run of blockLines lines, in the text before the change
+// (side 0) or after it (side 1).
 type block struct{ side, index int }
 
 // clear forgets the file, and keeps the user's choice of format.
@@ -71,10 +82,11 @@ func (p *pane) outdated() bool {
 	return p.layout != nil && p.shown.fingerprint != p.requested.fingerprint
 }
 
+// waiting reports whether keys must wait for a load to end.
 func (p *pane) waiting() bool { return p.shown != p.requested && (p.holdKeys || !p.outdated()) }
 
-// load makes the pane show c in the wanted format, unless it does or soon will. The pane takes the
-// height that window has when the layout is ready.
+// load starts to load c in the wanted format, unless the pane shows that already or is loading it. When the layout
+// is ready, the pane takes the height that window then has.
 func (p *pane) load(a *app, reader Reader, c *Change, annotator annotator, window *scroller) {
 	req := request{c.Path, c.Fingerprint, c.Conflict, len(c.Flags), p.want}
 	if req == p.requested {
@@ -84,6 +96,7 @@ func (p *pane) load(a *app, reader Reader, c *Change, annotator annotator, windo
 	doc, extra := p.doc, annotator.annotationsOf(c)
 	extra.split = p.split
 	current := p.shown
+	// The loaded document is used again only if nothing but the format has changed.
 	if current.format = req.format; current != req || doc != nil && doc.failed {
 		doc, extra.split = nil, nil
 	}
@@ -138,6 +151,7 @@ func (p *pane) install(req request, l *layout, height int) {
 	p.moveTo(p.cursor)
 }
 
+// prepare fits the pane to a height before it is drawn, and starts to colour the lines that come into view.
 func (p *pane) prepare(a *app, height int) {
 	if p.layout == nil {
 		return
@@ -182,6 +196,7 @@ func (p *pane) colour(a *app) {
 	})
 }
 
+// blockOf returns the block that holds a line, and the line's index in that block.
 func blockOf(line diff.Line) (b block, offset int) {
 	side, n := 1, line.New-1
 	if line.Kind == diff.Deleted {
@@ -232,7 +247,8 @@ func (p *pane) showHunk(index int) {
 	p.moveTo(h.from)
 }
 
-// search moves to the nearest match from a row on.
+// search moves the cursor to the first row that matches, going from a row in a direction of 1 or -1. It reports
+// whether any row matched.
 func (p *pane) search(q query, from, direction int) bool {
 	if p.layout == nil {
 		return false

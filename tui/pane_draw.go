@@ -72,7 +72,7 @@ func (pt *panePainter) remark(picked extent) string {
 }
 
 func (pt *panePainter) row(index int) string {
-	t, l := pt.theme, newLine(pt.width, style{})
+	t, l := pt.theme, newRowBuilder(pt.width, style{})
 	if index >= pt.count {
 		return l.String()
 	}
@@ -104,14 +104,14 @@ func (pt *panePainter) row(index int) string {
 		left := l.room - (pt.width - pt.width/2)
 		l.room = left
 		pt.code(l, r, 0)
-		right := newLine(pt.width-pt.width/2, gutter).add(t.rule, "│")
+		right := newRowBuilder(pt.width-pt.width/2, gutter).add(t.rule, "│")
 		pt.code(right, r, 1)
 		return l.String() + right.String()
 	}
 	return l.String()
 }
 
-func (pt *panePainter) header(l *line, r row) {
+func (pt *panePainter) header(l *rowBuilder, r row) {
 	t, h := pt.theme, pt.layout.hunks[r.hunk]
 	if pt.pickable && pt.doc.merged == nil && pt.doc.wholeOnly() == "" {
 		t.checkbox(l, pt.layout.extentOf(h.from, h.to, pt.picked))
@@ -127,7 +127,7 @@ func (pt *panePainter) header(l *line, r row) {
 }
 
 // code draws one side of a row: pick, numbers, sign and text.
-func (pt *panePainter) code(l *line, r row, side int) {
+func (pt *panePainter) code(l *rowBuilder, r row, side int) {
 	t, s := pt.theme, r.segments[side]
 	if s.line < 0 {
 		l.base = style{}
@@ -196,7 +196,7 @@ func (p *pane) emphasis(index int32) []diff.Span {
 }
 
 // text draws a segment, less its first shift columns.
-func (pt *panePainter) text(l *line, s segment, base, word style, tokens []token, shift int) {
+func (pt *panePainter) text(l *rowBuilder, s segment, base, word style, tokens []token, shift int) {
 	t, text, words := pt.theme, pt.layout.lines[s.line].Text, pt.emphasis(s.line)
 	from, to, matchEnd := int(s.from), int(s.to), 0
 	for i := max(from-len(pt.query), 0); i < from; i++ {

@@ -20,7 +20,7 @@ func (e extent) checkbox() string {
 	return [...]string{unpicked: "[ ]", partly: "[~]", wholly: "[x]"}[e]
 }
 
-func (t *theme) checkbox(l *line, e extent) {
+func (t *theme) checkbox(l *rowBuilder, e extent) {
 	styles := [...]style{unpicked: t.dim, partly: t.warn.with(bold), wholly: t.good.with(bold)}
 	l.add(styles[e], e.checkbox())
 }

@@ -47,6 +47,7 @@ type PromptSource interface {
 	TextEditor
 }
 
+// A prompt is one call of Prompt. It stops asking once quit or err is set.
 type prompt struct {
 	ctx      context.Context
 	source   PromptSource
@@ -60,6 +61,7 @@ type prompt struct {
 	err   error
 }
 
+// print writes escaped text in a style, and then end.
 func (p *prompt) print(s style, line, end string) {
 	if line = text.Escape(line); p.color {
 		line = string(s.appendSGR(nil)) + line + "\x1b[m"
@@ -67,6 +69,8 @@ func (p *prompt) print(s style, line, end string) {
 	fmt.Fprint(p.out, line, end)
 }
 
+// read prints a question and returns the line that the user types. At the end of the input, or after an error, it
+// returns "q".
 func (p *prompt) read(question string) string {
 	p.print(style{fg: palette | 4, attrs: bold}, question, " ")
 	var line string
@@ -86,7 +90,8 @@ func (p *prompt) read(question string) string {
 	return strings.TrimSpace(line)
 }
 
-// readLine gives up when ctx ends, as on Ctrl-C. The read itself cannot be cancelled, and is abandoned.
+// readLine reads one line, or returns an error when ctx ends, as on Ctrl-C. A read cannot be cancelled, so its
+// goroutine is then left behind.
 func readLine(ctx context.Context, in *bufio.Reader) (string, error) {
 	var line string
 	done := make(chan error, 1)
@@ -103,7 +108,8 @@ func readLine(ctx context.Context, in *bufio.Reader) (string, error) {
 	}
 }
 
-// ask repeats a question until the answer starts with one of letters, and returns it and the rest.
+// ask repeats a question until the user's reply starts with one of letters. It returns that letter and the rest of
+// the reply. Any other reply prints the help for those letters.
 func (p *prompt) ask(question, letters string) (letter byte, rest string) {
 	for {
 		answer := p.read(question + " [" + strings.Join(strings.Split(letters+"?", ""), ",") + "]?")
@@ -132,11 +138,13 @@ func (p *prompt) ask(question, letters string) (letter byte, rest string) {
 	}
 }
 
+// take accepts part of a change, or all of it if part is nil.
 func (p *prompt) take(c *Change, part *Part) {
 	p.picks = append(p.picks, Pick{Path: c.Path, Fingerprint: c.Fingerprint, Part: part})
 }
 
-// group asks once about a directory of noise, unless the user splits it.
+// group asks about one change, or once about all the changes of a folded directory. If the user splits the
+// directory, it asks about each of them.
 func (p *prompt) group(changes []Change) {
 	letter := byte('s')
 	if len(changes) > 1 {
@@ -153,6 +161,7 @@ func (p *prompt) group(changes []Change) {
 	}
 }
 
+// file asks about each hunk of a change, or about the whole change if it cannot be taken in parts.
 func (p *prompt) file(c *Change) {
 	p.print(style{attrs: bold}, string(rune(c.Status))+" "+c.Path, "\n")
 	if c.Conflict != "" {
@@ -185,14 +194,17 @@ func (p *prompt) show(h diff.Hunk) {
 	p.err = errors.Join(p.err, diff.WriteHunk(p.out, h, diff.PatchOptions{Color: p.color, Escape: true}))
 }
 
-// A question is a hunk and its answer: 'y', 'n', 'e' or 0.
+// A question is a hunk that the user is asked about.
 type question struct {
 	diff.Hunk
+	// answer is 'y' if the hunk is accepted, 'n' if it is left pending, 'e' if it was edited, and 0 if it is
+	// undecided.
 	answer byte
 	// edited is what the hunk's lines become, if the answer is 'e'.
 	edited [][]byte
 }
 
+// hunks asks about a document's hunks until each is decided or the user quits, and takes what was accepted.
 func (p *prompt) hunks(doc *document) {
 	var questions []question
 	for _, h := range doc.file.Hunks(3) {
@@ -218,6 +230,7 @@ func (p *prompt) hunks(doc *document) {
 		}
 	}
 	picked := pickOfLines(doc, &sel).extent
+	// Every line is accepted and the change is still not whole, so a change of mode is left. No hunk shows that.
 	if picked == partly && sel.Len() == doc.all.Len() && !p.quit {
 		if letter != 'a' {
 			letter, _ = p.ask("Commit the change of mode too", "ynq")
@@ -234,7 +247,8 @@ func (p *prompt) hunks(doc *document) {
 	}
 }
 
-// undecided returns the nearest question without an answer in one direction, or -1.
+// undecided returns the index of the nearest undecided question after at, or before it if direction is -1. It
+// returns -1 if there is none.
 func undecided(questions []question, at, direction int) int {
 	for at += direction; at >= 0 && at < len(questions); at += direction {
 		if questions[at].answer == 0 {
@@ -244,6 +258,7 @@ func undecided(questions []question, at, direction int) int {
 	return -1
 }
 
+// nextUndecided returns the index of the next undecided question, starting again from the first, or -1.
 func nextUndecided(questions []question, at int) int {
 	if at = undecided(questions, at, 1); at < 0 {
 		return undecided(questions, -1, 1)
@@ -251,6 +266,8 @@ func nextUndecided(questions []question, at int) int {
 	return at
 }
 
+// lettersFor returns the letters that apply to the question at an index. The conditions are in the order of the
+// letters that they offer.
 func lettersFor(questions []question, at int) string {
 	letters := "ynqad"
 	for i, offered := range []bool{
@@ -264,7 +281,8 @@ func lettersFor(questions []question, at int) string {
 	return letters
 }
 
-// respond acts on an answer, and returns the next question to ask, or -1.
+// respond acts on the user's reply to the question at an index. It returns the questions, which a split adds to,
+// and the index of the next one to ask, or -1 if all are decided.
 func (p *prompt) respond(questions []question, at int, letter byte, rest string) ([]question, int) {
 	switch letter {
 	case 'y', 'n', 'a', 'd':

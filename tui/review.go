@@ -104,7 +104,7 @@ func (r *review) close() error {
 func (r *review) hasNote(path string) bool { return r.feedback.hasNote(path) }
 
 func (r *review) annotationsOf(c *Change) annotations {
-	return annotations{notes: r.feedback.notesOn(c.Path), answers: r.resolver.drafts.answersTo(c)}
+	return annotations{notes: r.feedback.notesOn(c.Path), resolutions: r.resolver.drafts.resolutionsOf(c)}
 }
 
 // countLabel returns the text at the right end of the title bar.

@@ -29,7 +29,8 @@ func (s *scroller) scroll(by int) {
 	s.cursor = max(min(s.cursor, s.top+s.height-1), s.top)
 }
 
-func (s *scroller) page(by int) {
+// moveViewAndCursor moves the view and the cursor by the same number of rows.
+func (s *scroller) moveViewAndCursor(by int) {
 	s.setTop(s.top + by)
 	s.moveTo(s.cursor + by)
 }
@@ -38,10 +39,10 @@ func (s *scroller) commands() []command {
 	return []command{
 		bind("j down ctrl+n", "down, up (or arrows)", func() { s.moveTo(s.cursor + 1) }).helpKeys("j k"),
 		bind("k up ctrl+p", "", func() { s.moveTo(s.cursor - 1) }),
-		bind("ctrl+d", "half a page down, up", func() { s.page(s.height / 2) }).helpKeys("^d ^u"),
-		bind("ctrl+u", "", func() { s.page(-s.height / 2) }),
-		bind("pgdown ctrl+f", "", func() { s.page(s.height) }),
-		bind("pgup ctrl+b", "", func() { s.page(-s.height) }),
+		bind("ctrl+d", "half a page down, up", func() { s.moveViewAndCursor(s.height / 2) }).helpKeys("^d ^u"),
+		bind("ctrl+u", "", func() { s.moveViewAndCursor(-s.height / 2) }),
+		bind("pgdown ctrl+f", "", func() { s.moveViewAndCursor(s.height) }),
+		bind("pgup ctrl+b", "", func() { s.moveViewAndCursor(-s.height) }),
 		bind("g home", "first, last", func() { s.moveTo(0) }).helpKeys("g G"),
 		bind("G end", "", func() { s.moveTo(s.count) }),
 	}

@@ -28,7 +28,7 @@ func (s *search) commands() []command {
 	}
 	return []command{
 		bind("/", strings.ToLower(label), func() {
-			s.app.ask(label, "", func(typed string) {
+			s.app.openInput(label, "", func(typed string) {
 				s.query = query(typed)
 				if typed != "" {
 					s.next(1)

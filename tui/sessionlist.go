@@ -54,7 +54,7 @@ func (p *sessionList) draw(width, _ int) []string {
 	for _, s := range p.sessions {
 		names = min(max(names, widthOf(s.Name)), width/3)
 	}
-	return p.drawRows("Sessions", "This workspace has no sessions.", width, func(l *line, i int) {
+	return p.drawRows("Sessions", "This workspace has no sessions.", width, func(l *rowBuilder, i int) {
 		s, state := p.sessions[i], ""
 		if s.Running {
 			state = "● running"

@@ -51,12 +51,12 @@ type savedNote struct {
 }
 
 type savedDraft struct {
-	Path        []byte        `json:"path"`
-	Fingerprint []byte        `json:"fingerprint"`
-	Answers     []savedAnswer `json:"answers"`
+	Path        []byte            `json:"path"`
+	Fingerprint []byte            `json:"fingerprint"`
+	Answers     []savedResolution `json:"answers"`
 }
 
-type savedAnswer struct {
+type savedResolution struct {
 	Name string `json:"name,omitempty"`
 	Text []byte `json:"text,omitempty"`
 }
@@ -112,7 +112,7 @@ func (st *stateStore) load(list *listing) (state reviewState, dropped int, err e
 	for _, s := range saved.Drafts {
 		d := draft{fingerprint: string(s.Fingerprint)}
 		for _, a := range s.Answers {
-			d.answers = append(d.answers, answer{a.Name, a.Text})
+			d.resolutions = append(d.resolutions, resolution{a.Name, a.Text})
 		}
 		state.drafts[string(s.Path)] = d
 	}
@@ -150,10 +150,10 @@ func (st *stateStore) save(state reviewState) error {
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(state.drafts)) {
-		if i, pending := list.byPath[path]; pending && state.drafts.answersTo(&list.Changes[i]) != nil {
+		if i, pending := list.byPath[path]; pending && state.drafts.resolutionsOf(&list.Changes[i]) != nil {
 			s := savedDraft{Path: []byte(path), Fingerprint: []byte(state.drafts[path].fingerprint)}
-			for _, a := range state.drafts[path].answers {
-				s.Answers = append(s.Answers, savedAnswer{a.name, a.text})
+			for _, a := range state.drafts[path].resolutions {
+				s.Answers = append(s.Answers, savedResolution{a.name, a.text})
 			}
 			saved.Drafts = append(saved.Drafts, s)
 		}

@@ -69,7 +69,7 @@ func (t *timeline) rewind() {
 }
 
 func (t *timeline) fork(checkpoint string) {
-	t.app.ask("Name of the new session", "", func(name string) {
+	t.app.openInput("Name of the new session", "", func(name string) {
 		if name == "" {
 			return
 		}
@@ -88,7 +88,7 @@ func (t *timeline) draw(width, _ int) []string {
 	for _, c := range t.checkpoints {
 		names = min(max(names, widthOf(c.Name)), width/3)
 	}
-	return t.drawRows("Checkpoints, newest first", "This session has no checkpoints.", width, func(l *line, i int) {
+	return t.drawRows("Checkpoints, newest first", "This session has no checkpoints.", width, func(l *rowBuilder, i int) {
 		c := t.checkpoints[i]
 		l.add(theme.accent, " ○").column(style{attrs: bold}, c.Name, names).column(theme.dim, age(c.Time), 11)
 		l.column(style{}, changeCount(c.Changes), 15).add(theme.dim, keepStart(c.Label, l.room))

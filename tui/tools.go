@@ -36,7 +36,7 @@ func (tl *tools) commands(c *Change) []command {
 			tl.actions.runProgram(func(t Terminal) error { return session.Shell(a.ctx, t) })
 		}).inKeyBar("shell"),
 		bind("x", "run a check on the picks", func() {
-			a.ask("Check with", tl.checkCommand, tl.check)
+			a.openInput("Check with", tl.checkCommand, tl.check)
 		}).inKeyBar("check").needsCommittablePicks(tl.picks),
 	}
 }
