@@ -82,7 +82,7 @@ const (
 	flagsEnd
 )
 
-// Digest returns what identifies a file's content in an Entry.
+// Digest returns what identifies a file's content in an Item.
 func Digest(n tree.Node) (string, error) {
 	h := sha256.New()
 	err := copyContent(h, n, nil)

@@ -93,7 +93,7 @@ type branchBuilder struct {
 	lfs    *lfsStore
 	// committed is the result of committedFiles.
 	committed map[string]fileChange
-	// skipped and partial become the Entry's fields of those names.
+	// skipped and partial become the Change's fields of those names.
 	skipped []tree.Path
 	partial bool
 }

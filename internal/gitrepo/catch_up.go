@@ -29,7 +29,7 @@ func CatchUp(ctx context.Context, sides Sides, index tree.Path) (edit tree.Edit,
 		edit = merged
 		delete(pl.edits.byPath, index)
 	}
-	// If the user and the session both staged one file, the session keeps its index. Review merges the two later.
+	// If the user and the session both staged one file, the session keeps its index. Plan merges the two later.
 	clean := pl.err == nil && len(pl.edits.byPath) == 0 && len(pl.report.notes) == 0
 	_, err = pl.finish()
 	return edit, clean && err == nil, err

@@ -62,12 +62,12 @@ func newComparison(ctx context.Context, sides Sides) *comparison {
 	return c
 }
 
-// A conflictError stops the plan. It reaches the user as Entry.Conflict, and is not returned as an error.
+// A conflictError stops the plan. It reaches the user as Change.Conflict, and is not returned as an error.
 type conflictError string
 
 func (e conflictError) Error() string { return string(e) }
 
-// An unmergeableError says why a repository cannot be merged. Review then plans an exact copy.
+// An unmergeableError says why a repository cannot be merged. Plan then falls back on an exact copy.
 type unmergeableError string
 
 func (e unmergeableError) Error() string { return string(e) }

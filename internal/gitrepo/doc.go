@@ -15,7 +15,7 @@
 //
 // # Parts
 //
-// Review is the main entry. It uses a planner, which connects these types and calls them in order:
+// Plan is the main function. It uses a planner, which connects these types and calls them in order:
 //
 //   - A comparison reads. It has a repoView for each of base, head and live, an objectStore that
 //     queries git, and the first error of any step. Most other types embed it.

@@ -41,7 +41,7 @@ type HeadEdit struct {
 }
 
 // NewFollower compares a session that is at from with the user's position, real. It returns nil if there
-// is nothing to do. It also returns nil if the repository cannot be read, which Review will report.
+// is nothing to do. It also returns nil if the repository cannot be read, which Plan will report.
 func NewFollower(ctx context.Context, sides Sides, gitDir tree.Path, from, real Position) (*Follower, error) {
 	pl := newPlanner(ctx, sides.withInferredBase())
 	f := &Follower{
@@ -228,7 +228,7 @@ func (f *Follower) indexNode(x index) tree.Node {
 	return f.edits.newFile().WithBytes(encodeIndex(sortedEntries(x, written), f.repo.format))
 }
 
-// failure returns the first error, unless it is one that Review will report as a conflict.
+// failure returns the first error, unless it is one that Plan will report as a conflict.
 func (f *Follower) failure() error {
 	f.edits.addParents()
 	_, err := f.repo.outcome()

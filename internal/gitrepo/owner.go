@@ -24,7 +24,7 @@ func NewFinder(known []tree.Path, sides ...tree.Reader) *Finder {
 }
 
 // Owner returns the repository that p is in, or "". That is a common directory: linked worktrees
-// belong to it, while each submodule is its own. internal is true if p is for Review to handle, and
+// belong to it, while each submodule is its own. internal is true if p is for Plan to handle, and
 // false if it is an ordinary change: hooks, configuration, and files that git does not know.
 func (f *Finder) Owner(p tree.Path) (gitDir tree.Path, internal bool) {
 	gitDir, c := f.locate(p)

@@ -8,13 +8,13 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A planner makes one Entry. It connects the types that each plan one part of a repository, and calls
+// A planner makes one Change. It connects the types that each plan one part of a repository, and calls
 // them in order.
 type planner struct {
 	*comparison
 	edits  *editPlan
 	report *report
-	// whole becomes Entry.Whole.
+	// whole becomes Change.Whole.
 	whole bool
 	// copiesRefs means that the session's refs land in the files that it has, which may be packed or a reftable.
 	copiesRefs bool
@@ -210,7 +210,7 @@ func (pl *planner) planObjects() {
 	pl.objectMerger.completeObjects()
 }
 
-// finish completes the plan and returns it as an Entry.
+// finish completes the plan and returns it as a Change.
 func (pl *planner) finish() (Change, error) {
 	pl.edits.addParents()
 	conflict, err := pl.outcome()

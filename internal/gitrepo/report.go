@@ -8,7 +8,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 )
 
-// A report collects the lines of an Entry that people read. The fields of Entry describe them.
+// A report collects the lines of a Change that people read. The fields of Change describe them.
 type report struct {
 	summary, flags, notes, takenBack, dropped []string
 }
