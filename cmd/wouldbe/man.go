@@ -6,7 +6,6 @@ package main
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -33,7 +32,13 @@ func writeShare(share string) error {
 	} {
 		var script bytes.Buffer
 		path = filepath.Join(share, path)
-		if err := errors.Join(writeCompletion(&script, root, shell), os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, script.Bytes(), 0o644)); err != nil {
+		if err := writeCompletion(&script, root, shell); err != nil {
+			return err
+		}
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, script.Bytes(), 0o644); err != nil {
 			return err
 		}
 	}
