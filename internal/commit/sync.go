@@ -82,7 +82,7 @@ func (s *syncSet) sync() error {
 func (p *plan) syncStaged() error {
 	var set syncSet
 	for _, s := range p.swaps {
-		// Past fewSyncs entries the whole filesystem is synced, so the rest need not be named.
+		// Past maxSingleSyncs entries the whole filesystem is synced, so the rest need not be named.
 		for _, e := range s.edits[:min(len(s.edits), maxSingleSyncs+1)] {
 			rel := e.Path.Rel(s.top().Path)
 			if e.New.Exists() {
