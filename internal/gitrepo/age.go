@@ -3,6 +3,7 @@ package gitrepo
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -77,6 +78,26 @@ func (c *comparison) loggedSince(log, line string, isFirst bool, at time.Time) b
 	_, to := c.format.parseLogEntry(line)
 	madeByEntry := strings.HasPrefix(logMessage(line), "commit")
 	return !madeByEntry || c.writtenSince(to, logTime(line), at)
+}
+
+// maxNewCommits bounds how far lastCommitBeforeSession looks back.
+const maxNewCommits = 1000
+
+// lastCommitBeforeSession follows first parents from commit to one that is older than the session, or
+// returns "". Without a reflog, only the commits' own ages tell where a work tree was back then.
+func (c *comparison) lastCommitBeforeSession(commit oid) oid {
+	if commit == "" {
+		return ""
+	}
+	history := c.objects.runGit(string(commit)+"\n", "rev-list", "--first-parent", "--timestamp", "--ignore-missing",
+		"--max-count="+strconv.Itoa(maxNewCommits), "--stdin")
+	for line := range strings.Lines(history) {
+		seconds, id, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if date, _ := strconv.ParseInt(seconds, 10, 64); !c.writtenSince(oid(id), date, c.Began) {
+			return oid(id)
+		}
+	}
+	return ""
 }
 
 // writtenSince reports whether the real repository got an object at or after a time. A loose object's

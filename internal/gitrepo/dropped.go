@@ -208,7 +208,8 @@ func (d *dropFinder) checkStash(id oid, number int) {
 		return
 	}
 	// A stash's parents are the commit that it was made on, the index and, if it has any, untracked files.
-	parents := append(d.objects.parentsOf([]oid{id})[id], "", "", "")
+	var parents [3]oid
+	copy(parents[:], d.objects.parentsOf([]oid{id})[id])
 	edits := d.objects.changesBetween(parents[0], id)
 	maps.Copy(edits, d.objects.changesBetween("", parents[2]))
 	isCommitted := func(tip oid) bool { return d.commitKeeps(tip, edits, revert.Keeps) }

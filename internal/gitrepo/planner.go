@@ -87,6 +87,9 @@ func (pl *planner) newRevertGuard(worktree string) *revertGuard {
 	if checkout.Start == (Position{}) {
 		return nil
 	}
+	if !pl.live.stat(worktree + "logs/HEAD").Exists() {
+		checkout.Start.Commit = string(pl.lastCommitBeforeSession(oid(checkout.Start.Commit)))
+	}
 	return &revertGuard{
 		comparison: pl.comparison, report: pl.report, writer: pl.writer, rewriter: pl.rewriter,
 		indexMerger: pl.indexMerger, submodules: pl.submodules,

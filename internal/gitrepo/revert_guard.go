@@ -139,9 +139,10 @@ func (g *revertGuard) userCommitUnder(name string, move refMove) oid {
 	if !strings.HasPrefix(name, branchPrefix) || !inUse || move.to.id() == "" {
 		return ""
 	}
-	if now == "" {
+	switch now {
+	case "":
 		return g.userCommitIn(move.to.id())
-	} else if now == move.from {
+	case move.from:
 		return g.ifMadeDuringSession(now.id())
 	}
 	return g.ifMadeDuringSession(g.lastSharedCommit(now.id(), move.to.id()))

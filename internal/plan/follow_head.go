@@ -72,11 +72,12 @@ func FollowHead(ctx context.Context, h *head.Head, c gitrepo.Checkout) (done boo
 func (f *headFollower) follow(ctx context.Context) (done bool, err error) {
 	h := f.session
 	real := gitrepo.RealPosition(ctx, f.checkout.GitDirs())
-	if real == (gitrepo.Position{}) || f.from == (gitrepo.Position{}) {
+	switch {
+	case real == (gitrepo.Position{}) || f.from == (gitrepo.Position{}):
 		return true, nil
-	} else if real == f.from {
+	case real == f.from:
 		return true, f.session.SetFollowed(f.checkout, real)
-	} else if gitrepo.Busy(ctx, h.View(), f.checkout.GitDirs()) {
+	case gitrepo.Busy(ctx, h.View(), f.checkout.GitDirs()):
 		return false, f.session.SetFollowed(f.checkout, f.from)
 	}
 	if f.reachedBySwitch(real) {
