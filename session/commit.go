@@ -52,6 +52,9 @@ type CommitOptions struct {
 	// Branch lands the session's commits, and one for the selected work, on a new git branch, and
 	// leaves the work tree alone.
 	Branch string
+	// KeepCommits lands the session's git commits, stashes and index as they are. Without it, what was
+	// discarded is taken out of them.
+	KeepCommits bool
 	// At commits the state at a checkpoint.
 	At string
 	// AcceptUnsynced is described at ErrUnsynced.
@@ -104,13 +107,15 @@ func planCommit(ctx context.Context, h *head.Head, opts CommitOptions) (reviewed
 	if err != nil {
 		return reviewedDecision{}, err
 	}
-	d := reviewedDecision{review: r}
-	if opts.Branch == "" {
-		d.Decision, err = plan.DecideCommit(r.survey, chosen, plan.ConflictChoice(opts.OnConflict), "session "+h.Name)
-	} else {
-		d.Decision, err = plan.DecideBranch(ctx, h, r.survey, chosen, opts.Branch)
-	}
+	d, err := decideWithoutDiscarded(ctx, h, r, chosen, opts)
 	return d, publicError(err)
+}
+
+func decide(ctx context.Context, h *head.Head, survey *plan.Survey, chosen *plan.Chosen, opts CommitOptions) (*plan.Decision, error) {
+	if opts.Branch == "" {
+		return plan.DecideCommit(survey, chosen, plan.ConflictChoice(opts.OnConflict), "session "+h.Name)
+	}
+	return plan.DecideBranch(ctx, h, survey, chosen, opts.Branch)
 }
 
 func (r *Review) checkDigest(ctx context.Context, expected string) error {

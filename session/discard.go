@@ -43,7 +43,7 @@ func (s *Session) Discard(ctx context.Context, opts DiscardOptions) (*Result, er
 	if err != nil {
 		return nil, err
 	}
-	d := reviewedDecision{plan.DecideDiscard(r.survey, chosen), r}
+	d := reviewedDecision{Decision: plan.DecideDiscard(r.survey, chosen), review: r}
 	result := d.result(h.Name)
 	result.Ended = result.Pending == 0 && !opts.Keep && !h.Running
 	e := oplog.Entry{Kind: oplog.KindDiscard, Changes: len(result.Changes), Ends: result.Ended}

@@ -34,6 +34,10 @@ func (s *Session) fork(ctx context.Context, name, at string) (*Session, error) {
 	}
 	everything := func(tree.Path, bool) bool { return true }
 	return sessionOf(h.Fork(ctx, name, func(fork *head.Head) ([]head.Amendment, error) {
+		// Nobody sees the fork until it is whole, so its rejections need not wait for its files.
+		if err := plan.RewindRejections(fork, at, target, everything, func() error { return nil }); err != nil {
+			return nil, err
+		}
 		return plan.Rewind(ctx, fork, target, everything, oplog.CommittedEdits)
 	}))
 }

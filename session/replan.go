@@ -100,6 +100,8 @@ type committer struct {
 	promised fingerprints
 	// spoilers counts, for each directory, the plans that were outdated by a write in it.
 	spoilers map[tree.Path]int
+	// warned means that an earlier attempt has named what is not picked.
+	warned bool
 }
 
 func (c *committer) attempt(ctx context.Context) (*Result, error) {
@@ -122,7 +124,14 @@ func (c *committer) attempt(ctx context.Context) (*Result, error) {
 		}
 	}
 	if opts.DryRun {
+		if len(result.Unpicked) > 0 {
+			result.Notes = append(result.Notes, unpickedWarning(result.Unpicked))
+		}
 		return result, nil
+	}
+	if len(result.Unpicked) > 0 && !c.warned {
+		h.Workspace.Notify("%s", unpickedWarning(result.Unpicked))
+		c.warned = true
 	}
 	stillNeeded := opts.Keep || h.Running || opts.At != ""
 	result.Ended = result.Pending == 0 && !stillNeeded

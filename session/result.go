@@ -14,11 +14,13 @@ import (
 type reviewedDecision struct {
 	*plan.Decision
 	review *Review
+	// unpicked becomes Result.Unpicked.
+	unpicked []string
 }
 
 // result says what carrying out the decision does.
 func (d reviewedDecision) result(session string) *Result {
-	r := &Result{Session: session, Conflicts: publicConflicts(d.Conflicts)}
+	r := &Result{Session: session, Conflicts: publicConflicts(d.Conflicts), Unpicked: d.unpicked}
 	var halved []*Change
 	for _, c := range d.review.Changes {
 		if !d.settles(c) {
@@ -107,4 +109,7 @@ type Result struct {
 	Undid Entry
 	// Notes say where the outcome differs from what the session had.
 	Notes []string
+	// Unpicked are the paths that stay pending, wholly or in part, although git commits that land hold those
+	// changes. Notify is told of them before anything lands, and a dry run lists them too.
+	Unpicked []string
 }

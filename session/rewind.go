@@ -37,5 +37,5 @@ func (s *Session) Rewind(ctx context.Context, checkpoint string, paths ...string
 		return left, err
 	}
 	defer h.StartJanitor()
-	return Checkpoint(wayBack), h.Amend(ctx, amendments)
+	return Checkpoint(wayBack), plan.RewindRejections(h, checkpoint, target, f.match, func() error { return h.Amend(ctx, amendments) })
 }

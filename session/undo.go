@@ -38,7 +38,7 @@ func undoOnce(ctx context.Context, w *state.Workspace, opts UndoOptions) (*Resul
 	if err != nil {
 		return nil, publicError(err)
 	}
-	d := reviewedDecision{decided, buildReview(u.Session, decided.Survey)}
+	d := reviewedDecision{Decision: decided, review: buildReview(u.Session, decided.Survey)}
 	result := d.result(u.Session.Name)
 	result.Pending, result.Notes, result.Undid = 0, append(result.Notes, u.Notes...), publicEntry(u.Target())
 	if opts.DryRun {

@@ -1,7 +1,9 @@
 package tui
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 )
@@ -59,7 +61,27 @@ func (d *decisions) confirm(what decision, onScreen string) {
 	s := summarise(what, picked, onScreen)
 	s.hidden = d.picks.hiddenByFilter()
 	s.stillPending = len(d.picks.list.Changes) - len(picked) + s.inPart
-	d.app.confirm(title, s.phrases(), verb, func() { d.apply(what, picked) })
+	ask := func() { d.app.confirm(title, s.phrases(), verb, func() { d.apply(what, picked) }) }
+	finder, canFind := d.actions.session.(UnpickedFinder)
+	hasRepository := slices.ContainsFunc(picked, func(p pickedChange) bool { return p.change.Summary != nil })
+	mayHoldUnpicked := what == commitPicks && hasRepository && s.stillPending > 0
+	if !canFind || !mayHoldUnpicked {
+		ask()
+		return
+	}
+	d.app.start("Checking the commits", func(ctx context.Context, _ Progress) error {
+		picks, err := makePicks(ctx, d.actions.session, picked)
+		if err == nil {
+			s.unpicked = finder.Unpicked(ctx, picks)
+		}
+		return cmp.Or(err, ctx.Err())
+	}, func(err error) {
+		if err != nil {
+			d.app.fail(err)
+		} else {
+			ask()
+		}
+	})
 }
 
 func (d *decisions) apply(what decision, picked []pickedChange) {

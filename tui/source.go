@@ -207,6 +207,14 @@ type Decider interface {
 	Take(ctx context.Context, path, fingerprint string, side Side) error
 }
 
+// An UnpickedFinder is a Session whose git commits may hold changes that are left unpicked. The commit
+// dialog names those.
+type UnpickedFinder interface {
+	// Unpicked returns the paths that would stay pending after a commit of picks, although git commits among
+	// the picks hold their changes. It changes nothing.
+	Unpicked(ctx context.Context, picks []Pick) []string
+}
+
 // A TextEditor is the user's editor.
 type TextEditor interface {
 	// EditText opens text in it, in a scratch file named after path, and returns the result.

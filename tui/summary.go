@@ -22,6 +22,8 @@ type summary struct {
 	// hidden counts the picks that the filter hides.
 	hidden       int
 	stillPending int
+	// unpicked are the paths among those whose changes the picked git commits hold.
+	unpicked []string
 }
 
 // summarise counts picked changes. The change at the path onScreen counts as viewed.
@@ -68,6 +70,10 @@ func (s *summary) phrases() []phrase {
 		{s.inPart, "in part"},
 		{s.repositories, "in git"},
 	})}}
+	if len(s.unpicked) > 0 {
+		body = append(body, phrase{danger, "The git commits hold changes that are not picked, to " + text.QuoteSome(s.unpicked) +
+			". Discard those first to take them out of the commits."})
+	}
 	list := func(t tone, changes []*Change, noun string) {
 		for _, c := range changes[:min(len(changes), maxNamedChanges)] {
 			line := string(rune(c.Status)) + " " + keepEnd(c.Path, 40)

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/session"
 	"github.com/wouldbe-cli/wouldbe/tui"
 )
@@ -47,6 +48,7 @@ the commit with exit status 3. A commit is all or nothing, and wouldbe undo reve
 	flags.StringVar(&opts.Expect, "expect", "", "commit only if the changes have this `DIGEST`, from status --json")
 	flags.StringVar(&opts.check, "check", "", "commit only if this `SHELL` command passes on what the workspace would become")
 	flags.StringVar(&opts.Branch, "branch", "", "land on a new git branch of this `NAME`, and leave the work tree alone")
+	flags.BoolVar(&opts.KeepCommits, "keep-commits", false, "land the session's git commits as they are, even if they hold what you discarded")
 	flags.StringVar(&opts.At, "at", "", "commit the state at this `CHECKPOINT`")
 	flags.BoolVar(&opts.AcceptUnsynced, "accept-unsynced", false, "commit a session that was not synced before the machine restarted")
 	cmd.PreRunE = refuseEmpty("expect", "check", "branch", "at")
@@ -89,6 +91,9 @@ func (a *app) commit(ctx context.Context, t target, opts commitOptions) error {
 		}
 		opts.Selection = session.Picked(picks...)
 		opts.Keep = opts.Keep || len(picks) == 0
+		if agreed, err := a.confirmUnpicked(ctx, t, opts.CommitOptions); !agreed {
+			return err
+		}
 	}
 	result, err := t.s.Commit(ctx, opts.CommitOptions)
 	if errors.Is(err, session.ErrUnsynced) && a.canAsk() {
@@ -121,4 +126,30 @@ func (a *app) promptForPicks(ctx context.Context, t target, sel session.Selectio
 	}
 	picks, err := tui.Prompt(ctx, reader, listing.Changes, tui.Terminal{In: a.stdin, Out: a.stderr, Err: a.stderr}, bool(a.palette(a.stderr)))
 	return sessionPicks(picks), err
+}
+
+// confirmUnpicked asks whether to go on, if the picked git commits hold changes that were turned down.
+func (a *app) confirmUnpicked(ctx context.Context, t target, opts session.CommitOptions) (agreed bool, err error) {
+	if opts.DryRun {
+		return true, nil
+	}
+	unpicked := unpickedInCommits(ctx, t.s, opts)
+	if len(unpicked) == 0 {
+		return true, nil
+	}
+	a.say("the git commits that you picked hold changes that you did not pick, to %s", text.QuoteSome(unpicked))
+	key, err := a.askKey("commit them anyway? [y/n] ", "yn")
+	if key != 'y' && err == nil {
+		a.say("nothing was committed; `wouldbe discard` takes a change out of the commits")
+	}
+	return key == 'y' && err == nil, err
+}
+
+// unpickedInCommits returns Result.Unpicked of a dry run. If that fails, so will the commit, which says why.
+func unpickedInCommits(ctx context.Context, s *session.Session, opts session.CommitOptions) []string {
+	opts.DryRun, opts.Check = true, session.Command{}
+	if result, err := s.Commit(ctx, opts); err == nil {
+		return result.Unpicked
+	}
+	return nil
 }

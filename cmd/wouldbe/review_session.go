@@ -47,6 +47,10 @@ func (r *reviewSession) Commit(ctx context.Context, picks []tui.Pick, progress t
 	return r.outcome(r.s.Commit(ctx, session.CommitOptions{Selection: selectionOf(picks...)}))
 }
 
+func (r *reviewSession) Unpicked(ctx context.Context, picks []tui.Pick) []string {
+	return unpickedInCommits(ctx, r.s, session.CommitOptions{Selection: selectionOf(picks...)})
+}
+
 func (r *reviewSession) Discard(ctx context.Context, picks []tui.Pick, progress tui.Progress) (tui.Outcome, error) {
 	r.workspace.setProgress(progress)
 	return r.outcome(r.s.Discard(ctx, session.DiscardOptions{Selection: selectionOf(picks...)}))

@@ -27,4 +27,7 @@
 //   - A merger for each part of a repository decides what lands: refs, worktrees, indexes, reflogs,
 //     other files, shallow boundaries and objects.
 //   - An editPlan collects the edits to files, and a report collects the lines that people read.
+//
+// PlanCleaning comes before all that. It returns the session's repository without what the user has
+// discarded, and the caller gives that to the planner as the head.
 package gitrepo

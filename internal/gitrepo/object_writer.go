@@ -17,12 +17,15 @@ import (
 type objectWriter struct {
 	*comparison
 	edits *editPlan
+	// written lists the path of each object file that was asked for, even if the real repository has it.
+	written []string
 }
 
 // store plans a loose object, makes it readable to later queries, and returns its name.
 func (w *objectWriter) store(kind string, content []byte) oid {
 	id := w.format.nameOf(kind, content)
 	rel := id.loosePath()
+	w.written = append(w.written, rel)
 	if w.edits.isPlannedOrReal(rel) || w.objects.openRepo() == nil {
 		return id
 	}
@@ -47,6 +50,7 @@ func (w *objectWriter) addObjectsFrom(gitDir tree.Path) {
 		if rel := p.Rel(gitDir); w.objects.isNewObjectFile(rel, n) {
 			n.Perm, n.UID, n.GID, n.Xattrs = like.Perm&0o444, like.UID, like.GID, inheritedACL(w.live.stat("objects").Entry, like.Perm&0o444)
 			w.edits.put(rel, n)
+			w.written = append(w.written, rel)
 		}
 		return nil
 	}))

@@ -85,6 +85,9 @@ func copyInto(ctx context.Context, h *Head, fork *Head) error {
 	if err := h.Bases.CopyTo(string(fork.Dir.Path)); err != nil {
 		return err
 	}
+	if err := copyRejections(h, fork); err != nil {
+		return err
+	}
 	fork.meta.LedgerSize = h.Bases.Size()
 	if fork.meta.Start == 0 {
 		if err := fork.markStart(); err != nil {

@@ -44,5 +44,6 @@ func (r Relocation) RewriteFiles(m *relocate.Move, meta Metadata) error {
 		slices.SortStableFunc(*list, func(a, b Amendment) int { return m.Path(a.Record.Path).Compare(m.Path(b.Record.Path)) })
 	})
 	_, neighboursErr := relocate.File(m, neighboursFormat, h.Dir.NeighboursFile(), nil)
-	return errors.Join(metaErr, amendErr, neighboursErr, h.Checkpoints.RelocateFiles(m))
+	_, rejectionsErr := relocate.File(m, rejectionsFormat, h.Dir.RejectionsFile(), nil)
+	return errors.Join(metaErr, amendErr, neighboursErr, rejectionsErr, h.Checkpoints.RelocateFiles(m))
 }

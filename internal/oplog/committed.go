@@ -1,6 +1,8 @@
 package oplog
 
 import (
+	"iter"
+
 	"github.com/wouldbe-cli/wouldbe/internal/commit"
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
@@ -12,16 +14,7 @@ import (
 // cannot be read only turns a merge into a conflict.
 func CommittedEdits(h *head.Head) map[tree.Path][]plan.CommittedEdit {
 	w, edits := h.Workspace, map[tree.Path][]plan.CommittedEdit{}
-	if !disk.Exists(h.Dir.LoggedMark()) {
-		return nil
-	}
-	ids, _ := entryIDs(w)
-	for _, id := range ids {
-		e, _ := readEntry(w, id)
-		ownCommit := e.Session == h.Dir.ID() && e.Kind == KindCommit
-		if !ownCommit || undoneBy(w, id) != 0 {
-			continue
-		}
+	for id, e := range standingCommits(h) {
 		body, _ := bodyFormat.Read(string(entryDir(w, id).Join("record")))
 		receipt, _ := commit.ReadReceipt(entryDir(w, id))
 		for _, f := range body.Files {
@@ -36,4 +29,21 @@ func CommittedEdits(h *head.Head) map[tree.Path][]plan.CommittedEdit {
 		}
 	}
 	return edits
+}
+
+// standingCommits yields the entries of a session's commits that have not been undone, oldest first.
+func standingCommits(h *head.Head) iter.Seq2[int, Entry] {
+	return func(yield func(int, Entry) bool) {
+		if !disk.Exists(h.Dir.LoggedMark()) {
+			return
+		}
+		ids, _ := entryIDs(h.Workspace)
+		for _, id := range ids {
+			e, _ := readEntry(h.Workspace, id)
+			ownCommit := e.Session == h.Dir.ID() && e.Kind == KindCommit
+			if ownCommit && undoneBy(h.Workspace, id) == 0 && !yield(id, e) {
+				return
+			}
+		}
+	}
 }

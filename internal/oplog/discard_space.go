@@ -242,7 +242,10 @@ func (p pathDiscard) withoutEntry(ctx context.Context) error {
 	if err := b.recordDiscards(p.decision); err != nil {
 		return err
 	}
-	return h.Amend(ctx, b.Amendments)
+	if err := disk.UnlessFull(b.recordRejections(ctx, p.decision)); err != nil {
+		return err
+	}
+	return errors.Join(storeRejections(h, &b.entryBody), h.Amend(ctx, b.Amendments))
 }
 
 // restoreInPlace copies a real file over the head's version, and reports whether it did. It does so only if a

@@ -27,6 +27,9 @@ type entryBody struct {
 	Priors []prior
 	// Touches are applied to real files once Files have landed. They are not undone.
 	Touches []mtime.Touch
+	// Rejected is what the entry discards of the session's files or, if Withdraws is set, what it brings back.
+	Rejected  head.Discard
+	Withdraws bool
 }
 
 // A fileRecord is one edit of a real path. The receipt says where Before is kept.
@@ -48,6 +51,8 @@ type prior struct {
 	Head, Left blob.Version
 	// MovedTo is where the path's change landed, if the user had renamed it.
 	MovedTo tree.Path
+	// Cleaned marks a ref, a reflog or an index that was given the names of rewritten commits.
+	Cleaned bool
 }
 
 var bodyFormat = store.Format[entryBody]{Name: "record", Version: 1}
@@ -82,6 +87,11 @@ func Apply(ctx context.Context, h *head.Head, d *plan.Decision, e Entry) (int, e
 	spareRenamed(h, d)
 	if err := b.recordDiscards(d); err != nil {
 		return 0, err
+	}
+	if !d.ToBranch {
+		if err := b.recordRejections(ctx, d); err != nil {
+			return 0, err
+		}
 	}
 	b.keepVacatedDeletions(d.Survey.Files)
 	return transact(ctx, h, e, b.entryBody, b.job)
@@ -188,7 +198,14 @@ func (b *entryBuilder) recordRepos(ctx context.Context, d *plan.Decision) error 
 		if d.ToBranch {
 			continue
 		}
+		cleaned, err := b.recordCleaning(d.Survey, repo)
+		if err != nil {
+			return err
+		}
 		for _, c := range repo.Internals {
+			if cleaned[c.Path] {
+				continue
+			}
 			if err := b.recordLandedPath(d.Survey, c, nil, blob.Version{}, false); err != nil {
 				return err
 			}

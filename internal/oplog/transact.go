@@ -177,6 +177,9 @@ func finishLanded(ctx context.Context, w *state.Workspace, id int, h *head.Head,
 	if err := restamp(body.Amendments, receipt); err != nil {
 		return nil, err
 	}
+	if err := storeRejections(h, body); err != nil {
+		return nil, err
+	}
 	if len(body.Amendments) > 0 {
 		if err := h.ApplyAmendments(ctx, head.SortedAmendments(body.Amendments)); err != nil {
 			return nil, err

@@ -36,6 +36,9 @@ func (u *Undoer) planSession(ctx context.Context, d *plan.Decision) error {
 		same, err := change.Equal(&from, pair.Head)
 		return !same, err
 	}
+	if err := u.keepLaterGitWork(changedSince); err != nil {
+		return err
+	}
 	var conflicts []plan.Conflict
 	for i, was := range u.record.Priors {
 		done, p := u.record.Amendments[i], was.Base.Path
@@ -79,6 +82,7 @@ func (u *Undoer) planSession(ctx context.Context, d *plan.Decision) error {
 		return hint.With(&plan.ConflictError{Conflicts: conflicts}, "--on-conflict skip keeps the session's newer version, and session takes the older one")
 	}
 	d.Conflicts = append(d.Conflicts, conflicts...)
+	u.reverseRejections(conflicts)
 	return u.copyMovedDirsBack(b, d)
 }
 

@@ -32,9 +32,10 @@ func planBranch(ctx context.Context, h *head.Head, survey *Survey, picks change.
 	work := pickedWork(survey.Files, picks, worktree)
 	work.Message = "Uncommitted work of " + text.Command(h.Meta().Command)
 	planned, err := gitrepo.Branch(ctx, repo.Sides, worktree, name, work)
+	repo.noteCleaning(&planned, survey.Repos.inexact)
 	if planned.Partial {
 		clear(picks)
-		return &Repo{Change: planned, Sides: repo.Sides}, err
+		return &Repo{Change: planned, Sides: repo.Sides, Cleaning: repo.Cleaning}, err
 	}
 	repo.Change = planned
 	skipped := map[tree.Path]bool{}
@@ -81,6 +82,8 @@ func DecideBranch(ctx context.Context, h *head.Head, survey *Survey, chosen *Cho
 	repo, err := planBranch(ctx, h, survey, d.Land, name)
 	if err != nil {
 		return nil, err
+	} else if repo.holdsDiscarded() {
+		return nil, hint.With(NewConflictError(h.Workspace.DisplayPath(repo.Sides.Dir), repo.Conflict), repo.howToLandDiscarded())
 	} else if repo.Conflict != "" {
 		return nil, NewConflictError(h.Workspace.DisplayPath(repo.Sides.Dir), repo.Conflict)
 	}

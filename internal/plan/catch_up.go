@@ -32,7 +32,7 @@ func catchUpRepos(ctx context.Context, h *head.Head, survey *Survey, frozenToo b
 				amendments = append(amendments, head.FollowAmendment(head.FollowReal, c.Path))
 				continue
 			}
-			more, err := catchUpIndex(ctx, h, repo.Sides, c.Path)
+			more, err := catchUpIndex(ctx, h, repo.own, c.Path)
 			if err != nil {
 				return nil, err
 			}

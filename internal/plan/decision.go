@@ -59,6 +59,8 @@ type Decision struct {
 	Conflicts  []Conflict
 	// ToBranch means that the changes in Land go to a git branch, and not to the real files.
 	ToBranch bool
+	// sources is Chosen.Sources.
+	sources map[*change.Change]*change.Change
 }
 
 func resultOf(c *change.Change) *tree.Node { return c.Result }
@@ -69,7 +71,7 @@ func liveOf(c *change.Change) *tree.Node { return c.Live }
 // session's side in conflict markers. A conflict that choice does not resolve gives a *ConflictError.
 func DecideCommit(survey *Survey, chosen *Chosen, choice ConflictChoice, label string) (*Decision, error) {
 	files := survey.Files
-	d := &Decision{Survey: survey, Land: make(change.Picks, len(chosen.Whole)), Drop: change.Picks{}, Parts: chosen.Parts}
+	d := &Decision{Survey: survey, Land: make(change.Picks, len(chosen.Whole)), Drop: change.Picks{}, Parts: chosen.Parts, sources: chosen.Sources}
 	for c := range chosen.Whole {
 		d.Land[c] = c.Result
 	}
@@ -113,10 +115,15 @@ func DecideCommit(survey *Survey, chosen *Chosen, choice ConflictChoice, label s
 	}
 	for _, repo := range survey.Repos.List {
 		conflict := Conflict{survey.workspace.DisplayPath(repo.Sides.Dir), repo.Conflict}
+		if outer := survey.Repos.leftBehindBy(repo, chosen); outer != nil && conflict.Reason == "" {
+			conflict.Reason = "its commits get new names, so it lands only together with " + survey.workspace.DisplayPath(outer.Sides.Dir)
+		}
 		switch {
 		case !chosen.Repos[repo]:
-		case repo.Conflict == "":
+		case conflict.Reason == "":
 			d.LandRepos = append(d.LandRepos, repo)
+		case choice == KeepReal && (repo.holdsDiscarded() || repo.Conflict == ""):
+			unresolved = append(unresolved, conflict) // The user has no version of those commits to keep instead.
 		case choice == KeepReal:
 			d.DropRepos = append(d.DropRepos, repo)
 			fallthrough
@@ -127,7 +134,7 @@ func DecideCommit(survey *Survey, chosen *Chosen, choice ConflictChoice, label s
 		}
 	}
 	if unresolved != nil {
-		return nil, hint.With(&ConflictError{unresolved}, "resolve it in `wouldbe review`, or choose with --on-conflict skip, real, session or markers")
+		return nil, hint.With(&ConflictError{unresolved}, conflictHint(chosen, "resolve it in `wouldbe review`, or choose with --on-conflict skip, real, session or markers"))
 	}
 	if choice == SkipConflicts || choice == KeepReal {
 		files.Prune(d.Land)
@@ -182,7 +189,7 @@ func PartOf(first, second *tree.Node, content []byte) *tree.Node {
 
 // DecideDiscard takes what is chosen out of the session, with whatever cannot stay without it.
 func DecideDiscard(survey *Survey, chosen *Chosen) *Decision {
-	d := &Decision{Survey: survey, Drop: change.Picks{}, Parts: chosen.Parts}
+	d := &Decision{Survey: survey, Drop: change.Picks{}, Parts: chosen.Parts, sources: chosen.Sources}
 	for c := range chosen.Whole {
 		d.Drop[c] = c.Live
 	}

@@ -20,7 +20,10 @@ import (
 // A Repo is what a session did to one git directory.
 type Repo struct {
 	gitrepo.Change
-	Sides gitrepo.Sides
+	// Sides has the session's repository as it lands, and own has it as it is. They differ by Cleaning, unless
+	// that is nil.
+	Sides, own gitrepo.Sides
+	Cleaning   *gitrepo.Cleaning
 	// Internals are its files that differ from their bases. They are never listed.
 	Internals []*change.Change
 }
@@ -28,6 +31,9 @@ type Repo struct {
 // Stamp writes what identifies the repository's changes beyond its summary, such as staged content. It leaves out
 // the index, which git rewrites even for git status. Staging shows in the objects that it adds.
 func (repo *Repo) Stamp(w io.Writer) {
+	if repo.Cleaning != nil {
+		fmt.Fprint(w, repo.Cleaning.Stamp)
+	}
 	for _, c := range repo.Internals {
 		if name := c.Path.Base(); !c.Head.IsDir() && name != "index" && !strings.HasSuffix(name, ".lock") {
 			fmt.Fprintf(w, "%q %v", c.Path, c.Head.Stamp())
@@ -46,6 +52,10 @@ type Repos struct {
 	List  []*Repo
 	// changed has the Sides of each of List.
 	changed []gitrepo.Sides
+	// rejections are what the user had discarded at the time asOf. inexact is described at AllowInexactCleaning.
+	rejections []gitrepo.Rejection
+	asOf       int64
+	inexact    bool
 }
 
 func newRepos(h *head.Head, head, from tree.Reader) *Repos {
@@ -78,10 +88,10 @@ func (r *Repos) workFile(p tree.Path) (gitrepo.WorkFile, bool) {
 	return gitrepo.WorkFile{Base: head.WithContent(p, *pair.Base), Live: live, Unknown: pair.Unknown}, true
 }
 
-// sidesOf is sides with the repository's changes, if it has any.
+// sidesOf is sides with the repository's changes, if it has any, and with nothing taken out of them.
 func (r *Repos) sidesOf(ctx context.Context, dir tree.Path) (gitrepo.Sides, error) {
 	if i := slices.IndexFunc(r.List, func(repo *Repo) bool { return repo.Sides.Dir == dir }); i >= 0 {
-		return r.List[i].Sides, nil
+		return r.List[i].own, nil
 	}
 	return r.sides(ctx, dir)
 }
@@ -103,15 +113,27 @@ func (r *Repos) planAll(ctx context.Context, survey *Survey) (err error) {
 			repo.Sides.Changed = append(repo.Sides.Changed, c.Path)
 			r.noteUnknown(&repo.Sides, survey.Pairs, c)
 		}
-		r.List, r.changed = append(r.List, repo), append(r.changed, repo.Sides)
+		repo.own = repo.Sides
+		r.List = append(r.List, repo)
+	}
+	if err := r.loadRejections(); err != nil {
+		return err
+	}
+	return r.planEach(ctx, survey.Files)
+}
+
+// planEach plans how each repository lands, without the rejections.
+func (r *Repos) planEach(ctx context.Context, files *change.Plan) (err error) {
+	if err := r.cleanAll(ctx); err != nil {
+		return err
 	}
 	for _, repo := range r.List {
-		repo.Sides.Others = r.changed
+		repo.Sides.Others, repo.own.Others = r.changed, r.changed
 		if repo.Change, err = gitrepo.Plan(ctx, repo.Sides); err != nil {
 			return err
 		}
-		if repo.Conflict == "" {
-			if repo.Conflict, err = r.obstacle(repo, survey.Files); err != nil {
+		if repo.noteCleaning(&repo.Change, r.inexact); repo.Conflict == "" {
+			if repo.Conflict, err = r.obstacle(repo, files); err != nil {
 				return err
 			}
 		}

@@ -55,11 +55,28 @@ func SurveyAt(ctx context.Context, h *head.Head, name string, committed Committe
 	if err != nil {
 		return nil, err
 	}
+	asOf, err := head.CheckpointTime(h, name)
+	if err != nil {
+		return nil, err
+	}
 	return surveyPairs(ctx, h, pairs, &head.OverrideTree{Under: baseOf(h, pairs), Fill: func(put func(tree.Path, *tree.Node)) {
 		for _, p := range pairs {
 			put(p.Path, p.Head)
 		}
-	}})
+	}}, asOf)
+}
+
+// RewindRejections takes what the user has discarded back to a checkpoint too, around amend, which does so
+// for the files. A rejection ends only where the checkpoint brings a change back.
+func RewindRejections(h *head.Head, name string, state checkpoint.Manifest, match PathFilter, amend func() error) error {
+	to, err := head.CheckpointTime(h, name)
+	if err != nil {
+		return err
+	}
+	return head.RewindRejections(h, to, func(p tree.Path, stood bool) bool {
+		_, comesBack := state[p]
+		return (stood || comesBack) && match(p, false)
+	}, amend)
 }
 
 // Rewind returns the amendments that take the matching paths back to a checkpoint's state.

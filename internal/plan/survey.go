@@ -39,15 +39,17 @@ func SurveyHead(ctx context.Context, h *head.Head) (*Survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	survey, err := surveyPairs(ctx, h, pairs, h.View())
+	survey, err := surveyPairs(ctx, h, pairs, h.View(), head.Now)
 	if err == nil {
 		survey.Touched = touched
 	}
 	return survey, err
 }
 
-func surveyPairs(ctx context.Context, h *head.Head, pairs []base.Pair, head tree.Reader) (survey *Survey, err error) {
+// surveyPairs surveys the state that a session had at the time asOf.
+func surveyPairs(ctx context.Context, h *head.Head, pairs []base.Pair, head tree.Reader, asOf int64) (survey *Survey, err error) {
 	survey = &Survey{workspace: h.Workspace, Places: h.Places, Pairs: pairs, AgainstReal: true, Repos: newRepos(h, head, baseOf(h, pairs))}
+	survey.Repos.asOf = asOf
 	survey.Files, err = change.New(ctx, pairs, planOptions(ctx, survey.Repos))
 	if err != nil {
 		return nil, err

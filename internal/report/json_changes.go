@@ -49,10 +49,11 @@ func Result(r *session.Result, dryRun bool) Object {
 		Ended     bool           `json:"ended"`
 		Conflicts []conflictJSON `json:"conflicts"`
 		Notes     []string       `json:"notes"`
+		Unpicked  []string       `json:"unpicked"`
 		changesJSON
 	}{
 		ID: id, Session: r.Session, DryRun: dryRun, Pending: r.Pending, Ended: r.Ended,
-		Conflicts: convertAll(r.Conflicts, conflictOf), Notes: orEmpty(r.Notes), changesJSON: changesOf(r.Changes),
+		Conflicts: convertAll(r.Conflicts, conflictOf), Notes: orEmpty(r.Notes), Unpicked: orEmpty(r.Unpicked), changesJSON: changesOf(r.Changes),
 	}
 }
 

@@ -99,6 +99,9 @@ func (d SessionDir) RunDir(run int) tree.Path { return d.Join("run-" + strconv.I
 // NeighboursFile names the file that lists the real names beside the files that the session has edited.
 func (d SessionDir) NeighboursFile() tree.Path { return d.Join("neighbours") }
 
+// RejectionsFile names the file that lists what the user has discarded of the session's files.
+func (d SessionDir) RejectionsFile() tree.Path { return d.Join("rejections") }
+
 // ActivityFile names the log of the hosts, files and programs that the session's commands used.
 func (d SessionDir) ActivityFile() tree.Path { return d.Join("activity") }
 

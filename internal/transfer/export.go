@@ -45,6 +45,11 @@ func (x Export) WriteBundle(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
+	for _, repo := range repos {
+		if err := takeOutRejected(x, all, repo); err != nil {
+			return err
+		}
+	}
 	if err := addFoundLFSObjects(ctx, all, repos); err != nil {
 		return err
 	}

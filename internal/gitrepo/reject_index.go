@@ -1,0 +1,93 @@
+package gitrepo
+
+import (
+	"maps"
+	"slices"
+)
+
+// cleanIndexes takes what was rejected out of each index that the session has changed.
+func (c *cleaner) cleanIndexes() {
+	for _, worktree := range c.changedWorktrees {
+		if c.changed[worktree+"index"] && c.head.stat(worktree+"index").Exists() {
+			c.cleanIndex(worktree)
+		}
+	}
+}
+
+func (c *cleaner) cleanIndex(worktree string) {
+	base, own := c.base.index(worktree), c.head.index(worktree)
+	commit := resolveRef(c.head.looseRef(worktree+"HEAD"), c.head.ref)
+	paths := slices.DeleteFunc(base.differences(own), func(path string) bool { return !c.rules.concern(fileAt{path, stagedVersion(own, path)}) })
+	paths = append(paths, c.commits.fixed[commit]...)
+	slices.Sort(paths)
+	cleaned := maps.Clone(own)
+	var changed []string
+	for _, path := range slices.Compact(paths) {
+		v := c.cleanEntry(worktree, commit, path)
+		if v == stagedVersion(own, path) {
+			continue
+		} else if len(own[path]) > 1 {
+			c.refuse("%s is unmerged in the session's index", path)
+		}
+		c.keepBlob(v)
+		if setEntries(cleaned, path, entriesOf(path, v)); base.holds(path, v) {
+			setEntries(cleaned, path, base[path]) // The user's entry may have marks of its own.
+		}
+		changed = append(changed, path)
+	}
+	removeDirFileClashes(cleaned, changed)
+	for _, path := range base.differences(cleaned) {
+		for _, e := range cleaned[path] {
+			if e.mode != modeGitlink {
+				c.stagedObjects = append(c.stagedObjects, e.id)
+			}
+		}
+	}
+	if len(changed) > 0 {
+		c.setIndex(worktree, cleaned)
+	}
+}
+
+func (c *cleaner) keepBlob(v fileVersion) {
+	if v.mode != modeGitlink {
+		c.drafts.keep(v.id)
+	}
+}
+
+// cleanEntry returns what a worktree's index must have at path. commit is the session's HEAD there.
+func (c *cleaner) cleanEntry(worktree string, commit oid, path string) fileVersion {
+	at := site{fileAt: fileAt{path, stagedVersion(c.head.index(worktree), path)}, parent: c.commits.cleaned(commit, path)}
+	isCommitted := at.fileVersion == c.commits.original(commit, path)
+	users := stagedVersion(c.base.index(worktree), path)
+	if isCommitted && at.parent == at.fileVersion || !isCommitted && at.fileVersion == users {
+		return at.fileVersion
+	}
+	// Where the commits that land leave a file alone, what the user had staged of it comes back.
+	found := resolveRef(c.base.looseRef(worktree+"HEAD"), c.base.ref)
+	knowsUsers := !c.unknown[worktree+"index"] && c.base.stat(worktree+"index").Exists()
+	if knowsUsers && c.commits.original(found, path) == at.parent {
+		at.parent = users
+	}
+	if isCommitted && c.rules.allWrittenAgain(at) {
+		return at.fileVersion
+	} else if isCommitted {
+		return at.parent
+	}
+	at.source = at.parent
+	v, _, exact := c.rules.clean(at)
+	if !exact {
+		c.commits.noteConflict(leavesOutFile, "what you discarded of %s cannot be told from the rest of what the session has staged", path)
+	}
+	if v != at.fileVersion {
+		c.unstaged[path] = v
+	}
+	return v
+}
+
+// setIndex gives a worktree an index without git's caches, which may name objects that do not land.
+func (c *cleaner) setIndex(worktree string, x index) {
+	like := c.head.stat(worktree + "index")
+	n := like.WithBytes(encodeIndex(sortedEntries(x, like.Mtime), c.format))
+	n.Mtime = like.Mtime
+	c.files[worktree+"index"] = n
+}

@@ -1,0 +1,274 @@
+package gitrepo
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/revert"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A rule is a Rejection in the terms of one repository.
+type rule struct {
+	Rejection
+	*moment
+	top  tree.Path
+	path string
+	// kin has the versions from before the discard that the rejection concerns.
+	kin map[fileAt]kinship
+}
+
+func (r *rule) addsFile() bool { return r.Whole && !r.Left.Exists() }
+
+// A ruleSet decides what becomes of each version of a file that the session committed or staged.
+type ruleSet struct {
+	*draftStore
+	tops workTrees
+	all  []*rule
+	// byPath has the rules that may concern a path, oldest first. trace fills it.
+	byPath map[string][]*rule
+	// submodules is CleanRequest.Submodules, and usedSubmodules has those of its commits that were met.
+	submodules     map[string]string
+	usedSubmodules map[string]bool
+	// names caches blobNames.
+	names map[tree.Entry][]oid
+}
+
+func newRuleSet(drafts *draftStore, tops workTrees, request CleanRequest) *ruleSet {
+	s := &ruleSet{
+		draftStore: drafts, tops: tops, byPath: map[string][]*rule{},
+		submodules: request.Submodules, usedSubmodules: map[string]bool{}, names: map[tree.Entry][]oid{},
+	}
+	// To discard a whole linked worktree is not to reject the commits that were made in it.
+	inUse := map[tree.Path]bool{}
+	for worktree, top := range tops {
+		inUse[top] = inUse[top] || worktree == "" || s.workFile(top, ".git").Exists()
+	}
+	for _, r := range request.Rejections {
+		if top := tops.topOf(r.Path); inUse[top] && !r.Path.In(s.Dir) {
+			s.all = append(s.all, &rule{Rejection: r, top: top, path: r.Path.Rel(top), kin: map[fileAt]kinship{}})
+		}
+	}
+	return s
+}
+
+func (s *ruleSet) holdings() (all []*Holdings) {
+	for _, r := range s.all {
+		if !slices.Contains(all, r.Held) {
+			all = append(all, r.Held)
+		}
+	}
+	return all
+}
+
+// concern reports whether a version may have to change.
+func (s *ruleSet) concern(v fileAt) bool {
+	return s.byPath[v.path] != nil || v.mode == modeGitlink && s.submodules[string(v.id)] != ""
+}
+
+// A site is a version that a commit or an index brings in.
+type site struct {
+	fileAt
+	// commit is "" for an index.
+	commit oid
+	// parent is what the path has without this change, cleaned already. source is the same for the path that
+	// the file came from, which differs in a rename.
+	parent, source fileVersion
+	// isMerge means that the version also holds the changes of another parent.
+	isMerge bool
+	// onlyInLog means that no ref reaches the commit, so that it holds no work to be careful of.
+	onlyInLog bool
+}
+
+// clean returns the version that lands in place of a site's. If that cannot be had exactly, it returns the
+// parent's version and false. by lists the rules that changed something.
+func (s *ruleSet) clean(at site) (v fileVersion, by []*rule, exact bool) {
+	v = at.fileVersion
+	if next := s.submodules[string(v.id)]; v.mode == modeGitlink && next != "" {
+		s.usedSubmodules[string(v.id)] = true
+		return fileVersion{modeGitlink, oid(next)}, nil, true
+	}
+	for _, r := range s.byPath[at.path] {
+		if s.isWrittenAgain(r, at) {
+			continue
+		}
+		next, exact := s.apply(r, at, v)
+		if !exact {
+			return at.parent, append(by, r), at.onlyInLog
+		} else if next != v {
+			v, by = next, append(by, r)
+		}
+	}
+	return v, by, true
+}
+
+// isWrittenAgain reports whether a version comes after a discard, and is what the session's file is now.
+// The user then sees it as a pending change, and decides on it anew.
+func (s *ruleSet) isWrittenAgain(r *rule, at site) bool {
+	isLater := !r.InSession && !r.earlier[at.commit]
+	return isLater && s.isVersionOf(at.fileVersion, s.workFile(r.top, at.path))
+}
+
+// allWrittenAgain reports whether every rule for a site's path lets its version stand.
+func (s *ruleSet) allWrittenAgain(at site) bool {
+	rules := s.byPath[at.path]
+	return rules != nil && !slices.ContainsFunc(rules, func(r *rule) bool { return !s.isWrittenAgain(r, at) })
+}
+
+// apply applies one rule to v, which is the site's version as earlier rules have left it.
+func (s *ruleSet) apply(r *rule, at site, v fileVersion) (cleaned fileVersion, exact bool) {
+	if v.mode == modeGitlink {
+		return v, true
+	} else if v.id == "" {
+		return s.applyToDeletion(r, at), true
+	}
+	k := s.kinship(r, at)
+	switch {
+	case k == unrelated:
+		// A rebase after the discard makes new versions that still have the rejected lines.
+		if at.path != r.path || r.addsFile() || s.hasLinesAgain(r) {
+			return v, true
+		}
+	case r.addsFile():
+		return at.parent, true
+	case !r.Before.Exists() && !r.Whole, r.PartLanded && s.isVersionOf(v, r.Left):
+		return v, true
+	case at.onlyInLog:
+		k = forerunner
+	}
+	if dropsAll := r.Whole && !r.PartLanded && !at.isMerge; dropsAll && k == forerunner {
+		return at.parent, true
+	}
+	cleaned, isText, exact := s.withoutLines(r, v, at.source, k == forerunner)
+	if !isText && k != forerunner {
+		return v, true
+	} else if k != forerunner || !r.Whole {
+		return cleaned, exact
+	} else if at.isMerge {
+		return cleaned, exact
+	}
+	// The file that was left may hold a part of the commit's change that had landed before the discard.
+	left, _ := asCommitted(r.Left, s.read(cleaned.id))
+	if exact && revert.Keeps(s.read(at.parent.id), s.read(cleaned.id), left) {
+		return cleaned, true
+	}
+	return at.parent, true
+}
+
+func (s *ruleSet) kinship(r *rule, at site) kinship {
+	k := r.kin[at.fileAt]
+	if k == forerunner || at.path != r.path && k == unrelated {
+		return k
+	}
+	wasStaged := at.id != "" && r.Held.Staged[r.Path] == string(at.id)
+	if wasStaged || s.isVersionOf(at.fileVersion, r.Before) {
+		return forerunner
+	}
+	return k
+}
+
+func (s *ruleSet) applyToDeletion(r *rule, at site) fileVersion {
+	// The file was there when it was discarded, but a commit on the way to that may have deleted it.
+	deletedOnTheWay := at.id == "" && r.checkedOut[string(r.top)][at.commit]
+	switch {
+	case at.path != r.path || at.parent.id == "":
+		return fileVersion{}
+	case !r.Before.Exists() && !r.Whole:
+		left, _ := asCommitted(r.Left, s.read(at.parent.id))
+		return fileVersion{at.parent.mode, s.add("blob", left)}
+	case !r.Before.Exists(), r.Whole && r.Left.Exists() && deletedOnTheWay:
+		return at.parent
+	}
+	return fileVersion{}
+}
+
+// withoutLines takes a rule's lines, and its change of mode, out of v. isText is false if one of the
+// versions is not text, or is stored in another form than the work tree has.
+func (s *ruleSet) withoutLines(r *rule, v, parent fileVersion, isDraft bool) (cleaned fileVersion, isText, exact bool) {
+	if r.Before.Kind != tree.File || r.Left.Kind != tree.File || !v.regular() {
+		return fileVersion{}, false, false
+	}
+	content := s.read(v.id)
+	before, hasBefore := asCommitted(r.Before, content)
+	left, hasLeft := asCommitted(r.Left, content)
+	_, isPointer := parsePointer(string(content))
+	allText := diff.IsText(before) && diff.IsText(left) && diff.IsText(content)
+	if known := hasBefore && hasLeft; !known || !allText || isPointer {
+		return fileVersion{}, false, false
+	}
+	text, exact := revert.NewRejection(before, left).TakeOut(content, s.read(parent.id), isDraft)
+	if !exact {
+		return fileVersion{}, true, false
+	}
+	if v.mode == modeOf(r.Before) && modeOf(r.Before) != modeOf(r.Left) {
+		v.mode = modeOf(r.Left)
+	}
+	if !bytes.Equal(text, content) {
+		v.id = s.add("blob", text)
+	}
+	return v, true, true
+}
+
+// hasLinesAgain reports whether the session's file has got back any of the lines that a rule rejects.
+func (s *ruleSet) hasLinesAgain(r *rule) bool {
+	now, isKnown := asCommitted(s.workFile(r.top, r.path), nil)
+	before, _ := asCommitted(r.Before, nil)
+	left, _ := asCommitted(r.Left, nil)
+	if !isKnown || !diff.IsText(now) {
+		return true
+	}
+	text, exact := revert.NewRejection(before, left).TakeOut(now, left, false)
+	return !exact || !bytes.Equal(text, now)
+}
+
+// workFile returns the session's file at a path of a work tree.
+func (s *ruleSet) workFile(top tree.Path, path string) tree.Node {
+	if p := top.Join(path); p.Below(top) {
+		if n, err := s.Head.Stat(p); err == nil && !n.IsDir() {
+			return n
+		}
+	}
+	return tree.Node{}
+}
+
+// isVersionOf reports whether v is what git makes of a file.
+func (s *ruleSet) isVersionOf(v fileVersion, n tree.Node) bool {
+	if v.id == "" || !n.Exists() {
+		return v.id == "" && !n.Exists()
+	}
+	return v.mode == modeOf(n) && slices.Contains(s.blobNames(n), v.id)
+}
+
+// blobNames returns the blobs that git may make of a file: as it is, as a Git LFS pointer, and with its line
+// ends converted. It returns none if the content cannot be read.
+func (s *ruleSet) blobNames(n tree.Node) []oid {
+	if n.Kind != tree.File {
+		return []oid{s.format.nameOf("blob", []byte(n.Target))}
+	} else if ids, known := s.names[n.Entry]; known {
+		return ids
+	}
+	content, err := n.Open()
+	if err != nil {
+		return nil
+	}
+	defer content.Close()
+	blob, lfs := s.format.hash(), sha256.New()
+	fmt.Fprintf(blob, "blob %d\x00", n.Size)
+	if _, err := io.Copy(io.MultiWriter(blob, lfs), io.NewSectionReader(content, 0, n.Size)); err != nil {
+		return nil
+	}
+	pointer := lfsID(hex.EncodeToString(lfs.Sum(nil))).pointer(n.Size)
+	ids := []oid{oid(hex.EncodeToString(blob.Sum(nil))), s.format.nameOf("blob", pointer)}
+	if converted, ok := asCommitted(n, nil); ok && int64(len(converted)) != n.Size {
+		ids = append(ids, s.format.nameOf("blob", converted))
+	}
+	if n.Ino != 0 {
+		s.names[n.Entry] = ids
+	}
+	return ids
+}

@@ -1,0 +1,156 @@
+package gitrepo
+
+import (
+	"slices"
+	"strings"
+)
+
+// A kinship says how a version in the session's history relates to a rejected file.
+type kinship uint8
+
+const (
+	// unrelated is a version of another file, or one that the session wrote after the discard.
+	unrelated kinship = iota
+	// sibling is a version from before the discard on another branch or in a stash. It may hold other work.
+	sibling
+	// forerunner is the rejected version, or a step on the way to it.
+	forerunner
+)
+
+// A fileAt is one version of a file, under one name.
+type fileAt struct {
+	path string
+	fileVersion
+}
+
+// A moment is the session's commits as they were at one discard.
+type moment struct {
+	// earlier has the commits that existed, and checkedOut those in the history of each work tree's HEAD.
+	earlier    map[oid]bool
+	checkedOut map[string]map[oid]bool
+	// uncertain means that some of those commits are gone, so that copies of them may pass for later ones.
+	uncertain bool
+}
+
+func (s *ruleSet) momentOf(h *sessionHistory, held *Holdings) *moment {
+	tips := s.format.namesIn(strings.Join(held.Tips, " "))
+	m := &moment{earlier: h.reachedFrom(tips), checkedOut: map[string]map[oid]bool{}}
+	if held.Unread {
+		m.earlier = h.named
+	}
+	gone := slices.DeleteFunc(tips, func(id oid) bool { return h.has(id) || h.foreign[id] })
+	m.uncertain = held.Unread || len(h.existing(gone, "commit", "tag", "tree", "blob")) < len(gone)
+	for _, top := range s.tops {
+		m.checkedOut[string(top)] = h.reachedFrom(s.format.namesIn(held.Heads[top]))
+	}
+	return m
+}
+
+// A lineage says which commits made each version of a file, and which versions were made from each other.
+type lineage struct {
+	madeIn   map[fileAt][]oid
+	versions map[string][]fileAt
+	deleted  map[string][]oid
+	// sources and results link the versions across edits and renames, backwards and forwards.
+	sources, results map[fileAt][]fileAt
+	byBlob           map[oid][]fileAt
+}
+
+func lineageOf(h *sessionHistory) *lineage {
+	l := &lineage{
+		madeIn: map[fileAt][]oid{}, versions: map[string][]fileAt{}, deleted: map[string][]oid{},
+		sources: map[fileAt][]fileAt{}, results: map[fileAt][]fileAt{}, byBlob: map[oid][]fileAt{},
+	}
+	for _, commit := range h.order {
+		for _, c := range h.changes[commit] {
+			from, to := fileAt{c.from, c.before}, fileAt{c.path, c.after}
+			if c.after.id == "" {
+				l.deleted[c.path] = append(l.deleted[c.path], commit)
+				continue
+			} else if l.madeIn[to] == nil {
+				l.versions[c.path], l.byBlob[to.id] = append(l.versions[c.path], to), append(l.byBlob[to.id], to)
+			}
+			l.madeIn[to] = append(l.madeIn[to], commit)
+			if l.madeIn[from] != nil {
+				l.sources[to], l.results[from] = append(l.sources[to], from), append(l.results[from], to)
+			}
+		}
+	}
+	return l
+}
+
+// trace finds the versions that each rejection concerns, under whatever name. A rejection that nothing held
+// when it was made concerns none, since whatever the session committed later is a new change.
+func (s *ruleSet) trace(h *sessionHistory) {
+	l, moments := lineageOf(h), map[*Holdings]*moment{}
+	for _, r := range s.all {
+		if moments[r.Held] == nil {
+			moments[r.Held] = s.momentOf(h, r.Held)
+		}
+		r.moment = moments[r.Held]
+		for _, v := range l.versions[r.path] {
+			s.spread(r, l, v, r.kinshipOf(l.madeIn[v]))
+		}
+		_, wasStaged := r.Held.Staged[r.Path]
+		wasCommitted := len(r.kin) > 0 || r.kinshipOf(l.deleted[r.path]) != unrelated
+		if len(h.order) > 0 && r.addsFile() {
+			s.traceUncommittedRename(r, l)
+		}
+		paths := map[string]bool{}
+		if wasStaged || wasCommitted || r.uncertain {
+			paths[r.path] = true
+		}
+		for v := range r.kin {
+			paths[v.path], paths[r.path] = true, true
+		}
+		for path := range paths {
+			s.byPath[path] = append(s.byPath[path], r)
+		}
+	}
+}
+
+// kinshipOf judges a version of the rejected file by the commits that made it.
+func (r *rule) kinshipOf(commits []oid) (k kinship) {
+	for _, commit := range commits {
+		if r.checkedOut[string(r.top)][commit] {
+			return forerunner
+		} else if r.earlier[commit] {
+			k = sibling
+		}
+	}
+	return k
+}
+
+// spread gives a version its kinship, and follows the edits and renames that lead to it and from it.
+func (s *ruleSet) spread(r *rule, l *lineage, v fileAt, k kinship) {
+	if k <= r.kin[v] {
+		return
+	}
+	r.kin[v] = k
+	for i, next := range slices.Concat(l.sources[v], l.results[v]) {
+		// A file that the rejected one was renamed to is a change of its own for as long as the session has it.
+		isResult := i >= len(l.sources[v]) && next.path != r.path
+		if isResult && r.Whole && s.workFile(r.top, next.path).Exists() {
+			continue
+		}
+		if next.id == v.id {
+			s.spread(r, l, next, k)
+		} else {
+			s.spread(r, l, next, r.kinshipOf(l.madeIn[next]))
+		}
+	}
+}
+
+// traceUncommittedRename finds a rejected new file in commits that have it under a name which it has lost.
+func (s *ruleSet) traceUncommittedRename(r *rule, l *lineage) {
+	if r.Before.Size == 0 || len(r.kin) > 0 {
+		return // Empty files are all alike.
+	}
+	for _, id := range s.blobNames(r.Before) {
+		for _, v := range l.byBlob[id] {
+			if r.kinshipOf(l.madeIn[v]) == forerunner && !s.workFile(r.top, v.path).Exists() {
+				s.spread(r, l, v, forerunner)
+			}
+		}
+	}
+}
