@@ -21,10 +21,10 @@ type Area struct {
 	record record
 	// live holds the live paths, and open the directories above them.
 	live, open map[tree.Path]bool
-	// frozen has the frozen layers' directories, topmost first.
-	frozen []string
-	// mounted is the whole stack, and closed is that without the mask and the real directory.
-	mounted, closed overlay.Layers
+	// ownLayers and frozen have the directories of the session's layers and of the shelf's, topmost first.
+	ownLayers, frozen []string
+	// mounted is the whole stack. unmasked lacks the mask, and closed lacks the real directory too.
+	mounted, unmasked, closed overlay.Layers
 }
 
 // Open implements snapshot.Backend. It returns an *Area.
@@ -69,11 +69,15 @@ func (a *Area) arrange() error {
 	if err != nil {
 		return err
 	}
-	a.closed = *m.Layers
-	a.closed.Sealed, a.closed.Lower = slices.Concat(m.Layers.Sealed, a.frozen), string(a.place.Dir.Join(emptyName))
+	all := slices.Concat(m.Layers.Sealed, a.frozen)
+	a.closed, a.unmasked = *m.Layers, *m.Layers
+	a.closed.Sealed, a.closed.Lower = all[:len(all)-1], all[len(all)-1]
+	a.unmasked.Sealed = all
 	if a.mounted = a.closed; a.HasLivePaths() {
-		a.mounted.Sealed, a.mounted.Lower = append(slices.Clip(a.closed.Sealed), string(a.place.Dir.Join(maskName))), a.closed.Root
+		a.mounted = a.unmasked
+		a.mounted.Sealed = append(slices.Clip(all), string(a.place.Dir.Join(maskName)))
 	}
+	a.ownLayers = append([]string{m.Layers.Upper}, m.Layers.Sealed...)
 	return nil
 }
 
@@ -93,11 +97,10 @@ func (a *Area) IsLive(p tree.Path) bool {
 // stackAt returns the stack that decides about p. Neither stack has the mask, which may be out of date
 // while no command runs.
 func (a *Area) stackAt(p tree.Path) *overlay.Stack {
-	layers := a.closed
 	if a.IsLive(p) {
-		layers.Lower = layers.Root
+		return a.unmasked.Stack()
 	}
-	return layers.Stack()
+	return a.closed.Stack()
 }
 
 // Mount implements snapshot.Area. Call Sweep before mounting.
@@ -107,9 +110,7 @@ func (a *Area) Mount() (snapshot.Mount, error) { return snapshot.Mount{Layers: &
 func (a *Area) Head() tree.Reader { return headReader{a} }
 
 // Base implements snapshot.Area. It has none of the live paths.
-func (a *Area) Base() tree.Reader {
-	return baseReader{overlay.Layers{Root: a.closed.Root, Upper: a.frozen[0], Sealed: a.frozen[1:], Lower: a.closed.Lower}.Stack()}
-}
+func (a *Area) Base() tree.Reader { return baseReader{a} }
 
 // Touched implements snapshot.Area. It lists live paths too.
 func (a *Area) Touched(ctx context.Context) ([]snapshot.Touch, error) { return a.own.Touched(ctx) }
@@ -191,42 +192,4 @@ func (l livePart) Touched(ctx context.Context) ([]snapshot.Touch, error) {
 	}
 	slices.SortFunc(touches, func(a, b snapshot.Touch) int { return a.Path.Compare(b.Path) })
 	return touches, nil
-}
-
-type headReader struct{ *Area }
-
-func (r headReader) Stat(p tree.Path) (tree.Node, error) { return r.stackAt(p).Stat(p) }
-
-func (r headReader) List(p tree.Path) ([]string, error) {
-	names, err := r.stackAt(p).List(p)
-	if err != nil || !r.open[p] {
-		return names, err
-	}
-	real, err := tree.Live().List(p)
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range real {
-		if !r.live[p.Join(name)] {
-			continue
-		}
-		if n, err := r.Stat(p.Join(name)); err != nil {
-			return nil, err
-		} else if n.Exists() {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names), nil
-}
-
-// A baseReader reports an inode number of 0 for a copy. A linked object is the real inode.
-type baseReader struct{ tree.Reader }
-
-func (r baseReader) Stat(p tree.Path) (tree.Node, error) {
-	n, err := r.Reader.Stat(p)
-	if linked := n.Kind == tree.File && n.Links > 1; !linked {
-		n.Ino = 0
-	}
-	return n, err
 }

@@ -125,7 +125,7 @@ func (b Backend) freeze(ctx context.Context, s shelf, at snapshot.Place, progres
 	w := &layerWriter{Options: b.Options, real: &tree.Root{Real: at.Root, At: at.Root}, found: found, progress: progress}
 	layers := d.below
 	if d.isEmpty() {
-		w.noteCopies()
+		w.noteCopies(false)
 	} else {
 		top, err := w.write(ctx, s, d)
 		if err != nil {

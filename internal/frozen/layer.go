@@ -24,6 +24,9 @@ import (
 // whiteout is how a layer says that a name is absent.
 var whiteout = tree.Node{Entry: tree.Entry{Kind: tree.CharDevice}}
 
+// overlayPrefix begins the names of overlayfs's own extended attributes.
+const overlayPrefix = "user.overlay."
+
 // A layerWriter makes one frozen layer.
 type layerWriter struct {
 	Options
@@ -35,6 +38,10 @@ type layerWriter struct {
 	total int64
 	// gid is the user's own group, or -1 for root.
 	gid int
+	// isBottom means that the layer has no others below it.
+	isBottom bool
+	// maxPlain is the size up to which copyPlain is tried, or -1.
+	maxPlain int64
 }
 
 // write puts a difference in a new layer on the shelf. After an error, the shelf's next tidying removes the layer.
@@ -47,6 +54,7 @@ func (w *layerWriter) write(ctx context.Context, s shelf, d *difference) (layerI
 	if err := os.MkdirAll(string(w.layer.Real), 0o700); err != nil {
 		return layerInfo{}, err
 	}
+	w.isBottom, w.maxPlain = len(d.below) == 0, w.plainLimit()
 	var files []*entry
 	var index *entry
 	for _, i := range d.changed {
@@ -148,14 +156,13 @@ func (w *layerWriter) forLayer(e tree.Entry) tree.Entry {
 	if w.gid >= 0 {
 		e.GID = uint32(w.gid)
 	}
-	const own = "user.overlay."
-	if !strings.Contains(string(e.Xattrs), own) {
+	if !strings.Contains(string(e.Xattrs), overlayPrefix) {
 		return e
 	}
 	attrs := map[string]string{}
 	for name, value := range e.Xattrs.All {
-		if rest, ok := strings.CutPrefix(name, own); ok {
-			name = own + "overlay." + rest
+		if rest, ok := strings.CutPrefix(name, overlayPrefix); ok {
+			name = overlayPrefix + "overlay." + rest
 		}
 		attrs[name] = value
 	}
@@ -169,6 +176,8 @@ func (w *layerWriter) copyFiles(ctx context.Context, files []*entry) error {
 		defer sources.Close()
 		defer targets.Close()
 		var size int64
+		buffer := plainBuffers.Get().(*plainBuffer)
+		defer plainBuffers.Put(buffer)
 		for _, e := range files[first:end] {
 			size += e.Real.Size
 			p := w.pathOf(e.Path)
@@ -183,10 +192,12 @@ func (w *layerWriter) copyFiles(ctx context.Context, files []*entry) error {
 				return err
 			}
 			// A link keeps the object when the user's git prunes it, and takes no room until then.
-			if linked := e.IsObject && unix.Linkat(from.FD(), name, to.FD(), name, 0) == nil; !linked {
-				if err := w.copyFile(from, to, e); err != nil {
-					return err
-				}
+			linked := e.IsObject && unix.Linkat(from.FD(), name, to.FD(), name, 0) == nil
+			if linked || w.copyPlain(from, to, name, e, buffer) {
+				continue
+			}
+			if err := w.copyFile(from, to, e); err != nil {
+				return err
 			}
 		}
 		if w.progress != nil {
@@ -244,13 +255,17 @@ func (w *layerWriter) noteVanished(to *tree.Dir, e *entry) error {
 	if disk.InAny(p, w.GitDirs) {
 		return errChanged(p)
 	}
-	e.Real = tree.Stamp{}
+	if e.Real = (tree.Stamp{}); w.isBottom {
+		return nil
+	}
 	return to.Create(p.Base(), whiteout)
 }
 
-// noteCopies adds the work tree's frozen files to Copies.
-func (w *layerWriter) noteCopies() {
+// noteCopies adds the work tree's frozen files to Copies, if an index may yet be copied.
+func (w *layerWriter) noteCopies(copiesIndex bool) {
 	if len(w.GitDirs) == 0 || slices.Contains(w.GitDirs, w.real.At) {
+		return
+	} else if indexIsHere := w.GitDirs[0].In(w.real.At); indexIsHere && !copiesIndex {
 		return
 	}
 	prefix := w.real.At.Rel(w.Worktree)
@@ -264,7 +279,7 @@ func (w *layerWriter) noteCopies() {
 // copyIndex copies the workspace's index, unless e is nil, so that it describes the copies of the files.
 // Git in the session would otherwise read every file to learn that it is unchanged.
 func (w *layerWriter) copyIndex(e *entry) error {
-	w.noteCopies()
+	w.noteCopies(e != nil)
 	if e == nil {
 		return nil
 	}

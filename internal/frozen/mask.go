@@ -34,7 +34,7 @@ func (a *Area) sweep(dirs []tree.Path) (changed bool, err error) {
 }
 
 func (a *Area) sweepDir(p tree.Path) (edits int, err error) {
-	mask := &tree.Root{Real: a.place.Dir.Join(maskName), At: a.place.Root}
+	mask := a.rootOf(string(a.place.Dir.Join(maskName)))
 	dir, err := mask.OpenDir(p)
 	if tree.Missing(err) {
 		if err = mask.Put(p, tree.Node{Entry: tree.Entry{Kind: tree.Directory, Perm: 0o700}}); err == nil {
@@ -89,7 +89,7 @@ func (a *Area) sweepDir(p tree.Path) (edits int, err error) {
 // frozenDirsAt opens p in each frozen layer that has it.
 func (a *Area) frozenDirsAt(p tree.Path) (dirs []*tree.Dir) {
 	for _, layer := range a.frozen {
-		if dir, err := (&tree.Root{Real: tree.Path(layer), At: a.place.Root}).OpenDir(p); err == nil {
+		if dir, err := a.rootOf(layer).OpenDir(p); err == nil {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -111,7 +111,7 @@ func (a *Area) CanMakeLive(p tree.Path) bool {
 		return false
 	}
 	for _, layer := range a.frozen {
-		root := &tree.Root{Real: tree.Path(layer), At: a.place.Root}
+		root := a.rootOf(layer)
 		for at := p; at != a.place.Root; at = at.Dir() {
 			n, err := root.Stat(at)
 			inTheWay := n.Exists() && (at == p || !n.IsDir())

@@ -80,8 +80,8 @@ type scanner struct {
 	// apart holds the mount points and state directories in the tree.
 	apart map[tree.Path]bool
 	// canLink means that objects can be hard-linked into the shelf, and canClone that they can be reflinked.
-	canLink, canClone                bool
-	untrackedEntries, untrackedBytes atomic.Int64
+	canLink, canClone                       bool
+	names, untrackedEntries, untrackedBytes atomic.Int64
 }
 
 // scan sorts the real tree into what is frozen and what stays live. It reads no file's content.
@@ -107,6 +107,7 @@ func scan(ctx context.Context, at snapshot.Place, opts Options) (*listing, error
 	} else if !top.frozen {
 		return nil, hint.New(fmt.Sprintf("%s cannot be listed, so it cannot be frozen", text.Quote(string(at.Root))), "run with --frozen=false")
 	}
+	found.entries = make([]entry, 0, s.names.Load()+1)
 	found.add(&top)
 	return found, nil
 }
@@ -176,6 +177,7 @@ func (s *scanner) scanDir(ctx context.Context, into *scanned, p tree.Path, in sc
 	}
 	into.frozen, into.IsDir, into.dir = true, true, &self
 	into.Attrs = fmt.Sprint(self.Perm, self.UID, self.GID, self.Xattrs)
+	s.names.Add(int64(len(names)))
 	into.below = make([]scanned, len(names))
 	var objects func() error
 	for i, name := range names {

@@ -118,5 +118,5 @@ func stampOf(p tree.Path) tree.Stamp {
 	if unix.Lstat(string(p), &st) != nil {
 		return tree.Stamp{}
 	}
-	return tree.Stamp{Ino: st.Ino, Time: st.Ctim.Nano()}
+	return stampOfStat(&st)
 }
