@@ -158,14 +158,16 @@ func (g *Glance) walk() {
 		names, listed := g.list(dir)
 		for _, name := range names {
 			p := dir.Join(name)
-			n, err := live.Stat(p)
+			n, open, err := statIfOpen(live, p)
 			switch {
 			case err != nil:
 				listed = false
 			case !n.Exists():
+			case !open || g.watch.Skip(p):
+				g.add(entryOnly(p, n), nil)
 			case !g.note(p, n):
 				return
-			case n.IsDir() && !g.watch.Skip(p) && !g.watch.LowPriority(p):
+			case n.IsDir() && !g.watch.LowPriority(p):
 				queue = append(queue, p)
 			}
 		}
@@ -174,6 +176,26 @@ func (g *Glance) walk() {
 			g.add(observedVersion{Path: dir, Version: blob.Version{Entry: n.Entry}, Listed: true}, nil)
 		}
 	}
+}
+
+// statIfOpen returns an entry, and whether its owner may read it. If not, the node has only what lstat tells.
+// To read more, package tree would change the entry's mode for a moment, and the process may exit meanwhile,
+// since nothing waits for a glance.
+func statIfOpen(live *tree.Cursor, p tree.Path) (n tree.Node, open bool, err error) {
+	dir, name, err := live.Parent(p)
+	if err != nil {
+		return n, false, err
+	}
+	n.Entry, err = dir.Lstat(name)
+	needed := uint32(0o400)
+	if n.IsDir() {
+		needed = 0o500
+	}
+	if err != nil || n.Perm&needed != needed {
+		return n, false, err
+	}
+	n, err = live.Stat(p)
+	return n, true, err
 }
 
 // list returns a directory's names, unless they cannot be read or are too many.

@@ -3,6 +3,8 @@ package base
 import (
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/wouldbe-cli/wouldbe/internal/clock"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -83,5 +85,19 @@ func TestFirstGlanceAndFirstScanOutliveTheirRuns(t *testing.T) {
 	}
 	if got := len(s.original(h, "large")); got != 2000000 {
 		t.Errorf("the later run's copy of a file that is too large for a glance has %d bytes", got)
+	}
+}
+
+// Reading such an entry takes a change of its mode, which the end of a short run could cut in half.
+func TestGlanceLeavesAloneWhatItsOwnerCannotRead(t *testing.T) {
+	s := begin(t, "mkdir dir; seq 3 >dir/a; seq 3 >file; chmod 0 dir file")
+	defer s.user("chmod 700 dir file")
+	before := s.start
+	s.glance()
+	for _, name := range []string{"dir", "file"} {
+		var st unix.Stat_t
+		if s.check(unix.Lstat(string(s.root.Join(name)), &st)); st.Ctim.Nano() >= before {
+			t.Errorf("the glance has changed %s", name)
+		}
 	}
 }
