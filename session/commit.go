@@ -49,9 +49,17 @@ type CommitOptions struct {
 	// Check, if it has Args, runs in a throwaway session on what the workspace would become. If it
 	// fails, so does the commit, with ErrCheckFailed.
 	Check Command
-	// Branch lands the session's commits, and one for the selected work, on a new git branch, and
-	// leaves the work tree alone.
+	// Branch lands the session's commits, and one for the selected work, on a git branch, and leaves the
+	// work tree alone. The branch must be new, unless the session was made with CreateOptions.From. It
+	// then moves if that is a fast-forward, or by a rebase.
 	Branch string
+	// Rebase says whether the commits of the session's HEAD are replayed on the user's branch.
+	Rebase Rebase
+	// Squash makes one git commit of what is selected, in place of the commits of the session's HEAD. It
+	// goes on the user's branch, or on Branch. Squash needs a Message, and overrides Rebase without Branch.
+	Squash bool
+	// Message is that of the git commit which Squash or Branch makes.
+	Message string
 	// KeepCommits lands the session's git commits, stashes and index as they are. Without it, what was
 	// discarded is taken out of them.
 	KeepCommits bool
@@ -88,6 +96,9 @@ func (s *Session) Commit(ctx context.Context, opts CommitOptions) (*Result, erro
 
 // planCommit decides what a commit does, and changes nothing.
 func planCommit(ctx context.Context, h *head.Head, opts CommitOptions) (reviewedDecision, error) {
+	if err := opts.checkHistory(); err != nil {
+		return reviewedDecision{}, err
+	}
 	mayBeIncomplete := h.Meta().Unsynced() && !opts.AcceptUnsynced
 	if mayBeIncomplete && !opts.DryRun {
 		return reviewedDecision{}, hint.With(ErrUnsynced, "look it over with `wouldbe diff`, then commit with --accept-unsynced")
@@ -109,13 +120,6 @@ func planCommit(ctx context.Context, h *head.Head, opts CommitOptions) (reviewed
 	}
 	d, err := decideWithoutDiscarded(ctx, h, r, chosen, opts)
 	return d, publicError(err)
-}
-
-func decide(ctx context.Context, h *head.Head, survey *plan.Survey, chosen *plan.Chosen, opts CommitOptions) (*plan.Decision, error) {
-	if opts.Branch == "" {
-		return plan.DecideCommit(survey, chosen, plan.ConflictChoice(opts.OnConflict), "session "+h.Name)
-	}
-	return plan.DecideBranch(ctx, h, survey, chosen, opts.Branch)
 }
 
 func (r *Review) checkDigest(ctx context.Context, expected string) error {

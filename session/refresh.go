@@ -12,10 +12,17 @@ type Refreshed struct {
 	Paths int
 	// Conflicts were left alone.
 	Conflicts []Conflict
+	// Rebased counts the session's commits that have been replayed on the user's.
+	Rebased int
+	// Diverged says why the session's commits and the user's stay apart, or is "".
+	Diverged string
+	// Notes say what the rebase has left out, or how to resolve a clash.
+	Notes []string
 }
 
 // Refresh brings the user's later edits into the session, running or not: into files that the
-// session has changed too, and into a frozen snapshot.
+// session has changed too, and into a frozen snapshot. It also replays the session's commits on the
+// user's, if that is clean.
 func (s *Session) Refresh(ctx context.Context) (r Refreshed, err error) {
 	h, err := s.lockAndPause(ctx)
 	if err != nil {
@@ -23,5 +30,6 @@ func (s *Session) Refresh(ctx context.Context) (r Refreshed, err error) {
 	}
 	defer h.Unlock()
 	done, err := plan.Refresh(ctx, h)
-	return Refreshed{Paths: done.Paths, Conflicts: publicConflicts(done.Conflicts)}, err
+	r = Refreshed{Paths: done.Paths, Conflicts: publicConflicts(done.Conflicts), Rebased: done.Rebased, Diverged: done.Diverged, Notes: done.Notes}
+	return r, err
 }

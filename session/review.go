@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/oplog"
 	"github.com/wouldbe-cli/wouldbe/internal/plan"
@@ -75,12 +76,16 @@ type Change struct {
 	// hasCommits is described at HasCommits, and submodules at Submodule.
 	hasCommits bool
 	submodules [2]string
+	// rebased is the repository's change with a rebase, if PreferRebase has planned one.
+	rebased *gitrepo.Change
 }
 
 // Summary describes a repository's change, a line for each commit and ref. For a file it is nil.
 func (c *Change) Summary() []string {
 	if c.repo == nil {
 		return nil
+	} else if c.Rebase() == RebaseOn {
+		return slices.Concat(c.rebased.Summary, c.rebased.Notes)
 	}
 	return slices.Concat([]string{}, c.repo.Summary, c.repo.Notes)
 }
@@ -122,7 +127,8 @@ func (c *Change) Fingerprint() string {
 }
 
 func (c *Change) stamp(h hash.Hash) {
-	fmt.Fprintf(h, "%q %q %q", c.Path, c.Conflict, c.Summary())
+	// PreferRebase changes what is shown, and not the change that a pick refers to.
+	fmt.Fprintf(h, "%q %q %q", c.Path, c.Conflict, (&Change{repo: c.repo}).Summary())
 	if c.repo != nil {
 		c.repo.Stamp(h)
 	}
@@ -178,6 +184,9 @@ func reviewAt(ctx context.Context, h *head.Head, at string) (r *Review, err erro
 		survey, err = plan.SurveyHead(ctx, h)
 	} else {
 		survey, err = plan.SurveyAt(ctx, h, at, oplog.CommittedEdits)
+	}
+	if err == nil {
+		err = survey.SetRebase(ctx, Rebase("").in(h.Workspace))
 	}
 	if err != nil {
 		return nil, err

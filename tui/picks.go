@@ -251,7 +251,7 @@ func (s *pickSet) picked() []pickedChange {
 func makePicks(ctx context.Context, reader Reader, picked []pickedChange) ([]Pick, error) {
 	picks := make([]Pick, len(picked))
 	for i, p := range picked {
-		picks[i] = Pick{Path: p.change.Path, Fingerprint: p.change.Fingerprint}
+		picks[i] = Pick{Path: p.change.Path, Fingerprint: p.change.Fingerprint, Rebase: p.change.Rebase}
 		if p.lines == nil {
 			continue
 		}

@@ -136,6 +136,10 @@ type Change struct {
 	Summary []string
 	// HasCommits marks a repository whose commits a CommitReader can list.
 	HasCommits bool
+	// Destination is a sentence that says where a repository's commits go. The commit dialog shows it.
+	Destination string
+	// Rebase means that they go there by a rebase. It comes back in the change's Pick.
+	Rebase bool
 }
 
 // A Version is one side of a change. The zero Version is absent.
@@ -164,6 +168,8 @@ type Pick struct {
 	Path, Fingerprint string
 	// Part is nil if all of the change is picked.
 	Part *Part
+	// Rebase is that of the change.
+	Rebase bool
 }
 
 // A Part is some of the changed lines of a text file. It leaves a change of mode pending. For a

@@ -18,6 +18,9 @@ type summary struct {
 	flagged, deleted, others []*Change
 	noise                    int
 
+	// destinations say where the commits of the picked repositories go.
+	destinations []string
+
 	outside, unviewed int
 	// hidden counts the picks that the filter hides.
 	hidden       int
@@ -31,6 +34,9 @@ func summarise(what decision, picked []pickedChange, onScreen string) *summary {
 	s, commits := &summary{byStatus: map[Status]int{}}, what == commitPicks
 	for _, p := range picked {
 		c, whole := p.change, p.lines == nil
+		if commits && c.Destination != "" {
+			s.destinations = append(s.destinations, c.Destination)
+		}
 		switch {
 		case !whole:
 			s.inPart++
@@ -70,6 +76,9 @@ func (s *summary) phrases() []phrase {
 		{s.inPart, "in part"},
 		{s.repositories, "in git"},
 	})}}
+	for _, where := range s.destinations {
+		body = append(body, phrase{strong, "In git, " + where + "."})
+	}
 	if len(s.unpicked) > 0 {
 		body = append(body, phrase{danger, "The git commits hold changes that are not picked, to " + text.QuoteSome(s.unpicked) +
 			". Discard those first to take them out of the commits."})

@@ -31,7 +31,9 @@ the commit with exit status 3. A commit is all or nothing, and wouldbe undo reve
 		Example: `  wouldbe commit
   wouldbe commit src/app.go --hunk README.md:2
   wouldbe commit --exclude '*.log' --check 'make test'
-  wouldbe commit --branch proposal`,
+  wouldbe commit --branch proposal
+  wouldbe commit --rebase
+  wouldbe commit --squash -m 'Fix the parser'`,
 		RunE: a.onSession(func(ctx context.Context, t target, args []string) (err error) {
 			if err := a.fillSelection(t, &opts.Selection, args, opts.hunks); err != nil {
 				return err
@@ -47,7 +49,8 @@ the commit with exit status 3. A commit is all or nothing, and wouldbe undo reve
 	flags.BoolVar(&opts.Keep, "keep", false, "keep the session even if nothing is left pending")
 	flags.StringVar(&opts.Expect, "expect", "", "commit only if the changes have this `DIGEST`, from status --json")
 	flags.StringVar(&opts.check, "check", "", "commit only if this `SHELL` command passes on what the workspace would become")
-	flags.StringVar(&opts.Branch, "branch", "", "land on a new git branch of this `NAME`, and leave the work tree alone")
+	flags.StringVar(&opts.Branch, "branch", "", "land on the git branch of this `NAME`, and leave the work tree alone")
+	historyFlags(cmd, &opts.CommitOptions)
 	flags.BoolVar(&opts.KeepCommits, "keep-commits", false, "land the session's git commits as they are, even if they hold what you discarded")
 	flags.StringVar(&opts.At, "at", "", "commit the state at this `CHECKPOINT`")
 	flags.BoolVar(&opts.AcceptUnsynced, "accept-unsynced", false, "commit a session that was not synced before the machine restarted")

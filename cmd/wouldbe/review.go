@@ -128,5 +128,12 @@ func (r *reviewWorkspace) Open(_ context.Context, name string) (tui.Session, err
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.opened = append(r.opened, s)
-	return &reviewSession{reviewReader: &reviewReader{review: s.Review}, workspace: r, s: s}, nil
+	review := func(ctx context.Context) (*session.Review, error) {
+		changes, err := s.Review(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return changes.PreferRebase(ctx)
+	}
+	return &reviewSession{reviewReader: &reviewReader{review: review}, workspace: r, s: s}, nil
 }

@@ -30,6 +30,15 @@ func selectionOf(picks ...tui.Pick) session.Selection {
 	return session.Picked(sessionPicks(picks)...)
 }
 
+// commitOptionsOf returns the options that commit picks as the screen has shown them.
+func commitOptionsOf(picks []tui.Pick) session.CommitOptions {
+	opts := session.CommitOptions{Selection: selectionOf(picks...)}
+	if slices.ContainsFunc(picks, func(p tui.Pick) bool { return p.Rebase }) {
+		opts.Rebase = session.RebaseOn
+	}
+	return opts
+}
+
 // outcome ends the display of progress, and converts a result for the screen.
 func (r *reviewSession) outcome(result *session.Result, err error) (tui.Outcome, error) {
 	r.workspace.setProgress(nil)
@@ -44,7 +53,7 @@ func (r *reviewSession) outcome(result *session.Result, err error) (tui.Outcome,
 
 func (r *reviewSession) Commit(ctx context.Context, picks []tui.Pick, progress tui.Progress) (tui.Outcome, error) {
 	r.workspace.setProgress(progress)
-	return r.outcome(r.s.Commit(ctx, session.CommitOptions{Selection: selectionOf(picks...)}))
+	return r.outcome(r.s.Commit(ctx, commitOptionsOf(picks)))
 }
 
 func (r *reviewSession) Unpicked(ctx context.Context, picks []tui.Pick) []string {
@@ -137,7 +146,9 @@ func (r *reviewSession) Shell(ctx context.Context, t tui.Terminal) error {
 }
 
 func (r *reviewSession) Check(ctx context.Context, t tui.Terminal, picks []tui.Pick, command string) error {
-	return r.s.Check(ctx, session.CommitOptions{Selection: selectionOf(picks...), Check: onTerminal(t, "sh", "-c", command)})
+	opts := commitOptionsOf(picks)
+	opts.Check = onTerminal(t, "sh", "-c", command)
+	return r.s.Check(ctx, opts)
 }
 
 func (r *reviewSession) Checkpoints(ctx context.Context) ([]tui.Checkpoint, error) {

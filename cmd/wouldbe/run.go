@@ -152,6 +152,9 @@ func (a *app) afterRun(ctx context.Context, t target, opts runOptions, exit sess
 		return nil
 	}
 	r, err := t.s.Review(ctx)
+	if err == nil && ask {
+		r, err = r.PreferRebase(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -188,6 +191,7 @@ func (a *app) commitAfterRun(ctx context.Context, t target, opts session.CommitO
 }
 
 func (a *app) askAfterRun(ctx context.Context, t target, r *session.Review) error {
+	a.sayDestination(r)
 	p := a.palette(a.stderr)
 	key, err := a.askKey(fmt.Sprintf("commit? %s yes  %s review  %s discard  %s keep: ",
 		p.paint(bold, "[y]"), p.paint(bold, "[r]"), p.paint(bold, "[d]"), p.paint(bold, "[k]")), "yrdknq")
@@ -201,7 +205,7 @@ func (a *app) askAfterRun(ctx context.Context, t target, r *session.Review) erro
 	case key == 'y':
 		ctx, stop := interruptible(ctx)
 		defer stop()
-		return a.commitAfterRun(ctx, t, session.CommitOptions{Selection: session.Picked(r.All()...)})
+		return a.commitAfterRun(ctx, t, session.CommitOptions{Selection: session.Picked(r.All()...), Rebase: rebaseShown(r)})
 	}
 	a.sayKept(t.s)
 	return nil

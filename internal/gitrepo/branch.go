@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
-	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -23,9 +22,15 @@ type Work struct {
 	CrossesRename bool
 	// Message is for the commit that holds the edits.
 	Message string
+	// MayExist lets the branch be one that the user has, if that is a fast-forward or Rebase is set.
+	MayExist bool
+	// Rebase replays the session's commits on a branch that exists and has moved.
+	Rebase bool
+	// Squash makes one commit, with Message, of the session's commits and the edits.
+	Squash bool
 }
 
-// Branch plans a new branch that holds the commits of the session's HEAD, and one more commit if work
+// Branch plans a branch that holds the commits of the session's HEAD, and one more commit if work
 // adds anything to them. It changes no other ref, and does not change the index.
 //
 // worktree is the real work tree that the edits are in, and sides.Dir is its common directory.
@@ -42,12 +47,10 @@ func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, w
 		loadReftables(pl.comparison)
 	}
 	refs := newRefPlan(pl.edits)
-	if refs.get(ref) != "" || refs.nameClashes(ref) {
-		return Change{}, hint.New(fmt.Sprintf("the branch name %s is taken", text.Escape(name)), "choose another name")
+	if err := pl.checkBranchIsFree(refs, ref, work.MayExist); err != nil {
+		return Change{}, err
 	}
-	if pl.worktrees.isCheckedOut(ref) {
-		return Change{}, hint.New(fmt.Sprintf("branch %s is checked out", text.Escape(name)), "choose another name")
-	}
+	existing := refs.get(ref).id()
 	own := ""
 	if dirs := gitDirsOf(worktree); len(dirs) == 2 && dirs[0].Dir() == sides.Dir.Join("worktrees") {
 		own = dirs[0].Rel(sides.Dir) + "/"
@@ -66,15 +69,15 @@ func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, w
 	if tip == "" {
 		pl.fail(hint.New("there is nothing to put on a branch", "commit without --branch"))
 	}
-	refs.set(ref, refValue(tip))
+	end := pl.shapeBranch(builder, c, branchMove{ref, existing, tip}, work)
+	refs.set(ref, refValue(end))
 	if pl.live.hasReftable() {
-		builder.addToReftable(ref, tip)
+		builder.addToReftable(ref, existing, end)
 	} else {
 		refs.write()
 	}
-	pl.describer.listCommits(refLabel(ref)+" created at "+tip.short(), tip, pl.describer.branchTips(moves, true))
+	pl.recordBranch(branchMove{ref, existing, end}, moves)
 	pl.objectMerger.completeObjects()
-	pl.report.note("created %s at %s; your work tree is as it was", refLabel(ref), tip.short())
 	builder.noteOtherRefs(c, moves, tip)
 	builder.noteSubmodules(worktree, c.from, tip)
 	entry, err := pl.finish()
@@ -147,13 +150,13 @@ func (b *branchBuilder) submoduleHas(worktree tree.Path, commit oid) bool {
 	return err == nil
 }
 
-// addToReftable plans a new ref in a reftable, by having git make it in a copy.
-func (b *branchBuilder) addToReftable(name string, id oid) {
+// addToReftable plans a ref in a reftable, by having git set it in a copy. old is "" for a new ref.
+func (b *branchBuilder) addToReftable(name string, old, id oid) {
 	tables := b.live.copyReftable()
 	if tables == nil {
 		return
 	}
-	_, err := tables.run("", "update-ref", name, string(id), "")
+	_, err := tables.run("", "update-ref", name, string(id), string(old))
 	b.fail(err)
 	list, err := os.ReadFile(tables.path("git/" + reftableList))
 	b.fail(err)

@@ -25,15 +25,7 @@ func (b *branchBuilder) commitWork(c worktreeChange, worktree tree.Path, work Wo
 		maps.Copy(files, b.restoredFiles(c, worktree, work.Edits, old, config))
 	}
 	index := b.head.index(c.worktree)
-	for p, v := range files {
-		if config["core.filemode"] == "false" && v.regular() {
-			v.mode = modeFile
-			if old[p].regular() {
-				v.mode = old[p].mode
-			}
-			files[p] = v
-		}
-	}
+	config.applyFileMode(files, old)
 	for _, p := range c.staged {
 		if entries := index[p]; len(entries) == 1 && entries[0].mode == modeGitlink {
 			files[p] = entries[0].fileVersion
@@ -43,9 +35,27 @@ func (b *branchBuilder) commitWork(c worktreeChange, worktree tree.Path, work Wo
 	if len(files) == 0 || b.err != nil {
 		return c.to
 	}
-	commit := "tree " + string(b.writer.storeRootTree(c.to, files)) + "\n"
-	if c.to != "" {
-		commit += "parent " + string(c.to) + "\n"
+	return b.storeCommit(gitDir, b.writer.storeRootTree(c.to, files), c.to, work.Message)
+}
+
+// applyFileMode gives files the modes that they have in old, if git is told not to trust the work tree's.
+func (c userConfig) applyFileMode(files, old map[string]fileVersion) {
+	for p, v := range files {
+		if c["core.filemode"] == "false" && v.regular() {
+			v.mode = modeFile
+			if old[p].regular() {
+				v.mode = old[p].mode
+			}
+			files[p] = v
+		}
+	}
+}
+
+// storeCommit stores a commit under the identity that the user has in the worktree of gitDir.
+func (b *branchBuilder) storeCommit(gitDir tree.Path, root, parent oid, message string) oid {
+	commit := "tree " + string(root) + "\n"
+	if parent != "" {
+		commit += "parent " + string(parent) + "\n"
 	}
 	for _, role := range []string{"author", "committer"} {
 		ident, err := queryRealRepo(b.ctx, gitDir, "var", "GIT_"+strings.ToUpper(role)+"_IDENT")
@@ -55,7 +65,13 @@ func (b *branchBuilder) commitWork(c worktreeChange, worktree tree.Path, work Wo
 		b.fail(err)
 		commit += role + " " + ident
 	}
-	return b.writer.store("commit", []byte(commit+"\n"+strings.TrimSpace(strings.ReplaceAll(work.Message, "\x00", ""))+"\n"))
+	return b.writer.store("commit", []byte(commit+"\n"+strings.TrimSpace(strings.ReplaceAll(message, "\x00", ""))+"\n"))
+}
+
+// subjectOf returns the first line of a commit's message.
+func subjectOf(message string) string {
+	subject, _, _ := strings.Cut(strings.TrimSpace(message), "\n")
+	return strings.TrimSpace(subject)
 }
 
 // trackableFiles returns the files of work that `git add -A` would stage, by relative path, and the paths

@@ -66,7 +66,7 @@ func classifyName(rel string) pathClass {
 		return programSource
 	case ".", "hooks", "info", "branches", "worktrees", "modules", "refs", "logs":
 		return containerDir
-	case "gc.pid", "gc.log", "packed-refs.new":
+	case "gc.pid", "gc.log", "packed-refs.new", usersHeadRef, "logs/" + usersHeadRef:
 		return temporaryFile
 	case "packed-refs":
 		return packedRefs

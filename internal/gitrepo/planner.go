@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -132,7 +133,7 @@ func (pl *planner) planMerge() {
 	moves := pl.finder.refMoves()
 	changes := pl.finder.worktreeChanges(moves)
 	pl.describer.describe(moves, changes)
-	if pl.report.isEmpty() && pl.nothingShouldLand() {
+	if pl.report.isEmpty() && pl.nothingShouldLand() && pl.Landing.Squash == nil {
 		// A new submodule still needs the directories that lead to it.
 		for _, rel := range pl.byClass[containerDir] {
 			if pl.head.stat(rel).IsDir() && isRepo(pl.Live, pl.Dir) {
@@ -145,12 +146,17 @@ func (pl *planner) planMerge() {
 		pl.refuse("you removed the repository, and the session changed it")
 	}
 	pl.worktreeMerger.checkOperations(moves, changes)
+	placer := pl.newPlacer(moves, changes)
+	defer placer.close()
+	placer.squash()
 	pl.keepUsersCommits(moves, changes)
+	placer.rebase()
 	refs := pl.refMerger.mergeRefs(moves, changes)
 	pl.logMerger.mergeStash(refs, moves)
 	for _, c := range changes {
 		pl.worktreeMerger.mergeWorktree(c, changes, refs)
 	}
+	placer.land(refs)
 	pl.logMerger.mergeLogs(refs)
 	refs.write()
 	pl.fileMerger.mergeFiles()
@@ -222,9 +228,10 @@ func (pl *planner) finish() (Change, error) {
 	}
 	e := Change{Summary: pl.report.summary, Flags: pl.report.flags, TakenBack: pl.report.takeBacks(), Whole: pl.whole, Conflict: conflict}
 	e.NewCommits = pl.newCommits()
-	if conflict != "" {
+	if e.CommitsClash, e.Diverged = pl.report.clashes, pl.report.diverged; conflict != "" {
 		return e, nil
 	}
+	e.Destination, e.Settled = text.Escape(pl.report.destination), pl.report.settled
 	e.Flags = append(e.Flags, e.TakenBack...)
 	e.Notes = pl.report.notes
 	e.Empty = len(e.Summary) == 0 && len(e.Flags) == 0

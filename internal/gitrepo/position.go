@@ -63,8 +63,16 @@ func findPacked(common tree.Path, name string) string {
 		return ""
 	}
 	data, err := n.Bytes()
+	if err != nil {
+		return ""
+	}
+	return findInPacked(data, name)
+}
+
+// findInPacked looks one ref up in the content of a packed-refs file.
+func findInPacked(data []byte, name string) string {
 	before, _, found := bytes.Cut(data, []byte(" "+name+"\n"))
-	if err != nil || !found {
+	if !found {
 		return ""
 	}
 	return string(before[bytes.LastIndexByte(before, '\n')+1:])

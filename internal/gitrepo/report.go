@@ -6,11 +6,16 @@ import (
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // A report collects the lines of a Change that people read. The fields of Change describe them.
 type report struct {
 	summary, flags, notes, takenBack, dropped []string
+	// The rest become the Change's Destination, Diverged, CommitsClash and Settled.
+	destination       string
+	diverged, clashes bool
+	settled           map[string]tree.Node
 }
 
 func (r *report) summarize(format string, args ...any) { appendLine(&r.summary, format, args) }

@@ -37,6 +37,8 @@ type Sides struct {
 	File func(tree.Path) (WorkFile, bool)
 	// Others holds the repositories that the session has changed, among which this one's submodules are found.
 	Others []Sides
+	// Landing says what becomes of the commits of the session's HEAD.
+	Landing Landing
 }
 
 // A Change is one repository's change. Its strings are safe to print.
@@ -52,6 +54,14 @@ type Change struct {
 	TakenBack []string
 	// Notes say where the result differs from what the session had, because of the user's own work.
 	Notes []string
+	// Destination is a sentence that says where the commits of the session's HEAD go, or is "".
+	Destination string
+	// Diverged means that those commits do not become the user's HEAD, because of the user's own work.
+	Diverged bool
+	// CommitsClash means that Conflict is a clash in a rebase, which `git rebase` in the session can resolve.
+	CommitsClash bool
+	// Settled has the rebased version, as git stores it, of each of Landing.Conflicts that the rebase settles.
+	Settled map[string]tree.Node
 	// Conflict, if set, says why nothing can land. Edits is then empty.
 	Conflict string
 	// Edits are in the order of Path.Compare. They create missing directories from Dir down.
@@ -87,7 +97,7 @@ func planChange(ctx context.Context, sides Sides) *planner {
 		pl.planDeletion()
 	default:
 		pl.planMerge()
-		if cause, ok := errors.AsType[unmergeableError](pl.err); ok {
+		if cause, ok := errors.AsType[unmergeableError](pl.err); ok && sides.Landing.Squash == nil {
 			pl = newPlanner(ctx, sides)
 			pl.planExactCopy(string(cause))
 		}

@@ -142,6 +142,7 @@ func (view *repoView) packedRefs() map[string]refValue {
 		}
 		view.packed[name] = refValue(id)
 	}
+	delete(view.packed, usersHeadRef) // A gc in the session packs this ref too.
 	return view.packed
 }
 

@@ -45,7 +45,9 @@ func writesHistory(gitDir tree.Path, touches []snapshot.Touch) bool {
 		if !t.Path.In(gitDir) {
 			break
 		}
-		if rel := "/" + t.Path.Rel(gitDir); t.Head.Kind == tree.File && (strings.Contains(rel, "/refs/") || t.Path.Base() == "HEAD") {
+		if rel := "/" + t.Path.Rel(gitDir); rel == "/refs/"+gitrepo.UsersHead {
+			continue
+		} else if t.Head.Kind == tree.File && (strings.Contains(rel, "/refs/") || t.Path.Base() == "HEAD") {
 			return true
 		}
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -14,9 +15,15 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// planBranch plans the commit of the picked changes to the work tree onto a new branch. It leaves in
+// BranchOptions say how a commit goes onto a branch. Package session describes the fields.
+type BranchOptions struct {
+	Name, Message  string
+	Rebase, Squash bool
+}
+
+// planBranch plans the commit of the picked changes to the work tree onto a branch. It leaves in
 // picks what the session can then let go of.
-func planBranch(ctx context.Context, h *head.Head, survey *Survey, picks change.Picks, name string) (*Repo, error) {
+func planBranch(ctx context.Context, h *head.Head, survey *Survey, picks change.Picks, opts BranchOptions) (*Repo, error) {
 	worktree, gitDirs, ok := gitrepo.Discover(string(h.Workspace.Root))
 	if !ok {
 		return nil, hint.New(fmt.Sprintf("%s is not a git repository", h.Workspace.Root), "commit without --branch")
@@ -30,8 +37,9 @@ func planBranch(ctx context.Context, h *head.Head, survey *Survey, picks change.
 		return nil, err
 	}
 	work := pickedWork(survey.Files, picks, worktree)
-	work.Message = "Uncommitted work of " + text.Command(h.Meta().Command)
-	planned, err := gitrepo.Branch(ctx, repo.Sides, worktree, name, work)
+	work.Message = cmp.Or(opts.Message, "Uncommitted work of "+text.Command(h.Meta().Command))
+	work.MayExist, work.Rebase, work.Squash = h.Meta().From != "", opts.Rebase, opts.Squash
+	planned, err := gitrepo.Branch(ctx, repo.Sides, worktree, opts.Name, work)
 	repo.noteCleaning(&planned, survey.Repos.inexact)
 	if planned.Partial {
 		clear(picks)
@@ -70,8 +78,8 @@ func pickedWork(files *change.Plan, picks change.Picks, worktree tree.Path) (wor
 	return work
 }
 
-// DecideBranch puts the session's commits and the chosen files on a new branch, and leaves the work tree alone.
-func DecideBranch(ctx context.Context, h *head.Head, survey *Survey, chosen *Chosen, name string) (*Decision, error) {
+// DecideBranch puts the session's commits and the chosen files on a branch, and leaves the work tree alone.
+func DecideBranch(ctx context.Context, h *head.Head, survey *Survey, chosen *Chosen, opts BranchOptions) (*Decision, error) {
 	if len(chosen.Parts) > 0 {
 		return nil, hint.New("only whole files go onto a branch", "name paths instead of hunks")
 	}
@@ -79,13 +87,18 @@ func DecideBranch(ctx context.Context, h *head.Head, survey *Survey, chosen *Cho
 	for c := range chosen.Whole {
 		d.Land[c] = c.Head
 	}
-	repo, err := planBranch(ctx, h, survey, d.Land, name)
+	repo, err := planBranch(ctx, h, survey, d.Land, opts)
 	if err != nil {
 		return nil, err
 	} else if repo.holdsDiscarded() {
 		return nil, hint.With(NewConflictError(h.Workspace.DisplayPath(repo.Sides.Dir), repo.Conflict), repo.howToLandDiscarded())
-	} else if repo.Conflict != "" {
-		return nil, NewConflictError(h.Workspace.DisplayPath(repo.Sides.Dir), repo.Conflict)
+	}
+	if repo.Conflict != "" {
+		err := NewConflictError(h.Workspace.DisplayPath(repo.Sides.Dir), repo.Conflict)
+		if repo.Diverged {
+			err = hint.With(err, "add --rebase to replay the session's work on that branch, or name a new one")
+		}
+		return nil, err
 	}
 	d.LandRepos = []*Repo{repo}
 	survey.Files.CompleteDiscard(d.Land)

@@ -228,19 +228,26 @@ func (f *headFollower) stayBehind(ctx context.Context, move *gitrepo.Follower, w
 
 // apply makes the edits to the session's repository along with other amendments, all or nothing.
 func (f *headFollower) apply(ctx context.Context, at gitrepo.Position, edits []gitrepo.HeadEdit, amendments []head.Amendment) error {
-	h := f.session
+	own, err := headEditAmendments(f.session, edits)
+	if err != nil {
+		return err
+	}
+	if err := f.session.Amend(ctx, append(amendments, own...)); err != nil {
+		return err
+	}
+	return f.session.SetFollowed(f.checkout, at)
+}
+
+func headEditAmendments(h *head.Head, edits []gitrepo.HeadEdit) (amendments []head.Amendment, err error) {
 	for _, e := range edits {
 		a, err := h.PutAmendment(e.Path, e.Head, e.Base)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if e.OnlyBase {
 			a.Action = head.SetBase
 		}
 		amendments = append(amendments, a)
 	}
-	if err := h.Amend(ctx, amendments); err != nil {
-		return err
-	}
-	return f.session.SetFollowed(f.checkout, at)
+	return amendments, nil
 }

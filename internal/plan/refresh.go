@@ -16,6 +16,12 @@ type Refreshed struct {
 	Paths int
 	// Conflicts were left alone.
 	Conflicts []Conflict
+	// Rebased counts the session's commits that now follow the user's.
+	Rebased int
+	// Diverged says why the session's commits stay where they were, or is "".
+	Diverged string
+	// Notes say what a rebase has left out, or how to resolve a clash.
+	Notes []string
 }
 
 // Refresh brings the user's later edits and commits into a paused session.
@@ -28,25 +34,36 @@ func Refresh(ctx context.Context, h *head.Head) (Refreshed, error) {
 		return Refreshed{}, err
 	}
 	positions := sessionPositions(ctx, h)
-	r, err := refreshFiles(ctx, h)
-	if r.Paths += shown; err != nil {
-		return r, err
-	}
-	if err := followHeads(ctx, h, positions, true); err != nil {
-		return r, err
-	}
-	return r, h.RefreshMounts()
-}
-
-func refreshFiles(ctx context.Context, h *head.Head) (r Refreshed, err error) {
 	survey, err := SurveyHead(ctx, h)
 	if err == nil {
 		survey, err = catchUpRepos(ctx, h, survey, true)
 	}
 	if err != nil {
+		return Refreshed{}, err
+	}
+	commits, err := planCommitRefresh(ctx, h, survey)
+	if err != nil {
+		return Refreshed{}, err
+	}
+	r, err := refreshFiles(ctx, h, survey, commits)
+	if r.Paths += shown; err != nil {
 		return r, err
 	}
-	amendments, err := mergeIntoHead(h, survey.Files.Changes)
+	if commits.describe(&r); commits.rebases() {
+		positions[commits.checkout.GitDir] = commits.Position
+	}
+	if err := followHeads(ctx, h, positions, true); err != nil {
+		return r, err
+	}
+	if err := ShowUsersHead(ctx, h); err != nil {
+		return r, err
+	}
+	return r, h.RefreshMounts()
+}
+
+// refreshFiles brings the user's files in, and applies the amendments of commits along with them.
+func refreshFiles(ctx context.Context, h *head.Head, survey *Survey, commits commitRefresh) (r Refreshed, err error) {
+	amendments, err := mergeIntoHead(h, commits.unheld(survey.Files.Changes))
 	if err != nil {
 		return r, err
 	}
@@ -58,6 +75,11 @@ func refreshFiles(ctx context.Context, h *head.Head) (r Refreshed, err error) {
 			continue
 		}
 		for p := c.Path; !held[p]; p = p.Dir() {
+			held[p] = true
+		}
+	}
+	for p := range commits.held {
+		for ; !held[p]; p = p.Dir() {
 			held[p] = true
 		}
 	}
@@ -104,7 +126,8 @@ func refreshFiles(ctx context.Context, h *head.Head) (r Refreshed, err error) {
 			}
 		}
 	}
-	if r.Paths = len(amendments); r.Paths > 0 {
+	r.Paths = len(amendments)
+	if amendments = append(amendments, commits.amendments...); len(amendments) > 0 {
 		if err := h.StoreDueCheckpoint(ctx); err != nil {
 			return r, err
 		}

@@ -26,6 +26,8 @@ type Repo struct {
 	Cleaning   *gitrepo.Cleaning
 	// Internals are its files that differ from their bases. They are never listed.
 	Internals []*change.Change
+	// unrebased is set while the Change is one that SetRebase has planned.
+	unrebased *unrebased
 }
 
 // Stamp writes what identifies the repository's changes beyond its summary, such as staged content. It leaves out
@@ -75,6 +77,7 @@ func (r *Repos) sides(ctx context.Context, dir tree.Path) (gitrepo.Sides, error)
 		Dir: dir, Base: r.Base, Head: r.head, Live: tree.Live(), Session: r.session.Name, TempDir: string(scratch), Undo: r.undo,
 		Pinned: r.session.PinDir(dir), Unknown: map[tree.Path][]tree.Node{},
 		Began: r.session.Meta().Began(), Checkouts: r.session.Checkouts(ctx), File: r.workFile, Others: r.changed,
+		Landing: landingIn(r.session, dir),
 	}, os.MkdirAll(string(scratch), 0o700)
 }
 

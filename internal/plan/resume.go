@@ -104,5 +104,11 @@ func Resume(ctx context.Context, h *head.Head) error {
 	if err := prepareResume(ctx, h); err != nil {
 		return err
 	}
-	return followHeads(ctx, h, positions, false)
+	if err := followHeads(ctx, h, positions, false); err != nil {
+		return err
+	}
+	if err := holdIfCommitsClash(ctx, h); err != nil {
+		return err
+	}
+	return ShowUsersHead(ctx, h)
 }

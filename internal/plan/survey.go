@@ -33,8 +33,22 @@ type Survey struct {
 	AgainstReal bool
 }
 
-// SurveyHead works out what a commit would do now.
+// SurveyHead works out what a commit would do now. If the session has rebased onto the user's commits
+// since the last survey, it first moves the bases there.
 func SurveyHead(ctx context.Context, h *head.Head) (*Survey, error) {
+	survey, err := surveyAsRecorded(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	adopted, err := adoptUsersCommit(ctx, h, survey)
+	if !adopted || err != nil {
+		// On a full disk the session must still be readable.
+		return survey, disk.UnlessFull(err)
+	}
+	return surveyAsRecorded(ctx, h)
+}
+
+func surveyAsRecorded(ctx context.Context, h *head.Head) (*Survey, error) {
 	touched, pairs, err := h.Pairs(ctx)
 	if err != nil {
 		return nil, err

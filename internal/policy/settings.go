@@ -23,6 +23,8 @@ type Settings struct {
 	CheckpointBudget int64
 	// Scratch lists more cache directories, as absolute paths.
 	Scratch []string
+	// Rebase is nil if the key is not set.
+	Rebase *bool
 }
 
 // UserFile returns the path of the configuration of the user whose home directory is home.
@@ -59,7 +61,7 @@ func readEntries(path string) ([]entry, error) {
 }
 
 func settingNames() []string {
-	return []string{"backend", frozenKey, "undo-max-age", "undo-max-size", "checkpoint-budget", "scratch"}
+	return []string{"backend", frozenKey, "rebase", "undo-max-age", "undo-max-size", "checkpoint-budget", "scratch"}
 }
 
 // set takes in an entry if it is a setting.
@@ -85,6 +87,9 @@ func (s *Settings) set(e entry, home string) error {
 	case "backend":
 		s.Backend = v.text
 		err = oneOf(v.text, BackendNames()...)
+	case "rebase":
+		s.Rebase = new(v.text == "true")
+		err = oneOf(v.text, "true", "false")
 	case frozenKey:
 		s.Frozen = v.text == "true"
 		err = oneOf(v.text, "true", "false")

@@ -63,7 +63,10 @@ func Refresh(r session.Refreshed) Object {
 		versioned
 		Refreshed int            `json:"refreshed"`
 		Conflicts []conflictJSON `json:"conflicts"`
-	}{Refreshed: r.Paths, Conflicts: convertAll(r.Conflicts, conflictOf)}
+		Rebased   int            `json:"rebased"`
+		Diverged  string         `json:"diverged,omitempty"`
+		Notes     []string       `json:"notes,omitempty"`
+	}{Refreshed: r.Paths, Conflicts: convertAll(r.Conflicts, conflictOf), Rebased: r.Rebased, Diverged: r.Diverged, Notes: r.Notes}
 }
 
 type conflictJSON struct {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"sync"
@@ -31,6 +32,8 @@ type userHeads struct {
 	followed map[tree.Path]userHead
 	// indexes has the user's index when the session last caught up with it.
 	indexes map[tree.Path]tree.Stamp
+	// shown is the user's position in the workspace's own checkout when the session was last given a ref to it.
+	shown gitrepo.Position
 
 	// mu guards the rest, because the watcher calls moved without the session's lock.
 	mu        sync.Mutex
@@ -65,7 +68,27 @@ func (u *userHeads) follow(ctx context.Context, h *head.Head) error {
 			return err
 		}
 	}
+	if err := u.show(ctx, h); err != nil {
+		return err
+	}
 	return plan.FollowIndexes(ctx, h, u.indexes)
+}
+
+// show keeps the session's ref to the user's HEAD up to date.
+func (u *userHeads) show(ctx context.Context, h *head.Head) error {
+	if len(h.Workspace.GitDirs) == 0 {
+		return nil
+	}
+	own, found := h.Checkouts(ctx).Find(h.Workspace.GitDirs[0])
+	if !found {
+		return nil
+	}
+	now := readUserHead(own).position
+	if now == cmp.Or(u.shown, own.Start) || gitrepo.Busy(ctx, h.View(), h.Workspace.GitDirs) {
+		return nil
+	}
+	u.shown = now
+	return plan.ShowUsersHead(ctx, h)
 }
 
 func (u *userHeads) followHead(ctx context.Context, h *head.Head, c gitrepo.Checkout) error {

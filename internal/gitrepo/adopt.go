@@ -1,0 +1,116 @@
+package gitrepo
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// An Adoption is what follows once a session has rebased onto a commit of the user's, or merged one. The
+// session's files, index and branch then come from that commit, and no longer from where they began.
+// Without new bases, each clash that the session has resolved would be a conflict again.
+type Adoption struct {
+	// Files has the adopted commit's version of each file that it changes, by its path in the work tree.
+	Files map[string]AdoptedFile
+	// Edits give the session's branch and index their new bases.
+	Edits []HeadEdit
+}
+
+// An AdoptedFile is a file of an adopted commit.
+type AdoptedFile struct {
+	// Stored is the file as git stores it. It is absent if the commit deletes the file.
+	Stored tree.Node
+	// IsReal means that the real file has this version, after git's conversions.
+	IsReal bool
+}
+
+// FindAdoption looks at the worktree of sides.Landing, whose files are at top. It returns nil unless the
+// session has adopted a commit since its bases were last set. It runs git only if the reflog suggests so.
+func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, error) {
+	pl := newPlanner(ctx, sides.withInferredBase())
+	worktree := pl.worktreeOf(sides.Landing.GitDir)
+	before, after := pl.lastIntegration(worktree)
+	if after == "" || pl.head.unfinishedOperation(worktree) != "" {
+		return nil, nil
+	}
+	pl.changedWorktrees = []string{worktree}
+	moves := pl.finder.refMoves()
+	p := pl.newPlacer(moves, pl.finder.worktreeChanges(moves))
+	defer p.close()
+	ref, found := p.rebaseTarget(), p.foundAt()
+	user := resolveRef(p.live.ref(ref), p.live.ref)
+	if user == found {
+		return nil, nil
+	}
+	adopted := p.objects.mergeBase(user, after)
+	isNews := !p.objects.isInHistory(found, adopted) && !p.objects.isInHistory(before, adopted)
+	if !isNews || !p.objects.isInHistory(p.own.to, adopted) {
+		return nil, nil
+	}
+	a := p.adopt(ref, p.objects.mergeBase(found, adopted), adopted, top)
+	if conflict, err := p.outcome(); conflict != "" || err != nil {
+		return nil, err // Plan reports the conflict.
+	}
+	return a, nil
+}
+
+// lastIntegration returns the session's commit before its first rebase, merge or pull, and the one after
+// its last.
+func (c *comparison) lastIntegration(worktree string) (before, after oid) {
+	for _, line := range c.sessionsLog(worktree) {
+		integrates := func(action string) bool { return strings.HasPrefix(logMessage(line), action) }
+		if !slices.ContainsFunc([]string{"rebase", "merge", "pull", "commit (merge)"}, integrates) {
+			continue
+		}
+		from, to := c.format.parseLogEntry(line)
+		if after = to; before == "" {
+			before = from
+		}
+	}
+	return before, after
+}
+
+// adopt plans the new bases for a session that began at fork, and has adopted a commit of the user's ref.
+func (p *placer) adopt(ref string, fork, adopted oid, top tree.Path) *Adoption {
+	a := &Adoption{Files: map[string]AdoptedFile{}}
+	file := p.worktree + "index"
+	index, users := maps.Clone(p.base.index(p.worktree)), p.live.index(p.worktree)
+	for path, c := range p.drafts.compare(p.drafts.treeOf(fork), p.drafts.treeOf(adopted)) {
+		setEntries(index, path, entriesOf(path, c.after))
+		real, err := p.Live.Stat(top.Join(path))
+		p.fail(err)
+		stored, readable := p.nodeOf(c.after)
+		vouched := users.holds(path, c.after) && c.after.id != "" && users[path][0].vouchesFor(real.Entry, p.live.stat(file).Mtime)
+		if readable || vouched {
+			a.Files[path] = AdoptedFile{stored, vouched || p.isStoredAs(real, c.after)}
+		}
+	}
+	a.Edits = append(a.Edits, HeadEdit{Path: p.Dir.Join(file), Base: p.edits.newFile().WithBytes(p.encodeUsersIndex(index)), OnlyBase: true})
+	// The session's branch, or the one that it left for its own, counts as found at the adopted commit.
+	name, attached := p.own.head.from.target()
+	if p.own.head.to == refValue("ref: "+ref) {
+		name = ref
+	} else if !attached {
+		name = p.worktree + "HEAD"
+	}
+	value := p.edits.newFile().WithBytes([]byte(adopted + "\n"))
+	edit := HeadEdit{Path: p.Dir.Join(name), Base: value, Head: value, OnlyBase: p.changed[name] || refShowsThrough(p.comparison, name)}
+	if move, moved := p.moves[name]; moved {
+		edit.Head = value.WithBytes([]byte(move.to + "\n")) // The session may have the ref only in packed-refs.
+	}
+	a.Edits = append(a.Edits, edit)
+	return a
+}
+
+// isStoredAs reports whether git would store a real file as v.
+func (p *placer) isStoredAs(real tree.Node, v fileVersion) bool {
+	if modeOf(real) != v.mode || real.IsDir() {
+		return false
+	}
+	stored := p.drafts.read(v.id)
+	content, readable := asCommitted(real, stored)
+	return readable && slices.Equal(content, stored)
+}

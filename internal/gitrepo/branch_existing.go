@@ -1,0 +1,83 @@
+package gitrepo
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
+)
+
+// A branchMove takes a branch from the user's commit, which is "" for a new branch, to the session's.
+type branchMove struct {
+	ref      string
+	from, to oid
+}
+
+// checkBranchIsFree returns an error unless Branch may make ref or, with mayExist, move it.
+func (pl *planner) checkBranchIsFree(refs *refPlan, ref string, mayExist bool) error {
+	name, now := text.Escape(strings.TrimPrefix(ref, branchPrefix)), refs.get(ref)
+	switch isCheckedOut := pl.worktrees.isCheckedOut(ref); {
+	case refs.nameClashes(ref), now != "" && now.id() == "":
+		return hint.New(fmt.Sprintf("the branch name %s is taken", name), "choose another name")
+	case now != "" && !mayExist:
+		return hint.New(fmt.Sprintf("the branch name %s is taken", name), "choose another name; only a session from `wouldbe run --from` adds to a branch")
+	case now != "" && isCheckedOut:
+		return hint.New(fmt.Sprintf("branch %s is checked out, and its files would not move with it", name),
+			"where it is checked out, commit with --squash -m or --rebase in place of --branch; or switch to another branch")
+	case isCheckedOut:
+		return hint.New(fmt.Sprintf("branch %s is checked out", name), "choose another name")
+	}
+	return nil
+}
+
+// shapeBranch returns the commit that a branch ends at, after any rebase and squash that work asks for. It
+// refuses a move that is no fast-forward.
+func (pl *planner) shapeBranch(builder *branchBuilder, c worktreeChange, move branchMove, work Work) oid {
+	drafts := newDraftStore(pl.writer)
+	defer drafts.close()
+	tip := move.to
+	if move.from != "" && !pl.objects.isInHistory(tip, move.from) {
+		if !work.Rebase {
+			pl.report.diverged = true
+			pl.refuse("%s has commits that the session lacks, so this is no fast-forward", refLabel(move.ref))
+		}
+		replayed := drafts.replay(pl.objects.listPicks(tip, move.from, []oid{c.from}), move.from)
+		if replayed.clash != "" {
+			pl.refuse("%s", replayed.clash)
+		}
+		replayed.noteLosses(drafts, pl.report)
+		tip = replayed.tip
+	}
+	if !work.Squash || tip == move.from || pl.err != nil {
+		drafts.keep(tip)
+		return tip
+	}
+	// The tip is the user's own commit if the session has nothing to add to it.
+	if pl.objects.runGit(revisionInput(move.to, pl.objects.realTips()), "rev-list", "-1", "--stdin") == "" {
+		return tip
+	}
+	parent := cmp.Or(move.from, pl.objects.parentOfNewCommits(move.to, nil))
+	gitDir := pl.realPath(strings.TrimSuffix(c.worktree, "/"))
+	return builder.storeCommit(gitDir, drafts.keepRoot(drafts.treeOf(tip)), parent, work.Message)
+}
+
+// recordBranch writes the summary, the note and the reflog entry for what Branch has planned.
+func (pl *planner) recordBranch(move branchMove, moves map[string]refMove) {
+	label := refLabel(move.ref)
+	switch move.from {
+	case move.to:
+		pl.report.note("%s has the session's work already", label)
+		return
+	case "":
+		pl.describer.listCommits(label+" created at "+move.to.short(), move.to, pl.describer.branchTips(moves, true))
+		pl.report.note("created %s at %s; your work tree is as it was", label, move.to.short())
+	default:
+		pl.describer.listCommits(label+" moved from "+move.from.short()+" to "+move.to.short(), move.to, []oid{move.from})
+		pl.report.note("moved %s from %s to %s; your work tree is as it was", label, move.from.short(), move.to.short())
+	}
+	if !pl.live.hasReftable() {
+		pl.appendToLogs([]string{"logs/" + move.ref}, pl.logEntry(move.from, move.to, "wouldbe commit --branch: from session "+pl.Session))
+	}
+}

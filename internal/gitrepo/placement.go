@@ -1,0 +1,240 @@
+package gitrepo
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A Landing says what becomes of the commits of the session's HEAD in one worktree.
+type Landing struct {
+	// GitDir holds that worktree's HEAD. It is "" for a repository that is not the workspace's.
+	GitDir tree.Path
+	// Rebase replays the commits on the user's branch as it is now.
+	Rebase bool
+	// Conflicts lists the files that the rebase should settle, if it can.
+	Conflicts []FileConflict
+	// Squash, unless it is nil, replaces the commits by one on the user's branch.
+	Squash *Squash
+}
+
+// A placement is the move of one of the user's branches to commits that a rebase or a squash has made.
+type placement struct {
+	// ref is the branch or, if the user's HEAD is detached, that HEAD.
+	ref      string
+	from, to oid
+	// index is what the user's index becomes, or nil if it stays.
+	index index
+	// reason goes in the reflogs.
+	reason string
+}
+
+// A placer plans a rebase or a squash in one worktree. It takes the session's HEAD and index out of the
+// hands of the mergers, which go on to plan the other refs as usual.
+type placer struct {
+	*planner
+	drafts   *draftStore
+	worktree string
+	// moves is the session's moves of refs, and own its change to the worktree.
+	moves map[string]refMove
+	own   *worktreeChange
+	// usersHead is the value of the user's HEAD.
+	usersHead refValue
+	// placed is nil until a branch has been given new commits.
+	placed *placement
+	// sessionsBranch is the branch whose commits have been placed, or "".
+	sessionsBranch string
+}
+
+// newPlacer returns a placer that must be closed. It may change moves, and the elements of changes.
+func (pl *planner) newPlacer(moves map[string]refMove, changes []worktreeChange) *placer {
+	p := &placer{planner: pl, drafts: newDraftStore(pl.writer), moves: moves, own: &worktreeChange{}}
+	if pl.Landing.GitDir == "" {
+		return p
+	}
+	p.worktree = pl.worktreeOf(pl.Landing.GitDir)
+	p.own.worktree = p.worktree
+	if i := slices.IndexFunc(changes, func(c worktreeChange) bool { return c.worktree == p.worktree }); i >= 0 {
+		p.own = &changes[i]
+	}
+	p.usersHead = pl.live.looseRef(p.worktree + "HEAD")
+	return p
+}
+
+func (p *placer) close() { p.drafts.close() }
+
+// usersRef names the ref that a commit of the user's would move.
+func (p *placer) usersRef() string {
+	if branch, attached := p.usersHead.target(); attached {
+		return branch
+	}
+	return p.worktree + "HEAD"
+}
+
+// targetLabel names a placement's ref as people do.
+func targetLabel(ref string) string {
+	if strings.HasPrefix(ref, "refs/") {
+		return refLabel(ref)
+	}
+	return "your detached HEAD"
+}
+
+// checkMayMove refuses to move a ref during an unfinished operation, or under another worktree.
+func (p *placer) checkMayMove(ref string) {
+	if name := p.live.unfinishedOperation(p.worktree); name != "" {
+		p.refuse("you are in the middle of a %s; finish or abort it first", name)
+	} else if name := p.head.unfinishedOperation(p.worktree); name != "" && p.operationChanged(p.worktree) {
+		p.refuse("the session is in the middle of a %s; finish or abort it there first", name)
+	}
+	for _, worktree := range p.worktrees.all() {
+		if worktree != p.worktree && !p.worktrees.isBare(worktree) && p.worktrees.usesBranch(worktree, ref) {
+			p.refuse("%s is checked out in %s", refLabel(ref), describeWorktree(worktree))
+		}
+	}
+	if _, symbolic := p.live.ref(ref).target(); symbolic {
+		p.refuse("%s only stands for another branch", refLabel(ref))
+	}
+}
+
+// takeOver leaves the mergers nothing to do for ref, nor for the session's HEAD, its branch and its index.
+func (p *placer) takeOver(ref string) {
+	if move, moved := p.moves[ref]; moved && !p.objects.isInHistory(p.own.to, p.rewriter.rewrittenID(move.to.id())) {
+		p.refuse("the session changed %s and then left it", refLabel(ref))
+	}
+	p.sessionsBranch, _ = p.own.head.to.target()
+	delete(p.moves, p.sessionsBranch)
+	delete(p.moves, ref)
+	at := resolveRef(p.usersHead, p.live.ref)
+	*p.own = worktreeChange{worktree: p.worktree, head: refMove{p.usersHead, p.usersHead}, from: at, to: at}
+}
+
+// indexAfter returns the user's index once their HEAD has moved from one commit to the tree next. What
+// they have staged stays staged. superseded reports the paths whose staged version next has built on.
+// If the user's staged changes do not merge with next, indexAfter returns the paths concerned.
+func (p *placer) indexAfter(from, next oid, superseded func(path string) bool) (after index, clashes []string) {
+	live, committed, root := p.live.index(p.worktree), p.objects.filesOf(from), p.drafts.treeOf(from)
+	arriving := p.drafts.compare(root, next)
+	staged := map[string]fileVersion{}
+	for path := range committed {
+		if live[path] == nil {
+			staged[path] = fileVersion{}
+		}
+	}
+	for path, entries := range live {
+		_, arrives := arriving[path]
+		if entries[0].flags&maskStage != 0 && arrives {
+			clashes = append(clashes, path)
+		} else if hasContent(entries) && entries[0].fileVersion != committed[path] {
+			staged[path] = entries[0].fileVersion
+		}
+	}
+	before, _ := p.drafts.edit(root, staged)
+	maps.DeleteFunc(staged, func(path string, _ fileVersion) bool {
+		_, arrives := arriving[path]
+		return arrives && superseded(path)
+	})
+	users, _ := p.drafts.edit(root, staged)
+	merged, more := p.drafts.mergeTrees(root, users, next)
+	if clashes = append(clashes, more...); len(clashes) > 0 {
+		return nil, slices.Sorted(slices.Values(clashes))
+	}
+	after = maps.Clone(live)
+	for path, c := range p.drafts.compare(before, merged) {
+		entries := entriesOf(path, c.after)
+		if old := live[path]; len(old) == 1 && entries != nil {
+			entries[0].flags, entries[0].extended = old[0].flags&assumeUnchanged, old[0].extended&skipWorktree
+		}
+		setEntries(after, path, entries)
+		if c.after.mode != modeGitlink {
+			p.drafts.keep(c.after.id)
+			p.edits.requireObject(c.after.id)
+		}
+	}
+	return after, nil
+}
+
+// hasContent reports whether the entries of a path stage one version of it.
+func hasContent(entries []indexEntry) bool {
+	return len(entries) == 1 && entries[0].flags&maskStage == 0 && entries[0].extended&intentToAdd == 0
+}
+
+// land plans the placement's ref, index and reflogs. It comes before mergeLogs, which would add the
+// session's own entries to those logs, although the user's refs never were at those commits.
+func (p *placer) land(refs *refPlan) {
+	if p.placed == nil {
+		p.describeDestination(refs)
+		return
+	}
+	move, head := p.placed, p.worktree+"HEAD"
+	refs.kept[head], refs.kept[move.ref], refs.kept[p.sessionsBranch] = "", "", ""
+	if p.edits.lock(head); move.index != nil && len(move.index.differences(p.live.index(p.worktree))) > 0 {
+		p.edits.lock(p.worktree + "index")
+		p.edits.write(p.worktree+"index", p.encodeUsersIndex(move.index))
+	}
+	if move.from == move.to {
+		return
+	}
+	p.drafts.keep(move.to)
+	logs := []string{p.worktree + "logs/HEAD"}
+	if move.ref == head {
+		p.edits.write(head, []byte(move.to+"\n"))
+		p.edits.requireObject(move.to)
+	} else if refs.set(move.ref, refValue(move.to)); move.ref == p.usersRef() {
+		logs = append(logs, "logs/"+move.ref)
+	} else {
+		logs = []string{"logs/" + move.ref}
+	}
+	p.appendToLogs(logs, p.logEntry(move.from, move.to, move.reason))
+}
+
+func (p *placer) encodeUsersIndex(x index) []byte {
+	return encodeIndex(sortedEntries(x, p.live.stat(p.worktree+"index").Mtime), p.format)
+}
+
+// appendToLogs adds an entry to each of the user's reflogs. It starts a log only if git keeps them here.
+func (pl *planner) appendToLogs(logs []string, entry string) {
+	keepsLogs := pl.live.stat("logs").Exists() || pl.head.stat("logs").Exists()
+	for _, rel := range logs {
+		if keepsLogs {
+			pl.edits.lock(strings.Replace(rel, "logs/", "", 1))
+			pl.edits.write(rel, []byte(strings.Join(pl.live.lines(rel), "")+entry))
+		}
+	}
+}
+
+// logEntry returns a line for a reflog, in the user's name if git knows it.
+func (pl *planner) logEntry(from, to oid, reason string) string {
+	who, err := queryRealRepo(pl.ctx, pl.realPath("."), "var", "GIT_COMMITTER_IDENT")
+	if err != nil {
+		who = fmt.Sprintf("wouldbe <> %d +0000", time.Now().Unix())
+	}
+	zero := pl.format.zero()
+	return fmt.Sprintf("%s %s %s\t%s\n", cmp.Or(from, zero), to, strings.TrimSpace(who), strings.Join(strings.Fields(reason), " "))
+}
+
+// describeDestination says where the mergers have put the commits of the session's HEAD.
+func (p *placer) describeDestination(refs *refPlan) {
+	branch, attached := p.own.head.to.target()
+	_, moved := p.moves[branch]
+	hasCommits := p.own.to != "" && p.own.to != p.own.from && (moved || !attached)
+	if !hasCommits {
+		return
+	}
+	_, headStays := refs.kept[p.worktree+"HEAD"]
+	savedAs, branchStays := refs.kept[branch]
+	switch p.report.diverged = headStays; {
+	case savedAs != "" && p.Landing.Rebase:
+		p.refuse("%s cannot move, because you are using it", refLabel(branch))
+	case savedAs != "":
+		p.report.destination = "the session's commits go to the new " + refLabel(savedAs)
+	case attached && !branchStays:
+		p.report.destination = "the session's commits go on " + refLabel(branch)
+	case !attached && headStays:
+		p.report.destination = "the session's commits go to a new branch"
+	}
+}

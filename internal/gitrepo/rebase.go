@@ -1,0 +1,245 @@
+package gitrepo
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A rebasePlan says which of the session's commits are to be replayed, and where.
+type rebasePlan struct {
+	// ref is the user's branch or detached HEAD, and onto its commit.
+	ref   string
+	onto  oid
+	picks []pick
+	// obstacle says why the commits must not be replayed, or is "".
+	obstacle string
+}
+
+// rebase puts the commits of the session's HEAD on the user's branch, if the Landing asks for that.
+func (p *placer) rebase() {
+	if !p.Landing.Rebase || !p.own.headMoved() || !p.existsEverywhere(p.worktree) {
+		return
+	}
+	branch, _ := p.own.head.to.target()
+	ref := p.rebaseTarget()
+	if ref == branch && p.landsAsItIs(branch) {
+		return
+	}
+	plan := p.planRebase(ref)
+	switch switched := p.own.head.from != p.own.head.to; {
+	case len(plan.picks) == 0:
+		return
+	case plan.obstacle != "" && ref != branch && !p.worktreeMerger.userMovedHead(*p.own):
+		return // The session's own branch lands whole, and HEAD switches to it.
+	case plan.obstacle != "":
+		p.refuse("%s", plan.obstacle)
+	case switched && ref != p.usersRef():
+		p.refuse("you and the session both moved %s, and only the session has switched to it; switch to it too", refLabel(ref))
+	}
+	p.checkMayMove(ref)
+	replayed := p.replayAll(plan)
+	if replayed.clash != "" && p.err == nil {
+		p.report.clashes = true
+		p.refuse("%s", replayed.clash)
+	}
+	if p.err != nil {
+		return
+	}
+	commits := count(replayed.made, "commit")
+	p.placed = &placement{ref: ref, from: plan.onto, to: replayed.tip, reason: fmt.Sprintf("wouldbe commit --rebase: %s of session %s", commits, p.Session)}
+	if ref == p.usersRef() {
+		p.placed.index = p.rebasedIndex(plan.onto, replayed.tip)
+		p.settleFiles(plan.onto, replayed.tip)
+	}
+	p.describeRebase(plan, replayed)
+	p.takeOver(ref)
+}
+
+// rebaseTarget names the ref that the session's commits belong on. That is the session's branch if the
+// user has it too. The commits of a branch that the session made, or of a detached HEAD, go on whatever the
+// user has checked out.
+func (p *placer) rebaseTarget() string {
+	branch, attached := p.own.head.to.target()
+	move, moved := p.moves[branch]
+	madeBySession := moved && move.from == ""
+	if attached && p.live.ref(branch) != "" && !madeBySession {
+		return branch
+	}
+	return p.usersRef()
+}
+
+// landsAsItIs reports whether the session's change to its branch needs no rebase, because the user has
+// neither moved that branch nor switched to it.
+func (p *placer) landsAsItIs(branch string) bool {
+	move, moved := p.moves[branch]
+	userSwitchedToIt := p.usersRef() == branch && p.usersHead != p.own.head.from
+	return !moved || p.live.ref(branch) == move.from && !userSwitchedToIt
+}
+
+// planRebase finds the commits that the session has made, for a rebase onto ref.
+func (p *placer) planRebase(ref string) rebasePlan {
+	plan := rebasePlan{ref: ref, onto: resolveRef(p.live.ref(ref), p.live.ref)}
+	if p.own.to == "" {
+		return plan
+	}
+	found := p.foundAt()
+	plan.picks = p.objects.listPicks(p.own.to, plan.onto, []oid{found})
+	isAhead := p.objects.isInHistory(p.own.to, plan.onto)
+	if len(plan.picks) == 0 || isAhead && p.own.head.to == refValue("ref: "+ref) {
+		return plan
+	}
+	if p.objects.isInHistory(plan.onto, found) && !p.objects.isInHistory(p.own.to, found) {
+		plan.obstacle = fmt.Sprintf("the session has rewritten or dropped your commit %s, which a rebase would keep", p.drafts.describeCommit(found))
+	} else if foreign := p.foreignCommit(plan, found); foreign != "" {
+		plan.obstacle = fmt.Sprintf("the session has taken in commit %s from another branch, which a rebase would copy", p.drafts.describeCommit(foreign))
+	}
+	return plan
+}
+
+// foundAt returns the commit from which the session's own commits begin. That one is the user's, even if
+// they have dropped it since. After an earlier commit of the session, it is the last one that has landed.
+func (p *placer) foundAt() oid {
+	found := cmp.Or(p.own.from, resolveRef(p.own.head.from, p.base.ref))
+	left, _ := p.own.head.from.target()
+	if branch, _ := p.own.head.to.target(); p.moves[branch].from != "" {
+		found = p.moves[branch].from.id()
+	} else if left != "" && p.baseIsReal(left) {
+		// The branch that the session left has no base of its own, and shows the user's latest commit.
+		found = p.objects.mergeBase(found, p.own.to)
+		if log := p.sessionsLog(p.worktree); len(log) > 0 {
+			found, _ = p.format.parseLogEntry(log[0])
+		}
+	}
+	// Commits that an earlier commit had to put aside are still the session's to land.
+	aside := p.live.ref(branchPrefix + "wouldbe/" + p.Session).id()
+	if aside != "" && aside == found && !p.objects.isInHistory(resolveRef(p.usersHead, p.live.ref), found) {
+		return ""
+	}
+	return found
+}
+
+// baseIsReal reports whether the base of a file is the real file itself.
+func (c *comparison) baseIsReal(rel string) bool {
+	base, live := c.base.stat(rel), c.live.stat(rel)
+	return base.Exists() && base.Dev == live.Dev && base.Ino == live.Ino
+}
+
+// sessionsLog returns the entries that the session has added to the reflog of a worktree's HEAD.
+func (c *comparison) sessionsLog(worktree string) []string {
+	log := worktree + "logs/HEAD"
+	if !c.changed[log] {
+		return nil
+	}
+	return without(without(c.head.lines(log), c.base.lines(log), itself), c.live.lines(log), itself)
+}
+
+// foreignCommit returns one of the picks that the session did not make, or "". Such a commit is on another
+// of the user's branches, or on a remote branch that the session has fetched.
+func (p *placer) foreignCommit(plan rebasePlan, found oid) oid {
+	others := []oid{plan.onto, found}
+	for name, v := range p.live.refs() {
+		holdsSessionsWork := strings.HasPrefix(name, branchPrefix+"wouldbe")
+		if isBranchOrRemote(name) && !holdsSessionsWork {
+			others = append(others, v.id())
+		}
+	}
+	for name, move := range p.moves {
+		if !strings.HasPrefix(name, remotePrefix) {
+			continue
+		}
+		log := p.head.lines("logs/" + name)
+		if wasPushed := len(log) > 0 && logMessage(log[len(log)-1]) == "update by push"; !wasPushed {
+			others = append(others, move.to.id())
+		}
+	}
+	others = slices.DeleteFunc(others, func(id oid) bool { return id == "" })
+	own := map[oid]bool{}
+	for _, id := range strings.Fields(p.objects.runGit(revisionInput(p.own.to, others), "rev-list", "--ignore-missing", "--stdin")) {
+		own[oid(id)] = true
+	}
+	if i := slices.IndexFunc(plan.picks, func(c pick) bool { return !own[c.id] }); i >= 0 {
+		return plan.picks[i].id
+	}
+	return ""
+}
+
+// replayAll replays the plan's commits. If the session has merged the user's, its history stays as it is.
+func (p *placer) replayAll(plan rebasePlan) replay {
+	if slices.ContainsFunc(plan.picks, pick.isMerge) && p.objects.isInHistory(p.own.to, plan.onto) {
+		return replay{tip: p.own.to, made: len(plan.picks)}
+	}
+	return p.drafts.replay(plan.picks, plan.onto)
+}
+
+// rebasedIndex returns the user's index once their branch has moved from onto to tip. What either side has
+// staged and not committed stays staged.
+func (p *placer) rebasedIndex(onto, tip oid) index {
+	own := p.indexMerger.withoutStandIns(*p.own)
+	session, committed := p.head.index(p.worktree), p.drafts.treeOf(own.to)
+	staged, intended := map[string]fileVersion{}, []string(nil)
+	for _, path := range own.staged {
+		if entries := session[path]; entries == nil {
+			staged[path] = fileVersion{}
+		} else if hasContent(entries) {
+			staged[path] = entries[0].fileVersion
+		} else if entries[0].extended&intentToAdd != 0 {
+			intended = append(intended, path)
+		}
+	}
+	withStaged, _ := p.drafts.edit(committed, staged)
+	// The session may have gone on from what the user had staged when it began.
+	live, base := p.live.index(p.worktree), p.base.index(p.worktree)
+	superseded := func(path string) bool {
+		_, restaged := staged[path]
+		return restaged && sameEntries(live[path], base[path])
+	}
+	next, clashes := p.drafts.mergeTrees(committed, p.drafts.treeOf(tip), withStaged)
+	if len(clashes) > 0 {
+		p.refuse("what the session has staged clashes with your commits in %s", joinNames(clashes))
+		return nil
+	}
+	after, clashes := p.indexAfter(onto, next, superseded)
+	if len(clashes) > 0 {
+		p.refuse("what you have staged clashes with the session's work in %s; commit or unstage it first", joinNames(clashes))
+		return nil
+	}
+	for _, path := range intended {
+		if after[path] == nil {
+			after[path] = session[path]
+		}
+	}
+	removeDirFileClashes(after, intended)
+	return after
+}
+
+func (p *placer) describeRebase(plan rebasePlan, replayed replay) {
+	commits, target := count(replayed.made, "commit"), targetLabel(plan.ref)
+	switch branch, attached := p.own.head.to.target(); {
+	case replayed.made == 0:
+		p.report.destination = target + " has the changes of the session's commits already"
+	case attached && branch != plan.ref:
+		p.report.destination = fmt.Sprintf("%s gets %s from the session's %s, after yours", target, commits, refLabel(branch))
+	default:
+		p.report.destination = fmt.Sprintf("%s gets the session's %s, after yours", target, commits)
+	}
+	p.report.note("%s", p.report.destination)
+	if plan.ref != p.usersRef() {
+		p.report.note("you have switched away from %s, so the session's changes to files show as unstaged", target)
+	}
+	replayed.noteLosses(p.drafts, p.report)
+	if replayed.tip == p.own.to {
+		return
+	}
+	var leftBehind []string
+	for _, name := range sortedNames(p.moves) {
+		isOwn := name == plan.ref || p.own.head.to == refValue("ref: "+name)
+		if !isOwn && hasPick(plan.picks, p.moves[name].to.id()) {
+			leftBehind = append(leftBehind, refLabel(name))
+		}
+	}
+	if len(leftBehind) > 0 {
+		p.report.note("the commits from before the rebase stay on %s", joinNames(leftBehind))
+	}
+}

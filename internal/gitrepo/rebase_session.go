@@ -1,0 +1,147 @@
+package gitrepo
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A SessionRebase replays a session's commits on the user's HEAD, inside the session.
+type SessionRebase struct {
+	// Obstacle says why that cannot be done, or is "". It is safe to print.
+	Obstacle string
+	// Clashes means that the obstacle is a clash between commits, which `git rebase` can resolve.
+	Clashes bool
+	// Paths lists the files that the user's new commits change, relative to the work tree.
+	Paths []string
+	// Committed has, if the commits clash, the session's committed version of each of Paths. It leaves out
+	// submodules, and files that are too large to be text.
+	Committed map[string]tree.Node
+	// Edits take the session's HEAD and index to Position.
+	Edits    []HeadEdit
+	Position Position
+	// Commits counts those that are replayed, and Notes say what is left out.
+	Commits int
+	Notes   []string
+}
+
+// RebaseSession plans to bring the user's new commits into a session that has changed the repository, in
+// the worktree of sides.Landing. It returns nil if there are none, or if a Follower can bring them in. That
+// is so for a session which sees the user's refs move, and has not moved its own HEAD.
+func RebaseSession(ctx context.Context, sides Sides, frozen bool) (*SessionRebase, error) {
+	pl := newPlanner(ctx, sides.withInferredBase())
+	worktree := pl.worktreeOf(sides.Landing.GitDir)
+	if !pl.existsEverywhere(worktree) || pl.live.hasReftable() {
+		return nil, nil
+	}
+	pl.changedWorktrees = []string{worktree}
+	moves := pl.finder.refMoves()
+	changes := pl.finder.worktreeChanges(moves)
+	p := pl.newPlacer(moves, changes)
+	defer p.close()
+	user, tip := resolveRef(p.usersHead, p.live.ref), p.own.to
+	needsNoHelp := !frozen && !p.own.headMoved()
+	if needsNoHelp || user == "" || tip == "" {
+		return nil, nil
+	}
+	// A session may go back to an older commit, or to another branch, with no news from the user.
+	if noNews := user == p.foundAt() && p.usersHead == p.own.head.from; noNews || p.objects.isInHistory(tip, user) {
+		return nil, nil
+	}
+	r := &SessionRebase{}
+	fork := p.objects.mergeBase(user, tip)
+	r.Paths = slices.Sorted(maps.Keys(p.drafts.compare(p.drafts.treeOf(fork), p.drafts.treeOf(user))))
+	pl.keepUsersCommits(moves, changes)
+	p.rebaseSession(r, tip)
+	var err error
+	if r.Obstacle, err = p.outcome(); r.Obstacle != "" {
+		r.Edits = nil
+	}
+	r.Notes = p.report.notes
+	return r, err
+}
+
+// rebaseSession fills in r. tip is the session's commit, before any mending.
+func (p *placer) rebaseSession(r *SessionRebase, tip oid) {
+	ref := p.rebaseTarget()
+	if ref != p.usersRef() {
+		p.refuse("the session is on %s, and you are %s", refLabel(ref), describeHead(p.usersHead))
+	}
+	p.checkMayMove(ref)
+	plan := p.planRebase(ref)
+	if plan.obstacle != "" {
+		p.refuse("%s", plan.obstacle)
+	} else if len(plan.picks) == 0 && !p.objects.isInHistory(p.own.to, p.foundAt()) {
+		p.refuse("the session has gone back to an earlier commit")
+	}
+	replayed := p.replayAll(plan)
+	if replayed.clash != "" && p.err == nil {
+		r.Clashes, r.Committed = true, p.committedNodes(tip, r.Paths)
+		p.refuse("%s", replayed.clash)
+	}
+	index, head := p.rebasedIndex(plan.onto, replayed.tip), p.own.head.to
+	if p.takeOver(ref); p.err != nil {
+		return
+	}
+	replayed.noteLosses(p.drafts, p.report)
+	p.drafts.keep(replayed.tip)
+	for _, object := range p.edits.sortedEdits() {
+		r.Edits = append(r.Edits, HeadEdit{Path: object.Path, Head: object.New})
+	}
+	// The user's versions become the bases, so that only the replayed commits are the session's change.
+	file := func(content string) tree.Node { return p.edits.newFile().WithBytes([]byte(content)) }
+	set := func(rel string, base, head tree.Node) {
+		r.Edits = append(r.Edits, HeadEdit{Path: p.Dir.Join(rel), Base: base, Head: head})
+	}
+	set(p.worktree+"index", p.live.stat(p.worktree+"index"), file(string(p.encodeUsersIndex(index))))
+	users, rebased := file(string(plan.onto)+"\n"), file(string(replayed.tip)+"\n")
+	r.Position, r.Commits = Position{string(head), string(replayed.tip)}, replayed.made
+	own, logs := p.sessionsBranch, []string{p.worktree + "logs/HEAD"}
+	if own == "" {
+		own, r.Position.Head = p.worktree+"HEAD", r.Position.Commit
+	} else {
+		logs = append(logs, "logs/"+own)
+	}
+	if own == ref {
+		set(own, users, rebased)
+	} else if set(own, p.base.stat(own), rebased); strings.HasPrefix(ref, branchPrefix) {
+		set(ref, users, users)
+	}
+	entry := p.logEntry(tip, replayed.tip, fmt.Sprintf("wouldbe refresh: rebased %s onto %s", count(replayed.made, "commit"), plan.onto))
+	for _, log := range logs {
+		if lines := mergeLines(p.base.lines(log), p.live.lines(log), p.head.lines(log), false); len(lines) > 0 {
+			set(log, p.live.stat(log), file(strings.Join(lines, "")+entry))
+		}
+	}
+}
+
+// committedNodes returns the files that a commit has at paths, as git stores them.
+func (p *placer) committedNodes(commit oid, paths []string) map[string]tree.Node {
+	nodes, root := map[string]tree.Node{}, p.drafts.treeOf(commit)
+	for _, path := range paths {
+		if n, ok := p.nodeOf(p.drafts.lookUp(root, path)); ok {
+			nodes[path] = n
+		}
+	}
+	return nodes
+}
+
+// nodeOf returns a file or a symlink as git stores it, or the zero Node for the zero version. It returns
+// false for any other entry, and for a file that is too large to be text.
+func (p *placer) nodeOf(v fileVersion) (tree.Node, bool) {
+	if !v.regular() && v.mode != modeSymlink {
+		return tree.Node{}, v.id == ""
+	}
+	content := p.drafts.read(v.id)
+	n := p.edits.newFile().WithBytes(content)
+	if v.mode == modeSymlink {
+		n = tree.Node{Entry: tree.Entry{Kind: tree.Symlink, Perm: 0o777, UID: n.UID, GID: n.GID, Target: string(content)}}
+	} else if v.mode == modeExecutable {
+		n.Perm |= n.Perm & 0o444 >> 2
+	}
+	return n, string(content) != "\x00"+string(v.id)
+}

@@ -1,0 +1,63 @@
+package gitrepo
+
+import (
+	"context"
+	"path"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// UsersHead is what git in a session calls the user's HEAD. The ref is no change, and never lands.
+const UsersHead = "wouldbe/HEAD"
+
+const usersHeadRef = "refs/" + UsersHead
+
+// ShowUsersHead plans the edits that point UsersHead at the user's commit, in the repository at common of
+// a session whose files are head. The session is at the commit own. The ref is made only once the two
+// differ, so that most sessions leave the repository untouched. The directory and the ref become their own
+// bases.
+func ShowUsersHead(ctx context.Context, head tree.Reader, common tree.Path, own, user Position) ([]HeadEdit, error) {
+	repo := newComparison(ctx, Sides{Dir: common, Base: head, Head: head, Live: tree.Live()})
+	if user.Commit == "" || !isRepo(head, common) || repo.head.hasReftable() {
+		return nil, nil
+	}
+	now := repo.head.looseRef(usersHeadRef)
+	isUnneeded := now == "" && own.Commit == user.Commit && repo.head.packedValue(usersHeadRef) == ""
+	if now == refValue(user.Commit) || isUnneeded {
+		return nil, nil
+	}
+	var edits []HeadEdit
+	if dir := path.Dir(usersHeadRef); !repo.head.stat(dir).Exists() {
+		like := repo.live.stat("objects")
+		n := tree.Node{Entry: tree.Entry{Kind: tree.Directory, Perm: like.Perm, UID: like.UID, GID: like.GID}}
+		edits = append(edits, HeadEdit{Path: common.Join(dir), Base: n, Head: n})
+	} else if !repo.head.stat(dir).IsDir() || repo.head.stat(usersHeadRef).IsDir() {
+		return nil, nil // The name is taken.
+	}
+	n := newEditPlan(repo).newFile().WithBytes([]byte(user.Commit + "\n"))
+	if conflict, err := repo.outcome(); conflict != "" || err != nil {
+		return nil, err
+	}
+	return append(edits, HeadEdit{Path: common.Join(usersHeadRef), Base: n, Head: n}), nil
+}
+
+// packedValue returns a ref's value in packed-refs, even if packedRefs leaves that ref out.
+func (view *repoView) packedValue(name string) refValue {
+	return refValue(findInPacked(view.read("packed-refs"), name))
+}
+
+// MissingObjects lists the files of git's and Git LFS's objects that the real repository at common has,
+// and a session whose files are head lacks. A session on a snapshot needs them to read the user's commits.
+func MissingObjects(ctx context.Context, head tree.Reader, common tree.Path) (missing []tree.Path, err error) {
+	repo := newComparison(ctx, Sides{Dir: common, Base: head, Head: head, Live: tree.Live()})
+	for _, dir := range []string{"objects", lfsObjects} {
+		repo.live.walk(dir, func(rel string, n tree.Node) {
+			_, isLFS := lfsIDAt(rel)
+			isObject := n.Kind == tree.File && (isLFS || isObjectFile(rel))
+			if isObject && !repo.head.stat(rel).Exists() {
+				missing = append(missing, common.Join(rel))
+			}
+		})
+	}
+	return missing, repo.err
+}

@@ -1,0 +1,80 @@
+package plan
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// adoptUsersCommit moves the session's bases to a commit of the user's that the session has rebased onto
+// or merged. It reports whether there was one, in which case the survey is out of date.
+func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopted bool, err error) {
+	repo := survey.Repos.Own()
+	if repo == nil || repo.Empty || repo.Whole {
+		return false, nil
+	}
+	checkout, found := ownCheckout(ctx, h)
+	if !found {
+		return false, nil
+	}
+	sides, err := survey.Repos.sidesOf(ctx, checkout.Common)
+	if err != nil {
+		return false, err
+	}
+	adoption, err := gitrepo.FindAdoption(ctx, sides, checkout.Top)
+	if adoption == nil || err != nil {
+		return false, err
+	}
+	amendments, err := headEditAmendments(h, adoption.Edits)
+	if err != nil {
+		return false, err
+	}
+	for rel, file := range adoption.Files {
+		p := checkout.Top.Join(rel)
+		pair := head.FindPair(survey.Pairs, p)
+		live, err := tree.Live().Stat(p)
+		if err != nil {
+			return false, err
+		} else if pair == nil || pair.Head.IsDir() || live.IsDir() {
+			continue
+		}
+		// A base that is the real file already may have the user's uncommitted edits, which the session saw.
+		if isCurrent := !pair.Unknown && pair.Base.Unmodified(live.Entry); isCurrent {
+			continue
+		}
+		base := live
+		if !file.IsReal {
+			base = likeWorkFile(file.Stored, *pair.Head)
+		}
+		a, err := h.PutAmendment(p, tree.Node{}, base)
+		if err != nil {
+			return false, err
+		}
+		a.Action = head.SetBase
+		amendments = append(amendments, a)
+	}
+	return true, h.Amend(ctx, amendments)
+}
+
+// likeWorkFile returns a file as git stores it, with what git does not store taken from another version
+// in a work tree: the owner, the attributes, the rest of the mode, and CRLF line ends.
+func likeWorkFile(stored, like tree.Node) tree.Node {
+	if stored.Kind != tree.File || like.Kind != tree.File {
+		return stored
+	}
+	content, _ := stored.Bytes() // The content is in memory.
+	text, _ := change.Text(&like)
+	if crlf := []byte("\r\n"); diff.IsText(content) && bytes.Contains(text, crlf) && !bytes.Contains(content, crlf) {
+		content = bytes.ReplaceAll(content, []byte("\n"), crlf)
+	}
+	n := like.WithBytes(content)
+	if stored.Perm&0o100 != like.Perm&0o100 {
+		n.Perm = stored.Perm
+	}
+	return n
+}
