@@ -25,8 +25,8 @@ type round struct {
 	// savedIn holds their directories, and unwatched lists those that the session's view has no watch on.
 	savedIn   map[tree.Path]bool
 	unwatched []tree.Path
-	// renamedDirs lists the old paths of the real directories that have been renamed.
-	renamedDirs []tree.Path
+	// replacedDirs holds the real paths at which a directory has come or gone.
+	replacedDirs map[tree.Path]bool
 	// overflowed means that the kernel has dropped events.
 	overflowed bool
 }
@@ -40,7 +40,7 @@ func (s *watcher) follow(ctx context.Context) error {
 			return err
 		}
 		ending := ctx.Err() != nil
-		r := &round{saved: map[tree.Path]Use{}, savedIn: map[tree.Path]bool{}}
+		r := &round{saved: map[tree.Path]Use{}, savedIn: map[tree.Path]bool{}, replacedDirs: map[tree.Path]bool{}}
 		s.classify(r, events)
 		s.drain(r)
 		for began := time.Now(); len(r.saved) > 0 && time.Since(began) < saveDelay && ctx.Err() == nil; s.drain(r) {
@@ -77,8 +77,8 @@ func (s *watcher) classify(r *round, events []event) {
 			delete(s.dirs, e.watch)
 		case real && e.is(saveEvents):
 			s.noteSave(r, dir, e.name)
-			if e.is(unix.IN_MOVED_FROM) && e.is(unix.IN_ISDIR) {
-				r.renamedDirs = append(r.renamedDirs, dir.Join(e.name))
+			if e.is(unix.IN_ISDIR) && !e.is(unix.IN_ATTRIB) {
+				r.replacedDirs[dir.Join(e.name)] = true
 			}
 		case !real:
 			s.noteSessionEvent(r, e)
@@ -130,7 +130,7 @@ func (s *watcher) logRound(ctx context.Context, r *round) error {
 	if err != nil {
 		return err
 	}
-	released := s.reads.release(r.renamedDirs)
+	released := s.reads.release(r.replacedDirs)
 	if mustShow && ctx.Err() == nil {
 		s.Changed()
 	}

@@ -73,17 +73,23 @@ func (r *sessionReads) watch(dirs []tree.Path) {
 	}
 }
 
-// release removes the watches at and below real directories that the user has renamed, and returns
-// where they were. A watch keeps overlayfs's inode alive, and while that inode stands for the real
-// directory under its old name, a lookup of the new name fails with ESTALE.
-func (r *sessionReads) release(renamed []tree.Path) (dirs []tree.Path) {
-	for _, top := range renamed {
-		for p, w := range r.watches {
-			if p.In(top) {
-				r.queue.unwatch(w.id)
-				delete(r.watches, p)
-				dirs = append(dirs, p)
-			}
+// release removes the watches at and below the paths where a real directory has come or gone, and returns
+// where they were. A watch keeps overlayfs's inode alive, and that inode goes on standing for the real
+// directory that it was made from. If that is deleted the session's cannot be listed, and if it is renamed a
+// lookup of the new name fails with ESTALE.
+func (r *sessionReads) release(replaced map[tree.Path]bool) (dirs []tree.Path) {
+	if len(replaced) == 0 {
+		return nil
+	}
+	for p, w := range r.watches {
+		top := p
+		for top != "/" && !replaced[top] {
+			top = top.Dir()
+		}
+		if replaced[top] {
+			r.queue.unwatch(w.id)
+			delete(r.watches, p)
+			dirs = append(dirs, p)
 		}
 	}
 	return dirs
