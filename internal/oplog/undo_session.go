@@ -8,6 +8,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/plan"
@@ -40,6 +41,7 @@ func (u *Undoer) planSession(ctx context.Context, d *plan.Decision) error {
 		return err
 	}
 	var conflicts []plan.Conflict
+	letGoOfRef := false
 	for i, was := range u.record.Priors {
 		done, p := u.record.Amendments[i], was.Base.Path
 		a := head.Amendment{Record: was.Base}
@@ -65,6 +67,7 @@ func (u *Undoer) planSession(ctx context.Context, d *plan.Decision) error {
 			a.Restamp = pair != nil && len(was.Base.Versions) == 1 && was.Base.Versions[0].Entry.SameInode(u.before(p))
 			a.Restamp = a.Restamp && (pair.Head.IsDir() || was.Base.Versions[0].Entry.Unmodified(u.before(p)))
 		case pair == nil:
+			letGoOfRef = letGoOfRef || gitrepo.HoldsRefs(p)
 			continue
 		default:
 			// The session has let go of the path, and so has seen what landed.
@@ -77,6 +80,11 @@ func (u *Undoer) planSession(ctx context.Context, d *plan.Decision) error {
 			return err
 		}
 		b.Amendments = append(b.Amendments, a)
+	}
+	if letGoOfRef {
+		if err := u.returnSetAsideRefs(changedSince); err != nil {
+			return err
+		}
 	}
 	if conflicts != nil && u.choice != plan.SkipConflicts && u.choice != plan.KeepReal {
 		return hint.With(&plan.ConflictError{Conflicts: conflicts}, "--on-conflict skip keeps the session's newer version, and session takes the older one")
