@@ -177,7 +177,8 @@ func (m *model) landedAsReviewed(a *actor, before testenv.Picture, was pending, 
 func (m *model) discard(a *actor) {
 	independent, was, want := m.apart(a), m.pending(a), a.want
 	opts := session.DiscardOptions{Selection: m.drawSelection(was), Keep: oneOf(m.dice, false, true)}
-	m.t.Logf("# discard %s %q %v keep=%t", a.name, opts.Paths, opts.Hunks, opts.Keep)
+	m.t.Logf("# discard %s %q %v keep=%t, of %.20q with conflicts %q", a.name, opts.Paths, opts.Hunks, opts.Keep,
+		slices.DeleteFunc(was.after.Paths(), isBulk), was.conflicts)
 	var result *session.Result
 	m.with(a, func(s *session.Session) (err error) {
 		result, err = s.Discard(m.ctx, opts)

@@ -262,6 +262,9 @@ func (p *play) sessionTask(t task) {
 		p.t.Logf("  refused: %s", did.Refusal)
 	}
 	p.oracle.sessionDid(t, did, p.live)
+	if p.last != nil {
+		p.last.commits = p.last.commits.minus(did.Dropped)
+	}
 }
 
 func (p *play) refresh() {
@@ -442,9 +445,7 @@ func (p *play) undo() {
 	}
 	p.fail(faults...)
 	p.oracle.undone(c.records, c.workedOn)
-	if !c.workedOn {
-		p.oracle.commits = c.commits
-	}
+	p.oracle.commits.add(c.commits)
 	p.live, p.name, p.last = after, c.session, nil
 	p.oracle.mayHaveReadAll(p.live)
 }

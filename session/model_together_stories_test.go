@@ -35,6 +35,7 @@ session insert a 0 from-memory`,
 		"a session that stayed behind goes on after a branch":          "session insert a 3; user switch topic; linger; commit-branch; session insert c 2; session commit",
 		"the session renames its copy of a file that the user deleted": "session correct a 4; user remove a; session rename a",
 		"a branch keeps a file that the user has renamed twice":        "user rename e; session commit; user rename e; commit-branch",
+		"an undo gives back a commit that was set aside":               "session insert a 0; session commit; user insert b 0; user commit; commit keep; park; start; undo",
 	}
 	if *storyFlag != "" {
 		stories = map[string]string{"given": *storyFlag}
