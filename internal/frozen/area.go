@@ -136,7 +136,7 @@ func (a *Area) Yield(p tree.Path, below []snapshot.Touch) (tree.Path, error) {
 
 // Fork implements snapshot.Area.
 func (a *Area) Fork(ctx context.Context, dir tree.Path, running bool) error {
-	if err := errors.Join(a.own.Fork(ctx, dir, running), a.arrange(), makeOwnDirs(dir)); err != nil {
+	if err := errors.Join(a.own.Fork(ctx, dir, running), a.arrange(), makeMask(dir)); err != nil {
 		return err
 	}
 	// Without the lock, a tidying could miss the fork, and then find that the original has ended.

@@ -63,7 +63,6 @@ var recordFormat = store.Format[record]{Name: "frozen", Version: 1}
 const (
 	recordName = "frozen"
 	maskName   = "mask"
-	emptyName  = "empty"
 )
 
 func plainOverlay() snapshot.Backend {
@@ -85,7 +84,7 @@ func (b Backend) Create(ctx context.Context, at snapshot.Place, progress snapsho
 }
 
 func (b Backend) create(ctx context.Context, at snapshot.Place, progress snapshot.Progress) error {
-	if err := errors.Join(plainOverlay().Create(ctx, at, nil), makeOwnDirs(at.Dir)); err != nil {
+	if err := errors.Join(plainOverlay().Create(ctx, at, nil), makeMask(at.Dir)); err != nil {
 		return err
 	}
 	s := shelfBeside(at.Dir, b.Shelf)
@@ -136,9 +135,7 @@ func (b Backend) freeze(ctx context.Context, s shelf, at snapshot.Place, progres
 	return record{Shelf: b.Shelf, Layers: layers, Live: found.live}, s.setLatest(latest{b.Boot, layers})
 }
 
-func makeOwnDirs(dir tree.Path) error {
-	return errors.Join(os.Mkdir(string(dir.Join(maskName)), 0o700), os.Mkdir(string(dir.Join(emptyName)), 0o700))
-}
+func makeMask(area tree.Path) error { return os.Mkdir(string(area.Join(maskName)), 0o700) }
 
 // Destroy implements snapshot.Backend. The newest layers stay on the shelf, for the next session.
 func (Backend) Destroy(at snapshot.Place) error {

@@ -15,10 +15,10 @@ func (a *Area) rootOf(layer string) *tree.Root {
 	return &tree.Root{Real: tree.Path(layer), At: a.place.Root}
 }
 
-// frozenStack is the frozen layers alone.
+// frozenStack is the frozen layers alone. A stack needs two, so one may be both its top and its bottom.
 func (a *Area) frozenStack() *overlay.Stack {
 	last := len(a.frozen) - 1
-	return overlay.Layers{Root: a.closed.Root, Upper: string(a.place.Dir.Join(emptyName)), Sealed: a.frozen[:last], Lower: a.frozen[last]}.Stack()
+	return overlay.Layers{Root: a.closed.Root, Upper: a.frozen[0], Sealed: a.frozen[min(1, last):last], Lower: a.frozen[last]}.Stack()
 }
 
 // statFrozen looks p up in the frozen layers. None of their directories is opaque, so unlike a stack it
@@ -106,4 +106,9 @@ func (r baseReader) Stat(p tree.Path) (tree.Node, error) {
 	return n, err
 }
 
-func (r baseReader) List(p tree.Path) ([]string, error) { return r.frozenStack().List(p) }
+func (r baseReader) List(p tree.Path) ([]string, error) {
+	if len(r.frozen) == 1 {
+		return r.rootOf(r.frozen[0]).List(p) // The bottom layer has no whiteouts.
+	}
+	return r.frozenStack().List(p)
+}

@@ -20,13 +20,21 @@ func OutdateBuilds(h *head.Head, survey *Survey, amendments []head.Amendment) []
 	}
 	follows := func(p tree.Path) bool {
 		i, amended := index[p]
-		return amended && (amendments[i].Action == head.FollowReal || amendments[i].Action == head.FollowRealTree)
+		if !amended {
+			return false
+		}
+		a := amendments[i]
+		return a.Action == head.FollowReal || a.Action == head.FollowRealTree || removesAddition(h, a)
 	}
 	var dropped []tree.Edit
 	for _, c := range survey.Files.Changes {
 		// What is below a directory that follows the real one has no head of its own to put a copy in.
 		if follows(c.Path) && !follows(c.Path.Dir()) && !c.Scratch {
-			dropped = append(dropped, tree.Edit{Path: c.Path, Old: *c.Live, New: *c.Head})
+			e := tree.Edit{Path: c.Path, Old: *c.Live, New: *c.Head}
+			if removesAddition(h, amendments[index[c.Path]]) {
+				e.Old = tree.Node{}
+			}
+			dropped = append(dropped, e)
 		}
 	}
 	if len(dropped) == 0 {

@@ -24,6 +24,12 @@ func returnsToBase(h *head.Head, c *change.Change) bool {
 	return head.KeepsOwnBase(h, c.Path) && baseIsKept
 }
 
+// removesAddition reports whether an amendment takes a path of a frozen session back to a base that is absent.
+func removesAddition(h *head.Head, a head.Amendment) bool {
+	leavesNothing := a.Action == head.SetVersion && !a.Head.Entry.Exists() && len(a.Record.Versions) == 0
+	return leavesNothing && head.KeepsOwnBase(h, a.Record.Path)
+}
+
 // ofOtherBranch returns a test for the paths whose real version belongs to another branch than the
 // session's, or nil if there are none.
 func ofOtherBranch(ctx context.Context, h *head.Head) func(tree.Path) bool {
