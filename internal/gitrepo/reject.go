@@ -130,7 +130,7 @@ func (c *cleaner) finish() (*Cleaning, error) {
 		return nil, err
 	} else if problem != "" {
 		return &Cleaning{Conflict: "what you discarded cannot be taken out of the session's commits: " + problem, Impossible: true}, nil
-	} else if len(c.files)+len(c.result.Withheld) == 0 {
+	} else if len(c.files)+len(c.result.Withheld)+len(c.report.notes) == 0 {
 		return nil, nil
 	}
 	r := &c.result

@@ -175,6 +175,9 @@ func (c *commitCleaner) cleanChange(at site, source string) fileVersion {
 	if !exact {
 		c.noteConflict(leavesOutFile, "what you discarded of %s cannot be told from the rest of %s", at.path, c.label(at.commit))
 	}
+	if keepsEdit := v != at.parent && !at.onlyInLog; keepsEdit && c.rules.isOtherWork(at) {
+		c.report.note("%s keeps its own change to %s, which is not the one that you discarded", c.label(at.commit), at.path)
+	}
 	if v != at.fileVersion && !at.onlyInLog {
 		c.paths[at.path] = true
 		for _, r := range by {

@@ -80,6 +80,11 @@ func (h *sessionHistory) findForeign(moves map[string]refMove) {
 			tips = append(tips, move.to.id())
 		}
 	}
+	// A clone of one tag has no remote branch.
+	if log := h.head.lines("logs/HEAD"); len(log) > 0 && strings.HasPrefix(logMessage(log[0]), "clone: ") {
+		tips = append(tips, h.format.namesIn(log[0])...)
+	}
+	tips = slices.AppendSeq(tips, maps.Keys(h.head.boundaries()))
 	for _, worktree := range h.changedWorktrees {
 		// A fetch after a push, or from this repository itself, names the session's own commits.
 		for _, line := range h.head.lines(worktree + "FETCH_HEAD") {

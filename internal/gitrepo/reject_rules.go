@@ -107,6 +107,12 @@ func (s *ruleSet) clean(at site) (v fileVersion, by []*rule, exact bool) {
 	return v, by, true
 }
 
+// isOtherWork reports whether a site is a separate edit, from before the discard, of a file whose whole
+// change was discarded.
+func (s *ruleSet) isOtherWork(at site) bool {
+	return slices.ContainsFunc(s.byPath[at.path], func(r *rule) bool { return r.Whole && r.kin[at.fileAt] == sibling })
+}
+
 // isWrittenAgain reports whether a version comes after a discard, and is what the session's file is now.
 // The user then sees it as a pending change, and decides on it anew.
 func (s *ruleSet) isWrittenAgain(r *rule, at site) bool {
@@ -141,7 +147,9 @@ func (s *ruleSet) apply(r *rule, at site, v fileVersion) (cleaned fileVersion, e
 	case at.onlyInLog:
 		k = forerunner
 	}
-	if dropsAll := r.Whole && !r.PartLanded && !at.isMerge; dropsAll && k == forerunner {
+	// A file of the user's that git did not track is as new to git as one that the session made.
+	isNewToGit := k == sibling && at.parent.id == ""
+	if dropsAll := r.Whole && !r.PartLanded && !at.isMerge; dropsAll && (k == forerunner || isNewToGit) {
 		return at.parent, true
 	}
 	cleaned, isText, exact := s.withoutLines(r, v, at.source, k == forerunner)
