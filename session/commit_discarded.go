@@ -17,6 +17,8 @@ func decideWithoutDiscarded(ctx context.Context, h *head.Head, r *Review, chosen
 	d.review = r
 	if opts.KeepCommits {
 		err = r.survey.KeepCommits(ctx)
+	} else if opts.Squash {
+		err = r.survey.AllowInexactCleaning(ctx)
 	}
 	if err != nil {
 		return d, err
@@ -39,6 +41,9 @@ func decideWithoutDiscarded(ctx context.Context, h *head.Head, r *Review, chosen
 		if c.repo != nil {
 			c.Conflict = c.repo.Conflict
 		}
+	}
+	if opts.Squash {
+		return d, nil // Its commit has only what is picked.
 	}
 	unpicked, err := d.Unpicked(ctx, func(c *change.Change) bool { return d.Land[c] != nil || d.ToBranch && chosen.Whole[c] })
 	for _, p := range unpicked {

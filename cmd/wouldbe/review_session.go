@@ -57,7 +57,7 @@ func (r *reviewSession) Commit(ctx context.Context, picks []tui.Pick, progress t
 }
 
 func (r *reviewSession) Unpicked(ctx context.Context, picks []tui.Pick) []string {
-	return unpickedInCommits(ctx, r.s, session.CommitOptions{Selection: selectionOf(picks...)})
+	return unpickedInCommits(ctx, r.s, commitOptionsOf(picks))
 }
 
 func (r *reviewSession) Discard(ctx context.Context, picks []tui.Pick, progress tui.Progress) (tui.Outcome, error) {

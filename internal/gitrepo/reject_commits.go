@@ -79,7 +79,7 @@ func (c *commitCleaner) cleaned(commit oid, path string) fileVersion {
 }
 
 // leavesOutFile is the remedy for a version from which the rejected lines cannot be taken out.
-const leavesOutFile = "there, all of the change to that file is left out"
+const leavesOutFile = "unless that is squashed, it lands without its change to that file"
 
 func (c *commitCleaner) noteConflict(remedy, format string, args ...any) {
 	if c.conflict == "" {

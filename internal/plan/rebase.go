@@ -37,7 +37,9 @@ func (repo *Repo) PlanRebase(ctx context.Context, conflicts ...gitrepo.FileConfl
 	}
 	sides := repo.Sides
 	sides.Landing.Rebase, sides.Landing.Conflicts = true, conflicts
-	return gitrepo.Plan(ctx, sides)
+	planned, err := gitrepo.Plan(ctx, sides)
+	repo.noteCleaning(&planned, false)
+	return planned, err
 }
 
 // An unrebased is what SetRebase has replaced in a survey.

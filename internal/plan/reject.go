@@ -131,7 +131,15 @@ func (survey *Survey) KeepCommits(ctx context.Context) error {
 		return nil
 	}
 	r.rejections = nil
-	return r.planEach(ctx, survey.Files)
+	return survey.replanRepos(ctx)
+}
+
+// replanRepos plans the repositories as a new survey would, with the rejections as they are now.
+func (survey *Survey) replanRepos(ctx context.Context) error {
+	if err := survey.SetRebase(ctx, false); err != nil {
+		return err
+	}
+	return survey.Repos.planEach(ctx, survey.Files)
 }
 
 // AllowInexactCleaning plans the repositories again, so that a commit from which what was discarded cannot
@@ -141,7 +149,7 @@ func (survey *Survey) AllowInexactCleaning(ctx context.Context) error {
 	if r.inexact = true; !slices.ContainsFunc(r.List, (*Repo).holdsDiscarded) {
 		return nil
 	}
-	return r.planEach(ctx, survey.Files)
+	return survey.replanRepos(ctx)
 }
 
 // RejectDropped plans the repositories again, without what a commit's decision drops. It reports whether
@@ -156,7 +164,7 @@ func (d *Decision) RejectDropped(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	r.rejections = append(r.rejections, dropped...)
-	return true, r.planEach(ctx, d.Survey.Files)
+	return true, d.Survey.replanRepos(ctx)
 }
 
 // Rejections returns what a decision drops of the session's files. They all have the same Held.

@@ -49,6 +49,9 @@ func DecideSquash(ctx context.Context, h *head.Head, survey *Survey, chosen *Cho
 	sides.Landing = gitrepo.Landing{GitDir: gitDirs[0], Squash: request}
 	if repo.Change, err = gitrepo.Plan(ctx, sides); err != nil {
 		return nil, err
+	}
+	if repo.noteCleaning(&repo.Change, true); repo.holdsDiscarded() {
+		return nil, hint.With(NewConflictError(h.Workspace.DisplayPath(sides.Dir), repo.Conflict), repo.howToLandDiscarded())
 	} else if repo.Conflict != "" {
 		return nil, hint.With(NewConflictError(h.Workspace.DisplayPath(sides.Dir), repo.Conflict), "remove the cause, pick other changes, or commit without --squash")
 	}
