@@ -116,7 +116,8 @@ func (r Record) After(earlier Record, start int64) Record {
 			merged.Versions, merged.Uses = append(merged.Versions, v), append(merged.Uses, earlier.use(i))
 		}
 	}
-	r.Versions, r.Uses, r.Watched = append(merged.Versions, r.Versions[0]), append(merged.Uses, Read), start
+	merged.Versions, merged.Uses = append(merged.Versions, r.Versions[0]), append(merged.Uses, Read)
+	r.Versions, r.Uses, r.Watched = merged.Versions, merged.Uses, start
 	return r
 }
 
