@@ -2,7 +2,6 @@ package session
 
 import (
 	"bytes"
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/oplog"
 	"github.com/wouldbe-cli/wouldbe/internal/plan"
 	"github.com/wouldbe-cli/wouldbe/internal/risk"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
@@ -42,7 +42,9 @@ func buildReview(h *head.Head, survey *plan.Survey) *Review {
 	}
 	// Only a commit can take back the user's work, so an undo and a comparison are not searched for that.
 	if survey.AgainstReal {
-		b.takeBacks = plan.NewTakeBackFinder(h, b.ignored)
+		own := oplog.NewOwnEdits(h)
+		defer own.Close()
+		b.takeBacks = plan.NewTakeBackFinder(h, b.ignored, own.Of)
 	}
 	if m, err := h.Areas[0].Mount(); err == nil && h.Meta().Isolation == head.LandlockOnly {
 		b.copyPath = []byte(m.Bind)
@@ -226,7 +228,12 @@ func (b *reviewBuilder) takeBackFlag(c *Change) string {
 	if pair := head.FindPair(b.survey.Pairs, c.file.Path); c.Conflict != "" && (pair == nil || !pair.Unknown) {
 		return ""
 	}
-	return b.takeBacks.Flag(cmp.Or(c.from, c.file), c.file.Result)
+	flag := b.takeBacks.Flag(c.file, c.file.Result)
+	if flag == "" && c.from != nil {
+		// A rename must keep the user's lines, and must not bring back a name that the user has removed.
+		flag = b.takeBacks.Flag(c.from, c.file.Result)
+	}
+	return flag
 }
 
 // markMoves finds the directories that are gone because everything in them moved to one new place.

@@ -3,6 +3,8 @@ package head
 import (
 	"context"
 	"os"
+	"slices"
+	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/fault"
 )
@@ -31,6 +33,13 @@ func saveAndLoad(h *Head) error {
 	return h.Load()
 }
 
+// An Ancestor is a session from which another was forked, directly or not. Its field names are stored.
+type Ancestor struct {
+	ID string
+	// Until is when it was forked. What it did up to then is the fork's own past.
+	Until int64
+}
+
 // Fork makes an independent session like this one, which must be paused. Unless rewind is nil, it plans
 // the amendments that take the fork back to a checkpoint.
 func (h *Head) Fork(ctx context.Context, name string, rewind func(*Head) ([]Amendment, error)) (*Handle, error) {
@@ -41,6 +50,7 @@ func (h *Head) Fork(ctx context.Context, name string, rewind func(*Head) ([]Amen
 	}
 	m := h.meta
 	m.Areas, m.Unsettled, m.LedgerSize = nil, false, 0
+	m.Ancestors = append(slices.Clone(m.Ancestors), Ancestor{h.Dir.ID(), time.Now().UnixNano()})
 	made, err := Create(ctx, h.Workspace, CreateOptions{Name: name}, m, func(fork *Head) error {
 		if err := copyInto(ctx, h, fork); err != nil || rewind == nil {
 			return err
@@ -82,6 +92,7 @@ func copyInto(ctx context.Context, h *Head, fork *Head) error {
 	if err := h.WatchLog.ShareWith(string(fork.Dir.Path)); err != nil {
 		return err
 	}
+	UnreadSaves(h).Write(string(fork.Dir.Path))
 	if err := h.Bases.CopyTo(string(fork.Dir.Path)); err != nil {
 		return err
 	}

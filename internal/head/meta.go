@@ -38,6 +38,9 @@ type Metadata struct {
 	Isolation Isolation
 	Policy    policy.Policy
 
+	// Ancestors is empty unless the session is a fork.
+	Ancestors []Ancestor
+
 	// Runs counts the runs begun, and Start is when the last one began, by clock.Now.
 	Runs  int
 	Start int64

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/agent"
+	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/checkpoint"
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/pnpm"
@@ -120,4 +121,9 @@ func (h *Handle) ReturnLogins(ctx context.Context) {
 	if locked.Load() == nil && !locked.Running {
 		locked.returnSharedFiles()
 	}
+}
+
+// UnreadSaves returns what is known, as of the last run, of the user's saves that the session has not read.
+func UnreadSaves(h *Head) base.UnreadSaves {
+	return base.ReadUnreadSaves(string(h.Dir.Path), h.meta.Runs)
 }

@@ -1,12 +1,15 @@
 package plan
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
@@ -25,20 +28,30 @@ const (
 type TakeBackFinder struct {
 	session *head.Head
 	// since is when the session first ran.
-	since   int64
-	ignored *gitrepo.Ignore
+	since    int64
+	ignored  *gitrepo.Ignore
+	ownEdits func(tree.Path) []OwnEdit
+	unread   func() base.UnreadSaves
 	// changedDirs says of each real directory whether its entries have changed since then.
 	changedDirs map[tree.Path]bool
 }
 
-// NewTakeBackFinder returns a finder. ignored holds the real repository's rules.
-func NewTakeBackFinder(h *head.Head, ignored *gitrepo.Ignore) *TakeBackFinder {
-	return &TakeBackFinder{session: h, since: cmp.Or(h.Meta().FirstStart, h.Meta().Start), ignored: ignored, changedDirs: map[tree.Path]bool{}}
+// NewTakeBackFinder returns a finder. ignored holds the real repository's rules. ownEdits returns, oldest
+// first, what the session's own commits and undos have done to a path.
+func NewTakeBackFinder(h *head.Head, ignored *gitrepo.Ignore, ownEdits func(tree.Path) []OwnEdit) *TakeBackFinder {
+	return &TakeBackFinder{
+		session: h, since: firstStart(h), ignored: ignored, ownEdits: ownEdits, changedDirs: map[tree.Path]bool{},
+		unread: sync.OnceValue(func() base.UnreadSaves { return head.UnreadSaves(h) }),
+	}
 }
+
+// firstStart returns when the session first ran, or 0.
+func firstStart(h *head.Head) int64 { return cmp.Or(h.Meta().FirstStart, h.Meta().Start) }
 
 // Flag says how replacing the real file of a change with result takes back the user's work, or is "".
 func (f *TakeBackFinder) Flag(c *change.Change, result *tree.Node) string {
-	if !c.Path.Below(f.session.Workspace.Root) || disk.InAny(c.Path, f.session.Workspace.GitDirs) || !f.touchedByUser(c) {
+	holdsNoWork := c.History != change.NoHistory || disk.InAny(c.Path, f.session.Workspace.GitDirs)
+	if holdsNoWork || !f.touchedByUser(c) || onlyOwnEdits(f.ownEdits(c.Path), f.since, c.Live.Entry) {
 		return ""
 	}
 	live, okLive := contentOf(*c.Live)
@@ -46,21 +59,51 @@ func (f *TakeBackFinder) Flag(c *change.Change, result *tree.Node) string {
 	if !okLive || !okAfter {
 		return ""
 	}
-	earlier, complete := f.earlierVersions(c)
-	for _, version := range earlier {
-		if before, ok := contentOf(version); ok && revert.Any(before, live, after) {
+	// Only a session that has read the user's line can correct it.
+	unread := f.unread().Overwritten(c.Path, c.Base.Entry)
+	past := f.pastOf(c)
+	for _, before := range f.textsBeforeUser(c.Path, past, live) {
+		if revert.Any(before, live, after) || unread && revert.Alters(before, live, after) {
 			return flagTakesBack
 		}
 	}
-	if !complete && f.mayTakeBack(c, live, after) {
+	if past.original == nil && f.mayTakeBack(c, past, live, after) {
 		return flagMayTakeBack
 	}
 	return ""
 }
 
+// textsBeforeUser returns the texts that differ from the real one, live, by the user's new work alone.
+func (f *TakeBackFinder) textsBeforeUser(p tree.Path, past filePast, live []byte) (texts [][]byte) {
+	// A version in between may lack what the file had from the start, as during a `git stash`. Those lines
+	// are no new work when they come back.
+	var old revert.Landed
+	if past.original != nil {
+		original, ok := contentOf(*past.original)
+		if ok && bytes.Equal(original, live) && !diff.IsText(live) {
+			return nil
+		} else if ok {
+			texts = append(texts, past.landed.ApplyTo(original, live))
+		}
+		if ok && len(past.others) > 0 {
+			old.Add(nil, original)
+			if committed, known := f.committed(p); known {
+				older, _ := contentOf(committed)
+				old.Add(older, original)
+			}
+		}
+	}
+	for _, version := range past.others {
+		if text, ok := contentOf(version); ok {
+			texts = append(texts, old.ApplyTo(past.landed.ApplyTo(text, live), live))
+		}
+	}
+	return texts
+}
+
 // mayTakeBack judges a file of which nobody knows what it held when the session was made. Any line that
-// git did not have then may be the user's new work.
-func (f *TakeBackFinder) mayTakeBack(c *change.Change, live, after []byte) bool {
+// git did not have then, and that the session did not land, may be the user's new work.
+func (f *TakeBackFinder) mayTakeBack(c *change.Change, past filePast, live, after []byte) bool {
 	saved := max(c.Live.Mtime, c.Live.Btime) >= f.since
 	if was, known := f.session.WatchLog.Original(c.Path, f.since); known {
 		// A file that is moved or copied into place may bring old times along.
@@ -74,7 +117,7 @@ func (f *TakeBackFinder) mayTakeBack(c *change.Change, live, after []byte) bool 
 	}
 	committed, _ := f.committed(c.Path)
 	older, _ := contentOf(committed)
-	return revert.Alters(older, live, after)
+	return revert.Alters(past.landed.ApplyTo(older, live), live, after)
 }
 
 // touchedByUser reports whether the real path may have changed since the session was made.
@@ -100,30 +143,39 @@ func (f *TakeBackFinder) entriesChanged(dir tree.Path) bool {
 	return n.Ctime >= f.since
 }
 
-// earlierVersions returns what the real file is known to have been. complete means that the version from
-// when the session was made is among them.
-func (f *TakeBackFinder) earlierVersions(c *change.Change) (versions []tree.Node, complete bool) {
-	h := f.session
-	record := h.Bases.Get(c.Path)
+// A filePast is what a real file is known to have been.
+type filePast struct {
+	// original is the version from when the session was made, or nil if that is not known.
+	original *tree.Node
+	others   []tree.Node
+	// landed has the lines that the session's own commits have changed.
+	landed revert.Landed
+}
+
+func (f *TakeBackFinder) pastOf(c *change.Change) (past filePast) {
+	h, record := f.session, f.session.Bases.Get(c.Path)
+	past.others, past.landed = standingEdits(f.ownEdits(c.Path))
+	// If the log no longer tells what the session landed, only what has happened since is surely the user's.
+	if record.Landed && past.others == nil {
+		return filePast{original: c.Base}
+	}
+	addedBySession := len(past.others) > 0 && !past.others[0].Exists()
 	for _, v := range record.Versions {
-		versions = append(versions, head.WithContent(c.Path, h.Blobs.Node(v)))
+		past.others = append(past.others, head.WithContent(c.Path, h.Blobs.Node(v)))
 	}
-	// What the session itself has landed is not the user's.
-	if record.Landed {
-		return append(versions, *c.Base), true
+	past.others = slices.Concat(past.others, h.Bases.Former(c.Path), h.WatchLog.Saves(c.Path))
+	if i := slices.IndexFunc(past.others, f.isOriginal); i >= 0 {
+		past.original = new(past.others[i])
+		past.others = slices.Delete(past.others, i, i+1)
+	} else if original, known := originalOf(h, c.Path); known && isKept(original) {
+		past.original = &original
+	} else if addedBySession {
+		past.original = base.Nothing
+	} else if committed, known := f.committed(c.Path); known {
+		// Git's version lacks any edits that the user had not committed.
+		past.others = append(past.others, committed)
 	}
-	versions = slices.Concat(versions, h.Bases.Former(c.Path), h.WatchLog.Saves(c.Path))
-	if slices.ContainsFunc(versions, f.isOriginal) {
-		return versions, true
-	}
-	if original, known := f.original(c.Path); known {
-		return append(versions, original), true
-	}
-	// Git's version lacks any edits that the user had not committed.
-	if committed, known := f.committed(c.Path); known {
-		versions = append(versions, committed)
-	}
-	return versions, false
+	return past
 }
 
 // isOriginal reports whether a version was there when the session was made, and can still be read.
@@ -133,21 +185,22 @@ func (f *TakeBackFinder) isOriginal(n tree.Node) bool {
 
 func isKept(n tree.Node) bool { return n.Size == 0 || n.Content != nil }
 
-// original returns the real file as it was when the session was made.
-func (f *TakeBackFinder) original(p tree.Path) (n tree.Node, known bool) {
-	h := f.session
+// originalOf returns the real file as it was when the session was made. Its content may not have been kept.
+func originalOf(h *head.Head, p tree.Path) (n tree.Node, known bool) {
 	if h.Meta().From != "" && head.KeepsOwnBase(h, p) {
 		return h.Git.Committed(h.StartPosition(context.Background()), p)
 	} else if a := h.AreaOf(p); a != nil && a.IsFrozen() {
 		n, err := a.Base().Stat(p)
 		return n, err == nil
 	}
-	n, known = h.WatchLog.Original(p, f.since)
-	return n, known && isKept(n)
+	return h.WatchLog.Original(p, firstStart(h))
 }
 
 // committed returns the file as git had it when the session was made.
 func (f *TakeBackFinder) committed(p tree.Path) (n tree.Node, known bool) {
+	if !p.Below(f.session.Workspace.Root) {
+		return n, false
+	}
 	return f.session.Git.Committed(f.session.StartPosition(context.Background()), p)
 }
 

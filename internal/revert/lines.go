@@ -20,9 +20,13 @@ func Any(original, edited, result []byte) bool {
 // or puts back as they were, and the lines that the user removed and result restores. A line that
 // result moves, reformats or edits further is not taken back.
 func Lines(original, edited, result []byte) (count int) {
+	if bytes.Equal(original, edited) {
+		return 0
+	}
+	count = respacedBack(original, edited, result)
 	edits := replacements(diff.CompareIgnoringSpace(edited, original))
 	if len(edits) == 0 {
-		return 0
+		return count
 	}
 	changes := replacements(diff.CompareIgnoringSpace(edited, result))
 	addedAnywhere := map[string]bool{}

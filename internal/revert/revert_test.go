@@ -33,6 +33,9 @@ func TestWhatIsKeptAndWhatIsTakenBack(t *testing.T) {
 		{"a correction", "a|x = 1|c", "a|x = 1 + wrong|c", "a|x = 1 + right|c", false, 0},
 		{"a move", "a|b|c|d", "a|mine|b|c|d", "a|b|c|d|mine", false, 0},
 		{"new indentation and line ends", "a|b", "a|mine|b", "a\r|\tmine\r|b\r", false, 0},
+		{"an indentation put back", "if a:|b|c", "if a:|  b|c", "if a:|b|c|d", false, 1},
+		{"an indentation changed again", "if a:|b|c", "if a:|  b|c", "if a:|    b|c", false, 0},
+		{"an indentation put back by a formatter", "a|b|c|d=1", "a|  b|c|d=1", "a|b|c|d = 1", false, 0},
 		{"a line wrapped", "f(a)", "f(a, 'second', third)", `f(|a,|"second",|third,|)`, false, 0},
 		{"the old line reformatted", "f('a')", "f('a', mine, more)", `f("a");`, false, 1},
 		{"another brace removed", "f {|}|z", "f {|}|z|g {|}", "z|g {|}", true, 0},
@@ -45,6 +48,27 @@ func TestWhatIsKeptAndWhatIsTakenBack(t *testing.T) {
 		}
 		if got := Lines(original, edited, other); got != c.takenBack {
 			t.Errorf("%s: %d lines are taken back, want %d", c.name, got, c.takenBack)
+		}
+	}
+}
+
+func TestWhatTheSessionLandedIsNotTheUsers(t *testing.T) {
+	for _, c := range []struct {
+		name, before, after, edited, result string
+		want                                bool
+	}{
+		{"its line removed", "a|b", "a|own|b", "a|own|b", "a|b", false},
+		{"its removal restored", "a|b|c", "a|c", "a|c", "a|b|c", false},
+		{"its file removed", "", "own|too", "own|too", "", false},
+		{"its line beside the user's removed", "a|b", "a|own|b", "a|own|mine|b", "a|mine|b", false},
+		{"the user's line beside it removed", "a|b", "a|own|b", "a|own|mine|b", "a|own|b", true},
+		{"the user's line beside it put back", "a|b|c", "a|own|c", "a = 1|own|c", "a|own|c", true},
+	} {
+		var landed Landed
+		landed.Add(lines(c.before), lines(c.after))
+		edited := lines(c.edited)
+		if got := Any(landed.ApplyTo(lines(c.before), edited), edited, lines(c.result)); got != c.want {
+			t.Errorf("%s: Any is %t", c.name, got)
 		}
 	}
 }

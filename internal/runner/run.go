@@ -129,6 +129,8 @@ type run struct {
 	guard   *guard
 	glance  *base.Glance
 	monitor *monitor
+	// saveUnread stores which of the user's saves the session has not read, once the command has ended.
+	saveUnread func()
 	// lock is the session's run lock.
 	lock   *os.File
 	cancel context.CancelCauseFunc
@@ -193,6 +195,7 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 		}
 		return err
 	}
+	unread := watchUnread(h, &spec)
 	if cmd.ServeInside != nil {
 		spec.ServeInside = func(conn net.Conn) { cmd.ServeInside(ctx, conn) }
 	}
@@ -208,9 +211,12 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 	if err != nil {
 		r.cancel(err)
 		r.glance.Stop()
+		unread.Stop(0)
 		r.lock.Close()
 		return nil, errors.Join(err, h.RestoreMeta(before))
 	}
+	dir, number := string(h.Dir.Path), h.Meta().Runs
+	r.saveUnread = func() { unread.Stop(number).Write(dir) }
 	r.guard.start(ctx, r.process, r.cancel)
 	r.monitor = startMonitor(ctx, h, watch, r.cancel)
 	sweepers.runBeside(ctx, r.monitor)
@@ -221,6 +227,7 @@ func (r *run) wait() (int, error) {
 	status, err := r.process.Wait()
 	r.cancel(nil)
 	r.glance.Stop()
+	r.saveUnread()
 	r.monitor.wait()
 	err = errors.Join(err, r.guard.stop())
 	// Release the run lock before afterRun takes the session's lock. A process that holds the session's lock may

@@ -95,6 +95,9 @@ func (s *Sandbox) start() error {
 			return err
 		}
 	}
+	if s.spec.Mounted != nil {
+		return s.startAfterMounts()
+	}
 	// The Run request waits in the socket, so the command starts as soon as the mounts are made. If
 	// they cannot be made, the answer to Setup says more than the error from sending Run.
 	runErr := s.command.send(firstJob(&s.spec), nil)
@@ -103,6 +106,34 @@ func (s *Sandbox) start() error {
 		return s.explain(err)
 	}
 	if err := errors.Join(runErr, s.adoptListeners(sockets)); err != nil {
+		return err
+	}
+	_, err = s.command.awaitAnswer()
+	return s.explain(err)
+}
+
+// startAfterMounts is the rest of start for a Spec with Mounted.
+func (s *Sandbox) startAfterMounts() error {
+	sockets, err := s.command.awaitAnswer()
+	if err != nil {
+		return s.explain(err)
+	}
+	if err := s.adoptListeners(sockets); err != nil {
+		return err
+	}
+	if err := s.command.conn.Send(wire.Message{Op: wire.Root}); err != nil {
+		return s.explain(err)
+	}
+	roots, err := s.command.awaitAnswer()
+	if err != nil {
+		return s.explain(err)
+	}
+	for _, fd := range roots {
+		root := os.NewFile(uintptr(fd), "/")
+		s.spec.Mounted(root)
+		root.Close()
+	}
+	if err := s.command.send(firstJob(&s.spec), nil); err != nil {
 		return err
 	}
 	_, err = s.command.awaitAnswer()

@@ -75,6 +75,9 @@ type Spec struct {
 	HeldLocks []*os.File
 	// BeforeExec is called while the mounts are being made. An error stops the start.
 	BeforeExec func() error
+	// Mounted, if set, is called once the mounts are made, and the command waits for it. root is what
+	// Client.Root returns, and is closed afterwards.
+	Mounted func(root *os.File)
 	// Confine, if set, is used in place of namespaces and Captures.
 	Confine *Confine
 	// Warn is given one-line notices, which may hold any bytes of a path.
