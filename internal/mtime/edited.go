@@ -3,19 +3,33 @@ package mtime
 import "github.com/wouldbe-cli/wouldbe/tree"
 
 // maxSearched bounds the entries that are looked at for the user's edits, so that the cost of a
-// commit does not follow the workspace. Past it, the user is taken to have edited something.
+// commit does not follow the workspace.
 const maxSearched = 20_000
 
-// firstEdit returns the time of the earliest edit after since of a real file that may be a source,
-// or 0 if there is none. It passes over the files for which skip is true.
+// firstEdit returns the time of the earliest edit that eachEdit finds, or 0 if there is none. In a workspace
+// that is too large to search, the user is taken to have edited something at once.
 func (r *Roles) firstEdit(since int64, skip func(tree.Path) bool) (first int64) {
+	complete := r.eachEdit(since, skip, func(_ tree.Path, n *tree.Node) {
+		if first == 0 || n.Mtime < first {
+			first = n.Mtime
+		}
+	})
+	if !complete {
+		return since
+	}
+	return first
+}
+
+// eachEdit visits the real files that were written after since and may be sources. It passes over the paths
+// for which skip is true, and reports whether it got through the whole workspace.
+func (r *Roles) eachEdit(since int64, skip func(tree.Path) bool, visit func(tree.Path, *tree.Node)) (complete bool) {
 	live := tree.Live().Cursor()
 	defer live.Close()
 	searched := 0
 	for dirs := []tree.Path{r.workspace}; len(dirs) > 0; dirs = dirs[1:] {
 		names, _ := tree.Live().List(dirs[0]) // what the user cannot read, their build cannot either
 		if searched += len(names); searched > maxSearched {
-			return since
+			return false
 		}
 		for _, name := range names {
 			p := dirs[0].Join(name)
@@ -27,14 +41,13 @@ func (r *Roles) firstEdit(since int64, skip func(tree.Path) bool) (first int64) 
 			if e.IsDir() && !r.holdsProducts(p) && !skip(p) {
 				dirs = append(dirs, p)
 			}
-			earliest := e.Mtime > since && (first == 0 || e.Mtime < first)
-			if e.Kind != tree.File || !earliest || skip(p) {
+			if e.Kind != tree.File || e.Mtime <= since || skip(p) {
 				continue
 			}
 			if n := tree.Live().Node(p, e); r.Of(p, &n) != Product {
-				first = e.Mtime
+				visit(p, &n)
 			}
 		}
 	}
-	return first
+	return true
 }

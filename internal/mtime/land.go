@@ -26,6 +26,10 @@ type Landing struct {
 	Withheld []tree.Edit
 	// Since is when the session began. An earlier mtime is one that the command set itself.
 	Since int64
+	// Began is when the session began, for an undo too. Original returns a real file as it was then, which
+	// is absent if that is not known.
+	Began    int64
+	Original func(tree.Path) tree.Entry
 	// Frozen means that the session has not seen the user's edits since then.
 	Frozen bool
 	// Excluded reports the real paths that are never the user's sources.
@@ -45,6 +49,7 @@ type Touch struct {
 func (l Landing) Retime() []Touch {
 	g := l.sort()
 	outdated := l.outdated(&g.builds)
+	chain := l.chain(g.sourceEdits)
 	refreshed := g.sources
 	var unbuilt []*tree.Node
 	if edit := l.userEdit(g); edit == 0 {
@@ -53,14 +58,17 @@ func (l Landing) Retime() []Touch {
 		moveBefore(slices.Concat(g.products, g.newProducts), edit-gap)
 	}
 	newest := moveAfter(refreshed, time.Now().UnixNano()) + gap
-	newest = moveAfter(unbuilt, newest) + step
+	touches, newest := retimeChain(chain, moveAfter(unbuilt, newest))
+	newest += step
 	for _, n := range g.merged {
 		n.Mtime = newest
 	}
-	var touches []Touch
+	inChain := len(touches)
 	for _, p := range outdated {
 		if e := l.find(p); e != nil {
 			e.New.Mtime = newest
+		} else if i := slices.IndexFunc(touches[:inChain], func(t Touch) bool { return t.Path == p }); i >= 0 {
+			touches[i].Mtime = newest
 		} else if real, _ := tree.Live().Stat(p); real.Kind == tree.File {
 			touches = append(touches, Touch{p, real.Stamp(), newest})
 		}
@@ -73,6 +81,8 @@ func (l Landing) Retime() []Touch {
 type groups struct {
 	// sources get fresh times, since the user may have built from their earlier versions.
 	sources []*tree.Node
+	// sourceEdits are the edits that write those.
+	sourceEdits []*tree.Edit
 	// products get fresh times only if the user has edited no source. An added file of unknown role is
 	// among them, since nothing was built from an earlier version of it.
 	products []*tree.Node
@@ -117,7 +127,7 @@ func (l Landing) sort() (g groups) {
 		case role == Product, role == Unknown && !e.Old.Exists():
 			g.products = append(g.products, n)
 		default:
-			g.sources = append(g.sources, n)
+			g.sources, g.sourceEdits = append(g.sources, n), append(g.sourceEdits, e)
 		}
 	}
 	return g
@@ -133,10 +143,13 @@ func (l Landing) userEdit(g groups) int64 {
 	default:
 		since = slices.MinFunc(g.products, byMtime).Mtime
 	}
-	return l.Roles.firstEdit(since, func(p tree.Path) bool {
-		e := l.find(p)
-		return e != nil && !e.New.IsDir() || l.Excluded(p)
-	})
+	return l.Roles.firstEdit(since, l.skipsEdit)
+}
+
+// skipsEdit reports the real paths at which an edit of the user's does not matter, or is about to be replaced.
+func (l Landing) skipsEdit(p tree.Path) bool {
+	e := l.find(p)
+	return e != nil && !e.New.IsDir() || l.Excluded(p)
 }
 
 // outdated returns the files that must be newer than the products which land.

@@ -20,5 +20,10 @@ func TimedEdits(h *head.Head, d *Decision, landing mtime.Landing) (edits []tree.
 	}
 	landing.Edits, landing.Withheld = edits, plan.Withheld(d.Land)
 	landing.Roles, landing.Excluded = mtime.NewRoles(h.View(), h.Workspace.Root), h.Places.Excludes
+	landing.Began = h.Meta().Created
+	landing.Original = func(p tree.Path) tree.Entry {
+		n, _ := originalOf(h, p)
+		return n.Entry
+	}
 	return edits, landing.Retime(), nil
 }
