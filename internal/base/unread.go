@@ -60,6 +60,7 @@ func (u UnreadSaves) Overwritten(p tree.Path, version tree.Entry) bool {
 
 // An UnreadWatch keeps a list of UnreadSaves true during one run.
 type UnreadWatch struct {
+	root  tree.Path
 	saves map[tree.Path]unreadSave
 	// queue is nil until Start has been called.
 	queue *eventQueue
@@ -70,7 +71,7 @@ type UnreadWatch struct {
 // Watch adds to the list what the user has saved below root since the last run, for the next run to watch.
 // skip reports the directories to leave out.
 func (u UnreadSaves) Watch(root tree.Path, skip func(tree.Path) bool) *UnreadWatch {
-	w := &UnreadWatch{saves: u.Saves, dirs: map[watchID]tree.Path{}, done: make(chan struct{})}
+	w := &UnreadWatch{root: root, saves: u.Saves, dirs: map[watchID]tree.Path{}, done: make(chan struct{})}
 	if w.saves == nil {
 		w.saves = map[tree.Path]unreadSave{}
 	}
@@ -133,12 +134,17 @@ func (w *UnreadWatch) Start(root *os.File) {
 }
 
 func (w *UnreadWatch) watchDir(queue *eventQueue, view *tree.Root, p tree.Path) bool {
+	for real := p; real.Below(w.root); real = real.Dir() {
+		if _, err := queue.watch(string(real), unix.IN_MOVE_SELF|unix.IN_MASK_ADD); err != nil {
+			return false
+		}
+	}
 	dir, err := view.OpenDir(p)
 	if err != nil {
 		return false
 	}
 	defer dir.Close()
-	id, err := queue.watch("/proc/self/fd/"+strconv.Itoa(dir.FD()), readEvents|writeEvents)
+	id, err := queue.watch("/proc/self/fd/"+strconv.Itoa(dir.FD()), readEvents|writeEvents|unix.IN_MASK_ADD)
 	if err == nil {
 		w.dirs[id] = p
 	}
@@ -147,8 +153,8 @@ func (w *UnreadWatch) watchDir(queue *eventQueue, view *tree.Root, p tree.Path) 
 
 func (w *UnreadWatch) note(events []event) {
 	for _, e := range events {
-		if e.is(unix.IN_Q_OVERFLOW) {
-			clear(w.saves)
+		if e.is(unix.IN_Q_OVERFLOW | unix.IN_MOVE_SELF) {
+			w.giveUp()
 		}
 		dir, watched := w.dirs[e.watch]
 		if !watched || e.name == "" {
@@ -167,6 +173,16 @@ func (w *UnreadWatch) note(events []event) {
 			w.saves[p] = save
 		}
 	}
+}
+
+// giveUp leaves every read unknown, after events were lost or the user has renamed a watched directory. A watch
+// keeps overlayfs's inode alive, and that inode would make a lookup of the new name fail with ESTALE.
+func (w *UnreadWatch) giveUp() {
+	for id := range w.dirs {
+		w.queue.unwatch(id)
+	}
+	clear(w.dirs)
+	clear(w.saves)
 }
 
 // Stop returns the list as it is after the run with the given number, whose processes must have ended.

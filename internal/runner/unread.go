@@ -18,7 +18,9 @@ func watchUnread(h *head.Head, spec *sandbox.Spec) *base.UnreadWatch {
 		holdsNoWork := dir.Base() == ".git" || dir.Base() == "node_modules"
 		return isIgnored || holdsNoWork || h.Places.Excludes(dir)
 	})
-	if watch.Needed() && spec.Confine == nil {
+	// A watch would keep a frozen overlay from showing a directory's new layers after a refresh.
+	canWatch := spec.Confine == nil && !h.Meta().Areas[0].Frozen
+	if canWatch && watch.Needed() {
 		spec.Mounted = watch.Start
 	}
 	return watch
