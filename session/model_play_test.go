@@ -153,7 +153,11 @@ func (p *play) needSession() {
 		return
 	}
 	p.name, p.oracle, p.last = fmt.Sprint("s", len(p.steps)), newOracle(p.live), nil
-	s, err := p.w.Create(p.ctx, session.CreateOptions{Name: p.name, Backend: p.backend})
+	opts := session.CreateOptions{Name: p.name, Backend: p.backend}
+	if p.backend == "frozen" {
+		opts.Backend, opts.Frozen = "overlay", true
+	}
+	s, err := p.w.Create(p.ctx, opts)
 	p.must(err)
 	p.must(s.Close())
 }

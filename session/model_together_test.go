@@ -32,6 +32,7 @@ func TestTogether(t *testing.T) {
 		{"commits", "overlay", slices.Concat(commits, verbs)},
 		{"renames", "overlay", slices.Concat(moves, moves, commits, verbs, []move{ontoBranch, ontoBranch})},
 		{"everything", "overlay", slices.Concat(edits, moves, moves, commits, verbs, verbs)},
+		{"everything", "frozen", slices.Concat(edits, moves, moves, commits, verbs, verbs)},
 		{"everything", "copy", slices.Concat(edits, moves, moves, commits, verbs, verbs)},
 	} {
 		t.Run(mix.backend+"/"+mix.name, func(t *testing.T) {

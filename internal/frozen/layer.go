@@ -287,10 +287,11 @@ func (w *layerWriter) copyIndex(e *entry) error {
 	n, err := w.real.Stat(p)
 	if err != nil {
 		return err
-	} else if n.Stamp() != e.Real {
+	} else if !n.Exists() {
 		return errChanged(p)
 	}
-	if e.Real.Time >= w.found.since {
+	// An editor's git status rewrites the index at any time. Create tries again if it has done so since the scan.
+	if e.Real = n.Stamp(); e.Real.Time >= w.found.since {
 		e.Real = tree.Stamp{}
 	}
 	if n, err = gitrepo.IndexForCopies(n, w.GitDirs, w.Copies, w.gid); err != nil {

@@ -21,10 +21,10 @@ func (p Position) branch() (name string, attached bool) { return refValue(p.Head
 
 // String describes the position for a message, as "on branch main at 1a2b3c4".
 func (p Position) String() string {
-	if _, attached := p.branch(); attached {
+	if _, attached := p.branch(); attached && p.Commit != "" {
 		return text.Escape(describeHead(refValue(p.Head))) + " at " + oid(p.Commit).short()
 	}
-	return describeHead(refValue(p.Head))
+	return text.Escape(describeHead(refValue(p.Head)))
 }
 
 // RealPosition returns the position of a real work tree, whose gitDirs are from Discover, or the zero
