@@ -377,6 +377,11 @@ func (p *play) commit(keep bool) {
 			l.yielded[file] = true
 		}
 	}
+	// What a conflict has dropped is taken out of the session's commits too, which can leave one empty.
+	maps.DeleteFunc(p.oracle.commits, func(message string, _ bool) bool {
+		saysSo := func(note string) bool { return strings.Contains(note, "("+message+") is left empty") }
+		return len(l.yielded) > 0 && slices.ContainsFunc(result.Notes, saysSo)
+	})
 	l.after = readProject(p.user.top)
 	repoAfter := p.repoState()
 	if repoAfter.head != repoBefore.head {
