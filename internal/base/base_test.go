@@ -179,3 +179,13 @@ func TestLostRecordsAreDamage(t *testing.T) {
 		t.Fatalf("loading a ledger that was cut short: %v", err)
 	}
 }
+
+func TestSaveThatIsNeitherLoggedNorKeptLeavesTheBaseUnknown(t *testing.T) {
+	s := begin(t, "seq 3 >a")
+	first, err := tree.Live().Stat(s.root.Join("a"))
+	s.check(err)
+	logged := []observedVersion{{Path: s.root.Join("a"), Version: blob.Version{Entry: first.Entry}}}
+	s.check(historyFormat.Log(string(s.state.Join(historyFile))).Append(logged))
+	s.user("truncate -s 17M a")
+	s.want("a", "1 2 3 x", "unknown")
+}

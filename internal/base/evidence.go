@@ -24,7 +24,7 @@ func (c *capture) fromHistory(t *snapshot.Touch, now blob.Version) (*Record, err
 	}
 	first, last := seen[0], seen[len(seen)-1]
 	if !looksUnchanged(last.Version.Entry, now.Entry) {
-		seen = append(slices.Clone(seen), observedVersion{Version: now})
+		seen = append(slices.Clone(seen), observedVersion{Path: t.Path, Version: now})
 	}
 	shown := shownBefore(seen, t.Head.Btime)
 	missedStart := first.Late && !first.Version.Entry.IsDir()
