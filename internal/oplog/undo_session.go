@@ -35,6 +35,9 @@ func (u *Undoer) planSession(ctx context.Context, d *plan.Decision) error {
 		}
 		from := head.WithContent(p, *pair.Base)
 		same, err := change.Equal(&from, pair.Head)
+		if !same && p.Base() == "index" {
+			same = gitrepo.StageAlike(from, *pair.Head) // Even `git status` rewrites the index.
+		}
 		return !same, err
 	}
 	if err := u.keepLaterGitWork(changedSince); err != nil {
