@@ -1,8 +1,12 @@
 package gitrepo
 
 import (
+	"maps"
 	"slices"
 	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // A kinship says how a version in the session's history relates to a rejected file.
@@ -53,13 +57,12 @@ type lineage struct {
 	deleted  map[string][]oid
 	// sources and results link the versions across edits and renames, backwards and forwards.
 	sources, results map[fileAt][]fileAt
-	byBlob           map[oid][]fileAt
 }
 
 func lineageOf(h *sessionHistory) *lineage {
 	l := &lineage{
 		madeIn: map[fileAt][]oid{}, versions: map[string][]fileAt{}, deleted: map[string][]oid{},
-		sources: map[fileAt][]fileAt{}, results: map[fileAt][]fileAt{}, byBlob: map[oid][]fileAt{},
+		sources: map[fileAt][]fileAt{}, results: map[fileAt][]fileAt{},
 	}
 	for _, commit := range h.order {
 		for _, c := range h.changes[commit] {
@@ -68,7 +71,7 @@ func lineageOf(h *sessionHistory) *lineage {
 				l.deleted[c.path] = append(l.deleted[c.path], commit)
 				continue
 			} else if l.madeIn[to] == nil {
-				l.versions[c.path], l.byBlob[to.id] = append(l.versions[c.path], to), append(l.byBlob[to.id], to)
+				l.versions[c.path] = append(l.versions[c.path], to)
 			}
 			l.madeIn[to] = append(l.madeIn[to], commit)
 			if l.madeIn[from] != nil {
@@ -83,6 +86,7 @@ func lineageOf(h *sessionHistory) *lineage {
 // when it was made concerns none, since whatever the session committed later is a new change.
 func (s *ruleSet) trace(h *sessionHistory) {
 	l, moments := lineageOf(h), map[*Holdings]*moment{}
+	lost := map[tree.Path]map[oid][]fileAt{}
 	for _, r := range s.all {
 		if moments[r.Held] == nil {
 			moments[r.Held] = s.momentOf(h, r.Held)
@@ -93,8 +97,11 @@ func (s *ruleSet) trace(h *sessionHistory) {
 		}
 		_, wasStaged := r.Held.Staged[r.Path]
 		wasCommitted := len(r.kin) > 0 || r.kinshipOf(l.deleted[r.path]) != unrelated
-		if len(h.order) > 0 && r.addsFile() {
-			s.traceUncommittedRename(r, l)
+		if r.addsFile() && len(r.kin) == 0 {
+			if lost[r.top] == nil {
+				lost[r.top] = s.lostVersions(l, r.top)
+			}
+			s.traceUncommittedRename(r, l, lost[r.top])
 		}
 		paths := map[string]bool{}
 		if wasStaged || wasCommitted || r.uncertain {
@@ -141,14 +148,28 @@ func (s *ruleSet) spread(r *rule, l *lineage, v fileAt, k kinship) {
 	}
 }
 
-// traceUncommittedRename finds a rejected new file in commits that have it under a name which it has lost.
-func (s *ruleSet) traceUncommittedRename(r *rule, l *lineage) {
-	if r.Before.Size == 0 || len(r.kin) > 0 {
-		return // Empty files are all alike.
+// lostVersions returns, by blob, the committed versions at paths that a work tree no longer has.
+func (s *ruleSet) lostVersions(l *lineage, top tree.Path) map[oid][]fileAt {
+	lost := map[oid][]fileAt{}
+	for _, path := range slices.Sorted(maps.Keys(l.versions)) {
+		if !s.workFile(top, path).Exists() {
+			for _, v := range l.versions[path] {
+				lost[v.id] = append(lost[v.id], v)
+			}
+		}
+	}
+	return lost
+}
+
+// traceUncommittedRename finds a rejected new file among the lost versions, by its content. Empty files are
+// all alike, and a huge one would be read at every review.
+func (s *ruleSet) traceUncommittedRename(r *rule, l *lineage, lost map[oid][]fileAt) {
+	if isTelling := r.Before.Size > 0 && r.Before.Size <= diff.MaxText; !isTelling || len(lost) == 0 {
+		return
 	}
 	for _, id := range s.blobNames(r.Before) {
-		for _, v := range l.byBlob[id] {
-			if r.kinshipOf(l.madeIn[v]) == forerunner && !s.workFile(r.top, v.path).Exists() {
+		for _, v := range lost[id] {
+			if r.kinshipOf(l.madeIn[v]) == forerunner {
 				s.spread(r, l, v, forerunner)
 			}
 		}
