@@ -97,7 +97,7 @@ func (p *play) fail(faults ...string) {
 //	user TASK [hastily]   hastily: without waiting for a running session to be watched and to catch up
 //	session TASK          starts a run if the session is parked
 //	start, park, linger   linger gives a running session time to take in the user's commits
-//	refresh, undo, commit [keep], commit-branch
+//	refresh, undo, commit [keep], commit-rebase [keep], commit-squash [keep], commit-branch
 func (p *play) act(story string) {
 	for step := range strings.FieldsFuncSeq(story, func(r rune) bool { return r == ';' || r == '\n' }) {
 		words := strings.Fields(step)
@@ -131,7 +131,11 @@ func (p *play) step(verb string, args []string) {
 	case "refresh":
 		p.refresh()
 	case "commit":
-		p.commit(slices.Contains(args, "keep"))
+		p.commit(session.CommitOptions{Keep: slices.Contains(args, "keep")})
+	case "commit-rebase":
+		p.commitInLine(session.CommitOptions{Keep: slices.Contains(args, "keep"), Rebase: session.RebaseOn})
+	case "commit-squash":
+		p.commitInLine(session.CommitOptions{Keep: slices.Contains(args, "keep"), Squash: true, Message: "squashed"})
 	case "commit-branch":
 		p.commitBranch()
 	case "undo":
@@ -278,7 +282,9 @@ func (p *play) refresh() {
 	p.workOn()
 	var r session.Refreshed
 	refresh := func(s *session.Session) (err error) {
-		r, err = s.Refresh(p.ctx)
+		if r, err = s.Refresh(p.ctx); err == nil {
+			p.judgeRefresh(r)
+		}
 		return err
 	}
 	p.must(p.with(refresh))
@@ -357,16 +363,17 @@ func (p *play) land(opts session.CommitOptions) (result *session.Result, conflic
 }
 
 // commit lands everything, and keeps the user's version wherever that stops at a conflict.
-func (p *play) commit(keep bool) {
+func (p *play) commit(opts session.CommitOptions) {
 	if p.name == "" {
 		return
 	}
 	repoBefore := p.repoState()
 	flagged, repoFlagged := p.flags()
 	l := landing{before: p.live, flagged: flagged, yielded: set{}}
-	result, conflicts := p.land(session.CommitOptions{Keep: keep})
+	result, conflicts := p.land(opts)
 	if result == nil {
-		result, _ = p.land(session.CommitOptions{Keep: keep, OnConflict: session.KeepReal})
+		opts.OnConflict = session.KeepReal
+		result, _ = p.land(opts)
 	}
 	for _, c := range conflicts {
 		if within(c.Path, ".git") {

@@ -24,6 +24,7 @@ func TestTogether(t *testing.T) {
 	moves := []move{userMove, userMove, sessionMove, sessionMove, similarFiles}
 	commits := []move{userGit, userGit, userCommit, userCommit, sessionGit, sessionGit, sessionCommit, sessionEdit, commitOverUsers, commitOverUsers}
 	verbs := []move{pauseOrRefresh, pauseOrRefresh, landOrUndo, landOrUndo}
+	lines := []move{diverge, diverge, lineUp}
 	for _, mix := range []struct {
 		name, backend string
 		moves         []move
@@ -31,6 +32,8 @@ func TestTogether(t *testing.T) {
 		{"edits", "overlay", slices.Concat(edits, verbs)},
 		{"commits", "overlay", slices.Concat(commits, verbs)},
 		{"renames", "overlay", slices.Concat(moves, moves, commits, verbs, []move{ontoBranch, ontoBranch})},
+		{"rebases", "overlay", slices.Concat(moves, commits, verbs, lines, lines)},
+		{"rebases", "copy", slices.Concat(moves, commits, verbs, lines, lines)},
 		{"everything", "overlay", slices.Concat(edits, moves, moves, commits, verbs, verbs)},
 		{"everything", "frozen", slices.Concat(edits, moves, moves, commits, verbs, verbs)},
 		{"everything", "copy", slices.Concat(edits, moves, moves, commits, verbs, verbs)},

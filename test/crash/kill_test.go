@@ -13,6 +13,8 @@ import (
 // A scenario is one operation, and the world in which it is interrupted.
 type scenario struct {
 	name, script string
+	// setUp and meanwhile, unless empty, are the user's scripts for before and after the session's.
+	setUp, meanwhile string
 	// prelude leads up to the verb.
 	prelude []string
 	verb    string
@@ -54,8 +56,11 @@ func some(names ...string) (chosen []scenario) {
 // stage makes a world that is ready for the verb. The user has edited a file that the session has too.
 func (sc scenario) stage(t *testing.T, at site) *world {
 	w := at.world(t)
+	if sc.setUp != "" {
+		w.user(sc.setUp)
+	}
 	w.run("s", sc.script)
-	w.user(`sed -i 's/^15$/fifteen/' text`)
+	w.user("sed -i 's/^15$/fifteen/' text\n" + sc.meanwhile)
 	w.do(sc.prelude...)
 	return w
 }

@@ -70,6 +70,10 @@ func perform(ctx context.Context, opts session.Options, verb string) error {
 		_, err = s.Commit(ctx, session.CommitOptions{})
 	case "commit anyway":
 		_, err = s.Commit(ctx, session.CommitOptions{AcceptUnsynced: true})
+	case "rebase":
+		_, err = s.Commit(ctx, session.CommitOptions{Rebase: session.RebaseOn})
+	case "squash":
+		_, err = s.Commit(ctx, session.CommitOptions{Squash: true, Message: "squashed"})
 	case "commit part":
 		_, err = s.Commit(ctx, session.CommitOptions{Selection: session.Selection{Paths: []string{"gone"}, Hunks: []session.Hunk{{Path: "text", Number: 1}}}})
 	case "discard":

@@ -148,6 +148,9 @@ func (w *world) files() testenv.Picture {
 	for path, shot := range home {
 		all["~/"+path] = shot
 	}
+	if _, isRepository := all[".git"]; isRepository {
+		w.describeRepository(all)
+	}
 	return all
 }
 
@@ -171,6 +174,7 @@ func (w *world) pending(ws *session.Workspace, name string) (p testenv.Picture, 
 				return nil, false, err
 			}
 		}
+		data = append(data, strings.Join(c.Summary(), "\n")...)
 		p[strings.Replace(c.Path, w.home, "~", 1)] = testenv.Shot{Mode: 1<<16 | n.Perm, Data: fmt.Sprintf("%v %s%s", n.Kind, data, c.Conflict)}
 	}
 	return p, r.Unsynced, nil
