@@ -389,6 +389,7 @@ func (p *play) commit(opts session.CommitOptions) {
 		saysSo := func(note string) bool { return strings.Contains(note, "("+message+") is left empty") }
 		return len(l.yielded) > 0 && slices.ContainsFunc(result.Notes, saysSo)
 	})
+	p.forgetEmptied(result.Notes)
 	l.after = readProject(p.user.top)
 	repoAfter := p.repoState()
 	if repoAfter.head != repoBefore.head {

@@ -43,7 +43,7 @@ func (p *play) commitInLine(opts session.CommitOptions) {
 	}
 	p.must(err)
 	commits := maps.Clone(p.oracle.commits)
-	if p.forgetEmptied(trial.Notes); opts.Squash {
+	if opts.Squash {
 		clear(p.oracle.commits)
 	}
 	p.commit(opts)

@@ -45,8 +45,10 @@ type placer struct {
 	own   *worktreeChange
 	// usersHead is the value of the user's HEAD.
 	usersHead refValue
-	// placed is nil until a branch has been given new commits.
+	// placed is nil unless the commits of the session's HEAD have been placed.
 	placed *placement
+	// otherBranches holds the rebases of branches that neither side has checked out.
+	otherBranches []*placement
 	// sessionsBranch is the branch whose commits have been placed, or "".
 	sessionsBranch string
 }
@@ -166,28 +168,39 @@ func hasContent(entries []indexEntry) bool {
 // land plans the placement's ref, index and reflogs. It comes before mergeLogs, which would add the
 // session's own entries to those logs, although the user's refs never were at those commits.
 func (p *placer) land(refs *refPlan) {
+	for _, move := range p.otherBranches {
+		p.moveRef(refs, move)
+	}
 	if p.placed == nil {
 		p.describeDestination(refs)
 		return
 	}
-	move, head := p.placed, p.worktree+"HEAD"
-	refs.kept[head], refs.kept[move.ref], refs.kept[p.sessionsBranch] = "", "", ""
-	if p.edits.lock(head); move.index != nil && len(move.index.differences(p.live.index(p.worktree))) > 0 {
-		p.edits.lock(p.worktree + "index")
-		p.edits.write(p.worktree+"index", p.encodeUsersIndex(move.index))
+	head, index := p.worktree+"HEAD", p.worktree+"index"
+	refs.kept[head], refs.kept[p.sessionsBranch] = "", ""
+	p.edits.lock(head)
+	if staged := p.placed.index; staged != nil && len(staged.differences(p.live.index(p.worktree))) > 0 {
+		p.edits.lock(index)
+		p.edits.write(index, p.encodeUsersIndex(staged))
 	}
-	if move.from == move.to {
+	p.moveRef(refs, p.placed)
+}
+
+// moveRef plans the ref of a placement, with an entry in its reflog and in that of a HEAD that is on it.
+func (p *placer) moveRef(refs *refPlan, move *placement) {
+	if refs.kept[move.ref] = ""; move.from == move.to {
 		return
 	}
 	p.drafts.keep(move.to)
-	logs := []string{p.worktree + "logs/HEAD"}
-	if move.ref == head {
-		p.edits.write(head, []byte(move.to+"\n"))
-		p.edits.requireObject(move.to)
-	} else if refs.set(move.ref, refValue(move.to)); move.ref == p.usersRef() {
+	var logs []string
+	if move.ref == p.usersRef() {
+		logs = append(logs, p.worktree+"logs/HEAD")
+	}
+	if strings.HasPrefix(move.ref, "refs/") {
+		refs.set(move.ref, refValue(move.to))
 		logs = append(logs, "logs/"+move.ref)
 	} else {
-		logs = []string{"logs/" + move.ref}
+		p.edits.write(move.ref, []byte(move.to+"\n"))
+		p.edits.requireObject(move.to)
 	}
 	p.appendToLogs(logs, p.logEntry(move.from, move.to, move.reason))
 }

@@ -17,11 +17,55 @@ type rebasePlan struct {
 	obstacle string
 }
 
-// rebase puts the commits of the session's HEAD on the user's branch, if the Landing asks for that.
+// rebase puts the session's commits on the user's branches, if the Landing asks for that.
 func (p *placer) rebase() {
-	if !p.Landing.Rebase || !p.own.headMoved() || !p.existsEverywhere(p.worktree) {
+	if !p.Landing.Rebase || !p.existsEverywhere(p.worktree) {
 		return
 	}
+	current, _ := p.own.head.to.target()
+	if p.own.headMoved() {
+		p.rebaseHead()
+	}
+	for _, name := range sortedNames(p.moves) {
+		if strings.HasPrefix(name, branchPrefix) && name != current {
+			p.rebaseOtherBranch(name)
+		}
+	}
+}
+
+// rebaseOtherBranch replays the commits of a branch that the session is not on, if the user has moved that
+// branch too. No index or file goes with such a branch, so one that the user has checked out is left alone.
+func (p *placer) rebaseOtherBranch(name string) {
+	move, now := p.moves[name], p.live.ref(name)
+	bothMoved := move.from.id() != "" && now.id() != "" && now != move.from
+	if !bothMoved || move.to.id() == "" || p.worktrees.isCheckedOut(name) {
+		return
+	}
+	onBranch := refValue("ref: " + name)
+	other := *p
+	other.own = &worktreeChange{worktree: p.worktree, head: refMove{onBranch, onBranch}, from: move.from.id(), to: move.to.id()}
+	plan := other.planRebase(name)
+	if len(plan.picks) == 0 {
+		return
+	}
+	replayed := other.replayAll(plan)
+	if why := cmp.Or(plan.obstacle, replayed.clash); why != "" {
+		p.refuse("on %s, %s", refLabel(name), why)
+		return
+	}
+	p.otherBranches = append(p.otherBranches, p.placementOf(plan, replayed))
+	p.report.note("%s gets the session's %s, after yours", refLabel(name), count(replayed.made, "commit"))
+	replayed.noteLosses(p.drafts, p.report)
+	delete(p.moves, name)
+}
+
+func (p *placer) placementOf(plan rebasePlan, replayed replay) *placement {
+	reason := fmt.Sprintf("wouldbe commit --rebase: %s of session %s", count(replayed.made, "commit"), p.Session)
+	return &placement{ref: plan.ref, from: plan.onto, to: replayed.tip, reason: reason}
+}
+
+// rebaseHead replays the commits of the session's HEAD.
+func (p *placer) rebaseHead() {
 	branch, _ := p.own.head.to.target()
 	ref := p.rebaseTarget()
 	if ref == branch && p.landsAsItIs(branch) {
@@ -47,8 +91,7 @@ func (p *placer) rebase() {
 	if p.err != nil {
 		return
 	}
-	commits := count(replayed.made, "commit")
-	p.placed = &placement{ref: ref, from: plan.onto, to: replayed.tip, reason: fmt.Sprintf("wouldbe commit --rebase: %s of session %s", commits, p.Session)}
+	p.placed = p.placementOf(plan, replayed)
 	if ref == p.usersRef() {
 		p.placed.index = p.rebasedIndex(plan.onto, replayed.tip)
 		p.settleFiles(plan.onto, replayed.tip)

@@ -13,16 +13,15 @@ const UsersHead = "wouldbe/HEAD"
 const usersHeadRef = "refs/" + UsersHead
 
 // ShowUsersHead plans the edits that point UsersHead at the user's commit, in the repository at common of
-// a session whose files are head. The session is at the commit own. The ref is made only once the two
-// differ, so that most sessions leave the repository untouched. The directory and the ref become their own
-// bases.
-func ShowUsersHead(ctx context.Context, head tree.Reader, common tree.Path, own, user Position) ([]HeadEdit, error) {
+// a session whose files are head. A ref that does not exist yet is made only if it is wanted. The ref and
+// its directory become their own bases.
+func ShowUsersHead(ctx context.Context, head tree.Reader, common tree.Path, user Position, wanted bool) ([]HeadEdit, error) {
 	repo := newComparison(ctx, Sides{Dir: common, Base: head, Head: head, Live: tree.Live()})
 	if user.Commit == "" || !isRepo(head, common) || repo.head.hasReftable() {
 		return nil, nil
 	}
 	now := repo.head.looseRef(usersHeadRef)
-	isUnneeded := now == "" && own.Commit == user.Commit && repo.head.packedValue(usersHeadRef) == ""
+	isUnneeded := !wanted && now == "" && repo.head.packedValue(usersHeadRef) == ""
 	if now == refValue(user.Commit) || isUnneeded {
 		return nil, nil
 	}

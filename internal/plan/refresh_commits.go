@@ -100,14 +100,16 @@ func repoAmendments(ctx context.Context, h *head.Head, common tree.Path, edits [
 	return append(amendments, own...), err
 }
 
-// ShowUsersHead points the ref gitrepo.UsersHead in the session at the user's commit.
+// ShowUsersHead points the ref gitrepo.UsersHead in the session at the user's commit. An agent always has
+// the ref. Any other session gets it once the two HEADs differ, so that most leave the repository untouched.
 func ShowUsersHead(ctx context.Context, h *head.Head) error {
 	checkout, found := ownCheckout(ctx, h)
 	if !found {
 		return nil
 	}
 	own, user := sessionPosition(ctx, h, checkout), gitrepo.RealPosition(ctx, checkout.GitDirs())
-	edits, err := gitrepo.ShowUsersHead(ctx, h.View(), checkout.Common, own, user)
+	wanted := own.Commit != user.Commit || h.Meta().Policy.Agent != ""
+	edits, err := gitrepo.ShowUsersHead(ctx, h.View(), checkout.Common, user, wanted)
 	if len(edits) == 0 || err != nil {
 		return err
 	}

@@ -175,6 +175,11 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 			sweepers.close()
 		}
 	}()
+	if h.Meta().Policy.Agent != "" {
+		if err := plan.ShowUsersHead(ctx, h); err != nil {
+			return nil, err
+		}
+	}
 	if err := isolator.arrange(h, &spec); err != nil {
 		return nil, err
 	}
