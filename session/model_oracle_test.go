@@ -62,12 +62,6 @@ func (f *fileRecord) doubt(why string) {
 	}
 }
 
-func (o *oracle) doubtAll(why string) {
-	for _, f := range o.files {
-		f.doubt(why)
-	}
-}
-
 // mayHaveReadAll notes something that gives the session every file as it is now, such as `git status`.
 func (o *oracle) mayHaveReadAll(live snapshot) {
 	o.known.add(live.lines())

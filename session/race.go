@@ -236,7 +236,7 @@ func (a *openAttempt) withNumberAndLog(cmd Command, log *os.File) Command {
 		env = os.Environ()
 	}
 	env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, variable) })
-	cmd.Env = append(env, variable+strconv.Itoa(a.Number))
+	cmd.Env = slices.Concat(env, []string{variable + strconv.Itoa(a.Number)})
 	cmd.Stdout, cmd.Stderr = cmp.Or(cmd.Stdout, log), cmp.Or(cmd.Stderr, log)
 	return cmd
 }

@@ -16,7 +16,8 @@ func (s *structure) keepUsersJujutsuState() {
 	for i := range s.all {
 		c := &s.all[i]
 		top, isCheckout := strings.CutSuffix(string(c.Path), "/.jj/working_copy/checkout")
-		bothRanIt := c.Head.Exists() && c.Live.Exists() && (c.Conflict != "" || c.Result != c.Head)
+		changedOnBothSides := c.Conflict != "" || c.Result != c.Head
+		bothRanIt := c.Head.Exists() && c.Live.Exists() && changedOnBothSides
 		if !isCheckout || s.verdicts[i] != pending || !bothRanIt {
 			continue
 		}

@@ -2,7 +2,8 @@ package change
 
 // hadSeveralVersions reports whether the session removed a file that the user saved during the same run.
 func (m *renameMerger) hadSeveralVersions(c Change) bool {
-	return c.removedFile() && c.Live.Exists() && len(m.opts.Versions(c.Path)) > 1 && m.tracked(&c)
+	removedRealFile := c.removedFile() && c.Live.Exists()
+	return removedRealFile && len(m.opts.Versions(c.Path)) > 1 && m.tracked(&c)
 }
 
 // checkRenamedBases makes a conflict of each rename by the session whose file may have been written

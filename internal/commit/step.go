@@ -200,11 +200,13 @@ func (p *plan) apply(ctx context.Context, steps []step) error {
 		err := m.apply(st)
 		if race, ok := errors.AsType[*RaceError](err); ok {
 			return race
-		} else if tree.Missing(err) && alreadyDeleted(st.Path, st.New) {
+		}
+		switch {
+		case tree.Missing(err) && alreadyDeleted(st.Path, st.New):
 			continue
-		} else if errors.Is(err, unix.EEXIST) || errors.Is(err, tree.ErrChanged) || tree.Missing(err) {
+		case errors.Is(err, unix.EEXIST) || errors.Is(err, tree.ErrChanged) || tree.Missing(err):
 			return changed(st.Path)
-		} else if err != nil {
+		case err != nil:
 			return &os.PathError{Op: "write", Path: string(st.Path), Err: cause(err)}
 		}
 		fault.Point("step")

@@ -219,11 +219,12 @@ func (w *layerWriter) copyFile(from, to *tree.Dir, e *entry) error {
 	name := p.Base()
 	for try := 1; ; try++ {
 		before, err := from.Stat(name)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if before.IsDir() || (!before.Exists() && e.IsObject) {
+		case before.IsDir() || (!before.Exists() && e.IsObject):
 			return errChanged(p)
-		} else if !before.Exists() {
+		case !before.Exists():
 			return w.noteVanished(to, e)
 		}
 		n := w.real.Node(p, before)

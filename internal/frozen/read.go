@@ -32,7 +32,8 @@ func (a *Area) statFrozen(p tree.Path) (tree.Node, error) {
 		dir, err := root.OpenDir(p.Dir())
 		if errors.Is(err, unix.ENOENT) {
 			continue
-		} else if tree.Missing(err) {
+		}
+		if tree.Missing(err) {
 			break // A file or a whiteout has taken the place of a directory above p.
 		} else if err != nil {
 			return tree.Node{}, err

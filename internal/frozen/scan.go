@@ -266,11 +266,12 @@ func isUnreadable(dir *tree.Dir, name string, e tree.Entry) bool {
 
 func (s *scanner) countUntracked(size int64) error {
 	var over string
-	if s.untrackedEntries.Add(1) > maxUntrackedEntries {
+	switch {
+	case s.untrackedEntries.Add(1) > maxUntrackedEntries:
 		over = fmt.Sprintf("%d entries", maxUntrackedEntries)
-	} else if s.untrackedBytes.Add(size) > maxUntrackedBytes {
+	case s.untrackedBytes.Add(size) > maxUntrackedBytes:
 		over = fmt.Sprintf("%d GiB", maxUntrackedBytes>>30)
-	} else {
+	default:
 		return nil
 	}
 	return hint.New(fmt.Sprintf("%s is too large to freeze: it has over %s that git neither tracks nor ignores", text.Quote(string(s.root)), over),

@@ -234,7 +234,8 @@ func (pl *planner) logEntry(from, to oid, reason string) string {
 func (p *placer) describeDestination(refs *refPlan) {
 	branch, attached := p.own.head.to.target()
 	_, moved := p.moves[branch]
-	hasCommits := p.own.to != "" && p.own.to != p.own.from && (moved || !attached)
+	isAtNewCommit := p.own.to != "" && p.own.to != p.own.from
+	hasCommits := isAtNewCommit && (moved || !attached)
 	if !hasCommits {
 		return
 	}

@@ -138,9 +138,10 @@ func (p *placer) nodeOf(v fileVersion) (tree.Node, bool) {
 	}
 	content := p.drafts.read(v.id)
 	n := p.edits.newFile().WithBytes(content)
-	if v.mode == modeSymlink {
+	switch v.mode {
+	case modeSymlink:
 		n = tree.Node{Entry: tree.Entry{Kind: tree.Symlink, Perm: 0o777, UID: n.UID, GID: n.GID, Target: string(content)}}
-	} else if v.mode == modeExecutable {
+	case modeExecutable:
 		n.Perm |= n.Perm & 0o444 >> 2
 	}
 	return n, string(content) != "\x00"+string(v.id)

@@ -126,11 +126,12 @@ func HeldInCommits(ctx context.Context, sides Sides, request CleanRequest) ([]tr
 
 func (c *cleaner) finish() (*Cleaning, error) {
 	problem, err := c.outcome()
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	} else if problem != "" {
+	case problem != "":
 		return &Cleaning{Conflict: "what you discarded cannot be taken out of the session's commits: " + problem, Impossible: true}, nil
-	} else if len(c.files)+len(c.result.Withheld)+len(c.report.notes) == 0 {
+	case len(c.files)+len(c.result.Withheld)+len(c.report.notes) == 0:
 		return nil, nil
 	}
 	r := &c.result

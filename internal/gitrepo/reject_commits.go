@@ -147,7 +147,8 @@ func (c *commitCleaner) cleanFiles(commit oid) map[string]fileVersion {
 			if v = c.cleaned(c.parents[commit][i], path); v != at.fileVersion && c.rules.allWrittenAgain(at) {
 				continue
 			}
-			changedOwn = changedOwn || v != at.fileVersion && c.stashes[commit] && i > 0
+			comesFromStashedIndex := c.stashes[commit] && i > 0
+			changedOwn = changedOwn || (comesFromStashedIndex && v != at.fileVersion)
 		} else {
 			v = c.cleanChange(at, sources[path])
 			changedOwn = changedOwn || v != at.fileVersion
@@ -242,9 +243,10 @@ func (c *commitCleaner) cleanTag(tag oid) oid {
 		return c.inPlaceOf(tag)
 	}
 	next := c.cleanTag(target)
-	if next == target {
+	switch next {
+	case target:
 		return tag
-	} else if next == "" {
+	case "":
 		return ""
 	}
 	content := strings.Replace(string(c.read(tag)), string(target), string(next), 1)

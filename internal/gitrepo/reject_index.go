@@ -59,7 +59,8 @@ func (c *cleaner) cleanEntry(worktree string, commit oid, path string) fileVersi
 	at := site{fileAt: fileAt{path, stagedVersion(c.head.index(worktree), path)}, parent: c.commits.cleaned(commit, path)}
 	isCommitted := at.fileVersion == c.commits.original(commit, path)
 	users := stagedVersion(c.base.index(worktree), path)
-	if isCommitted && at.parent == at.fileVersion || !isCommitted && at.fileVersion == users {
+	isCommittedAndClean, isStagedByUser := isCommitted && at.parent == at.fileVersion, !isCommitted && at.fileVersion == users
+	if isCommittedAndClean || isStagedByUser {
 		return at.fileVersion
 	}
 	// Where the commits that land leave a file alone, what the user had staged of it comes back.

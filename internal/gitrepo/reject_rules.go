@@ -149,15 +149,17 @@ func (s *ruleSet) apply(r *rule, at site, v fileVersion) (cleaned fileVersion, e
 	}
 	// A file of the user's that git did not track is as new to git as one that the session made.
 	isNewToGit := k == sibling && at.parent.id == ""
-	if dropsAll := r.Whole && !r.PartLanded && !at.isMerge; dropsAll && (k == forerunner || isNewToGit) {
+	dropsAll := r.Whole && !r.PartLanded && !at.isMerge
+	if dropsAll && (k == forerunner || isNewToGit) {
 		return at.parent, true
 	}
 	cleaned, isText, exact := s.withoutLines(r, v, at.source, k == forerunner)
-	if !isText && k != forerunner {
+	switch {
+	case !isText && k != forerunner:
 		return v, true
-	} else if k != forerunner || !r.Whole {
+	case k != forerunner || !r.Whole:
 		return cleaned, exact
-	} else if at.isMerge {
+	case at.isMerge:
 		return cleaned, exact
 	}
 	// The file that was left may hold a part of the commit's change that had landed before the discard.
@@ -206,7 +208,8 @@ func (s *ruleSet) withoutLines(r *rule, v, parent fileVersion, isDraft bool) (cl
 	left, hasLeft := asCommitted(r.Left, content)
 	_, isPointer := parsePointer(string(content))
 	allText := diff.IsText(before) && diff.IsText(left) && diff.IsText(content)
-	if known := hasBefore && hasLeft; !known || !allText || isPointer {
+	known := hasBefore && hasLeft
+	if !known || !allText || isPointer {
 		return fileVersion{}, false, false
 	}
 	text, exact := revert.NewRejection(before, left).TakeOut(content, s.read(parent.id), isDraft)

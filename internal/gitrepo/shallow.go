@@ -44,7 +44,8 @@ func (m *shallowMerger) mergeShallow() {
 	var removed []oid
 	passed := m.passedByDeepening(base, head, live)
 	for id := range live {
-		if (base[id] || passed[id]) && !head[id] && !needed[id] {
+		sessionRemovedIt := (base[id] || passed[id]) && !head[id]
+		if sessionRemovedIt && !needed[id] {
 			removed = append(removed, id)
 		}
 	}

@@ -43,10 +43,10 @@ func ResolveRevision(ctx context.Context, gitDirs []tree.Path, name string) (Pos
 	}
 	// As in git switch, a branch wins over a tag of the same name.
 	branch := branchPrefix + name
-	if !validRef(branch) {
-		branch = ""
-	} else if commit, err := ask(branch + "^{commit}"); err == nil {
-		return Position{Head: "ref: " + branch, Commit: commit}, nil
+	if validRef(branch) {
+		if commit, err := ask(branch + "^{commit}"); err == nil {
+			return Position{Head: "ref: " + branch, Commit: commit}, nil
+		}
 	}
 	// A search such as ":/text" would take a suffix for part of the text, so the object is found first.
 	commit, err := ask("--end-of-options", name)

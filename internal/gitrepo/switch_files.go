@@ -92,11 +92,12 @@ func (s *switcher) visit(rel string, mayKeep bool) (stays bool, err error) {
 			return false, err
 		}
 	}
-	if !stays {
+	switch {
+	case !stays:
 		s.edit(rel, tree.Node{})
-	} else if !n.IsDir() && slices.ContainsFunc(s.children[rel], func(name string) bool { return !s.sparse[rel+"/"+name] }) {
+	case !n.IsDir() && slices.ContainsFunc(s.children[rel], func(name string) bool { return !s.sparse[rel+"/"+name] }):
 		s.edit(rel, s.newDir())
-	} else if !n.IsDir() {
+	case !n.IsDir():
 		s.sparse[rel] = true
 	}
 	return stays, nil

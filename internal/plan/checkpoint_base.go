@@ -40,7 +40,9 @@ func (b checkpointBases) of(entry checkpoint.SavedPath) (base.Record, error) {
 	h := b.session
 	now, a := h.Bases.Get(entry.Base.Path), h.AreaOf(entry.Base.Path)
 	frozen := a != nil && a.IsFrozen()
-	undone := entry.Base.Landed && (!now.Drop || frozen) && !now.Landed && !b.stands(entry.Base)
+	noLongerLanded := entry.Base.Landed && !now.Landed
+	hasBase := !now.Drop || frozen
+	undone := noLongerLanded && hasBase && !b.stands(entry.Base)
 	if (now.Landed || undone) && now.Origin() == entry.Base.Origin() {
 		now.Same = tree.Stamp{}
 		return now, nil

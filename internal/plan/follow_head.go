@@ -127,7 +127,8 @@ func (f *headFollower) obstacle(survey *Survey, move *gitrepo.Follower, paths ma
 		return "it has gone its own way"
 	}
 	area := f.session.AreaOf(f.checkout.Top)
-	if frozen := area != nil && area.IsFrozen(); frozen && !f.refreshed && len(paths) > 0 {
+	frozen := area != nil && area.IsFrozen()
+	if frozen && !f.refreshed && len(paths) > 0 {
 		return "its files are frozen until `wouldbe refresh`"
 	}
 	for _, c := range survey.Files.Changes {

@@ -111,7 +111,8 @@ func hasFileAbove(files *change.Plan, p tree.Path) bool {
 func AdviseOnRebase(survey *Survey, err error) error {
 	repo := survey.Repos.Own()
 	conflict, ok := errors.AsType[*ConflictError](err)
-	if !ok || repo == nil || repo.unrebased == nil || repo.unrebased.Conflict != "" {
+	landsWithoutRebase := repo != nil && repo.unrebased != nil && repo.unrebased.Conflict == ""
+	if !ok || !landsWithoutRebase {
 		return err
 	}
 	if !slices.ContainsFunc(conflict.Conflicts, func(c Conflict) bool { return c.Reason == repo.Conflict }) {

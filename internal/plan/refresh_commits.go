@@ -34,7 +34,9 @@ func ownCheckout(ctx context.Context, h *head.Head) (c gitrepo.Checkout, found b
 // planCommitRefresh plans to replay the session's commits on the user's.
 func planCommitRefresh(ctx context.Context, h *head.Head, survey *Survey) (r commitRefresh, err error) {
 	checkout, found := ownCheckout(ctx, h)
-	if repo := survey.Repos.Own(); !found || repo == nil || repo.Empty || repo.Whole {
+	repo := survey.Repos.Own()
+	hasChangedIt := repo != nil && !repo.Empty && !repo.Whole
+	if !found || !hasChangedIt {
 		return r, nil
 	}
 	sides, err := survey.Repos.sidesOf(ctx, checkout.Common)

@@ -150,15 +150,16 @@ func Rewind(ctx context.Context, h *head.Head, state checkpoint.Manifest, match 
 		if c.Move != nil && c.Untouched() && stays[c.Move.From.Path] {
 			continue
 		}
-		if returnsToBase(h, c) {
+		switch {
+		case returnsToBase(h, c):
 			a, err := h.PutAmendment(c.Path, *c.Base, *c.Base)
 			if err != nil {
 				return nil, err
 			}
 			amendments = append(amendments, a)
-		} else if stays[c.Path] {
+		case stays[c.Path]:
 			amendments = append(amendments, head.FollowAmendment(head.FollowReal, c.Path))
-		} else {
+		default:
 			amendments = append(amendments, head.FollowAmendment(head.FollowRealTree, c.Path))
 		}
 	}

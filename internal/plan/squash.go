@@ -16,11 +16,12 @@ import (
 func DecideSquash(ctx context.Context, h *head.Head, survey *Survey, chosen *Chosen, choice ConflictChoice, message string) (*Decision, error) {
 	top, gitDirs, inRepo := gitrepo.Discover(string(h.Workspace.Root))
 	repo := survey.Repos.Own()
-	if !inRepo {
+	switch {
+	case !inRepo:
 		return nil, hint.New(fmt.Sprintf("%s is not a git repository", h.Workspace.Root), "commit without --squash")
-	} else if repo != nil && repo.Whole {
+	case repo != nil && repo.Whole:
 		return nil, hint.New("a squash needs a repository that both you and the session have", "commit without --squash")
-	} else if repo != nil {
+	case repo != nil:
 		repo.Conflict = "" // The conflict may lie in commits that do not land. The plan below finds any other again.
 	}
 	d, err := DecideCommit(survey, chosen, choice, "")
@@ -33,11 +34,12 @@ func DecideSquash(ctx context.Context, h *head.Head, survey *Survey, chosen *Cho
 			request.Edits = append(request.Edits, tree.Edit{Path: c.Path, Old: *c.Live, New: *landed})
 		}
 	}
-	if slices.Contains(d.LandRepos, repo) {
+	switch {
+	case slices.Contains(d.LandRepos, repo):
 		request.Present = presentChanges(h, survey, top)
-	} else if len(request.Edits) == 0 {
+	case len(request.Edits) == 0:
 		return d, nil
-	} else {
+	default:
 		// The session's commits and refs stay pending, so the plan must not see them.
 		repo = &Repo{}
 		if repo.Sides, err = survey.Repos.sides(ctx, gitDirs[len(gitDirs)-1]); err != nil {

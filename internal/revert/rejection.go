@@ -183,7 +183,8 @@ func (t *takeOut) fitRestoredLines(i int, own *splice) bool {
 	// New lines take the place of all that own replaces, so only its ends are left for the restored ones.
 	isAtOneEnd := e.from <= own.from != (own.to <= e.to)
 	hasOwnPlace := areApart && e.from+e.to != own.from+own.to
-	return !hasSome && (hasOwnPlace || isAtOneEnd && !slices.ContainsFunc(own.lines, t.inParent.has))
+	fitsBeside := isAtOneEnd && !slices.ContainsFunc(own.lines, t.inParent.has)
+	return !hasSome && (hasOwnPlace || fitsBeside)
 }
 
 // inParentsOrder merges two runs of lines, if the parent has the lines of both in one stretch.
