@@ -1,27 +1,18 @@
 package frozen
 
 import (
+	"errors"
 	"maps"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // maxLayers bounds the cost of a lookup through the frozen layers.
 const maxLayers = 6
-
-// A manifest lists what a layer shows, together with the layers below it. Its field names are stored.
-type manifest struct {
-	Entries []entry
-	// Blocked holds the paths at which some layer has a whiteout, or a file under a later directory. Nothing
-	// real can show at or below them.
-	Blocked map[string]bool
-}
-
-var manifestFormat = store.Format[manifest]{Name: "frozen-layer", Version: 1}
 
 // A difference is what a new layer must hold, on top of some that exist, to show a listing.
 type difference struct {
@@ -36,22 +27,40 @@ type difference struct {
 
 func (d *difference) isEmpty() bool { return len(d.changed)+len(d.removed) == 0 }
 
-// cheapestDifference builds on the latest layers if it can. Once those are too many, it builds on the
-// whole copy at their bottom. Once that has little left to offer, it starts again.
-func (s shelf) cheapestDifference(found *listing, boot string) *difference {
-	var candidates [][]layerInfo
-	if last, err := s.readLatest(); err == nil && last.Boot == boot && len(last.Layers) > 0 {
-		candidates = [][]layerInfo{last.Layers, last.Layers[len(last.Layers)-1:]}
+// A candidate is a stack of layers that a new one could go on.
+type candidate struct {
+	layers []layerInfo
+	read   func() (manifest, error)
+}
+
+// candidates returns the latest layers, whose manifest it starts to read, and then the whole copy at their bottom.
+func (s shelf) candidates(boot string) (all []candidate) {
+	last, err := s.readLatest()
+	if err != nil || last.Boot != boot || len(last.Layers) == 0 {
+		return nil // For a new session the shelf is only a cache.
 	}
-	for _, layers := range candidates {
-		m, err := manifestFormat.Read(string(s.manifestOf(layers[0].ID)))
-		if err != nil || s.checkLayers(layers) != nil {
-			continue // The shelf is only a cache for a new session.
+	for _, layers := range [][]layerInfo{last.Layers, last.Layers[len(last.Layers)-1:]} {
+		all = append(all, candidate{layers, sync.OnceValues(func() (manifest, error) {
+			m, err := manifestFormat.Read(string(s.manifestOf(layers[0].ID)))
+			return m, errors.Join(err, s.checkLayers(layers))
+		})})
+	}
+	go func() { _, _ = all[0].read() }()
+	return all
+}
+
+// cheapestDifference builds on the first candidate that is not too deep and still has most of the files.
+// Without one, it starts again.
+func cheapestDifference(candidates []candidate, found *listing) *difference {
+	for _, c := range candidates {
+		m, err := c.read()
+		if err != nil {
+			continue
 		}
 		d, usable := differenceFrom(m, found)
-		fits := len(layers) < maxLayers && len(d.changed)+d.lost <= len(found.entries)/2
+		fits := len(c.layers) < maxLayers && len(d.changed)+d.lost <= len(found.entries)/2
 		if usable && (fits || d.isEmpty()) {
-			d.below = layers
+			d.below = c.layers
 			return d
 		}
 	}

@@ -116,11 +116,12 @@ func (b Backend) create(ctx context.Context, at snapshot.Place, progress snapsho
 
 // freeze brings the shelf up to date with the real files.
 func (b Backend) freeze(ctx context.Context, s shelf, at snapshot.Place, progress snapshot.Progress) (record, error) {
+	candidates := s.candidates(b.Boot)
 	found, err := scan(ctx, at, b.Options)
 	if err != nil {
 		return record{}, err
 	}
-	d := s.cheapestDifference(found, b.Boot)
+	d := cheapestDifference(candidates, found)
 	w := &layerWriter{Options: b.Options, real: &tree.Root{Real: at.Root, At: at.Root}, found: found, progress: progress}
 	layers := d.below
 	if d.isEmpty() {

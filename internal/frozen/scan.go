@@ -32,7 +32,7 @@ const (
 	maxUntrackedBytes   = 2 << 30
 )
 
-// An entry is a path that is frozen. Its field names are stored.
+// An entry is a path that is frozen.
 type entry struct {
 	// Path is relative to the area's root, which is ".".
 	Path  string
