@@ -69,7 +69,12 @@ func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, w
 	if tip == "" {
 		pl.fail(hint.New("there is nothing to put on a branch", "commit without --branch"))
 	}
+	// A rebase leaves the session at its own commit, since it lacks the files of the branch's new ones.
+	carryOn := pl.carryOnFrom(c, branchMove{ref, existing, tip})
 	end := pl.shapeBranch(builder, c, branchMove{ref, existing, tip}, work)
+	if work.Squash && pl.objects.isInHistory(tip, existing) {
+		carryOn = pl.carryOnFrom(c, branchMove{ref, existing, end})
+	}
 	refs.set(ref, refValue(end))
 	if pl.live.hasReftable() {
 		builder.addToReftable(ref, existing, end)
@@ -83,6 +88,9 @@ func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, w
 	entry, err := pl.finish()
 	if err == nil {
 		entry.Skipped, entry.Partial = builder.skipped, builder.partial
+	}
+	if !entry.Partial {
+		entry.CarryOn = carryOn
 	}
 	return entry, err
 }

@@ -65,6 +65,12 @@ func (b *branchBuilder) storeCommit(gitDir tree.Path, root, parent oid, message 
 		b.fail(err)
 		commit += role + " " + ident
 	}
+	config, err := readUserConfig(b.ctx, gitDir)
+	b.fail(err)
+	// As in git, the message is taken to be in that encoding already.
+	if encoding := strings.Fields(config["i18n.commitencoding"]); len(encoding) == 1 && !strings.EqualFold(encoding[0], "utf-8") {
+		commit += "encoding " + encoding[0] + "\n"
+	}
 	return b.writer.store("commit", []byte(commit+"\n"+strings.TrimSpace(strings.ReplaceAll(message, "\x00", ""))+"\n"))
 }
 

@@ -3,10 +3,12 @@ package gitrepo
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
+	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // A branchMove takes a branch from the user's commit, which is "" for a new branch, to the session's.
@@ -61,6 +63,29 @@ func (pl *planner) shapeBranch(builder *branchBuilder, c worktreeChange, move br
 	parent := cmp.Or(move.from, pl.objects.parentOfNewCommits(move.to, nil))
 	gitDir := pl.realPath(strings.TrimSuffix(c.worktree, "/"))
 	return builder.storeCommit(gitDir, drafts.keepRoot(drafts.treeOf(tip)), parent, work.Message)
+}
+
+// carryOnFrom returns the edits that put the session at move.to, with the objects planned so far. It returns
+// nil unless the session is on that branch, and the branch exists.
+func (pl *planner) carryOnFrom(c worktreeChange, move branchMove) (edits []HeadEdit) {
+	if move.from == "" || c.head.to != refValue("ref: "+move.ref) || pl.head.hasReftable() {
+		return nil
+	}
+	set := func(rel string, n tree.Node) {
+		edits = append(edits, HeadEdit{Path: pl.Dir.Join(rel), Base: n, Head: n})
+	}
+	for _, object := range pl.edits.sortedEdits() {
+		if rel := object.Path.Rel(pl.Dir); !pl.head.stat(rel).Exists() {
+			set(rel, object.New)
+		}
+	}
+	file, index := c.worktree+"index", maps.Clone(pl.head.index(c.worktree))
+	for path, change := range pl.objects.changesBetween(c.to, move.to) {
+		setEntries(index, path, entriesOf(path, change.after))
+	}
+	set(file, pl.edits.newFile().WithBytes(encodeIndex(sortedEntries(index, pl.head.stat(file).Mtime), pl.format)))
+	set(move.ref, pl.edits.newFile().WithBytes([]byte(move.to+"\n")))
+	return edits
 }
 
 // recordBranch writes the summary, the note and the reflog entry for what Branch has planned.

@@ -211,7 +211,7 @@ func (f *changeFinder) worktreeChanges(moves map[string]refMove) []worktreeChang
 // The session then started from now, and not from the base.
 func (f *changeFinder) sessionSawSwitch(worktree string, now refValue) bool {
 	log := worktree + "logs/HEAD"
-	if f.Undo || !f.changed[log] {
+	if f.Undo || f.Frozen || !f.changed[log] {
 		return false
 	}
 	added, hasUsersLog := bytes.CutPrefix(f.head.read(log), f.live.read(log))

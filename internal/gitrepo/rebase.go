@@ -68,18 +68,22 @@ func (p *placer) placementOf(plan rebasePlan, replayed replay) *placement {
 func (p *placer) rebaseHead() {
 	branch, _ := p.own.head.to.target()
 	ref := p.rebaseTarget()
-	if ref == branch && p.landsAsItIs(branch) {
+	switched := p.own.head.from != p.own.head.to
+	userLeft := !switched && ref != p.usersRef()
+	if ref == branch && p.landsAsItIs(branch) && !userLeft {
 		return
 	}
 	plan := p.planRebase(ref)
-	switch switched := p.own.head.from != p.own.head.to; {
+	switch {
 	case len(plan.picks) == 0:
 		return
+	case userLeft:
+		p.refuse("the session's commits are for %s, and its files would land %s; switch back first", refLabel(ref), describeHead(p.usersHead))
 	case plan.obstacle != "" && ref != branch && !p.worktreeMerger.userMovedHead(*p.own):
 		return // The session's own branch lands whole, and HEAD switches to it.
 	case plan.obstacle != "":
 		p.refuse("%s", plan.obstacle)
-	case switched && ref != p.usersRef():
+	case ref != p.usersRef():
 		p.refuse("you and the session both moved %s, and only the session has switched to it; switch to it too", refLabel(ref))
 	}
 	p.checkMayMove(ref)
@@ -92,10 +96,8 @@ func (p *placer) rebaseHead() {
 		return
 	}
 	p.placed = p.placementOf(plan, replayed)
-	if ref == p.usersRef() {
-		p.placed.index = p.rebasedIndex(plan.onto, replayed.tip)
-		p.settleFiles(plan.onto, replayed.tip)
-	}
+	p.placed.index = p.rebasedIndex(plan.onto, replayed.tip)
+	p.settleFiles(plan.onto, replayed.tip)
 	p.describeRebase(plan, replayed)
 	p.takeOver(ref)
 }
@@ -160,7 +162,7 @@ func (p *placer) foundAt() oid {
 	if aside != "" && aside == found && !p.objects.isInHistory(resolveRef(p.usersHead, p.live.ref), found) {
 		return ""
 	}
-	return found
+	return p.rewriter.rewrittenID(found)
 }
 
 // baseIsReal reports whether the base of a file is the real file itself.
@@ -181,6 +183,9 @@ func (c *comparison) sessionsLog(worktree string) []string {
 // foreignCommit returns one of the picks that the session did not make, or "". Such a commit is on another
 // of the user's branches, or on a remote branch that the session has fetched.
 func (p *placer) foreignCommit(plan rebasePlan, found oid) oid {
+	if len(plan.picks) == 0 {
+		return ""
+	}
 	others := []oid{plan.onto, found}
 	for name, v := range p.live.refs() {
 		holdsSessionsWork := strings.HasPrefix(name, branchPrefix+"wouldbe")
@@ -268,9 +273,6 @@ func (p *placer) describeRebase(plan rebasePlan, replayed replay) {
 		p.report.destination = fmt.Sprintf("%s gets the session's %s, after yours", target, commits)
 	}
 	p.report.note("%s", p.report.destination)
-	if plan.ref != p.usersRef() {
-		p.report.note("you have switched away from %s, so the session's changes to files show as unstaged", target)
-	}
 	replayed.noteLosses(p.drafts, p.report)
 	if replayed.tip == p.own.to {
 		return

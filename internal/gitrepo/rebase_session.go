@@ -32,7 +32,7 @@ type SessionRebase struct {
 // RebaseSession plans to bring the user's new commits into a session that has changed the repository, in
 // the worktree of sides.Landing. It returns nil if there are none, or if a Follower can bring them in. That
 // is so for a session which sees the user's refs move, and has not moved its own HEAD.
-func RebaseSession(ctx context.Context, sides Sides, frozen bool) (*SessionRebase, error) {
+func RebaseSession(ctx context.Context, sides Sides) (*SessionRebase, error) {
 	pl := newPlanner(ctx, sides.withInferredBase())
 	worktree := pl.worktreeOf(sides.Landing.GitDir)
 	if !pl.existsEverywhere(worktree) || pl.live.hasReftable() {
@@ -44,7 +44,7 @@ func RebaseSession(ctx context.Context, sides Sides, frozen bool) (*SessionRebas
 	p := pl.newPlacer(moves, changes)
 	defer p.close()
 	user, tip := resolveRef(p.usersHead, p.live.ref), p.own.to
-	needsNoHelp := !frozen && !p.own.headMoved()
+	needsNoHelp := !p.Frozen && !p.own.headMoved()
 	if needsNoHelp || user == "" || tip == "" {
 		return nil, nil
 	}

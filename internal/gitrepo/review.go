@@ -29,6 +29,8 @@ type Sides struct {
 	Pinned tree.Path
 	// Undo says that Base is what a commit landed and Head is what was there before it.
 	Undo bool
+	// Frozen means that the session does not see the user's later changes to the repository.
+	Frozen bool
 	// Began is when the session began. What the user has done since then must not be taken back.
 	Began time.Time
 	// Checkouts lists the user's work trees that the session has to do with, in any repository.
@@ -77,6 +79,9 @@ type Change struct {
 	Skipped []tree.Path
 	// Partial means that Branch left out other refs or stashes that the session changed.
 	Partial bool
+	// CarryOn is set if Branch has added to the branch that the session is on. It takes the session's HEAD
+	// and index to the commit that holds its work.
+	CarryOn []HeadEdit
 }
 
 // Plan says what a session did to a repository, and plans how that lands in it as it is now.

@@ -68,6 +68,9 @@ func (p *placer) squash() {
 		}
 		p.placed.to = s.builder.storeCommit(p.Landing.GitDir, p.drafts.keepRoot(merged), parent, request.Message)
 		p.report.note("%s gets one commit, of %s", targetLabel(ref), count(len(p.drafts.compare(root, merged)), "file"))
+		if foreign := p.foreignCommit(p.planRebase(ref), p.foundAt()); foreign != "" {
+			p.report.note("it includes the changes of commit %s, which the session took in from another branch", p.drafts.describeCommit(foreign))
+		}
 	}
 	p.takeOver(ref)
 }

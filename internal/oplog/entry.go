@@ -78,7 +78,12 @@ func Apply(ctx context.Context, h *head.Head, d *plan.Decision, e Entry) (int, e
 		}
 	}
 	b := &entryBuilder{session: h}
-	if d.ToBranch {
+	if d.ToBranch && d.LandRepos[0].CarryOn != nil && d.Survey.Touched != nil {
+		if err := b.recordCarryOn(d.Survey, d.LandRepos[0], d.Land); err != nil {
+			return 0, err
+		}
+		d.Land = nil
+	} else if d.ToBranch {
 		d.Land, d.Drop, d.DropRepos = nil, d.Land, d.LandRepos
 	}
 	if err := b.recordLanding(ctx, d, e.Ends); err != nil {

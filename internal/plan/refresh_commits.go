@@ -43,7 +43,7 @@ func planCommitRefresh(ctx context.Context, h *head.Head, survey *Survey) (r com
 	if err != nil {
 		return r, err
 	}
-	rebase, err := gitrepo.RebaseSession(ctx, sides, h.AreaOf(checkout.Common).IsFrozen())
+	rebase, err := gitrepo.RebaseSession(ctx, sides)
 	if rebase == nil || err != nil {
 		return r, err
 	}

@@ -72,12 +72,12 @@ func (r *Repos) IsInternal(p tree.Path) bool {
 }
 
 func (r *Repos) sides(ctx context.Context, dir tree.Path) (gitrepo.Sides, error) {
-	scratch := r.session.TempDir().Join(store.NewID())
+	scratch, area := r.session.TempDir().Join(store.NewID()), r.session.AreaOf(dir)
 	return gitrepo.Sides{
 		Dir: dir, Base: r.Base, Head: r.head, Live: tree.Live(), Session: r.session.Name, TempDir: string(scratch), Undo: r.undo,
 		Pinned: r.session.PinDir(dir), Unknown: map[tree.Path][]tree.Node{},
 		Began: r.session.Meta().Began(), Checkouts: r.session.Checkouts(ctx), File: r.workFile, Others: r.changed,
-		Landing: landingIn(r.session, dir),
+		Landing: landingIn(r.session, dir), Frozen: area != nil && area.IsFrozen(),
 	}, os.MkdirAll(string(scratch), 0o700)
 }
 
