@@ -154,20 +154,14 @@ func (s *ruleSet) apply(r *rule, at site, v fileVersion) (cleaned fileVersion, e
 		return at.parent, true
 	}
 	cleaned, isText, exact := s.withoutLines(r, v, at.source, k == forerunner)
+	mayDropAll := r.Whole && k == forerunner && !at.isMerge
 	switch {
 	case !isText && k != forerunner:
 		return v, true
-	case k != forerunner || !r.Whole:
-		return cleaned, exact
-	case at.isMerge:
-		return cleaned, exact
+	case !exact && mayDropAll:
+		return at.parent, true // What had landed of the file is then an uncommitted change.
 	}
-	// The file that was left may hold a part of the commit's change that had landed before the discard.
-	left, _ := asCommitted(r.Left, s.read(cleaned.id))
-	if exact && revert.Keeps(s.read(at.parent.id), s.read(cleaned.id), left) {
-		return cleaned, true
-	}
-	return at.parent, true
+	return cleaned, exact
 }
 
 func (s *ruleSet) kinship(r *rule, at site) kinship {
