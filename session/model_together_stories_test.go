@@ -36,6 +36,7 @@ session insert a 0 from-memory`,
 		"the session renames its copy of a file that the user deleted": "session correct a 4; user remove a; session rename a",
 		"a branch keeps a file that the user has renamed twice":        "user rename e; session commit; user rename e; commit-branch",
 		"an undo gives back a commit that was set aside":               "session insert a 0; session commit; user insert b 0; user commit; commit keep; park; start; undo",
+		"the user saves a file just after the session has renamed it":  "start; user insert b 0; session rename a; session correct a 1; user format a 2",
 	}
 	if *storyFlag != "" {
 		stories = map[string]string{"given": *storyFlag}

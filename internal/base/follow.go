@@ -184,6 +184,10 @@ func (s *watcher) watchFresh() {
 			s.noteUse(p, unreadSoFar)
 		}
 	}
+	// If the session has removed a file already, no write will come to settle that it never read the save.
+	for _, p := range s.reads.missing(fresh) {
+		s.noteUse(p, Unread)
+	}
 	s.fresh = nil
 }
 

@@ -128,6 +128,25 @@ func (r *sessionReads) stillShown(paths []tree.Path, real map[tree.Path]tree.Ent
 	return shown
 }
 
+// missing returns those of paths at which the session has nothing.
+func (r *sessionReads) missing(paths []tree.Path) (absent []tree.Path) {
+	if len(paths) == 0 {
+		return nil
+	}
+	root, err := r.openRoot()
+	if err != nil {
+		return nil
+	}
+	defer root.Close()
+	view := &tree.Root{Real: "/", At: "/", Within: root}
+	for _, p := range paths {
+		if n, err := view.Stat(p); err == nil && !n.Exists() {
+			absent = append(absent, p)
+		}
+	}
+	return absent
+}
+
 // watchedInTime reports whether the session can hardly have read the version just saved at p before its
 // directory was watched.
 func (r *sessionReads) watchedInTime(p tree.Path, saved tree.Entry) bool {
