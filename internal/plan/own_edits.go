@@ -53,6 +53,17 @@ func onlyOwnEdits(edits []OwnEdit, since int64, live tree.Entry) bool {
 	return edits[len(edits)-1].left(live)
 }
 
+// wasUndone reports whether a file is a version that one of edits wrote and the next one took back. A watcher
+// sees such a version as a save, but it holds nothing of the user's.
+func wasUndone(edits []OwnEdit, version tree.Entry) bool {
+	for i := 1; i < len(edits) && version.Exists(); i++ {
+		if e := edits[i-1]; !e.Stands && e.left(version) && e.left(edits[i].Before) {
+			return true
+		}
+	}
+	return false
+}
+
 // standingEdits returns the versions before and after each edit that stands, and the lines that those edits
 // added and removed.
 func standingEdits(edits []OwnEdit) (versions []tree.Node, lines revert.Landed) {
