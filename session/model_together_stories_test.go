@@ -37,6 +37,8 @@ session insert a 0 from-memory`,
 		"a branch keeps a file that the user has renamed twice":        "user rename e; session commit; user rename e; commit-branch",
 		"an undo gives back a commit that was set aside":               "session insert a 0; session commit; user insert b 0; user commit; commit keep; park; start; undo",
 		"the user saves a file just after the session has renamed it":  "start; user insert b 0; session rename a; session correct a 1; user format a 2",
+		"a rebase keeps a base that is later than the adopted commit":  "session format c 1; session commit; user pull up0; park; user correct a 1; session correct a 1; user correct a 4; user commit; linger; session commit; session pull up0 rebasing",
+		"an undone commit is not the user's save":                      "session insert a 4; user insert b 1; commit keep; linger; undo; user insert a 2",
 	}
 	if *storyFlag != "" {
 		stories = map[string]string{"given": *storyFlag}

@@ -23,6 +23,8 @@ type Adoption struct {
 type AdoptedFile struct {
 	// Stored is the file as git stores it. It is absent if the commit deletes the file.
 	Stored tree.Node
+	// Earlier is the file as git stored it where the session began.
+	Earlier tree.Node
 	// IsReal means that the real file has this version, after git's conversions.
 	IsReal bool
 }
@@ -85,7 +87,8 @@ func (p *placer) adopt(ref string, fork, adopted oid, top tree.Path) *Adoption {
 		stored, readable := p.nodeOf(c.after)
 		vouched := users.holds(path, c.after) && c.after.id != "" && users[path][0].vouchesFor(real.Entry, p.live.stat(file).Mtime)
 		if readable || vouched {
-			a.Files[path] = AdoptedFile{stored, vouched || p.isStoredAs(real, c.after)}
+			earlier, _ := p.nodeOf(c.before) // A version that cannot be read is no text, and proves nothing.
+			a.Files[path] = AdoptedFile{stored, earlier, vouched || p.isStoredAs(real, c.after)}
 		}
 	}
 	a.Edits = append(a.Edits, HeadEdit{Path: p.Dir.Join(file), Base: p.edits.newFile().WithBytes(p.encodeUsersIndex(index)), OnlyBase: true})

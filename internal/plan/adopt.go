@@ -8,6 +8,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/revert"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -44,7 +45,7 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 			continue
 		}
 		// A base that is the real file already may have the user's uncommitted edits, which the session saw.
-		if isCurrent := !pair.Unknown && pair.Base.Unmodified(live.Entry); isCurrent {
+		if isCurrent := !pair.Unknown && pair.Base.Unmodified(live.Entry); isCurrent || hasAdoptedEdits(pair.Base, file) {
 			continue
 		}
 		base := live
@@ -59,6 +60,16 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 		amendments = append(amendments, a)
 	}
 	return true, h.Amend(ctx, amendments)
+}
+
+// hasAdoptedEdits reports whether the session's file was built on the adopted commit's edits already. Its
+// base may then have later edits of the user's too, which the commit's version would lose.
+func hasAdoptedEdits(base *tree.Node, file gitrepo.AdoptedFile) bool {
+	earlier, earlierIsText := change.Text(&file.Earlier)
+	adopted, adoptedIsText := change.Text(&file.Stored)
+	built, builtIsText := change.Text(base)
+	allText := earlierIsText && adoptedIsText && builtIsText
+	return allText && base.Perm&0o100 == file.Stored.Perm&0o100 && revert.Keeps(earlier, adopted, built)
 }
 
 // likeWorkFile returns a file as git stores it, with what git does not store taken from another version
