@@ -31,14 +31,15 @@ func TestTogetherStories(t *testing.T) {
 		"a branch lacks a file that was committed and removed":   "session add n; session commit; session remove n; commit-branch",
 		"a renamed file is written back over the user's commit": `session rename a; session read a; user insert a 3; user commit; linger
 session insert a 0 from-memory`,
-		"the session sees a watched directory under its new name":      "session rename c; user rename e; user rename-dir; session commit",
-		"a session that stayed behind goes on after a branch":          "session insert a 3; user switch topic; linger; commit-branch; session insert c 2; session commit",
-		"the session renames its copy of a file that the user deleted": "session correct a 4; user remove a; session rename a",
-		"a branch keeps a file that the user has renamed twice":        "user rename e; session commit; user rename e; commit-branch",
-		"an undo gives back a commit that was set aside":               "session insert a 0; session commit; user insert b 0; user commit; commit keep; park; start; undo",
-		"the user saves a file just after the session has renamed it":  "start; user insert b 0; session rename a; session correct a 1; user format a 2",
-		"a rebase keeps a base that is later than the adopted commit":  "session format c 1; session commit; user pull up0; park; user correct a 1; session correct a 1; user correct a 4; user commit; linger; session commit; session pull up0 rebasing",
-		"an undone commit is not the user's save":                      "session insert a 4; user insert b 1; commit keep; linger; undo; user insert a 2",
+		"the session sees a watched directory under its new name":                "session rename c; user rename e; user rename-dir; session commit",
+		"a session that stayed behind goes on after a branch":                    "session insert a 3; user switch topic; linger; commit-branch; session insert c 2; session commit",
+		"the session renames its copy of a file that the user deleted":           "session correct a 4; user remove a; session rename a",
+		"a branch keeps a file that the user has renamed twice":                  "user rename e; session commit; user rename e; commit-branch",
+		"an undo gives back a commit that was set aside":                         "session insert a 0; session commit; user insert b 0; user commit; commit keep; park; start; undo",
+		"the user saves a file just after the session has renamed it":            "start; user insert b 0; session rename a; session correct a 1; user format a 2",
+		"a rebase keeps a base that is later than the adopted commit":            "session format c 1; session commit; user pull up0; park; user correct a 1; session correct a 1; user correct a 4; user commit; linger; session commit; session pull up0 rebasing",
+		"an undone commit is not the user's save":                                "session insert a 4; user insert b 1; commit keep; linger; undo; user insert a 2",
+		"the user deletes a file just after the session has moved its directory": "start; user insert a 0; session rename-dir; user remove e hastily",
 	}
 	if *storyFlag != "" {
 		stories = map[string]string{"given": *storyFlag}

@@ -142,7 +142,14 @@ func (c *capture) listCovered(ctx context.Context, touches []snapshot.Touch) err
 		// hidden is a directory that the session had removed or replaced earlier. The session cannot
 		// have seen what the user has put below it since.
 		var hidden tree.Path
-		err := tree.Walk(unreadableAsEmpty{tree.Live()}, t.Path, func(p tree.Path, _ tree.Node) error {
+		top, err := tree.Live().Stat(t.Path)
+		if err != nil {
+			return err
+		}
+		present, userWasHere := map[renameKey]bool{}, !top.Exists() || top.Ctime >= c.run.Start
+		err = tree.Walk(unreadableAsEmpty{tree.Live()}, t.Path, func(p tree.Path, n tree.Node) error {
+			present[renameKeyOf(p, n.Entry)] = true
+			userWasHere = userWasHere || n.IsDir() && n.Ctime >= c.run.Start
 			switch r := c.records[p]; {
 			case hidden != "" && p.Below(hidden):
 			case r == nil:
@@ -154,6 +161,13 @@ func (c *capture) listCovered(ctx context.Context, touches []snapshot.Touch) err
 		})
 		if err != nil {
 			return err
+		}
+		if userWasHere {
+			carried, err := c.carriedAway(t.Path, present)
+			if err != nil {
+				return err
+			}
+			below = append(below, carried...)
 		}
 		listed = append(listed, *r)
 		listed[len(listed)-1].Listed = true

@@ -17,7 +17,8 @@ func (m *renameMerger) identifyBases() {
 	var bySize map[int64][]*tree.Node
 	for i := range m.all {
 		c := &m.all[i]
-		if !c.pair.Unknown || c.Head.Exists() || c.Conflict == "" {
+		userChanged := c.Conflict != "" || !c.Live.Exists()
+		if !c.pair.Unknown || c.Head.Exists() || !userChanged {
 			continue
 		}
 		if bySize == nil {

@@ -1,0 +1,67 @@
+package base
+
+import (
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/snapshot"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A renameKey is what a file keeps when a directory above it is renamed.
+type renameKey struct {
+	name        string
+	size, mtime int64
+}
+
+func renameKeyOf(p tree.Path, e tree.Entry) renameKey { return renameKey{p.Base(), e.Size, e.Mtime} }
+
+// carriedAway returns the files that the session took along when it renamed the directory dir, and that the
+// user deleted before their bases were recorded. Without a base each would land as the session's addition.
+// present holds the keys of the real files that are still below dir.
+func (c *capture) carriedAway(dir tree.Path, present map[renameKey]bool) (carried []*snapshot.Touch, err error) {
+	seen, err := c.run.History.lastFilesBelow(dir)
+	if err != nil || len(seen) == 0 {
+		return nil, err
+	}
+	own := map[renameKey][]tree.Path{}
+	for _, t := range c.touches {
+		if t.Head.Kind == tree.File && !t.Path.In(dir) {
+			key := renameKeyOf(t.Path, t.Head.Entry)
+			own[key] = append(own[key], t.Path)
+		}
+	}
+	for p, file := range seen {
+		key := renameKeyOf(p, file)
+		if present[key] || c.records[p] != nil {
+			continue
+		}
+		if now, err := tree.Live().Stat(p); err != nil || now.Exists() {
+			continue
+		}
+		for _, moved := range own[key] {
+			if strings.HasSuffix(string(moved), "/"+p.Rel(dir)) {
+				carried = append(carried, &snapshot.Touch{Path: p})
+				break
+			}
+		}
+	}
+	return carried, nil
+}
+
+// lastFilesBelow returns the last file that the watcher saw at each path below dir.
+func (h *History) lastFilesBelow(dir tree.Path) (map[tree.Path]tree.Entry, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if err := h.load(); err != nil {
+		return nil, err
+	}
+	files := map[tree.Path]tree.Entry{}
+	for p, versions := range h.seen {
+		for _, s := range versions {
+			if s.Version.Entry.Kind == tree.File && p.Below(dir) {
+				files[p] = s.Version.Entry
+			}
+		}
+	}
+	return files, nil
+}
