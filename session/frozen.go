@@ -1,12 +1,36 @@
 package session
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/plan"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 )
+
+// NeedsBranch returns the error that a full commit without CommitOptions.Branch would give because the
+// session started from a revision and the user is elsewhere, or nil.
+func (s *Session) NeedsBranch(ctx context.Context) error {
+	if m, err := s.handle.ReadMeta(); err != nil || m.From == "" {
+		return nil // damage is for the commit to report
+	}
+	h, err := s.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer h.Unlock()
+	r, err := reviewAt(ctx, h, "")
+	if err != nil {
+		return err
+	}
+	chosen, err := r.choose(Selection{})
+	if err != nil {
+		return err
+	}
+	return plan.CheckOnSessionsBranch(ctx, h, chosen)
+}
 
 // StartedAs returns an error if the session contradicts the Frozen, Live or From of opts.
 func (s *Session) StartedAs(opts CreateOptions) error {

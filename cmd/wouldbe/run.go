@@ -191,10 +191,15 @@ func (a *app) commitAfterRun(ctx context.Context, t target, opts session.CommitO
 }
 
 func (a *app) askAfterRun(ctx context.Context, t target, r *session.Review) error {
-	a.sayDestination(r)
 	p := a.palette(a.stderr)
-	key, err := a.askKey(fmt.Sprintf("commit? %s yes  %s review  %s discard  %s keep: ",
-		p.paint(bold, "[y]"), p.paint(bold, "[r]"), p.paint(bold, "[d]"), p.paint(bold, "[k]")), "yrdknq")
+	question, keys := fmt.Sprintf("%s review  %s discard  %s keep: ", p.paint(bold, "[r]"), p.paint(bold, "[d]"), p.paint(bold, "[k]")), "rdknq"
+	if refusal := t.s.NeedsBranch(ctx); refusal != nil {
+		a.printError(refusal)
+	} else {
+		a.sayDestination(r)
+		question, keys = "commit? "+p.paint(bold, "[y]")+" yes  "+question, "y"+keys
+	}
+	key, err := a.askKey(question, keys)
 	switch {
 	case err != nil:
 		return err

@@ -21,6 +21,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/plan"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -61,6 +62,9 @@ func (x Export) WriteBundle(ctx context.Context, w io.Writer) error {
 	}
 	for _, e := range all {
 		e.Place, e.Path = locate(h, e.Path)
+	}
+	if from := h.Meta().From; from != "" {
+		h.Workspace.Notify("the bundle holds changes against %s, so check that out before you import it", text.Quote(from))
 	}
 	header := bundle.Header{
 		Session: h.Name, Command: h.Meta().Command, Created: h.Meta().Created,
