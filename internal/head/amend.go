@@ -75,6 +75,13 @@ func (h *Head) Amend(ctx context.Context, amendments []Amendment) error {
 	if len(amendments) == 0 {
 		return nil
 	}
+	// Stored amendments are finished even after ctx has ended. A run's own monitor would then wait for the
+	// run to end, while the run waits for its monitor.
+	if slices.ContainsFunc(amendments, func(a Amendment) bool { return a.Action != SetBase }) {
+		if err := h.Pause(ctx); err != nil {
+			return err
+		}
+	}
 	if err := CheckRoomForAmendments(h, amendments); err != nil {
 		return err
 	}
