@@ -16,7 +16,7 @@ import (
 type Rejection struct {
 	Path tree.Path
 	// Before is the session's file with the change, and Left is that file without it. Either may be absent,
-	// or lack its content.
+	// or lack its content. Before is a directory if the session made one, and all of that was discarded.
 	Before, Left tree.Node
 	// Whole means that all of the session's change to the file was discarded. PartLanded means that Left may hold
 	// an earlier change of the session's, which the user has committed.

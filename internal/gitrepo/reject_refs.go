@@ -52,6 +52,12 @@ func (c *cleaner) cleanRefs() {
 // renamedObjects maps the rewritten commits, and the tags on them, to what takes their place.
 func (c *cleaner) renamedObjects() map[oid]oid {
 	renamed := maps.Clone(c.commits.replaced)
+	for commit := range c.commits.replaced {
+		// A ref may also name a commit's tree.
+		if root, cleaned := c.commits.rootOf(commit), c.commits.cleanRootOf(commit); root != cleaned && root != "" {
+			renamed[root] = c.drafts.keepRoot(cleaned)
+		}
+	}
 	for _, tag := range c.history.existing(slices.Sorted(maps.Keys(namedObjects(c.comparison, c.head))), "tag") {
 		if next := c.commits.cleanTag(tag); next != tag {
 			renamed[tag] = next

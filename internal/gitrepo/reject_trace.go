@@ -86,12 +86,19 @@ func lineageOf(h *sessionHistory) *lineage {
 // when it was made concerns none, since whatever the session committed later is a new change.
 func (s *ruleSet) trace(h *sessionHistory) {
 	l, moments := lineageOf(h), map[*Holdings]*moment{}
-	lost := map[tree.Path]map[oid][]fileAt{}
+	var rules []*rule
 	for _, r := range s.all {
 		if moments[r.Held] == nil {
 			moments[r.Held] = s.momentOf(h, r.Held)
 		}
-		r.moment = moments[r.Held]
+		if r.moment = moments[r.Held]; r.Before.IsDir() {
+			rules = append(rules, r.forFilesBelow(l)...)
+		} else {
+			rules = append(rules, r)
+		}
+	}
+	lost := map[tree.Path]map[oid][]fileAt{}
+	for _, r := range rules {
 		for _, v := range l.versions[r.path] {
 			s.spread(r, l, v, r.kinshipOf(l.madeIn[v]))
 		}
@@ -114,6 +121,19 @@ func (s *ruleSet) trace(h *sessionHistory) {
 			s.byPath[path] = append(s.byPath[path], r)
 		}
 	}
+}
+
+// forFilesBelow turns the rejection of a new directory into one for each file that the session had committed
+// there and deleted again. Such a file was no change of its own.
+func (r *rule) forFilesBelow(l *lineage) (rules []*rule) {
+	for path, commits := range l.deleted {
+		if strings.HasPrefix(path, r.path+"/") && r.kinshipOf(commits) == forerunner {
+			// Before stands for a file that existed, and matches no version.
+			file := Rejection{Path: r.top.Join(path), Before: tree.Node{Entry: tree.Entry{Kind: tree.Directory}}, Whole: true, InSession: r.InSession, Held: r.Held}
+			rules = append(rules, &rule{Rejection: file, moment: r.moment, top: r.top, path: path, kin: map[fileAt]kinship{}})
+		}
+	}
+	return rules
 }
 
 // kinshipOf judges a version of the rejected file by the commits that made it.

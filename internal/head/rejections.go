@@ -17,7 +17,7 @@ import (
 type Rejection struct {
 	Path tree.Path
 	// Before is the session's file with the change, and Left is that file without it. The content of a large
-	// file may be missing.
+	// file may be missing. A new directory that was discarded whole has a rejection too.
 	Before, Left blob.Version
 	// Whole means that all of the file's change was discarded. PartLanded means that an earlier change of
 	// the session's to that file has been committed.

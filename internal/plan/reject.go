@@ -181,12 +181,23 @@ func (d *Decision) rejections(ctx context.Context, repos []*Repo) (all []gitrepo
 		if d.Drop[c] != nil {
 			all = append(all, d.rejectionsAt(c, d.Drop[c])...)
 		}
+		if d.dropsNewDir(c) && !d.dropsNewDir(d.Survey.Files.Find(c.Path.Dir())) {
+			all = append(all, gitrepo.Rejection{Path: c.Path, Before: *c.Head, Whole: true})
+		}
 	}
 	held := holdingsOf(ctx, all, repos, func(repo *Repo) gitrepo.Sides { return repo.own })
 	for i := range all {
 		all[i].Held, all[i].InSession = held, true
 	}
 	return all
+}
+
+// dropsNewDir reports whether c, which may be nil, adds a directory that the decision drops.
+func (d *Decision) dropsNewDir(c *change.Change) bool {
+	if d.Drop[c] == nil || c.Scratch {
+		return false
+	}
+	return c.Head.IsDir() && !c.Base.Exists() && !c.Live.Exists()
 }
 
 // rejectionsAt describes the rejection of a change or, if only a part of it is chosen, of all that the file
