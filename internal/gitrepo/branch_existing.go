@@ -41,7 +41,9 @@ func (pl *planner) shapeBranch(builder *branchBuilder, c worktreeChange, move br
 	defer drafts.close()
 	tip := move.to
 	if move.from != "" && !pl.objects.isInHistory(tip, move.from) {
-		if !work.Rebase {
+		if obstacle := pl.obstacleToRebase(c, move.ref); obstacle != "" {
+			pl.refuse("this is no fast-forward of %s, and %s; name a new branch", refLabel(move.ref), obstacle)
+		} else if !work.Rebase {
 			pl.report.diverged = true
 			pl.refuse("%s has commits that the session lacks, so this is no fast-forward", refLabel(move.ref))
 		}
@@ -86,6 +88,15 @@ func (pl *planner) carryOnFrom(c worktreeChange, move branchMove) (edits []HeadE
 	set(file, pl.edits.newFile().WithBytes(encodeIndex(sortedEntries(index, pl.head.stat(file).Mtime), pl.format)))
 	set(move.ref, pl.edits.newFile().WithBytes([]byte(move.to+"\n")))
 	return edits
+}
+
+// obstacleToRebase says why the session's commits must not be replayed on ref, or returns "".
+func (pl *planner) obstacleToRebase(c worktreeChange, ref string) string {
+	p := pl.newPlacer(pl.finder.refMoves(), []worktreeChange{c})
+	defer p.close()
+	plan := p.planRebase(ref)
+	// The uncommitted work is replayed too, even if the session has only dropped commits.
+	return cmp.Or(plan.obstacle, p.rewroteUsersCommit(plan.onto, p.foundAt()))
 }
 
 // recordBranch writes the summary, the note and the reflog entry for what Branch has planned.

@@ -28,7 +28,8 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 	for _, other := range switchedTo {
 		isAhead := g.objects.isInHistory(other, parent)
 		wasMerged := g.objects.isInHistory(tip, other) && !g.objects.isInHistory(parent, other)
-		if !isAhead && !wasMerged {
+		isOwnStart := g.FromRevision && other == oid(g.checkout.Start.Commit)
+		if !isAhead && !wasMerged && !isOwnStart {
 			maps.Copy(stale, g.filesFromOtherBranch(parent, other, tip))
 		}
 	}

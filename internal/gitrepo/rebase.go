@@ -135,12 +135,21 @@ func (p *placer) planRebase(ref string) rebasePlan {
 	if len(plan.picks) == 0 || isAhead && p.own.head.to == refValue("ref: "+ref) {
 		return plan
 	}
-	if p.objects.isInHistory(plan.onto, found) && !p.objects.isInHistory(p.own.to, found) {
-		plan.obstacle = fmt.Sprintf("the session has rewritten or dropped your commit %s, which a rebase would keep", p.drafts.describeCommit(found))
+	if obstacle := p.rewroteUsersCommit(plan.onto, found); obstacle != "" {
+		plan.obstacle = obstacle
 	} else if foreign := p.foreignCommit(plan, found); foreign != "" {
 		plan.obstacle = fmt.Sprintf("the session has taken in commit %s from another branch, which a rebase would copy", p.drafts.describeCommit(foreign))
 	}
 	return plan
+}
+
+// rewroteUsersCommit describes the obstacle that onto has the commit found, and the session no longer does.
+// It returns "" if that is not so.
+func (p *placer) rewroteUsersCommit(onto, found oid) string {
+	if !p.objects.isInHistory(onto, found) || p.objects.isInHistory(p.own.to, found) {
+		return ""
+	}
+	return fmt.Sprintf("the session has rewritten or dropped your commit %s, which a rebase would keep", p.drafts.describeCommit(found))
 }
 
 // foundAt returns the commit from which the session's own commits begin. That one is the user's, even if

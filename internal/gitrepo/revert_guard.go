@@ -162,6 +162,10 @@ func (g *revertGuard) ifMadeDuringSession(commit oid) oid {
 	if commit == "" || commit == oid(g.checkout.Start.Commit) || g.objects.isInHistory(g.startCommit(), commit) {
 		return ""
 	}
+	// The session has merged a branch that it did not begin on. What that branch lacks is no edit of the user's.
+	if start := g.startCommit(); g.FromRevision && start != "" && !g.objects.isInHistory(commit, start) {
+		return ""
+	}
 	return commit
 }
 

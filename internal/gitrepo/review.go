@@ -33,6 +33,8 @@ type Sides struct {
 	Frozen bool
 	// Began is when the session began. What the user has done since then must not be taken back.
 	Began time.Time
+	// FromRevision means that the session began at a revision that was chosen for it, and not at the user's HEAD.
+	FromRevision bool
 	// Checkouts lists the user's work trees that the session has to do with, in any repository.
 	Checkouts Checkouts
 	// File describes a file of a work tree. It returns false unless the session has changed that file.
