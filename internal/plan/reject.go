@@ -207,7 +207,9 @@ func (d *Decision) rejectionsAt(c *change.Change, left *tree.Node) []gitrepo.Rej
 		return nil
 	}
 	record := d.Survey.Repos.session.Bases.Get(c.Path)
-	if d.Parts[c] == nil {
+	if partner := c.Partner(); partner != nil && d.Parts[partner] != nil && d.Parts[c] == nil {
+		return nil // The other name's part says what is rejected under both.
+	} else if d.Parts[c] == nil {
 		// The real file may have edits that the session's commits know nothing of.
 		left = c.Base
 		if pair := head.FindPair(d.Survey.Pairs, c.Path); pair != nil && pair.Unknown {
