@@ -109,6 +109,7 @@ func PlanCleaning(ctx context.Context, sides Sides, request CleanRequest) (*Clea
 	defer c.drafts.close()
 	c.cleanRefs()
 	c.cleanIndexes()
+	c.cleanEditedMessages()
 	c.withholdObjects()
 	return c.finish()
 }

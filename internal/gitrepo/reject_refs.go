@@ -49,6 +49,19 @@ func (c *cleaner) cleanRefs() {
 	}
 }
 
+// cleanEditedMessages cuts off the patch that `git commit --verbose` leaves below the last message.
+func (c *cleaner) cleanEditedMessages() {
+	isScissors := func(line string) bool { return strings.Contains(line, "-------- >8 --------") }
+	for _, worktree := range c.changedWorktrees {
+		if rel := worktree + "COMMIT_EDITMSG"; c.changed[rel] && len(c.commits.replaced) > 0 {
+			lines := c.head.lines(rel)
+			if i := slices.IndexFunc(lines, isScissors); i >= 0 {
+				c.setLines(rel, lines[:i])
+			}
+		}
+	}
+}
+
 // renamedObjects maps the rewritten commits, and the tags on them, to what takes their place.
 func (c *cleaner) renamedObjects() map[oid]oid {
 	renamed := maps.Clone(c.commits.replaced)
