@@ -22,6 +22,8 @@ type draftStore struct {
 	catFile *exec.Cmd
 	ask     io.WriteCloser
 	answers *bufio.Reader
+	// hasFallback means that catFile was started after objectStore.addFallbackObjects.
+	hasFallback bool
 }
 
 // A draft is an object, and the objects that it refers to.
@@ -73,8 +75,12 @@ func (d *draftStore) read(id oid) []byte {
 	}
 	var content []byte
 	d.objects.query(func(temp *tempRepo) (err error) {
+		// Git reads the list of borrowed directories only once, and any query may add to that list.
+		if d.hasFallback != d.objects.usedFallback {
+			d.close()
+			d.hasFallback = d.objects.usedFallback
+		}
 		if content, err = d.fetch(temp, id); err != nil {
-			// Git reads the list of borrowed directories only once, and query may add to that list.
 			d.close()
 		}
 		return err
