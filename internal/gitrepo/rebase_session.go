@@ -16,6 +16,8 @@ type SessionRebase struct {
 	Obstacle string
 	// Clashes means that the obstacle is a clash between commits, which `git rebase` can resolve.
 	Clashes bool
+	// UserLeft means that the obstacle is the user's switch to another branch, which a frozen repository has not seen.
+	UserLeft bool
 	// Paths lists the files that the user's new commits change, relative to the work tree.
 	Paths []string
 	// Committed has, if the commits clash, the session's committed version of each of Paths. It leaves out
@@ -49,12 +51,20 @@ func RebaseSession(ctx context.Context, sides Sides) (*SessionRebase, error) {
 		return nil, nil
 	}
 	// A session may go back to an older commit, or to another branch, with no news from the user.
-	if noNews := user == p.foundAt() && p.usersHead == p.own.head.from; noNews || p.objects.isInHistory(tip, user) {
+	found, userSwitched := p.foundAt(), p.usersHead != p.own.head.from
+	if user == found && !userSwitched {
 		return nil, nil
 	}
-	r := &SessionRebase{}
-	fork := p.objects.mergeBase(user, tip)
-	r.Paths = slices.Sorted(maps.Keys(p.drafts.compare(p.drafts.treeOf(fork), p.drafts.treeOf(user))))
+	leftBranch := userSwitched && p.rebaseTarget() != p.usersRef()
+	r := &SessionRebase{UserLeft: sides.Frozen && leftBranch && user != found}
+	since := found
+	if !r.UserLeft {
+		if p.objects.isInHistory(tip, user) {
+			return nil, nil
+		}
+		since = p.objects.mergeBase(user, tip)
+	}
+	r.Paths = slices.Sorted(maps.Keys(p.drafts.compare(p.drafts.treeOf(since), p.drafts.treeOf(user))))
 	pl.keepUsersCommits(moves, changes)
 	p.rebaseSession(r, tip)
 	var err error

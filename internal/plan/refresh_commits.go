@@ -61,6 +61,8 @@ func planCommitRefresh(ctx context.Context, h *head.Head, survey *Survey) (r com
 	if r.Clashes {
 		r.held = paths
 		r.amendments, err = holdAtCommitted(h, survey, checkout.Top, r.Committed)
+	} else if r.UserLeft && head.KeepsOwnBase(h, checkout.Top) {
+		r.held = paths // The session's next commit would take the other branch's files onto its own.
 	} else if r.Obstacle == "" {
 		r.amendments, err = repoAmendments(ctx, h, checkout.Common, r.Edits)
 	}
