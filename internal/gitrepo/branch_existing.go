@@ -40,12 +40,16 @@ func (pl *planner) shapeBranch(builder *branchBuilder, c worktreeChange, move br
 	drafts := newDraftStore(pl.writer)
 	defer drafts.close()
 	tip := move.to
-	if move.from != "" && !pl.objects.isInHistory(tip, move.from) {
+	isBehind := move.from != "" && !pl.objects.isInHistory(tip, move.from)
+	if isBehind || pl.userRewound(c, move) {
 		if obstacle := pl.obstacleToRebase(c, move.ref); obstacle != "" {
 			pl.refuse("this is no fast-forward of %s, and %s; name a new branch", refLabel(move.ref), obstacle)
-		} else if !work.Rebase {
+		} else if !work.Rebase && isBehind {
 			pl.report.diverged = true
 			pl.refuse("%s has commits that the session lacks, so this is no fast-forward", refLabel(move.ref))
+		} else if !work.Rebase {
+			pl.report.diverged = true
+			pl.refuse("you have dropped commit %s from %s, and this would bring it back", drafts.describeCommit(c.from), refLabel(move.ref))
 		}
 		replayed := drafts.replay(pl.objects.listPicks(tip, move.from, []oid{c.from}), move.from)
 		if replayed.clash != "" {
@@ -88,6 +92,12 @@ func (pl *planner) carryOnFrom(c worktreeChange, move branchMove) (edits []HeadE
 	set(file, pl.edits.newFile().WithBytes(encodeIndex(sortedEntries(index, pl.head.stat(file).Mtime), pl.format)))
 	set(move.ref, pl.edits.newFile().WithBytes([]byte(move.to+"\n")))
 	return edits
+}
+
+// userRewound reports whether the user has taken off a branch the commit at which the session found it.
+func (pl *planner) userRewound(c worktreeChange, move branchMove) bool {
+	beganOnIt := move.from != "" && c.head.from == refValue("ref: "+move.ref)
+	return beganOnIt && pl.objects.isInHistory(move.to, c.from) && !pl.objects.isInHistory(move.from, c.from)
 }
 
 // obstacleToRebase says why the session's commits must not be replayed on ref, or returns "".
