@@ -68,11 +68,21 @@ func (p *placer) squash() {
 		}
 		p.placed.to = s.builder.storeCommit(p.Landing.GitDir, p.drafts.keepRoot(merged), parent, request.Message)
 		p.report.note("%s gets one commit, of %s", targetLabel(ref), count(len(p.drafts.compare(root, merged)), "file"))
-		if foreign := p.foreignCommit(p.planRebase(ref), p.foundAt()); foreign != "" {
+		if foreign := s.takenIn(ref, parent); foreign != "" {
 			p.report.note("it includes the changes of commit %s, which the session took in from another branch", p.drafts.describeCommit(foreign))
 		}
 	}
 	p.takeOver(ref)
+}
+
+// takenIn returns a commit of another branch that the session has pulled, merged or switched to, or "".
+func (s *squasher) takenIn(ref string, parent oid) oid {
+	found, switched := s.foundAt(), s.own.head.from != s.own.head.to
+	isOtherBranch := switched && found != "" && found != s.own.from
+	if isOtherBranch && !s.objects.isInHistory(parent, found) {
+		return found
+	}
+	return s.foreignCommit(s.planRebase(ref), found)
 }
 
 // addEdits adds the files that land and that git would track.
