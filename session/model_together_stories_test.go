@@ -40,6 +40,7 @@ session insert a 0 from-memory`,
 		"a rebase keeps a base that is later than the adopted commit":            "session format c 1; session commit; user pull up0; park; user correct a 1; session correct a 1; user correct a 4; user commit; linger; session commit; session pull up0 rebasing",
 		"an undone commit is not the user's save":                                "session insert a 4; user insert b 1; commit keep; linger; undo; user insert a 2",
 		"the user deletes a file just after the session has moved its directory": "start; user insert a 0; session rename-dir; user remove e hastily",
+		"a read of a file that an undo put back is not of the user's":            "session read n; user add n; session add n from-memory; commit keep; undo; session status; session rename n",
 	}
 	if *storyFlag != "" {
 		stories = map[string]string{"given": *storyFlag}

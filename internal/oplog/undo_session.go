@@ -108,6 +108,7 @@ func (u *Undoer) before(p tree.Path) tree.Entry {
 func (u *Undoer) restoreHead(was prior, changed bool) (a head.Amendment, ok bool, err error) {
 	h, p := u.Session, was.Base.Path
 	a = head.Amendment{Action: head.SetVersion, Record: was.Base, Head: was.Head}
+	a.Record.Watched = 0 // Later reads are of the file that is put back, and say nothing of the user's versions.
 	if !changed || u.choice == plan.KeepSession {
 		return a, true, nil
 	}

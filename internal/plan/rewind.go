@@ -113,6 +113,7 @@ func Rewind(ctx context.Context, h *head.Head, state checkpoint.Manifest, match 
 			}
 		}
 		if a.Action == head.SetVersion {
+			a.Record.Watched = 0 // Later reads are of the file that is put back, and say nothing of the user's versions.
 			if a.Head, err = h.Blobs.Keep(wanted); err != nil {
 				return nil, err
 			}
