@@ -66,9 +66,14 @@ func compareRebases(t *testing.T, top string, seed uint64) {
 	history := func(dir string) string { return mustGit(dir, "log", "--format=%T %an %ae %ad %B") }
 	before := history(ws)
 	mustGit(oracle, "switch", "-q", "session")
+	merged, mergeErr := git(oracle, "merge-tree", "--write-tree", "user", "session")
 	_, gitErr := git(oracle, "rebase", "user")
 	if gitErr != nil && !strings.Contains(gitErr.Error(), "could not apply") {
 		t.Fatal(gitErr)
+	}
+	// Git's rebase can take back the user's work where a merge would not, and wouldbe refuses that.
+	if gitErr == nil && mergeErr == nil && merged != mustGit(oracle, "rev-parse", "HEAD^{tree}") {
+		gitErr = errors.New("its rebase and its merge differ")
 	}
 	_, err = s.Commit(t.Context(), session.CommitOptions{Rebase: session.RebaseOn})
 	_, conflict := errors.AsType[*session.ConflictError](err)

@@ -24,6 +24,8 @@
 //   - A revertGuard mends commits that undo the user's by accident, with a commitRewriter and an
 //     objectWriter. Each worktree has its own.
 //   - A dropFinder checks that the finished plan leaves the user's new commits, tags and stashes a ref.
+//   - A placer rebases or squashes the session's commits onto the user's branch. It merges trees in a
+//     draftStore, which holds new objects in memory until they are known to land.
 //   - A merger for each part of a repository decides what lands: refs, worktrees, indexes, reflogs,
 //     other files, shallow boundaries and objects.
 //   - An editPlan collects the edits to files, and a report collects the lines that people read.

@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -91,7 +92,23 @@ func (d *draftStore) replay(picks []pick, onto oid) replay {
 	if r.merges > 0 && !d.keepsMerges(picks[len(picks)-1].id, onto, r.tip) {
 		return replay{clash: "the session's merge commits make changes of their own, which a rebase would lose"}
 	}
+	if paths := d.sideEffects(picks, onto, r.tip); len(paths) > 0 {
+		return replay{clash: "replayed one by one, the session's commits do something else to " + joinNames(paths) + " than they do as a whole"}
+	}
 	return r
+}
+
+// sideEffects lists the files in which replayed differs from a clean merge of all the picks at once, as the
+// work tree gets them. For example, a commit and its revert take back the same change of the user's.
+func (d *draftStore) sideEffects(picks []pick, onto, replayed oid) []string {
+	if len(picks) == 0 || len(picks[0].parents) == 0 || slices.ContainsFunc(picks, pick.isMerge) {
+		return nil
+	}
+	whole, clashes := d.mergeTrees(d.treeOf(picks[0].parents[0]), d.treeOf(onto), d.treeOf(picks[len(picks)-1].id))
+	if len(clashes) > 0 {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(d.compare(whole, d.treeOf(replayed))))
 }
 
 // keepsMerges reports whether replayed has all that tip has. It does not if a merge commit did more than
