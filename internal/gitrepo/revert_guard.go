@@ -141,7 +141,15 @@ func (g *revertGuard) userCommitUnder(name string, move refMove) oid {
 	}
 	switch now {
 	case "":
-		return g.userCommitIn(move.to.id())
+		if user := g.userCommitIn(move.to.id()); user != "" || g.checkout.Start.Commit == "" {
+			return user
+		}
+		// The user may have committed on the branch where the session began, and then switched to another.
+		left := resolveRef(refValue(g.checkout.Start.Head), g.live.ref)
+		if left == "" || left == g.userCommit {
+			return ""
+		}
+		return g.ifMadeDuringSession(g.lastSharedCommit(left, move.to.id()))
 	case move.from:
 		return g.ifMadeDuringSession(now.id())
 	}
