@@ -395,6 +395,12 @@ func (p *play) commit(opts session.CommitOptions) {
 	if repoAfter.head != repoBefore.head {
 		l.leftOnBranch = p.linesAt(repoBefore.tips[repoBefore.head])
 	}
+	// A squash commits what leaves the work tree. The flag on the file is the warning, and judge checks the loss.
+	if opts.Squash {
+		for file := range l.flagged {
+			p.deleted.add(l.before.lines().minus(l.after.lines()).in(file))
+		}
+	}
 	p.fail(slices.Concat(p.oracle.judge(l), p.judgeHistory(repoBefore, repoAfter, repoFlagged), p.judgeCommits())...)
 	p.deleted.add(l.before.lines().minus(l.after.lines(), l.leftOnBranch))
 	p.committed(result, l.after, repoBefore, repoAfter)

@@ -41,6 +41,8 @@ session insert a 0 from-memory`,
 		"an undone commit is not the user's save":                                "session insert a 4; user insert b 1; commit keep; linger; undo; user insert a 2",
 		"the user deletes a file just after the session has moved its directory": "start; user insert a 0; session rename-dir; user remove e hastily",
 		"a read of a file that an undo put back is not of the user's":            "session read n; user add n; session add n from-memory; commit keep; undo; session status; session rename n",
+		"a new branch keeps the user's commit on a branch that they have left":   "session correct a 0; user insert b 1; user commit; commit-branch; user insert a 0 by-rename; user commit hastily; session switch new; session correct a 4 by-rename; user switch topic; session commit",
+		"a squash commits a flagged reset":                                       "session correct c 0; session commit; park; user insert a 0; user commit; user insert a 2; refresh; session reset; session correct a 0; session commit; user insert a 1; user commit; commit-squash",
 	}
 	if *storyFlag != "" {
 		stories = map[string]string{"given": *storyFlag}
