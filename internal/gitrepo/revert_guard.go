@@ -115,7 +115,7 @@ func (g *revertGuard) branchTip(c worktreeChange, crossesRename bool, commitOn f
 			tip, _ = g.withoutOtherBranches(tip)
 		}
 		user := g.userCommitIn(tip)
-		if user == "" {
+		if user == "" || g.wasMergedIn(c, user) {
 			return tip
 		}
 		mended, clashes := g.mendCommits(user, tip, g.staleFiles(user, tip))
@@ -129,6 +129,15 @@ func (g *revertGuard) branchTip(c worktreeChange, crossesRename bool, commitOn f
 		c.to, olderParents = olderParents[0], olderParents[1:]
 		tip = commitOn(c)
 	}
+}
+
+// wasMergedIn reports whether the session has stayed on its first branch, and has itself merged or rebased on
+// user, a commit of the branch that the user has switched to. What that branch lacks is no edit of the user's.
+func (g *revertGuard) wasMergedIn(c worktreeChange, user oid) bool {
+	first, start := refValue(g.checkout.Start.Head), g.startCommit()
+	stayed := c.head.from == first && c.head.to == first && c.headMoved()
+	userLeft := g.live.looseRef(g.worktree+"HEAD") != first
+	return stayed && userLeft && !g.objects.isInHistory(user, start)
 }
 
 // userCommitUnder returns the user's latest commit whose content a move of a branch replaces or builds on.
