@@ -175,7 +175,7 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 			sweepers.close()
 		}
 	}()
-	if h.Meta().Policy.Agent != "" {
+	if h.Meta().Policy.Agent != "" || h.Meta().From != "" {
 		if err := plan.ShowUsersHead(ctx, h); err != nil {
 			return nil, err
 		}
