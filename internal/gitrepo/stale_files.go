@@ -78,6 +78,10 @@ func (g *revertGuard) staleInIndex(path string, c fileChange) bool {
 // is so if the file's base equals start, the version when the session began. It is also so if the real
 // file has gained the edits of the user's commit since the base was recorded.
 func builtOnOlder(file WorkFile, start, user fileVersion, blobs blobContents) (staleFile, bool) {
+	// The user's commit has no edit to a file that it never had, whatever has become of the real file.
+	if start == (fileVersion{}) && user == (fileVersion{}) {
+		return staleFile{}, false
+	}
 	committed := blobs[user.id]
 	base, baseKnown := asCommitted(file.Base, committed)
 	if file.Unknown || !baseKnown {
