@@ -66,7 +66,40 @@ func CreateEmpty(ctx context.Context, w *state.Workspace, opts CreateOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	return Create(ctx, w, opts, m, func(h *Head) error { return h.chooseAreas(ctx, opts.Backend) })
+	return Create(ctx, w, opts, m, func(h *Head) error {
+		if err := h.chooseAreas(ctx, opts.Backend); err != nil {
+			return err
+		}
+		return removeUsersGitLocks(h)
+	})
+}
+
+// removeUsersGitLocks takes out of a new snapshot or copy the locks of a git command that the user was
+// running. Nothing in the session would ever release them.
+func removeUsersGitLocks(h *Head) error {
+	if len(h.Workspace.GitDirs) == 0 || h.meta.Areas[0].Backend == snapshot.Overlay {
+		return nil
+	}
+	if err := h.openAreas(); err != nil {
+		return err
+	}
+	own := &h.Areas[0]
+	for _, dir := range h.Workspace.GitDirs {
+		for _, name := range []string{"index.lock", "HEAD.lock", "packed-refs.lock", "config.lock"} {
+			lock := dir.Join(name)
+			if h.AreaOf(lock) != own {
+				continue
+			}
+			n, err := own.Head().Stat(lock)
+			if err == nil && n.Exists() {
+				err = own.Put(lock, tree.Node{})
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Create makes a session with the given metadata. It claims a name, and calls fill to make the areas. Another
