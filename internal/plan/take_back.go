@@ -24,7 +24,7 @@ const (
 )
 
 // A TakeBackFinder finds the changes that undo what the user has done since the session was made. It
-// reads nothing for a file that the user has not touched.
+// reads nothing for a file unless the user has touched it, or has committed since.
 type TakeBackFinder struct {
 	session *head.Head
 	// since is when the session first ran.
@@ -32,6 +32,8 @@ type TakeBackFinder struct {
 	ignored  *gitrepo.Ignore
 	ownEdits func(tree.Path) []OwnEdit
 	unread   func() base.UnreadSaves
+	// usersNewPosition returns where the user's HEAD is, and whether that is another commit than at the start.
+	usersNewPosition func() (gitrepo.Position, bool)
 	// changedDirs says of each real directory whether its entries have changed since then.
 	changedDirs map[tree.Path]bool
 }
@@ -42,6 +44,12 @@ func NewTakeBackFinder(h *head.Head, ignored *gitrepo.Ignore, ownEdits func(tree
 	return &TakeBackFinder{
 		session: h, since: firstStart(h), ignored: ignored, ownEdits: ownEdits, changedDirs: map[tree.Path]bool{},
 		unread: sync.OnceValue(func() base.UnreadSaves { return head.UnreadSaves(h) }),
+		usersNewPosition: sync.OnceValues(func() (gitrepo.Position, bool) {
+			ctx := context.Background()
+			now := gitrepo.RealPosition(ctx, h.Workspace.GitDirs)
+			// A session that started from a revision was never at the user's commit.
+			return now, h.Meta().From == "" && now.Commit != h.StartPosition(ctx).Commit
+		}),
 	}
 }
 
@@ -51,7 +59,11 @@ func firstStart(h *head.Head) int64 { return cmp.Or(h.Meta().FirstStart, h.Meta(
 // Flag says how replacing the real file of a change with result takes back the user's work, or is "".
 func (f *TakeBackFinder) Flag(c *change.Change, result *tree.Node) string {
 	holdsNoWork := c.History != change.NoHistory || disk.InAny(c.Path, f.session.Workspace.GitDirs)
-	if holdsNoWork || !f.touchedByUser(c) || onlyOwnEdits(f.ownEdits(c.Path), f.since, c.Live.Entry) {
+	if holdsNoWork {
+		return ""
+	} else if f.takesBackCommit(c, result) {
+		return flagTakesBack
+	} else if !f.touchedByUser(c) || onlyOwnEdits(f.ownEdits(c.Path), f.since, c.Live.Entry) {
 		return ""
 	}
 	live, okLive := contentOf(*c.Live)
@@ -71,6 +83,31 @@ func (f *TakeBackFinder) Flag(c *change.Change, result *tree.Node) string {
 		return flagMayTakeBack
 	}
 	return ""
+}
+
+// takesBackCommit reports whether result lacks an edit that the user has committed since the session was
+// made. The user may have saved that edit earlier, so that the real file's times say nothing of it.
+func (f *TakeBackFinder) takesBackCommit(c *change.Change, result *tree.Node) bool {
+	mayBeCommitted := c.Live.Kind == tree.File && c.Live.Ctime < f.since && c.Path.Below(f.session.Workspace.Root)
+	if !mayBeCommitted {
+		return false
+	}
+	userAt, hasMoved := f.usersNewPosition()
+	if !hasMoved || len(f.ownEdits(c.Path)) > 0 {
+		return false
+	}
+	now, isCommitted := f.session.Git.Committed(userAt, c.Path)
+	if !isCommitted {
+		return false
+	}
+	was, _ := f.committed(c.Path)
+	before, _ := contentOf(was)
+	committed, _ := contentOf(now)
+	live, okLive := contentOf(*c.Live)
+	after, okAfter := contentOf(*result)
+	readable := okLive && okAfter
+	// An edit that the real file lacks already is not this change's doing.
+	return readable && revert.Any(before, committed, after) && !revert.Any(before, committed, live)
 }
 
 // textsBeforeUser returns the texts that differ from the real one, live, by the user's new work alone.
