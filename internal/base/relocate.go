@@ -20,6 +20,9 @@ func (l *Ledger) Relocate(m *relocate.Move, runDir tree.Path) (size int64, err e
 			}
 		}
 	}
+	if _, err := relocate.File(m, unreadFormat, runDir.Dir().Join(unreadFile), nil); err != nil {
+		return 0, err
+	}
 	return relocate.File(m, ledgerFormat, tree.Path(l.path), func(batch *[]Record) {
 		*batch = slices.DeleteFunc(*batch, func(r Record) bool { return m.Displaces(r.Path) })
 	})
