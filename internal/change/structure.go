@@ -127,7 +127,9 @@ func (s *structure) swapped(c *Change) bool {
 		return false
 	}
 	if c.Live.Btime != 0 && c.Live.Btime < s.opts.Since {
-		return true
+		// If the workspace moves while a base is being recorded, that may be of what has taken its place.
+		workspaceMoved := c.Path == s.opts.Search.Root && c.Base.Btime > s.opts.Since
+		return !workspaceMoved
 	}
 	names, _ := tree.Live().List(c.Path) // a directory that cannot be read counts as empty
 	return len(names) == 0
