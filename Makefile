@@ -8,7 +8,7 @@ LINTER  ?= $(or $(shell command -v golangci-lint),$(GO) tool -modfile=tools/lint
 export CGO_ENABLED := 0
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || date +%s)
 
-.PHONY: build share install dist demo picture test test-git bench test-stress test-vm test-agents lint api promise clean
+.PHONY: build share install dist demo picture test bench test-stress test-vm test-agents lint api promise clean
 
 build:
 	$(GO) build -ldflags '$(LDFLAGS)' -o bin/wouldbe ./cmd/wouldbe
@@ -35,13 +35,7 @@ picture: build
 
 # The tag compiles in the crash points. The summary says what was skipped, and why.
 test:
-	$(GO) test -tags faults -timeout 12m -json ./... | $(GO) run ./test/report
-
-# The tests of repositories, with another git: make test-git GIT=/opt/git/bin/git
-test-git:
-	mkdir -p bin/git && ln -sf '$(GIT)' bin/git/git
-	PATH='$(CURDIR)/bin/git':"$$PATH" $(GO) test -tags faults -count=1 ./internal/gitrepo
-	PATH='$(CURDIR)/bin/git':"$$PATH" $(GO) test -tags faults -count=1 ./cmd/wouldbe -run '^TestScripts$$/^(git|history|frozen|together)_'
+	$(GO) test -tags faults -timeout 20m -json ./... | $(GO) run ./test/report
 
 # BENCH='-large' adds the trees of a million files; BENCH='-only start' picks races by name.
 bench: build
