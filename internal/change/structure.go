@@ -128,7 +128,7 @@ func (s *structure) swapped(c *Change) bool {
 	}
 	if c.Live.Btime != 0 && c.Live.Btime < s.opts.Since {
 		// If the workspace moves while a base is being recorded, that may be of what has taken its place.
-		workspaceMoved := c.Path == s.opts.Search.Root && c.Base.Btime > s.opts.Since
+		workspaceMoved := c.Path == s.opts.Root && c.Base.Btime > s.opts.Since
 		return !workspaceMoved
 	}
 	names, _ := tree.Live().List(c.Path) // a directory that cannot be read counts as empty

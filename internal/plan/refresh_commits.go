@@ -58,12 +58,13 @@ func planCommitRefresh(ctx context.Context, h *head.Head, survey *Survey) (r com
 		follower := &headFollower{session: h, checkout: checkout, refreshed: true}
 		r.Obstacle = follower.obstacle(survey, &gitrepo.Follower{}, paths)
 	}
-	if r.Clashes {
+	switch {
+	case r.Clashes:
 		r.held = paths
 		r.amendments, err = holdAtCommitted(h, survey, checkout.Top, r.Committed)
-	} else if r.UserLeft && head.KeepsOwnBase(h, checkout.Top) {
+	case r.UserLeft && head.KeepsOwnBase(h, checkout.Top):
 		r.held = paths // The session's next commit would take the other branch's files onto its own.
-	} else if r.Obstacle == "" {
+	case r.Obstacle == "":
 		r.amendments, err = repoAmendments(ctx, h, checkout.Common, r.Edits)
 	}
 	return r, err

@@ -59,11 +59,12 @@ func firstStart(h *head.Head) int64 { return cmp.Or(h.Meta().FirstStart, h.Meta(
 // Flag says how replacing the real file of a change with result takes back the user's work, or is "".
 func (f *TakeBackFinder) Flag(c *change.Change, result *tree.Node) string {
 	holdsNoWork := c.History != change.NoHistory || disk.InAny(c.Path, f.session.Workspace.GitDirs)
-	if holdsNoWork {
+	switch {
+	case holdsNoWork:
 		return ""
-	} else if f.takesBackCommit(c, result) {
+	case f.takesBackCommit(c, result):
 		return flagTakesBack
-	} else if !f.touchedByUser(c) || onlyOwnEdits(f.ownEdits(c.Path), f.since, c.Live.Entry) {
+	case !f.touchedByUser(c) || onlyOwnEdits(f.ownEdits(c.Path), f.since, c.Live.Entry):
 		return ""
 	}
 	live, okLive := contentOf(*c.Live)
