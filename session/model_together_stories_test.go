@@ -19,6 +19,8 @@ func TestTogetherStories(t *testing.T) {
 		"the session deletes the user's new line":              "start; user insert a 2; session cut a 2",
 		"the session corrects the user's new line":             "start; user insert c 1; session correct c 1",
 
+		"a switch away and back leaves a renamed file as it was": "session rename a; user switch topic; user switch main hastily; park",
+		"a file is written back after it has gone to a branch":   "session correct a 2; commit-branch; session read a; user insert a 0 by-rename; user commit; linger; session format a 0 from-memory; park",
 		"a switch takes back the user's rename":                  "start; user rename e; user commit; session switch topic",
 		"a switch takes back the user's rename of a directory":   "start; user rename-dir; user commit; session switch topic",
 		"a switch takes back the user's rename, with an edit":    "start; user rename a; user commit; session switch topic",

@@ -1,5 +1,7 @@
 package change
 
+import "github.com/wouldbe-cli/wouldbe/tree"
+
 // hadSeveralVersions reports whether the session removed a file that the user saved during the same run.
 func (m *renameMerger) hadSeveralVersions(c Change) bool {
 	removedRealFile := c.removedFile() && c.Live.Exists()
@@ -16,11 +18,19 @@ func (m *renameMerger) checkRenamedBases() {
 		if !m.hadSeveralVersions(*from) || from.Conflict != "" || to.Live.Exists() {
 			continue
 		}
-		if m.movableFile(to) && m.opts.Ambiguous(old, to.Head) {
+		if !m.movableFile(to) {
+			continue
+		}
+		builtOn, ambiguous := m.opts.BuiltOn(old, to.Head)
+		if ambiguous {
 			m.linkAsMove(from, to, &Change{
 				Base: from.Base, Live: from.Live, Head: to.Head, Result: to.Head,
 				Conflict: "you saved " + m.displayPath(old) + ", and " + m.opts.Other + " then wrote it here without your edit; it is not clear whether on purpose",
 			})
+		} else if same, err := Equal(builtOn, from.Live); builtOn.Kind == tree.File && err == nil && !same {
+			// The user has gone back from the version that the file has, as by a switch away and back. That is
+			// an edit of theirs, which mergeSessionRenames takes along.
+			from.Base, from.Conflict = builtOn, "you changed it, and "+m.opts.Other+" renamed it"
 		}
 	}
 }

@@ -28,8 +28,8 @@ type Search struct {
 	Tracked func(gone []tree.Path) map[tree.Path]*tree.Node
 	// Versions returns the real versions that a path has had while the session ran, oldest first.
 	Versions func(tree.Path) []tree.Node
-	// Ambiguous reports whether it is unclear which of a path's Versions the file head was built on.
-	Ambiguous func(p tree.Path, head *tree.Node) bool
+	// BuiltOn returns the one of a path's Versions that the file head was built on, unless that is ambiguous.
+	BuiltOn func(p tree.Path, head *tree.Node) (version *tree.Node, ambiguous bool)
 	// Neighbours returns the sorted names that a directory had beside the files that the session changed.
 	Neighbours func(dir tree.Path) []string
 	// WasAbsent reports the paths that are known to have had nothing at them when the session first ran.

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
 
 	"golang.org/x/sys/unix"
 
@@ -188,7 +191,11 @@ func (f *headFollower) moveOn(ctx context.Context, survey *Survey, move *gitrepo
 	// A file that the session has opened for writing, and not changed, hides the user's version too.
 	for _, c := range slices.DeleteFunc(slices.Concat(survey.Files.Unchanged, survey.Files.NothingToDo), elsewhere) {
 		if !c.Head.IsDir() && !c.Live.IsDir() && !isOpenForWriting(*c.Head) {
-			amendments = append(amendments, head.FollowAmendment(head.FollowReal, c.Path))
+			a, err := followUsersVersion(h, c.Path, c.Live)
+			if err != nil {
+				return false, err
+			}
+			amendments = append(amendments, a)
 		}
 	}
 	if len(amendments) > 0 {
@@ -209,6 +216,22 @@ func keepEarlierBases(h *head.Head, amendments []head.Amendment) {
 			amendments[i].Record = a.Record.After(h.Bases.Get(a.Record.Path), h.Meta().Start)
 		}
 	}
+}
+
+// followUsersVersion returns the amendment that gives the session the real version of a path at which it has
+// no change. A running command's text keeps its earlier bases, as in keepEarlierBases.
+func followUsersVersion(h *head.Head, p tree.Path, live *tree.Node) (head.Amendment, error) {
+	earlier := h.Bases.Get(p)
+	mayBeText := live.Kind == tree.File && live.Size <= diff.MaxText
+	if !h.Running || !mayBeText || earlier.Drop {
+		return head.FollowAmendment(head.FollowReal, p), nil
+	}
+	a, err := h.PutAmendment(p, *live, *live)
+	if errors.Is(err, tree.ErrChanged) || errors.Is(err, fs.ErrPermission) {
+		return head.FollowAmendment(head.FollowReal, p), nil // that copes with a file which cannot be copied
+	}
+	a.Record = a.Record.After(earlier, h.Meta().Start)
+	return a, err
 }
 
 func (f *headFollower) stayBehind(ctx context.Context, move *gitrepo.Follower, why string) error {

@@ -50,10 +50,10 @@ func renameSearch(ctx context.Context, h *head.Head, view tree.Reader) change.Se
 			}
 			return all
 		},
-		Ambiguous: func(p tree.Path, file *tree.Node) bool {
+		BuiltOn: func(p tree.Path, file *tree.Node) (*tree.Node, bool) {
 			pair := base.Pair{Path: p, Head: file}
 			h.Bases.Choose(new(h.Bases.Get(p)), &pair)
-			return pair.Ambiguous
+			return pair.Base, pair.Ambiguous
 		},
 		Neighbours: func(dir tree.Path) []string { return listings()[dir].Names },
 		WasAbsent: func(p tree.Path) bool {
