@@ -68,9 +68,16 @@ func (o *OwnEdits) add(id int, e Entry) {
 	}
 	stands := e.Kind == KindCommit && undoneBy(w, id) == 0
 	body, _ := bodyFormat.Read(string(entryDir(w, id).Join("record")))
+	var removed []tree.Path
+	for _, f := range body.Files {
+		if f.Before.Kind == tree.File && !f.After.Entry.Exists() && !f.Repository {
+			removed = append(removed, f.Path)
+		}
+	}
 	for _, f := range body.Files {
 		o.edits[f.Path] = append(o.edits[f.Path], plan.OwnEdit{
 			Before: f.Before, Kept: receipt.Old(f.Path), After: o.stores[e.Session].Node(f.After), Landed: receipt.Landed[f.Path], Stands: stands,
+			RemovedAlong: removed,
 		})
 	}
 }

@@ -15,6 +15,8 @@ type OwnEdit struct {
 	Landed tree.Stamp
 	// Stands is true for a commit that has not been undone.
 	Stands bool
+	// RemovedAlong lists the files that the same entry removed, one of which may have been renamed to this.
+	RemovedAlong []tree.Path
 }
 
 // replaced returns the version that a standing edit replaced. It is false if that can no longer be read.
