@@ -25,6 +25,16 @@ type rule struct {
 
 func (r *rule) addsFile() bool { return r.Whole && !r.Left.Exists() }
 
+// withoutChange returns what a site's path has once all of the session's change to the file is gone. If the
+// commit renames a file to where the user has it, the rename stays, or the commit would only delete the file.
+func (r *rule) withoutChange(at site) fileVersion {
+	isUsersName := at.path == r.path && r.Left.Exists()
+	if isUsersName && at.parent.id == "" {
+		return at.source
+	}
+	return at.parent
+}
+
 // A ruleSet decides what becomes of each version of a file that the session committed or staged.
 type ruleSet struct {
 	*draftStore
@@ -151,7 +161,7 @@ func (s *ruleSet) apply(r *rule, at site, v fileVersion) (cleaned fileVersion, e
 	isNewToGit := k == sibling && at.parent.id == ""
 	dropsAll := r.Whole && !r.PartLanded && !at.isMerge
 	if dropsAll && (k == forerunner || isNewToGit) {
-		return at.parent, true
+		return r.withoutChange(at), true
 	}
 	cleaned, isText, exact := s.withoutLines(r, v, at.source, k == forerunner)
 	mayDropAll := r.Whole && k == forerunner && !at.isMerge
@@ -159,7 +169,7 @@ func (s *ruleSet) apply(r *rule, at site, v fileVersion) (cleaned fileVersion, e
 	case !isText && k != forerunner:
 		return v, true
 	case !exact && mayDropAll:
-		return at.parent, true // What had landed of the file is then an uncommitted change.
+		return r.withoutChange(at), true // What had landed of the file is then an uncommitted change.
 	}
 	return cleaned, exact
 }
