@@ -22,6 +22,7 @@ func TestTogetherStories(t *testing.T) {
 		"a switch away and back leaves a renamed file as it was":  "session rename a; user switch topic; user switch main hastily; park",
 		"a file is written back after it has gone to a branch":    "session correct a 2; commit-branch; session read a; user insert a 0 by-rename; user commit; linger; session format a 0 from-memory; park",
 		"a line is taken back after its file's rename has landed": "start; user insert a 0; user commit; session rename a; commit; session cut a 0; park",
+		"a new file follows a renamed directory past a conflict":  "session read c; user correct c 4 hastily; session cut c 2 from-memory; linger; user rename-dir; session add m; park",
 		"a switch takes back the user's rename":                   "start; user rename e; user commit; session switch topic",
 		"a switch takes back the user's rename of a directory":    "start; user rename-dir; user commit; session switch topic",
 		"a switch takes back the user's rename, with an edit":     "start; user rename a; user commit; session switch topic",

@@ -77,6 +77,9 @@ func (p *Plan) pickPartners(picks Picks, target func(*Change) *tree.Node) {
 // directory that is not emptied, and what goes in a directory that is not made.
 func (p *Plan) Prune(picks Picks) {
 	for _, c := range p.Changes {
+		if c.Vacated() {
+			continue // The file lands under another name, so it does not need this directory.
+		}
 		if parent := p.Find(c.Path.Dir()); parent != nil && parent.AddsDir() && picks[parent] == nil {
 			delete(picks, c)
 			delete(picks, c.Partner())
