@@ -123,7 +123,7 @@ func (l *Ledger) Expect(size int64) {
 // only reads. Meanwhile Sync fails with the error why.
 func (l *Ledger) KeepInMemory(why error) { l.unsaved = why }
 
-// Unsaved returns why records are only in memory, after a full disk or Withhold, or else nil.
+// Unsaved returns why records are only in memory, after a full disk or KeepInMemory, or else nil.
 func (l *Ledger) Unsaved() error { return l.unsaved }
 
 // load reads the log when a record is first needed, so that discarding or forking a large session
