@@ -320,11 +320,17 @@ func (p *play) flags() (files set, repo bool) {
 	files = set{}
 	p.must(p.with(func(s *session.Session) error {
 		r, err := s.Review(p.ctx)
+		isConflict := func(c *session.Change) bool { return c.Conflict != "" }
+		if err == nil && p.isWatched() && slices.ContainsFunc(r.Changes, isConflict) {
+			// As in awaitEvidence, such a conflict and its flag may be gone by the time of the commit.
+			p.awaitWatcher()
+			r, err = s.Review(p.ctx)
+		}
 		if err != nil {
 			return err
 		}
 		for _, c := range r.Changes {
-			p.t.Logf("  pending: %s %s %s %q", c.Status, c.OldPath, c.Path, c.Flags)
+			p.t.Logf("  pending: %s %s %s %q %s", c.Status, c.OldPath, c.Path, c.Flags, c.Conflict)
 			switch {
 			case len(c.Flags) == 0:
 			case c.IsRepository():
