@@ -15,7 +15,7 @@ func TestDiscardedStaysOutOfCommitsAfterAKill(t *testing.T) {
 	for _, point := range []string{"logged", "landed", "amending"} {
 		t.Run(point, func(t *testing.T) {
 			w := plainSite(t, "overlay").world(t)
-			w.user("rm -rf ./*; seq 40 >text; echo 1 >gone; git init -q; " + commit + "first")
+			w.user("chmod -R u+rwX .; rm -rf ./*; seq 40 >text; echo 1 >gone; git init -q; " + commit + "first")
 			w.run("s", `sed -i '3s/$/ SECRET/; 30s/$/ kept/' text; rm gone; echo SECRET >new; `+commit+"work")
 			for _, verb := range []string{"discard part", "commit"} {
 				if reached := w.interrupt(verb, point, ""); reached != point {
