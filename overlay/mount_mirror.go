@@ -100,7 +100,7 @@ func (l *Layers) MirrorDir(path string) error {
 		} else if _, err := os.Lstat(model); err != nil {
 			model = filepath.Join(l.Root, rel) // A snapshot lacks what is on the mounts inside it.
 		}
-		if err := keepingAttrs(filepath.Dir(dir), func() error { return mkdirLike(dir, model) }); err != nil {
+		if err := keepingAttrs(filepath.Dir(dir), func() error { return l.mkdirLike(dir, model) }); err != nil {
 			return err
 		}
 	}
@@ -117,7 +117,23 @@ func (l *Layers) UnmirrorDir(path string) error {
 	return err
 }
 
-func mkdirLike(dir, model string) error {
+// mkdirLike makes dir in the upper layer with the attributes of model. It is built beside the layer and
+// renamed into place, since a kill halfway would leave it with another mode, which would be a change.
+func (l *Layers) mkdirLike(dir, model string) error {
+	aside, err := os.MkdirTemp(filepath.Dir(l.Upper), "mirror")
+	if err != nil {
+		return err
+	}
+	if err := MirrorAttrs(aside, model); err != nil {
+		return errors.Join(err, os.Remove(aside))
+	}
+	if unix.Renameat2(unix.AT_FDCWD, aside, unix.AT_FDCWD, dir, unix.RENAME_NOREPLACE) == nil {
+		return nil
+	}
+	// Only root can move a directory that its owner cannot write, and some filesystems lack the flag.
+	if err := os.Remove(aside); err != nil {
+		return err
+	}
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return err
 	}
