@@ -33,10 +33,9 @@ picture: build
 	$(GO) run ./tui/internal/screenshot -width 124 -height 24 -wait cart.go -keys '/src/cart.go\r\r ]' -- scripts/demo bin/wouldbe >bin/review.svg
 	mv bin/review.svg docs/review.svg
 
-# The tag compiles in the crash points. Many tests wait for a session, so more run at once than a small
-# machine has cores. The summary says what was skipped, and why.
+# The tag compiles in the crash points. The summary says what was skipped, and why.
 test:
-	$(GO) test -tags faults -timeout 20m -parallel 4 -json ./... | $(GO) run ./test/report
+	$(GO) test -tags faults -timeout 20m -json ./... | $(GO) run ./test/report
 
 # BENCH='-large' adds the trees of a million files; BENCH='-only start' picks races by name.
 bench: build
