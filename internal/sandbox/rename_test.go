@@ -71,6 +71,8 @@ func TestTheCallersDescriptorsFollowARename(t *testing.T) {
 func TestRenameWithoutTheTrap(t *testing.T) {
 	w := newWorld(t)
 	w.outside("mkdir p")
+	// Nobody answers that host's listener, so a first run makes the layer's directories, which takes renames.
+	w.inside("true")
 	got := w.output(w.host("listening-host", "HOST echo started"))
 	w.contains(got, "warning: renaming an existing directory will fail")
 	w.contains(got, "started")
