@@ -20,7 +20,12 @@ type Info struct {
 	From   string
 	// Unsynced is described at ErrUnsynced.
 	Unsynced bool
-	Changes  int
+	// Attention is AttentionFailed for a session that cannot be read.
+	Attention Attention
+	Run       RunState
+	Changes   int
+	// Conflicts counts the changes that cannot land as they are.
+	Conflicts int
 	// Size is the disk that it holds, in bytes.
 	Size int64
 	// Err says why the session cannot be read, if it cannot.
@@ -43,7 +48,9 @@ func (w *Workspace) List(ctx context.Context) ([]Info, error) {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		} else if !errors.Is(err, ErrNotFound) {
-			info.Err = err
+			if info.Err = err; err != nil {
+				info.Attention = AttentionFailed
+			}
 			list = append(list, info)
 		}
 	}
@@ -77,8 +84,16 @@ func describeSession(ctx context.Context, s *Session, info *Info) error {
 	info.Running, info.Unsynced, info.Size = h.Running, h.Meta().Unsynced(), h.Size(ctx)
 	info.Frozen, info.From = h.Meta().Frozen, h.Meta().From
 	survey, err := plan.SurveyHead(ctx, h)
-	if err == nil {
-		info.Changes = len(buildReview(h, survey).Changes)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, c := range buildReview(h, survey).Changes {
+		info.Changes++
+		if c.Conflict != "" {
+			info.Conflicts++
+		}
+	}
+	info.Run = s.RunState()
+	info.Running, info.Attention = info.Run.Running, info.Run.Attention(info.Conflicts)
+	return nil
 }

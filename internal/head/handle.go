@@ -104,7 +104,11 @@ func (h *Handle) IsRunning() bool {
 		return false
 	}
 	defer f.Close()
-	return errors.Is(unix.Flock(int(f.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
+	return isLockedByRun(f)
+}
+
+func isLockedByRun(lock *os.File) bool {
+	return errors.Is(unix.Flock(int(lock.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
 }
 
 // Size returns the disk space that the session holds, leaving out whatever cannot be measured.

@@ -15,23 +15,24 @@ func Sessions(infos []session.Info) Object {
 }
 
 type sessionJSON struct {
-	Name      string    `json:"name"`
-	Workspace string    `json:"workspace"`
-	Backend   string    `json:"backend"`
-	Frozen    bool      `json:"frozen"`
-	From      string    `json:"from,omitempty"`
-	State     string    `json:"state"`
-	Running   bool      `json:"running"`
-	Created   time.Time `json:"created"`
-	Command   []string  `json:"command"`
-	Changes   int       `json:"changes"`
-	Size      int64     `json:"size"`
-	Error     string    `json:"error,omitempty"`
+	Name      string            `json:"name"`
+	Workspace string            `json:"workspace"`
+	Backend   string            `json:"backend"`
+	Frozen    bool              `json:"frozen"`
+	From      string            `json:"from,omitempty"`
+	State     string            `json:"state"`
+	Running   bool              `json:"running"`
+	Attention session.Attention `json:"attention"`
+	Created   time.Time         `json:"created"`
+	Command   []string          `json:"command"`
+	Changes   int               `json:"changes"`
+	Size      int64             `json:"size"`
+	Error     string            `json:"error,omitempty"`
 }
 
 func sessionOf(info session.Info) sessionJSON {
 	j := sessionJSON{
-		Name: info.Name, Workspace: info.Workspace, Backend: info.Backend, State: SessionState(info), Running: info.Running,
+		Name: info.Name, Workspace: info.Workspace, Backend: info.Backend, State: SessionState(info), Running: info.Running, Attention: info.Attention,
 		Frozen: info.Frozen, From: info.From, Created: info.Created, Command: orEmpty(info.Command), Changes: info.Changes, Size: info.Size,
 	}
 	if info.Err != nil {

@@ -133,6 +133,7 @@ type run struct {
 	saveUnread func()
 	// lock is the session's run lock.
 	lock   *os.File
+	record head.RunRecord
 	cancel context.CancelCauseFunc
 }
 
@@ -196,6 +197,8 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 		r.glance.Wait()
 		err := h.BeginRun(cmd.Args)
 		if err == nil {
+			r.record.Began = time.Now()
+			r.record.Store(r.lock)
 			h.UseStoreStandIns()
 		}
 		return err
@@ -217,7 +220,7 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 		r.cancel(err)
 		r.glance.Stop()
 		unread.Stop(0)
-		r.lock.Close()
+		r.unlock(0, err)
 		return nil, errors.Join(err, h.RestoreMeta(before))
 	}
 	dir, number := string(h.Dir.Path), h.Meta().Runs
@@ -237,8 +240,23 @@ func (r *run) wait() (int, error) {
 	err = errors.Join(err, r.guard.stop())
 	// Release the run lock before afterRun takes the session's lock. A process that holds the session's lock may
 	// be waiting for the run to end.
-	r.lock.Close()
+	r.unlock(status, err)
 	return status, err
+}
+
+// ownFailure is the status on record for a run in which wouldbe itself failed.
+const ownFailure = 125
+
+// unlock stores how the run ended, if it began, and then releases the run lock.
+func (r *run) unlock(status int, err error) {
+	if err != nil {
+		status = ownFailure
+	}
+	if !r.record.Began.IsZero() {
+		r.record.Ended, r.record.Status = time.Now(), status
+		r.record.Store(r.lock)
+	}
+	r.lock.Close()
 }
 
 // afterRun records the run's last bases, which taking the lock does. It then ends an unnamed session

@@ -69,6 +69,9 @@ func (d SessionDir) LockFile() tree.Path { return d.Join("lock") }
 // RunLock names the lock that is held for as long as any process of a run lives.
 func (d SessionDir) RunLock() tree.Path { return d.Join("running") }
 
+// WaitingFile names the file that says why a running agent is waiting for the user.
+func (d SessionDir) WaitingFile() tree.Path { return d.Join("waiting") }
+
 // ControlSocket names the socket of the running command's supervisor.
 func (d SessionDir) ControlSocket() tree.Path { return d.Join("control") }
 

@@ -1,0 +1,70 @@
+package session
+
+import (
+	"time"
+
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+)
+
+// Attention says whether a session needs its user, and why.
+type Attention string
+
+// The kinds of attention. The first two are of a running session, and the others of a stopped one.
+const (
+	AttentionWorking Attention = "working"
+	// AttentionWaiting means that a question has no answer yet, or that the agent waits for its user.
+	AttentionWaiting Attention = "waiting"
+	AttentionDone    Attention = "done"
+	// AttentionFailed means that the last run was killed, or ended with a status other than 0.
+	AttentionFailed Attention = "failed"
+	// AttentionConflict means that the last run did not fail, and that a full commit would stop at a conflict.
+	AttentionConflict Attention = "conflict"
+)
+
+// A RunState is how a session's last run is going, or how it ended. A command that joins a run has no part in it.
+type RunState struct {
+	Running bool
+	// Began is zero if no run is on record. Ended is zero too while the run lasts, and if it was killed.
+	Began, Ended time.Time
+	// Status is as in Exit, or 125 if wouldbe failed. It means nothing while Ended is zero.
+	Status int
+	// Killed means that the run stored no status: its wouldbe was killed, or the machine went down.
+	Killed bool
+	// Waiting is the reason that SetWaiting was given during this run, or "". WaitingSince is when.
+	Waiting      string
+	WaitingSince time.Time
+	// Asking is as Session.Asking returns it.
+	Asking []string
+}
+
+// RunState returns the state of the session's last run. It is cheap, and waits for no lock.
+func (s *Session) RunState() RunState {
+	run, running := head.LastRun(s.handle)
+	if !running {
+		return RunState{Began: run.Began, Ended: run.Ended, Status: run.Status, Killed: run.Unfinished()}
+	}
+	wait, _ := head.Waiting(s.handle, run)
+	state := RunState{Running: true, Began: run.Began, Waiting: wait.Reason, WaitingSince: wait.Since}
+	state.Asking, _ = s.Asking() // Questions that cannot be read are reported to whoever tries to answer them.
+	return state
+}
+
+// SetWaiting says why the running command is waiting for its user or, with "", that it is working again. An
+// agent's hooks call it. It holds until the run ends, and waits for no lock.
+func (s *Session) SetWaiting(reason string) error { return head.SetWaiting(s.handle, reason) }
+
+// Attention returns the attention of a session that is in this state and has so many conflicts.
+func (r RunState) Attention(conflicts int) Attention {
+	waits := r.Waiting != "" || len(r.Asking) > 0
+	switch {
+	case r.Running && waits:
+		return AttentionWaiting
+	case r.Running:
+		return AttentionWorking
+	case r.Killed || r.Status != 0:
+		return AttentionFailed
+	case conflicts > 0:
+		return AttentionConflict
+	}
+	return AttentionDone
+}
