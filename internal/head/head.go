@@ -77,11 +77,13 @@ func (h *Handle) LockEvenIfEnded(ctx context.Context) (*Head, error) {
 // lockUnloaded takes the lock and reads nothing, so that it works on a session that is damaged or not yet made.
 func (h *Handle) lockUnloaded(ctx context.Context) (*Head, error) {
 	h.mu.Lock()
+	ownLocks.add(1)
 	file, err := store.Lock(ctx, string(h.Dir.LockFile()), func() { h.Workspace.Notify("waiting for another wouldbe to finish with %s", h.Name) })
 	if errors.Is(err, fs.ErrNotExist) {
 		err = store.Damaged(string(h.Dir.Path), "is missing")
 	}
 	if err != nil {
+		ownLocks.add(-1)
 		h.mu.Unlock()
 		return nil, err
 	}
@@ -98,6 +100,7 @@ func (h *Head) Unlock() {
 		h.WatchLog.Close()
 	}
 	h.lockFile.Close()
+	ownLocks.add(-1)
 	h.mu.Unlock()
 }
 

@@ -82,7 +82,7 @@ func startOrJoin(ctx context.Context, handle *head.Handle, cmd Command) (Exit, e
 func baseSpec(h *head.Handle, cmd Command) sandbox.Spec {
 	spec := sandbox.Spec{
 		Argv: cmd.Args, Env: cmd.Env, Dir: cmd.Dir, InheritFDs: cmd.InheritFiles,
-		Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr,
+		Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr, AroundSuspend: head.WithoutLocks,
 	}
 	if spec.Env == nil {
 		spec.Env = os.Environ()

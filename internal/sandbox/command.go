@@ -98,12 +98,24 @@ func (c *command) next(op wire.Op) (wire.Message, []int, error) {
 			// Ctrl-Z may have stopped this process too. Then the report is out of date by now, so ask again.
 			c.tell(wire.Confirm, m.Number)
 		case m.Op == wire.StillStopped && c.job != nil:
-			if err := c.job.suspend(unix.Signal(m.Number)); err != nil {
-				c.spec.warn("job control: " + err.Error())
-			}
+			c.suspend(unix.Signal(m.Number))
 			c.tell(wire.Signal, int(unix.SIGCONT))
 		}
 	}
+}
+
+// suspend stops this process with the signal that stopped the command, and returns when it is continued.
+func (c *command) suspend(sig unix.Signal) {
+	suspend := func() {
+		if err := c.job.suspend(sig); err != nil {
+			c.spec.warn("job control: " + err.Error())
+		}
+	}
+	if c.spec.AroundSuspend == nil {
+		suspend()
+		return
+	}
+	c.spec.AroundSuspend(suspend)
 }
 
 // asErrEnded turns each way in which a connection can be found closed into ErrEnded.

@@ -80,6 +80,8 @@ type Spec struct {
 	Mounted func(root *os.File)
 	// Confine, if set, is used in place of namespaces and Captures.
 	Confine *Confine
+	// AroundSuspend, if set, must call suspend, which stops this process along with the command until both are continued.
+	AroundSuspend func(suspend func())
 	// Warn is given one-line notices, which may hold any bytes of a path.
 	Warn func(string)
 }
