@@ -52,6 +52,9 @@ func (a *app) refuseOutsideOnlyFlags(cmd *cobra.Command, _ []string) (err error)
 func (a *app) mainInside(args []string) int {
 	root := a.newRoot()
 	root.InitDefaultHelpCmd()
+	if len(args) > 0 && args[0] == verbFlag {
+		args = args[1:]
+	}
 	verb, rest, err := root.Find(args)
 	needsNoSession := []string{"--help", "-h", "--version", cobra.ShellCompRequestCmd}
 	if err == nil {

@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"os/exec"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 )
@@ -54,6 +51,8 @@ func (a *app) newRoot() *cobra.Command {
 	flags.StringVarP(&a.sessionName, "session", "s", "", "the session's `NAME` (default: $WOULDBE_SESSION)")
 	flags.Var(&a.color, "color", "`WHEN` to use colour: auto, always or never")
 	flags.Lookup("color").NoOptDefVal = "always"
+	// The flag is declared only for the help. insertRunVerb acts on it.
+	root.Flags().Bool("verb", false, "as the first argument: take the next word as a verb, even if a program has that name")
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.SetFlagErrorFunc(usageError)
@@ -119,45 +118,6 @@ func joinColor(root *cobra.Command, args []string) []string {
 		return args
 	}
 	return slices.Concat(args[:i], []string{"--color=" + args[i+1]}, args[i+2:])
-}
-
-// insertRunVerb turns `wouldbe CMD...` into `wouldbe run CMD...` when CMD is not a verb.
-func (a *app) insertRunVerb(root *cobra.Command, args []string) ([]string, error) {
-	isVerb := func(word string) bool {
-		return strings.HasPrefix(word, cobra.ShellCompRequestCmd) ||
-			slices.ContainsFunc(root.Commands(), func(c *cobra.Command) bool { return c.Name() == word || c.HasAlias(word) })
-	}
-	if len(args) == 0 || isVerb(args[0]) {
-		return append([]string{}, args...), nil
-	}
-	if args[0] == "--version" {
-		return []string{"version"}, nil
-	}
-	// The flags are parsed only to find the first word that is not a flag. A throwaway app takes their values.
-	probe := (&app{}).newRoot()
-	run, _, err := probe.Find([]string{"run"})
-	if err != nil {
-		return nil, err
-	}
-	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	flags.SetInterspersed(false)
-	flags.AddFlagSet(run.Flags())
-	flags.AddFlagSet(probe.PersistentFlags())
-	if flags.Parse(args) != nil || flags.NArg() == 0 {
-		return args, nil
-	}
-	word, hasDoubleDash := flags.Arg(0), flags.ArgsLenAtDash() >= 0
-	if !hasDoubleDash && isVerb(word) {
-		return args, nil
-	}
-	mayBeMistypedVerb := !hasDoubleDash && !strings.Contains(word, "/")
-	if _, err := exec.LookPath(word); err != nil && mayBeMistypedVerb {
-		if near := root.SuggestionsFor(word); len(near) > 0 {
-			return nil, exitError{127, hint.New(fmt.Sprintf("%s is neither a verb nor a program on PATH", word), fmt.Sprintf("did you mean `wouldbe %s`?", near[0]))}
-		}
-	}
-	return append([]string{"run"}, args...), nil
 }
 
 // reviewOrHelp is wouldbe with no arguments. It opens the review if there are sessions and a terminal, and
