@@ -63,6 +63,9 @@ type CommitOptions struct {
 	// KeepCommits lands the session's git commits, stashes and index as they are. Without it, what was
 	// discarded is taken out of them.
 	KeepCommits bool
+	// WorkspaceOnly lands what is selected of the workspace and its repository, and discards every change that
+	// is Outside. One undo reverses both.
+	WorkspaceOnly bool
 	// At commits the state at a checkpoint.
 	At string
 	// AcceptUnsynced is described at ErrUnsynced.
@@ -112,6 +115,9 @@ func planCommit(ctx context.Context, h *head.Head, opts CommitOptions) (reviewed
 	}
 	opts.Picks = slices.DeleteFunc(slices.Clone(opts.Picks), func(p Pick) bool { return r.isOvertaken(p.Path) })
 	chosen, err := r.choose(opts.Selection)
+	if err == nil && opts.WorkspaceOnly {
+		err = narrowToWorkspace(r, chosen, opts)
+	}
 	if err == nil && opts.Branch == "" {
 		err = plan.CheckOnSessionsBranch(ctx, h, chosen)
 	}
@@ -119,6 +125,10 @@ func planCommit(ctx context.Context, h *head.Head, opts CommitOptions) (reviewed
 		return reviewedDecision{}, err
 	}
 	d, err := decideWithoutDiscarded(ctx, h, r, chosen, opts)
+	if err == nil && opts.WorkspaceOnly {
+		d.DropOutside()
+		d.discardedOutside = r.Outside()
+	}
 	return d, publicError(err)
 }
 

@@ -16,6 +16,8 @@ type reviewedDecision struct {
 	review *Review
 	// unpicked becomes Result.Unpicked.
 	unpicked []string
+	// discardedOutside counts the changes that CommitOptions.WorkspaceOnly discards.
+	discardedOutside int
 }
 
 // result says what carrying out the decision does.
@@ -42,6 +44,9 @@ func (d reviewedDecision) result(session string) *Result {
 		}
 		r.Notes = append(r.Notes, note+"; the other end stays pending")
 		sortByPath(r.Changes)
+	}
+	if d.discardedOutside > 0 {
+		r.Notes = append(r.Notes, "this discards "+text.Count(d.discardedOutside, "change")+" outside the workspace")
 	}
 	for _, repo := range d.LandRepos {
 		r.Notes = append(r.Notes, repo.Notes...)

@@ -66,6 +66,8 @@ type Change struct {
 	Flags []string
 	// Scratch means that it is in a cache or a temporary directory, and never conflicts.
 	Scratch bool
+	// Outside means that it is in neither the workspace nor the workspace's repository.
+	Outside bool
 	// Fold is a directory above Path whose changes are noise, such as an ignored one, or is empty.
 	Fold string
 	// MovedFrom and MovedTo are set if the rename is part of the move of a whole directory.

@@ -78,7 +78,7 @@ func buildReview(h *head.Head, survey *plan.Survey) *Review {
 		if h.Meta().Imported && !h.Workspace.AbsPath(c.Path).In(h.Workspace.Root) {
 			c.Flags = append(c.Flags, "imported, and outside the workspace")
 		}
-		c.Section = b.section(c)
+		c.Section, c.Outside = b.section(c), survey.IsOutside(h.Workspace.AbsPath(c.Path))
 	}
 	sortByPath(r.Changes)
 	return r

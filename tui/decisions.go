@@ -45,6 +45,7 @@ func (d *decisions) commands(onScreen string) []command {
 	return []command{
 		bind("c", "commit what is picked", func() { d.confirm(commitPicks, onScreen) }).inKeyBar("commit").needsCommittablePicks(d.picks),
 		bind("d", "discard what is picked", func() { d.confirm(discardPicks, onScreen) }).inKeyBar("discard").blockedIf(d.picks.total == 0, nothingPicked),
+		d.workspaceCommand(onScreen),
 		undo,
 	}
 }
@@ -54,14 +55,14 @@ func (d *decisions) commands(onScreen string) []command {
 func (d *decisions) confirm(what decision, onScreen string) {
 	picked := d.picks.picked()
 	count := text.Count(len(picked), "change")
-	title, verb := phrase{good, "Commit " + count + "?"}, "commit"
+	title, verb, decide := phrase{good, "Commit " + count + "?"}, "commit", d.actions.session.Commit
 	if what == discardPicks {
-		title, verb = phrase{danger, "Discard " + count + "?"}, "discard"
+		title, verb, decide = phrase{danger, "Discard " + count + "?"}, "discard", d.actions.session.Discard
 	}
 	s := summarise(what, picked, onScreen)
 	s.hidden = d.picks.hiddenByFilter()
 	s.stillPending = len(d.picks.list.Changes) - len(picked) + s.inPart
-	ask := func() { d.app.confirm(title, s.phrases(), verb, func() { d.apply(what, picked) }) }
+	ask := func() { d.app.confirm(title, s.phrases(), verb, func() { d.apply(what, decide, picked) }) }
 	finder, canFind := d.actions.session.(UnpickedFinder)
 	hasRepository := slices.ContainsFunc(picked, func(p pickedChange) bool { return p.change.Summary != nil })
 	mayHoldUnpicked := what == commitPicks && hasRepository && s.stillPending > 0
@@ -84,11 +85,14 @@ func (d *decisions) confirm(what decision, onScreen string) {
 	})
 }
 
-func (d *decisions) apply(what decision, picked []pickedChange) {
+// A decider is the method of a Session that carries out a decision.
+type decider func(context.Context, []Pick, Progress) (Outcome, error)
+
+func (d *decisions) apply(what decision, decide decider, picked []pickedChange) {
 	session := d.actions.session
-	doing, did, decide := "Committing", "Committed", session.Commit
+	doing, did := "Committing", "Committed"
 	if what == discardPicks {
-		doing, did, decide = "Discarding", "Discarded", session.Discard
+		doing, did = "Discarding", "Discarded"
 	}
 	var outcome Outcome
 	var rejection string

@@ -126,6 +126,8 @@ type Change struct {
 	Conflict string
 	// Flags are reasons for care.
 	Flags []string
+	// Outside marks a change that a WorkspaceCommitter discards.
+	Outside bool
 	// Fold is a directory above Path, written as Path is, whose changes are noise and start as one line.
 	Fold string
 	// MovedFrom and MovedTo are set if this rename is part of the move of a whole directory.

@@ -25,6 +25,8 @@ type summary struct {
 	// hidden counts the picks that the filter hides.
 	hidden       int
 	stillPending int
+	// discarded counts the changes outside the workspace that the commit discards.
+	discarded int
 	// unpicked are the paths among those whose changes the picked git commits hold.
 	unpicked []string
 }
@@ -102,6 +104,9 @@ func (s *summary) phrases() []phrase {
 		body = append(body, phrase{dim, "  " + withCommas(s.noise) + " ignored, cached or temporary"})
 	}
 	body = append(body, phrase{})
+	if s.discarded > 0 {
+		body = append(body, phrase{danger, "This discards " + text.Count(s.discarded, "change") + " outside the workspace."})
+	}
 	cautions := joinCounts([]labelledCount{
 		{s.outside, "outside the workspace"},
 		{s.hidden, "hidden by the filter"},

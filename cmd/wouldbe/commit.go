@@ -47,6 +47,7 @@ the commit with exit status 3. A commit is all or nothing, and wouldbe undo reve
 	flags.BoolVarP(&opts.patch, "patch", "p", false, "ask about each hunk, as git add -p does")
 	flags.BoolVar(&opts.DryRun, "dry-run", false, "list what would be committed, and change nothing")
 	flags.BoolVar(&opts.Keep, "keep", false, "keep the session even if nothing is left pending")
+	flags.BoolVar(&opts.WorkspaceOnly, "workspace-only", false, "land the workspace and its repository, and discard the rest")
 	flags.StringVar(&opts.Expect, "expect", "", "commit only if the changes have this `DIGEST`, from status --json")
 	flags.StringVar(&opts.check, "check", "", "commit only if this `SHELL` command passes on what the workspace would become")
 	flags.StringVar(&opts.Branch, "branch", "", "land on the git branch of this `NAME`, and leave the work tree alone")

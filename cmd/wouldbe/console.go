@@ -15,6 +15,8 @@ type console struct {
 	color          colorChoice
 	json           bool
 	progress       progressBar
+	// tty is the controlling terminal, once keyboard has opened it.
+	tty *os.File
 }
 
 // say writes a message for a person. It escapes the message, since the arguments may come from a session.

@@ -47,7 +47,7 @@ func (a *app) review(ctx context.Context, w *session.Workspace, name string) err
 	if !isTerminal(screen) {
 		screen = a.stderr
 	}
-	if !isTerminal(a.stdin) || !isTerminal(screen) {
+	if !isTerminal(screen) || a.keyboard() == nil {
 		return hint.New("review needs a terminal", "use `wouldbe status`, `wouldbe diff` and `wouldbe commit` instead")
 	}
 	// The messages and progress bar of w would draw over the screen, so the workspace is opened again with
@@ -60,7 +60,7 @@ func (a *app) review(ctx context.Context, w *session.Workspace, name string) err
 	defer source.close()
 	result, err := tui.Run(ctx, tui.Options{
 		Workspace: source, Session: name, NoColor: !bool(a.palette(screen)),
-		Terminal: tui.Terminal{In: a.stdin, Out: screen, Err: os.Stderr},
+		Terminal: tui.Terminal{In: a.keyboard(), Out: screen, Err: os.Stderr},
 	})
 	for _, line := range append(source.messages, result.Log...) {
 		a.say("%s", line)

@@ -34,7 +34,7 @@ func (r *reviewReader) List(ctx context.Context) (tui.Listing, error) {
 			Path: c.Path, OldPath: c.OldPath, Status: tui.Status(statusLetter(c.Status)[0]), Section: sectionStyles[c.Section].onScreen,
 			Before: version(c.Before()), After: version(c.After()), Conflict: c.Conflict, Flags: c.Flags, Fold: c.Fold,
 			MovedFrom: c.MovedFrom, MovedTo: c.MovedTo, Fingerprint: c.Fingerprint(), Summary: c.Summary(), HasCommits: c.HasCommits(),
-			Destination: c.Destination(), Rebase: c.Rebase() == session.RebaseOn,
+			Destination: c.Destination(), Rebase: c.Rebase() == session.RebaseOn, Outside: c.Outside,
 		}
 	}
 	return tui.Listing{Name: review.Session, Command: text.Command(review.Command), Running: review.Running, Changes: changes}, nil

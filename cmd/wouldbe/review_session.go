@@ -56,6 +56,13 @@ func (r *reviewSession) Commit(ctx context.Context, picks []tui.Pick, progress t
 	return r.outcome(r.s.Commit(ctx, commitOptionsOf(picks)))
 }
 
+func (r *reviewSession) CommitWorkspace(ctx context.Context, picks []tui.Pick, progress tui.Progress) (tui.Outcome, error) {
+	r.workspace.setProgress(progress)
+	opts := commitOptionsOf(picks)
+	opts.WorkspaceOnly = true
+	return r.outcome(r.s.Commit(ctx, opts))
+}
+
 func (r *reviewSession) Unpicked(ctx context.Context, picks []tui.Pick) []string {
 	return unpickedInCommits(ctx, r.s, commitOptionsOf(picks))
 }

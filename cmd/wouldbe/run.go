@@ -197,6 +197,9 @@ func (a *app) askAfterRun(ctx context.Context, t target, r *session.Review) erro
 		a.printError(refusal)
 	} else {
 		a.sayDestination(r)
+		if outside := r.Outside(); outside > 0 && outside < len(r.Changes) {
+			question, keys = p.paint(bold, "[w]")+" workspace only  "+question, "w"+keys
+		}
 		question, keys = "commit? "+p.paint(bold, "[y]")+" yes  "+question, "y"+keys
 	}
 	key, err := a.askKey(question, keys)
@@ -207,10 +210,10 @@ func (a *app) askAfterRun(ctx context.Context, t target, r *session.Review) erro
 		return a.review(ctx, t.w, t.s.Name())
 	case key == 'd':
 		return a.discard(ctx, t, session.DiscardOptions{})
-	case key == 'y':
+	case key == 'y' || key == 'w':
 		ctx, stop := interruptible(ctx)
 		defer stop()
-		return a.commitAfterRun(ctx, t, session.CommitOptions{Selection: session.Picked(r.All()...), Rebase: rebaseShown(r)})
+		return a.commitAfterRun(ctx, t, session.CommitOptions{Selection: session.Picked(r.All()...), Rebase: rebaseShown(r), WorkspaceOnly: key == 'w'})
 	}
 	a.sayKept(t.s)
 	return nil

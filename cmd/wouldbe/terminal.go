@@ -32,19 +32,36 @@ func terminalWidth(stream io.Writer) int {
 	return columns
 }
 
+// keyboard returns the terminal at which a person types, or nil. That is standard input or, as in
+// `curl ... | wouldbe sh`, the controlling terminal if standard input is a pipe.
+func (con *console) keyboard() *os.File {
+	if isTerminal(con.stdin) {
+		return con.stdin
+	}
+	if con.tty == nil && isPipe(con.stdin) {
+		con.tty, _ = os.OpenFile("/dev/tty", os.O_RDWR, 0) // This fails if there is no such terminal.
+	}
+	return con.tty
+}
+
+func isPipe(f *os.File) bool {
+	info, err := f.Stat()
+	return err == nil && info.Mode()&os.ModeNamedPipe != 0
+}
+
 // canAsk reports whether there is a person to prompt: a terminal, with this process in its foreground.
 func (con *console) canAsk() bool {
-	if !isTerminal(con.stdin) || !isTerminal(con.stderr) {
+	if !isTerminal(con.stderr) || con.keyboard() == nil {
 		return false
 	}
-	group, err := unix.IoctlGetInt(int(con.stdin.Fd()), unix.TIOCGPGRP)
+	group, err := unix.IoctlGetInt(int(con.keyboard().Fd()), unix.TIOCGPGRP)
 	return err != nil || group == unix.Getpgrp()
 }
 
 // askKey waits for one of the keys, and returns 0 for Ctrl-C, Ctrl-D or Escape. It ignores whatever
 // was typed before the question was shown.
 func (con *console) askKey(question, keys string) (byte, error) {
-	fd := int(con.stdin.Fd())
+	fd := int(con.keyboard().Fd())
 	saved, err := term.MakeRaw(fd)
 	if err != nil {
 		return 0, err
@@ -55,7 +72,7 @@ func (con *console) askKey(question, keys string) (byte, error) {
 	for buf := make([]byte, 64); err == nil; {
 		var n int
 		// An escape sequence, such as a terminal's late reply to the command, comes as several bytes.
-		n, err = con.stdin.Read(buf)
+		n, err = con.keyboard().Read(buf)
 		if isEscapeSequence := n > 1 && buf[0] == 0x1b; n == 0 || isEscapeSequence {
 			continue
 		}

@@ -48,3 +48,18 @@ func TestAFullScreenProgramInASession(t *testing.T) {
 	d := newDesk(t, "seq 100 >a", "")
 	d.sit("LESSHISTFILE=- wouldbe less a").sees("23\n").types("G").sees("100", "(END)").types("q").sees("nothing changed", "ended=0")
 }
+
+func TestTheQuestionAfterAPipedScript(t *testing.T) {
+	d := newDesk(t, "", "")
+	d.sit("echo 'touch a b' | wouldbe sh").sees("commit?").types("r").sees("[ ] A b").
+		types(" cy").sees("Committed 1 change").quits()
+	d.sit("wouldbe touch c </dev/null").sees("kept as", "ended=0")
+	d.expect("ls", "a")
+}
+
+func TestCommittingOnlyTheWorkspace(t *testing.T) {
+	d := newDesk(t, "", "touch a ~/junk")
+	d.review("[ ] A a").types("A").sees("workspace's 1 change?", "discards 1 change outside").types("y").sees("has ended").quits()
+	d.sit("wouldbe touch b ~/junk").sees("[w] workspace only").types("w").sees("committed 1 added", "ended=0")
+	d.expect("ls . ~; wouldbe list", ".: a b "+d.home+": ws")
+}
