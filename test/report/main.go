@@ -8,7 +8,9 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -17,14 +19,17 @@ type event struct {
 }
 
 type tally struct {
-	output         map[string][]string
-	passed, failed int
-	leftToRoot     int
-	skips          []string
+	output     map[string][]string
+	passed     int
+	leftToRoot int
+	skips      []string
+	// running holds the tests that have started and have no verdict yet, and failures those that failed.
+	running  map[string]bool
+	failures []string
 }
 
 func main() {
-	t := tally{output: map[string][]string{}}
+	t := tally{output: map[string][]string{}, running: map[string]bool{}}
 	lines := bufio.NewScanner(os.Stdin)
 	lines.Buffer(nil, 64<<20)
 	for lines.Scan() {
@@ -38,11 +43,18 @@ func main() {
 	for _, skip := range t.skips {
 		fmt.Println("skipped", skip)
 	}
-	fmt.Printf("%d passed, %d failed, %d skipped\n", t.passed, t.failed, len(t.skips))
+	// The names come last, where a log that is cut short still shows them.
+	for _, name := range slices.Sorted(maps.Keys(t.running)) {
+		fmt.Println("never finished", name)
+	}
+	for _, name := range t.failures {
+		fmt.Println("failed", name)
+	}
+	fmt.Printf("%d passed, %d failed, %d skipped\n", t.passed, len(t.failures), len(t.skips))
 	if t.leftToRoot > 0 {
 		fmt.Printf("%d more belong to the pass as root\n", t.leftToRoot)
 	}
-	allPassed := lines.Err() == nil && t.failed == 0 && t.passed > 0
+	allPassed := lines.Err() == nil && len(t.failures) == 0 && t.passed > 0
 	skippedInCI := len(t.skips) > 0 && os.Getenv("CI") != ""
 	if !allPassed || skippedInCI {
 		os.Exit(1)
@@ -52,6 +64,12 @@ func main() {
 func (t *tally) take(e event) {
 	name := strings.TrimPrefix(e.Package, "github.com/wouldbe-cli/wouldbe/") + " " + e.Test
 	output := t.output[name]
+	switch e.Action {
+	case "run", "cont":
+		t.running[name] = true
+	case "pause", "pass", "fail", "skip":
+		delete(t.running, name)
+	}
 	switch {
 	case e.Action == "build-output":
 		fmt.Print(e.Output)
@@ -65,7 +83,7 @@ func (t *tally) take(e event) {
 				delete(t.output, other)
 			}
 		}
-		t.failed++
+		t.failures = append(t.failures, name)
 	case e.Action == "pass" && e.Test == "" && len(output) > 0:
 		fmt.Print(output[len(output)-1])
 	case e.Action == "pass":
