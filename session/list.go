@@ -12,7 +12,7 @@ import (
 type Info struct {
 	Name, Workspace, Backend string
 	Created                  time.Time
-	// Command is the last that was run.
+	// Command is the first that was run.
 	Command []string
 	Running bool
 	// Frozen and From are as the session was made with. See CreateOptions.
@@ -80,7 +80,7 @@ func describeSession(ctx context.Context, s *Session, info *Info) error {
 		return err
 	}
 	defer h.Unlock()
-	info.Backend, info.Created, info.Command = string(h.Meta().Areas[0].Backend), time.Unix(0, h.Meta().Created), h.Meta().Command
+	info.Backend, info.Created, info.Command = string(h.Meta().Areas[0].Backend), time.Unix(0, h.Meta().Created), h.Meta().Label()
 	info.Running, info.Unsynced, info.Size = h.Running, h.Meta().Unsynced(), h.Size(ctx)
 	info.Frozen, info.From = h.Meta().Frozen, h.Meta().From
 	survey, err := plan.SurveyHead(ctx, h)

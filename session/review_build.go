@@ -32,7 +32,7 @@ type reviewBuilder struct {
 
 func buildReview(h *head.Head, survey *plan.Survey) *Review {
 	r := &Review{
-		Session: h.Name, Backend: string(h.Meta().Areas[0].Backend), Command: h.Meta().Command, Frozen: h.Meta().Frozen, From: h.Meta().From,
+		Session: h.Name, Backend: string(h.Meta().Areas[0].Backend), Command: h.Meta().Label(), Frozen: h.Meta().Frozen, From: h.Meta().From,
 		Running: h.Running, Unsynced: h.Meta().Unsynced(), workspace: h.Workspace, survey: survey,
 		judge: risk.New(h.Workspace.Root, h.Meta().Home),
 	}

@@ -20,7 +20,7 @@ type group struct {
 
 func groups() []group {
 	return []group{
-		{"Running", []func(*app) *cobra.Command{newRun, newShell}},
+		{"Running", []func(*app) *cobra.Command{newRun, newShell, newResume}},
 		{"Reviewing and deciding", []func(*app) *cobra.Command{newList, newStatus, newDiff, newReview, newCommit, newDiscard, newUndo, newLog}},
 		{"Time and alternatives", []func(*app) *cobra.Command{newCheckpoint, newCheckpoints, newRewind, newFork, newRefresh, newRace}},
 		{"Agents and the network", []func(*app) *cobra.Command{newActivity, newAllow, newDeny, newPolicy}},

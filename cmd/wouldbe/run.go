@@ -19,6 +19,8 @@ type runOptions struct {
 	backend                         string
 	frozen                          frozenOptions
 	policy                          session.Policy
+	// dir, unless empty, is where the command starts.
+	dir string
 }
 
 func newRun(a *app) *cobra.Command {
@@ -80,6 +82,9 @@ func (a *app) run(ctx context.Context, opts runOptions, args []string) error {
 	if err != nil {
 		return err
 	}
+	if args, err = a.offerEarlierSession(ctx, w, opts, args); err != nil {
+		return err
+	}
 	s, created, err := a.sessionToRun(ctx, w, opts, args[0])
 	if err != nil {
 		return err
@@ -87,7 +92,7 @@ func (a *app) run(ctx context.Context, opts runOptions, args []string) error {
 	defer s.Close()
 	t := target{w, s}
 	cmd := a.commandOnOwnStreams(t, args)
-	cmd.Policy, cmd.InheritFiles = opts.policy, true
+	cmd.Policy, cmd.Dir, cmd.InheritFiles = opts.policy, opts.dir, true
 	exit, err := s.Run(ctx, cmd)
 	if err != nil {
 		return err
@@ -177,7 +182,7 @@ func (a *app) afterRun(ctx context.Context, t target, opts runOptions, exit sess
 }
 
 func (con *console) sayKept(s *session.Session) {
-	con.say("kept as %s: see `wouldbe review -s %[1]s`, then commit or discard it", s.Name())
+	con.say("kept as %s: see `wouldbe review -s %[1]s`, or go on with `wouldbe resume -s %[1]s`", s.Name())
 }
 
 func (a *app) commitAfterRun(ctx context.Context, t target, opts session.CommitOptions) error {

@@ -63,3 +63,11 @@ func TestCommittingOnlyTheWorkspace(t *testing.T) {
 	d.sit("wouldbe touch b ~/junk").sees("[w] workspace only").types("w").sees("committed 1 added", "ended=0")
 	d.expect("ls . ~; wouldbe list", ".: a b "+d.home+": ws")
 }
+
+func TestStartingAnAgentOffersItsStoppedSession(t *testing.T) {
+	d := newDesk(t, `printf '#!/bin/sh\necho "run$*" >>a\n' >~/claude; chmod +x ~/claude; wouldbe run -n -s s -- ~/claude`, "")
+	d.sit("wouldbe ~/claude").sees("stopped session s", "[c] continue").types("q").sees("ended=125")
+	d.sit("wouldbe ~/claude").sees("[n] new").types("n").sees("commit?").types("d").sees("ended=0")
+	d.sit("wouldbe ~/claude -c").sees("conversation's edits", "[c] continue").types("c").sees("commit?").types("y").sees("ended=0")
+	d.expect("cat a; wouldbe list", "run run-c")
+}

@@ -39,6 +39,8 @@ type Preset struct {
 
 	Logins, Histories, Private      []string
 	Keyed, SharedKeys, ReviewedKeys []string
+
+	Resuming
 }
 
 // A Field is a key of a preset.
@@ -50,14 +52,14 @@ type Field struct {
 
 // Fields lists p's keys.
 func (p *Preset) Fields() []Field {
-	return []Field{
+	return append([]Field{
 		{"commands", &p.Commands, false}, {"packages", &p.Packages, false}, {"allow", &p.Allow, false},
 		{"reveal-env", &p.RevealEnv, false}, {"set-env", &p.SetEnv, false}, {"dir", &p.Dir, true},
 		{"more-dirs", &p.MoreDirs, false}, {"stand-in", &p.StandIn, true},
 		{"logins", &p.Logins, false}, {"histories", &p.Histories, false}, {"pass", &p.Pass, false},
 		{"hide", &p.Hide, false}, {"reveal", &p.Reveal, false}, {"private", &p.Private, false},
 		{"keyed", &p.Keyed, true}, {"reviewed-keys", &p.ReviewedKeys, false}, {"shared-keys", &p.SharedKeys, false},
-	}
+	}, p.fields()...)
 }
 
 // Launched returns the package that a command such as npx runs, without its version, or "".

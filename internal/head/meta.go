@@ -19,8 +19,11 @@ type Metadata struct {
 	// Unnamed means that the name was made up, so that the session ends with a run that changes nothing.
 	Unnamed bool
 	Created int64
-	Command []string
-	Home    tree.Path
+	// Command is the latest that started a run. FirstCommand is the first, and FirstDir is where that one started, as
+	// a user is shown a path. An older session has only Command.
+	Command, FirstCommand []string
+	FirstDir              string
+	Home                  tree.Path
 	// Areas starts with the area that serves the workspace. A second one, if any, serves the rest of the machine.
 	Areas []AreaMeta
 	// Auto means that the back end was not asked for by name.
@@ -83,6 +86,14 @@ func bootID() string {
 
 // Unsynced reports whether the machine may have gone down before the session was on disk.
 func (m Metadata) Unsynced() bool { return m.Suspect || m.Boot != "" && m.Boot != bootID() }
+
+// Label returns the command by which the session is known, which later runs do not replace.
+func (m Metadata) Label() []string {
+	if len(m.FirstCommand) > 0 {
+		return m.FirstCommand
+	}
+	return m.Command
+}
 
 // willWrite notes that the head is about to get writes that nothing syncs until the janitor does.
 func (m *Metadata) willWrite() {

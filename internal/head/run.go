@@ -14,13 +14,16 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// BeginRun notes that a command is about to start.
-func (h *Head) BeginRun(args []string) error {
+// BeginRun notes that a command is about to start in a directory.
+func (h *Head) BeginRun(args []string, dir string) error {
 	resumed := h.meta.Start != 0
 	if err := h.markStart(); err != nil {
 		return err
 	}
 	h.meta.Runs++
+	if h.meta.FirstCommand = h.meta.Label(); len(h.meta.FirstCommand) == 0 {
+		h.meta.FirstCommand, h.meta.FirstDir = args, h.Workspace.DisplayPath(h.Workspace.AbsPath(dir))
+	}
 	h.meta.Command, h.meta.Unsettled = args, true
 	h.meta.willWrite()
 	if resumed {

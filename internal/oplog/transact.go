@@ -29,7 +29,7 @@ func transact(ctx context.Context, h *head.Head, e Entry, body entryBody, job co
 	if err := head.CheckRoomForAmendments(h, body.Amendments); err != nil {
 		return 0, err
 	}
-	e.Time, e.Session, e.Name, e.Runs, e.Command = time.Now(), h.Dir.ID(), h.Name, h.Meta().Runs, h.Meta().Command
+	e.Time, e.Session, e.Name, e.Runs, e.Command = time.Now(), h.Dir.ID(), h.Name, h.Meta().Runs, h.Meta().Label()
 	if id, err = nextID(w); err != nil {
 		return 0, err
 	}

@@ -37,7 +37,7 @@ func planBranch(ctx context.Context, h *head.Head, survey *Survey, picks change.
 		return nil, err
 	}
 	work := pickedWork(survey.Files, picks, worktree)
-	work.Message = cmp.Or(opts.Message, "Uncommitted work of "+text.Command(h.Meta().Command))
+	work.Message = cmp.Or(opts.Message, "Uncommitted work of "+text.Command(h.Meta().Label()))
 	work.MayExist, work.Rebase, work.Squash = h.Meta().From != "", opts.Rebase, opts.Squash
 	planned, err := gitrepo.Branch(ctx, repo.Sides, worktree, opts.Name, work)
 	repo.noteCleaning(&planned, survey.Repos.inexact)

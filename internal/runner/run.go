@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -98,6 +99,8 @@ func baseSpec(h *head.Handle, cmd Command) sandbox.Spec {
 		} else {
 			spec.Dir, spec.Env = string(h.Workspace.Root), setEnv(spec.Env, "PWD", string(h.Workspace.Root))
 		}
+	} else if cmd.Env == nil && filepath.IsAbs(spec.Dir) {
+		spec.Env = setEnv(spec.Env, "PWD", spec.Dir)
 	}
 	return spec
 }
@@ -131,6 +134,8 @@ type run struct {
 	monitor *monitor
 	// saveUnread stores which of the user's saves the session has not read, once the command has ended.
 	saveUnread func()
+	// hintAtFlags says which flags the command may have lacked, once it has failed.
+	hintAtFlags func()
 	// lock is the session's run lock.
 	lock   *os.File
 	record head.RunRecord
@@ -160,7 +165,7 @@ func start(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec) (*
 }
 
 func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec) (r *run, err error) {
-	before, isolator := h.Meta(), isolatorOf(h)
+	before, isolator, startDir := h.Meta(), isolatorOf(h), spec.Dir
 	if err := adoptPolicy(h, cmd.Rules, cmd.Args); err != nil {
 		return nil, err
 	}
@@ -195,7 +200,7 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 	r.glance = watch.Glance()
 	spec.BeforeExec = func() error {
 		r.glance.Wait()
-		err := h.BeginRun(cmd.Args)
+		err := h.BeginRun(cmd.Args, startDir)
 		if err == nil {
 			r.record.Began = time.Now()
 			r.record.Store(r.lock)
@@ -225,6 +230,12 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 	}
 	dir, number := string(h.Dir.Path), h.Meta().Runs
 	r.saveUnread = func() { unread.Stop(number).Write(dir) }
+	w := h.Workspace
+	r.hintAtFlags = func() {
+		for _, hint := range failureHints(&spec, w.Root, startDir) {
+			w.Notify("%s", hint)
+		}
+	}
 	r.guard.start(ctx, r.process, r.cancel)
 	r.monitor = startMonitor(ctx, h, watch, r.cancel)
 	sweepers.runBeside(ctx, r.monitor)
@@ -234,6 +245,9 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 func (r *run) wait() (int, error) {
 	status, err := r.process.Wait()
 	r.cancel(nil)
+	if failedByItself := status > 0 && status < 126; failedByItself {
+		r.hintAtFlags()
+	}
 	r.glance.Stop()
 	r.saveUnread()
 	r.monitor.wait()

@@ -111,6 +111,9 @@ func (d SessionDir) ActivityFile() tree.Path { return d.Join("activity") }
 // ProxyFile names the file in which a running proxy says what it is waiting for.
 func (d SessionDir) ProxyFile() tree.Path { return d.Join("proxy") }
 
+// ConversationLink names the link that holds the ID of the agent's conversation.
+func (d SessionDir) ConversationLink() tree.Path { return d.Join("conversation") }
+
 // NotesFile names the file for a reviewer's own state.
 func (d SessionDir) NotesFile() tree.Path { return d.Join("notes") }
 

@@ -67,7 +67,7 @@ func (x Export) WriteBundle(ctx context.Context, w io.Writer) error {
 		h.Workspace.Notify("the bundle holds changes against %s, so check that out before you import it", text.Quote(from))
 	}
 	header := bundle.Header{
-		Session: h.Name, Command: h.Meta().Command, Created: h.Meta().Created,
+		Session: h.Name, Command: h.Meta().Label(), Created: h.Meta().Created,
 		UID: uint32(os.Geteuid()), GID: uint32(os.Getegid()), Unsynced: h.Meta().Unsynced(),
 	}
 	return bundle.Write(ctx, w, header, linked(all.sorted()), h.Workspace.Progress("exporting"))
