@@ -1,7 +1,8 @@
 // Command mockmodel plays a model that changes "before" to "after" in one file, in the dialects of
-// the Anthropic, OpenAI Responses, OpenAI Chat and Gemini APIs.
+// the Anthropic, OpenAI Responses, OpenAI Chat and Gemini APIs. The file is note.txt, or the one that the
+// latest prompt with "edit:FILE" names. Each request is kept in DIR, as 0001.json and so on.
 //
-//	mockmodel ADDRESS FILE
+//	mockmodel ADDRESS DIR
 package main
 
 import (
@@ -12,7 +13,10 @@ import (
 	"log"
 	"net/http"
 	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
+	"sync/atomic"
 )
 
 // The last thing that the model says. The test looks for it on the screen and in transcripts.
@@ -33,14 +37,27 @@ func (c *call) argsJSON() string {
 	return string(data)
 }
 
+var editPrompt = regexp.MustCompile(`\bedit:([\w/-]+\.\w+)`)
+
+// task returns the file to edit, and where in the request the work on it starts.
+func task(request []byte) (file string, start int) {
+	prompts := editPrompt.FindAllSubmatchIndex(request, -1)
+	if len(prompts) == 0 {
+		return "note.txt", 0
+	}
+	last := prompts[len(prompts)-1]
+	return string(request[last[2]:last[3]]), last[1]
+}
+
 // next returns the first call whose result is not in the request, or nil when it is time to talk.
 // Requests that do not offer the tool are the agent's side jobs, such as naming the conversation.
 func next(request []byte, resultMarker string, script ...call) *call {
-	done := bytes.Count(request, []byte(resultMarker))
+	_, start := task(request)
+	done := bytes.Count(request[start:], []byte(resultMarker))
 	if done >= len(script) || !bytes.Contains(request, []byte(`"name":"`+script[done].tool+`"`)) {
 		return nil
 	}
-	script[done].id = fmt.Sprintf("call_%d", done)
+	script[done].id = fmt.Sprintf("call_%d", bytes.Count(request, []byte(resultMarker)))
 	return &script[done]
 }
 
@@ -119,17 +136,22 @@ func gemini(w http.ResponseWriter, request []byte, file string) {
 
 func main() {
 	if len(os.Args) != 3 {
-		log.Fatal("usage: mockmodel ADDRESS FILE")
+		log.Fatal("usage: mockmodel ADDRESS DIR")
 	}
 	dialects := map[string]func(http.ResponseWriter, []byte, string){
 		"/messages": anthropic, "/responses": responses, "/chat/completions": chat, ":streamGenerateContent": gemini,
 	}
+	var count atomic.Int64
 	log.Fatal(http.ListenAndServe(os.Args[1], http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		request, err := io.ReadAll(r.Body)
 		log.Println(r.Method, r.URL.Path, len(request), err)
 		for suffix, answer := range dialects {
 			if strings.HasSuffix(r.URL.Path, suffix) {
-				answer(w, request, os.Args[2])
+				if err := os.WriteFile(filepath.Join(os.Args[2], fmt.Sprintf("%04d.json", count.Add(1))), request, 0o644); err != nil {
+					log.Panic(err)
+				}
+				file, _ := task(request)
+				answer(w, request, file)
 				return
 			}
 		}
