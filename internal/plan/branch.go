@@ -37,7 +37,7 @@ func planBranch(ctx context.Context, h *head.Head, survey *Survey, picks change.
 		return nil, err
 	}
 	work := pickedWork(survey.Files, picks, worktree)
-	work.Message = cmp.Or(opts.Message, "Uncommitted work of "+text.Command(h.Meta().Label()))
+	work.Message = cmp.Or(opts.Message, defaultMessage(h.Meta().Label()))
 	work.MayExist, work.Rebase, work.Squash = h.Meta().From != "", opts.Rebase, opts.Squash
 	planned, err := gitrepo.Branch(ctx, repo.Sides, worktree, opts.Name, work)
 	repo.noteCleaning(&planned, survey.Repos.inexact)
@@ -103,4 +103,11 @@ func DecideBranch(ctx context.Context, h *head.Head, survey *Survey, chosen *Cho
 	d.LandRepos = []*Repo{repo}
 	survey.Files.CompleteDiscard(d.Land)
 	return d, nil
+}
+
+// defaultMessage names the commit that holds a session's uncommitted work. It leaves out the
+// command's arguments: they may hold a secret, and a commit's message is pushed with it.
+func defaultMessage(command []string) string {
+	program := command[:min(1, len(command))]
+	return "Uncommitted work of " + text.Command(program)
 }
