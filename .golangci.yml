@@ -58,7 +58,7 @@ linters:
             &store github.com/wouldbe-cli/wouldbe/internal/store]
           deny: *rest
         sources:
-          files: ["**/snapshot/*.go", "**/internal/gitrepo/*.go", "**/internal/relocate/*.go", "**/internal/activity/*.go", "**/internal/agent/*.go", "**/internal/pnpm/*.go", "**/internal/proxy/*.go", "**/internal/inuse/*.go", "!$test"]
+          files: ["**/snapshot/*.go", "**/internal/gitrepo/*.go", "**/internal/relocate/*.go", "**/internal/activity/*.go", "**/internal/agent/*.go", "**/internal/pnpm/*.go", "**/internal/proxy/*.go", "**/internal/question/*.go", "**/internal/inuse/*.go", "!$test"]
           list-mode: lax
           allow: [
             *hint, *text, *fault, *tree, *diff, *store,
@@ -80,6 +80,7 @@ linters:
             &agent github.com/wouldbe-cli/wouldbe/internal/agent,
             &pnpm github.com/wouldbe-cli/wouldbe/internal/pnpm,
             &proxy github.com/wouldbe-cli/wouldbe/internal/proxy,
+            &question github.com/wouldbe-cli/wouldbe/internal/question,
             &inuse github.com/wouldbe-cli/wouldbe/internal/inuse,
             github.com/wouldbe-cli/wouldbe/internal/sandbox/]
           deny: *rest
@@ -134,7 +135,7 @@ linters:
           allow: [
             *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
             *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
-            *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan,
+            *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan, *question,
             &oplog github.com/wouldbe-cli/wouldbe/internal/oplog]
           deny: *rest
         session:
@@ -143,7 +144,7 @@ linters:
           allow: [
             *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
             *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
-            *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan, *oplog,
+            *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan, *oplog, *question,
             &runner github.com/wouldbe-cli/wouldbe/internal/runner,
             &transfer github.com/wouldbe-cli/wouldbe/internal/transfer,
             &move github.com/wouldbe-cli/wouldbe/internal/move]

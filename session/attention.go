@@ -33,8 +33,8 @@ type RunState struct {
 	// Waiting is the reason that SetWaiting was given during this run, or "". WaitingSince is when.
 	Waiting      string
 	WaitingSince time.Time
-	// Asking is as Session.Asking returns it.
-	Asking []string
+	// Questions is as Session.Questions returns it.
+	Questions []Question
 }
 
 // RunState returns the state of the session's last run. It is cheap, and waits for no lock.
@@ -45,7 +45,7 @@ func (s *Session) RunState() RunState {
 	}
 	wait, _ := head.Waiting(s.handle, run)
 	state := RunState{Running: true, Began: run.Began, Waiting: wait.Reason, WaitingSince: wait.Since}
-	state.Asking, _ = s.Asking() // Questions that cannot be read are reported to whoever tries to answer them.
+	state.Questions, _ = s.Questions() // Questions that cannot be read are reported to whoever tries to answer them.
 	return state
 }
 
@@ -55,7 +55,7 @@ func (s *Session) SetWaiting(reason string) error { return head.SetWaiting(s.han
 
 // Attention returns the attention of a session that is in this state and has so many conflicts.
 func (r RunState) Attention(conflicts int) Attention {
-	waits := r.Waiting != "" || len(r.Asking) > 0
+	waits := r.Waiting != "" || len(r.Questions) > 0
 	switch {
 	case r.Running && waits:
 		return AttentionWaiting

@@ -68,7 +68,12 @@ func (s *Session) Rules(ctx context.Context) ([]Rule, error) {
 		return nil, err
 	}
 	defer h.Unlock()
-	return describeRules(h.Workspace, h.Meta().Policy), nil
+	rules := describeRules(h.Workspace, h.Meta().Policy)
+	answers, err := runner.StandingAnswers(h.Handle)
+	for _, a := range answers {
+		rules = append(rules, Rule{string(a.Answer), string(a.Kind) + " " + a.Scope, "wouldbe answer"})
+	}
+	return rules, err
 }
 
 // Trust lets the workspace's .wouldbe.toml, exactly as it is now, loosen the policy of new

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/question"
 	"github.com/wouldbe-cli/wouldbe/internal/runner"
 )
 
@@ -24,6 +25,9 @@ type Command struct {
 	Policy       Policy
 	// Inside answers requests that programs in the session make with Ask. It may be nil.
 	Inside func(ctx context.Context, r Request) (status int)
+	// QuestionsChanged is told of the waiting questions after each change to them, unless the command joins a run.
+	// It must be quick, and may be nil.
+	QuestionsChanged func([]Question)
 }
 
 // Exit is how a run ended.
@@ -49,6 +53,9 @@ func (s *Session) Run(ctx context.Context, cmd Command) (Exit, error) {
 	}
 	if cmd.Inside != nil {
 		toRun.ServeInside = serveInside(cmd.Inside)
+	}
+	if cmd.QuestionsChanged != nil {
+		toRun.QuestionsChanged = func(waiting []question.Question) { cmd.QuestionsChanged(asQuestions(waiting)) }
 	}
 	exit, err := runner.Run(ctx, s.handle, toRun)
 	return Exit(exit), err

@@ -10,7 +10,7 @@ const activityPollInterval = time.Second
 // An activityList shows the hosts, programs and files that a session's commands used.
 type activityList struct {
 	menu
-	hosts *hostRequests
+	inbox *inbox
 	items []activityItem
 }
 
@@ -19,22 +19,22 @@ type activityItem struct {
 	host *Host
 }
 
-func newActivityList(a *app, hosts *hostRequests) *activityList {
-	l := &activityList{menu: menu{app: a, scroller: scroller{cursor: 1}}, hosts: hosts}
+func newActivityList(a *app, inbox *inbox) *activityList {
+	l := &activityList{menu: menu{app: a, scroller: scroller{cursor: 1}}, inbox: inbox}
 	l.refresh()
 	return l
 }
 
 func (l *activityList) refresh() {
 	l.load(func() (callback, error) {
-		activity, err := l.hosts.network.Activity(l.app.ctx)
+		activity, err := l.inbox.network.Activity(l.app.ctx)
 		items := activityItems(activity)
 		return func() {
 			if host := l.host(); host != "" {
 				l.cursor = max(slices.IndexFunc(items, func(i activityItem) bool { return i.host != nil && i.host.Name == host }), 0)
 			}
 			l.items = items
-			if l.hosts.running() && slices.Contains(l.app.screens, screen(l)) {
+			if l.inbox.running() && slices.Contains(l.app.screens, screen(l)) {
 				l.app.after(activityPollInterval, l.refresh)
 			}
 		}, err
@@ -81,8 +81,8 @@ func (l *activityList) commands() []command {
 	const why = "Move to a host first."
 	host := l.host()
 	return append(l.scroller.commands(),
-		bind("a", "allow this host", func() { l.hosts.answer(host, true) }).inKeyBar("allow host").blockedIf(host == "", why),
-		bind("d", "deny this host", func() { l.hosts.answer(host, false) }).inKeyBar("deny host").blockedIf(host == "", why),
+		bind("a", "allow this host", func() { l.inbox.setHost(host, true) }).inKeyBar("allow host").blockedIf(host == "", why),
+		bind("d", "deny this host", func() { l.inbox.setHost(host, false) }).inKeyBar("deny host").blockedIf(host == "", why),
 		bind("esc h q @", "back", l.app.back).inKeyBar("back").pin())
 }
 

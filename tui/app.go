@@ -161,7 +161,7 @@ func (a *app) mouse(m tea.Mouse) {
 func (a *app) commands() []command {
 	var all []command
 	if a.review != nil {
-		all = a.review.hosts.commands()
+		all = a.review.inbox.commands()
 	}
 	all = append(all, a.top().commands()...)
 	if _, reading := a.top().(*textPage); !reading {

@@ -4,8 +4,6 @@ import (
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
-
-	"github.com/wouldbe-cli/wouldbe/internal/text"
 )
 
 const minWidth, minHeight = 40, 10
@@ -49,7 +47,7 @@ func (a *app) titleBar() string {
 	return l.right(s, count).String()
 }
 
-// statusRow shows the most pressing of a job, a question from the network and a message.
+// statusRow shows the most pressing of a job, a question and a message.
 func (a *app) statusRow() string {
 	t, l := a.theme, newRowBuilder(a.width, style{})
 	switch {
@@ -61,13 +59,9 @@ func (a *app) statusRow() string {
 			l.add(t.accent, strings.Repeat("█", n)).add(t.rule, strings.Repeat("░", bar-n))
 			l.add(t.dim, " "+withCommas(done)+" of "+withCommas(total))
 		}
-	case a.review != nil && len(a.review.hosts.waiting) > 0 && a.message.tone != warn:
-		asking, more := a.review.hosts.waiting, ""
-		if len(asking) > 1 {
-			more = " (" + text.Count(len(asking)-1, "other") + " waiting)"
-		}
+	case a.review != nil && len(a.review.inbox.waiting) > 0 && a.message.tone != warn:
 		l.base = t.warn.with(reverse)
-		l.add(style{attrs: bold}, " Let the session reach "+keepEnd(asking[0], a.width-28)+"?").add(style{}, more)
+		a.review.inbox.drawQuestion(l)
 	case a.message.text != "":
 		l.add(t.rule, "─").add(t.tone(a.message.tone), " "+keepStart(a.message.text, a.width-3)+" ").fill(t.rule, "─", 0)
 	default:

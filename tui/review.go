@@ -20,14 +20,14 @@ type review struct {
 	resolver  resolver
 	tools     tools
 	feedback  feedback
-	hosts     hostRequests
+	inbox     inbox
 	store     stateStore
 }
 
 func newReview(a *app, name string) *review {
 	r := &review{name: name}
 	r.browser = newBrowser(a, "Changes", true, r)
-	r.lister.follows, r.lister.onRunning = true, r.hosts.watch
+	r.lister.follows, r.lister.onRunning = true, r.inbox.watch
 	return r
 }
 
@@ -72,7 +72,7 @@ func (r *review) connectParts(session Session, state reviewState) {
 	}
 	r.resolver = resolver{app: a, actions: &r.actions, lister: &r.lister, pane: &r.pane, picks: &r.picks, drafts: state.drafts}
 	r.tools = tools{app: a, actions: &r.actions, picks: &r.picks, checkCommand: state.checkCommand}
-	r.hosts = hostRequests{app: a, network: session, running: r.lister.following}
+	r.inbox = inbox{app: a, network: session, running: r.lister.following}
 }
 
 // cannotOpen ends the program if the caller of Run named this session. Otherwise the user chose the
@@ -159,7 +159,7 @@ func (r *review) commands() []command {
 			r.feedback.showCommand(),
 			allCommits,
 			bind("t", "checkpoints: rewind, fork", func() { a.push(newTimeline(a, &r.actions, r.name, r.pane.want)) }).inKeyBar("timeline"),
-			bind("@", "hosts, programs, files used", func() { a.push(newActivityList(a, &r.hosts)) }).inKeyBar("activity"),
+			bind("@", "hosts, programs, files used", func() { a.push(newActivityList(a, &r.inbox)) }).inKeyBar("activity"),
 			bind("R ctrl+r", "read the changes again", func() {
 				r.pane.invalidate()
 				r.reload()

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 
+	"github.com/wouldbe-cli/wouldbe/session"
 	"github.com/wouldbe-cli/wouldbe/tui"
 )
 
@@ -22,4 +23,28 @@ func (r *reviewSession) Answer(ctx context.Context, host string, allow bool) err
 		return r.s.Allow(ctx, host)
 	}
 	return r.s.Deny(ctx, host)
+}
+
+func (r *reviewSession) Questions(context.Context) (shown []tui.Question, err error) {
+	questions, err := r.s.Questions()
+	for _, q := range questions {
+		shown = append(shown, tui.Question{ID: q.ID, Text: q.Text, Details: q.Details, Scope: q.Scope, AboutHost: q.Kind == session.QuestionHost})
+	}
+	return shown, err
+}
+
+func (r *reviewSession) AnswerQuestion(ctx context.Context, id string, allow, forSession bool) error {
+	return r.s.Answer(ctx, id, answerOf(allow, forSession))
+}
+
+func answerOf(allow, forSession bool) session.Answer {
+	switch {
+	case allow && forSession:
+		return session.AnswerAlways
+	case allow:
+		return session.AnswerYes
+	case forSession:
+		return session.AnswerNever
+	}
+	return session.AnswerNo
 }

@@ -83,7 +83,11 @@ func (p *Proxy) serveRequest(client net.Conn) {
 		sendError(client, 400, "wouldbe: "+err.Error())
 		return
 	}
-	server, err := p.connect(t)
+	plain := !strings.HasPrefix(h.first, "CONNECT ")
+	if !plain && p.takeOver(t, readAhead{client, from}) {
+		return
+	}
+	server, err := p.connect(route{t, plain, client})
 	if r, ok := errors.AsType[refusal](err); ok {
 		sendError(client, 403, fmt.Sprintf("wouldbe %s; the user can allow it with `wouldbe allow -s %s %s`", r, p.opts.Session, shellWord(r.missing)))
 		return
@@ -91,12 +95,48 @@ func (p *Proxy) serveRequest(client net.Conn) {
 		sendError(client, 502, fmt.Sprintf("wouldbe cannot reach %s: %s", t, err))
 		return
 	}
-	defer server.release()
-	if strings.HasPrefix(h.first, "CONNECT ") {
-		p.relay(client, server.Conn, from, io.MultiReader(strings.NewReader("HTTP/1.1 200 Connection established\r\n\r\n"), server.Conn))
+	defer server.Close()
+	if !plain {
+		p.relay(client, server.Conn, from, io.MultiReader(strings.NewReader(established), server.Conn))
 		return
 	}
-	p.relay(client, server.Conn, io.MultiReader(strings.NewReader(h.String()), from), &response{from: bufio.NewReader(server.Conn)})
+	reply := &response{from: bufio.NewReader(server.Conn)}
+	if server.hop.speaksHTTP() {
+		h.addressTo(server.hop)
+		reply.hop = server.hop
+	}
+	p.relay(client, server.Conn, io.MultiReader(strings.NewReader(h.String()), from), reply)
+}
+
+const established = "HTTP/1.1 200 Connection established\r\n\r\n"
+
+// takeOver reports whether Options.TakeOver has served a CONNECT.
+func (p *Proxy) takeOver(t target, client net.Conn) bool {
+	if p.opts.TakeOver == nil {
+		return false
+	}
+	serve := p.opts.TakeOver(t.String())
+	if serve == nil {
+		return false
+	}
+	if _, err := io.WriteString(client, established); err == nil {
+		serve(client)
+	}
+	return true
+}
+
+// addressTo rewrites for another proxy a request that route has rewritten for its server.
+func (h *header) addressTo(next *hop) {
+	method, rest, _ := strings.Cut(h.first, " ")
+	h.first = method + " http://" + strings.TrimPrefix(h.fields[0], "Host: ") + rest
+	h.fields = append(h.fields, next.credentials()...)
+}
+
+// status returns the code and the reason of a response.
+func (h header) status() (code, reason string) {
+	_, status, _ := strings.Cut(h.first, " ")
+	code, reason, _ = strings.Cut(status, " ")
+	return code, reason
 }
 
 // shellWord protects the brackets of an IPv6 address.
@@ -143,6 +183,8 @@ type response struct {
 	from    *bufio.Reader
 	pending strings.Reader
 	inBody  bool
+	// hop is the proxy that the answer comes from, or nil.
+	hop *hop
 }
 
 func (r *response) Read(buf []byte) (int, error) {
@@ -154,7 +196,12 @@ func (r *response) Read(buf []byte) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		_, status, _ := strings.Cut(h.first, " ")
+		status, _ := h.status()
+		if status == "407" && r.hop != nil {
+			// The client could do nothing about this answer, and its page may repeat the request with the password.
+			r.from, r.inBody = bufio.NewReader(strings.NewReader(errorResponse(502, "wouldbe: "+r.hop.blame(errLogin).Error()))), true
+			return r.from.Read(buf)
+		}
 		interim := strings.HasPrefix(status, "1")
 		if !interim {
 			h.setConnection("close")
@@ -165,12 +212,15 @@ func (r *response) Read(buf []byte) (int, error) {
 	return r.pending.Read(buf)
 }
 
-// sendError answers a request with an error. It puts the message in the status line too, because that
-// is all that clients show of a failed CONNECT.
-func sendError(client net.Conn, code int, message string) {
+// errorResponse puts the message in the status line too, because that is all that clients show of a failed CONNECT.
+func errorResponse(code int, message string) string {
 	message = strings.Join(strings.Fields(message), " ")
-	_, err := fmt.Fprintf(client, "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%[2]s\n",
+	return fmt.Sprintf("HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%[2]s\n",
 		code, message, len(message)+1)
+}
+
+func sendError(client net.Conn, code int, message string) {
+	_, err := io.WriteString(client, errorResponse(code, message))
 	// Closing with a request body unread would reset the connection and lose the answer.
 	if err == nil && closeWrite(client) == nil && client.SetReadDeadline(time.Now().Add(lingerTime)) == nil {
 		_, _ = io.Copy(io.Discard, client)

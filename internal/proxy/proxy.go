@@ -34,9 +34,18 @@ const (
 type Options struct {
 	// Session is named in denials.
 	Session string
-	// Ask makes a request that no rule covers wait until a rule does. It waits for Patience, by default a minute.
-	Ask      bool
+	// Ask, if set, is asked about a request that no rule covers. Its context ends when a rule does, or after
+	// Patience, by default a minute. client may be nil.
+	Ask      func(ctx context.Context, destination string, client net.Conn) (allowed bool, err error)
 	Patience time.Duration
+	// Chain is the way on from here.
+	Chain Chain
+	// TakeOver, if set, is offered each CONNECT to a HOST:PORT before the rules are consulted. If it returns a function,
+	// the client is told that it is connected, and that function serves it. Proxy.Connect reaches the destination.
+	TakeOver func(destination string) (serve func(client net.Conn))
+	// OwnNames are the machine's names. Like 0.0.0.0 they mean the session itself, where DialOwn reaches a port.
+	OwnNames []string
+	DialOwn  func(ctx context.Context, port uint16) (net.Conn, error)
 	// Record is told of each destination, as HOST:PORT, that was let through or refused.
 	Record func(destination string, reached bool)
 	// Resolve and Dial default to the machine's.
@@ -64,7 +73,20 @@ type upstream struct {
 	net.Conn
 	proxy  *Proxy
 	target target
-	at     netip.AddrPort
+	once   grant
+	// at is not valid if another proxy has chosen the address.
+	at netip.AddrPort
+	// hop is that other proxy, or nil.
+	hop *hop
+}
+
+// A route is what a client asks the proxy to reach.
+type route struct {
+	target target
+	// plain means an http:// request, and not a tunnel.
+	plain bool
+	// client may be nil.
+	client net.Conn
 }
 
 // New returns a proxy that enforces rules.
@@ -111,112 +133,86 @@ func (p *Proxy) SetRules(rules []Rule) {
 	p.changed = make(chan struct{})
 	for l := range p.upstreams {
 		if !l.permitted(rules) {
-			l.Close()
+			l.Conn.Close()
 		}
 	}
 }
 
 func (l *upstream) permitted(rules []Rule) bool {
-	return judge(rules, l.target) == allowed && reachable(rules, l.at)
+	rules = l.once.below(rules)
+	return judge(rules, l.target) == allowed && (l.hop != nil || reachable(rules, l.at))
 }
 
-func (l *upstream) release() {
-	l.Close()
+// Close ends the connection, and stops watching the rules for it.
+func (l *upstream) Close() error {
 	l.proxy.mu.Lock()
 	defer l.proxy.mu.Unlock()
 	delete(l.proxy.upstreams, l)
+	return l.Conn.Close()
 }
 
-// Asking returns the destinations whose requests wait for an answer, oldest first.
-func (p *Proxy) Asking() []string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.questions()
-}
-
-func (p *Proxy) questions() []string {
-	var names []string
-	for _, t := range p.waiting {
-		if name := t.String(); judge(p.rules, t) == undecided && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
+// Connect reaches HOST:PORT just as a CONNECT from client would: by the rules, with a question if need be, through
+// the chain, and on record. A later deny cuts the connection. client may be nil.
+func (p *Proxy) Connect(destination string, client net.Conn) (net.Conn, error) {
+	t, ok := parseTarget(destination, 0)
+	if !ok {
+		return nil, fmt.Errorf("%q is not HOST:PORT", destination)
 	}
-	return names
-}
-
-// A refusal says why a destination is out of reach, and what to allow to change that.
-type refusal struct {
-	target       target
-	why, missing string
-}
-
-func (r refusal) Error() string { return fmt.Sprintf("refused %s: %s", r.target, r.why) }
-
-// decide returns the rules if they allow t, and otherwise a refusal. With Options.Ask it first waits for
-// a rule that covers t.
-func (p *Proxy) decide(t target) ([]Rule, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	why := "it is not an allowed host"
-	unanswered := p.opts.Ask && judge(p.rules, t) == undecided
-	if unanswered && p.hasRoomToAsk(t) {
-		why = "nobody answered within " + p.opts.Patience.String()
-		p.wait(t)
-	}
-	switch judge(p.rules, t) {
-	case allowed:
-		return p.rules, nil
-	case denied:
-		why = "it is denied"
-	}
-	return nil, refusal{t, why, t.String()}
-}
-
-// hasRoomToAsk reports whether t is being asked about already, or can be within maxQuestions. The caller must hold mu.
-func (p *Proxy) hasRoomToAsk(t target) bool {
-	return slices.Contains(p.waiting, t) || len(p.questions()) < maxQuestions
-}
-
-// wait returns when a rule covers t or Patience has run out. The caller must hold mu, which wait
-// releases while it waits.
-func (p *Proxy) wait(t target) {
-	ctx, cancel := context.WithTimeout(p.ctx, p.opts.Patience)
-	defer cancel()
-	p.waiting = append(p.waiting, t)
-	for judge(p.rules, t) == undecided && ctx.Err() == nil {
-		changed := p.changed
-		p.mu.Unlock()
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-		p.mu.Lock()
-	}
-	i := slices.Index(p.waiting, t)
-	p.waiting = slices.Delete(p.waiting, i, i+1)
-}
-
-// connect reaches a destination if the rules allow it, and records the decision.
-func (p *Proxy) connect(t target) (*upstream, error) {
-	l, err := p.dial(t)
-	_, refused := errors.AsType[refusal](err)
-	p.opts.Record(t.String(), !refused)
-	return l, err
-}
-
-func (p *Proxy) dial(t target) (*upstream, error) {
-	// Check the name before looking it up, since a DNS query would carry the name out of the machine.
-	rules, err := p.decide(t)
+	l, err := p.connect(route{target: t, client: client})
 	if err != nil {
 		return nil, err
 	}
-	addresses, err := p.resolve(t)
+	return l, nil
+}
+
+// connect reaches a destination if the rules allow it, and records the decision.
+func (p *Proxy) connect(r route) (*upstream, error) {
+	if p.isOwn(r.target) {
+		conn, err := p.opts.DialOwn(p.ctx, r.target.port)
+		return &upstream{Conn: conn, proxy: p}, err
+	}
+	l, err := p.dial(r)
+	_, refused := errors.AsType[refusal](err)
+	p.opts.Record(r.target.String(), !refused)
+	return l, err
+}
+
+// isOwn reports whether t means a server in the session. A rule that spells out the machine's name makes that
+// name mean the machine.
+func (p *Proxy) isOwn(t target) bool {
+	if p.opts.DialOwn == nil || t.port == netip.MustParseAddrPort(Address).Port() {
+		return false
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return t.addr.IsUnspecified() || (slices.Contains(p.opts.OwnNames, t.name) && !spelledOut(p.rules, t))
+}
+
+func localRefusal(t target, at netip.AddrPort) refusal {
+	return refusal{t, fmt.Sprintf("it resolves to %s, which is local or denied", at.Addr()), at.String()}
+}
+
+func (p *Proxy) dial(r route) (*upstream, error) {
+	t := r.target
+	// Check the name before looking it up, since a DNS query would carry the name out of the machine.
+	rules, once, err := p.decide(t, r.client)
+	if err != nil {
+		return nil, err
+	}
+	if hop := p.opts.Chain.next(t, r.plain); hop != nil {
+		conn, err := p.connectByHop(hop, r, rules)
+		if err != nil {
+			return nil, err
+		}
+		return p.register(&upstream{Conn: conn, proxy: p, target: t, once: once, hop: hop})
+	}
+	addresses, err := p.resolve(p.ctx, t)
 	if err != nil {
 		return nil, err
 	}
 	first := addresses[0]
 	addresses = slices.DeleteFunc(addresses, func(at netip.AddrPort) bool { return !reachable(rules, at) })
-	err = refusal{t, fmt.Sprintf("it resolves to %s, which is local or denied", first.Addr()), first.String()}
+	err = localRefusal(t, first)
 	for i, at := range addresses {
 		timeout := fallbackTimeout
 		if i == len(addresses)-1 {
@@ -227,18 +223,18 @@ func (p *Proxy) dial(t target) (*upstream, error) {
 		conn, err = p.opts.Dial(ctx, at)
 		cancel()
 		if err == nil {
-			return p.register(&upstream{conn, p, t, at})
+			return p.register(&upstream{Conn: conn, proxy: p, target: t, once: once, at: at})
 		}
 	}
 	return nil, err
 }
 
-func (p *Proxy) resolve(t target) (addresses []netip.AddrPort, err error) {
+func (p *Proxy) resolve(ctx context.Context, t target) (addresses []netip.AddrPort, err error) {
 	found := []netip.Addr{t.addr}
 	if t.name == "localhost" {
 		found = loopbacks()
 	} else if t.name != "" {
-		if found, err = p.opts.Resolve(p.ctx, t.name); err != nil {
+		if found, err = p.opts.Resolve(ctx, t.name); err != nil {
 			return nil, err
 		} else if len(found) == 0 {
 			return nil, fmt.Errorf("%s has no address", t.name)
@@ -255,7 +251,7 @@ func (p *Proxy) register(l *upstream) (*upstream, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !l.permitted(p.rules) {
-		l.Close()
+		l.Conn.Close()
 		return nil, refusal{l.target, "it is denied", l.target.String()}
 	}
 	p.upstreams[l] = struct{}{}

@@ -157,9 +157,37 @@ func TestAllowedNameWithLocalAddress(t *testing.T) {
 		"resolve a.test", "record a.test:80 false", "resolve nowhere.test", "record nowhere.test:80 true")
 }
 
+func neverAnswered(ctx context.Context, _ string, _ net.Conn) (bool, error) {
+	<-ctx.Done()
+	return false, ctx.Err()
+}
+
+func TestAnAnswerForOnceCoversOneRequest(t *testing.T) {
+	answers := make(chan bool, 2)
+	answers <- true
+	answers <- false
+	b := plain(t, Options{Ask: func(context.Context, string, net.Conn) (bool, error) { return <-answers, nil }}, "")
+	contains(t, fetch(b.transport(), "http://a.test/", ""), "200")
+	contains(t, fetch(b.transport(), "http://a.test/", ""), "the user said no")
+}
+
+func TestTakeOver(t *testing.T) {
+	greet := func(client net.Conn) {
+		line, _ := bufio.NewReader(client).ReadString('\n')
+		fmt.Fprint(client, "taken ", line)
+	}
+	b := plain(t, Options{TakeOver: func(to string) func(net.Conn) { return map[string]func(net.Conn){"a.test:443": greet}[to] }}, "")
+	reply, _ := io.ReadAll(b.send("CONNECT a.test:443 HTTP/1.1\r\n\r\nearly\n"))
+	contains(t, string(reply), established+"taken early")
+	line, _ := b.send("CONNECT b.test:443 HTTP/1.1\r\n\r\n").ReadString('\n')
+	contains(t, line, "403")
+	_, err := b.Connect("a.test:443", nil)
+	contains(t, fmt.Sprint(err), "refused a.test:443")
+}
+
 func TestAsk(t *testing.T) {
 	for answer, want := range map[string]string{"a.test": "200", "!a.test": "it is denied"} {
-		b := plain(t, Options{Ask: true}, "")
+		b := plain(t, Options{Ask: neverAnswered}, "")
 		reply := make(chan string)
 		go func() { reply <- fetch(b.transport(), "http://a.test/", "") }()
 		for !slices.Equal(b.Asking(), []string{"a.test:80"}) {
@@ -172,7 +200,7 @@ func TestAsk(t *testing.T) {
 		}
 		contains(t, <-reply, want)
 	}
-	contains(t, fetch(plain(t, Options{Ask: true, Patience: time.Millisecond}, "").transport(), "http://a.test/", ""), "nobody answered")
+	contains(t, fetch(plain(t, Options{Ask: neverAnswered, Patience: time.Millisecond}, "").transport(), "http://a.test/", ""), "nobody answered")
 }
 
 func TestDenyCutsAnOpenTunnel(t *testing.T) {

@@ -38,20 +38,20 @@ func (p *Proxy) accept(l net.Listener, handle func(net.Conn)) {
 func (p *Proxy) Forward(l net.Listener, to netip.AddrPort) {
 	p.accept(l, func(client net.Conn) {
 		t := target{addr: to.Addr(), port: to.Port()}
-		server, err := p.connect(t)
+		server, err := p.connect(route{target: t, client: client})
 		_, refused := errors.AsType[refusal](err)
 		unreachable := err != nil && !refused
 		if unreachable && t.addr == loopbacks()[0] {
 			// A server told to listen on "localhost" may have taken only ::1.
 			if t.addr = loopbacks()[1]; p.allows(t) {
-				server, err = p.dial(t)
+				server, err = p.dial(route{target: t, client: client})
 			}
 		}
 		if err != nil {
 			reset(client)
 			return
 		}
-		defer server.release()
+		defer server.Close()
 		p.relay(client, server.Conn, client, server.Conn)
 	})
 }

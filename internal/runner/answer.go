@@ -20,6 +20,8 @@ type proxyStatus struct {
 	// Answers is the Policy.Answers of the rules that the proxy has taken up.
 	Answers int
 	Asking  []string
+	// HasDesk means that those hosts are among the run's questions too. An earlier release's run has no others.
+	HasDesk bool
 }
 
 func proxyFormat() store.Format[proxyStatus] {

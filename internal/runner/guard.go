@@ -17,6 +17,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/policy"
+	"github.com/wouldbe-cli/wouldbe/internal/proxy"
+	"github.com/wouldbe-cli/wouldbe/internal/question"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -31,13 +33,16 @@ type guard struct {
 	sharer   agent.Sharer
 	recorder *activity.Recorder
 	network  *network
-	group    sync.WaitGroup
+	// desk is where any part of the run asks the user.
+	desk  *question.Desk
+	group sync.WaitGroup
 }
 
 // newGuard adds the policy to spec, just before the sandbox starts.
-func newGuard(h *head.Head, spec *sandbox.Spec) (g *guard, err error) {
+func newGuard(h *head.Head, spec *sandbox.Spec, desk *question.Desk) (g *guard, err error) {
 	p := h.Meta().Policy
-	g = &guard{session: h.Handle, policy: p, control: spec.Control}
+	g = &guard{session: h.Handle, policy: p, control: spec.Control, desk: desk}
+	chain := proxy.ChainFrom(spec.Env) // The command does not get those variables.
 	spec.Env, spec.NoRenameTrap = p.Environ(spec.Env, string(h.Meta().Home)), p.NoRenameTrap
 	if err := restrictView(h, spec); err != nil {
 		return nil, err
@@ -58,7 +63,7 @@ func newGuard(h *head.Head, spec *sandbox.Spec) (g *guard, err error) {
 		}
 	}
 	if p.Net != policy.Open {
-		g.network, err = newNetwork(h, spec, g.recorder)
+		g.network, err = newNetwork(h, spec, g.recorder, desk, chain)
 	} else if len(p.Publish) > 0 {
 		h.Workspace.Notify("nothing is published: while the network is open, the session's ports are the machine's")
 	}
@@ -215,7 +220,7 @@ func (g *guard) stop() (err error) {
 		}
 		g.warnAboutRefusals(hosts)
 	}
-	return err
+	return errors.Join(err, g.desk.Close())
 }
 
 // warnAboutRefusals names the hosts that the proxy refused, because many clients do not show the proxy's reason.

@@ -16,6 +16,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/policy"
 	"github.com/wouldbe-cli/wouldbe/internal/proxy"
+	"github.com/wouldbe-cli/wouldbe/internal/question"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -30,6 +31,7 @@ type network struct {
 	control string
 	policy  policy.Policy
 	proxy   *proxy.Proxy
+	desk    *question.Desk
 	// forwarded are the ports of the machine's loopback that have a listener inside.
 	forwarded []netip.AddrPort
 	published []publication
@@ -40,14 +42,18 @@ type publication struct {
 	port uint16
 }
 
-func newNetwork(h *head.Head, spec *sandbox.Spec, recorder *activity.Recorder) (*network, error) {
+func newNetwork(h *head.Head, spec *sandbox.Spec, recorder *activity.Recorder, desk *question.Desk, chain proxy.Chain) (*network, error) {
 	p := h.Meta().Policy
 	rules, err := p.HostRules()
 	if err != nil {
 		return nil, err
 	}
-	n := &network{session: h.Handle, control: spec.Control, policy: p}
-	n.proxy = proxy.New(proxy.Options{Session: h.Name, Ask: p.Net == policy.Ask, Record: recorder.Host}, rules)
+	n := &network{session: h.Handle, control: spec.Control, policy: p, desk: desk}
+	options := proxy.Options{Session: h.Name, Record: recorder.Host, Chain: chain}
+	if p.Net == policy.Ask {
+		options.Ask = n.ask
+	}
+	n.proxy = proxy.New(options, rules)
 	spec.PrivateNet = true
 	if p.Net.Proxied() {
 		spec.Listen = []string{proxy.Address}
@@ -64,7 +70,7 @@ func newNetwork(h *head.Head, spec *sandbox.Spec, recorder *activity.Recorder) (
 			}
 		}
 	}
-	if err := proxyFormat().Write(string(h.Dir.ProxyFile()), proxyStatus{Answers: p.Answers}); err != nil {
+	if err := proxyFormat().Write(string(h.Dir.ProxyFile()), proxyStatus{Answers: p.Answers, HasDesk: true}); err != nil {
 		return nil, errors.Join(err, n.close())
 	}
 	return n, nil
@@ -128,24 +134,17 @@ func (n *network) follow(ctx context.Context, abort context.CancelCauseFunc) {
 			abort(err)
 			return
 		}
-		now := proxyStatus{n.policy.Answers, n.proxy.Asking()}
+		now := proxyStatus{Answers: n.policy.Answers, Asking: n.proxy.Asking(), HasDesk: true}
 		// On a full disk, this is tried again next time.
 		changed := now.Answers != told.Answers || !slices.Equal(now.Asking, told.Asking)
 		if changed && proxyFormat().Write(string(n.session.Dir.ProxyFile()), now) == nil {
-			n.announce(told.Asking, now.Asking)
 			told = now
 		}
 	}
 }
 
-// announce names the hosts that have begun to wait for an answer. It is silent under an agent's preset, where a
-// notice would garble the agent's screen.
-func (n *network) announce(before, now []string) {
-	for _, host := range now {
-		if n.policy.Agent == "" && !slices.Contains(before, host) {
-			n.session.Workspace.Notify("%s is waiting for `wouldbe allow -s %s %[1]s`, `deny`, or an answer in `wouldbe review`", host, n.session.Name)
-		}
-	}
+func (n *network) ask(ctx context.Context, host string, _ net.Conn) (bool, error) {
+	return n.desk.Ask(ctx, question.Question{Kind: question.Host, Subject: host})
 }
 
 func (n *network) reload() error {

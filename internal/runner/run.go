@@ -19,6 +19,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/oplog"
 	"github.com/wouldbe-cli/wouldbe/internal/plan"
 	"github.com/wouldbe-cli/wouldbe/internal/policy"
+	"github.com/wouldbe-cli/wouldbe/internal/question"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 	"github.com/wouldbe-cli/wouldbe/internal/state"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
@@ -34,6 +35,8 @@ type Command struct {
 	Rules []policy.Rule
 	// ServeInside answers one connection from a program in the session. It may be nil.
 	ServeInside func(context.Context, net.Conn)
+	// QuestionsChanged is told of the waiting questions after each change to them. It must be quick, and may be nil.
+	QuestionsChanged func([]question.Question)
 }
 
 // Exit is how a run ended. Package session describes the fields.
@@ -189,6 +192,10 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 	if err := isolator.arrange(h, &spec); err != nil {
 		return nil, err
 	}
+	desk, err := newDesk(h, cmd.QuestionsChanged)
+	if err != nil {
+		return nil, err
+	}
 	r = &run{}
 	if r.lock, err = store.Lock(ctx, string(h.Dir.RunLock()), nil); err != nil {
 		return nil, err
@@ -212,7 +219,7 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 	if cmd.ServeInside != nil {
 		spec.ServeInside = func(conn net.Conn) { cmd.ServeInside(ctx, conn) }
 	}
-	if r.guard, err = newGuard(h, &spec); err == nil {
+	if r.guard, err = newGuard(h, &spec, desk); err == nil {
 		if err = hideFromGit(ctx, h, &spec); err == nil {
 			r.process, err = isolator.start(ctx, spec)
 		}

@@ -114,6 +114,12 @@ func (d SessionDir) ProxyFile() tree.Path { return d.Join("proxy") }
 // ConversationLink names the link that holds the ID of the agent's conversation.
 func (d SessionDir) ConversationLink() tree.Path { return d.Join("conversation") }
 
+// QuestionsDir names the directory that holds what a run is asking the user, and the answers.
+func (d SessionDir) QuestionsDir() tree.Path { return d.Join("questions") }
+
+// AnswersFile names the file with the answers that hold for the whole session.
+func (d SessionDir) AnswersFile() tree.Path { return d.Join("answers") }
+
 // NotesFile names the file for a reviewer's own state.
 func (d SessionDir) NotesFile() tree.Path { return d.Join("notes") }
 
