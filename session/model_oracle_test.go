@@ -257,6 +257,17 @@ type landing struct {
 	yielded set
 	// leftOnBranch holds the lines of the branch that HEAD has left, if the commit switched branches.
 	leftOnBranch set
+	// deleted holds the lines that the user has deleted, also before the session was made.
+	deleted set
+}
+
+// takesBack reports whether a commit has removed a line of a file, restored one that the user deleted, or
+// undone its formatting.
+func (l landing) takesBack(file string) bool {
+	before, after := l.before.lines().in(file), l.after.lines().in(file)
+	isFormatted := func(s snapshot) bool { return strings.Contains(s.parts()[part{file, "header"}], "import-fmt-") }
+	unformatted := isFormatted(l.before) && !isFormatted(l.after)
+	return unformatted || len(before.minus(after))+len(after.minus(before).common(l.deleted)) > 0
 }
 
 // judge returns the promises that a commit has broken in the work tree.
@@ -322,7 +333,7 @@ func (f *fileRecord) judgeParts(file string, l landing) (faults []string) {
 			faults = append(faults, fmt.Sprintf("part %s of file %s is %q, want %q", name, file, got, want))
 		}
 	}
-	if l.flagged[file] && len(l.before.lines().in(file).minus(l.after.lines())) == 0 {
+	if l.flagged[file] && !l.takesBack(file) {
 		faults = append(faults, fmt.Sprintf("file %s is flagged, but its change takes nothing back", file))
 	}
 	return faults

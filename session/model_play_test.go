@@ -375,7 +375,7 @@ func (p *play) commit(opts session.CommitOptions) {
 	}
 	repoBefore := p.repoState()
 	flagged, repoFlagged := p.flags()
-	l := landing{before: p.live, flagged: flagged, yielded: set{}}
+	l := landing{before: p.live, flagged: flagged, yielded: set{}, deleted: p.deleted}
 	result, conflicts := p.land(opts)
 	if result == nil {
 		opts.OnConflict = session.KeepReal

@@ -47,6 +47,10 @@ session insert a 0 from-memory`,
 		"a read of a file that an undo put back is not of the user's":            "session read n; user add n; session add n from-memory; commit keep; undo; session status; session rename n",
 		"a new branch keeps the user's commit on a branch that they have left":   "session correct a 0; user insert b 1; user commit; commit-branch; user insert a 0 by-rename; user commit hastily; session switch new; session correct a 4 by-rename; user switch topic; session commit",
 		"a squash commits a flagged reset":                                       "session correct c 0; session commit; park; user insert a 0; user commit; user insert a 2; refresh; session reset; session correct a 0; session commit; user insert a 1; user commit; commit-squash",
+		"a rename is committed after the user's commit is followed":              "session rename a; user pull up2; linger; session commit",
+		"a renamed file does not take in the user's switch":                      "user pull up2; session switch new; park; user switch topic; session rename a; session rename b; session commit",
+		"a branch takes a rename after the user's merge":                         "user switch topic; session rename a; user pull up2; commit-branch",
+		"a switch restores a line whose deletion is committed later":             "user cut b 3; session commit; session switch topic; user insert a 0; user commit",
 	}
 	if *storyFlag != "" {
 		stories = map[string]string{"given": *storyFlag}

@@ -31,7 +31,7 @@ func TestTogether(t *testing.T) {
 	}{
 		{"edits", "overlay", slices.Concat(edits, verbs)},
 		{"commits", "overlay", slices.Concat(commits, verbs)},
-		{"renames", "overlay", slices.Concat(moves, moves, commits, verbs, []move{ontoBranch, ontoBranch})},
+		{"renames", "overlay", slices.Concat(moves, moves, commits, verbs, []move{ontoBranch, ontoBranch, moveOverUsers, moveOverUsers})},
 		{"rebases", "overlay", slices.Concat(moves, commits, verbs, lines, lines)},
 		{"rebases", "copy", slices.Concat(moves, commits, verbs, lines, lines)},
 		{"everything", "overlay", slices.Concat(edits, moves, moves, commits, verbs, verbs)},
@@ -113,6 +113,17 @@ func sessionCommit(d dice) string { return sessionEdit(d) + "; session commit" }
 func commitOverUsers(d dice) string {
 	users := oneOf(d, userCommit(d), userCommit(d), "user pull up2", "user switch "+oneOf(d, "main", "topic"))
 	return strings.Join([]string{sessionEdit(d), oneOf(d, "", "park"), users, oneOf(d, "session commit", "session commit", "commit-branch")}, "; ")
+}
+
+// moveOverUsers has the user's HEAD move just before or after the session's rename, which it then commits.
+func moveOverUsers(d dice) string {
+	own := "session " + oneOf(d, "rename a", "rename a", "rename b", "rename c", "rename-dir")
+	users := oneOf(d, userCommit(d), "user pull up2"+oneOf(d, "", "; linger"), "user switch "+oneOf(d, "main", "topic"))
+	steps := []string{own, oneOf(d, "", "park"), users}
+	if d.IntN(2) == 0 {
+		steps = []string{"session " + oneOf(d, "status", "switch new"), oneOf(d, "", "park"), users, own}
+	}
+	return strings.Join(append(steps, oneOf(d, "session commit", "session commit", "commit-branch")), "; ")
 }
 
 // writeBack has the user save between the session's read of a file and its write.

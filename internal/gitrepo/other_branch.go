@@ -79,7 +79,7 @@ func (g *revertGuard) parentOfOwnCommits(tip oid, switchedTo []oid) oid {
 // filesFromOtherBranch finds the files in which tip differs from parent because the commit other was
 // checked out in the work tree. The session either never wrote such a file, or edited that version of it.
 func (g *revertGuard) filesFromOtherBranch(parent, other, tip oid) map[string]staleFile {
-	shown, committed := g.objects.changesBetween(parent, other), g.objects.changesBetween(parent, tip)
+	shown, committed := g.objects.changesBetween(parent, other), g.ownChanges(parent, tip)
 	var versions []fileVersion
 	for path, c := range shown {
 		if own, both := committed[path]; both {

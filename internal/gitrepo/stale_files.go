@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/revert"
@@ -22,7 +23,23 @@ type staleFile struct {
 
 // staleFiles finds the files in which tip lacks an edit of the user's commit that the session never saw.
 func (g *revertGuard) staleFiles(user, tip oid) map[string]staleFile {
-	return g.staleAmong(user, g.objects.changesBetween(user, tip))
+	return g.staleAmong(user, g.ownChanges(user, tip))
+}
+
+// ownChanges compares a commit of the session's with an earlier one. Where the session has renamed a file, the
+// old path gets the version at the new one, since a file is as stale under either name.
+func (g *revertGuard) ownChanges(from, to oid) map[string]fileChange {
+	changes := g.objects.changesBetween(from, to)
+	renames := sync.OnceValue(func() map[string]fileChange { return g.objects.changesBetween(from, to, "-M") })
+	for path, c := range changes {
+		if !c.before.regular() || c.after != (fileVersion{}) {
+			continue
+		}
+		if file, removed := g.workFile(path); removed && (file.Unknown || file.Base.Exists()) {
+			changes[path] = renames()[path]
+		}
+	}
+	return changes
 }
 
 // staleAmong finds the stale files among changes, which lead from the user's commit to versions of the session's.
@@ -149,13 +166,31 @@ func (g *revertGuard) mendCommits(user, tip oid, stale map[string]staleFile) (re
 	}
 	for _, id := range strings.Fields(g.objects.runGit("", "rev-list", "--reverse", "--topo-order", "--ancestry-path", string(user)+".."+string(tip))) {
 		commit := oid(id)
-		mended, clashes := g.mendFiles(g.objects.filesOf(commit), stale)
+		files := g.objects.filesOf(commit)
+		mended, clashes := g.mendFiles(files, g.underNewNames(stale, user, commit, files))
 		if len(clashes) > 0 || g.err != nil {
 			return tip, clashes
 		}
 		g.rewriter.rewrite(commit, mended)
 	}
 	return g.rewriter.rewrittenID(tip), nil
+}
+
+// underNewNames returns the stale files by the names that they have in commit, which holds files.
+func (g *revertGuard) underNewNames(stale map[string]staleFile, user, commit oid, files map[string]fileVersion) map[string]staleFile {
+	changes := sync.OnceValue(func() map[string]fileChange { return g.ownChanges(user, commit) })
+	named := maps.Clone(stale)
+	for path, s := range stale {
+		if s.baseMode == 0 || files[path] != (fileVersion{}) {
+			continue
+		}
+		newName := changes()[path].movedTo
+		if _, taken := stale[newName]; newName != "" && !taken {
+			delete(named, path)
+			named[newName] = s
+		}
+	}
+	return named
 }
 
 // mendFiles returns the versions that put the user's edits back into one commit's files, and the paths at
