@@ -47,6 +47,8 @@ type pastCommit struct {
 	repoBefore, repoAfter repoState
 	records               map[string]*fileRecord
 	commits               set
+	// squash is the message of the commit that took the place of commits, if there was a squash.
+	squash string
 	// workedOn means that either side has done something since.
 	workedOn bool
 }
@@ -135,7 +137,7 @@ func (p *play) step(verb string, args []string) {
 	case "commit-rebase":
 		p.commitInLine(session.CommitOptions{Keep: slices.Contains(args, "keep"), Rebase: session.RebaseOn})
 	case "commit-squash":
-		p.commitInLine(session.CommitOptions{Keep: slices.Contains(args, "keep"), Squash: true, Message: "squashed"})
+		p.commitInLine(session.CommitOptions{Keep: slices.Contains(args, "keep"), Squash: true, Message: fmt.Sprint("squash", len(p.steps))})
 	case "commit-branch":
 		p.commitBranch()
 	case "undo":
@@ -474,7 +476,7 @@ func (p *play) undo() {
 	}
 	p.fail(faults...)
 	p.oracle.undone(c.records, c.workedOn)
-	p.oracle.commits.add(c.commits)
 	p.live, p.name, p.last = after, c.session, nil
+	p.oracle.commits.add(p.returnedCommits(c))
 	p.oracle.mayHaveReadAll(p.live)
 }

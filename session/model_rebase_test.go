@@ -47,7 +47,7 @@ func (p *play) commitInLine(opts session.CommitOptions) {
 		clear(p.oracle.commits)
 	}
 	p.commit(opts)
-	p.last.commits = commits
+	p.last.commits, p.last.squash = commits, opts.Message
 	after := p.repoState()
 	old, tip := before.tips[before.head], after.tips[before.head]
 	placed := slices.ContainsFunc(trial.Notes, func(note string) bool { return strings.HasPrefix(note, "branch "+before.head+" gets") })
@@ -65,6 +65,37 @@ func (p *play) commitInLine(opts session.CommitOptions) {
 		faults = append(faults, p.judgeSquash(old, tip, live, trial.Notes)...)
 	}
 	p.fail(faults...)
+}
+
+// returnedCommits returns the commits that the undo of c must have given back to the session. One that has
+// carried on from a squash has that commit in place of its own. A running session does so at any moment.
+func (p *play) returnedCommits(c *pastCommit) set {
+	mayHaveCarriedOn := c.workedOn || p.isWatched()
+	if c.squash == "" || !mayHaveCarriedOn {
+		return c.commits
+	}
+	pending := set{}
+	p.must(p.with(func(s *session.Session) error {
+		review, err := s.Review(p.ctx)
+		if err != nil {
+			return err
+		}
+		log, err := review.Commits(p.ctx, session.CommitsOptions{})
+		if err != nil {
+			return err
+		}
+		for _, commit := range log.Commits {
+			pending[strings.TrimSpace(commit.Message)] = true
+		}
+		return log.Close()
+	}))
+	branch := c.repoAfter.head
+	madeCommit := c.repoAfter.tips[branch] != c.repoBefore.tips[branch]
+	returned := c.commits.common(pending)
+	if len(returned) < len(c.commits) && madeCommit {
+		returned[c.squash] = true
+	}
+	return returned
 }
 
 // stagedLines returns the lines that the user's index holds.

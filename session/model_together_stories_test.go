@@ -51,6 +51,8 @@ session insert a 0 from-memory`,
 		"a renamed file does not take in the user's switch":                      "user pull up2; session switch new; park; user switch topic; session rename a; session rename b; session commit",
 		"a branch takes a rename after the user's merge":                         "user switch topic; session rename a; user pull up2; commit-branch",
 		"a switch restores a line whose deletion is committed later":             "user cut b 3; session commit; session switch topic; user insert a 0; user commit",
+		"an undo gives back the commits of a branch that was rebased":            "session switch new; session insert a 0; session commit; park; commit-rebase keep; refresh; start; undo",
+		"an undo gives back a squash that the session has followed":              "session format b 4; session commit; park; commit-squash keep; start; undo",
 	}
 	if *storyFlag != "" {
 		stories = map[string]string{"given": *storyFlag}

@@ -15,8 +15,5 @@ func HoldsRefs(p tree.Path) bool {
 	return isLoose || p.Base() == "HEAD" || p.Base() == "packed-refs"
 }
 
-// IsSetAsideRef reports whether a file of a git directory is a branch or tag that sessionRefName has named.
-func IsSetAsideRef(p tree.Path) bool {
-	named := strings.Contains(string(p), "/"+branchPrefix+"wouldbe") || strings.Contains(string(p), "/"+tagPrefix+"wouldbe")
-	return named && HoldsRefs(p)
-}
+// IsLooseRef reports whether a file of a git directory is a HEAD, or a loose branch or tag.
+func IsLooseRef(p tree.Path) bool { return HoldsRefs(p) && p.Base() != "packed-refs" }

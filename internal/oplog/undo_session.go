@@ -85,7 +85,7 @@ func (u *Undoer) planSession(ctx context.Context, d *plan.Decision) error {
 		b.Amendments = append(b.Amendments, a)
 	}
 	if letGoOfRef {
-		if err := u.returnSetAsideRefs(changedSince); err != nil {
+		if err := u.returnOtherRefs(changedSince); err != nil {
 			return err
 		}
 	}

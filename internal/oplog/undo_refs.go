@@ -6,17 +6,17 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// returnSetAsideRefs gives the session the refs, such as wouldbe/SESSION, under which the entry saved what
-// could not land on the session's own. It is for a session that has followed the user's refs since. The undo
-// removes the real ones, and nothing else leads to those commits.
-func (u *Undoer) returnSetAsideRefs(changedSince func(tree.Path) (bool, error)) error {
+// returnOtherRefs gives the session the refs on which the entry put its commits in place of the session's own:
+// wouldbe/SESSION, or the user's branch after a rebase or a squash. It is for a session that has followed the
+// user's refs since. The undo takes the real ones back, and nothing else leads to those commits.
+func (u *Undoer) returnOtherRefs(changedSince func(tree.Path) (bool, error)) error {
 	hasPrior := map[tree.Path]bool{}
 	for _, was := range u.record.Priors {
 		hasPrior[was.Base.Path] = true
 	}
 	for i, f := range u.record.Files {
-		setAside := f.Repository && f.After.Entry.Kind == tree.File && gitrepo.IsSetAsideRef(f.Path)
-		if !setAside || hasPrior[f.Path] {
+		isRef := f.Repository && f.After.Entry.Kind == tree.File && gitrepo.IsLooseRef(f.Path)
+		if !isRef || hasPrior[f.Path] {
 			continue
 		}
 		if changed, err := changedSince(f.Path); err != nil {
