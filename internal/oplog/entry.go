@@ -98,6 +98,9 @@ func Apply(ctx context.Context, h *head.Head, d *plan.Decision, e Entry) (int, e
 			return 0, err
 		}
 	}
+	if err := b.recordSharedDeletions(d, e.Ends); err != nil {
+		return 0, err
+	}
 	b.keepVacatedDeletions(d.Survey.Files)
 	return transact(ctx, h, e, b.entryBody, b.job)
 }

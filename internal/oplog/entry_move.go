@@ -1,6 +1,8 @@
 package oplog
 
 import (
+	"slices"
+
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
@@ -66,4 +68,26 @@ func (b *entryBuilder) keepVacatedDeletions(plan *change.Plan) {
 			was.From, was.Landed = was.Origin(), true
 		}
 	}
+}
+
+// recordSharedDeletions is for a commit of all the session's files, which the session outlives. A deletion that
+// the user had made too counts as landed with the rest. It may be half of a rename, and a later commit onto a
+// branch would otherwise take that half alone.
+func (b *entryBuilder) recordSharedDeletions(d *plan.Decision, ends bool) error {
+	files := d.Survey.Files
+	staysPending := func(c *change.Change) bool { return d.Land[c] == nil && d.Drop[c] == nil }
+	landsInFiles := len(d.Land) > 0 && d.Survey.Touched != nil
+	if ends || !landsInFiles || slices.ContainsFunc(files.Changes, staysPending) {
+		return nil
+	}
+	for _, c := range files.NothingToDo {
+		bothDeleted := !c.Head.Exists() && !c.Live.Exists()
+		if !bothDeleted || c.YieldsToReal() {
+			continue
+		}
+		if err := b.recordLandedPath(d.Survey, c, c.Head, blob.Version{}, false); err != nil {
+			return err
+		}
+	}
+	return nil
 }
