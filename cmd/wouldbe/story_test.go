@@ -78,10 +78,10 @@ func TestStoryPickerTimelineRewindAndFork(t *testing.T) {
 	d := newDesk(t, "wouldbe run -n -s other -- touch elsewhere", "echo 1 >first; wouldbe checkpoint one")
 	d.inSession("echo 2 >second; wouldbe checkpoint two")
 	d.sit("wouldbe").sees("Sessions", "other").types("g\r").sees("A elsewhere").quits()
-	u := d.review("second").types("t").sees("one", "two", "start").types("\r").sees("Changes in two", "A second").seesNo("first")
+	u := d.review("second").types("t").sees("one", "two", "start").types("\r").sees("Changes in two", "A second").seesNo("A first")
 	u.types("q").sees("Checkpoints").types("jr").sees("Rewind to one?").types("y").sees("Rewound to one").seesNo("A second")
 	d.expect("wouldbe diff -s s --name-status", "A first")
-	u.types("t").sees("Checkpoints").types("Fbranch\r").sees("Forked branch").types("y").sees("wouldbe  branch", "first")
+	u.types("t").sees("Checkpoints").types("Fbranch\r").sees("Forked branch").types("y").sees("wouldbe  branch", "A first")
 	u.types("S").sees("Sessions", "other").types("q").seesNo("Sessions").types("acy").sees("has ended").quits()
 	d.expect("ls; wouldbe list | awk 'NR > 1 { print $1 }' | sort", "first other s")
 }
