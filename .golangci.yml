@@ -58,7 +58,7 @@ linters:
             &store github.com/wouldbe-cli/wouldbe/internal/store]
           deny: *rest
         sources:
-          files: ["**/snapshot/*.go", "**/internal/gitrepo/*.go", "**/internal/relocate/*.go", "**/internal/activity/*.go", "**/internal/agent/*.go", "**/internal/pnpm/*.go", "**/internal/proxy/*.go", "**/internal/question/*.go", "**/internal/inuse/*.go", "!$test"]
+          files: ["**/snapshot/*.go", "**/internal/gitrepo/*.go", "**/internal/relocate/*.go", "**/internal/activity/*.go", "**/internal/agent/*.go", "**/internal/pnpm/*.go", "**/internal/proxy/*.go", "**/internal/question/*.go", "**/internal/inuse/*.go", "**/internal/screen/*.go", "!$test"]
           list-mode: lax
           allow: [
             *hint, *text, *fault, *tree, *diff, *store,
@@ -69,7 +69,7 @@ linters:
             &revert github.com/wouldbe-cli/wouldbe/internal/revert]
           deny: *rest
         engines:
-          files: ["**/internal/base/*.go", "**/internal/frozen/*.go", "**/internal/mtime/*.go", "**/internal/policy/*.go", "**/internal/sandbox/*.go", "**/internal/risk/*.go", "!$test"]
+          files: ["**/internal/base/*.go", "**/internal/frozen/*.go", "**/internal/mtime/*.go", "**/internal/policy/*.go", "**/internal/sandbox/*.go", "**/internal/risk/*.go", "**/internal/terminal/*.go", "!$test"]
           list-mode: lax
           allow: [
             *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert,
@@ -82,6 +82,7 @@ linters:
             &proxy github.com/wouldbe-cli/wouldbe/internal/proxy,
             &question github.com/wouldbe-cli/wouldbe/internal/question,
             &inuse github.com/wouldbe-cli/wouldbe/internal/inuse,
+            &screen github.com/wouldbe-cli/wouldbe/internal/screen,
             github.com/wouldbe-cli/wouldbe/internal/sandbox/]
           deny: *rest
         changes:
@@ -145,6 +146,7 @@ linters:
             *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
             *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
             *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan, *oplog, *question,
+            *screen, github.com/wouldbe-cli/wouldbe/internal/terminal,
             &runner github.com/wouldbe-cli/wouldbe/internal/runner,
             &transfer github.com/wouldbe-cli/wouldbe/internal/transfer,
             &move github.com/wouldbe-cli/wouldbe/internal/move]

@@ -24,6 +24,8 @@ const (
 // A RunState is how a session's last run is going, or how it ended. A command that joins a run has no part in it.
 type RunState struct {
 	Running bool
+	// Detached means that it is running in the background, so that Workspace.Attach can take its terminal.
+	Detached bool
 	// Began is zero if no run is on record. Ended is zero too while the run lasts, and if it was killed.
 	Began, Ended time.Time
 	// Status is as in Exit, or 125 if wouldbe failed. It means nothing while Ended is zero.
@@ -46,6 +48,7 @@ func (s *Session) RunState() RunState {
 	wait, _ := head.Waiting(s.handle, run)
 	state := RunState{Running: true, Began: run.Began, Waiting: wait.Reason, WaitingSince: wait.Since}
 	state.Questions, _ = s.Questions() // Questions that cannot be read are reported to whoever tries to answer them.
+	state.Detached = head.HasHolder(s.handle.Workspace.Dir.Background(s.Name()))
 	return state
 }
 

@@ -28,6 +28,9 @@ type Command struct {
 	// QuestionsChanged is told of the waiting questions after each change to them, unless the command joins a run.
 	// It must be quick, and may be nil.
 	QuestionsChanged func([]Question)
+
+	// startedDetached is set by a Holder.
+	startedDetached func()
 }
 
 // Exit is how a run ended.
@@ -39,6 +42,8 @@ type Exit struct {
 	Joined bool
 	// Ended means that the session had no name and no changes, and is gone.
 	Ended bool
+	// Stopped means that Workspace.Stop ended the run, so that its work may be half done whatever its status is.
+	Stopped bool
 }
 
 // Run runs a command in the session, joining it if it is running, and waits for the command and
@@ -51,6 +56,7 @@ func (s *Session) Run(ctx context.Context, cmd Command) (Exit, error) {
 		Args: cmd.Args, Env: cmd.Env, Dir: cmd.Dir, Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr,
 		InheritFiles: cmd.InheritFiles, Rules: cmd.Policy.rules(),
 	}
+	toRun.Detached, toRun.Started = cmd.startedDetached != nil, cmd.startedDetached
 	if cmd.Inside != nil {
 		toRun.ServeInside = serveInside(cmd.Inside)
 	}

@@ -24,6 +24,10 @@ type app struct {
 
 	// inside is set if the invocation was given inside a session.
 	inside *insideServer
+	// holder is set in the process that `run -d` leaves in the background. That is given commandLine, which
+	// starts with the verb or its flags.
+	holder      *holder
+	commandLine []string
 }
 
 func (a *app) workspace(ctx context.Context) (*session.Workspace, error) {

@@ -19,6 +19,9 @@ func main() {
 	if filepath.Base(os.Args[0]) == "try" {
 		args = append([]string{"try"}, args...)
 	}
+	if os.Getenv(holderVariable) != "" {
+		os.Exit(mainOfHolder(args))
+	}
 	if session.Inside() != "" {
 		os.Exit(a.mainInside(args))
 	}

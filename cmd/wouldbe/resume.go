@@ -18,7 +18,7 @@ func newResume(a *app) *cobra.Command {
 flags, and continues its conversation instead of being given its first prompt again. Any ARGs are added to
 the command. The flags and the exit status are those of run.`,
 		Example: `  wouldbe resume -s claude
-  wouldbe resume -s claude -- 'Now add tests'`,
+  wouldbe resume -d -s claude -- 'Now add tests'`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.resume(cmd.Context(), opts, args) },
 	}
 	opts.register(cmd)

@@ -20,7 +20,7 @@ type group struct {
 
 func groups() []group {
 	return []group{
-		{"Running", []func(*app) *cobra.Command{newRun, newShell, newResume}},
+		{"Running", []func(*app) *cobra.Command{newRun, newShell, newResume, newAttach, newAwait, newStop}},
 		{"Reviewing and deciding", []func(*app) *cobra.Command{newList, newStatus, newDiff, newReview, newCommit, newDiscard, newUndo, newLog}},
 		{"Time and alternatives", []func(*app) *cobra.Command{newCheckpoint, newCheckpoints, newRewind, newFork, newRefresh, newRace}},
 		{"Agents and the network", []func(*app) *cobra.Command{newActivity, newAllow, newDeny, newQuestions, newAnswer, newPolicy}},
@@ -93,6 +93,7 @@ func (a *app) main(ctx context.Context, args []string) int {
 	args, err := a.insertRunVerb(root, args)
 	cmd := root
 	if err == nil {
+		a.commandLine = args
 		root.SetArgs(joinColor(root, args))
 		cmd, err = root.ExecuteContextC(ctx)
 	}

@@ -19,6 +19,7 @@ type runOptions struct {
 	backend                         string
 	frozen                          frozenOptions
 	policy                          session.Policy
+	detach                          bool
 	// dir, unless empty, is where the command starts.
 	dir string
 }
@@ -34,7 +35,8 @@ wouldbe failed.`,
 		Example: `  wouldbe run -- npm install          ask afterwards what to do with the changes
   wouldbe run -y -- ./migrate.sh      commit them if the script succeeds
   wouldbe run --rm -- make clean      only show what it would do
-  wouldbe run -n -s fix -- make test  run again in the session "fix"`,
+  wouldbe run -n -s fix -- make test  run again in the session "fix"
+  wouldbe run -d -- claude            start it in the background; see attach, await and stop`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.run(cmd.Context(), opts, args) },
 	}
 	opts.register(cmd)
@@ -64,6 +66,7 @@ func (o *runOptions) register(cmd *cobra.Command) {
 	flags.BoolVarP(&o.keep, "no", "n", false, "keep the session without asking (the default without a terminal)")
 	flags.BoolVar(&o.remove, "rm", false, "print the summary, then discard the session")
 	flags.BoolVar(&o.mustBeNew, "new", false, "fail if the session exists")
+	flags.BoolVarP(&o.detach, "detach", "d", false, "start in the background, and print the session's name; a new session is frozen")
 	backendFlag(cmd, &o.backend)
 	o.frozen.register(cmd)
 	policyFlags(cmd, &o.policy)
@@ -82,6 +85,9 @@ func (a *app) run(ctx context.Context, opts runOptions, args []string) error {
 	if err != nil {
 		return err
 	}
+	if a.holder != nil {
+		a.sessionName, args, opts.mustBeNew = a.holder.job.Session, a.holder.job.Args, false
+	}
 	if args, err = a.offerEarlierSession(ctx, w, opts, args); err != nil {
 		return err
 	}
@@ -90,10 +96,15 @@ func (a *app) run(ctx context.Context, opts runOptions, args []string) error {
 		return err
 	}
 	defer s.Close()
+	if a.holder != nil {
+		created = a.holder.job.Created
+	} else if opts.detach {
+		return a.detach(ctx, s, holderJob{Session: s.Name(), Created: created, Args: args})
+	}
 	t := target{w, s}
 	cmd := a.commandOnOwnStreams(t, args)
 	cmd.Policy, cmd.Dir, cmd.InheritFiles = opts.policy, opts.dir, true
-	exit, err := s.Run(ctx, cmd)
+	exit, err := a.runCommand(ctx, s, cmd)
 	if err != nil {
 		return err
 	}
@@ -118,6 +129,8 @@ func (a *app) sessionToRun(ctx context.Context, w *session.Workspace, opts runOp
 	if err := opts.frozen.addTo(&create); err != nil {
 		return nil, false, err
 	}
+	asked := create
+	create.Frozen = create.Frozen || (opts.detach && !create.Live)
 	if opts.mustBeNew {
 		s, err = w.Create(ctx, create)
 		return s, true, err
@@ -125,7 +138,7 @@ func (a *app) sessionToRun(ctx context.Context, w *session.Workspace, opts runOp
 	s, created, err = w.FindOrCreate(ctx, create)
 	if err == nil && !created {
 		// Only the flag can contradict a session that exists. The variable is just a default for new ones.
-		err = cmp.Or(s.Uses(opts.backend), s.StartedAs(create))
+		err = cmp.Or(s.Uses(opts.backend), s.StartedAs(asked))
 	}
 	return s, created, err
 }
@@ -138,6 +151,9 @@ func (a *app) shouldAsk(opts runOptions) bool {
 
 // afterRun commits, discards or keeps the session, as the flags or the user say.
 func (a *app) afterRun(ctx context.Context, t target, opts runOptions, exit session.Exit, created bool) error {
+	if wouldCommit := opts.commit && exit.Status == 0; wouldCommit && exit.Stopped {
+		return hint.New(t.s.Name()+" was stopped, so nothing was committed", "see what it had done with `wouldbe review -s "+t.s.Name()+"`")
+	}
 	if opts.commit && exit.Status == 0 {
 		ctx, stop := interruptible(ctx)
 		defer stop()

@@ -16,3 +16,14 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 		return true
 	}
 }
+
+// WaitWhile returns once a condition is false, or with the cause of ctx's end. It looks less often as time passes.
+func WaitWhile(ctx context.Context, condition func() bool) error {
+	const longestPause = 50 * time.Millisecond
+	for pause := time.Millisecond; condition(); pause = min(2*pause, longestPause) {
+		if !Sleep(ctx, pause) {
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}

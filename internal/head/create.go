@@ -232,6 +232,9 @@ func (h *Head) claimName(name, stem string) error {
 		default:
 			h.Name = stem + "-" + store.NewID()[:4]
 		}
+		if name == "" && isKeptForAwait(h.Workspace.Dir.Background(h.Name)) {
+			continue
+		}
 		h.Workspace.FreeAbandonedName(h.Name)
 		err := os.Symlink(h.Dir.ID(), string(h.Workspace.Dir.NameLink(h.Name)))
 		if !errors.Is(err, fs.ErrExist) {

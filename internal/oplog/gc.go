@@ -51,7 +51,7 @@ func collect(ctx context.Context, w *state.Workspace, lock *os.File, force bool)
 	}
 	for _, each := range workspaces {
 		n, collectErr := collectSessions(each)
-		collected.Sessions, err = collected.Sessions+n, errors.Join(err, collectErr, finishRemovals(each))
+		collected.Sessions, err = collected.Sessions+n, errors.Join(err, collectErr, finishRemovals(each), head.ExpireBackgroundRecords(each))
 	}
 	if force {
 		err = errors.Join(err, collectOrphans(w))

@@ -37,12 +37,17 @@ type Command struct {
 	ServeInside func(context.Context, net.Conn)
 	// QuestionsChanged is told of the waiting questions after each change to them. It must be quick, and may be nil.
 	QuestionsChanged func([]question.Question)
+	// Detached means that the command has a terminal of its own, which nobody may be watching.
+	Detached bool
+	// Started, unless nil, is called once the command of a new run has been executed.
+	Started func()
 }
 
 // Exit is how a run ended. Package session describes the fields.
 type Exit struct {
 	Status        int
 	Joined, Ended bool
+	Stopped       bool
 }
 
 // Run runs a command in a session, joining it if it is running, and waits for the command and all
@@ -68,7 +73,10 @@ func startOrJoin(ctx context.Context, handle *head.Handle, cmd Command) (Exit, e
 		h.Unlock()
 		return Exit{}, err
 	}
-	if h.Running {
+	if h.Running && cmd.Detached {
+		h.Unlock()
+		return Exit{}, head.ErrRunningAlready(handle)
+	} else if h.Running {
 		return joinAndUnlock(ctx, h, cmd, spec)
 	}
 	r, err := start(ctx, h, cmd, spec)
@@ -77,9 +85,12 @@ func startOrJoin(ctx context.Context, handle *head.Handle, cmd Command) (Exit, e
 		return Exit{}, err
 	}
 	status, err := r.wait()
+	stopped := head.WasStopped(handle, r.record)
+	// Nobody has seen a failure in the background, so its session stays in the list even without changes.
+	unseenFailure := cmd.Detached && r.executed && status != 0
 	// The bases must be recorded even if the command was ended through ctx.
-	ended, afterErr := afterRun(context.WithoutCancel(ctx), handle)
-	return Exit{Status: status, Ended: ended}, errors.Join(err, afterErr)
+	ended, afterErr := afterRun(context.WithoutCancel(ctx), handle, unseenFailure && !stopped)
+	return Exit{Status: status, Ended: ended, Stopped: stopped}, errors.Join(err, afterErr)
 }
 
 // baseSpec returns what a command needs under any isolation and policy.
@@ -142,7 +153,9 @@ type run struct {
 	// lock is the session's run lock.
 	lock   *os.File
 	record head.RunRecord
-	cancel context.CancelCauseFunc
+	// executed is false for a command that was not found, or could not be executed.
+	executed bool
+	cancel   context.CancelCauseFunc
 }
 
 // start starts a command in a stopped session, under the best isolation that works.
@@ -215,6 +228,11 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 		}
 		return err
 	}
+	spec.Executed = func() {
+		if r.executed = true; cmd.Started != nil {
+			cmd.Started()
+		}
+	}
 	unread := watchUnread(h, &spec)
 	if cmd.ServeInside != nil {
 		spec.ServeInside = func(conn net.Conn) { cmd.ServeInside(ctx, conn) }
@@ -281,8 +299,8 @@ func (r *run) unlock(status int, err error) {
 }
 
 // afterRun records the run's last bases, which taking the lock does. It then ends an unnamed session
-// that has nothing to show.
-func afterRun(ctx context.Context, handle *head.Handle) (ended bool, err error) {
+// that has nothing to show, unless it must be kept.
+func afterRun(ctx context.Context, handle *head.Handle, mustKeep bool) (ended bool, err error) {
 	h, err := oplog.LockAndRecover(ctx, handle)
 	if errors.Is(err, state.ErrNotFound) {
 		return true, nil
@@ -298,7 +316,7 @@ func afterRun(ctx context.Context, handle *head.Handle) (ended bool, err error) 
 	}
 	// A session that has been committed from, or saved, has a past that someone may want back.
 	hasPast := disk.Exists(h.Dir.LoggedMark()) || disk.Exists(h.Dir.CheckpointsDir())
-	if h.Meta().Unnamed && !hasPast {
+	if mayEnd := h.Meta().Unnamed && !hasPast; mayEnd && !mustKeep {
 		survey, err := plan.SurveyHead(ctx, h)
 		if err != nil {
 			return false, err

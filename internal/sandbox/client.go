@@ -76,6 +76,9 @@ func (c *Client) Pause() error { return c.do(wire.Pause) }
 // Resume undoes one Pause.
 func (c *Client) Resume() error { return c.do(wire.Resume) }
 
+// End sends SIGTERM to every process, and SIGKILL a little later. It does not wait for them.
+func (c *Client) End() error { return c.do(wire.End) }
+
 // Root returns an O_PATH descriptor of "/" as the command sees it. A descriptor that is opened
 // through it keeps that overlay alive, so close them all before the layers are used again.
 func (c *Client) Root() (*os.File, error) {

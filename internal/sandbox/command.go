@@ -25,6 +25,8 @@ type command struct {
 	signals chan os.Signal
 	// job is nil unless the command is under our terminal's job control.
 	job *job
+	// refused means that the command could not be executed. Its status says why.
+	refused bool
 
 	released chan struct{}
 	watcher  sync.WaitGroup
@@ -140,6 +142,7 @@ func (c *command) awaitAnswer() ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.refused = wire.Failure(m.Number) == wire.NotExecuted
 	return fds, asErrEnded(m.Err())
 }
 

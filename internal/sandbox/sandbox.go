@@ -62,6 +62,9 @@ func Start(ctx context.Context, spec Spec) (*Sandbox, error) {
 	if err := s.start(); err != nil {
 		return nil, errors.Join(err, s.end(false))
 	}
+	if spec.Executed != nil && !s.command.refused {
+		spec.Executed()
+	}
 	go func() {
 		defer close(s.done)
 		if s.unsearched != "" && spec.ForeignFlagFile != "" {

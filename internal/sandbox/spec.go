@@ -75,6 +75,8 @@ type Spec struct {
 	HeldLocks []*os.File
 	// BeforeExec is called while the mounts are being made. An error stops the start.
 	BeforeExec func() error
+	// Executed, if set, is called before Start returns, unless the command was not found or could not be executed.
+	Executed func()
 	// Mounted, if set, is called once the mounts are made, and the command waits for it. root is what
 	// Client.Root returns, and is closed afterwards.
 	Mounted func(root *os.File)

@@ -44,7 +44,8 @@ func (s *supervisor) start(p *peer, c *wire.Command, fds []int) error {
 	}
 	pid, err := s.launcher.launch(c, fds)
 	if refused, ok := errors.AsType[*execError](err); ok {
-		return errors.Join(p.conn.Answer(nil), p.conn.Send(wire.Message{Op: wire.Exited, Number: refused.status(), Text: refused.Error()}))
+		answer := wire.Message{Op: wire.Done, Number: int(wire.NotExecuted)}
+		return errors.Join(p.conn.Send(answer), p.conn.Send(wire.Message{Op: wire.Exited, Number: refused.status(), Text: refused.Error()}))
 	} else if err != nil {
 		return p.conn.Answer(err)
 	}

@@ -88,6 +88,10 @@ func (s *supervisor) handle(p *peer, m wire.Message, fds []int) error {
 		} else {
 			go s.hangUp(p)
 		}
+	case wire.End:
+		err := p.conn.Answer(nil) // The supervisor may be gone a moment later.
+		go s.terminate()
+		return err
 	case wire.Refresh:
 		return p.conn.Answer(s.view.Refresh())
 	case wire.Pause:

@@ -31,6 +31,8 @@ const (
 	Confirm
 	// Terminate ends a joined command or, from the host that started the sandbox, every process.
 	Terminate
+	// End ends every process, on any connection. It is answered by Done.
+	End
 )
 
 // Messages from the supervisor.
@@ -61,6 +63,8 @@ const (
 	NoOverlay
 	NoDir
 	Ended
+	// NotExecuted comes without a Text, in the answer to Run. Exited follows at once.
+	NotExecuted
 )
 
 // An Error is a classified error.
