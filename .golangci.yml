@@ -49,7 +49,7 @@ linters:
             &fault github.com/wouldbe-cli/wouldbe/internal/fault]
           deny: *rest
         storage:
-          files: ["**/overlay/*.go", "**/internal/blob/*.go", "**/internal/clock/*.go", "**/internal/disk/*.go", "**/internal/revert/*.go", "!$test"]
+          files: ["**/overlay/*.go", "**/internal/blob/*.go", "**/internal/clock/*.go", "**/internal/disk/*.go", "**/internal/revert/*.go", "**/internal/excerpt/*.go", "!$test"]
           list-mode: lax
           allow: [
             *hint, *text, *fault,
@@ -113,12 +113,13 @@ linters:
             &oci github.com/wouldbe-cli/wouldbe/internal/oci]
           deny: *rest
         plan:
-          files: ["**/internal/plan/*.go", "!$test"]
+          files: ["**/internal/plan/*.go", "**/internal/feedback/*.go", "!$test"]
           list-mode: lax
           allow: [
             *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
             *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
             *change, *commit, *checkpoint, *state, *bundle, *oci,
+            &excerpt github.com/wouldbe-cli/wouldbe/internal/excerpt,
             &head github.com/wouldbe-cli/wouldbe/internal/head]
           deny: *rest
         oplog:
@@ -147,6 +148,7 @@ linters:
             *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
             *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan, *oplog, *question,
             *screen, github.com/wouldbe-cli/wouldbe/internal/terminal,
+            &feedback github.com/wouldbe-cli/wouldbe/internal/feedback,
             &runner github.com/wouldbe-cli/wouldbe/internal/runner,
             &transfer github.com/wouldbe-cli/wouldbe/internal/transfer,
             &move github.com/wouldbe-cli/wouldbe/internal/move]
@@ -154,7 +156,7 @@ linters:
         tui:
           files: ["**/tui/*.go", "!$test"]
           list-mode: lax
-          allow: [*hint, *text, *tree, *diff]
+          allow: [*hint, *text, *tree, *diff, *excerpt]
           deny: *rest
         front:
           files: ["**/internal/report/*.go", "**/internal/try/*.go", "!$test"]

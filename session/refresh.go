@@ -3,6 +3,8 @@ package session
 import (
 	"context"
 
+	"github.com/wouldbe-cli/wouldbe/internal/feedback"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/plan"
 )
 
@@ -29,7 +31,16 @@ func (s *Session) Refresh(ctx context.Context) (r Refreshed, err error) {
 		return r, err
 	}
 	defer h.Unlock()
-	done, err := plan.Refresh(ctx, h)
+	done, err := refreshAndTell(ctx, h)
 	r = Refreshed{Paths: done.Paths, Conflicts: publicConflicts(done.Conflicts), Rebased: done.Rebased, Diverged: done.Diverged, Notes: done.Notes}
 	return r, err
+}
+
+// refreshAndTell refreshes a paused session, and leaves word of that for its agent.
+func refreshAndTell(ctx context.Context, h *head.Head) (plan.Refreshed, error) {
+	done, err := plan.Refresh(ctx, h)
+	if err == nil {
+		feedback.Refreshed(h, done.Rewritten, done.Rebased)
+	}
+	return done, err
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/wouldbe-cli/wouldbe/internal/feedback"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/oplog"
 	"github.com/wouldbe-cli/wouldbe/internal/plan"
 )
@@ -37,5 +39,9 @@ func (s *Session) Rewind(ctx context.Context, checkpoint string, paths ...string
 		return left, err
 	}
 	defer h.StartJanitor()
-	return Checkpoint(wayBack), plan.RewindRejections(h, checkpoint, target, f.match, func() error { return h.Amend(ctx, amendments) })
+	err = plan.RewindRejections(h, checkpoint, target, f.match, func() error { return h.Amend(ctx, amendments) })
+	if err == nil {
+		feedback.Rewound(h, cmp.Or(checkpoint, Start), head.RewrittenBy(amendments))
+	}
+	return Checkpoint(wayBack), err
 }

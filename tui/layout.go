@@ -90,9 +90,10 @@ func newLayout(doc *document, f format, extra annotations) *layout {
 	for _, p := range about {
 		l.addText(p, -1, 0)
 	}
+	hunks := l.shownHunks()
 	for _, n := range extra.notes {
-		if n.place == 0 || n.fingerprint != doc.change.Fingerprint || doc.merged != nil {
-			l.addText(phrase{noted, "✎ " + n.text}, -1, 0)
+		if !n.isOnAnyHunk(doc, hunks) {
+			l.addText(n.phrase(), -1, 0)
 		}
 	}
 	switch {
@@ -102,7 +103,7 @@ func newLayout(doc *document, f format, extra annotations) *layout {
 		if doc.change.Conflict != "" && doc.all.Len() > 0 {
 			l.addText(phrase{dim, "From your version (-) to the session's (+):"}, -1, 0)
 		}
-		l.addHunks(extra)
+		l.addHunks(hunks, extra)
 	}
 	return l
 }
@@ -174,12 +175,19 @@ func placeOf(h diff.Hunk) int32 {
 	return int32(h.OldStart - min(h.OldLines, 1) + h.NewStart - min(h.NewLines, 1) + 1)
 }
 
-func (l *layout) addHunks(extra annotations) {
-	file := l.doc.file
-	if l.ignoreSpace {
-		file = diff.CompareIgnoringSpace(l.doc.content.Before, l.doc.content.After)
+// shownHunks returns the document's hunks in the layout's format. A conflict has regions in their place.
+func (l *layout) shownHunks() []diff.Hunk {
+	switch {
+	case l.doc.merged != nil || l.doc.file == nil:
+		return nil
+	case l.ignoreSpace:
+		return diff.CompareIgnoringSpace(l.doc.content.Before, l.doc.content.After).Hunks(l.context)
 	}
-	hunks, size := file.Hunks(l.context), 0
+	return l.doc.file.Hunks(l.context)
+}
+
+func (l *layout) addHunks(hunks []diff.Hunk, extra annotations) {
+	size := 0
 	if len(hunks) == 0 && l.doc.all.Len() > 0 {
 		l.addText(phrase{warn, "Only whitespace changed. W shows it."}, -1, 0)
 	}
@@ -204,7 +212,7 @@ func (l *layout) addHunk(h diff.Hunk, notes []note) {
 	l.addHeader(h.Header()+" "+string(h.Heading), index, start)
 	for _, n := range notes {
 		if n.isOn(l.doc, h) {
-			l.addText(phrase{noted, "✎ " + n.text}, index, start)
+			l.addText(n.phrase(), index, start)
 		}
 	}
 	first, place := int32(len(l.lines)), start

@@ -32,6 +32,8 @@ type lister struct {
 	// follows makes the lister poll while the session runs. onRunning is called before each pause.
 	follows   bool
 	onRunning func()
+	// onListed, unless it is nil, is called after each listing.
+	onListed func()
 }
 
 // start takes a first listing that the caller has read, with its unfiltered outline.
@@ -60,6 +62,9 @@ func (l *lister) reload() {
 // least twice what the last listing took, so that polling leaves the session time to work.
 func (l *lister) resume(took time.Duration) {
 	l.loading = false
+	if l.onListed != nil {
+		l.onListed()
+	}
 	if !l.following() {
 		return
 	}

@@ -1,46 +1,16 @@
 package tui
 
 import (
-	"bytes"
 	"context"
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/excerpt"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 )
 
-// Feedback goes into an agent's prompt, so it quotes only this much, and counts what it leaves out.
-const (
-	maxQuotedFiles = 20
-	maxQuotedLines = 60
-	maxQuotedWidth = 400
-)
-
-// quote writes hunks as a patch has them, safe for a terminal.
-func quote(hunks []diff.Hunk) string {
-	var b strings.Builder
-	lines := 0
-	for _, h := range hunks {
-		if lines < maxQuotedLines {
-			b.WriteString(h.Header() + "\n")
-		}
-		for line := range h.Lines() {
-			if lines++; lines > maxQuotedLines {
-				continue
-			}
-			body := bytes.TrimRight(line.Text, "\r\n")
-			n := fit(body, maxQuotedWidth)
-			if b.WriteString(string(rune(line.Kind)) + text.EscapeLines(string(body[:n]))); n < len(body) {
-				b.WriteString("…")
-			}
-			b.WriteByte('\n')
-		}
-	}
-	if lines > maxQuotedLines {
-		b.WriteString("… and " + text.Count(lines-maxQuotedLines, "more line") + "\n")
-	}
-	return b.String()
-}
+// maxQuotedFiles is how many files of one discard the feedback names, since it goes into an agent's prompt.
+const maxQuotedFiles = 20
 
 // describeRejected quotes what is about to be discarded. It leaves out ignored, cached and
 // temporary files, which are of no interest to the agent.
@@ -69,7 +39,7 @@ func describeRejected(ctx context.Context, reader Reader, picked []pickedChange)
 			if c.lines != nil {
 				doc.file = diff.Compare(doc.content.Before, doc.file.Apply(*c.lines))
 			}
-			b.WriteString(quote(doc.file.Hunks(2)))
+			b.WriteString(excerpt.Hunks(doc.file.Hunks(2)))
 		}
 	}
 	if files > maxQuotedFiles {

@@ -19,6 +19,7 @@ type review struct {
 	decisions decisions
 	resolver  resolver
 	tools     tools
+	notebook  notebook
 	feedback  feedback
 	inbox     inbox
 	store     stateStore
@@ -26,6 +27,7 @@ type review struct {
 
 func newReview(a *app, name string) *review {
 	r := &review{name: name}
+	r.feedback = feedback{app: a, sessionName: name, notebook: &r.notebook}
 	r.browser = newBrowser(a, "Changes", true, r)
 	r.lister.follows, r.lister.onRunning = true, r.inbox.watch
 	return r
@@ -65,7 +67,9 @@ func (r *review) connectParts(session Session, state reviewState) {
 	a := r.app
 	r.picks = state.picks
 	r.actions = actions{app: a, session: session, pause: r.lister.pause, reload: r.reload}
-	r.feedback = feedback{app: a, sessionName: r.name, notes: state.notes}
+	r.notebook = notebook{app: a, notes: state.notes, onChanged: r.pane.invalidate}
+	r.notebook.keeper, _ = session.(NoteKeeper)
+	r.lister.onListed = r.notebook.sync
 	r.decisions = decisions{
 		app: a, actions: &r.actions, picks: &r.picks, feedback: &r.feedback,
 		onEnded: r.lister.clear, onUndone: r.store.forgetStored,
@@ -97,14 +101,14 @@ func (r *review) close() error {
 	}
 	r.recordViewed()
 	return r.store.save(reviewState{
-		picks: r.picks, notes: r.feedback.notes, drafts: r.resolver.drafts, checkCommand: r.tools.checkCommand,
+		picks: r.picks, notes: r.notebook.notes, drafts: r.resolver.drafts, checkCommand: r.tools.checkCommand,
 	})
 }
 
-func (r *review) hasNote(path string) bool { return r.feedback.hasNote(path) }
+func (r *review) hasNote(path string) bool { return r.notebook.hasNote(path) }
 
 func (r *review) annotationsOf(c *Change) annotations {
-	return annotations{notes: r.feedback.notesOn(c.Path), resolutions: r.resolver.drafts.resolutionsOf(c)}
+	return annotations{notes: r.notebook.notesOn(c.Path), resolutions: r.resolver.drafts.resolutionsOf(c)}
 }
 
 // countLabel returns the text at the right end of the title bar.
@@ -155,7 +159,7 @@ func (r *review) commands() []command {
 		r.browseCommands(func() {}),
 		r.tools.commands(c),
 		[]command{
-			bind("C", "note on this file or hunk", func() { r.feedback.editNote(c, &r.pane) }).inKeyBar("note").blockedIf(c == nil, moveToFile),
+			bind("C", "note on this file or hunk", func() { r.notebook.edit(c, &r.pane) }).inKeyBar("note").blockedIf(c == nil, moveToFile),
 			r.feedback.showCommand(),
 			allCommits,
 			bind("t", "checkpoints: rewind, fork", func() { a.push(newTimeline(a, &r.actions, r.name, r.pane.want)) }).inKeyBar("timeline"),

@@ -30,7 +30,7 @@ type Result struct {
 	// Log has a line for each commit, discard, undo, rewind and fork, safe for a terminal.
 	Log []string
 	// Feedback is the notes and rejected hunks, to hand back to the agent. It is empty unless the
-	// user wrote a note or asked for it, and is safe for a terminal.
+	// user asked for it or has an undelivered note, and is safe for a terminal.
 	Feedback string
 }
 

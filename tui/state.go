@@ -43,6 +43,7 @@ type savedChange struct {
 }
 
 type savedNote struct {
+	ID          string `json:"id,omitempty"`
 	Path        []byte `json:"path"`
 	Fingerprint []byte `json:"fingerprint"`
 	Place       int32  `json:"place,omitempty"`
@@ -107,7 +108,8 @@ func (st *stateStore) load(list *listing) (state reviewState, dropped int, err e
 		}
 	}
 	for _, n := range saved.Notes {
-		state.notes = append(state.notes, note{string(n.Path), string(n.Fingerprint), n.Place, n.Hunk, n.Text})
+		words := Note{ID: n.ID, Path: string(n.Path), Text: n.Text, Quote: n.Hunk}
+		state.notes = append(state.notes, note{words, string(n.Fingerprint), n.Place})
 	}
 	for _, s := range saved.Drafts {
 		d := draft{fingerprint: string(s.Fingerprint)}
@@ -145,8 +147,8 @@ func (st *stateStore) save(state reviewState) error {
 		saved.Changes = append(saved.Changes, s)
 	}
 	for _, n := range state.notes {
-		if _, pending := list.byPath[n.path]; pending {
-			saved.Notes = append(saved.Notes, savedNote{[]byte(n.path), []byte(n.fingerprint), n.place, n.hunk, n.text})
+		if _, pending := list.byPath[n.Path]; pending {
+			saved.Notes = append(saved.Notes, savedNote{n.ID, []byte(n.Path), []byte(n.fingerprint), n.place, n.Quote, n.Text})
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(state.drafts)) {

@@ -13,14 +13,14 @@ import (
 )
 
 // An insideServer runs outside a session, and serves the wouldbe commands that are given inside it.
-// Those commands may only show the session's status and diff, and list and make checkpoints.
+// Those commands may only show the session's status and diff, list and make checkpoints, and take feedback.
 type insideServer struct {
 	workspace *session.Workspace
 	session   string
 }
 
 func errInside(name string) error {
-	return hint.New("inside the session "+name+", wouldbe can only show its status and diff, and make a checkpoint", "do the rest from outside it")
+	return hint.New("inside the session "+name+", wouldbe can only show its status and diff, make a checkpoint, and read feedback", "do the rest from outside it")
 }
 
 // outsideOnly marks a flag that would make an insideServer do more than read the session.
@@ -28,7 +28,7 @@ const outsideOnly = "not from inside a session"
 
 func (s insideServer) serve(ctx context.Context, r session.Request) int {
 	a := &app{console: console{stdout: r.Stdout, stderr: r.Stderr}, dir: r.Dir, inside: &s}
-	if len(r.Args) > 0 && !slices.Contains([]string{"status", "diff", "checkpoint", "checkpoints"}, r.Args[0]) {
+	if len(r.Args) > 0 && !slices.Contains([]string{"status", "diff", "checkpoint", "checkpoints", "feedback"}, r.Args[0]) {
 		return a.exit(&cobra.Command{}, errInside(s.session))
 	}
 	return a.main(ctx, r.Args)

@@ -23,7 +23,7 @@ func groups() []group {
 		{"Running", []func(*app) *cobra.Command{newRun, newShell, newResume, newAttach, newAwait, newStop}},
 		{"Reviewing and deciding", []func(*app) *cobra.Command{newList, newStatus, newDiff, newReview, newCommit, newDiscard, newUndo, newLog}},
 		{"Time and alternatives", []func(*app) *cobra.Command{newCheckpoint, newCheckpoints, newRewind, newFork, newRefresh, newRace}},
-		{"Agents and the network", []func(*app) *cobra.Command{newActivity, newAllow, newDeny, newQuestions, newAnswer, newPolicy}},
+		{"Agents and the network", []func(*app) *cobra.Command{newFeedback, newActivity, newAllow, newDeny, newQuestions, newAnswer, newPolicy}},
 		{"Other machines and tools", []func(*app) *cobra.Command{newExport, newImport, newTry}},
 		{"Upkeep", []func(*app) *cobra.Command{newDoctor, newSubvolume, newGC, newCompletion, newVersion}},
 	}

@@ -50,6 +50,16 @@ func FollowAmendment(a action, p tree.Path) Amendment {
 	return Amendment{Action: a, Record: base.Record{Path: p}}
 }
 
+// RewrittenBy returns the paths whose version in the session some amendments replace.
+func RewrittenBy(amendments []Amendment) (paths []tree.Path) {
+	for _, a := range amendments {
+		if a.Action != SetBase {
+			paths = append(paths, a.Record.Path)
+		}
+	}
+	return paths
+}
+
 // UnchangedDir returns the amendment that gives p a plain directory as both head and base. It is for a directory
 // that the user has removed or replaced, and makes the session's files below it conflicts.
 func UnchangedDir(p tree.Path) Amendment {

@@ -2,6 +2,8 @@ package head
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"slices"
 	"time"
@@ -97,6 +99,10 @@ func copyInto(ctx context.Context, h *Head, fork *Head) error {
 		return err
 	}
 	if err := copyRejections(h, fork); err != nil {
+		return err
+	}
+	// The file is only ever replaced, so the two can share it.
+	if err := os.Link(string(h.Dir.FeedbackFile()), string(fork.Dir.FeedbackFile())); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	fork.meta.LedgerSize = h.Bases.Size()

@@ -14,6 +14,8 @@ import (
 type Refreshed struct {
 	// Paths counts those at which the session has taken in the user's version.
 	Paths int
+	// Rewritten lists those of them that it had to write to the session, which are all but new ignored trees.
+	Rewritten []tree.Path
 	// Conflicts were left alone.
 	Conflicts []Conflict
 	// Rebased counts the session's commits that now follow the user's.
@@ -126,7 +128,7 @@ func refreshFiles(ctx context.Context, h *head.Head, survey *Survey, commits com
 			}
 		}
 	}
-	r.Paths = len(amendments)
+	r.Paths, r.Rewritten = len(amendments), head.RewrittenBy(amendments)
 	if amendments = append(amendments, commits.amendments...); len(amendments) > 0 {
 		if err := h.StoreDueCheckpoint(ctx); err != nil {
 			return r, err

@@ -123,6 +123,9 @@ func (d SessionDir) AnswersFile() tree.Path { return d.Join("answers") }
 // NotesFile names the file for a reviewer's own state.
 func (d SessionDir) NotesFile() tree.Path { return d.Join("notes") }
 
+// FeedbackFile names the file with the user's notes, and with what the agent has yet to be told.
+func (d SessionDir) FeedbackFile() tree.Path { return d.Join("feedback") }
+
 // OutputFile names the file for a command's output, where the caller keeps that.
 func (d SessionDir) OutputFile() tree.Path { return d.Join("output") }
 
