@@ -49,7 +49,7 @@ linters:
             &fault github.com/wouldbe-cli/wouldbe/internal/fault]
           deny: *rest
         storage:
-          files: ["**/overlay/*.go", "**/internal/blob/*.go", "**/internal/clock/*.go", "**/internal/disk/*.go", "**/internal/revert/*.go", "**/internal/excerpt/*.go", "!$test"]
+          files: ["**/overlay/*.go", "**/internal/blob/*.go", "**/internal/clock/*.go", "**/internal/disk/*.go", "**/internal/revert/*.go", "**/internal/excerpt/*.go", "**/internal/notify/*.go", "!$test"]
           list-mode: lax
           allow: [
             *hint, *text, *fault,
@@ -65,6 +65,7 @@ linters:
             &overlay github.com/wouldbe-cli/wouldbe/overlay,
             &blob github.com/wouldbe-cli/wouldbe/internal/blob,
             &clock github.com/wouldbe-cli/wouldbe/internal/clock,
+            &notify github.com/wouldbe-cli/wouldbe/internal/notify,
             &disk github.com/wouldbe-cli/wouldbe/internal/disk,
             &revert github.com/wouldbe-cli/wouldbe/internal/revert]
           deny: *rest
@@ -147,7 +148,7 @@ linters:
             *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
             *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
             *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan, *oplog, *question,
-            *screen, github.com/wouldbe-cli/wouldbe/internal/terminal,
+            *screen, *notify, github.com/wouldbe-cli/wouldbe/internal/terminal,
             &feedback github.com/wouldbe-cli/wouldbe/internal/feedback,
             &runner github.com/wouldbe-cli/wouldbe/internal/runner,
             &transfer github.com/wouldbe-cli/wouldbe/internal/transfer,
@@ -159,7 +160,7 @@ linters:
           allow: [*hint, *text, *tree, *diff, *excerpt]
           deny: *rest
         front:
-          files: ["**/internal/report/*.go", "**/internal/try/*.go", "!$test"]
+          files: ["**/internal/report/*.go", "**/internal/board/*.go", "**/internal/try/*.go", "!$test"]
           list-mode: lax
           allow: [
             *hint, *text, *tree, *diff, *store,
@@ -172,6 +173,7 @@ linters:
             *hint, *text, *tree, *diff, *store, *session,
             &tui github.com/wouldbe-cli/wouldbe/tui,
             &report github.com/wouldbe-cli/wouldbe/internal/report,
+            &board github.com/wouldbe-cli/wouldbe/internal/board,
             &try github.com/wouldbe-cli/wouldbe/internal/try]
           deny: *rest
         # The parts of internal/sandbox have an order of their own.

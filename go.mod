@@ -13,6 +13,7 @@ require (
 	github.com/charmbracelet/x/vt v0.1.0
 	github.com/containerd/continuity v0.5.0
 	github.com/creack/pty v1.1.24
+	github.com/mattn/go-shellwords v1.0.18
 	github.com/moby/sys/mount v0.3.5
 	github.com/moby/sys/mountinfo v0.7.3
 	github.com/pelletier/go-toml/v2 v2.4.3

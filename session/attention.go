@@ -1,9 +1,11 @@
 package session
 
 import (
+	"slices"
 	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/runner"
 )
 
 // Attention says whether a session needs its user, and why.
@@ -37,18 +39,28 @@ type RunState struct {
 	WaitingSince time.Time
 	// Questions is as Session.Questions returns it.
 	Questions []Question
+	// Ports are those of a private network that are reachable on the machine, in order.
+	Ports []Port
 }
 
+// A Port is a TCP port of a session's private network, and the one at 127.0.0.1 that leads to it.
+type Port struct{ Session, Host uint16 }
+
 // RunState returns the state of the session's last run. It is cheap, and waits for no lock.
-func (s *Session) RunState() RunState {
-	run, running := head.LastRun(s.handle)
+func (s *Session) RunState() RunState { return runStateOf(s.handle) }
+
+func runStateOf(h *head.Handle) RunState {
+	run, running := head.LastRun(h)
 	if !running {
 		return RunState{Began: run.Began, Ended: run.Ended, Status: run.Status, Killed: run.Unfinished()}
 	}
-	wait, _ := head.Waiting(s.handle, run)
+	wait, _ := head.Waiting(h, run)
 	state := RunState{Running: true, Began: run.Began, Waiting: wait.Reason, WaitingSince: wait.Since}
-	state.Questions, _ = s.Questions() // Questions that cannot be read are reported to whoever tries to answer them.
-	state.Detached = head.HasHolder(s.handle.Workspace.Dir.Background(s.Name()))
+	asked, _ := runner.Questions(h) // Questions that cannot be read are reported to whoever tries to answer them.
+	state.Questions, state.Detached = asQuestions(asked), head.HasHolder(h.Workspace.Dir.Background(h.Name))
+	for _, port := range runner.Ports(h, run) {
+		state.Ports = append(state.Ports, Port(port))
+	}
 	return state
 }
 
@@ -70,4 +82,15 @@ func (r RunState) Attention(conflicts int) Attention {
 		return AttentionConflict
 	}
 	return AttentionDone
+}
+
+// WaitsAnew reports whether the run waits for something that it did not wait for in an earlier state. An agent that
+// only gives another reason for the same wait does not.
+func (r RunState) WaitsAnew(before RunState) bool {
+	if r.Waiting != "" && !r.WaitingSince.Equal(before.WaitingSince) {
+		return true
+	}
+	return slices.ContainsFunc(r.Questions, func(q Question) bool {
+		return !slices.ContainsFunc(before.Questions, func(old Question) bool { return old.ID == q.ID })
+	})
 }

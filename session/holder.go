@@ -44,16 +44,18 @@ func NewHolder(ctx context.Context, s *Session, columns, rows int) (*Holder, err
 	return h, nil
 }
 
-// Run is Session.Run with the Holder's terminal as the command's streams. It does not join a running session. It
-// calls started once the command runs, and so not at all for one that cannot be executed.
-func (h *Holder) Run(ctx context.Context, cmd Command, started func()) (Exit, error) {
+// Run is Session.Run with the Holder's terminal as the command's streams. It does not join a running session.
+func (h *Holder) Run(ctx context.Context, cmd Command) (Exit, error) {
 	device := h.terminal.Device
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.InheritFiles = device, device, device, false
-	cmd.startedDetached = func() {
+	started := cmd.Started
+	cmd.detached, cmd.Started = true, func() {
 		run, _ := head.LastRun(h.session.handle)
 		h.record.SessionID, h.record.RunBegan = h.session.handle.Dir.ID(), run.Began
 		h.record.Store(h.dir)
-		started()
+		if started != nil {
+			started()
+		}
 	}
 	defer func() { h.record.Output = h.terminal.End() }()
 	return h.session.Run(ctx, cmd)
@@ -61,6 +63,9 @@ func (h *Holder) Run(ctx context.Context, cmd Command, started func()) (Exit, er
 
 // Notify shows a line of text, over the command's screen, to whoever is attached or attaches next.
 func (h *Holder) Notify(line string) { h.terminal.Notify(line) }
+
+// Ring rings the bell of each terminal that is attached.
+func (h *Holder) Ring() { h.terminal.Ring() }
 
 // Output returns, after Run, what Outcome.Output will hold.
 func (h *Holder) Output() string { return h.record.Output }

@@ -161,6 +161,7 @@ type Review struct {
 	Running bool
 	// Unsynced is described at ErrUnsynced.
 	Unsynced bool
+	Run      RunState
 	// Changes are sorted by path.
 	Changes []*Change
 
@@ -177,6 +178,16 @@ func (s *Session) Review(ctx context.Context) (*Review, error) {
 	}
 	defer h.Unlock()
 	return reviewAt(ctx, h, "")
+}
+
+// Conflicts counts the changes that cannot land as they are.
+func (r *Review) Conflicts() (n int) {
+	for _, c := range r.Changes {
+		if c.Conflict != "" {
+			n++
+		}
+	}
+	return n
 }
 
 // reviewAt reviews the state at a checkpoint or, for "", the head.

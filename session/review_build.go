@@ -33,7 +33,7 @@ type reviewBuilder struct {
 func buildReview(h *head.Head, survey *plan.Survey) *Review {
 	r := &Review{
 		Session: h.Name, Backend: string(h.Meta().Areas[0].Backend), Command: h.Meta().Label(), Frozen: h.Meta().Frozen, From: h.Meta().From,
-		Running: h.Running, Unsynced: h.Meta().Unsynced(), workspace: h.Workspace, survey: survey,
+		Running: h.Running, Run: runStateOf(h.Handle), Unsynced: h.Meta().Unsynced(), workspace: h.Workspace, survey: survey,
 		judge: risk.New(h.Workspace.Root, h.Meta().Home),
 	}
 	b := &reviewBuilder{

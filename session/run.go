@@ -5,7 +5,6 @@ import (
 	"os"
 
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
-	"github.com/wouldbe-cli/wouldbe/internal/question"
 	"github.com/wouldbe-cli/wouldbe/internal/runner"
 )
 
@@ -23,14 +22,13 @@ type Command struct {
 	// InheritFiles passes on the other descriptors that this process inherited.
 	InheritFiles bool
 	Policy       Policy
+	// Started is called once the command runs, unless it joins a run. It must be quick, and may be nil.
+	Started func()
 	// Inside answers requests that programs in the session make with Ask. It may be nil.
 	Inside func(ctx context.Context, r Request) (status int)
-	// QuestionsChanged is told of the waiting questions after each change to them, unless the command joins a run.
-	// It must be quick, and may be nil.
-	QuestionsChanged func([]Question)
 
-	// startedDetached is set by a Holder.
-	startedDetached func()
+	// detached is set by a Holder.
+	detached bool
 }
 
 // Exit is how a run ended.
@@ -54,14 +52,10 @@ func (s *Session) Run(ctx context.Context, cmd Command) (Exit, error) {
 	}
 	toRun := runner.Command{
 		Args: cmd.Args, Env: cmd.Env, Dir: cmd.Dir, Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr,
-		InheritFiles: cmd.InheritFiles, Rules: cmd.Policy.rules(),
+		InheritFiles: cmd.InheritFiles, Rules: cmd.Policy.rules(), Started: cmd.Started, Detached: cmd.detached,
 	}
-	toRun.Detached, toRun.Started = cmd.startedDetached != nil, cmd.startedDetached
 	if cmd.Inside != nil {
 		toRun.ServeInside = serveInside(cmd.Inside)
-	}
-	if cmd.QuestionsChanged != nil {
-		toRun.QuestionsChanged = func(waiting []question.Question) { cmd.QuestionsChanged(asQuestions(waiting)) }
 	}
 	exit, err := runner.Run(ctx, s.handle, toRun)
 	return Exit(exit), err

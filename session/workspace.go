@@ -14,6 +14,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/move"
+	"github.com/wouldbe-cli/wouldbe/internal/notify"
 	"github.com/wouldbe-cli/wouldbe/internal/oplog"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 	"github.com/wouldbe-cli/wouldbe/internal/state"
@@ -24,6 +25,7 @@ import (
 func Init() {
 	sandbox.Init()
 	oplog.RunJanitorIfAsked()
+	notify.RunHelperIfAsked()
 }
 
 // Options say which workspace to open.

@@ -57,9 +57,11 @@ func newApp(ctx context.Context, opts Options, profile colorprofile.Profile) *ap
 }
 
 func (a *app) Init() tea.Cmd {
-	if a.opts.Session == "" {
+	switch {
+	case len(a.screens) > 0: // The dashboard is there already.
+	case a.opts.Session == "":
 		a.push(newSessionList(a))
-	} else {
+	default:
 		a.openSession(a.opts.Session)
 	}
 	a.cmds = append(a.cmds, tea.RequestBackgroundColor)

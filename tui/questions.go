@@ -49,6 +49,8 @@ const questionPollInterval = 250 * time.Millisecond
 type inbox struct {
 	app     *app
 	network Network
+	// asker, unless nil, takes the answers in place of network.
+	asker Questioner
 	// running reports whether the session still runs and its review is still open.
 	running func() bool
 	// waiting has the questions that wait for an answer, oldest first.
@@ -59,6 +61,9 @@ type inbox struct {
 }
 
 func (in *inbox) questioner() Questioner {
+	if in.asker != nil {
+		return in.asker
+	}
 	if q, ok := in.network.(Questioner); ok {
 		return q
 	}

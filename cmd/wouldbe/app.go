@@ -28,6 +28,7 @@ type app struct {
 	// starts with the verb or its flags.
 	holder      *holder
 	commandLine []string
+	logWatch    logWatch
 }
 
 func (a *app) workspace(ctx context.Context) (*session.Workspace, error) {
@@ -38,7 +39,11 @@ func (a *app) workspace(ctx context.Context) (*session.Workspace, error) {
 	if isTerminal(a.stderr) {
 		opts.Progress = func(what string, done, total int64) { a.progress.show(a.stderr, what, done, total) }
 	}
-	return session.Open(ctx, opts)
+	w, err := session.Open(ctx, opts)
+	if err == nil {
+		a.logWatch.begin(w)
+	}
+	return w, err
 }
 
 // requestedName returns the session's name as the user gave it, or "".

@@ -122,5 +122,11 @@ func (a *app) runCommand(ctx context.Context, s *session.Session, cmd session.Co
 	if h.held, err = session.NewHolder(ctx, s, h.job.Columns, h.job.Rows); err != nil {
 		return session.Exit{}, err
 	}
-	return h.held.Run(ctx, cmd, func() { h.report(holderReport{Started: true}) })
+	started := cmd.Started
+	cmd.Started = func() {
+		if h.report(holderReport{Started: true}); started != nil {
+			started()
+		}
+	}
+	return h.held.Run(ctx, cmd)
 }

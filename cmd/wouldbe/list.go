@@ -2,12 +2,11 @@ package main
 
 import (
 	"context"
-	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/wouldbe-cli/wouldbe/internal/report"
-	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/session"
 )
 
@@ -15,7 +14,7 @@ func newList(a *app) *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
 		Use:     "list",
-		Short:   "List the sessions",
+		Short:   "List the sessions, and which of them need you",
 		Example: "  wouldbe list\n  wouldbe list --all --json",
 		Args:    noArgs,
 		RunE: a.onWorkspace(func(ctx context.Context, w *session.Workspace, _ []string) error {
@@ -27,6 +26,8 @@ func newList(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			a.reportNotifyFailure(w.Notifier(), time.Time{})
+			sendNews(w.Notifier(), infos...)
 			return a.printSessions(infos, all)
 		}),
 	}
@@ -46,27 +47,11 @@ func (con *console) printSessions(infos []session.Info, all bool) error {
 	if con.json {
 		return con.printJSON(report.Sessions(infos))
 	}
-	header := "NAME STATE AGE CHANGES SIZE COMMAND"
-	if all {
-		header = "WORKSPACE " + header
-	}
-	var rows [][]string
-	for _, info := range infos {
-		state := report.SessionState(info)
-		if info.Frozen {
-			state += ",frozen"
-		}
-		cells := []string{info.Name, state, age(info.Created), strconv.Itoa(info.Changes), text.Size(info.Size), text.Command(info.Command)}
-		if info.Err != nil {
-			cells = []string{info.Name, state, "-", "-", "-", "-"}
-		}
-		if all {
-			cells = append([]string{info.Workspace}, cells...)
-		}
-		rows = append(rows, cells)
-	}
-	if len(rows) == 0 && isTerminal(con.stderr) {
+	if len(infos) == 0 && isTerminal(con.stderr) {
 		con.say("there are no sessions; start one with `wouldbe COMMAND`")
 	}
-	return printTable(con.stdout, header, rows)
+	if columns := terminalWidth(con.stdout); columns > 0 && len(infos) > 0 {
+		return con.printSessionsToFit(infos, all, columns)
+	}
+	return printSessionRows(con.stdout, infos, all)
 }

@@ -25,12 +25,16 @@ func (r *reviewSession) Answer(ctx context.Context, host string, allow bool) err
 	return r.s.Deny(ctx, host)
 }
 
-func (r *reviewSession) Questions(context.Context) (shown []tui.Question, err error) {
+func (r *reviewSession) Questions(context.Context) ([]tui.Question, error) {
 	questions, err := r.s.Questions()
+	return questionsForScreen(questions), err
+}
+
+func questionsForScreen(questions []session.Question) (shown []tui.Question) {
 	for _, q := range questions {
 		shown = append(shown, tui.Question{ID: q.ID, Text: q.Text, Details: q.Details, Scope: q.Scope, AboutHost: q.Kind == session.QuestionHost})
 	}
-	return shown, err
+	return shown
 }
 
 func (r *reviewSession) AnswerQuestion(ctx context.Context, id string, allow, forSession bool) error {

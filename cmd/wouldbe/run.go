@@ -104,7 +104,7 @@ func (a *app) run(ctx context.Context, opts runOptions, args []string) error {
 	t := target{w, s}
 	cmd := a.commandOnOwnStreams(t, args)
 	cmd.Policy, cmd.Dir, cmd.InheritFiles = opts.policy, opts.dir, true
-	exit, err := a.runCommand(ctx, s, cmd)
+	exit, err := a.runAttended(ctx, t, cmd)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -18,6 +19,9 @@ func newStatus(a *app) *cobra.Command {
 		Example: "  wouldbe status\n  wouldbe status -s fix --json | jq -r '.changes[].path'",
 		Args:    noArgs,
 		RunE: a.onSession(func(ctx context.Context, t target, _ []string) error {
+			if a.inside == nil {
+				a.reportNotifyFailure(t.w.Notifier(), time.Time{})
+			}
 			r, err := t.s.Review(ctx)
 			switch {
 			case err != nil:

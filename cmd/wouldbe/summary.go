@@ -30,13 +30,21 @@ func (con *console) printSummary(stream io.Writer, r *session.Review, height int
 	if r.Running {
 		state += ", running"
 	}
+	if r.Run.Attention(0) == session.AttentionWaiting {
+		state += ", waiting"
+	}
 	fmt.Fprintf(out, "%s (%s): %s\n", p.paint(bold, r.Session), state, report.CountByStatus(r.Changes))
 	otherLines := 2 // The line above, and the last line, which mentions --all.
 	if r.Unsynced {
 		fmt.Fprintln(out, p.paint(yellow, session.ErrUnsynced.Error()))
 		otherLines++
 	}
-	summary, columns := report.Summarise(r, height-otherLines), terminalWidth(stream)
+	columns := terminalWidth(stream)
+	for _, line := range runLines(r.Run, p, cmp.Or(columns, 80), height) {
+		fmt.Fprintln(out, line)
+		otherLines++
+	}
+	summary := report.Summarise(r, height-otherLines)
 	for _, section := range summary.Sections {
 		style := sectionStyles[section.Kind]
 		fmt.Fprintln(out, p.paint(style.color, style.heading))
@@ -52,6 +60,18 @@ func (con *console) printSummary(stream io.Writer, r *session.Review, height int
 		fmt.Fprintln(out, p.paint(faint, "`wouldbe status --all` lists every change"))
 	}
 	return out.Flush()
+}
+
+// runLines says what a running session waits for, and which ports it has. They take at most a quarter of a height.
+func runLines(run session.RunState, p palette, columns, height int) []string {
+	if !run.Running {
+		return nil
+	}
+	lines := packNotes(p.paintNotes(report.RunNotes(run)), columns)
+	if most := height / 4; height > 0 && len(lines) > most {
+		return append(lines[:most-1], p.paint(faint, "  ... and more, which `wouldbe list` shows"))
+	}
+	return lines
 }
 
 // cutMiddle shortens a line to twice the terminal's width, and keeps both of its ends.

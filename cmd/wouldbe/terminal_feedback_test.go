@@ -14,4 +14,5 @@ func TestANoteReachesTheAgentWhileTheReviewIsOpen(t *testing.T) {
 	u.types("R").sees("rename it (delivered, outdated)", "from a script (delivered)")
 	u.types("]C").sees("Note on this hunk").types(", again\r").seesNo("from a script (delivered)")
 	d.expect("wouldbe feedback | grep ^On", "On a:20: from a script, again")
+	u.quits()
 }

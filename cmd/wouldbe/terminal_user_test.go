@@ -120,6 +120,7 @@ func (d *desk) sit(script string) *sitter {
 		case <-drained:
 		case <-time.After(5 * time.Second):
 			d.Error("the terminal is still in use")
+			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // Otherwise the wait below would not end.
 		}
 		master.Close()
 		_ = cmd.Wait() // The screen has told its status.

@@ -23,7 +23,7 @@ var waitFormat = store.Format[Wait]{Name: "waiting", Version: 1}
 const maxReason = 400
 
 // SetWaiting stores why the running command is waiting for the user or, for "", that it is working again.
-// Repeating a reason changes nothing.
+// A new reason for a wait that goes on keeps its Since.
 func SetWaiting(h *Handle, reason string) error {
 	path := h.Dir.WaitingFile()
 	if reason == "" {
@@ -33,10 +33,14 @@ func SetWaiting(h *Handle, reason string) error {
 		reason = strings.ToValidUTF8(reason[:maxReason], "") + "…"
 	}
 	run, running := LastRun(h)
-	if before, _ := Waiting(h, run); !running || before.Reason == reason {
+	wait, isWaiting := Waiting(h, run)
+	if !running || wait.Reason == reason {
 		return nil
 	}
-	return waitFormat.Write(string(path), Wait{Reason: reason, Since: time.Now(), RunBegan: run.Began})
+	if wait.Reason = reason; !isWaiting {
+		wait.Since, wait.RunBegan = time.Now(), run.Began
+	}
+	return waitFormat.Write(string(path), wait)
 }
 
 // Waiting returns what SetWaiting has stored during a run, if that still holds.

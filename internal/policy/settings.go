@@ -9,6 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 )
 
@@ -25,6 +28,10 @@ type Settings struct {
 	Scratch []string
 	// Rebase is nil if the key is not set.
 	Rebase *bool
+	// Notify is a program and its arguments, or is empty.
+	Notify            []string
+	NotifyTimeout     time.Duration
+	Bell, AutoPublish bool
 }
 
 // UserFile returns the path of the configuration of the user whose home directory is home.
@@ -40,6 +47,7 @@ func UserFile(home string) string {
 // configuration file it costs one system call.
 func LoadSettings(home string) (Settings, error) {
 	s := Settings{UndoMaxAge: 14 * 24 * time.Hour, UndoMaxSize: 5e9, CheckpointBudget: 2e9}
+	s.NotifyTimeout, s.Bell, s.AutoPublish = 30*time.Second, true, true
 	entries, err := readEntries(UserFile(home))
 	if err != nil {
 		return s, err
@@ -61,7 +69,10 @@ func readEntries(path string) ([]entry, error) {
 }
 
 func settingNames() []string {
-	return []string{"backend", frozenKey, "rebase", "undo-max-age", "undo-max-size", "checkpoint-budget", "scratch"}
+	return []string{
+		"backend", frozenKey, "rebase", "undo-max-age", "undo-max-size", "checkpoint-budget", "scratch",
+		"notify", "notify-timeout", "bell", "auto-publish",
+	}
 }
 
 // set takes in an entry if it is a setting.
@@ -79,6 +90,9 @@ func (s *Settings) set(e entry, home string) error {
 		}
 		return nil
 	}
+	if e.name() == "notify" {
+		return s.setNotify(e, home)
+	}
 	v, err := e.one()
 	if err != nil {
 		return err
@@ -93,6 +107,16 @@ func (s *Settings) set(e entry, home string) error {
 	case frozenKey:
 		s.Frozen = v.text == "true"
 		err = oneOf(v.text, "true", "false")
+	case "bell":
+		s.Bell = v.text == "true"
+		err = oneOf(v.text, "true", "false")
+	case "auto-publish":
+		s.AutoPublish = v.text == "true"
+		err = oneOf(v.text, "true", "false")
+	case "notify-timeout":
+		if s.NotifyTimeout, err = parseDuration(v.text); err == nil && s.NotifyTimeout == 0 {
+			err = errors.New("the program needs some time, such as 30s")
+		}
 	case "undo-max-age":
 		s.UndoMaxAge, err = parseDuration(v.text)
 	case "undo-max-size":
@@ -102,6 +126,31 @@ func (s *Settings) set(e entry, home string) error {
 	}
 	if err != nil {
 		return v.errorf("%s: %w", e.name(), err)
+	}
+	return nil
+}
+
+func (s *Settings) setNotify(e entry, home string) error {
+	const example = `write a program and its arguments, as in: notify = ["sh", "-c", 'notify-send "$WOULDBE_MESSAGE"']`
+	s.Notify = nil
+	for _, v := range e.values {
+		if v.kind == unstable.Bool || strings.ContainsRune(v.text, 0) {
+			return hint.With(v.errorf("notify cannot take %q", v.text), example)
+		}
+		s.Notify = append(s.Notify, v.text)
+	}
+	switch {
+	case len(s.Notify) == 0:
+	case s.Notify[0] == "":
+		return hint.With(e.errorf("notify names no program"), example)
+	case !e.isList && strings.Contains(s.Notify[0], " "):
+		return hint.With(e.errorf("notify takes a list, since no shell splits its words"), example)
+	case strings.Contains(s.Notify[0], "/"):
+		path, err := absolute(s.Notify[0], home, home)
+		if err != nil {
+			return e.errorf("notify: %w", err)
+		}
+		s.Notify[0] = path
 	}
 	return nil
 }

@@ -24,6 +24,7 @@ type statusJSON struct {
 	Running   bool     `json:"running"`
 	Unsynced  bool     `json:"unsynced"`
 	Digest    string   `json:"digest"`
+	attentionJSON
 	changesJSON
 }
 
@@ -31,6 +32,7 @@ func statusOf(workspace string, r *session.Review, digest string, changes []*ses
 	return statusJSON{
 		Session: r.Session, Workspace: workspace, Backend: r.Backend, Frozen: r.Frozen, From: r.From, Command: orEmpty(r.Command),
 		Running: r.Running, Unsynced: r.Unsynced, Digest: digest, changesJSON: changesOf(changes),
+		attentionJSON: attentionOf(r.Run.Attention(r.Conflicts()), r.Run),
 	}
 }
 

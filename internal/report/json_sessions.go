@@ -15,25 +15,31 @@ func Sessions(infos []session.Info) Object {
 }
 
 type sessionJSON struct {
-	Name      string            `json:"name"`
-	Workspace string            `json:"workspace"`
-	Backend   string            `json:"backend"`
-	Frozen    bool              `json:"frozen"`
-	From      string            `json:"from,omitempty"`
-	State     string            `json:"state"`
-	Running   bool              `json:"running"`
-	Attention session.Attention `json:"attention"`
-	Created   time.Time         `json:"created"`
-	Command   []string          `json:"command"`
-	Changes   int               `json:"changes"`
-	Size      int64             `json:"size"`
-	Error     string            `json:"error,omitempty"`
+	Name      string `json:"name"`
+	Workspace string `json:"workspace"`
+	Backend   string `json:"backend"`
+	Frozen    bool   `json:"frozen"`
+	From      string `json:"from,omitempty"`
+	State     string `json:"state"`
+	Running   bool   `json:"running"`
+	attentionJSON
+	Created   time.Time   `json:"created"`
+	Command   []string    `json:"command"`
+	Changes   int         `json:"changes"`
+	Conflicts int         `json:"conflicts"`
+	Flagged   int         `json:"flagged"`
+	Lines     linesJSON   `json:"lines"`
+	Clashes   []clashJSON `json:"clashes,omitzero"`
+	Size      int64       `json:"size"`
+	Error     string      `json:"error,omitempty"`
 }
 
 func sessionOf(info session.Info) sessionJSON {
 	j := sessionJSON{
-		Name: info.Name, Workspace: info.Workspace, Backend: info.Backend, State: SessionState(info), Running: info.Running, Attention: info.Attention,
+		Name: info.Name, Workspace: info.Workspace, Backend: info.Backend, State: SessionState(info), Running: info.Running,
 		Frozen: info.Frozen, From: info.From, Created: info.Created, Command: orEmpty(info.Command), Changes: info.Changes, Size: info.Size,
+		attentionJSON: attentionOf(info.Attention, info.Run), Conflicts: info.Conflicts, Flagged: info.Flagged,
+		Lines: linesJSON(info.Lines), Clashes: clashesOf(info.Clashes),
 	}
 	if info.Err != nil {
 		j.Error = info.Err.Error()

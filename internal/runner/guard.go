@@ -165,6 +165,8 @@ func rescueLogins(h *head.Head) {
 func (g *guard) start(ctx context.Context, command process, abort context.CancelCauseFunc) {
 	if g.network != nil {
 		g.network.start(ctx, command)
+		ports := newPublisher(g.network, command)
+		g.group.Go(func() { ports.run(ctx) })
 		g.group.Go(func() { g.network.follow(ctx, abort) })
 	}
 	if len(g.sharer.Files) > 0 {

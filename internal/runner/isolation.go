@@ -33,6 +33,8 @@ type process interface {
 	Wait() (int, error)
 	// Listeners returns a listener in the command's network for each address of the spec's Listen.
 	Listeners() []net.Listener
+	// Listening lists the sockets that listen in the command's network.
+	Listening() ([]sandbox.ListeningSocket, error)
 	// DialInside connects to an address in the command's network.
 	DialInside(ctx context.Context, address string) (net.Conn, error)
 }

@@ -18,9 +18,9 @@ func questionFiles(h *head.Handle) question.Files {
 }
 
 // newDesk returns the desk for a run's questions. It announces each new question, except under an agent's preset,
-// where a notice would garble the agent's screen. changed may be nil.
-func newDesk(h *head.Head, changed func([]question.Question)) (*question.Desk, error) {
-	handle, quiet := h.Handle, h.Meta().Policy.Agent != ""
+// where a notice would garble the agent's screen. In the background, notices are laid over the screen instead.
+func newDesk(h *head.Head, detached bool) (*question.Desk, error) {
+	handle, quiet := h.Handle, h.Meta().Policy.Agent != "" && !detached
 	var before []question.Question
 	return question.NewDesk(questionFiles(handle), func(waiting []question.Question) {
 		for _, q := range waiting {
@@ -30,9 +30,7 @@ func newDesk(h *head.Head, changed func([]question.Question)) (*question.Desk, e
 					q.Text(), handle.Name, q.ID)
 			}
 		}
-		if before = waiting; changed != nil {
-			changed(waiting)
-		}
+		before = waiting
 	})
 }
 

@@ -19,7 +19,6 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/oplog"
 	"github.com/wouldbe-cli/wouldbe/internal/plan"
 	"github.com/wouldbe-cli/wouldbe/internal/policy"
-	"github.com/wouldbe-cli/wouldbe/internal/question"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 	"github.com/wouldbe-cli/wouldbe/internal/state"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
@@ -35,8 +34,6 @@ type Command struct {
 	Rules []policy.Rule
 	// ServeInside answers one connection from a program in the session. It may be nil.
 	ServeInside func(context.Context, net.Conn)
-	// QuestionsChanged is told of the waiting questions after each change to them. It must be quick, and may be nil.
-	QuestionsChanged func([]question.Question)
 	// Detached means that the command has a terminal of its own, which nobody may be watching.
 	Detached bool
 	// Started, unless nil, is called once the command of a new run has been executed.
@@ -205,7 +202,7 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 	if err := isolator.arrange(h, &spec); err != nil {
 		return nil, err
 	}
-	desk, err := newDesk(h, cmd.QuestionsChanged)
+	desk, err := newDesk(h, cmd.Detached)
 	if err != nil {
 		return nil, err
 	}

@@ -62,6 +62,9 @@ func (v *View) SetBanner(text string) {
 	}
 }
 
+// Ring adds a bell to the next Update.
+func (v *View) Ring() { v.alerts = append(v.alerts, '\a') }
+
 func (s *Screen) outdateViews() {
 	for v := range s.views {
 		v.outdated = true

@@ -72,6 +72,12 @@ func (d SessionDir) RunLock() tree.Path { return d.Join("running") }
 // WaitingFile names the file that says why a running agent is waiting for the user.
 func (d SessionDir) WaitingFile() tree.Path { return d.Join("waiting") }
 
+// PortsFile names the file in which a run lists the ports that it has published.
+func (d SessionDir) PortsFile() tree.Path { return d.Join("ports") }
+
+// ToldFile names the file that holds what the user's notify program was last told of the session.
+func (d SessionDir) ToldFile() tree.Path { return d.Join("told") }
+
 // ControlSocket names the socket of the running command's supervisor.
 func (d SessionDir) ControlSocket() tree.Path { return d.Join("control") }
 
@@ -143,6 +149,9 @@ func (d Dir) PendingDir() tree.Path { return d.Path.Join("pending") }
 
 // CollectLock names the lock that admits one collector at a time. Its mtime is that of the last sweep.
 func (d Dir) CollectLock() tree.Path { return d.Path.Join("gc") }
+
+// NotifyFailureFile names the file that says how the user's notify program last failed.
+func (d Dir) NotifyFailureFile() tree.Path { return d.Path.Join("notify-failure") }
 
 // WorkspaceByKey returns the part of the state directory that has a key.
 func (d Dir) WorkspaceByKey(key string) WorkspaceDir {

@@ -142,6 +142,16 @@ func (t *Terminal) Notify(line string) {
 	}
 }
 
+// Ring rings the bell of each user who is attached.
+func (t *Terminal) Ring() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, v := range t.viewers {
+		v.view.Ring()
+		v.wakeUp()
+	}
+}
+
 // End is called once the program has ended. It sends the attached users away, and returns the scrollback and the
 // screen as text with colours.
 func (t *Terminal) End() (transcript string) {
