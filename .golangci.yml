@@ -58,7 +58,7 @@ linters:
             &store github.com/wouldbe-cli/wouldbe/internal/store]
           deny: *rest
         sources:
-          files: ["**/snapshot/*.go", "**/internal/gitrepo/*.go", "**/internal/relocate/*.go", "**/internal/activity/*.go", "**/internal/agent/*.go", "**/internal/pnpm/*.go", "**/internal/proxy/*.go", "**/internal/question/*.go", "**/internal/inuse/*.go", "**/internal/screen/*.go", "!$test"]
+          files: ["**/snapshot/*.go", "**/internal/gitrepo/*.go", "**/internal/relocate/*.go", "**/internal/activity/*.go", "**/internal/agent/*.go", "**/internal/pnpm/*.go", "**/internal/proxy/*.go", "**/internal/question/*.go", "**/internal/hooks/*.go", "**/internal/inuse/*.go", "**/internal/screen/*.go", "!$test"]
           list-mode: lax
           allow: [
             *hint, *text, *fault, *tree, *diff, *store,
@@ -82,6 +82,7 @@ linters:
             &pnpm github.com/wouldbe-cli/wouldbe/internal/pnpm,
             &proxy github.com/wouldbe-cli/wouldbe/internal/proxy,
             &question github.com/wouldbe-cli/wouldbe/internal/question,
+            &hooks github.com/wouldbe-cli/wouldbe/internal/hooks,
             &inuse github.com/wouldbe-cli/wouldbe/internal/inuse,
             &screen github.com/wouldbe-cli/wouldbe/internal/screen,
             github.com/wouldbe-cli/wouldbe/internal/sandbox/]
@@ -138,7 +139,7 @@ linters:
           allow: [
             *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
             *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
-            *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan, *question,
+            *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan, *question, *hooks,
             &oplog github.com/wouldbe-cli/wouldbe/internal/oplog]
           deny: *rest
         session:
@@ -148,7 +149,7 @@ linters:
             *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
             *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
             *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan, *oplog, *question,
-            *screen, *notify, github.com/wouldbe-cli/wouldbe/internal/terminal,
+            *screen, *notify, *hooks, github.com/wouldbe-cli/wouldbe/internal/terminal,
             &feedback github.com/wouldbe-cli/wouldbe/internal/feedback,
             &runner github.com/wouldbe-cli/wouldbe/internal/runner,
             &transfer github.com/wouldbe-cli/wouldbe/internal/transfer,

@@ -2,13 +2,15 @@ package session
 
 import (
 	"context"
+	"errors"
+	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/activity"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/policy"
 )
 
-// Activity is what a session's commands did besides changing files. Its lists are sorted.
+// Activity is what a session's commands did besides changing files. Its lists are sorted, but for Calls.
 type Activity struct {
 	// Hosts are recorded by the proxy. Proxied tells whether any run had one.
 	Hosts   []Host
@@ -17,6 +19,8 @@ type Activity struct {
 	// in traced runs. Traced tells whether there was one.
 	Programs, Files []string
 	Traced          bool
+	// Calls are those that an agent's hooks have told of, oldest first.
+	Calls []ToolCall
 	// Incomplete means that some activity was not recorded.
 	Incomplete bool
 }
@@ -27,6 +31,14 @@ type Host struct {
 	Reached, Refused int
 }
 
+// A ToolCall is an agent's use of one of its own tools, or of an MCP server's. Its strings are not to be trusted.
+type ToolCall struct {
+	Time time.Time
+	Tool string
+	// Input is the start of the command, the path, or whatever else the tool was given.
+	Input string
+}
+
 // Activity returns the record of all the session's runs so far.
 func (s *Session) Activity() (Activity, error) {
 	r, err := activity.Read(string(s.handle.Dir.ActivityFile()))
@@ -34,7 +46,12 @@ func (s *Session) Activity() (Activity, error) {
 	for _, h := range r.Hosts {
 		a.Hosts = append(a.Hosts, Host(h))
 	}
-	return a, err
+	calls, callsErr := activity.ReadCalls(string(s.handle.Dir.CallsFile()))
+	for _, c := range calls {
+		a.Calls = append(a.Calls, ToolCall(c))
+	}
+	a.Incomplete = a.Incomplete || len(calls) >= activity.MaxCalls
+	return a, errors.Join(err, callsErr)
 }
 
 // Suggest returns a .wouldbe.toml that allows what the session's traced runs used, and little else.

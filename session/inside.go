@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/hooks"
 )
 
 // maxRequest bounds what a program in a session can make the host read.
@@ -26,6 +27,8 @@ type Request struct {
 type wireRequest struct {
 	Args [][]byte
 	Dir  []byte
+	// Hook, if set, is all of the request.
+	Hook *hooks.Event `json:",omitempty"`
 }
 
 // A wireReply carries some of the output. The last one has Done set, and carries the exit status.
@@ -47,7 +50,7 @@ func (w replyWriter) Write(p []byte) (int, error) {
 	return len(p), w.enc.Encode(wireReply{Stdout: p})
 }
 
-func serveInside(serve func(context.Context, Request) int) func(context.Context, net.Conn) {
+func serveInside(serve func(context.Context, Request) int, turns *turnKeeper) func(context.Context, net.Conn) {
 	return func(ctx context.Context, conn net.Conn) {
 		defer conn.Close()
 		var request wireRequest
@@ -56,6 +59,11 @@ func serveInside(serve func(context.Context, Request) int) func(context.Context,
 		}
 		enc := gob.NewEncoder(conn)
 		r := Request{Dir: string(request.Dir), Stdout: replyWriter{enc, false}, Stderr: replyWriter{enc, true}}
+		if request.Hook != nil {
+			turns.serve(ctx, *request.Hook, r.Stdout)
+			_ = enc.Encode(wireReply{Done: true}) // it fails only if the asker has gone
+			return
+		}
 		for _, arg := range request.Args {
 			r.Args = append(r.Args, string(arg))
 		}
@@ -68,15 +76,19 @@ func Inside() string { return os.Getenv("WOULDBE_INSIDE") }
 
 // Ask sends a request from inside a session to its Command.Inside, and returns the status.
 func Ask(r Request) (int, error) {
+	request := wireRequest{Dir: []byte(r.Dir)}
+	for _, arg := range r.Args {
+		request.Args = append(request.Args, []byte(arg))
+	}
+	return ask(request, r.Stdout, r.Stderr)
+}
+
+func ask(request wireRequest, stdout, stderr io.Writer) (int, error) {
 	conn, err := net.Dial("unix", os.Getenv("WOULDBE_SOCKET"))
 	if err != nil {
 		return 0, hint.With(fmt.Errorf("the session %s takes no requests from inside: %w", Inside(), err), "use wouldbe from outside it")
 	}
 	defer conn.Close()
-	request := wireRequest{Dir: []byte(r.Dir)}
-	for _, arg := range r.Args {
-		request.Args = append(request.Args, []byte(arg))
-	}
 	err = json.NewEncoder(conn).Encode(request)
 	for dec := gob.NewDecoder(conn); err == nil; {
 		var reply wireReply
@@ -84,9 +96,9 @@ func Ask(r Request) (int, error) {
 		case reply.Done:
 			return reply.Status, nil
 		case reply.Stdout != nil:
-			_, err = r.Stdout.Write(reply.Stdout)
+			_, err = stdout.Write(reply.Stdout)
 		case reply.Stderr != nil:
-			_, err = r.Stderr.Write(reply.Stderr)
+			_, err = stderr.Write(reply.Stderr)
 		}
 	}
 	return 0, err

@@ -2,6 +2,7 @@ package session
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -26,6 +27,7 @@ type reviewBuilder struct {
 	// them. newlyIgnored has the session's own rules, which fold only new files.
 	ignored, newlyIgnored *gitrepo.Ignore
 	takeBacks             *plan.TakeBackFinder
+	isInHooksPath         func(tree.Path) bool
 	// copyPath is where a command under Landlock saw the workspace. It is nil under any other isolation.
 	copyPath []byte
 }
@@ -37,7 +39,7 @@ func buildReview(h *head.Head, survey *plan.Survey) *Review {
 		judge: risk.New(h.Workspace.Root, h.Meta().Home),
 	}
 	b := &reviewBuilder{
-		session: h, survey: survey, judge: r.judge,
+		session: h, survey: survey, judge: r.judge, isInHooksPath: gitrepo.HooksPathTest(h.Workspace.Root, h.Workspace.GitDirs),
 		ignored: gitrepo.Ignored(tree.Live(), h.Workspace.Root), newlyIgnored: gitrepo.Ignored(surveyed{tree.Live(), survey.Pairs}, h.Workspace.Root),
 	}
 	// Only a commit can take back the user's work, so an undo and a comparison are not searched for that.
@@ -157,6 +159,9 @@ func (b *reviewBuilder) file(file, from *change.Change) Change {
 // fold returns the directory of noise that a change is in, or "".
 func (b *reviewBuilder) fold(c *change.Change) tree.Path {
 	dir, _ := b.survey.Places.ScratchRootOf(c.Path)
+	if dir == "" {
+		dir = b.survey.Places.AgentNoiseRootOf(c.Path)
+	}
 	if dir == "" && c.Path.Below(b.session.Workspace.Root) {
 		var ok bool
 		if dir, ok = b.ignored.Top(c.Path, c.Result.IsDir() || c.Live.IsDir()); !ok && !c.Live.Exists() {
@@ -186,6 +191,12 @@ func (b *reviewBuilder) flags(c *Change) (flags []string) {
 		packaged := strings.Contains(c.Fold, "node_modules") && (at.Base() == ".gitattributes" || at.Dir().Base() == ".husky")
 		if reason := b.survey.Repos.Finder.Flag(at); reason != "" && !packaged {
 			return reason
+		}
+		if b.isInHooksPath(at) {
+			return risk.GitHook
+		}
+		if dir := b.session.Meta().Policy.State.OwnDirOf(at); dir != "" && c.Fold == "" {
+			return cmp.Or(b.judge.Place(at), risk.InAgentDir(at.Rel(dir)))
 		}
 		// Installed packages carry their own workflows and settings, which do nothing there. The
 		// top of an ignored directory may still be one that matters, such as .vscode.

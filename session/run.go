@@ -24,7 +24,8 @@ type Command struct {
 	Policy       Policy
 	// Started is called once the command runs, unless it joins a run. It must be quick, and may be nil.
 	Started func()
-	// Inside answers requests that programs in the session make with Ask. It may be nil.
+	// Inside answers requests that programs in the session make with Ask. It may be nil, and then an agent gets
+	// no hooks.
 	Inside func(ctx context.Context, r Request) (status int)
 
 	// detached is set by a Holder.
@@ -55,7 +56,7 @@ func (s *Session) Run(ctx context.Context, cmd Command) (Exit, error) {
 		InheritFiles: cmd.InheritFiles, Rules: cmd.Policy.rules(), Started: cmd.Started, Detached: cmd.detached,
 	}
 	if cmd.Inside != nil {
-		toRun.ServeInside = serveInside(cmd.Inside)
+		toRun.ServeInside = serveInside(cmd.Inside, &turnKeeper{session: s})
 	}
 	exit, err := runner.Run(ctx, s.handle, toRun)
 	return Exit(exit), err

@@ -26,6 +26,7 @@ func Init() {
 	sandbox.Init()
 	oplog.RunJanitorIfAsked()
 	notify.RunHelperIfAsked()
+	runHookIfAsked()
 }
 
 // Options say which workspace to open.

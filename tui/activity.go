@@ -53,6 +53,13 @@ func activityItems(a Activity) (items []activityItem) {
 	for _, host := range a.Hosts {
 		items = append(items, activityItem{host: &host})
 	}
+	if len(a.Calls) > 0 {
+		add(plain, "")
+		group("Tools called", len(a.Calls), "")
+		for _, call := range a.Calls {
+			add(plain, "  "+keepStart(call, 70))
+		}
+	}
 	for i, names := range [][]string{a.Programs, a.Files} {
 		add(plain, "")
 		group([]string{"Programs run", "Files read"}[i], len(names), "None. They are recorded under --trace.")

@@ -289,6 +289,8 @@ type Commit struct {
 // Activity is what a session's commands did besides changing files.
 type Activity struct {
 	Hosts []Host
+	// Calls have a line for each use of a tool by an agent, oldest first.
+	Calls []string
 	// Programs and Files are recorded only in a traced run.
 	Programs, Files []string
 }

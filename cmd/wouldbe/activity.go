@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -21,7 +22,8 @@ func newActivity(a *app) *cobra.Command {
 		Use:   "activity",
 		Short: "Show the hosts that a session reached, and what it ran and read",
 		Long: `Show the hosts that a session reached or was refused, under --net allow or --net ask, and those that
-wait for an answer. After a run with --trace, also show the programs run and the files read.`,
+wait for an answer, and the tools that an agent called.
+After a run with --trace, also show the programs run and the files read.`,
 		Example: "  wouldbe run -n --trace --allow '*' -- make && wouldbe activity",
 		Args:    noArgs,
 		RunE:    a.onSession(func(_ context.Context, t target, _ []string) error { return a.activity(t) }),
@@ -53,6 +55,7 @@ func (a *app) activity(t target) error {
 	switch {
 	case activity.Incomplete:
 		a.say("this record is incomplete")
+	case len(activity.Calls) > 0:
 	case !activity.Proxied && !activity.Traced:
 		a.say("nothing was recorded: hosts are under --allow or --net ask, and programs and files under --trace")
 	case !activity.Traced && len(activity.Hosts)+len(waiting) == 0:
@@ -71,7 +74,7 @@ func printActivity(to io.Writer, activity session.Activity, waiting []string) er
 		return err
 	}
 	printedAny := len(rows) > 0
-	printList := func(title string, lines []string) {
+	printList := func(title string, lines []string, escape func(string) string) {
 		if len(lines) == 0 {
 			return
 		} else if printedAny {
@@ -80,11 +83,16 @@ func printActivity(to io.Writer, activity session.Activity, waiting []string) er
 		printedAny = true
 		fmt.Fprintln(w, title)
 		for _, line := range lines {
-			fmt.Fprintln(w, "  "+text.Quote(line))
+			fmt.Fprintln(w, "  "+escape(line))
 		}
 	}
-	printList("Waiting for `wouldbe allow` or `wouldbe deny`:", waiting)
-	printList("Programs run:", activity.Programs)
-	printList("Files read:", activity.Files)
+	printList("Waiting for `wouldbe allow` or `wouldbe deny`:", waiting, text.Quote)
+	var calls []string
+	for _, c := range activity.Calls {
+		calls = append(calls, c.Time.Local().Format(time.TimeOnly)+"  "+c.Tool+"  "+c.Input)
+	}
+	printList("Tools called:", calls, text.Escape)
+	printList("Programs run:", activity.Programs, text.Quote)
+	printList("Files read:", activity.Files, text.Quote)
 	return w.Flush()
 }

@@ -14,6 +14,8 @@ import (
 const (
 	// attendEvery is how often a run looks whether it has begun to wait for the user.
 	attendEvery = 200 * time.Millisecond
+	// settleTime is how long an agent must have waited. One that is given a single prompt exits right after its turn.
+	settleTime = 1500 * time.Millisecond
 	// notifyGrace is how long the end of a run waits for the notify program, so that a quick failure is seen at once.
 	notifyGrace = 250 * time.Millisecond
 	// describeLimit is how long a question's notification waits for the session's counts.
@@ -79,6 +81,9 @@ func (at *attendant) watch(ctx context.Context) {
 		case <-ticker.C:
 		}
 		now := at.s.RunState()
+		if now.Waiting != "" && time.Since(now.WaitingSince) < settleTime {
+			continue
+		}
 		if now.WaitsAnew(seen) {
 			at.tellWaiting(ctx, now)
 		}

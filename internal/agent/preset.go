@@ -15,7 +15,9 @@ import (
 var presets embed.FS
 
 // Names lists the built-in presets.
-func Names() []string { return []string{"aider", "claude", "codex", "gemini", "opencode"} }
+func Names() []string {
+	return []string{"aider", "claude", "codex", "copilot", "gemini", "opencode", "qwen"}
+}
 
 // Text returns a built-in preset as it would stand in a configuration file, or nil.
 func Text(name string) []byte {
@@ -37,8 +39,15 @@ type Preset struct {
 	// StandIn is the variable that moves Dir, with any suffix that the agent adds to its value.
 	StandIn []string
 
-	Logins, Histories, Private      []string
-	Keyed, SharedKeys, ReviewedKeys []string
+	// Database is a variable and, after "=", the SQLite file that it moves.
+	Database []string
+
+	Logins, Histories, Transcripts, Private []string
+	Bookkeeping, BookkeepingKeys            []string
+	Keyed, SharedKeys, ReviewedKeys         []string
+
+	// Args go before the agent's own arguments. Hooks names the dialect of its hooks.
+	Args, Hooks []string
 
 	Resuming
 }
@@ -58,6 +67,8 @@ func (p *Preset) Fields() []Field {
 		{"more-dirs", &p.MoreDirs, false}, {"stand-in", &p.StandIn, true},
 		{"logins", &p.Logins, false}, {"histories", &p.Histories, false}, {"pass", &p.Pass, false},
 		{"hide", &p.Hide, false}, {"reveal", &p.Reveal, false}, {"private", &p.Private, false},
+		{"transcripts", &p.Transcripts, false}, {"database", &p.Database, true}, {"args", &p.Args, false}, {"hooks", &p.Hooks, true},
+		{"bookkeeping", &p.Bookkeeping, true}, {"bookkeeping-keys", &p.BookkeepingKeys, false},
 		{"keyed", &p.Keyed, true}, {"reviewed-keys", &p.ReviewedKeys, false}, {"shared-keys", &p.SharedKeys, false},
 	}, p.fields()...)
 }

@@ -89,6 +89,12 @@ func (r *Resuming) Settings(argv []string) []string {
 	return kept
 }
 
+// WithArgs returns a command line of an agent with more arguments before its own.
+func WithArgs(argv, more []string) []string {
+	program, words := splitProgram(argv)
+	return slices.Concat(program, more, words)
+}
+
 // splitProgram separates the words that name the agent, as `npx -y PACKAGE` does, from its arguments.
 func splitProgram(argv []string) (program, words []string) {
 	end := 1

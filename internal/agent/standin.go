@@ -57,7 +57,11 @@ func (s State) MakeStandIn(in StandIn, private tree.Path) (string, error) {
 	}
 	for _, name := range names {
 		real := in.Real.Join(name)
-		if slices.ContainsFunc(s.Private, func(pattern string) bool { return covers(pattern, real) }) {
+		if anyCovers(s.Private, real) {
+			// An earlier preset may have linked what is now private, such as the way to a daemon on the host.
+			if old, _ := tree.Live().Stat(at.Join(name)); old.Target == string(real) {
+				err = errors.Join(err, unix.Unlinkat(dir.FD(), name, 0))
+			}
 			continue
 		}
 		if linkErr := unix.Symlinkat(string(real), dir.FD(), name); !errors.Is(linkErr, fs.ErrExist) {
@@ -65,6 +69,29 @@ func (s State) MakeStandIn(in StandIn, private tree.Path) (string, error) {
 		}
 	}
 	return filepath.Base(in.Variable), err
+}
+
+// PutInStandIn adds a symlink to a subdirectory of an agent's directory. In the stand-in, that subdirectory then
+// holds links to the real entries, where it was a link itself.
+func (s State) PutInStandIn(private, real tree.Path, link tree.Node) error {
+	i := slices.IndexFunc(s.StandIns, func(in StandIn) bool { return in.Real == real.Dir().Dir() })
+	if i < 0 {
+		return errors.New("home is read-only here, and the preset has no stand-in")
+	}
+	dir, plainDir := s.StandIns[i].below(private).Join(real.Dir().Base()), link
+	plainDir.Kind, plainDir.Target = tree.Directory, ""
+	if err := tree.Live().Put(dir, plainDir); err != nil {
+		return err
+	}
+	entries, _ := os.ReadDir(string(real.Dir())) // The real one need not exist.
+	for _, entry := range entries {
+		toReal := link
+		toReal.Target = string(real.Dir().Join(entry.Name()))
+		if err := tree.Live().Put(dir.Join(entry.Name()), toReal); err != nil {
+			return err
+		}
+	}
+	return tree.Live().Put(dir.Join(real.Base()), link)
 }
 
 func (in StandIn) below(private tree.Path) tree.Path {

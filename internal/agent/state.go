@@ -35,6 +35,12 @@ type State struct {
 	Files []File
 	// Private holds absolute patterns, where * stays within one name. A path that they cover is never a change.
 	Private []string
+	// Transcripts holds such patterns too. What a run writes there is copied to the real files when it ends.
+	Transcripts []string
+	Databases   []Database
+	Bookkeeping []Bookkeeping
+	// OwnDirs are the agents' own directories.
+	OwnDirs []tree.Path
 	// Dirs must exist in the real tree before a run.
 	Dirs     []string
 	StandIns []StandIn
@@ -60,12 +66,29 @@ func (s *State) Add(p Preset, at Places, apart func(tree.Path) bool) {
 	share(File{Kind: Login}, p.Logins)
 	share(File{Kind: History}, p.Histories)
 	share(File{Kind: Keyed, SharedKeys: p.SharedKeys, ReviewedKeys: p.ReviewedKeys}, p.Keyed)
+	// A project that happens to lie in one of the agent's places must still be reviewed.
+	holdsUsersFiles := func(pattern string) bool {
+		return covers(pattern, tree.Path(at.Workspace)) || covers(pattern, tree.Path(at.Home))
+	}
 	for _, pattern := range at.Paths(p.Private...) {
-		// A project that happens to lie in such a place must still be reviewed.
-		if pattern = ResolveDir(pattern); !covers(pattern, tree.Path(at.Workspace)) && !covers(pattern, tree.Path(at.Home)) {
+		if pattern = ResolveDir(pattern); !holdsUsersFiles(pattern) && !slices.Contains(s.Private, pattern) {
 			s.Private = append(s.Private, pattern)
 		}
 	}
+	for _, pattern := range at.Paths(p.Transcripts...) {
+		pattern = Resolve(pattern)
+		if isKnown := slices.Contains(s.Transcripts, pattern); !isKnown && !holdsUsersFiles(pattern) && !apart(tree.Path(pattern)) {
+			s.Transcripts = append(s.Transcripts, pattern)
+		}
+	}
+	s.Dirs = append(s.Dirs, s.TranscriptDirs()...)
+	for _, dir := range at.Paths(p.Dir...) {
+		if dir = Resolve(dir); !holdsUsersFiles(dir) && !slices.Contains(s.OwnDirs, tree.Path(dir)) {
+			s.OwnDirs = append(s.OwnDirs, tree.Path(dir))
+		}
+	}
+	s.addBookkeeping(p, at)
+	s.addDatabase(p, at, apart)
 	s.addStandIn(p, at)
 	slices.Sort(s.Dirs)
 	s.Dirs = slices.Compact(s.Dirs)
@@ -96,7 +119,22 @@ func (s State) Owns(p tree.Path) bool {
 	if f := s.file(p); f != nil {
 		return f.Kind != Keyed
 	}
-	return slices.ContainsFunc(s.Private, func(pattern string) bool { return covers(pattern, p) })
+	return anyCovers(s.Private, p) || anyCovers(s.Transcripts, p)
+}
+
+// OwnDirOf returns the agent's directory that p is below, or "". The git worktrees that an agent keeps there hold
+// work on a project, so they do not count.
+func (s State) OwnDirOf(p tree.Path) tree.Path {
+	for _, dir := range s.OwnDirs {
+		if p.Below(dir) && !strings.HasPrefix(p.Rel(dir), "worktree") {
+			return dir
+		}
+	}
+	return ""
+}
+
+func anyCovers(patterns []string, p tree.Path) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return covers(pattern, p) })
 }
 
 // LeadsToPrivate reports whether dir is an ancestor of a Private pattern. If such a directory is new and holds

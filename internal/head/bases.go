@@ -93,6 +93,11 @@ func withoutAgentState(h *Head, pairs []base.Pair) ([]base.Pair, error) {
 			}
 		}
 	}
+	for _, b := range state.Bookkeeping {
+		if p := FindPair(pairs, b.Path); p != nil && !p.Unknown && b.IsAllThatDiffers(*p.Base, *p.Head) {
+			p.Base, p.Same = p.Head, true
+		}
+	}
 	if len(state.Private) == 0 {
 		return pairs, nil
 	}

@@ -7,8 +7,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/wouldbe-cli/wouldbe/internal/agent"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
+	"github.com/wouldbe-cli/wouldbe/internal/risk"
 	"github.com/wouldbe-cli/wouldbe/internal/state"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -28,6 +30,8 @@ type Places struct {
 	histories func() map[tree.Path]change.HistoryFormat
 	// excluded paths are never changes.
 	excluded []tree.Path
+	// agents has the agents' own directories.
+	agents agent.State
 	// Policy has the places that the session's policy captures, passes through or ignores.
 	Policy PathPolicy
 }
@@ -49,7 +53,7 @@ func NewPlaces(w *state.Workspace, meta *Metadata) *Places {
 	p.caches = append(p.caches, "/var/cache", "/tmp/node-compile-cache")
 	p.caches = slices.DeleteFunc(p.caches, func(dir tree.Path) bool { return p.workspace.In(dir) || p.home.In(dir) })
 	p.histories = sync.OnceValue(namedHistories)
-	p.Policy = newPathPolicy(meta)
+	p.Policy, p.agents = newPathPolicy(meta), meta.Policy.State
 	return p
 }
 
@@ -89,6 +93,16 @@ func (p *Places) ScratchRootOf(path tree.Path) (dir tree.Path, cache bool) {
 func (p *Places) Scratch(path tree.Path) bool {
 	dir, _ := p.ScratchRootOf(path)
 	return dir != ""
+}
+
+// AgentNoiseRootOf returns the agent's own directory that holds a path, or "". It leaves out the settings and
+// instructions there, which are flagged.
+func (p *Places) AgentNoiseRootOf(path tree.Path) tree.Path {
+	dir := p.agents.OwnDirOf(path)
+	if dir == "" || risk.InAgentDir(path.Rel(dir)) != "" {
+		return ""
+	}
+	return dir
 }
 
 // Excludes reports whether a path is never a change.

@@ -61,8 +61,12 @@ func namedHistories() map[tree.Path]change.HistoryFormat {
 	return named
 }
 
-// History says whether a path is the history of a shell, an editor, a pager or a REPL.
+// History says whether a path is the history of a shell, an editor, a pager or a REPL. What an agent keeps
+// for itself is treated alike.
 func (p *Places) History(path tree.Path) change.HistoryFormat {
+	if p.AgentNoiseRootOf(path) != "" {
+		return change.OpaqueHistory
+	}
 	if format, ok := p.histories()[path]; ok {
 		return format
 	}

@@ -77,12 +77,13 @@ func (h *Head) Sharer() agent.Sharer {
 	return agent.Sharer{State: h.meta.Policy.State, Ledger: string(h.Dir.SharedFilesLedger())}
 }
 
-// returnSharedFiles points node_modules back at the real stores, and gives an agent's newer logins to the real
-// home. It is called after each run, even a killed one, before the head is read, discarded or removed. It only
+// returnSharedFiles points node_modules back at the real stores, and gives an agent's newer logins and its
+// transcripts to the real home. It is called after each run, even a killed one, before the head is read, discarded or removed. It only
 // reports a failure, which must not make the session unusable.
 func (h *Head) returnSharedFiles() {
 	h.UseRealStores()
-	if err := errors.Join(h.Sharer().Finish(h.View()), h.meta.Policy.State.ReturnLogins(h.Dir.PrivateDir())); err != nil {
+	logins := errors.Join(h.Sharer().Finish(h.View()), h.meta.Policy.State.ReturnLogins(h.Dir.PrivateDir()))
+	if err := errors.Join(logins, saveTranscripts(h)); err != nil {
 		h.Workspace.Notify("%v; the session %s keeps its copy until it is discarded", err, h.Name)
 	}
 }

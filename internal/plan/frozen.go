@@ -73,6 +73,22 @@ func errElsewhere(ctx context.Context, h *head.Head, outcome, next string) error
 	return hint.New(fmt.Sprintf("%s started from %s, and you are %s; %s", h.Name, text.Quote(h.Meta().From), user, outcome), next)
 }
 
+// UserIsOnItsBranch reports whether a refresh would leave the session on the branch where it is. It is false in the
+// middle of the user's merge, whose files may hold conflict markers.
+func UserIsOnItsBranch(ctx context.Context, h *head.Head) bool {
+	if _, elsewhere := head.UserIsElsewhere(ctx, h); elsewhere {
+		return false
+	}
+	for _, c := range h.Checkouts(ctx) {
+		user := gitrepo.RealPosition(ctx, []tree.Path{c.GitDir, c.Common}).Head
+		hasSwitched := user != c.Followed.Head && user != sessionPosition(ctx, h, c).Head
+		if hasSwitched || disk.Exists(c.GitDir.Join("MERGE_HEAD")) {
+			return false
+		}
+	}
+	return true
+}
+
 // checkRefreshable refuses to bring another branch's files into a session that started at a revision.
 func checkRefreshable(ctx context.Context, h *head.Head) error {
 	if _, elsewhere := head.UserIsElsewhere(ctx, h); elsewhere {

@@ -57,6 +57,18 @@ func (p Policy) Resume(r Request) (Policy, error) {
 	return p.withFlagsAndPreset(r, user.presets)
 }
 
+// WithCurrentPreset returns p with its preset as it is now, if a release that passed transcripts through applied it.
+func (p Policy) WithCurrentPreset(r Request) (Policy, error) {
+	if p.Agent == "" || p.State.OwnDirs != nil {
+		return p, nil
+	}
+	user, err := readUser(r.Home, r.Workspace)
+	if err != nil || !slices.Contains(catalog(user.presets).names(), p.Agent) {
+		return p, err
+	}
+	return p.withPreset(user.presets, agent.Places{Home: r.Home, Workspace: r.Workspace})
+}
+
 const commandSource = "the command's name"
 
 func (p Policy) withFlagsAndPreset(r Request, presets catalog) (Policy, error) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/wouldbe-cli/wouldbe/internal/agent"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/hooks"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -35,8 +36,10 @@ func setPreset(p *agent.Preset, e entry) error {
 			switch {
 			case v.kind != unstable.String:
 				return v.errorf("%s takes text in quotes, not %s", f.Key, v.text)
-			case f.Key == "set-env" && !strings.Contains(v.text, "="):
-				return v.errorf("set-env: %q is not NAME=VALUE", v.text)
+			case (f.Key == "set-env" || f.Key == "database") && !strings.Contains(v.text, "="):
+				return v.errorf("%s: %q is not NAME=VALUE", f.Key, v.text)
+			case f.Key == "hooks" && v.text != "" && !slices.Contains(hooks.Dialects(), v.text):
+				return v.errorf("hooks takes %s, or \"\" for none", strings.Join(hooks.Dialects(), ", "))
 			case f.Key == string(KeyAllow) && !strings.Contains(v.text, "$"):
 				if _, err := (Rule{KeyAllow, v.text, v.String()}).canonical("", ""); err != nil {
 					return err
@@ -122,7 +125,9 @@ func (r Rule) fromPreset() bool { return strings.HasPrefix(r.Source, presetSourc
 // withPreset returns p with the rules of the preset that p.Agent names, which are weaker than all of p's
 // other rules. Of an earlier preset only the path rules remain, since the session holds that agent's files.
 func (p Policy) withPreset(c catalog, at agent.Places) (Policy, error) {
-	own := slices.DeleteFunc(slices.Clone(p.Rules), func(r Rule) bool { return r.fromPreset() && !r.Key.IsPath() })
+	own := slices.DeleteFunc(slices.Clone(p.Rules), func(r Rule) bool {
+		return r.Source == presetSource(p.Agent) || r.fromPreset() && !r.Key.IsPath()
+	})
 	next := Policy{State: p.State, Logins: p.Logins, Answers: p.Answers}
 	if p.Agent == "" {
 		return next.with(own...), nil
@@ -158,8 +163,8 @@ func (p Policy) withPreset(c catalog, at agent.Places) (Policy, error) {
 	}
 	add(KeyPass, passed...)
 	for _, dir := range slices.Concat(passed, at.Paths(preset.Hide...)) {
-		// A hidden directory in a passed one must exist, or the session could make it.
-		if dir = agent.Resolve(dir); within(tree.Path(dir), passed) {
+		// A hidden directory in one that may be passed must exist, or the session could make it.
+		if dir = agent.Resolve(dir); within(tree.Path(dir), slices.Concat(passed, resolveAll(at.Paths(preset.Transcripts...)))) {
 			next.State.Dirs = append(next.State.Dirs, dir)
 		}
 	}

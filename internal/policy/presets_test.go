@@ -56,7 +56,7 @@ func TestPresetFollowsTheEnvironment(t *testing.T) {
 	t.Setenv("CODEX_HOME", "/srv/codex")
 	t.Setenv("OPENAI_BASE_URL", "http://localhost:8000/v1")
 	p := u.load("codex")
-	u.is(append(p.Capture, p.Pass[0], p.Allow[len(p.Allow)-1]), "/srv/codex /srv/codex/sessions localhost:8000")
+	u.is(append(p.Capture, p.State.Transcripts[0], p.Allow[len(p.Allow)-1]), "/srv/codex /srv/codex/sessions localhost:8000")
 }
 
 func TestSecrets(t *testing.T) {

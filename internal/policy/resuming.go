@@ -1,6 +1,42 @@
 package policy
 
-import "github.com/wouldbe-cli/wouldbe/internal/agent"
+import (
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/internal/agent"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// Launch says how to start a preset's agent.
+type Launch struct {
+	// IsAgent means that the command is the agent itself, and not a shell or a wrapper. Only then can it take Args.
+	IsAgent bool
+	Args    []string
+	// Hooks names the dialect of the agent's hooks, or is "".
+	Hooks string
+	// Dir is the agent's own directory, or "".
+	Dir tree.Path
+}
+
+// LaunchOf returns how to start a command under a preset. It is empty for a preset that the user has removed.
+func LaunchOf(home, name string, argv []string) (Launch, error) {
+	user, err := readUser(home, "/")
+	presets := catalog(user.presets)
+	if err != nil || !slices.Contains(presets.names(), name) {
+		return Launch{}, err
+	}
+	preset, err := presets.get(name)
+	if err != nil {
+		return Launch{}, err
+	}
+	recognized, err := presets.recognize(argv)
+	launch := Launch{IsAgent: recognized == name, Args: preset.Args, Hooks: strings.Join(preset.Hooks, "")}
+	if dir := placesOf(preset, agent.Places{Home: home, Workspace: "/"}).Dir; dir != "" {
+		launch.Dir = tree.Path(agent.Resolve(dir))
+	}
+	return launch, err
+}
 
 // AgentOf returns the preset that a command selects by its own name, and how that agent continues a conversation.
 // For any other command, the name is "".

@@ -1,6 +1,10 @@
 package report
 
-import "github.com/wouldbe-cli/wouldbe/session"
+import (
+	"time"
+
+	"github.com/wouldbe-cli/wouldbe/session"
+)
 
 // Activity is the object of activity. Waiting holds the hosts whose requests wait for an answer.
 func Activity(sessionName string, activity session.Activity, waiting []string) Object {
@@ -14,11 +18,19 @@ func Activity(sessionName string, activity session.Activity, waiting []string) O
 		Waiting    []string   `json:"waiting"`
 		Programs   []pathJSON `json:"programs"`
 		Files      []pathJSON `json:"files"`
+		Calls      []callJSON `json:"calls"`
 	}{
 		Session: sessionName, Proxied: activity.Proxied, Traced: activity.Traced, Incomplete: activity.Incomplete,
 		Hosts: convertAll(activity.Hosts, hostOf), Waiting: orEmpty(waiting),
 		Programs: convertAll(activity.Programs, pathOf), Files: convertAll(activity.Files, pathOf),
+		Calls: convertAll(activity.Calls, func(c session.ToolCall) callJSON { return callJSON(c) }),
 	}
+}
+
+type callJSON struct {
+	Time  time.Time `json:"time"`
+	Tool  string    `json:"tool"`
+	Input string    `json:"input"`
 }
 
 type hostJSON struct {

@@ -19,6 +19,28 @@ const (
 	Mass = 50
 )
 
+// GitHook is the reason for a file that git runs, or that makes it run something.
+const GitHook = "a git hook"
+
+const agentSettings = "agent settings, which can run commands"
+
+// agentSettingWords are parts of the names that agents give to what steers them.
+const agentSettingWords = `setting config hook mcp lsp plugin extension skill command agent rule polic permission trust prompt
+instruction workflow memor style keybinding .env .md .sh .js .py .toml .yaml .yml`
+
+// InAgentDir returns the reason that a change has for its path relative to an agent's own directory, or "". It goes by
+// words, so that it knows the settings of later versions too.
+func InAgentDir(rel string) string {
+	top, _, _ := strings.Cut(strings.ToLower(rel), "/")
+	for word := range strings.FieldsSeq(agentSettingWords) {
+		isExtension := word[0] == '.'
+		if isExtension && strings.HasSuffix(top, word) || !isExtension && strings.Contains(top, word) {
+			return agentSettings
+		}
+	}
+	return ""
+}
+
 // table lists, for each reason, the paths to which the reason applies. A path also stands for
 // everything below it. A path that starts with ~ is in the home directory, one that starts with / is
 // absolute, and any other matches at any depth.
@@ -35,12 +57,18 @@ var table = [...]struct{ reason, paths string }{
 	{"a systemd unit or boot script", `~/.config/systemd ~/.local/share/systemd /etc/systemd /usr/lib/systemd /lib/systemd /etc/init.d /etc/rc.local`},
 	{"controls who may log in or become root", `/etc/passwd /etc/shadow /etc/group /etc/sudoers /etc/sudoers.d /etc/pam.d /etc/ld.so.preload`},
 	{"git configuration, which can run programs", `~/.gitconfig ~/.config/git /etc/gitconfig .gitmodules`},
-	{"a git hook", `.husky .githooks .pre-commit-config.yaml lefthook.yml`},
+	{GitHook, `.husky .githooks .pre-commit-config.yaml .pre-commit-config.yml prek.toml .overcommit.yml .lefthook .lefthook-local
+		lefthook.yml lefthook.yaml lefthook.toml lefthook.json .lefthook.yml .lefthook.yaml .lefthook.toml .lefthook.json
+		lefthook-local.yml lefthook-local.yaml .lefthook-local.yml .lefthook-local.yaml .config/lefthook.yml .config/lefthook.yaml
+		.simple-git-hooks.json simple-git-hooks.json`},
 	{"a CI workflow", `.github/workflows .github/actions .gitlab-ci.yml .circleci .buildkite .woodpecker .woodpecker.yml .forgejo/workflows
 		.gitea/workflows .travis.yml .drone.yml Jenkinsfile azure-pipelines.yml bitbucket-pipelines.yml`},
-	{"agent settings, which can run commands", `.claude/settings.json .claude/settings.local.json .claude/hooks .claude/commands .claude/agents
+	{agentSettings, `.claude/settings.json .claude/settings.local.json .claude/hooks .claude/commands .claude/agents
 		.claude/skills .claude/plugins .claude.json .mcp.json .codex/config.toml .codex/hooks.json .codex/rules .gemini/settings.json
-		.gemini/extensions .gemini/commands .cursor/mcp.json .cursor/hooks.json .opencode opencode.json opencode.jsonc ~/.config/opencode .aider.conf.yml`},
+		.gemini/extensions .gemini/commands .cursor/mcp.json .cursor/hooks.json .opencode opencode.json opencode.jsonc ~/.config/opencode .aider.conf.yml
+		.gemini/policies .gemini/.env .gemini/trustedFolders.json .gemini/hooks .gemini/skills .gemini/agents .agents/skills
+		.qwen/settings.json .qwen/.env .qwen/extensions .qwen/commands .qwen/skills .qwen/agents .qwen/trustedFolders.json
+		.copilot/settings.json .copilot/mcp-config.json .copilot/hooks .github/hooks .github/copilot .github/mcp.json`},
 	{"editor settings, which can run commands", `.vscode/tasks.json .vscode/settings.json .vscode/launch.json .vscode/mcp.json .devcontainer
 		.idea/runConfigurations .idea/workspace.xml .zed .exrc .nvim.lua .dir-locals.el .vimrc ~/.vim ~/.config/nvim ~/.emacs ~/.emacs.d
 		~/.config/emacs ~/.config/Code/User`},

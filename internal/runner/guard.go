@@ -50,6 +50,9 @@ func newGuard(h *head.Head, spec *sandbox.Spec, desk *question.Desk) (g *guard, 
 	if err := g.shareLogins(h, spec); err != nil {
 		return nil, err
 	}
+	if err := keepConversations(h, spec); err != nil {
+		return nil, err
+	}
 	if p.Trace || p.Net.Proxied() {
 		g.recorder = activity.NewRecorder(string(h.Dir.ActivityFile()), p.Trace, p.Net.Proxied())
 	}

@@ -42,6 +42,9 @@ func nextPolicy(h *head.Head, flags []policy.Rule, argv []string) (next policy.P
 func adoptPolicy(h *head.Head, flags []policy.Rule, argv []string) error {
 	next, err := nextPolicy(h, flags, argv)
 	if err == nil {
+		next, err = next.WithCurrentPreset(policy.Request{Home: string(h.Workspace.Home), Workspace: string(h.Workspace.Root)})
+	}
+	if err == nil {
 		next, err = next.ResolvePaths(h.Workspace.Warn)
 	}
 	if err == nil {
@@ -65,5 +68,8 @@ func checkJoin(h *head.Head, flags []policy.Rule, spec *sandbox.Spec) error {
 			"join it without those flags, or wait for its command to end; `wouldbe allow` adds a host at once")
 	}
 	spec.Env = now.Environ(spec.Env, string(h.Meta().Home))
+	if h.Meta().Isolation != head.LandlockOnly {
+		moveDatabases(h, spec)
+	}
 	return err
 }

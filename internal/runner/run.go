@@ -129,6 +129,9 @@ func joinAndUnlock(ctx context.Context, h *head.Head, cmd Command, spec sandbox.
 	if err == nil {
 		err = isolatorOf(h).arrange(h, &spec)
 	}
+	if err == nil {
+		err = launchAgent(h, &spec, cmd)
+	}
 	h.Unlock()
 	if err != nil {
 		return Exit{}, err
@@ -235,7 +238,7 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 		spec.ServeInside = func(conn net.Conn) { cmd.ServeInside(ctx, conn) }
 	}
 	if r.guard, err = newGuard(h, &spec, desk); err == nil {
-		if err = hideFromGit(ctx, h, &spec); err == nil {
+		if err = errors.Join(hideFromGit(ctx, h, &spec), launchAgent(h, &spec, cmd)); err == nil {
 			r.process, err = isolator.start(ctx, spec)
 		}
 		if err != nil {

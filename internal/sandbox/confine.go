@@ -60,7 +60,7 @@ func (s *Sandbox) confine(config *wire.Config) error {
 		config.InsideSocket, writable = filepath.Join(dir, "door"), append(writable, dir)
 	}
 	config.Confined, config.Writable = true, layout.Resolve(writable)
-	config.Readable = layout.Resolve(spec.Reveal)
+	config.Growable, config.Readable = layout.Resolve(spec.Confine.Growable), layout.Resolve(spec.Reveal)
 	if exe, err := os.Executable(); err == nil {
 		config.Readable = append(config.Readable, exe)
 	}

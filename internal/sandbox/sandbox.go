@@ -203,7 +203,7 @@ func (s *Sandbox) sendSetup() error {
 func (s *Spec) layout(mountTable string) (*layout.Plan, error) {
 	_, err := os.Stat(s.ForeignFlagFile)
 	return layout.New(layout.Request{
-		Replace: s.Replace, SearchAll: err == nil,
+		Replace: s.Replace, InRun: s.InRun, SearchAll: err == nil,
 		Captures: s.Captures, Pass: s.Pass, Hide: s.Hide, Reveal: s.Reveal, Mask: s.Mask,
 		Dir: layout.Resolve([]string{s.Dir})[0], Env: s.Env, Terminal: terminalPath(s), MountTable: mountTable,
 	})

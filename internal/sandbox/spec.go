@@ -32,6 +32,9 @@ func Init() { supervisor.Main() }
 // or else by mounting the directory Bind on it. Deeper captures are mounted over shallower ones.
 type Capture = layout.Capture
 
+// RunAdditions are files and mounts for the sandbox's own /run.
+type RunAdditions = layout.RunAdditions
+
 // A Spec describes a sandbox and its first command.
 type Spec struct {
 	Argv, Env []string
@@ -54,6 +57,8 @@ type Spec struct {
 	Mask []string
 	// Replace gives existing files other content, read-only.
 	Replace map[string]string
+	// InRun is added to the sandbox's own /run. It is not used with Confine.
+	InRun RunAdditions
 	// ForeignFlagFile is a file that a run makes if it finds, too late, that the workspace has files of
 	// another owner or group deep in it. While it exists, each start searches all of the workspace.
 	ForeignFlagFile string
@@ -92,6 +97,8 @@ type Spec struct {
 type Confine struct {
 	// Writable are, with Spec.Pass and harmless devices, the only places that can be written.
 	Writable []string
+	// Growable are more such places, where files can be made and written, but not removed or renamed.
+	Growable []string
 }
 
 // EventKind says what a traced process did.

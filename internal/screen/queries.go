@@ -40,9 +40,10 @@ func (s *Screen) answer(c command) {
 	case "t 18":
 		s.reply("\x1b[8;%d;%dt", s.size.Rows, s.size.Columns)
 	default:
-		if c.name == "?$p" {
+		switch c.name {
+		case "?$p":
 			s.reply("\x1b[?%d;%s$y", number, s.modeSetting(number))
-		} else if c.name == "$p" {
+		case "$p":
 			s.reply("\x1b[%d;0$y", number)
 		}
 	}

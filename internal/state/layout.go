@@ -114,6 +114,9 @@ func (d SessionDir) RejectionsFile() tree.Path { return d.Join("rejections") }
 // ActivityFile names the log of the hosts, files and programs that the session's commands used.
 func (d SessionDir) ActivityFile() tree.Path { return d.Join("activity") }
 
+// CallsFile names the log of the tools that the session's agent called.
+func (d SessionDir) CallsFile() tree.Path { return d.Join("calls") }
+
 // ProxyFile names the file in which a running proxy says what it is waiting for.
 func (d SessionDir) ProxyFile() tree.Path { return d.Join("proxy") }
 

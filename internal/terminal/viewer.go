@@ -105,11 +105,12 @@ func (t *Terminal) removeViewer(v *viewer) {
 func (t *Terminal) noteActivity(v *viewer, r request) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if r.Size != nil {
+	switch {
+	case r.Size != nil:
 		v.view.Resize(*r.Size)
-	} else if isReport(r.Keys) {
+	case isReport(r.Keys):
 		return
-	} else {
+	default:
 		v.view.SetBanner("")
 	}
 	t.viewers = append(slices.DeleteFunc(t.viewers, func(other *viewer) bool { return other == v }), v)

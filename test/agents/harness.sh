@@ -42,7 +42,7 @@ open_term() {
   local script
   script=$(mktemp "$aside/window.XXXXXX")
   { export -p | grep -Ev '^declare -x (TERM|OLDPWD)'; printf '%q ' "$@"; echo '; echo ended=$?; exec sleep infinity'; } >"$script"
-  trap '(($? == 0)) || term capture-pane -p | grep .; term kill-server' EXIT
+  trap '(($? == 0)) || term capture-pane -p | grep -a .; term kill-server' EXIT
   if term has-session 2>/dev/null; then
     term new-window -c "$PWD" bash "$script"
   else
@@ -64,7 +64,14 @@ open_screen() {
   shift 2
   if [[ $mode == landlock ]]; then limit=(); fi # There the network cannot be limited.
   open_term in_mode "$mode" wouldbe run -s s "${limit[@]}" -- "$agent" "$@" "${screen_args[@]}"
+  trust_the_copy "$mode"
   eventually shows "$ready"
+}
+# trust_the_copy MODE answers an agent's question about the path that the project has without user namespaces.
+trust_the_copy() {
+  [[ $1 == landlock && -v trust_keys ]] || return 0
+  eventually shows 'Trust this folder'
+  for key in "${trust_keys[@]}"; do sleep 1; term send-keys "$key"; done
 }
 # close_screen leaves the agent, and keeps the session.
 close_screen() {
@@ -77,7 +84,7 @@ close_screen() {
 # only_the_edit checks that the edit is pending in session s, and that nothing else is.
 only_the_edit() {
   is "$(cat note.txt)" before
-  is "$(wouldbe diff -s s --name-status)" $'M\tnote.txt'
+  is "$(wouldbe diff -s s --name-status)" $'M\tnote.txt' || { wouldbe diff -s s --all | head -n 30; false; }
   wouldbe diff -s s | grep -x +after
 }
 

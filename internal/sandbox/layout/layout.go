@@ -28,6 +28,7 @@ type Request struct {
 	Pass, Hide, Reveal, Mask []string
 	// Replace gives files other content.
 	Replace map[string]string
+	InRun   RunAdditions
 	// SearchAll looks for foreign entries in all of the workspace, however large.
 	SearchAll bool
 	// Dir is the command's working directory.

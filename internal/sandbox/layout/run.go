@@ -41,9 +41,37 @@ func (p *planner) planRun() {
 		}
 	}
 	p.Mounts = append(p.Mounts, runtimeDir(p.Env)...)
+	p.planRunAdditions()
 	if exe, err := os.Executable(); err == nil && (wire.Within(exe, "/run") || wire.Within(exe, "/dev")) {
 		if !slices.ContainsFunc(p.Captures, func(c Capture) bool { return c.Path != "/" && wire.Within(exe, c.Path) }) {
 			p.add(wire.Mount{Kind: wire.ReadOnly, Path: exe, Source: exe})
+		}
+	}
+}
+
+// RunAdditions are what a command finds in /run besides the usual places. The keys are paths there.
+type RunAdditions struct {
+	// Files have their contents as values.
+	Files map[string]string
+	// Programs and Dirs have real paths as values. Of such a directory, the files are writable, and the
+	// subdirectories seem empty.
+	Programs, Dirs map[string]string
+}
+
+func (p *planner) planRunAdditions() {
+	for path, data := range p.InRun.Files {
+		p.add(wire.Mount{Kind: wire.File, Path: path, Data: data, Mode: 0o644})
+	}
+	for path, source := range p.InRun.Programs {
+		p.add(wire.Mount{Kind: wire.ReadOnly, Path: path, Source: source})
+	}
+	for path, source := range p.InRun.Dirs {
+		p.add(wire.Mount{Kind: wire.Bind, Path: path, Source: source})
+		entries, _ := os.ReadDir(source) // What cannot be listed cannot be mounted either, which is reported.
+		for _, entry := range entries {
+			if entry.IsDir() {
+				p.add(wire.Mount{Kind: wire.Tmpfs, Path: filepath.Join(path, entry.Name()), Mode: 0o755})
+			}
 		}
 	}
 }

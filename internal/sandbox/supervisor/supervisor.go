@@ -166,7 +166,8 @@ func (s *supervisor) setUp(m wire.Message, fds []int) ([]int, error) {
 
 func (s *supervisor) serveTraps(fd int) {
 	l := trap.Listener{
-		FD: fd, InLower: s.view.InLower, Moving: &s.moving, MoveCwds: s.moveCwds, Warn: s.warn, CollectGarbage: s.collectGarbage, Writable: s.config.Writable,
+		FD: fd, InLower: s.view.InLower, Moving: &s.moving, MoveCwds: s.moveCwds, Warn: s.warn, CollectGarbage: s.collectGarbage,
+		Writable:    append(s.config.Growable, s.config.Writable...),
 		PassedFiles: s.config.PassedFiles,
 		ACLs:        s.acls,
 		Refresh:     s.view.Refresh,

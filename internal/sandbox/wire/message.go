@@ -105,9 +105,9 @@ type Config struct {
 	InsideSocket string
 	// Control says whether a control socket comes with the message.
 	Control bool
-	// Confined replaces namespaces by Landlock, which allows only Readable and Writable.
-	Confined           bool
-	Readable, Writable []string
+	// Confined replaces namespaces by Landlock, which allows only Readable, Writable and Growable.
+	Confined                     bool
+	Readable, Writable, Growable []string
 }
 
 // An Address is a TCP address.

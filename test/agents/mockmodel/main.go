@@ -7,6 +7,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -110,10 +111,16 @@ func responses(w http.ResponseWriter, request []byte, file string) {
 
 func chat(w http.ResponseWriter, request []byte, file string) {
 	delta, stop := object{"role": "assistant", "content": farewell}, "stop"
-	if c := next(request, `"role":"tool"`,
+	const result = `"role":"tool"`
+	edit := object{"command": "perl -pi -e s/before/after/ " + file, "description": "edit " + file}
+	// Three agents speak this dialect, each with tools of its own.
+	c := next(request, result,
 		call{tool: "read", args: object{"filePath": file}},
-		call{tool: "edit", args: object{"filePath": file, "oldString": "before", "newString": "after"}},
-	); c != nil {
+		call{tool: "edit", args: object{"filePath": file, "oldString": "before", "newString": "after"}})
+	if !bytes.Contains(request, []byte(`"name":"read"`)) {
+		c = cmp.Or(next(request, result, call{tool: "run_shell_command", args: edit}), next(request, result, call{tool: "bash", args: edit}))
+	}
+	if c != nil {
 		function := object{"name": c.tool, "arguments": c.argsJSON()}
 		delta = object{"role": "assistant", "tool_calls": []object{{"index": 0, "id": c.id, "type": "function", "function": function}}}
 		stop = "tool_calls"

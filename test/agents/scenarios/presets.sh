@@ -1,5 +1,5 @@
 # Under its preset, an agent's edit is the only change, and its conversation outlasts the session.
-scenarios+=(batch:{claude,codex,gemini,opencode} screen:{claude,codex,gemini,opencode}:{full,landlock})
+for agent in "${agents[@]}"; do scenarios+=("batch:$agent" "screen:$agent":{full,landlock}); done
 
 # t_batch AGENT lets an agent work unattended, with the model as its only way out.
 t_batch() {
@@ -19,8 +19,45 @@ t_screen() {
   eventually shows $farewell
   model_heard 'change the note'
   only_the_edit
+  follows_turns
+  note_arrives
   close_screen
   only_the_edit
+  resumes "$2"
   survives_discard
-  echo "reviewed while it ran, only the edit listed, transcript kept after a discard"
+  echo "only the edit listed; turn, tool call and note went through its hooks; resumed; transcript kept after a discard"
+}
+
+# follows_turns checks what the hooks have told of the first turn.
+follows_turns() {
+  eventually sh -c 'wouldbe list | grep "waiting.*finished its turn"' || { wouldbe list; wouldbe activity; wouldbe checkpoints; false; }
+  wouldbe checkpoints -s s | grep 'change the note'
+  wouldbe activity -s s | grep -F note.txt
+}
+
+# note_arrives writes a note in the review, and looks for it in the first request that has the next prompt.
+note_arrives() {
+  open_term wouldbe review -s s
+  eventually shows +
+  term send-keys l C
+  eventually shows 'Note on'
+  term send-keys -l spell-it-in-capitals
+  term send-keys Enter
+  eventually shows 'kept for the agent'
+  term send-keys q q
+  term last-window
+  say 'look at it again'
+  eventually model_heard spell-it-in-capitals
+  is "$(model_heard spell-it-in-capitals | head -n 1)" "$(model_heard 'look at it again' | xargs grep -lF $farewell | head -n 1)"
+  eventually sh -c 'wouldbe list | grep "waiting.*finished its turn"'
+  is "$(wouldbe feedback -s s)" ''
+}
+
+# resumes MODE checks that the conversation goes on after the agent has ended.
+resumes() {
+  open_term in_mode "$1" wouldbe resume -s s
+  trust_the_copy "$1"
+  eventually shows 'look at it again'
+  eventually shows "${ready_again:-$ready}"
+  close_screen
 }
