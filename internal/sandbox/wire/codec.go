@@ -16,6 +16,8 @@ func encode(out []byte, v reflect.Value) []byte {
 			out = encode(out, v.Field(i))
 		}
 		return out
+	case reflect.Array:
+		return append(out, make([]byte, v.Len())...)
 	case reflect.Slice:
 		out = binary.AppendVarint(out, int64(v.Len()))
 		for i := range v.Len() {
@@ -36,6 +38,12 @@ func encode(out []byte, v reflect.Value) []byte {
 
 // decode sets v, and returns the rest of in.
 func decode(in []byte, v reflect.Value) (rest []byte, err error) {
+	if len(in) == 0 && v.Type() == reflect.TypeFor[Config]() {
+		return nil, nil // The first release's messages end here.
+	}
+	if v.Kind() == reflect.Array {
+		return in[min(v.Len(), len(in)):], nil
+	}
 	if v.Kind() == reflect.Struct {
 		for i := 0; i < v.NumField() && err == nil; i++ {
 			in, err = decode(in, v.Field(i))

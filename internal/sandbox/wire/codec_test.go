@@ -2,6 +2,7 @@ package wire
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 )
 
@@ -17,9 +18,22 @@ func TestCodec(t *testing.T) {
 	if rest, err := decode(data, reflect.ValueOf(&got).Elem()); err != nil || len(rest) > 0 || !reflect.DeepEqual(got, sent) {
 		t.Errorf("got %+v, rest %q, error %v", got, rest, err)
 	}
+	withoutConfig := len(data) - len(encode(nil, reflect.ValueOf(sent.Config)))
 	for n := range data {
-		if _, err := decode(data[:n], reflect.ValueOf(&Message{}).Elem()); err == nil {
+		if _, err := decode(data[:n], reflect.ValueOf(&Message{}).Elem()); err == nil && n != withoutConfig {
 			t.Errorf("the first %d bytes were accepted", n)
 		}
+	}
+}
+
+func TestTheFirstReleaseIsUnderstood(t *testing.T) {
+	const released = "\x04\x00\x02t" + "\x02\x04ls\x00\x02/\x00\x00" + "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00" + "\x00"
+	run := Message{Op: Run, Text: "t", Command: Command{Argv: []string{"ls"}, Dir: "/"}}
+	var got Message
+	if _, err := decode([]byte(released), reflect.ValueOf(&got).Elem()); err != nil || !reflect.DeepEqual(got, run) {
+		t.Errorf("got %+v, error %v", got, err)
+	}
+	if sent := encode(nil, reflect.ValueOf(run)); !strings.HasPrefix(string(sent), released) {
+		t.Errorf("sent %q", sent)
 	}
 }

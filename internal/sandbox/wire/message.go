@@ -1,7 +1,8 @@
 // Package wire is the protocol between the host and a sandbox's supervisor.
 package wire
 
-// version changes whenever Message does, since a newer binary may join an older one's sandbox.
+// A newer binary may join an older one's sandbox, so a Message may grow only at its end, which is in Config.
+// Any other change needs a new version, and a sandbox of another version cannot be joined.
 const version = 2
 
 // Op says what a Message asks or tells.
@@ -81,8 +82,10 @@ type Message struct {
 	Number  int
 	Text    string
 	Command Command
-	Config  Config
-	Plan    []Mount
+	// Reserved takes up the ten bytes where the first release expects an empty Config.
+	Reserved [10]int
+	Plan     []Mount
+	Config   Config
 }
 
 // Err returns the error that a Done carries.
