@@ -35,7 +35,7 @@ picture: build
 
 # The tag compiles in the crash points. The summary says what was skipped, and why.
 test:
-	$(GO) test -tags faults -timeout 20m -json ./... | $(GO) run ./test/report
+	$(GO) test -tags faults -timeout 20m $(TESTFLAGS) -json ./... | $(GO) run ./test/report
 
 # BENCH='-large' adds the trees of a million files; BENCH='-only start' picks races by name.
 bench: build

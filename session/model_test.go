@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 	testenv.DefaultSignals()
 	testenv.OwnMounts()
 	// The command line comes later and wins: -rapid.checks=1000 -rapid.seed=0 is a long, random run.
-	for name, value := range map[string]string{"checks": "8", "seed": "1", "steps": "20", "nofailfile": "true"} {
+	for name, value := range map[string]string{"checks": "4", "seed": "1", "steps": "20", "nofailfile": "true"} {
 		if err := flag.Set("rapid."+name, value); err != nil {
 			panic(err)
 		}

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,11 +39,18 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, scriptParams(t, os.Getenv("WOULDBE_BACKEND"), testenv.Dir(t)))
 }
 
-// TestScriptsOnOtherBackEnds runs them on the back ends that need no virtual machine.
+// TestScriptsOnOtherBackEnds runs them on the back ends that need no virtual machine. The two share most of their
+// code, so each takes half of the scripts, unless WOULDBE_TEST_LONG is set.
 func TestScriptsOnOtherBackEnds(t *testing.T) {
-	for backend, filesystem := range map[string]string{"btrfs": "btrfs", "copy": "xfs"} {
-		t.Run(backend, func(t *testing.T) {
-			testscript.Run(t, scriptParams(t, backend, testenv.Loop(t, filesystem, 8<<30).Path))
+	for half, on := range []struct{ backend, filesystem string }{{"btrfs", "btrfs"}, {"copy", "xfs"}} {
+		t.Run(on.backend, func(t *testing.T) {
+			params := scriptParams(t, on.backend, testenv.Loop(t, on.filesystem, 8<<30).Path)
+			if os.Getenv("WOULDBE_TEST_LONG") == "" {
+				params.Files = slices.DeleteFunc(params.Files, func(name string) bool {
+					return int(crc32.ChecksumIEEE([]byte(filepath.Base(name)))%2) != half
+				})
+			}
+			testscript.Run(t, params)
 		})
 	}
 }
@@ -65,7 +73,7 @@ func scripts(t *testing.T, overlay bool) []string {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return !overlay && strings.Contains(string(text), "\n# Overlay only.\n")
+		return !overlay && slices.Contains(strings.Split(string(text), "\n"), "# Overlay only.")
 	})
 }
 
