@@ -17,7 +17,7 @@ const (
 	// AttentionWaiting means that a question has no answer yet, or that the agent waits for its user.
 	AttentionWaiting Attention = "waiting"
 	AttentionDone    Attention = "done"
-	// AttentionFailed means that the last run was killed, or ended with a status other than 0.
+	// AttentionFailed means that the last run was killed, or ended with a status other than 0, and was not stopped.
 	AttentionFailed Attention = "failed"
 	// AttentionConflict means that the last run did not fail, and that a full commit would stop at a conflict.
 	AttentionConflict Attention = "conflict"
@@ -34,6 +34,8 @@ type RunState struct {
 	Status int
 	// Killed means that the run stored no status: its wouldbe was killed, or the machine went down.
 	Killed bool
+	// Stopped means that Workspace.Stop ended the run.
+	Stopped bool
 	// Waiting is the reason that SetWaiting was given during this run, or "". WaitingSince is when.
 	Waiting      string
 	WaitingSince time.Time
@@ -52,7 +54,7 @@ func (s *Session) RunState() RunState { return runStateOf(s.handle) }
 func runStateOf(h *head.Handle) RunState {
 	run, running := head.LastRun(h)
 	if !running {
-		return RunState{Began: run.Began, Ended: run.Ended, Status: run.Status, Killed: run.Unfinished()}
+		return RunState{Began: run.Began, Ended: run.Ended, Status: run.Status, Killed: run.Unfinished(), Stopped: head.WasStopped(h, run)}
 	}
 	wait, _ := head.Waiting(h, run)
 	state := RunState{Running: true, Began: run.Began, Waiting: wait.Reason, WaitingSince: wait.Since}
@@ -76,7 +78,7 @@ func (r RunState) Attention(conflicts int) Attention {
 		return AttentionWaiting
 	case r.Running:
 		return AttentionWorking
-	case r.Killed || r.Status != 0:
+	case r.Killed || r.Status != 0 && !r.Stopped:
 		return AttentionFailed
 	case conflicts > 0:
 		return AttentionConflict

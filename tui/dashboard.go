@@ -15,8 +15,8 @@ type dashboard struct {
 	menu
 	board Board
 	rows  []BoardRow
-	// lastCommand is offered again by start.
-	lastCommand string
+	// failedCommand could not be started. It is offered again to be corrected, until something succeeds.
+	failedCommand string
 }
 
 func newDashboard(a *app, board Board) *dashboard {
@@ -109,6 +109,7 @@ func (d *dashboard) act(doing, done string, work func(context.Context) (SessionR
 			d.app.fail(err)
 			return
 		}
+		d.failedCommand = ""
 		d.show(s)
 		d.app.say(good, done+" "+s.Name)
 	})
@@ -116,11 +117,11 @@ func (d *dashboard) act(doing, done string, work func(context.Context) (SessionR
 
 func (d *dashboard) start() {
 	workspace := d.selected().Workspace
-	d.app.openInput("Run in "+keepEnd(workspace, 20), d.lastCommand, func(line string) {
+	d.app.openInput("Run in "+keepEnd(workspace, 20), d.failedCommand, func(line string) {
 		if strings.TrimSpace(line) == "" {
 			return
 		}
-		d.lastCommand = line
+		d.failedCommand = line
 		d.act("Starting", "Started", func(ctx context.Context) (SessionRef, error) {
 			name, err := d.board.Start(ctx, workspace, line)
 			return SessionRef{workspace, name}, err
