@@ -36,7 +36,7 @@ linters:
           deny:
             - {pkg: charm.land/lipgloss, desc: it runs tmux when imported}
         words:
-          files: ["**/internal/hint/*.go", "**/internal/text/*.go", "**/internal/fault/*.go", "**/internal/fsxattr/*.go", "!$test"]
+          files: ["**/internal/hint/*.go", "**/internal/text/*.go", "**/internal/fault/*.go", "**/internal/fsxattr/*.go", "**/internal/program/*.go", "!$test"]
           list-mode: lax
           deny: &rest [{pkg: github.com/wouldbe-cli/wouldbe, desc: "imports point down the table in docs/architecture.md"}]
         files:
@@ -49,7 +49,7 @@ linters:
             &fault github.com/wouldbe-cli/wouldbe/internal/fault]
           deny: *rest
         storage:
-          files: ["**/overlay/*.go", "**/internal/blob/*.go", "**/internal/clock/*.go", "**/internal/disk/*.go", "**/internal/revert/*.go", "**/internal/excerpt/*.go", "**/internal/notify/*.go", "!$test"]
+          files: ["**/overlay/*.go", "**/internal/blob/*.go", "**/internal/clock/*.go", "**/internal/disk/*.go", "**/internal/revert/*.go", "**/internal/excerpt/*.go", "**/internal/notify/*.go", "**/internal/secret/*.go", "**/internal/token/*.go", "!$test"]
           list-mode: lax
           allow: [
             *hint, *text, *fault,
@@ -58,7 +58,7 @@ linters:
             &store github.com/wouldbe-cli/wouldbe/internal/store]
           deny: *rest
         sources:
-          files: ["**/snapshot/*.go", "**/internal/gitrepo/*.go", "**/internal/relocate/*.go", "**/internal/activity/*.go", "**/internal/agent/*.go", "**/internal/pnpm/*.go", "**/internal/proxy/*.go", "**/internal/question/*.go", "**/internal/hooks/*.go", "**/internal/inuse/*.go", "**/internal/screen/*.go", "!$test"]
+          files: ["**/snapshot/*.go", "**/internal/gitrepo/*.go", "**/internal/relocate/*.go", "**/internal/activity/*.go", "**/internal/agent/*.go", "**/internal/pnpm/*.go", "**/internal/proxy/*.go", "**/internal/question/*.go", "**/internal/hooks/*.go", "**/internal/inuse/*.go", "**/internal/screen/*.go", "**/internal/outbox/*.go", "!$test"]
           list-mode: lax
           allow: [
             *hint, *text, *fault, *tree, *diff, *store,
@@ -67,13 +67,14 @@ linters:
             &clock github.com/wouldbe-cli/wouldbe/internal/clock,
             &notify github.com/wouldbe-cli/wouldbe/internal/notify,
             &disk github.com/wouldbe-cli/wouldbe/internal/disk,
+            &secret github.com/wouldbe-cli/wouldbe/internal/secret,
             &revert github.com/wouldbe-cli/wouldbe/internal/revert]
           deny: *rest
         engines:
           files: ["**/internal/base/*.go", "**/internal/frozen/*.go", "**/internal/mtime/*.go", "**/internal/policy/*.go", "**/internal/sandbox/*.go", "**/internal/risk/*.go", "**/internal/terminal/*.go", "!$test"]
           list-mode: lax
           allow: [
-            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert,
+            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *secret, *revert,
             &snapshot github.com/wouldbe-cli/wouldbe/snapshot,
             &gitrepo github.com/wouldbe-cli/wouldbe/internal/gitrepo,
             &relocate github.com/wouldbe-cli/wouldbe/internal/relocate,
@@ -85,6 +86,8 @@ linters:
             &hooks github.com/wouldbe-cli/wouldbe/internal/hooks,
             &inuse github.com/wouldbe-cli/wouldbe/internal/inuse,
             &screen github.com/wouldbe-cli/wouldbe/internal/screen,
+            &program github.com/wouldbe-cli/wouldbe/internal/program,
+            &token github.com/wouldbe-cli/wouldbe/internal/token,
             github.com/wouldbe-cli/wouldbe/internal/sandbox/]
           deny: *rest
         changes:
@@ -92,7 +95,7 @@ linters:
           list-mode: lax
           allow: [
             *fsxattr,
-            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
+            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *secret, *revert, *snapshot,
             *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse,
             &base github.com/wouldbe-cli/wouldbe/internal/base,
             &frozen github.com/wouldbe-cli/wouldbe/internal/frozen,
@@ -105,8 +108,9 @@ linters:
           files: ["**/internal/head/*.go", "!$test"]
           list-mode: lax
           allow: [
-            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
+            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *secret, *revert, *snapshot,
             *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
+            &outbox github.com/wouldbe-cli/wouldbe/internal/outbox,
             &change github.com/wouldbe-cli/wouldbe/internal/change,
             &commit github.com/wouldbe-cli/wouldbe/internal/commit,
             &checkpoint github.com/wouldbe-cli/wouldbe/internal/checkpoint,
@@ -118,7 +122,7 @@ linters:
           files: ["**/internal/plan/*.go", "**/internal/feedback/*.go", "!$test"]
           list-mode: lax
           allow: [
-            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
+            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *secret, *revert, *snapshot,
             *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
             *change, *commit, *checkpoint, *state, *bundle, *oci,
             &excerpt github.com/wouldbe-cli/wouldbe/internal/excerpt,
@@ -128,7 +132,7 @@ linters:
           files: ["**/internal/oplog/*.go", "!$test"]
           list-mode: lax
           allow: [
-            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
+            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *secret, *revert, *snapshot,
             *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
             *change, *commit, *checkpoint, *state, *bundle, *oci, *head,
             &plan github.com/wouldbe-cli/wouldbe/internal/plan]
@@ -137,19 +141,19 @@ linters:
           files: ["**/internal/runner/*.go", "**/internal/transfer/*.go", "**/internal/move/*.go", "!$test"]
           list-mode: lax
           allow: [
-            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
+            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *secret, *revert, *snapshot,
             *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
-            *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan, *question, *hooks,
+            *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan, *question, *hooks, *outbox, *program, *token,
             &oplog github.com/wouldbe-cli/wouldbe/internal/oplog]
           deny: *rest
         session:
           files: ["**/session/*.go", "!$test"]
           list-mode: lax
           allow: [
-            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *revert, *snapshot,
+            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *secret, *revert, *snapshot,
             *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
             *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan, *oplog, *question,
-            *screen, *notify, *hooks, github.com/wouldbe-cli/wouldbe/internal/terminal,
+            *screen, *notify, *hooks, *outbox, github.com/wouldbe-cli/wouldbe/internal/terminal,
             &feedback github.com/wouldbe-cli/wouldbe/internal/feedback,
             &runner github.com/wouldbe-cli/wouldbe/internal/runner,
             &transfer github.com/wouldbe-cli/wouldbe/internal/transfer,
@@ -201,6 +205,6 @@ linters:
           files: ["**/internal/sandbox/supervisor/*.go", "!$test"]
           list-mode: lax
           allow: [
-            *tree, *overlay, *wire, *acl, *rootfs,
+            *tree, *overlay, *wire, *acl, *rootfs, *program,
             &trap github.com/wouldbe-cli/wouldbe/internal/sandbox/trap]
           deny: *rest

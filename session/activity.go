@@ -10,7 +10,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/policy"
 )
 
-// Activity is what a session's commands did besides changing files. Its lists are sorted, but for Calls.
+// Activity is what a session's commands did besides changing files. Its lists are sorted, but for Calls and Stopped.
 type Activity struct {
 	// Hosts are recorded by the proxy. Proxied tells whether any run had one.
 	Hosts   []Host
@@ -21,6 +21,8 @@ type Activity struct {
 	Traced          bool
 	// Calls are those that an agent's hooks have told of, oldest first.
 	Calls []ToolCall
+	// Stopped has the programs that a rule has stopped, oldest first.
+	Stopped []StoppedProgram
 	// Incomplete means that some activity was not recorded.
 	Incomplete bool
 }
@@ -39,6 +41,14 @@ type ToolCall struct {
 	Input string
 }
 
+// A StoppedProgram is a command line that was refused or asked about. Its strings are not to be trusted.
+type StoppedProgram struct {
+	Time          time.Time
+	Rule, Command string
+	// Ran means that the user allowed it.
+	Ran bool
+}
+
 // Activity returns the record of all the session's runs so far.
 func (s *Session) Activity() (Activity, error) {
 	r, err := activity.Read(string(s.handle.Dir.ActivityFile()))
@@ -51,7 +61,10 @@ func (s *Session) Activity() (Activity, error) {
 		a.Calls = append(a.Calls, ToolCall(c))
 	}
 	a.Incomplete = a.Incomplete || len(calls) >= activity.MaxCalls
-	return a, errors.Join(err, callsErr)
+	stoppedErr := activity.StoppedLog(string(s.handle.Dir.StoppedProgramsFile())).Read(func(p activity.Stopped) {
+		a.Stopped = append(a.Stopped, StoppedProgram(p))
+	})
+	return a, errors.Join(err, callsErr, stoppedErr)
 }
 
 // Suggest returns a .wouldbe.toml that allows what the session's traced runs used, and little else.

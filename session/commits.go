@@ -173,6 +173,9 @@ func (r *Review) gitCommit(repo *Change, c *gitrepo.Commit, contents *gitrepo.Co
 		if file.Flags = flags[i]; len(file.Flags) > 0 {
 			file.Section = SectionFlagged
 		}
+		if repo.holdsSecrets {
+			file.flagSecret(r.secrets, "")
+		}
 		commit.Changes = append(commit.Changes, file)
 	}
 	sortByPath(commit.Changes)

@@ -32,7 +32,7 @@ func (r *Review) flagCommits(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 		c.hasCommits = len(commits) > 0 || err != nil
-		flags := r.flagsOfCommits(workTreeOf(r.workspace, c), commits)
+		flags := append(r.secretsInCommits(ctx, c, commits), r.flagsOfCommits(workTreeOf(r.workspace, c), commits)...)
 		switch {
 		case err != nil && c.Conflict == "":
 			flags = append(flags, text.Escape("its commits could not be checked for flags: "+err.Error()))

@@ -29,6 +29,8 @@ type Info struct {
 	// Conflicts counts the changes that cannot land as they are, and Flagged those with reasons for care.
 	Conflicts, Flagged int
 	Lines              Lines
+	// Pushes counts those that are held.
+	Pushes int
 	// Clashes is nil unless they have been looked for, which only List does.
 	Clashes []Clash
 	// Size is the disk that it holds, in bytes.
@@ -117,7 +119,7 @@ func describe(ctx context.Context, w *Workspace, name string) description {
 	}
 	// The run may have ended since the review, whose counts are then not the final ones.
 	d.Run, d.Running = r.Run, r.Run.Running
-	d.Changes, d.Conflicts = len(r.Changes), r.Conflicts()
+	d.Changes, d.Conflicts, d.Pushes = len(r.Changes), r.Conflicts(), len(r.Pushes)
 	for _, c := range r.Changes {
 		if len(c.Flags) > 0 {
 			d.Flagged++

@@ -2,7 +2,9 @@ package session
 
 import (
 	"context"
+	"slices"
 
+	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/oplog"
 	"github.com/wouldbe-cli/wouldbe/internal/plan"
@@ -45,12 +47,19 @@ func (s *Session) Discard(ctx context.Context, opts DiscardOptions) (*Result, er
 	}
 	d := reviewedDecision{Decision: plan.DecideDiscard(r.survey, chosen), review: r}
 	result := d.result(h.Name)
-	result.Ended = result.Pending == 0 && !opts.Keep && !h.Running
+	// A push makes no sense once the commits that it would send are gone.
+	dropsPushes := opts.everything() || slices.Contains(d.DropRepos, r.survey.Repos.Own())
+	isEmpty := result.Pending == 0 && (dropsPushes || len(r.Pushes) == 0)
+	result.Ended = isEmpty && !opts.Keep && !h.Running
 	e := oplog.Entry{Kind: oplog.KindDiscard, Changes: len(result.Changes), Ends: result.Ended}
 	if result.Ended {
 		result.ID, err = oplog.DiscardWhole(ctx, h, e)
 	} else {
 		result.ID, err = oplog.DiscardPaths(ctx, h, d.Decision, e)
+	}
+	if err == nil && dropsPushes && !result.Ended && len(r.Pushes) > 0 {
+		err = head.OutboxOf(h.Handle).DropAll()
+		result.Notes = append(result.Notes, "its held pushes are dropped, and an undo does not bring those back")
 	}
 	return result, publicError(err)
 }

@@ -11,10 +11,11 @@ import (
 
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/hooks"
+	"github.com/wouldbe-cli/wouldbe/internal/outbox"
 )
 
 // maxRequest bounds what a program in a session can make the host read.
-const maxRequest = 1 << 20
+const maxRequest = 16 << 20
 
 // A Request comes from a program in a session, and is not to be trusted.
 type Request struct {
@@ -29,6 +30,8 @@ type wireRequest struct {
 	Dir  []byte
 	// Hook, if set, is all of the request.
 	Hook *hooks.Event `json:",omitempty"`
+	// Git is likewise from the remote helper.
+	Git *outbox.Request `json:",omitempty"`
 }
 
 // A wireReply carries some of the output. The last one has Done set, and carries the exit status.
@@ -62,6 +65,19 @@ func serveInside(serve func(context.Context, Request) int, turns *turnKeeper) fu
 		if request.Hook != nil {
 			turns.serve(ctx, *request.Hook, r.Stdout)
 			_ = enc.Encode(wireReply{Done: true}) // it fails only if the asker has gone
+			return
+		}
+		if request.Git != nil {
+			reply := wireReply{Done: true}
+			if err := serveGit(ctx, turns.session.handle, *request.Git, r.Stdout); err != nil {
+				_, _ = io.WriteString(r.Stderr, err.Error())
+				reply.Status = 1
+			}
+			_ = enc.Encode(reply) // it fails only if the asker has gone
+			return
+		}
+		if serve == nil {
+			_ = enc.Encode(wireReply{Done: true, Status: 2}) // it fails only if the asker has gone
 			return
 		}
 		for _, arg := range request.Args {

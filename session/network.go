@@ -20,3 +20,16 @@ func (s *Session) Allow(ctx context.Context, hosts ...string) error {
 func (s *Session) Deny(ctx context.Context, hosts ...string) error {
 	return runner.Answer(ctx, s.handle, policy.KeyDeny, hosts)
 }
+
+// AddProgramRules adds the DenyRun, AskRun and AllowRun of p to the session's policy. Each replaces an earlier rule
+// with the same words. A running session takes them up at once, if it started with a preset or with such a rule.
+func (s *Session) AddProgramRules(ctx context.Context, p Policy) error {
+	for _, r := range p.rules() {
+		if !r.Key.IsForPrograms() {
+			continue
+		} else if err := runner.AddProgramRules(ctx, s.handle, r.Key, []string{r.Value}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -30,6 +30,13 @@ type Policy struct {
 	// Allow and Deny hold hosts, as HOST[:PORT]. Publish holds ports, as [HOSTPORT:]PORT.
 	Allow, Deny, Publish []string
 
+	// Tokens names the tokens that the command can use without holding them.
+	Tokens []string
+	// HoldPush keeps git's pushes for Outbox.Send.
+	HoldPush *bool
+	// DenyRun, AskRun and AllowRun each hold a program's name and first arguments.
+	DenyRun, AskRun, AllowRun []string
+
 	// Trace records the files read and the programs run.
 	Trace *bool
 	// NoRenameTrap lets the rename of an existing directory fail as it does across filesystems.
@@ -51,6 +58,8 @@ func (p Policy) rules() (rules []policy.Rule) {
 		policy.KeyHideEnv: p.HideEnv, policy.KeyRevealEnv: p.RevealEnv,
 		policy.KeyHideSecrets: toggle(p.HideSecrets), policy.KeyHideHome: toggle(p.HideHome), policy.KeyAgent: word(p.Agent),
 		policy.KeyNet: word(p.Net), policy.KeyAllow: p.Allow, policy.KeyDeny: p.Deny, policy.KeyPublish: p.Publish,
+		policy.KeyToken: p.Tokens, policy.KeyHoldPush: toggle(p.HoldPush),
+		policy.KeyDenyRun: p.DenyRun, policy.KeyAskRun: p.AskRun, policy.KeyAllowRun: p.AllowRun,
 		policy.KeyTrace: toggle(p.Trace), policy.KeyNoRenameTrap: toggle(p.NoRenameTrap),
 		policy.KeyTimeout: word(p.Timeout), policy.KeyMaxDisk: word(p.MaxDisk),
 	}

@@ -21,7 +21,6 @@ const (
 	QuestionProgram QuestionKind = "program"
 	// QuestionRequest is about a request that would carry a token.
 	QuestionRequest QuestionKind = "request"
-	QuestionPush    QuestionKind = "push"
 )
 
 // A Question is something that a running command waits to be allowed. Apart from ID and Kind, its strings come from
@@ -79,7 +78,7 @@ func (s *Session) Answer(ctx context.Context, id string, answer Answer) error {
 	return err
 }
 
-// ForgetAnswers takes back each AnswerAlways and AnswerNever about a request or a push. Those about hosts and
+// ForgetAnswers takes back each AnswerAlways and AnswerNever about a request. Those about hosts and
 // programs are rules of the policy, which a later rule replaces.
 func (s *Session) ForgetAnswers(ctx context.Context) error {
 	h, err := s.lock(ctx)

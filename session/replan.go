@@ -133,8 +133,11 @@ func (c *committer) attempt(ctx context.Context) (*Result, error) {
 		h.Workspace.Notify("%s", unpickedWarning(result.Unpicked))
 		c.warned = true
 	}
+	if err := d.TellOutbox(h); err != nil {
+		return nil, err
+	}
 	stillNeeded := opts.Keep || h.Running || opts.At != ""
-	result.Ended = result.Pending == 0 && !stillNeeded
+	result.Ended = result.Pending == 0 && len(d.review.Pushes) == 0 && !stillNeeded
 	result.ID, err = oplog.Apply(ctx, h, d.Decision, oplog.Entry{Kind: oplog.KindCommit, Changes: len(result.Changes), Ends: result.Ended})
 	err = d.markIfOutdated(err)
 	if spoiled, ok := errors.AsType[outdatedPlan](err); ok {

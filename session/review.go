@@ -78,6 +78,8 @@ type Change struct {
 	// hasCommits is described at HasCommits, and submodules at Submodule.
 	hasCommits bool
 	submodules [2]string
+	// holdsSecrets means that a secret was found in one of a repository's commits.
+	holdsSecrets bool
 	// rebased is the repository's change with a rebase, if PreferRebase has planned one.
 	rebased *gitrepo.Change
 }
@@ -164,10 +166,14 @@ type Review struct {
 	Run      RunState
 	// Changes are sorted by path.
 	Changes []*Change
+	// Pushes are held. No commit sends them.
+	Pushes []Push
 
 	workspace *state.Workspace
 	survey    *plan.Survey
 	judge     *risk.Judge
+	// secrets is nil if there are none to look for.
+	secrets *risk.Secrets
 }
 
 // Review returns what a full commit would do now.
@@ -206,6 +212,12 @@ func reviewAt(ctx context.Context, h *head.Head, at string) (r *Review, err erro
 	}
 	survey.Files.MarkInUse()
 	r = buildReview(h, survey)
+	if r.Pushes, err = heldPushes(h.Handle); err != nil {
+		return nil, err
+	}
+	if err := r.flagSecrets(ctx, h); err != nil {
+		return nil, err
+	}
 	return r, r.flagCommits(ctx)
 }
 
@@ -296,6 +308,9 @@ func (r *Review) Digest(ctx context.Context) (string, error) {
 	h := sha256.New()
 	for _, sum := range sums {
 		h.Write(sum[:])
+	}
+	for _, p := range r.Pushes {
+		fmt.Fprint(h, p.ID)
 	}
 	for _, c := range r.Changes {
 		if c.repo != nil {

@@ -54,9 +54,7 @@ func (s *Session) Run(ctx context.Context, cmd Command) (Exit, error) {
 	toRun := runner.Command{
 		Args: cmd.Args, Env: cmd.Env, Dir: cmd.Dir, Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr,
 		InheritFiles: cmd.InheritFiles, Rules: cmd.Policy.rules(), Started: cmd.Started, Detached: cmd.detached,
-	}
-	if cmd.Inside != nil {
-		toRun.ServeInside = serveInside(cmd.Inside, &turnKeeper{session: s})
+		ServeInside: serveInside(cmd.Inside, &turnKeeper{session: s}), ServesOnlyGit: cmd.Inside == nil,
 	}
 	exit, err := runner.Run(ctx, s.handle, toRun)
 	return Exit(exit), err

@@ -16,6 +16,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/move"
 	"github.com/wouldbe-cli/wouldbe/internal/notify"
 	"github.com/wouldbe-cli/wouldbe/internal/oplog"
+	"github.com/wouldbe-cli/wouldbe/internal/proxy"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 	"github.com/wouldbe-cli/wouldbe/internal/state"
 )
@@ -27,6 +28,8 @@ func Init() {
 	oplog.RunJanitorIfAsked()
 	notify.RunHelperIfAsked()
 	runHookIfAsked()
+	runGitHelperIfAsked()
+	proxy.ConnectIfAsked()
 }
 
 // Options say which workspace to open.

@@ -53,11 +53,13 @@ func activityItems(a Activity) (items []activityItem) {
 	for _, host := range a.Hosts {
 		items = append(items, activityItem{host: &host})
 	}
-	if len(a.Calls) > 0 {
-		add(plain, "")
-		group("Tools called", len(a.Calls), "")
-		for _, call := range a.Calls {
-			add(plain, "  "+keepStart(call, 70))
+	for i, lines := range [][]string{a.Stopped, a.Calls} {
+		if len(lines) > 0 {
+			add(plain, "")
+			group([]string{"Stopped by a rule", "Tools called"}[i], len(lines), "")
+		}
+		for _, line := range lines {
+			add(plain, "  "+keepStart(line, 70))
 		}
 	}
 	for i, names := range [][]string{a.Programs, a.Files} {

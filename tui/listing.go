@@ -20,7 +20,8 @@ func newListing(l Listing) *listing {
 
 func (l *listing) equal(other Listing) bool {
 	sameRun := l.Running == other.Running && l.Command == other.Command
-	return sameRun && slices.EqualFunc(l.Changes, other.Changes, looksTheSame)
+	samePushes := slices.EqualFunc(l.Pushes, other.Pushes, func(a, b Push) bool { return a.ID == b.ID && slices.Equal(a.Flags, b.Flags) })
+	return sameRun && samePushes && slices.EqualFunc(l.Changes, other.Changes, looksTheSame)
 }
 
 // looksTheSame reports whether the screen would show two changes in the same way.

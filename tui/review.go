@@ -123,7 +123,13 @@ func (r *review) countLabel() string {
 	}
 }
 
-func (r *review) draw(width, height int) []string { return r.drawPanes(width, height, r.emptyText()) }
+func (r *review) pushRows() int { return min(len(r.lister.list.Pushes), maxPushRows) }
+
+func (r *review) prepare(width, height int) { r.browser.prepare(width, height-r.pushRows()) }
+
+func (r *review) draw(width, height int) []string {
+	return append(r.drawPanes(width, height-r.pushRows(), r.emptyText()), drawPushRows(r.app.theme, r.lister.list.Pushes, width)...)
+}
 
 // emptyText returns what the screen says if there are no changes.
 func (r *review) emptyText() []phrase {
@@ -131,6 +137,8 @@ func (r *review) emptyText() []phrase {
 	case r.actions.ended:
 		return []phrase{{}, {good, r.app.log[len(r.app.log)-1] + "."}, {}, {plain, "Nothing is pending, so the session has ended."},
 			{dim, "You can take that back with z now, or with `wouldbe undo` later."}}
+	case r.pushRows() > 0:
+		return []phrase{{}, {plain, "Only pushes are pending. O opens them."}}
 	case r.lister.list.Running:
 		return []phrase{{}, {plain, "Nothing is pending."}, {dim, "The session is running. Its changes will appear here as it makes them."}}
 	}
@@ -156,6 +164,7 @@ func (r *review) commands() []command {
 		r.resolver.commands(c),
 		r.pickCommands(),
 		r.decisions.commands(r.pane.shown.path),
+		[]command{outboxCommand(a, &r.actions, r.lister.list.Pushes, r.lister.clear)},
 		r.browseCommands(func() {}),
 		r.tools.commands(c),
 		[]command{

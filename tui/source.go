@@ -85,6 +85,8 @@ type Listing struct {
 	Running       bool
 	// Changes are sorted by section and then by path. No two have the same path.
 	Changes []Change
+	// Pushes are held, and no commit sends them.
+	Pushes []Push
 }
 
 // Section is a group of changes. They are shown in this order.
@@ -289,8 +291,8 @@ type Commit struct {
 // Activity is what a session's commands did besides changing files.
 type Activity struct {
 	Hosts []Host
-	// Calls have a line for each use of a tool by an agent, oldest first.
-	Calls []string
+	// Calls have a line for each use of a tool by an agent, and Stopped for each program that a rule stopped.
+	Calls, Stopped []string
 	// Programs and Files are recorded only in a traced run.
 	Programs, Files []string
 }

@@ -55,7 +55,7 @@ func (a *app) activity(t target) error {
 	switch {
 	case activity.Incomplete:
 		a.say("this record is incomplete")
-	case len(activity.Calls) > 0:
+	case len(activity.Calls)+len(activity.Stopped) > 0:
 	case !activity.Proxied && !activity.Traced:
 		a.say("nothing was recorded: hosts are under --allow or --net ask, and programs and files under --trace")
 	case !activity.Traced && len(activity.Hosts)+len(waiting) == 0:
@@ -91,8 +91,20 @@ func printActivity(to io.Writer, activity session.Activity, waiting []string) er
 	for _, c := range activity.Calls {
 		calls = append(calls, c.Time.Local().Format(time.TimeOnly)+"  "+c.Tool+"  "+c.Input)
 	}
+	printList("Stopped by a rule:", stoppedLines(activity), text.Escape)
 	printList("Tools called:", calls, text.Escape)
 	printList("Programs run:", activity.Programs, text.Quote)
 	printList("Files read:", activity.Files, text.Quote)
 	return w.Flush()
+}
+
+func stoppedLines(activity session.Activity) (lines []string) {
+	for _, p := range activity.Stopped {
+		outcome := "refused"
+		if p.Ran {
+			outcome = "allowed"
+		}
+		lines = append(lines, fmt.Sprintf("%s  %s  %s  (%s)", p.Time.Local().Format(time.TimeOnly), outcome, p.Command, p.Rule))
+	}
+	return lines
 }

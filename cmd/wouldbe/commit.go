@@ -18,7 +18,8 @@ type commitOptions struct {
 	session.CommitOptions
 	hunks []string
 	check string
-	patch bool
+	// These are -p and --push.
+	patch, push bool
 }
 
 func newCommit(a *app) *cobra.Command {
@@ -45,6 +46,7 @@ the commit with exit status 3. A commit is all or nothing, and wouldbe undo reve
 	selectionFlags(cmd, &opts.Selection, &opts.hunks)
 	conflictFlag(cmd, &opts.OnConflict)
 	flags.BoolVarP(&opts.patch, "patch", "p", false, "ask about each hunk, as git add -p does")
+	flags.BoolVar(&opts.push, "push", false, "afterwards, send the held pushes whose commits have landed")
 	flags.BoolVar(&opts.DryRun, "dry-run", false, "list what would be committed, and change nothing")
 	flags.BoolVar(&opts.Keep, "keep", false, "keep the session even if nothing is left pending")
 	flags.BoolVar(&opts.WorkspaceOnly, "workspace-only", false, "land the workspace and its repository, and discard the rest")
@@ -99,6 +101,11 @@ func (a *app) commit(ctx context.Context, t target, opts commitOptions) error {
 			return err
 		}
 	}
+	// A running session may push again, and that one has not been asked for.
+	held, err := session.OutboxOf(t.s).Pushes()
+	if err != nil {
+		return err
+	}
 	result, err := t.s.Commit(ctx, opts.CommitOptions)
 	if errors.Is(err, session.ErrUnsynced) && a.canAsk() {
 		a.say("%v", err)
@@ -110,7 +117,31 @@ func (a *app) commit(ctx context.Context, t target, opts commitOptions) error {
 	if err != nil {
 		return err
 	}
-	return a.printDone("committed", result, opts.DryRun)
+	if opts.push && !opts.DryRun {
+		return a.pushAfterCommit(ctx, t, held, result, opts.Keep)
+	}
+	err = a.printDone("committed", result, opts.DryRun)
+	if !opts.push {
+		a.sayHeld(t.s)
+	}
+	return err
+}
+
+func (a *app) pushAfterCommit(ctx context.Context, t target, held []session.Push, result *session.Result, keep bool) error {
+	opts := a.sendOptions()
+	opts.OnlyLanded, opts.Keep = true, keep
+	sent, ended, err := session.OutboxOf(t.s).Send(ctx, held, opts)
+	result.Ended = result.Ended || ended
+	var printErr error
+	if !a.json {
+		printErr = a.printDone("committed", result, false)
+	}
+	if err := errors.Join(err, a.saySent(t.s, sent)); err != nil {
+		return hint.With(fmt.Errorf("the commit is done, but %w", err), hint.Of(err))
+	} else if a.json {
+		return a.printDone("committed", result, false)
+	}
+	return printErr
 }
 
 func (a *app) promptForPicks(ctx context.Context, t target, sel session.Selection) ([]session.Pick, error) {

@@ -13,6 +13,7 @@ func (r *reviewSession) Activity(context.Context) (tui.Activity, error) {
 	for _, h := range activity.Hosts {
 		shown.Hosts = append(shown.Hosts, tui.Host(h))
 	}
+	shown.Stopped = stoppedLines(activity)
 	for _, c := range activity.Calls {
 		shown.Calls = append(shown.Calls, c.Tool+"  "+c.Input)
 	}

@@ -37,7 +37,10 @@ func (r *reviewReader) List(ctx context.Context) (tui.Listing, error) {
 			Destination: c.Destination(), Rebase: c.Rebase() == session.RebaseOn, Outside: c.Outside,
 		}
 	}
-	return tui.Listing{Name: review.Session, Command: text.Command(review.Command), Running: review.Running, Changes: changes}, nil
+	return tui.Listing{
+		Name: review.Session, Command: text.Command(review.Command), Running: review.Running, Changes: changes,
+		Pushes: pushesForScreen(review.Pushes),
+	}, nil
 }
 
 func (r *reviewReader) Content(_ context.Context, shown tui.Change) (tui.Content, error) {

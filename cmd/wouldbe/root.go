@@ -21,7 +21,7 @@ type group struct {
 func groups() []group {
 	return []group{
 		{"Running", []func(*app) *cobra.Command{newRun, newShell, newResume, newAttach, newAwait, newStop}},
-		{"Reviewing and deciding", []func(*app) *cobra.Command{newList, newDashboard, newStatus, newDiff, newReview, newCommit, newDiscard, newUndo, newLog}},
+		{"Reviewing and deciding", []func(*app) *cobra.Command{newList, newDashboard, newStatus, newDiff, newReview, newCommit, newDiscard, newOutbox, newUndo, newLog}},
 		{"Time and alternatives", []func(*app) *cobra.Command{newCheckpoint, newCheckpoints, newRewind, newFork, newRefresh, newRace}},
 		{"Agents and the network", []func(*app) *cobra.Command{newFeedback, newActivity, newAllow, newDeny, newQuestions, newAnswer, newPolicy}},
 		{"Other machines and tools", []func(*app) *cobra.Command{newExport, newImport, newTry}},

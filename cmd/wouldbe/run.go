@@ -189,6 +189,7 @@ func (a *app) afterRun(ctx context.Context, t target, opts runOptions, exit sess
 		// The session held earlier work, so it is discarded, which can be undone, and not dropped.
 		return a.discard(ctx, t, session.DiscardOptions{})
 	case len(r.Changes) == 0:
+		a.sayHeld(t.s)
 		return nil
 	case ask:
 		return a.askAfterRun(ctx, t, r)
@@ -208,6 +209,7 @@ func (a *app) commitAfterRun(ctx context.Context, t target, opts session.CommitO
 	} else if err != nil {
 		return fmt.Errorf("%w (the session is kept as %s)", err, t.s.Name())
 	}
+	defer a.sayHeld(t.s)
 	return a.printDone("committed", result, false)
 }
 

@@ -43,7 +43,6 @@ func TestNoSlowImports(t *testing.T) {
 		"charmbracelet/bubbletea": "version 1 queries the terminal, and waits for an answer",
 		"chroma/v2":               "parses every lexer at the start",
 		"chroma/v3/styles":        "parses every style at the start",
-		"net/http":                "brings crypto/tls, and its tables",
 		"runtime/cgo":             "makes the binary dynamic",
 	} {
 		if i := slices.IndexFunc(imports, func(name string) bool { return strings.Contains(name, slow) }); i >= 0 {

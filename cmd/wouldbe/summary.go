@@ -44,6 +44,15 @@ func (con *console) printSummary(stream io.Writer, r *session.Review, height int
 		fmt.Fprintln(out, line)
 		otherLines++
 	}
+	if len(r.Pushes) > 0 {
+		fmt.Fprintln(out, p.paint(yellow, "Held pushes"))
+		lines := pushLines(r.Pushes, p, 3)
+		if most := max(height/3, 1); height > 0 && len(lines) > most {
+			lines = append(lines[:most], p.paint(faint, "... and more, which `wouldbe outbox` shows"))
+		}
+		fmt.Fprintln(out, "  "+strings.Join(lines, "\n  "))
+		otherLines += 1 + len(lines)
+	}
 	summary := report.Summarise(r, height-otherLines)
 	for _, section := range summary.Sections {
 		style := sectionStyles[section.Kind]

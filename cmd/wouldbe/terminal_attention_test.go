@@ -59,7 +59,8 @@ func TestTheDashboard(t *testing.T) {
 	u.types("n\x15no-such-program\r").sees("That did not work", "no-such-program").types("\r")
 	u.types("n\x15"+`-s s sh -c 'echo as""k; read x; echo $x >a; echo sle""eps; sleep 60'`+"\r").sees("Started s", "1 working")
 	u.types("\r").sees("ask").types("typed\r").sees("sleeps").types(detachKey).sees("Sessions", "+1/-0")
-	u.types("s").sees("Stop s?").types("y").sees("Stopped s")
+	u.types("s").sees("Stop s?").types("y").sees("Stopped s", "you stopped it", " 1 failed ")
+	u.types("n").sees("Run in").seesNo(": -s s").types("\r")
 	u.types("r").sees("[ ] A a").types("acy").sees("has ended").types("q").sees("Sessions", " 1 failed ").seesNo("+1/-0").quits()
 	d.expect("cat a", "typed")
 }

@@ -25,3 +25,15 @@ func ReadCalls(path string) (calls []Call, err error) {
 	err = CallLog(path).Read(func(c Call) { calls = append(calls, c) })
 	return calls, err
 }
+
+// A Stopped is a program that a rule has stopped. Its field names are stored.
+type Stopped struct {
+	Time          time.Time
+	Rule, Command string
+	Ran           bool
+}
+
+// StoppedLog returns the log of those in a file, which need not exist.
+func StoppedLog(path string) *store.Log[Stopped] {
+	return store.Format[Stopped]{Name: "stopped-programs", Version: 1}.Log(path)
+}

@@ -59,7 +59,7 @@ func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, w
 		}
 	}
 	pl.changedWorktrees = []string{own}
-	moves := pl.finder.refMoves()
+	moves := pl.withoutHeldRefs(pl.finder.refMoves())
 	c := pl.indexMerger.withoutStandIns(pl.finder.worktreeChanges(moves)[0])
 	pl.objectMerger.addObjects()
 	builder := pl.newBranchBuilder()

@@ -30,12 +30,14 @@ type comparison struct {
 	byClass map[pathClass][]string
 	// changedWorktrees holds "" for the main worktree, and "worktrees/NAME/" for each linked one with a change.
 	changedWorktrees []string
+	// replayedAs maps each commit that has been rebased or squashed to the tip that has it, or to "" if none does.
+	replayedAs map[oid]oid
 }
 
 func newComparison(ctx context.Context, sides Sides) *comparison {
 	c := &comparison{
 		Sides: sides, ctx: ctx, changed: map[string]bool{}, unknown: map[string]bool{},
-		byClass: map[pathClass][]string{}, changedWorktrees: []string{""},
+		byClass: map[pathClass][]string{}, changedWorktrees: []string{""}, replayedAs: map[oid]oid{},
 	}
 	c.base, c.head, c.live = newRepoView(c, sides.Base), newRepoView(c, sides.Head), newRepoView(c, sides.Live)
 	c.objects = &objectStore{comparison: c}

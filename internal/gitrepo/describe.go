@@ -179,6 +179,9 @@ func (d *describer) describeResolutions() {
 // describeLogs adds a line to the summary if the session made commits that only a reflog remembers.
 func (d *describer) describeLogs() {
 	for _, rel := range d.byClass[reflog] {
+		if slices.Contains(d.HeldRefs, strings.TrimPrefix(rel, "logs/")) {
+			continue
+		}
 		for _, line := range without(d.head.lines(rel), d.base.lines(rel), itself) {
 			if from, to := d.format.parseLogEntry(line); from != to {
 				d.report.summarize("refs moved and came back; only the reflog changes")

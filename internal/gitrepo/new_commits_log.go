@@ -170,3 +170,8 @@ func (n *NewCommits) Scan(ctx context.Context, limit int) (commits []*Commit, mo
 	}
 	return commits, more, git.addFiles(commits, againstEveryParent)
 }
+
+// AddMessages gives the commits that Scan returned their authors, committers and messages.
+func (n *NewCommits) AddMessages(ctx context.Context, commits []*Commit) error {
+	return n.git(ctx).addMessages(commits)
+}

@@ -130,7 +130,7 @@ func (pl *planner) planMerge() {
 	} else if formatOf(pl.head.read("config")) != pl.format {
 		pl.refuse("the session's repository and yours name objects by different hash functions")
 	}
-	moves := pl.finder.refMoves()
+	moves := pl.withoutHeldRefs(pl.finder.refMoves())
 	changes := pl.finder.worktreeChanges(moves)
 	pl.describer.describe(moves, changes)
 	if pl.report.isEmpty() && pl.nothingShouldLand() && pl.Landing.Squash == nil {
@@ -157,6 +157,9 @@ func (pl *planner) planMerge() {
 		pl.worktreeMerger.mergeWorktree(c, changes, refs)
 	}
 	placer.land(refs)
+	for _, name := range pl.HeldRefs {
+		refs.kept[name] = ""
+	}
 	pl.logMerger.mergeLogs(refs)
 	refs.write()
 	pl.fileMerger.mergeFiles()
@@ -233,7 +236,7 @@ func (pl *planner) finish() (Change, error) {
 	}
 	e.Destination, e.Settled = text.Escape(pl.report.destination), pl.report.settled
 	e.Flags = append(e.Flags, e.TakenBack...)
-	e.Notes = pl.report.notes
+	e.Notes, e.Replaced = pl.report.notes, pl.replacements()
 	e.Empty = len(e.Summary) == 0 && len(e.Flags) == 0
 	e.Edits, e.Locks = pl.edits.sortedEdits(), pl.edits.sortedLocks()
 	return e, nil

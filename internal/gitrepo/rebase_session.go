@@ -29,6 +29,8 @@ type SessionRebase struct {
 	// Commits counts those that are replayed, and Notes say what is left out.
 	Commits int
 	Notes   []string
+	// Replaced is as in Change.
+	Replaced []map[string]string
 }
 
 // RebaseSession plans to bring the user's new commits into a session that has changed the repository, in
@@ -71,7 +73,7 @@ func RebaseSession(ctx context.Context, sides Sides) (*SessionRebase, error) {
 	if r.Obstacle, err = p.outcome(); r.Obstacle != "" {
 		r.Edits = nil
 	}
-	r.Notes = p.report.notes
+	r.Notes, r.Replaced = p.report.notes, pl.replacements()
 	return r, err
 }
 

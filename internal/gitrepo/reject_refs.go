@@ -41,7 +41,7 @@ func (c *cleaner) cleanRefs() {
 		c.setLines(rel, cleaned)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.history.pushed)) {
-		if tip := c.history.pushed[name]; c.commits.inPlaceOf(tip) != tip {
+		if tip := c.history.pushed[name]; c.commits.inPlaceOf(tip) != tip && !slices.Contains(c.HeldRefs, name) {
 			c.commits.noteConflict("your copy of that branch does not move", "the session has pushed commits that hold what you discarded to %s", refLabel(name))
 			c.setLines(name, c.base.lines(name))
 			c.setLines("logs/"+name, c.base.lines("logs/"+name))

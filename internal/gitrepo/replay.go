@@ -64,6 +64,7 @@ func (d *draftStore) replay(picks []pick, onto oid) replay {
 	for _, p := range picks {
 		if p.isMerge() {
 			r.merges++
+			d.noteReplayed(p.id, r)
 			continue
 		}
 		var parent oid
@@ -88,6 +89,7 @@ func (d *draftStore) replay(picks []pick, onto oid) replay {
 				r.unsigned = append(r.unsigned, p.id)
 			}
 		}
+		d.noteReplayed(p.id, r)
 	}
 	if r.merges > 0 && !d.keepsMerges(picks[len(picks)-1].id, onto, r.tip) {
 		return replay{clash: "the session's merge commits make changes of their own, which a rebase would lose"}
@@ -96,6 +98,12 @@ func (d *draftStore) replay(picks []pick, onto oid) replay {
 		return replay{clash: "replayed one by one, the session's commits do something else to " + joinNames(paths) + " than they do as a whole"}
 	}
 	return r
+}
+
+func (d *draftStore) noteReplayed(commit oid, soFar replay) {
+	if d.replayedAs[commit] = ""; soFar.made > 0 {
+		d.replayedAs[commit] = soFar.tip
+	}
 }
 
 // sideEffects lists the files in which replayed differs from a clean merge of all the picks at once, as the

@@ -41,6 +41,8 @@ type Sides struct {
 	File func(tree.Path) (WorkFile, bool)
 	// Others holds the repositories that the session has changed, among which this one's submodules are found.
 	Others []Sides
+	// HeldRefs are tracking refs that pushes have moved which were never sent. They do not land.
+	HeldRefs []string
 	// Landing says what becomes of the commits of the session's HEAD.
 	Landing Landing
 }
@@ -64,6 +66,8 @@ type Change struct {
 	Diverged bool
 	// CommitsClash means that Conflict is a clash in a rebase, which `git rebase` in the session can resolve.
 	CommitsClash bool
+	// Replaced maps the session's commits to those that land in their place, in steps. "" means that none does.
+	Replaced []map[string]string
 	// Settled has the rebased version, as git stores it, of each of Landing.Conflicts that the rebase settles.
 	Settled map[string]tree.Node
 	// Conflict, if set, says why nothing can land. Edits is then empty.

@@ -72,6 +72,13 @@ func (p *placer) squash() {
 			p.report.note("it includes the changes of commit %s, which the session took in from another branch", p.drafts.describeCommit(foreign))
 		}
 	}
+	if len(p.HeldRefs) > 0 && p.own.to != "" {
+		for _, squashed := range p.objects.listPicks(p.own.to, parent, nil) {
+			if p.replayedAs[squashed.id] = ""; p.placed.to != parent {
+				p.replayedAs[squashed.id] = p.placed.to
+			}
+		}
+	}
 	p.takeOver(ref)
 }
 

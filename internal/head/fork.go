@@ -105,6 +105,9 @@ func copyInto(ctx context.Context, h *Head, fork *Head) error {
 	if err := os.Link(string(h.Dir.FeedbackFile()), string(fork.Dir.FeedbackFile())); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	if err := OutboxOf(h.Handle).ForkTo(OutboxOf(fork.Handle)); err != nil {
+		return err
+	}
 	fork.meta.LedgerSize = h.Bases.Size()
 	if fork.meta.Start == 0 {
 		if err := fork.markStart(); err != nil {

@@ -65,7 +65,9 @@ func planCommitRefresh(ctx context.Context, h *head.Head, survey *Survey) (r com
 	case r.UserLeft && head.KeepsOwnBase(h, checkout.Top):
 		r.held = paths // The session's next commit would take the other branch's files onto its own.
 	case r.Obstacle == "":
-		r.amendments, err = repoAmendments(ctx, h, checkout.Common, r.Edits)
+		if r.amendments, err = repoAmendments(ctx, h, checkout.Common, r.Edits); err == nil {
+			err = head.OutboxOf(h.Handle).NoteRewrites(r.Replaced...)
+		}
 	}
 	return r, err
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -73,13 +74,14 @@ func (r *Repos) IsInternal(p tree.Path) bool {
 
 func (r *Repos) sides(ctx context.Context, dir tree.Path) (gitrepo.Sides, error) {
 	scratch, area := r.session.TempDir().Join(store.NewID()), r.session.AreaOf(dir)
+	held, err := heldRefsIn(r.session, dir)
 	return gitrepo.Sides{
 		Dir: dir, Base: r.Base, Head: r.head, Live: tree.Live(), Session: r.session.Name, TempDir: string(scratch), Undo: r.undo,
 		Pinned: r.session.PinDir(dir), Unknown: map[tree.Path][]tree.Node{},
 		Began: r.session.Meta().Began(), Checkouts: r.session.Checkouts(ctx), File: r.workFile, Others: r.changed,
 		Landing: landingIn(r.session, dir), Frozen: area != nil && area.IsFrozen(),
-		FromRevision: r.session.Meta().From != "",
-	}, os.MkdirAll(string(scratch), 0o700)
+		FromRevision: r.session.Meta().From != "", HeldRefs: held,
+	}, errors.Join(err, os.MkdirAll(string(scratch), 0o700))
 }
 
 // workFile describes a file that the session has changed. It returns false for any other path.

@@ -9,13 +9,14 @@ import (
 
 	"github.com/wouldbe-cli/wouldbe/internal/agent"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/token"
 )
 
 // A config is the checked contents of one file.
 type config struct {
 	rules []Rule
-	// presets and settings count only in the user's own file.
-	presets, settings []entry
+	// These count only in the user's own file.
+	presets, settings, tokens []entry
 }
 
 // parseConfig resolves relative paths against the workspace.
@@ -28,6 +29,8 @@ func parseConfig(file string, data []byte, home, workspace string) (c config, er
 		switch key := Key(e.name()); {
 		case e.path[0] == presetTable:
 			c.presets, err = append(c.presets, e), setPreset(new(agent.Preset), e)
+		case isTokenEntry(e):
+			c.tokens, err = append(c.tokens, e), setToken(new(token.Definition), e, home)
 		case isSetting(e):
 			c.settings, err = append(c.settings, e), new(Settings).set(e, home)
 		case slices.Contains(Keys(), key):
@@ -74,7 +77,7 @@ func canonicalRules(rules []Rule, home, dir string) ([]Rule, error) {
 			return nil, err
 		}
 		// For variables it is the other way round: reveal-env beats hide-env, since it is the narrower pattern.
-		if r.Key == KeyDeny || r.Key == KeyHide || r.Key == KeyRevealEnv {
+		if slices.Contains([]Key{KeyDeny, KeyDenyRun, KeyHide, KeyRevealEnv}, r.Key) {
 			strong = append(strong, r)
 		} else {
 			weak = append(weak, r)

@@ -153,9 +153,10 @@ func parse(file string, data []byte) ([]entry, error) {
 		default:
 			var at position
 			table, at = r.key(nil, node)
-			if node.Kind == unstable.ArrayTable || table[0] != presetTable || len(table) > maxNesting {
+			isKnown := table[0] == presetTable || table[0] == string(KeyToken)
+			if node.Kind == unstable.ArrayTable || !isKnown || len(table) > maxNesting {
 				err = hint.With(at.errorf("unknown table %q", strings.Join(table, ".")),
-					"keys go at the top of the file; the only tables are [preset.NAME]")
+					"keys go at the top of the file; the only tables are [preset.NAME] and [token.NAME]")
 			}
 		}
 		if err != nil {

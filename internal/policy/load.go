@@ -88,7 +88,7 @@ func (p Policy) withFlagsAndPreset(r Request, presets catalog) (Policy, error) {
 			p = p.with(Rule{KeyAgent, name, commandSource})
 		}
 	}
-	p = p.withSource(flags, r.Warn)
+	p = p.withSource(flags, r.Warn).withImpliedHiding()
 	at := agent.Places{Home: r.Home, Workspace: r.Workspace}
 	if p.Logins == nil && (p.Agent != "" || p.HideSecrets) {
 		if p.Logins, err = presets.logins(at); err != nil {
@@ -178,7 +178,7 @@ func (p Policy) withProject(r Request) (Policy, error) {
 	if err != nil || project.data == nil {
 		return p, err
 	}
-	for _, e := range slices.DeleteFunc(slices.Concat(project.settings, project.presets), turnsFrozenOn) {
+	for _, e := range slices.DeleteFunc(slices.Concat(project.settings, project.presets, project.tokens), turnsFrozenOn) {
 		r.Warn(fmt.Sprintf("%s: %s is ignored: it belongs in %s", e.position, e.name(), UserFile(r.Home)))
 	}
 	var tight []Rule

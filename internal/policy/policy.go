@@ -44,6 +44,12 @@ type Policy struct {
 	Net                  Mode
 	Allow, Deny, Publish []string
 
+	// AllowRun, AskRun and DenyRun hold the words of rules for programs.
+	AllowRun, AskRun, DenyRun []string
+	// Tokens are by name.
+	Tokens   []string
+	HoldPush bool
+
 	Trace        bool
 	NoRenameTrap bool
 	// Timeout limits each run and MaxDisk the session, in bytes. Zero is no limit.
@@ -65,6 +71,8 @@ type Policy struct {
 	SetEnv []string
 	// Logins are the login files of all known agents. They are secrets to a session that does not share them.
 	Logins []string
+	// Withheld is what the latest run kept from its command.
+	Withheld Withheld
 
 	// StoreLayouts are the directories of pnpm's stores that runs have been given. They are caches.
 	StoreLayouts []tree.Path
@@ -97,6 +105,11 @@ const (
 	KeyAllow        Key = "allow"
 	KeyDeny         Key = "deny"
 	KeyPublish      Key = "publish"
+	KeyAllowRun     Key = "allow-run"
+	KeyAskRun       Key = "ask-run"
+	KeyDenyRun      Key = "deny-run"
+	KeyToken        Key = "token"
+	KeyHoldPush     Key = "hold-push"
 	KeyTrace        Key = "trace"
 	KeyNoRenameTrap Key = "no-rename-trap"
 	KeyTimeout      Key = "timeout"

@@ -128,7 +128,7 @@ func (p Policy) withPreset(c catalog, at agent.Places) (Policy, error) {
 	own := slices.DeleteFunc(slices.Clone(p.Rules), func(r Rule) bool {
 		return r.Source == presetSource(p.Agent) || r.fromPreset() && !r.Key.IsPath()
 	})
-	next := Policy{State: p.State, Logins: p.Logins, Answers: p.Answers}
+	next := Policy{State: p.State, Logins: p.Logins, Withheld: p.Withheld, Answers: p.Answers}
 	if p.Agent == "" {
 		return next.with(own...), nil
 	}

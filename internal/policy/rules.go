@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/agent"
+	"github.com/wouldbe-cli/wouldbe/internal/program"
 	"github.com/wouldbe-cli/wouldbe/internal/proxy"
 )
 
@@ -15,7 +16,8 @@ import (
 func Keys() []Key {
 	return []Key{
 		KeyAgent, KeyCapture, KeyPass, KeyHideSecrets, KeyHideHome, KeyHide, KeyReveal, KeyHideEnv, KeyRevealEnv,
-		KeyNet, KeyAllow, KeyDeny, KeyPublish, KeyTrace, KeyNoRenameTrap, KeyTimeout, KeyMaxDisk,
+		KeyNet, KeyAllow, KeyDeny, KeyPublish, KeyToken, KeyHoldPush, KeyAllowRun, KeyAskRun, KeyDenyRun,
+		KeyTrace, KeyNoRenameTrap, KeyTimeout, KeyMaxDisk,
 	}
 }
 
@@ -40,6 +42,14 @@ func (p *Policy) list(k Key) *[]string {
 		return &p.Deny
 	case KeyPublish:
 		return &p.Publish
+	case KeyAllowRun:
+		return &p.AllowRun
+	case KeyAskRun:
+		return &p.AskRun
+	case KeyDenyRun:
+		return &p.DenyRun
+	case KeyToken:
+		return &p.Tokens
 	}
 	return nil
 }
@@ -51,6 +61,8 @@ func (p *Policy) toggle(k Key) *bool {
 		return &p.HideSecrets
 	case KeyHideHome:
 		return &p.HideHome
+	case KeyHoldPush:
+		return &p.HoldPush
 	case KeyTrace:
 		return &p.Trace
 	case KeyNoRenameTrap:
@@ -100,6 +112,10 @@ func (r Rule) canonical(home, dir string) (_ Rule, err error) {
 			err = fmt.Errorf("%s needs a port, as in localhost:5432", p)
 		}
 		r.Value = p.String()
+	case r.Key.IsForPrograms():
+		var parsed program.Rule
+		parsed, err = program.ParseRule(program.Action(r.Key), r.Value)
+		r.Value = parsed.Text()
 	case r.Key == KeyPublish:
 		_, err = proxy.ParsePublication(r.Value)
 	case r.Key == KeyTimeout:
@@ -110,7 +126,7 @@ func (r Rule) canonical(home, dir string) (_ Rule, err error) {
 		if r.Value == "" || strings.Contains(r.Value, "=") {
 			err = fmt.Errorf("%q is not the name of a variable", r.Value)
 		}
-	case r.Key != KeyAgent:
+	case r.Key != KeyAgent && r.Key != KeyToken:
 		err = errors.New("unknown key")
 	}
 	if err != nil && (r.fromFlag() || r.Source == "wouldbe "+string(r.Key)) {
@@ -146,10 +162,13 @@ func (p *Policy) set(r Rule) {
 
 // with returns p with more rules, which must be canonical. Each rule replaces the earlier ones that it contradicts.
 func (p Policy) with(rules ...Rule) Policy {
-	next := Policy{State: p.State, SetEnv: p.SetEnv, Logins: p.Logins, Answers: p.Answers}
+	next := Policy{State: p.State, SetEnv: p.SetEnv, Logins: p.Logins, Withheld: p.Withheld, Answers: p.Answers}
 	decided := map[Rule]bool{}
 	for _, r := range slices.Backward(slices.Concat(p.Rules, rules)) {
 		subject := Rule{Key: min(r.Key, r.Key.opposite())}
+		if r.Key.IsForPrograms() {
+			subject.Key = KeyDenyRun
+		}
 		if r.Key.IsList() {
 			subject.Value = r.Value
 		}
@@ -194,8 +213,12 @@ func (p Policy) tightens(r Rule) bool {
 	var asked Policy
 	asked.set(r)
 	switch r.Key {
-	case KeyHide, KeyHideEnv, KeyDeny:
+	case KeyHide, KeyHideEnv, KeyDeny, KeyDenyRun:
 		return true
+	case KeyAskRun:
+		return !slices.Contains(p.DenyRun, r.Value)
+	case KeyHoldPush:
+		return asked.HoldPush && p.HoldPush // Holding pushes also lets the session fetch with the user's credentials.
 	case KeyHideSecrets:
 		return asked.HideSecrets // Even where it changes nothing now, false would override a preset that is chosen later.
 	case KeyHideHome, KeyTrace:

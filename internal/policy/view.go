@@ -42,7 +42,11 @@ func (p Policy) hides(path tree.Path, hidden []string) bool {
 }
 
 // A View is what one run cannot read. The deepest entry above a path decides.
-type View struct{ Hide, Reveal []string }
+type View struct {
+	Hide, Reveal []string
+	// Settings are those of Hide that the command gets without their secrets.
+	Settings []agent.SettingsFile
+}
 
 // View works out the hidden paths from the files as they are now.
 func (p Policy) View(home, workspace string) (v View, err error) {
@@ -70,6 +74,11 @@ func (p Policy) View(home, workspace string) (v View, err error) {
 		}
 	}
 	v.Hide = slices.Concat(named, p.Secrets(home, workspace))
+	if p.HideSecrets {
+		v.Settings = slices.DeleteFunc(agent.SettingsFiles(agent.Places{Home: home, Workspace: workspace}), func(f agent.SettingsFile) bool {
+			return !slices.Contains(v.Hide, f.Path) || slices.Contains(named, f.Path)
+		})
+	}
 	if p.HideHome && home != "" && home != workspace {
 		v.Hide = append(v.Hide, home)
 		for _, path := range slices.Concat(p.Pass, p.Capture) {
@@ -96,7 +105,13 @@ func (p Policy) Secrets(home, workspace string) []string {
 	if !p.HideSecrets {
 		return nil
 	}
-	found := agent.Secrets(agent.Places{Home: home, Workspace: workspace})
+	at := agent.Places{Home: home, Workspace: workspace}
+	found := agent.Secrets(at)
+	for _, f := range agent.SettingsFiles(at) {
+		if !slices.Contains(found, f.Path) && f.HoldsSecrets() {
+			found = append(found, f.Path)
+		}
+	}
 	for _, login := range p.Logins {
 		if _, err := os.Stat(login); err == nil {
 			found = append(found, agent.Resolve(login))
@@ -164,7 +179,7 @@ func (p Policy) Ignorer() func(tree.Path) bool {
 
 // Environ returns the environment of a command that was given env.
 func (p Policy) Environ(env []string, home string) []string {
-	env = slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
+	env = slices.DeleteFunc(p.withoutRegistryPasswords(env), func(pair string) bool {
 		name, value, _ := strings.Cut(pair, "=")
 		return !p.keepsVariable(name, value)
 	})

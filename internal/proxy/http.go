@@ -2,6 +2,8 @@ package proxy
 
 import (
 	"bufio"
+	"crypto/subtle"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -75,6 +77,10 @@ func (p *Proxy) serveRequest(client net.Conn) {
 	timer := time.AfterFunc(headerTimeout, func() { client.Close() })
 	h, err := readHeader(from)
 	timer.Stop()
+	if err == nil && !p.admits(h) {
+		_, _ = io.WriteString(client, askForPassword) // The client may have gone.
+		return
+	}
 	var t target
 	if err == nil {
 		t, err = h.route()
@@ -106,6 +112,19 @@ func (p *Proxy) serveRequest(client net.Conn) {
 		reply.hop = server.hop
 	}
 	p.relay(client, server.Conn, io.MultiReader(strings.NewReader(h.String()), from), reply)
+}
+
+const askForPassword = "HTTP/1.1 407 Proxy Authentication Required\r\nProxy-Authenticate: Basic realm=\"wouldbe\"\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
+
+// User is the name that goes with Options.Password.
+const User = "wouldbe"
+
+func (p *Proxy) admits(h header) bool {
+	login := base64.StdEncoding.EncodeToString([]byte(User + ":" + p.opts.Password))
+	return p.opts.Password == "" || slices.ContainsFunc(h.fields, func(line string) bool {
+		shown := line[strings.LastIndexByte(line, ' ')+1:]
+		return fieldName(line) == "proxy-authorization" && subtle.ConstantTimeCompare([]byte(shown), []byte(login)) == 1
+	})
 }
 
 const established = "HTTP/1.1 200 Connection established\r\n\r\n"

@@ -1,7 +1,5 @@
 // Package proxy is the one way out of a session that has a private network: an HTTP and CONNECT
-// proxy, and relays for single ports. It never looks inside TLS.
-//
-// It does without net/http, which would add half a millisecond to each start of the program.
+// proxy, and relays for single ports. It never looks inside TLS: for the hosts of tokens, package token takes over.
 package proxy
 
 import (
@@ -38,6 +36,9 @@ type Options struct {
 	// Patience, by default a minute. client may be nil.
 	Ask      func(ctx context.Context, destination string, client net.Conn) (allowed bool, err error)
 	Patience time.Duration
+	// Password, unless empty, is for a proxy on the machine's own loopback, which other users can reach. A client that
+	// shows it reaches anything, and no rule is applied.
+	Password string
 	// Chain is the way on from here.
 	Chain Chain
 	// TakeOver, if set, is offered each CONNECT to a HOST:PORT before the rules are consulted. If it returns a function,
@@ -119,8 +120,14 @@ func Environ(env []string) []string {
 		name, _, _ := strings.Cut(strings.ToLower(pair), "=")
 		return slices.Contains([]string{"http_proxy", "https_proxy", "all_proxy", "no_proxy", "node_use_env_proxy"}, name)
 	})
-	const url, own = "http://" + Address, "localhost,127.0.0.1,::1"
-	return append(env, "http_proxy="+url, "HTTP_PROXY="+url, "https_proxy="+url, "HTTPS_PROXY="+url,
+	const url, own = "http://" + Address, "localhost,127.0.0.1,::1,0.0.0.0"
+	// Java reads only its own properties, and Maven only reads those when told to.
+	host, port, _ := strings.Cut(Address, ":")
+	java := fmt.Sprintf("-Dhttp.proxyHost=%s -Dhttp.proxyPort=%s -Dhttps.proxyHost=%[1]s -Dhttps.proxyPort=%[2]s"+
+		" -Daether.connector.http.useSystemProperties=true", host, port)
+	java = strings.TrimSpace(variable(env, "JAVA_TOOL_OPTIONS") + " " + java)
+	env = slices.DeleteFunc(env, func(pair string) bool { return strings.HasPrefix(pair, "JAVA_TOOL_OPTIONS=") })
+	return append(env, "JAVA_TOOL_OPTIONS="+java, "http_proxy="+url, "HTTP_PROXY="+url, "https_proxy="+url, "HTTPS_PROXY="+url,
 		"no_proxy="+own, "NO_PROXY="+own, "NODE_USE_ENV_PROXY=1")
 }
 
@@ -167,6 +174,10 @@ func (p *Proxy) Connect(destination string, client net.Conn) (net.Conn, error) {
 
 // connect reaches a destination if the rules allow it, and records the decision.
 func (p *Proxy) connect(r route) (*upstream, error) {
+	if p.opts.Password != "" {
+		conn, err := p.opts.Chain.Dial(p.ctx, r.target.String())
+		return &upstream{Conn: conn, proxy: p}, err
+	}
 	if p.isOwn(r.target) {
 		conn, err := p.opts.DialOwn(p.ctx, r.target.port)
 		return &upstream{Conn: conn, proxy: p}, err

@@ -249,7 +249,9 @@ func TestPublish(t *testing.T) {
 
 func TestEnvironReplacesOtherProxies(t *testing.T) {
 	got := strings.Join(Environ([]string{"A=1", "ALL_PROXY=socks5://elsewhere", "no_proxy=elsewhere"}), " ")
-	if strings.Contains(got, "elsewhere") || !strings.HasPrefix(got, "A=1 http_proxy=http://"+Address) {
+	if strings.Contains(got, "elsewhere") {
 		t.Error(got)
 	}
+	contains(t, got, "A=1 JAVA_TOOL_OPTIONS=-Dhttp.proxyHost=127.0.0.1 ")
+	contains(t, got, " http_proxy=http://"+Address)
 }

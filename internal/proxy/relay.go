@@ -38,6 +38,12 @@ func (p *Proxy) accept(l net.Listener, handle func(net.Conn)) {
 func (p *Proxy) Forward(l net.Listener, to netip.AddrPort) {
 	p.accept(l, func(client net.Conn) {
 		t := target{addr: to.Addr(), port: to.Port()}
+		if p.opts.TakeOver != nil {
+			if serve := p.opts.TakeOver(t.String()); serve != nil {
+				serve(client)
+				return
+			}
+		}
 		server, err := p.connect(route{target: t, client: client})
 		_, refused := errors.AsType[refusal](err)
 		unreachable := err != nil && !refused

@@ -39,9 +39,9 @@ func (b bench) ask(ctx context.Context, q Question) (Question, chan outcome) {
 }
 
 func TestEachQuestionGetsItsOwnAnswer(t *testing.T) {
-	b, push := newBench(t), Question{Kind: Push, Subject: "main to origin"}
-	first, firstDone := b.ask(t.Context(), push)
-	second, secondDone := b.ask(t.Context(), push)
+	b, run := newBench(t), Question{Kind: Program, Subject: "npm publish"}
+	first, firstDone := b.ask(t.Context(), run)
+	second, secondDone := b.ask(t.Context(), run)
 	if err := errors.Join(b.files.Answer(first.ID, No), b.files.Answer(second.ID, Yes)); err != nil {
 		t.Fatal(err)
 	}

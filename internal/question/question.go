@@ -22,7 +22,6 @@ const (
 	Host    Kind = "host"
 	Program Kind = "program"
 	Request Kind = "request"
-	Push    Kind = "push"
 )
 
 // A Question is something that a run wants to do. Its text comes from the session, and is not to be trusted.
@@ -33,7 +32,7 @@ type Question struct {
 	Since time.Time
 
 	Kind Kind
-	// Subject is one line: HOST:PORT, a command line, a method and a URL, or a ref and its remote.
+	// Subject is one line: HOST:PORT, a command line, or a method and a URL.
 	Subject string
 	// Asker names the program that asks, if that is known.
 	Asker string
@@ -49,7 +48,7 @@ func (q Question) Text() string {
 	if asker == "" {
 		asker = "the session"
 	}
-	verb := map[Kind]string{Host: "reach", Program: "run", Request: "send", Push: "push"}[q.Kind]
+	verb := map[Kind]string{Host: "reach", Program: "run", Request: "send"}[q.Kind]
 	return fmt.Sprintf("Let %s %s %s?", asker, verb, q.Subject)
 }
 

@@ -35,9 +35,12 @@ func RunNotes(run session.RunState) (notes []Note) {
 	if run.Waiting != "" {
 		notes = append(notes, Note{NoteWaiting, text.Escape(strings.Join(strings.Fields(run.Waiting), " "))})
 	}
-	if run.Killed {
+	switch {
+	case run.Killed:
 		notes = append(notes, Note{NoteFailure, "its run was killed"})
-	} else if run.Status != 0 {
+	case run.Stopped:
+		notes = append(notes, Note{NoteInfo, "you stopped it"})
+	case run.Status != 0:
 		notes = append(notes, Note{NoteFailure, fmt.Sprintf("exit status %d", run.Status)})
 	}
 	for _, port := range run.Ports {
@@ -54,6 +57,9 @@ func Notes(info session.Info) []Note {
 	}
 	if info.Flagged > 0 {
 		counts = append(counts, Note{NoteCare, fmt.Sprintf("%d flagged", info.Flagged)})
+	}
+	if info.Pushes > 0 {
+		counts = append(counts, Note{NoteCare, fmt.Sprintf("%d in its outbox", info.Pushes)})
 	}
 	counts = append(counts, clashNotes(info.Clashes)...)
 	notes := RunNotes(info.Run)

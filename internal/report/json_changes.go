@@ -15,15 +15,16 @@ func Status(workspace string, r *session.Review, digest string, changes []*sessi
 
 type statusJSON struct {
 	versioned
-	Session   string   `json:"session"`
-	Workspace string   `json:"workspace"`
-	Backend   string   `json:"backend"`
-	Frozen    bool     `json:"frozen"`
-	From      string   `json:"from,omitempty"`
-	Command   []string `json:"command"`
-	Running   bool     `json:"running"`
-	Unsynced  bool     `json:"unsynced"`
-	Digest    string   `json:"digest"`
+	Session   string     `json:"session"`
+	Workspace string     `json:"workspace"`
+	Backend   string     `json:"backend"`
+	Frozen    bool       `json:"frozen"`
+	From      string     `json:"from,omitempty"`
+	Command   []string   `json:"command"`
+	Running   bool       `json:"running"`
+	Unsynced  bool       `json:"unsynced"`
+	Digest    string     `json:"digest"`
+	Pushes    []pushJSON `json:"pushes"`
 	attentionJSON
 	changesJSON
 }
@@ -32,7 +33,7 @@ func statusOf(workspace string, r *session.Review, digest string, changes []*ses
 	return statusJSON{
 		Session: r.Session, Workspace: workspace, Backend: r.Backend, Frozen: r.Frozen, From: r.From, Command: orEmpty(r.Command),
 		Running: r.Running, Unsynced: r.Unsynced, Digest: digest, changesJSON: changesOf(changes),
-		attentionJSON: attentionOf(r.Run.Attention(r.Conflicts()), r.Run),
+		attentionJSON: attentionOf(r.Run.Attention(r.Conflicts()), r.Run), Pushes: convertAll(r.Pushes, pushOf),
 	}
 }
 

@@ -10,20 +10,22 @@ import (
 func Activity(sessionName string, activity session.Activity, waiting []string) Object {
 	return struct {
 		versioned
-		Session    string     `json:"session"`
-		Proxied    bool       `json:"proxied"`
-		Traced     bool       `json:"traced"`
-		Incomplete bool       `json:"incomplete"`
-		Hosts      []hostJSON `json:"hosts"`
-		Waiting    []string   `json:"waiting"`
-		Programs   []pathJSON `json:"programs"`
-		Files      []pathJSON `json:"files"`
-		Calls      []callJSON `json:"calls"`
+		Session    string        `json:"session"`
+		Proxied    bool          `json:"proxied"`
+		Traced     bool          `json:"traced"`
+		Incomplete bool          `json:"incomplete"`
+		Hosts      []hostJSON    `json:"hosts"`
+		Waiting    []string      `json:"waiting"`
+		Programs   []pathJSON    `json:"programs"`
+		Files      []pathJSON    `json:"files"`
+		Calls      []callJSON    `json:"calls"`
+		Stopped    []stoppedJSON `json:"stopped"`
 	}{
 		Session: sessionName, Proxied: activity.Proxied, Traced: activity.Traced, Incomplete: activity.Incomplete,
 		Hosts: convertAll(activity.Hosts, hostOf), Waiting: orEmpty(waiting),
 		Programs: convertAll(activity.Programs, pathOf), Files: convertAll(activity.Files, pathOf),
-		Calls: convertAll(activity.Calls, func(c session.ToolCall) callJSON { return callJSON(c) }),
+		Calls:   convertAll(activity.Calls, func(c session.ToolCall) callJSON { return callJSON(c) }),
+		Stopped: convertAll(activity.Stopped, func(p session.StoppedProgram) stoppedJSON { return stoppedJSON(p) }),
 	}
 }
 
@@ -31,6 +33,13 @@ type callJSON struct {
 	Time  time.Time `json:"time"`
 	Tool  string    `json:"tool"`
 	Input string    `json:"input"`
+}
+
+type stoppedJSON struct {
+	Time    time.Time `json:"time"`
+	Rule    string    `json:"rule"`
+	Command string    `json:"command"`
+	Ran     bool      `json:"ran"`
 }
 
 type hostJSON struct {

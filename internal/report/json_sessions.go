@@ -28,6 +28,7 @@ type sessionJSON struct {
 	Changes   int         `json:"changes"`
 	Conflicts int         `json:"conflicts"`
 	Flagged   int         `json:"flagged"`
+	Pushes    int         `json:"pushes"`
 	Lines     linesJSON   `json:"lines"`
 	Clashes   []clashJSON `json:"clashes,omitzero"`
 	Size      int64       `json:"size"`
@@ -38,7 +39,7 @@ func sessionOf(info session.Info) sessionJSON {
 	j := sessionJSON{
 		Name: info.Name, Workspace: info.Workspace, Backend: info.Backend, State: SessionState(info), Running: info.Running,
 		Frozen: info.Frozen, From: info.From, Created: info.Created, Command: orEmpty(info.Command), Changes: info.Changes, Size: info.Size,
-		attentionJSON: attentionOf(info.Attention, info.Run), Conflicts: info.Conflicts, Flagged: info.Flagged,
+		attentionJSON: attentionOf(info.Attention, info.Run), Conflicts: info.Conflicts, Flagged: info.Flagged, Pushes: info.Pushes,
 		Lines: linesJSON(info.Lines), Clashes: clashesOf(info.Clashes),
 	}
 	if info.Err != nil {

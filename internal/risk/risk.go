@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/wouldbe-cli/wouldbe/internal/secret"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -152,6 +153,12 @@ func (j *Judge) Entry(p tree.Path, before, after tree.Entry, noise bool) (reason
 	}
 	if after.Kind == tree.File && after.Size >= Large {
 		reasons = append(reasons, "very large: "+text.Size(after.Size))
+	}
+	// Git ignores most .env files, which makes them noise, so only those of packages and caches are exempt.
+	isOwnWork := (!noise || p.In(j.workspace)) && !IsInstalled(p)
+	isNewFile := after.Kind == tree.File && !before.Exists()
+	if isNewFile && secret.IsEnvFile(p.Base()) && isOwnWork {
+		reasons = append(reasons, "a new .env, which is where secrets are kept")
 	}
 	if noise {
 		return reasons

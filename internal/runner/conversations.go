@@ -5,11 +5,7 @@ import (
 
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
-	"github.com/wouldbe-cli/wouldbe/tree"
 )
-
-// ownRunDir holds what wouldbe adds to a sandbox's /run.
-const ownRunDir tree.Path = "/run/wouldbe"
 
 // keepConversations lets an agent write its transcripts and its database. Where home is captured, transcripts need
 // nothing now: they are copied out when the run ends.

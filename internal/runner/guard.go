@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os/exec"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/activity"
@@ -33,20 +35,33 @@ type guard struct {
 	sharer   agent.Sharer
 	recorder *activity.Recorder
 	network  *network
+	tokens   *tokenProxy
+	// command is nil until the command has started.
+	command atomic.Pointer[process]
 	// desk is where any part of the run asks the user.
 	desk  *question.Desk
 	group sync.WaitGroup
 }
 
 // newGuard adds the policy to spec, just before the sandbox starts.
-func newGuard(h *head.Head, spec *sandbox.Spec, desk *question.Desk) (g *guard, err error) {
+func newGuard(ctx context.Context, h *head.Head, spec *sandbox.Spec, desk *question.Desk) (g *guard, err error) {
 	p := h.Meta().Policy
 	g = &guard{session: h.Handle, policy: p, control: spec.Control, desk: desk}
 	chain := proxy.ChainFrom(spec.Env) // The command does not get those variables.
+	hiding := newHiding(h, spec)
 	spec.Env, spec.NoRenameTrap = p.Environ(spec.Env, string(h.Meta().Home)), p.NoRenameTrap
-	if err := restrictView(h, spec); err != nil {
+	defer func(g *guard) {
+		if err != nil {
+			g.tokens.close()
+		}
+	}(g)
+	if g.tokens, err = newTokenProxy(ctx, g, hiding, chain); err != nil {
 		return nil, err
 	}
+	if err := errors.Join(holdPushes(ctx, hiding), restrictView(h, spec, hiding)); err != nil {
+		return nil, err
+	}
+	guardPrograms(h, spec, desk)
 	if err := g.shareLogins(h, spec); err != nil {
 		return nil, err
 	}
@@ -66,7 +81,7 @@ func newGuard(h *head.Head, spec *sandbox.Spec, desk *question.Desk) (g *guard, 
 		}
 	}
 	if p.Net != policy.Open {
-		g.network, err = newNetwork(h, spec, g.recorder, desk, chain)
+		g.network, err = newNetwork(h, spec, g, chain)
 	} else if len(p.Publish) > 0 {
 		h.Workspace.Notify("nothing is published: while the network is open, the session's ports are the machine's")
 	}
@@ -74,12 +89,13 @@ func newGuard(h *head.Head, spec *sandbox.Spec, desk *question.Desk) (g *guard, 
 }
 
 // restrictView adds to spec the paths that the policy hides, reveals and passes through.
-func restrictView(h *head.Head, spec *sandbox.Spec) error {
+func restrictView(h *head.Head, spec *sandbox.Spec, hiding *hiding) error {
 	p := h.Meta().Policy
 	view, err := p.View(string(h.Meta().Home), string(h.Workspace.Root))
 	if err != nil {
 		return err
 	}
+	view.Hide = append(view.Hide, hiding.tokenFiles...)
 	spec.Pass, spec.Hide, spec.Reveal = slices.Clone(p.Pass), view.Hide, view.Reveal
 	if p.HideHome {
 		spec.Reveal = append(spec.Reveal, disk.AsStrings(h.Workspace.GitDirs)...)
@@ -103,7 +119,7 @@ func restrictView(h *head.Head, spec *sandbox.Spec) error {
 			}
 		}
 	}
-	return nil
+	return hiding.finish(view)
 }
 
 // warnAboutTracked warns that hiding a file does not hide it from git. It is advice, so a git that
@@ -166,6 +182,7 @@ func rescueLogins(h *head.Head) {
 // start begins the guard's work beside a command that has started. ctx ends when the run does, and calling abort
 // ends the run.
 func (g *guard) start(ctx context.Context, command process, abort context.CancelCauseFunc) {
+	g.command.Store(&command)
 	if g.network != nil {
 		g.network.start(ctx, command)
 		ports := newPublisher(g.network, command)
@@ -188,6 +205,14 @@ func (g *guard) start(ctx context.Context, command process, abort context.Cancel
 			}
 		})
 	}
+}
+
+// askerOf names the program that has made a connection, or returns "".
+func (g *guard) askerOf(client net.Conn) string {
+	if command := g.command.Load(); command != nil && client != nil {
+		return (*command).OwnerOf(client)
+	}
+	return ""
 }
 
 func (g *guard) watchLogins(ctx context.Context) error {
@@ -225,6 +250,7 @@ func (g *guard) stop() (err error) {
 		}
 		g.warnAboutRefusals(hosts)
 	}
+	g.tokens.close()
 	return errors.Join(err, g.desk.Close())
 }
 

@@ -22,7 +22,7 @@ func hideFromGit(ctx context.Context, h *head.Head, spec *sandbox.Spec) error {
 		return err
 	} else if n.Kind == tree.File {
 		own, _ := change.Text(&n)
-		spec.Replace = map[string]string{string(exclude): string(own) + "\n" + gitrepo.Excludes(names)}
+		spec.Replace = withEntry(spec.Replace, string(exclude), string(own)+"\n"+gitrepo.Excludes(names))
 	}
 	p := h.Workspace.GitDirs[0].Join("index")
 	index, err := view.Stat(p)

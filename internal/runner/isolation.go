@@ -35,6 +35,8 @@ type process interface {
 	Listeners() []net.Listener
 	// Listening lists the sockets that listen in the command's network.
 	Listening() ([]sandbox.ListeningSocket, error)
+	// OwnerOf names the program that has the other end of a connection from the command, or returns "".
+	OwnerOf(client net.Conn) string
 	// DialInside connects to an address in the command's network.
 	DialInside(ctx context.Context, address string) (net.Conn, error)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/agent"
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
@@ -34,7 +33,7 @@ func launchAgent(h *head.Head, spec *sandbox.Spec, cmd Command) error {
 		}
 		args = slices.Concat(args, agent.CodexTrustArgs(launch.Dir, h.Workspace.Root, string(copyOfWorkspace.Bind)))
 	}
-	if launch.Hooks != "" && cmd.ServeInside != nil {
+	if servesHooks := cmd.ServeInside != nil && !cmd.ServesOnlyGit; launch.Hooks != "" && servesHooks {
 		hookArgs, err := addHooks(h, spec, launch)
 		if err != nil {
 			h.Workspace.Notify("%s runs without wouldbe's hooks: %v", preset, err)
@@ -49,23 +48,17 @@ func launchAgent(h *head.Head, spec *sandbox.Spec, cmd Command) error {
 
 // addHooks puts a kit where the command sees it, and returns the arguments that the agent needs for it.
 func addHooks(h *head.Head, spec *sandbox.Spec, launch policy.Launch) (args []string, err error) {
-	dir := ownRunDir.Join("hooks")
-	if spec.Confine != nil {
-		dir = h.Dir.PrivateDir().Join("hooks")
-	}
+	dir := providedDir(h, spec).Join("hooks")
 	kit, err := hooks.KitFor(launch.Hooks, hooks.Site{Dir: string(dir), Getenv: func(name string) string { return getEnv(spec.Env, name) }})
 	if err != nil {
 		return nil, err
 	}
-	program, err := os.Executable()
-	switch {
-	case err != nil || h.Running: // A command that joins a run finds the files there.
-	case spec.Confine != nil:
-		err = writeKit(dir, kit, program)
-	default:
-		spec.InRun.Files, spec.InRun.Programs = map[string]string{}, map[string]string{string(dir.Join(hooks.Program)): program}
+	// A command that joins a run finds the files there.
+	if !h.Running {
+		_, err = provideSelf(h, spec, "hooks/"+hooks.Program)
 		for name, content := range kit.Files {
-			spec.InRun.Files[string(dir.Join(name))] = content
+			_, fileErr := provide(h, spec, "hooks/"+name, content)
+			err = errors.Join(err, fileErr)
 		}
 	}
 	if homeIsReadOnly := !isolatorOf(h).capturesHome(); err == nil && kit.Needs != "" && homeIsReadOnly {
@@ -102,26 +95,4 @@ func linkInSession(h *head.Head, at, target tree.Path) error {
 		}
 	}
 	return area.Put(at, link)
-}
-
-// writeKit makes dir afresh, since an earlier command could write there.
-func writeKit(dir tree.Path, kit hooks.Kit, program string) error {
-	if err := tree.RemoveAll(dir); err != nil {
-		return err
-	}
-	err := errors.Join(os.Mkdir(string(dir), 0o700), os.Symlink(program, string(dir.Join(hooks.Program))))
-	for name, content := range kit.Files {
-		path := dir.Join(name)
-		err = errors.Join(err, os.MkdirAll(string(path.Dir()), 0o700), os.WriteFile(string(path), []byte(content), 0o600))
-	}
-	return err
-}
-
-func getEnv(env []string, name string) string {
-	for _, entry := range env {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }

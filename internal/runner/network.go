@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/wouldbe-cli/wouldbe/internal/activity"
 	"github.com/wouldbe-cli/wouldbe/internal/clock"
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
@@ -31,7 +30,7 @@ type network struct {
 	control string
 	policy  policy.Policy
 	proxy   *proxy.Proxy
-	desk    *question.Desk
+	guard   *guard
 	// forwarded are the ports of the machine's loopback that have a listener inside.
 	forwarded []netip.AddrPort
 	published []publication
@@ -42,14 +41,20 @@ type publication struct {
 	port uint16
 }
 
-func newNetwork(h *head.Head, spec *sandbox.Spec, recorder *activity.Recorder, desk *question.Desk, chain proxy.Chain) (*network, error) {
+func newNetwork(h *head.Head, spec *sandbox.Spec, g *guard, chain proxy.Chain) (*network, error) {
 	p := h.Meta().Policy
-	rules, err := p.HostRules()
+	n := &network{session: h.Handle, control: spec.Control, policy: p, guard: g}
+	rules, err := n.hostRules()
 	if err != nil {
 		return nil, err
 	}
-	n := &network{session: h.Handle, control: spec.Control, policy: p, desk: desk}
-	options := proxy.Options{Session: h.Name, Record: recorder.Host, Chain: chain}
+	options := proxy.Options{Session: h.Name, Record: g.recorder.Host, Chain: chain, OwnNames: machineNames(), DialOwn: n.dialOwn}
+	if g.tokens != nil {
+		options.TakeOver = g.tokens.swapper.TakeOver
+	}
+	if err := guideClients(h, spec, options.OwnNames); err != nil {
+		return nil, err
+	}
 	if p.Net == policy.Ask {
 		options.Ask = n.ask
 	}
@@ -109,14 +114,33 @@ func (n *network) start(ctx context.Context, command process) {
 		}
 	}
 	for _, p := range n.published {
-		n.proxy.Publish(p, func() (net.Conn, error) {
-			if conn, err := command.DialInside(ctx, fmt.Sprintf("127.0.0.1:%d", p.port)); err == nil {
-				return conn, nil
-			}
-			// A server told to listen on "localhost" may have taken only ::1.
-			return command.DialInside(ctx, fmt.Sprintf("[::1]:%d", p.port))
-		})
+		n.proxy.Publish(p, func() (net.Conn, error) { return n.dialOwn(ctx, p.port) })
 	}
+}
+
+// dialOwn reaches a server in the session.
+func (n *network) dialOwn(ctx context.Context, port uint16) (net.Conn, error) {
+	command := *n.guard.command.Load()
+	if conn, err := command.DialInside(ctx, fmt.Sprintf("127.0.0.1:%d", port)); err == nil {
+		return conn, nil
+	}
+	// A server told to listen on "localhost" may have taken only ::1.
+	return command.DialInside(ctx, fmt.Sprintf("[::1]:%d", port))
+}
+
+// hostRules returns the policy's rules, above those that allow the hosts of tokens.
+func (n *network) hostRules() (rules []proxy.Rule, err error) {
+	if n.guard.tokens != nil {
+		for _, host := range n.guard.tokens.swapper.Hosts() {
+			pattern, err := proxy.ParsePattern(host)
+			if err != nil {
+				return nil, err
+			}
+			rules = append(rules, proxy.Rule{Pattern: pattern, Allow: true})
+		}
+	}
+	own, err := n.policy.HostRules()
+	return append(rules, own...), err
 }
 
 // follow gives the proxy each change to the stored policy, and stores which hosts are waiting for an answer. If
@@ -143,8 +167,8 @@ func (n *network) follow(ctx context.Context, abort context.CancelCauseFunc) {
 	}
 }
 
-func (n *network) ask(ctx context.Context, host string, _ net.Conn) (bool, error) {
-	return n.desk.Ask(ctx, question.Question{Kind: question.Host, Subject: host})
+func (n *network) ask(ctx context.Context, host string, client net.Conn) (bool, error) {
+	return n.guard.desk.Ask(ctx, question.Question{Kind: question.Host, Subject: host, Asker: n.guard.askerOf(client)})
 }
 
 func (n *network) reload() error {
@@ -152,11 +176,11 @@ func (n *network) reload() error {
 	if err != nil || m.Policy.Answers == n.policy.Answers {
 		return err
 	}
-	rules, err := m.Policy.HostRules()
+	n.policy = m.Policy
+	rules, err := n.hostRules()
 	if err != nil {
 		return err
 	}
-	n.policy = m.Policy
 	n.proxy.SetRules(rules)
 	for _, at := range n.unforwarded(rules) {
 		if l, err := sandbox.ListenInside(n.control, at); err != nil {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/term"
+
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/policy"
@@ -39,8 +41,11 @@ func nextPolicy(h *head.Head, flags []policy.Rule, argv []string) (next policy.P
 }
 
 // adoptPolicy adds a run's policy to the one that the session remembers.
-func adoptPolicy(h *head.Head, flags []policy.Rule, argv []string) error {
-	next, err := nextPolicy(h, flags, argv)
+func adoptPolicy(h *head.Head, cmd Command) error {
+	next, err := nextPolicy(h, cmd.Rules, cmd.Args)
+	if cmd.Stdin != nil && next.Agent != "" && term.IsTerminal(int(cmd.Stdin.Fd())) {
+		next = next.WithPushesHeldByDefault(string(h.Workspace.Home))
+	}
 	if err == nil {
 		next, err = next.WithCurrentPreset(policy.Request{Home: string(h.Workspace.Home), Workspace: string(h.Workspace.Root)})
 	}
@@ -67,7 +72,7 @@ func checkJoin(h *head.Head, flags []policy.Rule, spec *sandbox.Spec) error {
 		return hint.New(h.Name+" is running, so its policy cannot change",
 			"join it without those flags, or wait for its command to end; `wouldbe allow` adds a host at once")
 	}
-	spec.Env = now.Environ(spec.Env, string(h.Meta().Home))
+	spec.Env = now.Withheld.Environ(now.Environ(spec.Env, string(h.Meta().Home)))
 	if h.Meta().Isolation != head.LandlockOnly {
 		moveDatabases(h, spec)
 	}

@@ -86,6 +86,10 @@ func remember(ctx context.Context, handle *head.Handle, q question.Question, ans
 		return Answer(ctx, handle, policy.KeyAllow, []string{q.Scope})
 	case q.Kind == question.Host:
 		return Answer(ctx, handle, policy.KeyDeny, []string{q.Scope})
+	case q.Kind == question.Program && answer.Allows():
+		return AddProgramRules(ctx, handle, policy.KeyAllowRun, []string{q.Scope})
+	case q.Kind == question.Program:
+		return AddProgramRules(ctx, handle, policy.KeyDenyRun, []string{q.Scope})
 	}
 	h, err := oplog.LockAndRecover(ctx, handle)
 	if err != nil {

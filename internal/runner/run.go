@@ -8,8 +8,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
@@ -34,6 +32,8 @@ type Command struct {
 	Rules []policy.Rule
 	// ServeInside answers one connection from a program in the session. It may be nil.
 	ServeInside func(context.Context, net.Conn)
+	// ServesOnlyGit means that ServeInside is of use only to a run that holds pushes.
+	ServesOnlyGit bool
 	// Detached means that the command has a terminal of its own, which nobody may be watching.
 	Detached bool
 	// Started, unless nil, is called once the command of a new run has been executed.
@@ -116,11 +116,6 @@ func baseSpec(h *head.Handle, cmd Command) sandbox.Spec {
 	return spec
 }
 
-func setEnv(env []string, name, value string) []string {
-	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-	return append(env, name+"="+value)
-}
-
 // joinAndUnlock runs a command beside the one that is running. The lock is given up before the command starts.
 func joinAndUnlock(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec) (Exit, error) {
 	client := h.TakeClient()
@@ -182,7 +177,7 @@ func start(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec) (*
 
 func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec) (r *run, err error) {
 	before, isolator, startDir := h.Meta(), isolatorOf(h), spec.Dir
-	if err := adoptPolicy(h, cmd.Rules, cmd.Args); err != nil {
+	if err := adoptPolicy(h, cmd); err != nil {
 		return nil, err
 	}
 	if err := probeOverlays(h); err != nil {
@@ -234,10 +229,10 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 		}
 	}
 	unread := watchUnread(h, &spec)
-	if cmd.ServeInside != nil {
+	if cmd.ServeInside != nil && (!cmd.ServesOnlyGit || h.Meta().Policy.HoldPush) {
 		spec.ServeInside = func(conn net.Conn) { cmd.ServeInside(ctx, conn) }
 	}
-	if r.guard, err = newGuard(h, &spec, desk); err == nil {
+	if r.guard, err = newGuard(ctx, h, &spec, desk); err == nil {
 		if err = errors.Join(hideFromGit(ctx, h, &spec), launchAgent(h, &spec, cmd)); err == nil {
 			r.process, err = isolator.start(ctx, spec)
 		}
@@ -316,7 +311,7 @@ func afterRun(ctx context.Context, handle *head.Handle, mustKeep bool) (ended bo
 	}
 	// A session that has been committed from, or saved, has a past that someone may want back.
 	hasPast := disk.Exists(h.Dir.LoggedMark()) || disk.Exists(h.Dir.CheckpointsDir())
-	if mayEnd := h.Meta().Unnamed && !hasPast; mayEnd && !mustKeep {
+	if mayEnd := h.Meta().Unnamed && !hasPast && !head.OutboxOf(h.Handle).HoldsAny(); mayEnd && !mustKeep {
 		survey, err := plan.SurveyHead(ctx, h)
 		if err != nil {
 			return false, err

@@ -37,9 +37,13 @@ func Dial(control string) (*Client, error) {
 func (c *Client) Close() error { return c.conn.Close() }
 
 func (c *Client) call(op wire.Op, number int) ([]int, error) {
+	return c.request(wire.Message{Op: op, Number: number})
+}
+
+func (c *Client) request(asked wire.Message) ([]int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err := c.conn.Send(wire.Message{Op: op, Number: number}); err != nil {
+	if err := c.conn.Send(asked); err != nil {
 		return nil, asErrEnded(err)
 	}
 	m, fds, err := c.conn.Receive()

@@ -28,6 +28,9 @@ type command struct {
 	// refused means that the command could not be executed. Its status says why.
 	refused bool
 
+	// judging ends the context of each call of JudgeProgram, by its number.
+	judging sync.Map
+
 	released chan struct{}
 	watcher  sync.WaitGroup
 }
@@ -96,6 +99,8 @@ func (c *command) next(op wire.Op) (wire.Message, []int, error) {
 			c.spec.Trace(Event{Kind: Read, Path: m.Text})
 		case m.Op == wire.Exec && c.spec.Trace != nil:
 			c.spec.Trace(Event{Kind: Exec, Path: m.Text, Argv: m.Command.Argv})
+		case m.Op == wire.Judge || m.Op == wire.Withdrawn:
+			c.judge(m)
 		case m.Op == wire.Stopped && c.job != nil:
 			// Ctrl-Z may have stopped this process too. Then the report is out of date by now, so ask again.
 			c.tell(wire.Confirm, m.Number)
@@ -194,6 +199,7 @@ func (c *command) drain() bool {
 // release gives this process its signals and its terminal back.
 func (c *command) release() error {
 	signal.Stop(c.signals)
+	c.withdrawAll()
 	close(c.released)
 	c.watcher.Wait()
 	if c.job != nil {

@@ -55,7 +55,7 @@ func Start(ctx context.Context, spec Spec) (*Sandbox, error) {
 		return nil, err
 	}
 	s := &Sandbox{spec: spec, done: make(chan struct{})}
-	if s.process, err = spawn(attr, spec.Trace != nil); err != nil {
+	if s.process, err = spawn(attr, spec.Trace != nil || spec.JudgeProgram != nil); err != nil {
 		return nil, err
 	}
 	s.command = newCommand(s.process.conn, &s.spec)
@@ -147,6 +147,7 @@ func (s *Sandbox) sendSetup() error {
 	spec := &s.spec
 	m := wire.Message{Op: wire.Setup, Config: wire.Config{
 		PrivateNet: spec.PrivateNet, Trace: spec.Trace != nil, Control: spec.Control != "",
+		JudgesPrograms: spec.JudgeProgram != nil, ProgramRules: spec.ProgramRules,
 	}}
 	for _, address := range spec.Listen {
 		parsed, err := parseLoopback(address)
@@ -203,7 +204,7 @@ func (s *Sandbox) sendSetup() error {
 func (s *Spec) layout(mountTable string) (*layout.Plan, error) {
 	_, err := os.Stat(s.ForeignFlagFile)
 	return layout.New(layout.Request{
-		Replace: s.Replace, InRun: s.InRun, SearchAll: err == nil,
+		Replace: s.Replace, InRun: s.InRun, HideAs: s.HideAs, SearchAll: err == nil,
 		Captures: s.Captures, Pass: s.Pass, Hide: s.Hide, Reveal: s.Reveal, Mask: s.Mask,
 		Dir: layout.Resolve([]string{s.Dir})[0], Env: s.Env, Terminal: terminalPath(s), MountTable: mountTable,
 	})

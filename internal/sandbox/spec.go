@@ -6,6 +6,7 @@
 package sandbox
 
 import (
+	"context"
 	"errors"
 	"net"
 	"os"
@@ -51,6 +52,9 @@ type Spec struct {
 	Pass []string
 	// Hide are files and directories that seem empty. A symlink hides its target.
 	Hide []string
+	// HideAs gives some of the files in Hide a content, read-only. Reveal does not exempt those, though it
+	// makes them show in a hidden directory.
+	HideAs map[string]string
 	// Reveal are exempt from Hide.
 	Reveal []string
 	// Mask are hidden with no exemption.
@@ -71,6 +75,12 @@ type Spec struct {
 	NoRenameTrap bool
 	// Trace is called, from one goroutine, for each program run and once for each file read.
 	Trace func(Event)
+	// ProgramRules say which programs are refused or asked about, each as program.Rule.String writes it. With
+	// JudgeProgram they can also be set later, at the price of a round trip to the supervisor for each exec.
+	ProgramRules []string
+	// JudgeProgram is called, in a new goroutine, for each call that such a rule stops. It returns why the program
+	// must not run, or "". Its context ends when the caller is gone.
+	JudgeProgram func(ctx context.Context, rule string, argv []string) (refusal string)
 	// ServeInside is called, in a new goroutine, for each connection to the inside socket, which $WOULDBE_SOCKET
 	// names in the sandbox. It must close the connection.
 	ServeInside func(net.Conn)

@@ -117,6 +117,15 @@ func (d SessionDir) ActivityFile() tree.Path { return d.Join("activity") }
 // CallsFile names the log of the tools that the session's agent called.
 func (d SessionDir) CallsFile() tree.Path { return d.Join("calls") }
 
+// StoppedProgramsFile names the log of the programs that a rule has stopped.
+func (d SessionDir) StoppedProgramsFile() tree.Path { return d.Join("stopped-programs") }
+
+// OutboxFile names the file with the held pushes.
+func (d SessionDir) OutboxFile() tree.Path { return d.Join("outbox") }
+
+// FetchDir names the directory for objects on their way from a remote into the session.
+func (d SessionDir) FetchDir() tree.Path { return d.Join("fetching") }
+
 // ProxyFile names the file in which a running proxy says what it is waiting for.
 func (d SessionDir) ProxyFile() tree.Path { return d.Join("proxy") }
 

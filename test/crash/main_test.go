@@ -86,6 +86,8 @@ func perform(ctx context.Context, opts session.Options, verb string) error {
 		_, err = s.Rewind(ctx, session.Start)
 	case "rewind saved":
 		_, err = s.Rewind(ctx, "saved")
+	case "send":
+		err = sendAll(ctx, s)
 	case "refresh":
 		_, err = s.Refresh(ctx)
 	case "fork":

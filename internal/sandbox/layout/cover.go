@@ -29,7 +29,9 @@ func (p *planner) planCovers() {
 	reveal := slices.Concat(always, p.Reveal, Resolve(p.Reveal))
 	var hides []wire.Mount
 	for _, path := range Resolve(p.Hide) {
-		if !slices.Contains(reveal, path) {
+		if data, ok := p.HideAs[path]; ok {
+			hides = append(hides, wire.Mount{Kind: wire.Hide, Path: path, Data: data})
+		} else if !slices.Contains(reveal, path) {
 			hides = append(hides, hide(path, reveal))
 		}
 	}

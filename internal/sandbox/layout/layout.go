@@ -29,6 +29,8 @@ type Request struct {
 	// Replace gives files other content.
 	Replace map[string]string
 	InRun   RunAdditions
+	// HideAs gives files in Hide a content.
+	HideAs map[string]string
 	// SearchAll looks for foreign entries in all of the workspace, however large.
 	SearchAll bool
 	// Dir is the command's working directory.

@@ -42,7 +42,9 @@ func (s *supervisor) start(p *peer, c *wire.Command, fds []int) error {
 		defer t.close()
 		master, fds = []int{t.master}, t.replaceTerminals(fds)
 	}
+	s.programs.launching.Store(true)
 	pid, err := s.launcher.launch(c, fds)
+	s.programs.launching.Store(false)
 	if refused, ok := errors.AsType[*execError](err); ok {
 		answer := wire.Message{Op: wire.Done, Number: int(wire.NotExecuted)}
 		return errors.Join(p.conn.Send(answer), p.conn.Send(wire.Message{Op: wire.Exited, Number: refused.status(), Text: refused.Error()}))

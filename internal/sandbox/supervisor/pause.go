@@ -17,6 +17,8 @@ const pauseTimeout = 30 * time.Second
 type pauser struct {
 	// newCommands is held for writing during a pause, which keeps new commands waiting.
 	newCommands sync.RWMutex
+	// isHeld reports whether a process cannot stop before the user has answered a question. Nor can it write.
+	isHeld func(pid int) bool
 
 	mu    sync.Mutex
 	count int
@@ -44,13 +46,15 @@ func (p *pauser) stopAll() error {
 	for found := true; found; {
 		found = false
 		for _, process := range descendants() {
-			if !isRunning(process.pid) {
+			if !isRunning(process.pid) || p.stopped(process.pid) && p.isHeld(process.pid) {
 				continue
 			}
 			found = true
 			p.pids = append(p.pids, process.pid)
 			for delay := 20 * time.Microsecond; kill(process.pid, unix.SIGSTOP) && isRunning(process.pid); delay = min(2*delay, 10*time.Millisecond) {
-				if time.Now().After(deadline) {
+				if hadTimeToStop := delay > 5*time.Millisecond; hadTimeToStop && p.isHeld(process.pid) {
+					break
+				} else if time.Now().After(deadline) {
 					return fmt.Errorf("process %d of the session did not stop within %v", process.pid, pauseTimeout)
 				}
 				time.Sleep(delay)

@@ -29,10 +29,13 @@ func restrictThread(config wire.Config, warn func(string)) (int, error) {
 	if err := dropCapabilities(); err != nil {
 		return -1, err
 	}
-	watch := trap.Watch{Renames: config.RenameTrap, Trace: config.Trace, Attrs: config.Confined, ACLs: acl.Needed(config)}
+	watch := trap.Watch{Renames: config.RenameTrap, Trace: config.Trace, Execs: config.JudgesPrograms, Attrs: config.Confined, ACLs: acl.Needed(config)}
 	listener, err := trap.Install(watch)
 	if err == nil || watch == (trap.Watch{}) {
 		return listener, err
+	}
+	if len(config.ProgramRules) > 0 {
+		return -1, fmt.Errorf("the rules for programs cannot be enforced: no seccomp listener is allowed here (%w)", err)
 	}
 	// A process can have only one seccomp listener, and some container runtimes have installed their own.
 	if watch.Renames {

@@ -92,6 +92,13 @@ func (s *supervisor) handle(p *peer, m wire.Message, fds []int) error {
 		err := p.conn.Answer(nil) // The supervisor may be gone a moment later.
 		go s.terminate()
 		return err
+	case wire.SetProgramRules:
+		if !s.config.JudgesPrograms {
+			return p.conn.Answer(errors.New("it started with no rule for a program"))
+		}
+		return p.conn.Answer(s.programs.setRules(m.Config.ProgramRules))
+	case wire.Verdict:
+		s.programs.decide(m.Number, m.Text)
 	case wire.Refresh:
 		return p.conn.Answer(s.view.Refresh())
 	case wire.Pause:

@@ -34,8 +34,9 @@ type supervisor struct {
 	// started is closed once the first command runs.
 	started chan struct{}
 	// moving is held while the rename trap moves a directory's entries into a new directory.
-	moving sync.Mutex
-	pauser pauser
+	moving   sync.Mutex
+	pauser   pauser
+	programs programJudge
 	// tracing is held by any goroutine that waits for a child, since the kernel reports a ptrace stop to any waiter.
 	tracing sync.Mutex
 
@@ -130,6 +131,10 @@ func probe(dir string) error {
 // which only need to stay open.
 func (s *supervisor) setUp(m wire.Message, fds []int) ([]int, error) {
 	s.config = m.Config
+	s.programs.host, s.pauser.isHeld = s.host, s.programs.holds
+	if err := s.programs.setRules(m.Config.ProgramRules); err != nil {
+		return nil, err
+	}
 	if s.config.Control {
 		go s.accept(fds[0])
 		fds = fds[1:]
@@ -169,12 +174,16 @@ func (s *supervisor) serveTraps(fd int) {
 		FD: fd, InLower: s.view.InLower, Moving: &s.moving, MoveCwds: s.moveCwds, Warn: s.warn, CollectGarbage: s.collectGarbage,
 		Writable:    append(s.config.Growable, s.config.Writable...),
 		PassedFiles: s.config.PassedFiles,
+		Traces:      s.config.Trace,
 		ACLs:        s.acls,
 		Refresh:     s.view.Refresh,
 		Read:        func(path string) { tell(s.host, wire.Message{Op: wire.Read, Text: path}) },
 		Exec: func(path string, argv []string) {
 			tell(s.host, wire.Message{Op: wire.Exec, Text: path, Command: wire.Command{Argv: argv}})
 		},
+	}
+	if s.config.JudgesPrograms {
+		l.Programs = &s.programs
 	}
 	s.warn(l.Serve().Error())
 	unix.Close(fd) // Trapped calls now fail instead of hanging.
@@ -195,7 +204,7 @@ func Env(trace bool) []string {
 
 // collectGarbage runs the collector that Env has turned off, unless a command may be starting.
 func (s *supervisor) collectGarbage() {
-	if s.config.Trace && s.mu.TryLock() { // Commands start under this lock.
+	if trapsExecs := s.config.Trace || s.config.JudgesPrograms; trapsExecs && s.mu.TryLock() { // Commands start under this lock.
 		defer s.mu.Unlock()
 		runtime.GC()
 	}

@@ -17,6 +17,8 @@ type Watch struct {
 	Renames bool
 	// Trace covers opens and execs.
 	Trace bool
+	// Execs covers only those.
+	Execs bool
 	// Attrs covers changes of mode, owner, times and xattrs.
 	Attrs bool
 	// ACLs covers reading and setting an xattr that is large enough to be an ACL which names someone.
@@ -27,8 +29,10 @@ func (w Watch) covers(c call) bool {
 	switch {
 	case c <= callRenameat2:
 		return w.Renames
-	case c <= callExecveat:
+	case c <= callOpenat2:
 		return w.Trace
+	case c <= callExecveat:
+		return w.Trace || w.Execs
 	}
 	return w.Attrs
 }

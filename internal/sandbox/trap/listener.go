@@ -32,6 +32,10 @@ type Listener struct {
 	Read     func(path string)
 	Exec     func(path string, argv []string)
 	Warn     func(string)
+	// Traces says whether Exec is called.
+	Traces bool
+	// Programs judges each exec, unless it is nil.
+	Programs ProgramJudge
 	// Writable are the places where attributes may change, if those are watched.
 	Writable []string
 	// PassedFiles can be replaced by rename, although they are mount points.
@@ -170,9 +174,9 @@ func (l *Listener) dispatch(c caller, call call, args [6]uint64) unix.Errno {
 			l.traceOpen(c, operand{args[0], args[1]}, binary.LittleEndian.Uint64(flags[:]))
 		}
 	case callExecve:
-		l.traceExec(c, operand{cwd, args[0]}, args[1])
+		return l.exec(c, operand{cwd, args[0]}, args[1])
 	case callExecveat:
-		l.traceExec(c, operand{args[0], args[1]}, args[2])
+		return l.exec(c, operand{args[0], args[1]}, args[2])
 	default:
 		return l.guardAttrs(c, call, args)
 	}

@@ -61,7 +61,13 @@ func (l *Listener) traceExec(c caller, o operand, vector uint64) {
 	if !ok {
 		return // A search of PATH tries many files that do not exist.
 	}
-	var argv []string
+	if link, ok := c.named(o); ok && link != path {
+		l.traceRead(link)
+	}
+	l.Exec(path, c.arguments(vector))
+}
+
+func (c caller) arguments(vector uint64) (argv []string) {
 	for len(argv) < maxArgs {
 		var pointer [8]byte
 		c.read(vector+uint64(len(argv)*c.pointerSize), pointer[:c.pointerSize])
@@ -71,8 +77,5 @@ func (l *Listener) traceExec(c caller, o operand, vector uint64) {
 		}
 		argv = append(argv, arg)
 	}
-	if link, ok := c.named(o); ok && link != path {
-		l.traceRead(link)
-	}
-	l.Exec(path, argv)
+	return argv
 }

@@ -34,6 +34,10 @@ const (
 	Terminate
 	// End ends every process, on any connection. It is answered by Done.
 	End
+	// SetProgramRules replaces the rules by Config.ProgramRules. It is answered by Done.
+	SetProgramRules
+	// Verdict answers the Judge with the same Number. Text is why the program must not run, or "".
+	Verdict
 )
 
 // Messages from the supervisor.
@@ -52,6 +56,10 @@ const (
 	Exited
 	// Idle reports that no process is left, and that the supervisor is about to exit.
 	Idle
+	// Judge says that the rule in Text has stopped Command.Argv. Withdrawn, with the same Number, says that the
+	// caller has gone.
+	Judge
+	Withdrawn
 )
 
 // Failure classifies an error that the host can recover from.
@@ -104,6 +112,9 @@ type Config struct {
 	// PassedFiles are the regular files that are mounted writable.
 	PassedFiles []string
 	Trace       bool
+	// JudgesPrograms traps every exec, for ProgramRules and for the rules that come later.
+	JudgesPrograms bool
+	ProgramRules   []string
 	// InsideSocket is the path of the inside socket, on which commands reach the host, or "" for none.
 	InsideSocket string
 	// Control says whether a control socket comes with the message.

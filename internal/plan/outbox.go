@@ -1,0 +1,53 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
+	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// heldRefsIn returns gitrepo.Sides.HeldRefs for a repository. Only the workspace's own has an outbox.
+func heldRefsIn(h *head.Head, dir tree.Path) ([]string, error) {
+	if !slices.Contains(h.Workspace.GitDirs, dir) {
+		return nil, nil
+	}
+	contents, err := head.OutboxOf(h.Handle).Read()
+	return contents.Tracking, err
+}
+
+// TellOutbox notes in the session's held pushes which commits are about to land in the place of theirs.
+func (d *Decision) TellOutbox(h *head.Head) error {
+	for _, repo := range d.LandRepos {
+		if !slices.Contains(h.Workspace.GitDirs, repo.Sides.Dir) {
+			continue
+		}
+		steps := repo.Replaced
+		if repo.Cleaning != nil {
+			steps = slices.Insert(slices.Clone(steps), 0, repo.Cleaning.Replaced)
+		}
+		return head.OutboxOf(h.Handle).NoteRewrites(steps...)
+	}
+	return nil
+}
+
+// ImportCommit copies a commit that has not landed from a paused session to the real repository, so that it can be sent.
+func ImportCommit(ctx context.Context, h *head.Head, commit string) error {
+	survey, err := SurveyHead(ctx, h)
+	if err != nil {
+		return err
+	}
+	repo := survey.Repos.Own()
+	if repo == nil {
+		return errors.New("its commits are neither in the session nor on a branch of yours")
+	}
+	if c := repo.Cleaning; c != nil {
+		if _, isReplaced := c.Replaced[commit]; isReplaced || c.Impossible {
+			return errors.New("its commits hold what you discarded, which only `wouldbe commit --push` takes out")
+		}
+	}
+	return gitrepo.ImportCommit(ctx, repo.own, commit)
+}
