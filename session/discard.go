@@ -61,6 +61,9 @@ func (s *Session) Discard(ctx context.Context, opts DiscardOptions) (*Result, er
 		err = head.OutboxOf(h.Handle).DropAll()
 		result.Notes = append(result.Notes, "its held pushes are dropped, and an undo does not bring those back")
 	}
+	if !result.Ended {
+		result.Notes = append(result.Notes, notesOnSentPushes(h.Handle, "the push of %s has been sent, so its commits keep what they hold")...)
+	}
 	return result, publicError(err)
 }
 

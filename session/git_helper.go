@@ -26,6 +26,7 @@ func runGitHelperIfAsked() {
 		}
 		return errors.New(problem.String())
 	}}
+	helper.InPull = os.Getenv("GIT_REFLOG_ACTION") != ""
 	if err := helper.Run(os.Stdin, os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "wouldbe:", text.Escape(err.Error()))
 		os.Exit(1)

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/internal/policy"
 	"github.com/wouldbe-cli/wouldbe/internal/runner"
@@ -24,12 +25,9 @@ func (s *Session) Deny(ctx context.Context, hosts ...string) error {
 // AddProgramRules adds the DenyRun, AskRun and AllowRun of p to the session's policy. Each replaces an earlier rule
 // with the same words. A running session takes them up at once, if it started with a preset or with such a rule.
 func (s *Session) AddProgramRules(ctx context.Context, p Policy) error {
-	for _, r := range p.rules() {
-		if !r.Key.IsForPrograms() {
-			continue
-		} else if err := runner.AddProgramRules(ctx, s.handle, r.Key, []string{r.Value}); err != nil {
-			return err
-		}
+	rules := slices.DeleteFunc(p.rules(), func(r policy.Rule) bool { return !r.Key.IsForPrograms() })
+	if len(rules) == 0 {
+		return nil
 	}
-	return nil
+	return runner.AddProgramRules(ctx, s.handle, rules...)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
@@ -102,10 +101,10 @@ func (o Outbox) Send(ctx context.Context, pushes []Push, opts SendOptions) (sent
 	sender := outbox.Sender{Repository: realRepository(handle.Workspace), Box: head.OutboxOf(handle)}
 	sender.Repository.MayPrompt, sender.Repository.Output = opts.MayPrompt, opts.Output
 	if !opts.OnlyLanded {
-		sender.Import = func(commit string) error {
+		sender.Import = func(commit string) (bool, error) {
 			h, err := o.session.lockAndPause(ctx)
 			if err != nil {
-				return err
+				return false, err
 			}
 			defer h.Unlock()
 			return plan.ImportCommit(ctx, h, commit)
@@ -168,13 +167,12 @@ func realRepository(w *state.Workspace) outbox.Repository {
 	return outbox.Repository{GitDir: w.GitDirs[0], WorkDir: head.Worktree(w)}
 }
 
-// notesOnSentPushes says which pushes have left since a time, for an undo.
-func notesOnSentPushes(h *head.Handle, since time.Time) (notes []string) {
-	contents, _ := head.OutboxOf(h).Read() // An undo does not depend on the outbox.
+// notesOnSentPushes puts each push that has left into a format.
+func notesOnSentPushes(h *head.Handle, format string) (notes []string) {
+	contents, _ := head.OutboxOf(h).Read() // The notes are only advice.
 	for _, p := range contents.Sent {
-		if p.Time.After(since) {
-			notes = append(notes, text.Escape(fmt.Sprintf("an undo cannot recall the push of %s; the remote keeps it", p.Label())))
-		}
+		notes = append(notes, text.Escape(fmt.Sprintf(format, p.Label())))
 	}
-	return notes
+	slices.Sort(notes)
+	return slices.Compact(notes)
 }

@@ -41,7 +41,7 @@ func undoOnce(ctx context.Context, w *state.Workspace, opts UndoOptions) (*Resul
 	d := reviewedDecision{Decision: decided, review: buildReview(u.Session, decided.Survey)}
 	result := d.result(u.Session.Name)
 	result.Pending, result.Notes, result.Undid = 0, append(result.Notes, u.Notes...), publicEntry(u.Target())
-	result.Notes = append(result.Notes, notesOnSentPushes(u.Session.Handle, result.Undid.Time)...)
+	result.Notes = append(result.Notes, notesOnSentPushes(u.Session.Handle, "an undo cannot recall the push of %s; the remote keeps it")...)
 	if opts.DryRun {
 		return result, nil
 	}

@@ -46,8 +46,10 @@ func changeRules(ctx context.Context, s *session.Session, programs session.Polic
 	if len(hosts)+len(programs.AllowRun)+len(programs.AskRun)+len(programs.DenyRun) == 0 {
 		return hint.New("no host or program was named", "give a HOST[:PORT], or --run 'WORDS'")
 	}
-	if err := s.AddProgramRules(ctx, programs); err != nil || len(hosts) == 0 {
-		return err
+	if len(hosts) > 0 {
+		if err := onHosts(ctx, hosts...); err != nil {
+			return err
+		}
 	}
-	return onHosts(ctx, hosts...)
+	return s.AddProgramRules(ctx, programs)
 }

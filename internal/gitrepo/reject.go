@@ -44,7 +44,7 @@ type Cleaning struct {
 	Files map[tree.Path]tree.Node
 	// Withheld lists the session's object files that must not land.
 	Withheld []tree.Path
-	// Replaced maps each rewritten commit to the one that takes its place.
+	// Replaced maps each rewritten commit or tag to the one that takes its place.
 	Replaced map[string]string
 	// Submodules lists the commits of CleanRequest.Submodules that this repository names.
 	Submodules []string
@@ -70,6 +70,8 @@ type cleaner struct {
 	history *sessionHistory
 	rules   *ruleSet
 	commits *commitCleaner
+	// replacedTags maps each annotated tag on a rewritten commit to the tag that takes its place.
+	replacedTags map[oid]oid
 	// files holds the new versions of refs, reflogs and indexes, by relative path.
 	files map[string]tree.Node
 	// stagedObjects are the objects that the indexes gain, and unstaged the paths that were cleaned in them.
@@ -96,6 +98,7 @@ func newCleaner(ctx context.Context, sides Sides, request CleanRequest) *cleaner
 	c.rules.trace(c.history)
 	c.commits = newCommitCleaner(c.history, c.rules, c.report)
 	c.commits.cleanAll()
+	c.replacedTags = map[oid]oid{}
 	return c
 }
 
@@ -140,8 +143,10 @@ func (c *cleaner) finish() (*Cleaning, error) {
 	for rel, n := range c.files {
 		r.Files[c.Dir.Join(rel)] = n
 	}
-	for old, next := range c.commits.replaced {
-		r.Replaced[string(old)] = string(next)
+	for _, replaced := range []map[oid]oid{c.commits.replaced, c.replacedTags} {
+		for old, next := range replaced {
+			r.Replaced[string(old)] = string(next)
+		}
 	}
 	r.Submodules = slices.Sorted(maps.Keys(c.rules.usedSubmodules))
 	r.Stamp = fmt.Sprint(r.Replaced, c.unstaged)

@@ -73,7 +73,7 @@ func (c *cleaner) renamedObjects() map[oid]oid {
 	}
 	for _, tag := range c.history.existing(slices.Sorted(maps.Keys(namedObjects(c.comparison, c.head))), "tag") {
 		if next := c.commits.cleanTag(tag); next != tag {
-			renamed[tag] = next
+			renamed[tag], c.replacedTags[tag] = next, next
 		}
 	}
 	return renamed

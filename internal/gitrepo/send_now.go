@@ -16,7 +16,7 @@ func ImportCommit(ctx context.Context, sides Sides, commit string) error {
 	if temp == nil {
 		return c.err
 	} else if _, err := temp.run("", "cat-file", "-e", commit); err != nil {
-		return errors.New("its commits are no longer in the session")
+		return errors.New("its commits are no longer in the session, or hold what you discarded")
 	}
 	revisions := commit + "\n--not\n"
 	known, err := queryRealRepo(ctx, c.Dir, "rev-parse", "--all")

@@ -72,11 +72,10 @@ func (p *placer) squash() {
 			p.report.note("it includes the changes of commit %s, which the session took in from another branch", p.drafts.describeCommit(foreign))
 		}
 	}
-	if len(p.HeldRefs) > 0 && p.own.to != "" {
-		for _, squashed := range p.objects.listPicks(p.own.to, parent, nil) {
-			if p.replayedAs[squashed.id] = ""; p.placed.to != parent {
-				p.replayedAs[squashed.id] = p.placed.to
-			}
+	// The squash stands for the tip alone, since it holds more than any earlier commit.
+	if p.own.to != p.own.from && p.own.to != "" {
+		if p.replayedAs[p.own.to] = ""; p.placed.to != parent {
+			p.replayedAs[p.own.to] = p.placed.to
 		}
 	}
 	p.takeOver(ref)

@@ -26,9 +26,12 @@ type Helper struct {
 	Ask func(r Request, answer io.Writer) error
 	// Messages is git's standard error.
 	Messages io.Writer
+	// InPull means that git may have chosen the commits to rebase already, going by the tracking refs.
+	InPull bool
 
 	listing     Listing
 	dryRun      bool
+	atomic      bool
 	pushOptions []string
 }
 
@@ -76,7 +79,9 @@ func (h *Helper) setOption(option string) string {
 			value = unquoted
 		}
 		h.pushOptions = append(h.pushOptions, value)
-	case "cas", "force-if-includes", "atomic", "object-format": // Git checks a lease against the listing itself.
+	case "atomic":
+		h.atomic = value == "true"
+	case "cas", "force-if-includes", "object-format": // Git checks a lease against the listing itself.
 	default:
 		return "unsupported"
 	}
@@ -90,6 +95,12 @@ func (h *Helper) list(forPush bool) (string, error) {
 	} else if err := json.Unmarshal(answer.Bytes(), &h.listing); err != nil {
 		return "", err
 	}
+	h.passOverLostPushes()
+	if !forPush {
+		if err := h.takeBackWithdrawn(); err != nil {
+			return "", err
+		}
+	}
 	format, err := git("", "rev-parse", "--show-object-format")
 	var lines strings.Builder
 	lines.WriteString(":object-format " + format + "\n")
@@ -101,12 +112,50 @@ func (h *Helper) list(forPush bool) (string, error) {
 	return lines.String() + "\n", err
 }
 
+// passOverLostPushes shows what the remote really has wherever the session no longer has what it pushed, as after a rewind.
+func (h *Helper) passOverLostPushes() {
+	for ref, real := range h.listing.Real {
+		if pushed := h.listing.Refs[ref]; pushed == "" || hasObject(pushed) {
+			continue
+		}
+		delete(h.listing.Real, ref)
+		if h.listing.Refs[ref] = real; real == "" {
+			delete(h.listing.Refs, ref)
+		}
+	}
+}
+
+// takeBackWithdrawn makes tracking refs forget the commits that the remote never got. Git would take those for commits
+// that the remote has removed, and a rebase would drop them from the session's branch too.
+func (h *Helper) takeBackWithdrawn() error {
+	var takenBack []string
+	for ref, unsent := range h.listing.Withdrawn {
+		now, _ := git("", "rev-parse", "--quiet", "--verify", ref) // A ref that is gone has nothing to forget.
+		earlier, _ := git("", "rev-list", "--walk-reflogs", ref, "--")
+		if !slices.ContainsFunc(unsent.Commits, func(commit string) bool { return strings.Contains(now+earlier, commit) }) {
+			continue
+		}
+		_, err := git("", "update-ref", "-d", ref)
+		if err == nil && hasObject(unsent.Old) {
+			_, err = git("", "update-ref", ref, unsent.Old)
+		}
+		if err != nil {
+			return err
+		}
+		takenBack = append(takenBack, strings.TrimPrefix(ref, "refs/remotes/"))
+	}
+	if len(takenBack) > 0 && h.InPull {
+		return fmt.Errorf("the remote never got the held push, so %s has moved back; your commits are kept; pull again", strings.Join(takenBack, ", "))
+	}
+	return nil
+}
+
 func git(input string, args ...string) (string, error) {
 	out, err := run(exec.Command("git", args...), input)
 	return strings.TrimSpace(out), err
 }
 
-func has(object string) bool {
+func hasObject(object string) bool {
 	_, err := git("", "cat-file", "-e", object)
 	return err == nil
 }
@@ -151,7 +200,7 @@ func (h *Helper) push(batch []string) (answer string, err error) {
 			return "", err
 		}
 		// Git leaves it to the remote to refuse a push over a commit that git has never seen.
-		if shown := h.listing.Refs[p.Ref]; !isForced && p.New != "" && shown != "" && !has(shown) {
+		if shown := h.listing.Refs[p.Ref]; !isForced && p.New != "" && shown != "" && !hasObject(shown) {
 			answer += "error " + p.Ref + " fetch first\n"
 			continue
 		}
@@ -174,7 +223,7 @@ func (h *Helper) describe(source, ref string) (p Push, err error) {
 	if !isHeld {
 		old = h.listing.Refs[ref]
 	}
-	if p = (Push{Ref: ref, Old: old, Options: h.pushOptions}); source == "" {
+	if p = (Push{Ref: ref, Old: old, Options: h.pushOptions, Atomic: h.atomic}); source == "" {
 		return p, nil
 	} else if p.New, err = git("", "rev-parse", "--verify", "--end-of-options", source); err != nil {
 		return p, err

@@ -24,6 +24,8 @@ type Push struct {
 	Old, New string
 	// Force means that New does not build on Old.
 	Force bool
+	// Atomic means that it is sent along with the others that have the same Time, or not at all.
+	Atomic bool
 	// Options are those of `git push -o`.
 	Options []string
 	// Commits are the newest of those that the remote lacks, newest first, and Count is how many there are.
@@ -50,7 +52,20 @@ type Attempt struct{ Commit string }
 
 // ID changes whenever the session pushes something else to the ref.
 func (p Push) ID() string {
-	return fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendf(nil, "%q", append([]string{p.Remote, p.Ref, p.Old, p.New}, p.Options...))))
+	identity := fmt.Appendf(nil, "%q %q %t", []string{p.Remote, p.Place, p.Ref, p.Old, p.New}, p.Options, p.Force)
+	return fmt.Sprintf("%.6x", sha256.Sum256(identity))
+}
+
+func (p Push) mayDestroy() bool { return p.Force || p.New == "" }
+
+func (p Push) hasSameTarget(other Push) bool { return p.Remote == other.Remote && p.Ref == other.Ref }
+
+// trackingRef returns "" for a push to anything but a branch.
+func (p Push) trackingRef() string {
+	if branch, isBranch := strings.CutPrefix(p.Ref, "refs/heads/"); isBranch {
+		return trackingPrefix(p.Remote) + branch
+	}
+	return ""
 }
 
 // Label names a push as "feat to origin".
@@ -62,8 +77,17 @@ type Contents struct {
 	// Tracking lists the tracking refs that a held push has ever moved in the session. They never land: the real
 	// ones move when a push is sent.
 	Tracking []string
+	// Unsent has, by tracking ref, what held pushes have put there since the last one that was sent.
+	Unsent map[string]Unsent
 	// Sent has the pushes that have left, each with its Time.
 	Sent []Push
+}
+
+// Unsent lists commits that a tracking ref has had, and its remote has not. Its field names are stored.
+type Unsent struct {
+	Commits []string
+	// Old is what the remote had at the last of those pushes, or "".
+	Old string
 }
 
 // A Box is the path of a session's outbox, which need not exist.
@@ -102,13 +126,16 @@ func (b Box) update(change func(*Contents) error) error {
 	return format.WriteDurably(string(b), c)
 }
 
-// updatePush changes the held push with an ID, if it is still there.
+var errNotHeld = errors.New("it has been dropped or replaced meanwhile")
+
+// updatePush changes the held push with an ID.
 func (b Box) updatePush(id string, change func(*Push)) error {
 	return b.update(func(c *Contents) error {
 		if i := slices.IndexFunc(c.Held, func(p Push) bool { return p.ID() == id }); i >= 0 {
 			change(&c.Held[i])
+			return nil
 		}
-		return nil
+		return errNotHeld
 	})
 }
 
@@ -164,5 +191,5 @@ func (b Box) ForkTo(fork Box) error {
 	if err != nil || len(c.Tracking) == 0 {
 		return err
 	}
-	return format.WriteDurably(string(fork), Contents{Tracking: c.Tracking})
+	return format.WriteDurably(string(fork), Contents{Tracking: c.Tracking, Unsent: c.Unsent})
 }

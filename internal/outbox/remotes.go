@@ -70,6 +70,8 @@ type Remote struct {
 	// FetchURL and PushURLs are as git uses them, after any insteadOf.
 	FetchURL string
 	PushURLs []string
+	// absolutePaths has those of its URLs that are relative paths in another spelling.
+	absolutePaths []string
 }
 
 // Remotes lists the repository's remotes.
@@ -84,11 +86,19 @@ func (r Repository) Remotes(ctx context.Context) (remotes []Remote, err error) {
 		} else {
 			last.PushURLs = append(last.PushURLs, m[2])
 		}
+		if host, path := splitURL(m[2]); host == "" && !filepath.IsAbs(path) {
+			last := &remotes[len(remotes)-1]
+			last.absolutePaths = append(last.absolutePaths, filepath.Join(string(r.WorkDir), m[2]))
+		}
 	}
 	return remotes, err
 }
 
-func (r Remote) urls() []string { return append([]string{r.FetchURL}, r.PushURLs...) }
+func (r Remote) urls() []string {
+	return slices.Concat([]string{r.FetchURL}, r.PushURLs, r.absolutePaths)
+}
+
+func (r Remote) hasMirrors() bool { return len(r.PushURLs) > 1 }
 
 // pushPlace says where a push goes, in a form that can be stored.
 func (r Remote) pushPlace() string { return secret.WithoutUser(strings.Join(r.PushURLs, " ")) }
@@ -118,6 +128,9 @@ func sameRepository(a, b string) bool {
 // spellings returns the starts of the usual URLs of the repository at one.
 func spellings(url string) []string {
 	own := strings.TrimSuffix(strings.TrimRight(url, "/"), ".git")
+	if strings.HasPrefix(own, "http") {
+		own = secret.WithoutUser(own) // The spellings are stored, and a user there is often a token.
+	}
 	host, path := splitURL(url)
 	switch {
 	case host != "":

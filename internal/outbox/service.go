@@ -30,11 +30,14 @@ type Listing struct {
 	Refs map[string]string
 	// Real has what the remote itself has for each ref with a held push, or "".
 	Real map[string]string
+	// Withdrawn has the tracking refs whose pushes have been dropped, or overtaken by somebody else's.
+	Withdrawn map[string]Unsent
 }
 
 const (
-	// maxHeld, maxCommits and maxText bound what a session can put before the user.
+	// These bound what a session can put before the user.
 	maxHeld, maxCommits, maxText = 1000, 100, 200
+	maxOptions                   = 16 << 10
 	// listPatience is how long a push waits for the remote before it goes by the tracking refs.
 	listPatience = 15 * time.Second
 )
@@ -121,15 +124,25 @@ func (s Service) list(ctx context.Context, remote Remote, forPush bool) (Listing
 	if err := errors.Join(err, readErr); err != nil {
 		return listing, err
 	}
+	listing.Withdrawn = contents.Unsent
 	for _, p := range contents.Held {
 		// Once somebody else has pushed there, the session must see that to get past it.
 		if isOvertaken := found[p.Ref] != p.Old; p.Remote != remote.Name || isOvertaken {
 			continue
 		}
+		delete(listing.Withdrawn, p.trackingRef())
 		delete(found, p.Ref+"^{}")
 		if listing.Real[p.Ref], found[p.Ref] = p.Old, p.New; p.New == "" {
 			delete(found, p.Ref)
 		}
+	}
+	for tracking, unsent := range listing.Withdrawn {
+		branch, isOfRemote := strings.CutPrefix(tracking, trackingPrefix(remote.Name))
+		// The user may have pushed the commits by hand.
+		unsent.Commits = slices.DeleteFunc(unsent.Commits, func(commit string) bool {
+			return !isOfRemote || commit == found["refs/heads/"+branch] || s.Repository.withoutFetching().isAncestor(ctx, commit, tracking)
+		})
+		listing.Withdrawn[tracking] = unsent
 	}
 	return listing, nil
 }
@@ -140,7 +153,11 @@ func (s Service) hold(ctx context.Context, remote Remote, pushes []Push) error {
 	if len(pushes) > maxHeld {
 		return errTooMany
 	}
+	now := time.Now()
 	for i, p := range pushes {
+		if len(strings.Join(p.Options, " ")) > maxOptions {
+			return fmt.Errorf("the options of a held push can have %d bytes", maxOptions)
+		}
 		_, refErr := s.Repository.run(ctx, "check-ref-format", "refs/"+strings.TrimPrefix(p.Ref, "refs/"))
 		hasBadObject := slices.ContainsFunc([]string{p.Old, p.New}, func(id string) bool { return id != "" && !isObjectName(id) })
 		if !strings.HasPrefix(p.Ref, "refs/") || refErr != nil || hasBadObject {
@@ -148,7 +165,7 @@ func (s Service) hold(ctx context.Context, remote Remote, pushes []Push) error {
 		}
 		pushes[i] = Push{
 			Remote: remote.Name, Place: remote.pushPlace(), Ref: p.Ref, Old: p.Old, New: p.New, Force: p.Force, Options: p.Options,
-			Commits: boundedCommits(p.Commits), Count: max(p.Count, 0), Bases: p.Bases, Time: time.Now(),
+			Commits: boundedCommits(p.Commits), Count: max(p.Count, 0), Bases: p.Bases, Time: now, Atomic: p.Atomic,
 		}
 	}
 	return s.Box.update(func(c *Contents) error {
@@ -173,13 +190,21 @@ func boundedCommits(commits []Commit) (kept []Commit) {
 
 // add replaces an earlier push to the same ref. One that only takes the earlier one back leaves nothing.
 func (c *Contents) add(p Push) {
-	c.Held = slices.DeleteFunc(c.Held, func(old Push) bool { return old.Remote == p.Remote && old.Ref == p.Ref })
+	c.Held = slices.DeleteFunc(c.Held, p.hasSameTarget)
 	if p.Old != p.New {
 		c.Held = append(c.Held, p)
 	}
-	branch, isBranch := strings.CutPrefix(p.Ref, "refs/heads/")
-	if tracking := trackingPrefix(p.Remote) + branch; isBranch && !slices.Contains(c.Tracking, tracking) {
+	tracking := p.trackingRef()
+	if tracking == "" {
+		return
+	} else if !slices.Contains(c.Tracking, tracking) {
 		c.Tracking = append(c.Tracking, tracking)
+	}
+	if c.Unsent == nil {
+		c.Unsent = map[string]Unsent{}
+	}
+	if p.New != "" && p.New != p.Old {
+		c.Unsent[tracking] = Unsent{Commits: append(c.Unsent[tracking].Commits, p.New), Old: p.Old}
 	}
 }
 

@@ -35,19 +35,21 @@ func (d *Decision) TellOutbox(h *head.Head) error {
 }
 
 // ImportCommit copies a commit that has not landed from a paused session to the real repository, so that it can be sent.
-func ImportCommit(ctx context.Context, h *head.Head, commit string) error {
+// It reports false if the session has not changed the repository.
+func ImportCommit(ctx context.Context, h *head.Head, commit string) (bool, error) {
 	survey, err := SurveyHead(ctx, h)
 	if err != nil {
-		return err
+		return false, err
 	}
 	repo := survey.Repos.Own()
 	if repo == nil {
-		return errors.New("its commits are neither in the session nor on a branch of yours")
+		return false, nil
 	}
 	if c := repo.Cleaning; c != nil {
 		if _, isReplaced := c.Replaced[commit]; isReplaced || c.Impossible {
-			return errors.New("its commits hold what you discarded, which only `wouldbe commit --push` takes out")
+			return false, errors.New("its commits hold what you discarded, which only `wouldbe commit --push` takes out")
 		}
 	}
-	return gitrepo.ImportCommit(ctx, repo.own, commit)
+	// These sides lack the objects that hold what was discarded, so no other way to those can be sent either.
+	return true, gitrepo.ImportCommit(ctx, repo.Sides, commit)
 }

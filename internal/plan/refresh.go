@@ -44,6 +44,9 @@ func Refresh(ctx context.Context, h *head.Head) (Refreshed, error) {
 		return Refreshed{}, err
 	}
 	commits, err := planCommitRefresh(ctx, h, survey)
+	if err == nil && commits.rebases() {
+		err = head.OutboxOf(h.Handle).NoteRewrites(commits.Replaced...)
+	}
 	if err != nil {
 		return Refreshed{}, err
 	}

@@ -65,9 +65,7 @@ func planCommitRefresh(ctx context.Context, h *head.Head, survey *Survey) (r com
 	case r.UserLeft && head.KeepsOwnBase(h, checkout.Top):
 		r.held = paths // The session's next commit would take the other branch's files onto its own.
 	case r.Obstacle == "":
-		if r.amendments, err = repoAmendments(ctx, h, checkout.Common, r.Edits); err == nil {
-			err = head.OutboxOf(h.Handle).NoteRewrites(r.Replaced...)
-		}
+		r.amendments, err = repoAmendments(ctx, h, checkout.Common, r.Edits)
 	}
 	return r, err
 }

@@ -33,7 +33,7 @@ func PushFlags(p session.Push) (flags []string) {
 		flags = append(flags, fmt.Sprintf("a force push: it replaces %.7s", p.Old))
 	}
 	if len(p.Options) > 0 {
-		flags = append(flags, "with the options "+text.Command(p.Options))
+		flags = append(flags, text.Escape(fmt.Sprintf("with the options %q", p.Options)))
 	}
 	if p.Unknown {
 		flags = append(flags, "a sending was cut off, so the next one asks the remote first")

@@ -44,7 +44,7 @@ func guardPrograms(h *head.Head, spec *sandbox.Spec, desk *question.Desk) {
 
 func (g *programGuard) judge(ctx context.Context, ruleText string, argv []string) (refusal string) {
 	rule, err := program.RuleFromString(ruleText)
-	command, why := text.Command(argv), "the user's rule --"+ruleText+" covers it"
+	command, why := program.Join(argv), "the user's rule --"+ruleText+" covers it"
 	if err == nil && rule.Action == program.Ask {
 		ctx, cancel := context.WithTimeoutCause(ctx, programPatience, fmt.Errorf("nobody answered within %v", programPatience))
 		defer cancel()
@@ -71,16 +71,15 @@ func (g *programGuard) record(stopped activity.Stopped) {
 	}
 }
 
-// AddProgramRules stores rules of one key, and gives them to the running command's supervisor.
-func AddProgramRules(ctx context.Context, handle *head.Handle, key policy.Key, words []string) error {
+// AddProgramRules stores rules, and gives them to the running command's supervisor.
+func AddProgramRules(ctx context.Context, handle *head.Handle, rules ...policy.Rule) error {
 	h, err := oplog.LockAndRecover(ctx, handle)
 	if err != nil {
 		return err
 	}
 	defer h.Unlock()
-	var rules []policy.Rule
-	for _, each := range words {
-		rules = append(rules, policy.Rule{Key: key, Value: each, Source: "--" + string(key)})
+	for i := range rules {
+		rules[i].Source = "--" + string(rules[i].Key)
 	}
 	next, err := h.Meta().Policy.Answered(rules...)
 	if err != nil {

@@ -44,7 +44,7 @@ const gitSettingsVariable = "GIT_CONFIG_PARAMETERS"
 // their commands' environment, which rules out GIT_CONFIG_KEY_0.
 func (x *hiding) configureGit(key, value string) {
 	if x.gitSettings == "" {
-		x.gitSettings = x.getGiven(gitSettingsVariable)
+		x.gitSettings = getEnv(x.withheld.Environ(x.spec.Env), gitSettingsVariable)
 	}
 	quote := func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 	x.gitSettings = strings.TrimSpace(x.gitSettings + " " + quote(key) + "=" + quote(value))

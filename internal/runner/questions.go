@@ -87,9 +87,9 @@ func remember(ctx context.Context, handle *head.Handle, q question.Question, ans
 	case q.Kind == question.Host:
 		return Answer(ctx, handle, policy.KeyDeny, []string{q.Scope})
 	case q.Kind == question.Program && answer.Allows():
-		return AddProgramRules(ctx, handle, policy.KeyAllowRun, []string{q.Scope})
+		return AddProgramRules(ctx, handle, policy.Rule{Key: policy.KeyAllowRun, Value: q.Scope})
 	case q.Kind == question.Program:
-		return AddProgramRules(ctx, handle, policy.KeyDenyRun, []string{q.Scope})
+		return AddProgramRules(ctx, handle, policy.Rule{Key: policy.KeyDenyRun, Value: q.Scope})
 	}
 	h, err := oplog.LockAndRecover(ctx, handle)
 	if err != nil {

@@ -49,6 +49,8 @@ func (x Export) WriteBundle(ctx context.Context, w io.Writer) error {
 	for _, repo := range repos {
 		if err := takeOutRejected(x, all, repo); err != nil {
 			return err
+		} else if err := takeOutHeldRefs(x, all, repo); err != nil {
+			return err
 		}
 	}
 	if err := addFoundLFSObjects(ctx, all, repos); err != nil {
