@@ -157,6 +157,7 @@ func (c *commitCleaner) cleanFiles(commit oid) map[string]fileVersion {
 			files[path] = v
 		}
 	}
+	c.restoreUsersOldNames(commit, files)
 	switch {
 	case !changedOwn || !c.alive[commit]:
 	case c.stashes[commit] || c.stashParts[commit]:
@@ -165,6 +166,22 @@ func (c *commitCleaner) cleanFiles(commit oid) map[string]fileVersion {
 		c.changedCommits++
 	}
 	return files
+}
+
+// restoreUsersOldNames is for a file that the user had renamed without a commit, and the session renamed again. No
+// rejection has the name that git knows, so without this the commit would only delete the file.
+func (c *commitCleaner) restoreUsersOldNames(commit oid, files map[string]fileVersion) {
+	for _, change := range c.changes[commit] {
+		cleaned, isCleaned := files[change.path]
+		_, sourceIsCleaned := files[change.from]
+		losesNewName := isCleaned && cleaned.id == "" && change.from != change.path
+		if !losesNewName || sourceIsCleaned || c.original(commit, change.from).id != "" {
+			continue
+		}
+		if !c.rules.wasInWorkTree(change.from) {
+			files[change.from] = c.cleaned(c.firstParent(commit), change.from)
+		}
+	}
 }
 
 // cleanChange returns what lands of a version that a commit brings in itself.

@@ -251,6 +251,18 @@ func (s *ruleSet) workFile(top tree.Path, path string) tree.Node {
 	return tree.Node{}
 }
 
+// wasInWorkTree reports whether the session may have found a file at a path of any work tree.
+func (s *ruleSet) wasInWorkTree(path string) bool {
+	for _, top := range s.tops {
+		if p := top.Join(path); p.Below(top) {
+			if n, err := s.Base.Stat(p); err != nil || n.Exists() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // isVersionOf reports whether v is what git makes of a file.
 func (s *ruleSet) isVersionOf(v fileVersion, n tree.Node) bool {
 	if v.id == "" || !n.Exists() {

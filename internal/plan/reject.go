@@ -212,7 +212,8 @@ func (d *Decision) rejectionsAt(c *change.Change, left *tree.Node) []gitrepo.Rej
 	} else if d.Parts[c] == nil {
 		// The real file may have edits that the session's commits know nothing of.
 		left = c.Base
-		if pair := head.FindPair(d.Survey.Pairs, c.Path); pair != nil && pair.Unknown {
+		goneOnBothSides := !c.Live.Exists() && !c.Head.Exists()
+		if pair := head.FindPair(d.Survey.Pairs, c.Path); pair != nil && pair.Unknown && !goneOnBothSides {
 			left = c.Live
 		}
 		r := gitrepo.Rejection{Path: c.Path, Before: asFile(c.Head), Left: head.WithContent(c.Path, asFile(left)), Whole: true, PartLanded: record.Landed}
