@@ -53,7 +53,9 @@ session insert a 0 from-memory`,
 		"a switch restores a line whose deletion is committed later":             "user cut b 3; session commit; session switch topic; user insert a 0; user commit",
 		"an undo gives back the commits of a branch that was rebased":            "session switch new; session insert a 0; session commit; park; commit-rebase keep; refresh; start; undo",
 		"an undo gives back a squash that the session has followed":              "session format b 4; session commit; park; commit-squash keep; start; undo",
-		"a conflict over a second rename does not delete the file":               "user rename a; session rename a; user commit; session commit; session correct a 3; user correct a 3; session commit; commit",
+		"a commit just after the user's is mended once they have left the branch": `session correct a 1; user pull up2; session commit; user switch new; linger
+			session rename-dir; user correct a 2 by-rename; user commit hastily; session commit; park; user switch main`,
+		"a conflict over a second rename does not delete the file": "user rename a; session rename a; user commit; session commit; session correct a 3; user correct a 3; session commit; commit",
 		"a conflict over two renames of an unseen base keeps the file": `session read n; user add n by-rename; session add n from-memory; user add m; session pull up0
 			commit keep; undo; user rename n; session rename-dir; session commit; user rename c; park; commit`,
 		"a branch does not take half of a rename that has landed": "session rename-dir; session reset; session add m; session rename-dir; user rename e; commit; commit-branch",

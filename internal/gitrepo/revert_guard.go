@@ -56,8 +56,25 @@ func (g *revertGuard) mend(moves map[string]refMove, c *worktreeChange) {
 	} else if !attached && c.headMoved() {
 		g.mendTip(c.to, g.userCommitIn)
 	}
+	g.mendLeftBranches(moves, branch)
 	g.moveToRewritten(c)
 	g.mendStaged(c)
+}
+
+// mendLeftBranches is for the branches other than current on which both sides have committed. The session was on such a
+// branch while it saw the user's HEAD, and left it when the user did.
+func (g *revertGuard) mendLeftBranches(moves map[string]refMove, current string) {
+	for _, name := range sortedNames(moves) {
+		move, tip := moves[name], moves[name].to.id()
+		isOtherBranch := name != current && strings.HasPrefix(name, branchPrefix)
+		if !isOtherBranch || tip == "" || !g.userCommittedOn(name) {
+			continue
+		}
+		if user := g.userCommitUnder(name, move); user != "" && g.objects.isInHistory(tip, user) {
+			mended, stale := g.restoreUsersEdits(user, tip)
+			moves[name], g.stalePaths = refMove{move.from, refValue(mended)}, append(g.stalePaths, stale...)
+		}
+	}
 }
 
 // mendTip takes the accidental reverts out of the commits that lead to tip, and returns the new tip.
@@ -145,7 +162,9 @@ func (g *revertGuard) wasMergedIn(c worktreeChange, user oid) bool {
 func (g *revertGuard) userCommitUnder(name string, move refMove) oid {
 	now, head := g.live.ref(name), refValue("ref: "+name)
 	inUse := now == "" || head == refValue(g.checkout.Start.Head) || head == g.live.looseRef(g.worktree+"HEAD")
-	if !strings.HasPrefix(name, branchPrefix) || !inUse || move.to.id() == "" {
+	if !strings.HasPrefix(name, branchPrefix) || move.to.id() == "" {
+		return ""
+	} else if !inUse && !g.userCommittedOn(name) {
 		return ""
 	}
 	switch now {
@@ -163,6 +182,16 @@ func (g *revertGuard) userCommitUnder(name string, move refMove) oid {
 		return g.ifMadeDuringSession(now.id())
 	}
 	return g.ifMadeDuringSession(g.lastSharedCommit(now.id(), move.to.id()))
+}
+
+// userCommittedOn reports whether the user has committed on a branch since the session was made.
+func (g *revertGuard) userCommittedOn(name string) bool {
+	return slices.ContainsFunc(g.live.lines("logs/"+name), func(line string) bool {
+		_, commit := g.format.parseLogEntry(line)
+		isRecentCommit := logTime(line) >= g.Began.Unix() && strings.HasPrefix(logMessage(line), "commit")
+		// The log counts whole seconds, so a commit from just before the session may pass for a recent one.
+		return isRecentCommit && g.startCommit() != commit && g.objects.isInHistory(commit, g.startCommit())
+	})
 }
 
 // lastSharedCommit returns the latest commit in the history of user that the session's tip descends from.

@@ -65,13 +65,27 @@ func (g *revertGuard) staleAmong(user oid, changes map[string]fileChange) map[st
 		if edit, committed := edited[path]; committed {
 			start = edit.before
 		}
-		if file, changed := files[path]; !changed {
+		if _, changed := files[path]; !changed {
 			stale[path] = staleFile{c.before, blobs[c.after.id], c.after.mode}
-		} else if s, unseen := builtOnOlder(file, start, c.before, blobs); unseen && s.isMissingFrom(c.after, blobs) {
+			continue
+		}
+		s, unseen := builtOnOlder(files[path], start, c.before, blobs)
+		if s.isMissingFrom(c.after, blobs) && (unseen || g.isEarlierVersion(user, path, s)) {
 			stale[path] = s
 		}
 	}
 	return stale
+}
+
+// isEarlierVersion reports whether the base of a file is a version that one of the user's commits during the session
+// has replaced. The real file may no longer show that, once the user has switched to another branch.
+func (g *revertGuard) isEarlierVersion(user oid, path string, s staleFile) bool {
+	start := g.startCommit()
+	if start == "" || s.baseMode == 0 || !s.user.regular() {
+		return false
+	}
+	log := g.objects.runGit("", "log", "--first-parent", "--raw", "--no-abbrev", "--no-renames", "--format=", string(start)+".."+string(user), "--", path)
+	return strings.Contains(log, string(g.format.nameOf("blob", s.base)))
 }
 
 // workFile describes a path, relative to the work tree. It returns false unless the session has changed that file.
