@@ -72,6 +72,21 @@ func (p *play) judgeHistory(before, after repoState, repoFlagged bool) (faults [
 	return faults
 }
 
+// rejectedPulls returns the lines that the session had pulled, and that the user has just rejected by keeping their own
+// file. They stay in the commits that were pulled, but a later commit may take them out.
+func (p *play) rejectedPulls(l landing, before, after repoState) set {
+	arrived := set{}
+	for _, tip := range after.tips {
+		for file := range l.yielded {
+			arrived.add(p.linesAt(tip).in(file))
+		}
+	}
+	for _, tip := range before.tips {
+		arrived = arrived.minus(p.linesAt(tip))
+	}
+	return arrived.minus(l.after.lines())
+}
+
 // judgeBranch checks that a new branch holds the session's edits, renames and deletions.
 func (p *play) judgeBranch(tip string) (faults []string) {
 	lines, files := p.linesAt(tip), snapshot{}

@@ -411,6 +411,7 @@ func (p *play) commit(opts session.CommitOptions) {
 	}
 	p.fail(slices.Concat(p.oracle.judge(l), p.judgeHistory(repoBefore, repoAfter, repoFlagged), p.judgeCommits())...)
 	p.deleted.add(l.before.lines().minus(l.after.lines(), l.leftOnBranch))
+	p.deleted.add(p.rejectedPulls(l, repoBefore, repoAfter))
 	p.committed(result, l.after, repoBefore, repoAfter)
 }
 
