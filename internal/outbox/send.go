@@ -106,12 +106,12 @@ func (s Sender) sendBatch(ctx context.Context, remotes []Remote, batch []*Outcom
 	remote := remotes[i]
 	var updates []update
 	for _, o := range batch {
-		u, err := s.prepare(ctx, remote, o)
-		if err != nil && len(batch) > 1 {
+		switch u, err := s.prepare(ctx, remote, o); {
+		case err != nil && len(batch) > 1:
 			return fmt.Errorf("it is part of an atomic push with %s: %w", o.Push.Label(), err)
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else if u != nil {
+		case u != nil:
 			updates = append(updates, *u)
 		}
 	}
