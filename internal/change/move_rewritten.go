@@ -34,3 +34,14 @@ func (m *renameMerger) checkRenamedBases() {
 		}
 	}
 }
+
+// baseOfRenamed returns the version of a file that the session has built on under a new name. The user's commits
+// are merged into the new name, so that no read of the old one shows which of them it has.
+func (m *renameMerger) baseOfRenamed(from *Change, renamed *tree.Node) *tree.Node {
+	if len(m.opts.Versions(from.Path)) > 1 {
+		if builtOn, ambiguous := m.opts.BuiltOn(from.Path, renamed); !ambiguous && builtOn.Kind == tree.File {
+			return builtOn
+		}
+	}
+	return from.Base
+}

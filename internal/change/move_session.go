@@ -108,7 +108,7 @@ func (m *renameMerger) mergeSessionRenames() error {
 		if !m.movableFile(from) || !m.movableFile(to) {
 			continue
 		}
-		original, live := originalOf(from.Base, to.Head), from.Live
+		original, live := originalOf(m.baseOfRenamed(from, to.Head), to.Head), from.Live
 		if bothRenamed {
 			if live = to.Live; !related(original, live) {
 				continue

@@ -22,7 +22,7 @@ type Search struct {
 	Head tree.Reader
 	// Skip reports the paths that git ignores, and those that the session may not change.
 	Skip func(p tree.Path, isDir bool) bool
-	// Frozen is the workspace as the session found it, or nil.
+	// Frozen is the base of the whole workspace, or nil if the back end keeps none.
 	Frozen tree.Reader
 	// Tracked finds the last git commit that had the gone paths, and returns that commit's files, or nil.
 	Tracked func(gone []tree.Path) map[tree.Path]*tree.Node

@@ -3,9 +3,11 @@ package plan
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/blob"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
@@ -16,7 +18,7 @@ import (
 func planOptions(ctx context.Context, r *Repos) change.Options {
 	h := r.session
 	opts := change.Options{
-		Search: renameSearch(ctx, h, r.head), Scratch: h.Places.Scratch, IsRepoInternal: r.IsInternal, History: h.Places.History,
+		Search: renameSearch(ctx, r), Scratch: h.Places.Scratch, IsRepoInternal: r.IsInternal, History: h.Places.History,
 		Since: h.Meta().Created, Undo: r.undo, Other: "the session",
 	}
 	if r.undo {
@@ -27,12 +29,17 @@ func planOptions(ctx context.Context, r *Repos) change.Options {
 	return opts
 }
 
-func renameSearch(ctx context.Context, h *head.Head, view tree.Reader) change.Search {
+func renameSearch(ctx context.Context, r *Repos) change.Search {
+	h := r.session
+	var frozen tree.Reader
+	if h.Areas[0].IsFrozen() {
+		frozen = baseOf(h, nil) // A commit or a refresh has moved some bases on from the snapshot.
+	}
 	root, since := h.Workspace.Root, cmp.Or(h.Meta().FirstStart, h.Meta().Start)
 	ignored := gitrepo.Ignored(tree.Live(), root)
 	listings := sync.OnceValue(func() head.Neighbours { return head.ReadNeighbours(h.Dir) })
 	return change.Search{
-		Root: root, Head: view, Frozen: h.Areas[0].Base(),
+		Root: root, Head: r.head, Frozen: frozen,
 		Skip: func(p tree.Path, isDir bool) bool {
 			_, skip := ignored.Top(p, isDir)
 			return skip || h.Places.Excludes(p) || h.Places.Scratch(p)
@@ -61,7 +68,14 @@ func renameSearch(ctx context.Context, h *head.Head, view tree.Reader) change.Se
 			return known && !was.Exists()
 		},
 		Originals: func(wanted func(tree.Path) bool) map[tree.Path]*tree.Node {
-			return h.WatchLog.OriginalFiles(since, wanted)
+			return h.WatchLog.OriginalFiles(since, func(p tree.Path) bool { return wanted(p) && !removalHasLanded(h, p) })
 		},
 	}
+}
+
+// removalHasLanded reports whether a path that once had a file is recorded as having none. Such a file
+// cannot be one that the user has renamed since.
+func removalHasLanded(h *head.Head, p tree.Path) bool {
+	r := h.Bases.Get(p)
+	return !r.Drop && !slices.ContainsFunc(r.Versions, func(v blob.Version) bool { return v.Entry.Exists() })
 }
