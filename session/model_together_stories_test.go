@@ -58,14 +58,19 @@ session insert a 0 from-memory`,
 		"a conflict over a second rename does not delete the file": "user rename a; session rename a; user commit; session commit; session correct a 3; user correct a 3; session commit; commit",
 		"a conflict over two renames of an unseen base keeps the file": `session read n; user add n by-rename; session add n from-memory; user add m; session pull up0
 			commit keep; undo; user rename n; session rename-dir; session commit; user rename c; park; commit`,
+		"a renamed file follows a commit, a switch and a pull": "session rename a; user correct a 4; user commit; linger; user switch topic; linger; user pull up1",
+		"the user renames a file whose move has landed":        "session rename-dir; commit keep; refresh; user rename c; user insert c 2 by-rename; session insert c 0",
+		"a refresh mends a commit just after the user's": `session correct a 1; user pull up2; session commit; user switch new; linger
+			session rename-dir; user correct a 2 by-rename; user commit hastily; session commit; park; refresh`,
 		"a branch does not take half of a rename that has landed": "session rename-dir; session reset; session add m; session rename-dir; user rename e; commit; commit-branch",
 	}
+	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {
-		stories = map[string]string{"given": *storyFlag}
+		stories, backends = map[string]string{"given": *storyFlag}, append(backends, "frozen")
 	}
 	home := togetherHome(t)
 	for name, story := range stories {
-		for _, backend := range []string{"overlay", "copy"} {
+		for _, backend := range backends {
 			t.Run(name+"/"+backend, func(t *testing.T) {
 				t.Parallel()
 				p := newPlay(t, home, backend)

@@ -18,6 +18,9 @@ type SessionRebase struct {
 	Clashes bool
 	// UserLeft means that the obstacle is the user's switch to another branch, which a frozen repository has not seen.
 	UserLeft bool
+	// OnlyMends means that the session has the user's commits already, and has committed or staged Paths without
+	// their edits.
+	OnlyMends bool
 	// Paths lists the files that the user's new commits change, relative to the work tree.
 	Paths []string
 	// Committed has, if the commits clash, the session's committed version of each of Paths. It leaves out
@@ -34,8 +37,8 @@ type SessionRebase struct {
 }
 
 // RebaseSession plans to bring the user's new commits into a session that has changed the repository, in
-// the worktree of sides.Landing. It returns nil if there are none, or if a Follower can bring them in. That
-// is so for a session which sees the user's refs move, and has not moved its own HEAD.
+// the worktree of sides.Landing. It returns nil if the session has them whole, or if a Follower can bring them
+// in. That is so for a session which sees the user's refs move, and has not moved its own HEAD.
 func RebaseSession(ctx context.Context, sides Sides) (*SessionRebase, error) {
 	pl := newPlanner(ctx, sides.withInferredBase())
 	worktree := pl.worktreeOf(sides.Landing.GitDir)
@@ -54,20 +57,22 @@ func RebaseSession(ctx context.Context, sides Sides) (*SessionRebase, error) {
 	}
 	// A session may go back to an older commit, or to another branch, with no news from the user.
 	found, userSwitched := p.foundAt(), p.usersHead != p.own.head.from
-	if user == found && !userSwitched {
-		return nil, nil
-	}
 	leftBranch := userSwitched && p.rebaseTarget() != p.usersRef()
 	r := &SessionRebase{UserLeft: sides.Frozen && leftBranch && user != found}
-	since := found
-	if !r.UserLeft {
-		if p.objects.isInHistory(tip, user) {
+	hasNoNews := user == found && !userSwitched
+	if hasNoNews || !r.UserLeft && p.objects.isInHistory(tip, user) {
+		// Once a stale file has taken in the user's edit, nothing shows that a commit left it out by accident.
+		if r.Paths, r.OnlyMends = pl.keepUsersCommits(moves, changes), true; len(r.Paths) == 0 {
 			return nil, nil
 		}
-		since = p.objects.mergeBase(user, tip)
+	} else {
+		since := found
+		if !r.UserLeft {
+			since = p.objects.mergeBase(user, tip)
+		}
+		r.Paths = slices.Sorted(maps.Keys(p.drafts.compare(p.drafts.treeOf(since), p.drafts.treeOf(user))))
+		pl.keepUsersCommits(moves, changes)
 	}
-	r.Paths = slices.Sorted(maps.Keys(p.drafts.compare(p.drafts.treeOf(since), p.drafts.treeOf(user))))
-	pl.keepUsersCommits(moves, changes)
 	p.rebaseSession(r, tip)
 	var err error
 	if r.Obstacle, err = p.outcome(); r.Obstacle != "" {

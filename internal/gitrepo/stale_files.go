@@ -160,7 +160,7 @@ func (g *revertGuard) restoreUsersEdits(user, tip oid) (restored oid, stalePaths
 	if len(clashes) > 0 {
 		refuseStale(g.comparison, clashes)
 	} else if restored != tip {
-		g.report.note("the session's commits had left out your commit's changes to %s, so they land with those put back, as %s",
+		g.report.note("the session's commits had left out your commit's changes to %s, so those are put back, in %s",
 			joinNames(stalePaths), restored.short())
 	}
 	return restored, stalePaths

@@ -64,6 +64,8 @@ func planCommitRefresh(ctx context.Context, h *head.Head, survey *Survey) (r com
 		r.amendments, err = holdAtCommitted(h, survey, checkout.Top, r.Committed)
 	case r.UserLeft && head.KeepsOwnBase(h, checkout.Top):
 		r.held = paths // The session's next commit would take the other branch's files onto its own.
+	case r.OnlyMends && r.Obstacle != "":
+		r.held = paths // Their older bases let a commit mend what this refresh cannot.
 	case r.Obstacle == "":
 		r.amendments, err = repoAmendments(ctx, h, checkout.Common, r.Edits)
 	}
