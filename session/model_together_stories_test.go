@@ -62,6 +62,8 @@ session insert a 0 from-memory`,
 		"the user renames a file whose move has landed":        "session rename-dir; commit keep; refresh; user rename c; user insert c 2 by-rename; session insert c 0",
 		"a refresh mends a commit just after the user's": `session correct a 1; user pull up2; session commit; user switch new; linger
 			session rename-dir; user correct a 2 by-rename; user commit hastily; session commit; park; refresh`,
+		"a conflict does not cost a session that stayed behind its commit": `session insert a 3; session insert b 3; user insert a 2 by-rename
+			session insert a 2 by-rename; session commit; user switch new; linger; session commit`,
 		"a branch does not take half of a rename that has landed": "session rename-dir; session reset; session add m; session rename-dir; user rename e; commit; commit-branch",
 	}
 	backends := []string{"overlay", "copy"}

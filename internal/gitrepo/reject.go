@@ -42,6 +42,8 @@ type CleanRequest struct {
 type Cleaning struct {
 	// Files holds each file of the git directory that differs from the session's. The zero Node removes one.
 	Files map[tree.Path]tree.Node
+	// Bases holds new bases for some of them, where a base names one of the session's own commits.
+	Bases map[tree.Path]tree.Node
 	// Withheld lists the session's object files that must not land.
 	Withheld []tree.Path
 	// Replaced maps each rewritten commit or tag to the one that takes its place.
@@ -111,6 +113,7 @@ func PlanCleaning(ctx context.Context, sides Sides, request CleanRequest) (*Clea
 	}
 	defer c.drafts.close()
 	c.cleanRefs()
+	c.cleanHeldBackPositions()
 	c.cleanIndexes()
 	c.cleanEditedMessages()
 	c.withholdObjects()

@@ -3,6 +3,8 @@ package gitrepo
 import (
 	"maps"
 	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // cleanIndexes takes what was rejected out of each index that the session has changed.
@@ -87,8 +89,11 @@ func (c *cleaner) cleanEntry(worktree string, commit oid, path string) fileVersi
 
 // setIndex gives a worktree an index without git's caches, which may name objects that do not land.
 func (c *cleaner) setIndex(worktree string, x index) {
-	like := c.head.stat(worktree + "index")
+	c.files[worktree+"index"] = c.indexLike(c.head.stat(worktree+"index"), x)
+}
+
+func (c *cleaner) indexLike(like tree.Node, x index) tree.Node {
 	n := like.WithBytes(encodeIndex(sortedEntries(x, like.Mtime), c.format))
 	n.Mtime = like.Mtime
-	c.files[worktree+"index"] = n
+	return n
 }

@@ -49,6 +49,29 @@ func (c *cleaner) cleanRefs() {
 	}
 }
 
+// cleanHeldBackPositions is for a session that Follower.Stay has kept at one of its own commits. Its branch and index
+// then have bases that name the commit, so they must follow it, or they would lead to objects that do not land.
+func (c *cleaner) cleanHeldBackPositions() {
+	c.result.Bases = map[tree.Path]tree.Node{}
+	for _, worktree := range c.changedWorktrees {
+		branch, _ := c.base.looseRef(worktree + "HEAD").target()
+		commit := c.base.looseRef(branch).id()
+		next := c.commits.replaced[commit]
+		if !strings.HasPrefix(branch, branchPrefix+"wouldbe") || next == "" {
+			continue
+		}
+		renamed := c.base.stat(branch).WithBytes([]byte(next + "\n"))
+		if c.result.Bases[c.Dir.Join(branch)] = renamed; !c.changed[branch] {
+			c.files[branch] = renamed
+		}
+		staged := maps.Clone(c.base.index(worktree))
+		for _, path := range c.commits.fixed[commit] {
+			setEntries(staged, path, entriesOf(path, c.commits.cleaned(commit, path)))
+		}
+		c.result.Bases[c.Dir.Join(worktree+"index")] = c.indexLike(c.base.stat(worktree+"index"), staged)
+	}
+}
+
 // cleanEditedMessages cuts off the patch that `git commit --verbose` leaves below the last message.
 func (c *cleaner) cleanEditedMessages() {
 	isScissors := func(line string) bool { return strings.Contains(line, "-------- >8 --------") }

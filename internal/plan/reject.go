@@ -68,6 +68,11 @@ func cleanedSides(sides gitrepo.Sides, cleaning *gitrepo.Cleaning) gitrepo.Sides
 			put(p, &n)
 		}
 	}}
+	sides.Base = &head.OverrideTree{Under: sides.Base, Fill: func(put func(tree.Path, *tree.Node)) {
+		for p, n := range cleaning.Bases {
+			put(p, &n)
+		}
+	}}
 	changed := map[tree.Path]bool{}
 	for _, p := range sides.Changed {
 		changed[p] = true
