@@ -64,6 +64,8 @@ session insert a 0 from-memory`,
 			session rename-dir; user correct a 2 by-rename; user commit hastily; session commit; park; refresh`,
 		"a conflict does not cost a session that stayed behind its commit": `session insert a 3; session insert b 3; user insert a 2 by-rename
 			session insert a 2 by-rename; session commit; user switch new; linger; session commit`,
+		"a branch mends a stale commit whose file has landed": `session insert b 4; user insert b 1; user commit hastily; session commit
+			user rename e; user commit; commit keep; park; commit-branch`,
 		"a branch does not take half of a rename that has landed": "session rename-dir; session reset; session add m; session rename-dir; user rename e; commit; commit-branch",
 	}
 	backends := []string{"overlay", "copy"}

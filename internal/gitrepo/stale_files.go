@@ -45,14 +45,17 @@ func (g *revertGuard) ownChanges(from, to oid) map[string]fileChange {
 // staleAmong finds the stale files among changes, which lead from the user's commit to versions of the session's.
 func (g *revertGuard) staleAmong(user oid, changes map[string]fileChange) map[string]staleFile {
 	edited := g.objects.changesBetween(g.startCommit(), user)
-	files := map[string]WorkFile{}
+	files, onlyInIndex := map[string]WorkFile{}, map[string]bool{}
 	var versions []fileVersion
 	for path, c := range changes {
 		file, changed := g.workFile(path)
 		behind := changed && file.isBehind()
-		if _, committed := edited[path]; behind || changed && committed {
+		switch _, committed := edited[path]; {
+		case behind || changed && committed:
 			files[path] = file
-		} else if !g.staleInIndex(path, c) {
+		case g.staleInIndex(path, c):
+			onlyInIndex[path] = true
+		case !committed:
 			delete(changes, path)
 			continue
 		}
@@ -65,16 +68,42 @@ func (g *revertGuard) staleAmong(user oid, changes map[string]fileChange) map[st
 		if edit, committed := edited[path]; committed {
 			start = edit.before
 		}
-		if _, changed := files[path]; !changed {
+		if onlyInIndex[path] {
 			stale[path] = staleFile{c.before, blobs[c.after.id], c.after.mode}
 			continue
 		}
-		s, unseen := builtOnOlder(files[path], start, c.before, blobs)
-		if s.isMissingFrom(c.after, blobs) && (unseen || g.isEarlierVersion(user, path, s)) {
+		if file, changed := files[path]; changed {
+			s, unseen := builtOnOlder(file, start, c.before, blobs)
+			if s.isMissingFrom(c.after, blobs) && (unseen || g.isEarlierVersion(user, path, s)) {
+				stale[path] = s
+				continue
+			}
+		}
+		if s := (staleFile{c.before, blobs[start.id], start.mode}); s.isMissingFrom(c.after, blobs) && g.landedWithUsersEdit(path, s, c.after, blobs) {
 			stale[path] = s
 		}
 	}
 	return stale
+}
+
+// landedWithUsersEdit reports whether the real file has both the user's edit and what the session committed as v, and the
+// session has no further change to it. An earlier commit has then merged the two, and so v lacks the edit by accident.
+func (g *revertGuard) landedWithUsersEdit(path string, s staleFile, v fileVersion, blobs blobContents) bool {
+	if g.checkout.Top == "" || !s.user.regular() || !v.regular() {
+		return false
+	}
+	if file, recorded := g.workFile(path); recorded {
+		own, err := g.Head.Stat(g.checkout.Top.Join(path))
+		if same, _ := tree.SameContent(file.Base, own); !same || err != nil {
+			return false
+		}
+	}
+	real, err := g.Live.Stat(g.checkout.Top.Join(path))
+	user, own := blobs[s.user.id], blobs[v.id]
+	live, known := asCommitted(real, user)
+	hasOwnEdit := !bytes.Equal(own, s.base) && revert.Keeps(s.base, own, live)
+	hasUsersEdit := known && revert.Keeps(s.base, user, live)
+	return err == nil && hasOwnEdit && hasUsersEdit
 }
 
 // isEarlierVersion reports whether the base of a file is a version that one of the user's commits during the session
