@@ -36,7 +36,7 @@ linters:
           deny:
             - {pkg: charm.land/lipgloss, desc: it runs tmux when imported}
         words:
-          files: ["**/internal/hint/*.go", "**/internal/text/*.go", "**/internal/fault/*.go", "**/internal/fsxattr/*.go", "**/internal/program/*.go", "!$test"]
+          files: ["**/internal/hint/*.go", "**/internal/text/*.go", "**/internal/fault/*.go", "**/internal/fsxattr/*.go", "**/internal/program/*.go", "**/internal/packages/*.go", "**/internal/bisect/*.go", "**/internal/sshd/*.go", "!$test"]
           list-mode: lax
           deny: &rest [{pkg: github.com/wouldbe-cli/wouldbe, desc: "imports point down the table in docs/architecture.md"}]
         files:
@@ -49,12 +49,13 @@ linters:
             &fault github.com/wouldbe-cli/wouldbe/internal/fault]
           deny: *rest
         storage:
-          files: ["**/overlay/*.go", "**/internal/blob/*.go", "**/internal/clock/*.go", "**/internal/disk/*.go", "**/internal/revert/*.go", "**/internal/excerpt/*.go", "**/internal/notify/*.go", "**/internal/secret/*.go", "**/internal/token/*.go", "!$test"]
+          files: ["**/overlay/*.go", "**/internal/blob/*.go", "**/internal/clock/*.go", "**/internal/disk/*.go", "**/internal/revert/*.go", "**/internal/blame/*.go", "**/internal/mergetool/*.go", "**/internal/ide/*.go", "**/internal/excerpt/*.go", "**/internal/notify/*.go", "**/internal/secret/*.go", "**/internal/token/*.go", "!$test"]
           list-mode: lax
           allow: [
             *hint, *text, *fault,
             &tree github.com/wouldbe-cli/wouldbe/tree,
             &diff github.com/wouldbe-cli/wouldbe/diff,
+            &program github.com/wouldbe-cli/wouldbe/internal/program,
             &store github.com/wouldbe-cli/wouldbe/internal/store]
           deny: *rest
         sources:
@@ -86,8 +87,9 @@ linters:
             &hooks github.com/wouldbe-cli/wouldbe/internal/hooks,
             &inuse github.com/wouldbe-cli/wouldbe/internal/inuse,
             &screen github.com/wouldbe-cli/wouldbe/internal/screen,
-            &program github.com/wouldbe-cli/wouldbe/internal/program,
+            *program,
             &token github.com/wouldbe-cli/wouldbe/internal/token,
+            &packages github.com/wouldbe-cli/wouldbe/internal/packages,
             github.com/wouldbe-cli/wouldbe/internal/sandbox/]
           deny: *rest
         changes:
@@ -154,6 +156,7 @@ linters:
             *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
             *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan, *oplog, *question,
             *screen, *notify, *hooks, *outbox, github.com/wouldbe-cli/wouldbe/internal/terminal,
+            github.com/wouldbe-cli/wouldbe/internal/bisect, github.com/wouldbe-cli/wouldbe/internal/blame, github.com/wouldbe-cli/wouldbe/internal/sshd,
             &feedback github.com/wouldbe-cli/wouldbe/internal/feedback,
             &runner github.com/wouldbe-cli/wouldbe/internal/runner,
             &transfer github.com/wouldbe-cli/wouldbe/internal/transfer,
@@ -162,13 +165,13 @@ linters:
         tui:
           files: ["**/tui/*.go", "!$test"]
           list-mode: lax
-          allow: [*hint, *text, *tree, *diff, *excerpt]
+          allow: [*hint, *text, *tree, *diff, *excerpt, *packages]
           deny: *rest
         front:
           files: ["**/internal/report/*.go", "**/internal/board/*.go", "**/internal/try/*.go", "!$test"]
           list-mode: lax
           allow: [
-            *hint, *text, *tree, *diff, *store,
+            *hint, *text, *tree, *diff, *store, *packages,
             &session github.com/wouldbe-cli/wouldbe/session]
           deny: *rest
         cmd:
@@ -179,6 +182,7 @@ linters:
             &tui github.com/wouldbe-cli/wouldbe/tui,
             &report github.com/wouldbe-cli/wouldbe/internal/report,
             &board github.com/wouldbe-cli/wouldbe/internal/board,
+            github.com/wouldbe-cli/wouldbe/internal/ide, github.com/wouldbe-cli/wouldbe/internal/mergetool,
             &try github.com/wouldbe-cli/wouldbe/internal/try]
           deny: *rest
         # The parts of internal/sandbox have an order of their own.

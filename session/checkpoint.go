@@ -28,6 +28,17 @@ type Checkpoint struct {
 	Changes int
 	// Automatic checkpoints are thinned to stay under a disk budget, except those that a rewind has left.
 	Automatic bool
+	// Turn is when the agent's turn, or else the run, that made the changes began. It is zero if no command made them.
+	// Prompt is that turn's, or "".
+	Turn   time.Time
+	Prompt string
+}
+
+func checkpointOf(cp checkpoint.Checkpoint) Checkpoint {
+	return Checkpoint{
+		Name: cp.Name, Time: cp.Time, Label: cp.Label, Sample: cp.Sample, Changes: cp.Changes, Automatic: cp.Automatic,
+		Turn: cp.Turn.Began, Prompt: cp.Turn.Prompt,
+	}
 }
 
 // Checkpoint saves the session's state. A running session is paused meanwhile. The name may be empty.
@@ -49,7 +60,7 @@ func (s *Session) Checkpoint(ctx context.Context, name string) (Checkpoint, erro
 		label = "during "
 	}
 	cp, err := h.StoreCheckpoint(ctx, checkpoint.Checkpoint{Name: name, Time: time.Now(), Label: label + text.Command(h.Meta().Command)})
-	return Checkpoint(cp), err
+	return checkpointOf(cp), err
 }
 
 // Checkpoints lists the session's checkpoints, oldest first. With paths, it lists only those that
@@ -79,7 +90,7 @@ func (s *Session) Checkpoints(ctx context.Context, paths ...string) ([]Checkpoin
 		return nil, err
 	}
 	for _, cp := range stored {
-		list = append(list, Checkpoint(cp))
+		list = append(list, checkpointOf(cp))
 	}
 	return list, nil
 }

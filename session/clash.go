@@ -50,10 +50,15 @@ func footprintOf(r *Review) *change.Footprint {
 		if c.Fold != "" {
 			shape.Noise[c.file] = true
 		}
-		if c.MovedFrom != "" {
+		if c.MovedFrom != "" && r.removesDir(c.MovedFrom) {
 			shape.MovedDirs = append(shape.MovedDirs, r.workspace.AbsPath(c.MovedFrom))
 		}
 	}
 	shape.MovedDirs = slices.Compact(shape.MovedDirs)
 	return r.survey.Files.Footprint(shape)
+}
+
+func (r *Review) removesDir(path string) bool {
+	dir := r.survey.Files.Find(r.workspace.AbsPath(path))
+	return dir != nil && dir.RemovesDir()
 }

@@ -37,6 +37,11 @@ type FeedbackItem struct {
 	Outdated    bool
 }
 
+// String returns the item as a Message's Text has it.
+func (i FeedbackItem) String() string {
+	return feedback.Item{Path: i.Path, Line: i.Line, Text: i.Text, Quote: i.Quote, Outdated: i.Outdated}.String()
+}
+
 // A Note is a remark of the user's to the agent.
 type Note struct {
 	ID string

@@ -70,8 +70,12 @@ type Change struct {
 	Outside bool
 	// Fold is a directory above Path whose changes are noise, such as an ignored one, or is empty.
 	Fold string
-	// MovedFrom and MovedTo are set if the rename is part of the move of a whole directory.
+	// MovedFrom and MovedTo are set if the rename is part of the move of a directory, or of several of its files.
 	MovedFrom, MovedTo string
+	// Edited marks a rename that also changes the file's content or attributes.
+	Edited bool
+	// Generated marks a lockfile, or a generated or minified file, of the workspace. The real files decide that.
+	Generated bool
 
 	file, from *change.Change
 	repo       *plan.Repo
@@ -248,6 +252,7 @@ func (r *Review) WithoutRenames() *Review {
 func (c *Change) ends() (added, deleted *Change) {
 	added = new(*c)
 	added.Status, added.OldPath, added.from, added.MovedFrom, added.MovedTo = Added, "", nil, "", ""
+	added.Edited = false
 	deleted = new(*added)
 	deleted.Status, deleted.Path, deleted.file = Deleted, c.OldPath, c.from
 	return added, deleted

@@ -27,6 +27,7 @@ type reviewBuilder struct {
 	// them. newlyIgnored has the session's own rules, which fold only new files.
 	ignored, newlyIgnored *gitrepo.Ignore
 	takeBacks             *plan.TakeBackFinder
+	handEdits             risk.HandEdits
 	isInHooksPath         func(tree.Path) bool
 	// copyPath is where a command under Landlock saw the workspace. It is nil under any other isolation.
 	copyPath []byte
@@ -41,6 +42,12 @@ func buildReview(h *head.Head, survey *plan.Survey) *Review {
 	b := &reviewBuilder{
 		session: h, survey: survey, judge: r.judge, isInHooksPath: gitrepo.HooksPathTest(h.Workspace.Root, h.Workspace.GitDirs),
 		ignored: gitrepo.Ignored(tree.Live(), h.Workspace.Root), newlyIgnored: gitrepo.Ignored(surveyed{tree.Live(), survey.Pairs}, h.Workspace.Root),
+	}
+	b.handEdits.Change = func(p tree.Path) (before, after tree.Node, changed bool) {
+		if c := survey.Files.Find(p); c != nil {
+			return *c.Live, *c.Result, true
+		}
+		return before, after, false
 	}
 	// Only a commit can take back the user's work, so an undo and a comparison are not searched for that.
 	if survey.AgainstReal {
@@ -74,6 +81,8 @@ func buildReview(h *head.Head, survey *plan.Survey) *Review {
 		}
 	}
 	b.markMoves(r.Changes)
+	markEdits(r.Changes)
+	markGenerated(h.Workspace, r.Changes)
 	b.flagMassDeletion(r.Changes)
 	for _, c := range r.Changes {
 		// Even a cache is flagged, because a tool here will later run what another machine put in it.
@@ -147,7 +156,8 @@ func (b *reviewBuilder) file(file, from *change.Change) Change {
 	case file.Live.Kind != file.Result.Kind:
 		c.Status = TypeChanged
 	}
-	if fold := b.fold(file); fold != "" {
+	// A file that has left the project for a directory of noise is as good as deleted, and must be seen.
+	if fold := b.fold(file); fold != "" && (from == nil || b.fold(from) != "") {
 		c.Fold = w.DisplayPath(fold)
 	}
 	if !c.Scratch {
@@ -214,6 +224,12 @@ func (b *reviewBuilder) flags(c *Change) (flags []string) {
 	if reason != "" {
 		flags = append(flags, reason)
 	}
+	if script := b.installScriptFlag(c); script != "" {
+		flags = append(flags, script)
+	}
+	if c.from == nil && b.handEdits.Has(file.Path, file.Result.Entry) {
+		flags = append(flags, risk.HandEdit)
+	}
 	if takesBack := b.takeBackFlag(c); takesBack != "" {
 		flags = append(flags, takesBack)
 	}
@@ -228,6 +244,18 @@ func (b *reviewBuilder) flags(c *Change) (flags []string) {
 		}
 	}
 	return flags
+}
+
+// installScriptFlag is for the project's own files. The scripts of installed packages show in the lockfile.
+func (b *reviewBuilder) installScriptFlag(c *Change) string {
+	if c.Fold != "" || !c.file.Path.Below(b.session.Workspace.Root) {
+		return ""
+	}
+	before := c.Before()
+	if c.from != nil && c.from.Path.Base() != c.file.Path.Base() {
+		before = tree.Node{} // Under its old name the file did nothing.
+	}
+	return risk.InstallScript(c.file.Path, before, c.After())
 }
 
 // takeBackFlag says how a change takes back the user's work, or returns "". A folded change gets no flag. Nor does
@@ -245,40 +273,6 @@ func (b *reviewBuilder) takeBackFlag(c *Change) string {
 		flag = b.takeBacks.Flag(c.from, c.file.Result)
 	}
 	return flag
-}
-
-// markMoves finds the directories that are gone because everything in them moved to one new place.
-func (b *reviewBuilder) markMoves(changes []*Change) {
-	type move struct{ from, to tree.Path }
-	moved := map[move][]*Change{}
-	for _, c := range changes {
-		if c.from == nil {
-			continue
-		}
-		var top move
-		for m := (move{c.from.Path, c.file.Path}); m.from.Base() == m.to.Base() && m.from != "/"; {
-			m = move{m.from.Dir(), m.to.Dir()}
-			if dir := b.survey.Files.Find(m.from); dir != nil && dir.RemovesDir() {
-				top = m
-			}
-		}
-		if top.from != "" {
-			moved[top] = append(moved[top], c)
-		}
-	}
-	for m, members := range moved {
-		files := 0
-		for _, c := range b.survey.Files.Under(m.from) {
-			if !c.Live.IsDir() {
-				files++
-			}
-		}
-		if len(members)*2 > files {
-			for _, c := range members {
-				c.MovedFrom, c.MovedTo = b.session.Workspace.DisplayPath(m.from), b.session.Workspace.DisplayPath(m.to)
-			}
-		}
-	}
 }
 
 func (b *reviewBuilder) flagMassDeletion(changes []*Change) {

@@ -43,5 +43,5 @@ func (s *Session) Rewind(ctx context.Context, checkpoint string, paths ...string
 	if err == nil {
 		feedback.Rewound(h, cmp.Or(checkpoint, Start), head.RewrittenBy(amendments))
 	}
-	return Checkpoint(wayBack), err
+	return checkpointOf(wayBack), err
 }

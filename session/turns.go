@@ -125,7 +125,14 @@ func (k *turnKeeper) beginTurn(ctx context.Context, prompt string) error {
 		return err
 	}
 	defer h.Unlock()
-	if err := saveTurn(ctx, h, label); err != nil || !h.Meta().Frozen || !plan.UserIsOnItsBranch(ctx, h) {
+	if err = saveTurn(ctx, h, label); err == nil && h.Meta().Frozen && plan.UserIsOnItsBranch(ctx, h) {
+		err = refreshBeforeTurn(ctx, h, prompt)
+	}
+	return errors.Join(err, head.BeginTurn(h, prompt))
+}
+
+func refreshBeforeTurn(ctx context.Context, h *head.Head, prompt string) error {
+	if err := head.BeginTurn(h, ""); err != nil {
 		return err
 	}
 	refreshed, err := refreshAndTell(ctx, h)
@@ -141,7 +148,9 @@ func (k *turnKeeper) endTurn(ctx context.Context) error {
 	k.prompt = ""
 	h, err := k.session.lockAndPause(ctx)
 	if err == nil {
-		err = saveTurn(ctx, h, label)
+		if err = saveTurn(ctx, h, label); err == nil {
+			err = head.BeginTurn(h, "")
+		}
 		h.Unlock()
 	}
 	return errors.Join(err, k.session.SetWaiting("it has finished its turn"))

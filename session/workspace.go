@@ -18,6 +18,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/oplog"
 	"github.com/wouldbe-cli/wouldbe/internal/proxy"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
+	"github.com/wouldbe-cli/wouldbe/internal/sshd"
 	"github.com/wouldbe-cli/wouldbe/internal/state"
 )
 
@@ -30,6 +31,7 @@ func Init() {
 	runHookIfAsked()
 	runGitHelperIfAsked()
 	proxy.ConnectIfAsked()
+	sshd.ServeIfAsked()
 }
 
 // Options say which workspace to open.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 
 // describeCheckpoint says when a checkpoint was made and what it changed.
 func describeCheckpoint(cp session.Checkpoint) string {
+	cp.Label = cmp.Or(cp.Prompt, cp.Label)
 	if len(cp.Sample) == 0 {
 		return cp.Label
 	}

@@ -20,7 +20,7 @@ import (
 type diffOptions struct {
 	selection                                session.Selection
 	all, stat, nameStatus, noRenames, binary bool
-	nul, exitCode, commits                   bool
+	nul, exitCode, commits, sinceReview      bool
 	context                                  int
 	from, to, against                        string
 	tool                                     diffTool
@@ -61,7 +61,11 @@ fold to a repository's newest 100, and others to 2,000, with a count of the rest
 	flags.IntVarP(&opts.context, "unified", "U", 3, "`LINES` of context; hunks are numbered with the default")
 	flags.StringVar(&opts.from, "from", "", "start from this `CHECKPOINT`")
 	flags.StringVar(&opts.to, "to", "", "end at this `CHECKPOINT`")
+	flags.BoolVar(&opts.sinceReview, "since-review", false, "start from what the session was when you last closed its review")
 	flags.StringVar(&opts.against, "against", "", "start from another `SESSION`")
+	cmd.MarkFlagsMutuallyExclusive("since-review", "from")
+	cmd.MarkFlagsMutuallyExclusive("since-review", "against")
+	cmd.MarkFlagsMutuallyExclusive("since-review", "commits")
 	flags.Lookup("against").Annotations = map[string][]string{outsideOnly: {}}
 	opts.tool.register(cmd)
 	globFlags(cmd, &opts.selection)
@@ -71,6 +75,13 @@ fold to a repository's newest 100, and others to 2,000, with a count of the rest
 
 // review returns the session's changes, or the comparison that --from, --to and --against ask for.
 func (o diffOptions) review(ctx context.Context, t target) (*session.Review, error) {
+	if o.sinceReview {
+		reviewed, err := session.LastReviewed(ctx, t.s)
+		if err != nil {
+			return nil, err
+		}
+		o.from = reviewed.Checkpoint
+	}
 	if o.from+o.to+o.against == "" {
 		return t.s.Review(ctx)
 	}

@@ -22,9 +22,9 @@ func groups() []group {
 	return []group{
 		{"Running", []func(*app) *cobra.Command{newRun, newShell, newResume, newAttach, newAwait, newStop}},
 		{"Reviewing and deciding", []func(*app) *cobra.Command{newList, newDashboard, newStatus, newDiff, newReview, newCommit, newDiscard, newOutbox, newUndo, newLog}},
-		{"Time and alternatives", []func(*app) *cobra.Command{newCheckpoint, newCheckpoints, newRewind, newFork, newRefresh, newRace}},
+		{"Time and alternatives", []func(*app) *cobra.Command{newCheckpoint, newCheckpoints, newRewind, newFork, newRefresh, newRace, newBisect}},
 		{"Agents and the network", []func(*app) *cobra.Command{newFeedback, newActivity, newAllow, newDeny, newQuestions, newAnswer, newPolicy}},
-		{"Other machines and tools", []func(*app) *cobra.Command{newExport, newImport, newTry}},
+		{"Other machines and tools", []func(*app) *cobra.Command{newIDE, newServeSSH, newExport, newImport, newTry}},
 		{"Upkeep", []func(*app) *cobra.Command{newDoctor, newSubvolume, newGC, newCompletion, newVersion}},
 	}
 }

@@ -56,6 +56,9 @@ func (con *console) printSummary(stream io.Writer, r *session.Review, height int
 	summary := report.Summarise(r, height-otherLines)
 	for _, section := range summary.Sections {
 		style := sectionStyles[section.Kind]
+		if section.Generated {
+			style.heading, style.color = "Generated", faint
+		}
 		fmt.Fprintln(out, p.paint(style.color, style.heading))
 		for _, row := range section.Rows {
 			line := renderRow(row, p)
@@ -143,8 +146,10 @@ func describeChange(c *session.Change, p palette) (status, name, note string) {
 	}
 	if before, after := c.Before(), c.After(); before.Kind == after.Kind && before.Perm != after.Perm {
 		note = fmt.Sprintf("mode %o -> %o", before.Perm, after.Perm)
+	} else if c.Edited {
+		note = "edited"
 	}
-	return status, name, note
+	return status, name, cmp.Or(note, report.CountPackages(c))
 }
 
 // describeFold returns the columns of a row that has several changes.
@@ -158,11 +163,10 @@ func describeFold(row report.Row, p palette) (status, name, note string) {
 			status = p.paint(yellow, "*")
 		}
 	}
-	switch row.Dir {
-	case "":
+	if row.Dir == "" {
 		status, name = " ", "... and the rest:"
-	case first.MovedTo:
-		name = text.Quote(first.MovedFrom+"/") + " -> " + name
+	} else if row.MovedFrom != "" {
+		name = text.Quote(row.MovedFrom+"/") + " -> " + name
 	}
 	return status, name, report.CountByStatus(row.Changes) + ", " + text.Size(size)
 }

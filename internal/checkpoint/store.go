@@ -29,6 +29,14 @@ type Checkpoint struct {
 	Sample    []string
 	Changes   int
 	Automatic bool
+	Turn      Turn
+}
+
+// A Turn is an agent's work on one prompt or, without prompts, one run. The zero Turn is no command's work. Its field
+// names are stored.
+type Turn struct {
+	Began  time.Time
+	Prompt string
 }
 
 // A Store holds one session's checkpoints. The caller must hold the session's lock.

@@ -90,20 +90,22 @@ func (ig *Ignore) dir(p tree.Path) *ignoreDir {
 }
 
 func (ig *Ignore) load(file, dir tree.Path) []ignoreRule {
-	n, err := ig.head.Stat(file)
+	return parseRules(readRulesFile(ig.head, file), dir)
+}
+
+// readRulesFile returns the text of a file of ignore rules or attributes, or "" if it cannot be read.
+func readRulesFile(files tree.Reader, file tree.Path) string {
+	n, err := files.Stat(file)
 	if err != nil || n.Kind != tree.File || n.Size > maxIgnoreFile {
-		return nil
+		return ""
 	}
-	data, err := n.Bytes()
-	if err != nil {
-		return nil
-	}
-	return parseRules(string(data), dir)
+	data, _ := n.Bytes()
+	return strings.TrimPrefix(string(data), "\ufeff")
 }
 
 func parseRules(content string, dir tree.Path) []ignoreRule {
 	var rules []ignoreRule
-	for line := range strings.Lines(strings.TrimPrefix(content, "\ufeff")) {
+	for line := range strings.Lines(content) {
 		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
 		for strings.HasSuffix(line, " ") && !strings.HasSuffix(line, `\ `) {
 			line = line[:len(line)-1]

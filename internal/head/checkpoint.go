@@ -56,6 +56,7 @@ func (h *Head) StoreWayBack(ctx context.Context, target string) (checkpoint.Chec
 // checkpoint is returned in its place, and is pinned if the wanted one is. An expendable checkpoint that does not
 // fit on the disk is left out, with a notice.
 func (h *Head) storeOrPin(ctx context.Context, wanted checkpoint.Stored) (checkpoint.Checkpoint, error) {
+	wanted.Turn = UnsavedTurn(h)
 	cp := wanted.Checkpoint
 	timeline, err := h.Checkpoints.Timeline()
 	if err != nil {

@@ -3,6 +3,7 @@ package head
 import (
 	"os"
 	"strings"
+	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/checkpoint"
 	"github.com/wouldbe-cli/wouldbe/internal/fault"
@@ -60,6 +61,13 @@ type Metadata struct {
 	LedgerSize int64
 	// Due describes a checkpoint of the head that is yet to be stored. See StoreDueCheckpoint.
 	Due *checkpoint.Checkpoint
+
+	// Turn is the latest.
+	Turn checkpoint.Turn
+	// Reviewed is when the user last closed a review, or zero.
+	Reviewed time.Time
+	// HasEditor means that the user's editor has run in the session, so that its own files are never changes.
+	HasEditor bool
 
 	// Boot identifies the boot during which the head was last written. It is cleared once the head is on disk.
 	Boot string

@@ -52,6 +52,10 @@ func NewPlaces(w *state.Workspace, meta *Metadata) *Places {
 	p.caches = append(p.caches, meta.Policy.StoreLayouts...)
 	p.caches = append(p.caches, "/var/cache", "/tmp/node-compile-cache")
 	p.caches = slices.DeleteFunc(p.caches, func(dir tree.Path) bool { return p.workspace.In(dir) || p.home.In(dir) })
+	if meta.HasEditor {
+		own := slices.Concat(underHome(p.home, editorServerDirs), underHome(p.home, editorStateFiles))
+		p.excluded = append(p.excluded, slices.DeleteFunc(own, p.workspace.In)...)
+	}
 	p.histories = sync.OnceValue(namedHistories)
 	p.Policy, p.agents = newPathPolicy(meta), meta.Policy.State
 	return p

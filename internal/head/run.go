@@ -24,7 +24,7 @@ func (h *Head) BeginRun(args []string, dir string) error {
 	if h.meta.FirstCommand = h.meta.Label(); len(h.meta.FirstCommand) == 0 {
 		h.meta.FirstCommand, h.meta.FirstDir = args, h.Workspace.DisplayPath(h.Workspace.AbsPath(dir))
 	}
-	h.meta.Command, h.meta.Unsettled = args, true
+	h.meta.Command, h.meta.Unsettled, h.meta.Turn = args, true, checkpoint.Turn{Began: time.Now()}
 	h.meta.willWrite()
 	if resumed {
 		// After a power loss, a head that was written must not pass for the one that was synced.

@@ -99,26 +99,30 @@ func changesOf(changes []*session.Change) changesJSON {
 
 type changeJSON struct {
 	pathJSON
-	OldPath  string         `json:"old_path,omitempty"`
-	OldExact []byte         `json:"old_path_base64,omitempty"`
-	Status   session.Status `json:"status"`
-	Conflict bool           `json:"conflict"`
-	Reason   string         `json:"conflict_reason,omitempty"`
-	Flags    []string       `json:"flags"`
-	Section  string         `json:"section"`
-	Scratch  bool           `json:"scratch"`
-	Fold     string         `json:"fold,omitempty"`
-	Before   *nodeJSON      `json:"before,omitempty"`
-	After    *nodeJSON      `json:"after,omitempty"`
-	Summary  []string       `json:"summary,omitempty"`
+	OldPath   string         `json:"old_path,omitempty"`
+	OldExact  []byte         `json:"old_path_base64,omitempty"`
+	Status    session.Status `json:"status"`
+	Conflict  bool           `json:"conflict"`
+	Reason    string         `json:"conflict_reason,omitempty"`
+	Flags     []string       `json:"flags"`
+	Section   string         `json:"section"`
+	Scratch   bool           `json:"scratch"`
+	Fold      string         `json:"fold,omitempty"`
+	Generated bool           `json:"generated"`
+	Edited    bool           `json:"edited,omitempty"`
+	Packages  []packageJSON  `json:"packages,omitempty"`
+	Before    *nodeJSON      `json:"before,omitempty"`
+	After     *nodeJSON      `json:"after,omitempty"`
+	Summary   []string       `json:"summary,omitempty"`
 }
 
 func changeOf(c *session.Change) changeJSON {
 	return changeJSON{
 		pathJSON: pathOf(c.Path), OldPath: c.OldPath, OldExact: bytesUnlessUTF8(c.OldPath), Status: c.Status,
 		Conflict: c.Conflict != "", Reason: c.Conflict, Flags: orEmpty(c.Flags),
-		Section: c.Section.String(), Scratch: c.Scratch, Fold: c.Fold,
-		Before: nodeOf(c.Before()), After: nodeOf(c.After()), Summary: c.Summary(),
+		Section: c.Section.String(), Scratch: c.Scratch, Fold: c.Fold, Generated: c.Generated, Edited: c.Edited,
+		Packages: convertAll(packagesOf(c), packageOf),
+		Before:   nodeOf(c.Before()), After: nodeOf(c.After()), Summary: c.Summary(),
 	}
 }
 

@@ -21,7 +21,9 @@ type Summary struct {
 // A Section is the rows under one heading.
 type Section struct {
 	Kind session.Section
-	Rows []Row
+	// Generated means that the rows are the generated files of that kind, which come after the others.
+	Generated bool
+	Rows      []Row
 }
 
 // A Row is one line of a summary: a change, several changes folded together, or a detail.
@@ -32,6 +34,8 @@ type Row struct {
 	// changes that did not fit.
 	Folded bool
 	Dir    string
+	// MovedFrom is where the files of Dir were, if the row stands for their move.
+	MovedFrom string
 	// Detail is one line about the repository in the row above, such as a commit.
 	Detail string
 }
@@ -48,7 +52,20 @@ func Summarise(r *session.Review, lines int) (summary Summary) {
 		if end < 0 {
 			end = len(ranked)
 		}
-		summary.Sections = append(summary.Sections, Section{kind, rowsOf(ranked[:end], lines > 0)})
+		var own, generated []*session.Change
+		for _, c := range ranked[:end] {
+			if c.Generated && kind == session.SectionEdit && !isPlainMove(c) {
+				generated = append(generated, c)
+			} else {
+				own = append(own, c)
+			}
+		}
+		if len(own) > 0 {
+			summary.Sections = append(summary.Sections, Section{Kind: kind, Rows: rowsOf(own, lines > 0)})
+		}
+		if len(generated) > 0 {
+			summary.Sections = append(summary.Sections, Section{Kind: kind, Generated: true, Rows: rowsOf(generated, lines > 0)})
+		}
 		ranked = ranked[end:]
 	}
 	if lines <= 0 {
@@ -68,24 +85,37 @@ func Rows(changes []*session.Change, lines int) []Row { return fitRows(rowsOf(ch
 // rowsOf gives each change a row. With fold, each directory of noise and each moved directory gets a
 // single row instead.
 func rowsOf(changes []*session.Change, fold bool) (rows []Row) {
-	rowOfDir := map[string]int{}
+	type group struct{ dir, movedFrom string }
+	rowOfDir := map[group]int{}
 	for _, c := range changes {
-		dir := cmp.Or(c.Fold, c.MovedTo)
+		dir, movedFrom := c.Fold, ""
+		if dir == "" && isPlainMove(c) {
+			dir, movedFrom = c.MovedTo, c.MovedFrom
+		}
 		// A conflict or a flagged change must not disappear into a directory of noise.
-		mustBeSeen := c.Section <= session.SectionFlagged && c.MovedTo == ""
+		mustBeSeen := c.Section <= session.SectionFlagged && !isPlainMove(c)
 		if !fold || dir == "" || mustBeSeen {
 			rows = append(rows, Row{Changes: []*session.Change{c}})
 			for _, line := range c.Summary() {
 				rows = append(rows, Row{Detail: line})
 			}
-		} else if i, ok := rowOfDir[dir]; ok {
+		} else if i, ok := rowOfDir[group{dir, movedFrom}]; ok {
 			rows[i].Changes = append(rows[i].Changes, c)
 		} else {
-			rowOfDir[dir] = len(rows)
-			rows = append(rows, Row{Changes: []*session.Change{c}, Dir: dir, Folded: true})
+			rowOfDir[group{dir, movedFrom}] = len(rows)
+			rows = append(rows, Row{Changes: []*session.Change{c}, Dir: dir, MovedFrom: movedFrom, Folded: true})
 		}
 	}
 	return rows
+}
+
+// isPlainMove reports whether a file has moved with its directory, and is otherwise as it was.
+func isPlainMove(c *session.Change) bool { return c.MovedTo != "" && !c.Edited }
+
+// tellsOfMove reports whether a row is a moved directory, or a file that was edited on its way. Folded together,
+// the edit would pass for one more rename.
+func (r Row) tellsOfMove() bool {
+	return r.MovedFrom != "" || !r.Folded && r.Changes[0].MovedTo != ""
 }
 
 // shareLines gives lines to the sections in turn, one at a time, until the lines run out or every
@@ -118,8 +148,11 @@ func fitRows(rows []Row, lines int) []Row {
 	if len(rows) <= lines {
 		return rows
 	}
-	// Rows with several changes go first, so that it is the single changes that lose their rows.
-	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(min(len(b.Changes), 2), min(len(a.Changes), 2)) })
+	// Rows with several changes go first, and then the edits within moves, so that it is the others that lose their rows.
+	rank := func(r Row) int {
+		return slices.Index([]bool{len(r.Changes) > 1, r.tellsOfMove(), true}, true)
+	}
+	slices.SortStableFunc(rows, func(a, b Row) int { return rank(a) - rank(b) })
 	rest := Row{Folded: true}
 	for _, r := range rows[lines-1:] {
 		rest.Changes = append(rest.Changes, r.Changes...)
@@ -151,6 +184,9 @@ func foldAtDepth(rows []Row, depth, excess int) (folded []Row) {
 		path := r.Changes[0].Path
 		if r.Folded {
 			path = r.Dir + "/"
+		}
+		if r.tellsOfMove() {
+			continue
 		}
 		if dirs[i] = dirAtDepth(path, depth); dirs[i] != "" {
 			rowsIn[dirs[i]]++
@@ -213,19 +249,21 @@ func (r Row) Reasons() string {
 
 // CountByStatus describes changes as in "3 added, 1 deleted, 1 repository".
 func CountByStatus(changes []*session.Change) string {
-	files, repositories := map[session.Status]int{}, 0
+	files, repositories, edited := map[session.Status]int{}, 0, 0
 	for _, c := range changes {
 		if c.IsRepository() {
 			repositories++
-		} else {
-			files[c.Status]++
+		} else if files[c.Status]++; c.Edited {
+			edited++
 		}
 	}
 	var parts []string
 	for _, s := range []session.Status{session.Added, session.Modified, session.Renamed, session.TypeChanged, session.Deleted} {
 		if files[s] > 0 {
-			number, _, _ := strings.Cut(text.Count(files[s], ""), " ")
-			parts = append(parts, number+" "+strings.Replace(string(s), "typechange", "changed in type", 1))
+			parts = append(parts, text.Number(files[s])+" "+strings.Replace(string(s), "typechange", "changed in type", 1))
+		}
+		if s == session.Renamed && edited > 0 {
+			parts[len(parts)-1] += " (" + text.Number(edited) + " edited)"
 		}
 	}
 	if repositories > 0 {

@@ -70,6 +70,9 @@ var table = [...]struct{ reason, paths string }{
 		.gemini/policies .gemini/.env .gemini/trustedFolders.json .gemini/hooks .gemini/skills .gemini/agents .agents/skills
 		.qwen/settings.json .qwen/.env .qwen/extensions .qwen/commands .qwen/skills .qwen/agents .qwen/trustedFolders.json
 		.copilot/settings.json .copilot/mcp-config.json .copilot/hooks .github/hooks .github/copilot .github/mcp.json`},
+	{"instructions to agents, which they follow in later runs", `AGENTS.md AGENTS.override.md AGENT.md CLAUDE.md CLAUDE.local.md .claude/rules
+		GEMINI.md QWEN.md .cursorrules .cursor/rules .windsurfrules .windsurf/rules .clinerules .roo/rules .continue/rules .kiro/steering
+		.junie/guidelines.md .goosehints .github/copilot-instructions.md .github/instructions .github/prompts .github/agents`},
 	{"editor settings, which can run commands", `.vscode/tasks.json .vscode/settings.json .vscode/launch.json .vscode/mcp.json .devcontainer
 		.idea/runConfigurations .idea/workspace.xml .zed .exrc .nvim.lua .dir-locals.el .vimrc ~/.vim ~/.config/nvim ~/.emacs ~/.emacs.d
 		~/.config/emacs ~/.config/Code/User`},

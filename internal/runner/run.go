@@ -28,6 +28,8 @@ type Command struct {
 	Dir                   string
 	Stdin, Stdout, Stderr *os.File
 	InheritFiles          bool
+	// ShownAs, unless nil, is what the session records in place of Args.
+	ShownAs []string
 	// Rules are added to the session's policy.
 	Rules []policy.Rule
 	// ServeInside answers one connection from a program in the session. It may be nil.
@@ -38,6 +40,13 @@ type Command struct {
 	Detached bool
 	// Started, unless nil, is called once the command of a new run has been executed.
 	Started func()
+}
+
+func (c Command) shown() []string {
+	if c.ShownAs != nil {
+		return c.ShownAs
+	}
+	return c.Args
 }
 
 // Exit is how a run ended. Package session describes the fields.
@@ -215,7 +224,7 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 	r.glance = watch.Glance()
 	spec.BeforeExec = func() error {
 		r.glance.Wait()
-		err := h.BeginRun(cmd.Args, startDir)
+		err := h.BeginRun(cmd.shown(), startDir)
 		if err == nil {
 			r.record.Began = time.Now()
 			r.record.Store(r.lock)

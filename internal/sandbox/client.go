@@ -40,10 +40,10 @@ func (c *Client) call(op wire.Op, number int) ([]int, error) {
 	return c.request(wire.Message{Op: op, Number: number})
 }
 
-func (c *Client) request(asked wire.Message) ([]int, error) {
+func (c *Client) request(asked wire.Message, given ...int) ([]int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err := c.conn.Send(asked); err != nil {
+	if err := c.conn.Send(asked, given...); err != nil {
 		return nil, asErrEnded(err)
 	}
 	m, fds, err := c.conn.Receive()

@@ -138,6 +138,12 @@ func (d SessionDir) QuestionsDir() tree.Path { return d.Join("questions") }
 // AnswersFile names the file with the answers that hold for the whole session.
 func (d SessionDir) AnswersFile() tree.Path { return d.Join("answers") }
 
+// SSHHostFile names the entry for OpenSSH that leads to the session.
+func (d SessionDir) SSHHostFile() tree.Path { return d.Join("ssh-host") }
+
+// EditorsDir names the directory in which editors keep their servers, for all sessions.
+func (d Dir) EditorsDir() tree.Path { return d.Path.Join("editors") }
+
 // NotesFile names the file for a reviewer's own state.
 func (d SessionDir) NotesFile() tree.Path { return d.Join("notes") }
 

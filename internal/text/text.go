@@ -89,14 +89,19 @@ func Size(bytes int64) string {
 
 // Count writes "1 file" or "3,000 files". The noun must form its plural with s.
 func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Number(n) + " " + noun
+}
+
+// Number writes 3000 as "3,000".
+func Number(n int) string {
 	digits := strconv.Itoa(n)
 	for i := len(digits) - 3; i > 0; i -= 3 {
 		digits = digits[:i] + "," + digits[i:]
 	}
-	if n != 1 {
-		noun += "s"
-	}
-	return digits + " " + noun
+	return digits
 }
 
 // Command writes a command for people, on one short line.

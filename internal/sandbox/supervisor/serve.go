@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/rootfs"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
@@ -99,6 +100,8 @@ func (s *supervisor) handle(p *peer, m wire.Message, fds []int) error {
 		return p.conn.Answer(s.programs.setRules(m.Config.ProgramRules))
 	case wire.Verdict:
 		s.programs.decide(m.Number, m.Text)
+	case wire.Attach:
+		return p.conn.Answer(rootfs.AttachLater(m.Plan, fds))
 	case wire.Refresh:
 		return p.conn.Answer(s.view.Refresh())
 	case wire.Pause:

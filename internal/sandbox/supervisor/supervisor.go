@@ -83,6 +83,9 @@ func run() error {
 	}
 	if m.Op == wire.Probe {
 		return host.Answer(probe(m.Text))
+	} else if m.Op == wire.Clone {
+		detached, err := rootfs.CloneSources(m.Plan)
+		return host.Answer(err, detached...)
 	}
 	sockets, err := s.setUp(m, fds)
 	if answerErr := host.Answer(err, sockets...); err != nil || answerErr != nil {

@@ -38,6 +38,10 @@ const (
 	SetProgramRules
 	// Verdict answers the Judge with the same Number. Text is why the program must not run, or "".
 	Verdict
+	// Clone, in place of Setup, is answered by Done with a detached mount of each Source in Plan.
+	Clone
+	// Attach puts its files, which came from a Clone, on the paths in Plan. It is answered by Done.
+	Attach
 )
 
 // Messages from the supervisor.

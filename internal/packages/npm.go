@@ -1,0 +1,172 @@
+package packages
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+// A jsonObject keeps the case of its keys. A struct would also take "Scripts" for "scripts", which npm does not.
+type jsonObject map[string]json.RawMessage
+
+// member returns the object at a key, or nil.
+func (o jsonObject) member(key string) (member jsonObject) {
+	_ = json.Unmarshal(o[key], &member) // Any other value has no members.
+	return member
+}
+
+// text returns the string at a key, or "".
+func (o jsonObject) text(key string) (text string) {
+	_ = json.Unmarshal(o[key], &text) // Any other value has no text.
+	return text
+}
+
+func readPackageJSON(data []byte, into inventory) error {
+	var manifest jsonObject
+	err := json.Unmarshal(data, &manifest)
+	for _, table := range []string{"dependencies", "devDependencies", "optionalDependencies", "peerDependencies"} {
+		wanted := manifest.member(table)
+		for name := range wanted {
+			into.add(name, wanted.text(name), release{})
+		}
+	}
+	return err
+}
+
+// A lockedPackage is an entry of package-lock.json.
+type lockedPackage struct {
+	Name, Version, Resolved, Integrity string
+	HasInstallScript, Link             bool
+}
+
+// A nestedPackage is an entry of the first version of that file, which holds those installed below it.
+type nestedPackage struct {
+	lockedPackage
+	Dependencies map[string]nestedPackage
+}
+
+func (p lockedPackage) addTo(inv inventory, name string) {
+	// One version can be installed in several places, and another source in any of them counts.
+	earlier := inv[name][p.Version]
+	inv.add(name, p.Version, release{
+		source: withWord(earlier.source, p.Resolved), checksum: withWord(earlier.checksum, p.Integrity),
+		hasInstallScript: earlier.hasInstallScript || p.HasInstallScript,
+	})
+}
+
+// withWord adds a word to a sorted set of words.
+func withWord(words, word string) string {
+	return strings.Join(slices.Compact(slices.Sorted(strings.FieldsSeq(words+" "+word))), " ")
+}
+
+func readPackageLock(data []byte, into inventory) error {
+	var lock struct {
+		Packages     map[string]lockedPackage
+		Dependencies map[string]nestedPackage
+	}
+	if err := json.Unmarshal(data, &lock); err != nil {
+		return err
+	}
+	if lock.Packages == nil {
+		addNested(lock.Dependencies, into)
+	}
+	const installed = "node_modules/"
+	for place, p := range lock.Packages {
+		if i := strings.LastIndex(place, installed); i >= 0 && !p.Link {
+			p.addTo(into, cmp.Or(p.Name, place[i+len(installed):]))
+		}
+	}
+	return nil
+}
+
+func addNested(packages map[string]nestedPackage, into inventory) {
+	for name, p := range packages {
+		p.addTo(into, name)
+		addNested(p.Dependencies, into)
+	}
+}
+
+// splitAtVersion splits NAME@VERSION, where the name may begin with @ too.
+func splitAtVersion(spec string) (name, version string) {
+	if i := strings.Index(spec[min(1, len(spec)):], "@"); i >= 0 {
+		return spec[:i+1], spec[i+2:]
+	}
+	return spec, ""
+}
+
+// readYarnLock reads both Yarn's first format and its later one, which is YAML of the same shape.
+func readYarnLock(data []byte, into inventory) error {
+	var name, version string
+	for line := range strings.Lines(string(data)) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		key, value = strings.Trim(key, `":,`), strings.Trim(value, `"`)
+		isField := strings.HasPrefix(line, "  ") && !strings.HasPrefix(line, "   ")
+		r := into[name][version]
+		switch {
+		case key == "" || key[0] == '#':
+			continue
+		case line[0] != ' ':
+			name, _ = splitAtVersion(key)
+			version = ""
+		case !isField || name == "__metadata":
+		case key == "version":
+			version, r = value, release{}
+		case key == "resolved" || key == "resolution":
+			r.source = value
+		case key == "integrity" || key == "checksum":
+			r.checksum = value
+		}
+		if version != "" {
+			into.add(name, version, r)
+		}
+	}
+	return nil
+}
+
+// readPnpmLock reads the table of packages, in the formats from pnpm 8 on.
+func readPnpmLock(data []byte, into inventory) error {
+	var table, name, version string
+	for line := range strings.Lines(string(data)) {
+		content := strings.TrimSpace(line)
+		switch indent := len(line) - len(strings.TrimLeft(line, " ")); {
+		case content == "":
+		case indent == 0:
+			table = content
+		case table != "packages:":
+		case indent == 2:
+			spec, _, _ := strings.Cut(strings.Trim(content, `/'":`), "(")
+			name, version = splitAtVersion(spec)
+			into.add(name, version, release{})
+		case strings.HasPrefix(content, "resolution:"):
+			into.add(name, version, release{source: content})
+		}
+	}
+	return nil
+}
+
+// installScripts are those that npm or Composer runs by itself during an install.
+const installScripts = `preinstall install postinstall prepublish preprepare prepare postprepare dependencies
+pre-install-cmd post-install-cmd pre-update-cmd post-update-cmd pre-autoload-dump post-autoload-dump`
+
+// NewInstallScripts names the scripts that a change to a package.json or composer.json adds or alters, and that
+// an install runs unasked.
+func NewInstallScripts(before, after []byte) (names []string) {
+	was, is := manifestOf(before).member("scripts"), manifestOf(after).member("scripts")
+	for name := range strings.FieldsSeq(installScripts) {
+		compact := func(value json.RawMessage) string { return strings.Join(strings.Fields(string(value)), " ") }
+		if script, has := is[name]; has && compact(script) != compact(was[name]) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// VersionOf returns the version that a package.json gives its own package, or "".
+func VersionOf(manifest []byte) string { return manifestOf(manifest).text("version") }
+
+// manifestOf returns nil for a malformed manifest, which no package manager acts on either.
+func manifestOf(data []byte) (manifest jsonObject) {
+	_ = json.Unmarshal(withoutBOM(data), &manifest)
+	return manifest
+}
