@@ -3,6 +3,8 @@ package tui
 import (
 	"slices"
 	"time"
+
+	"github.com/wouldbe-cli/wouldbe/internal/text"
 )
 
 const activityPollInterval = time.Second
@@ -44,7 +46,7 @@ func (l *activityList) refresh() {
 func activityItems(a Activity) (items []activityItem) {
 	add := func(t tone, text string) { items = append(items, activityItem{phrase: phrase{t, text}}) }
 	group := func(title string, count int, empty string) {
-		add(strong, title+" ("+withCommas(count)+")")
+		add(strong, title+" ("+text.Number(count)+")")
 		if count == 0 {
 			add(dim, "  "+empty)
 		}
@@ -107,7 +109,7 @@ func (l *activityList) draw(width, _ int) []string {
 			if n == 0 {
 				return ""
 			}
-			return withCommas(n) + " " + what
+			return text.Number(n) + " " + what
 		}
 		names := min(width-34, 50)
 		row.column(style{}, "  "+keepEnd(item.host.Name, names-2), names)

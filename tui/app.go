@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -138,6 +139,9 @@ func (a *app) receive(k tea.KeyPressMsg) {
 
 func (a *app) press(k tea.KeyPressMsg) {
 	a.message = phrase{}
+	if a.review != nil && k.String() != "q" {
+		a.review.used = true
+	}
 	if a.dialog != nil {
 		a.dialog.press(k)
 		return
@@ -170,6 +174,16 @@ func (a *app) commands() []command {
 		all = append(all, bind("?", "help", func() { a.push(newHelp(a, a.commands())) }).inKeyBar("help").pin())
 	}
 	return append(all, bind("ctrl+z", "", func() { a.cmds = append(a.cmds, tea.Suspend) }))
+}
+
+// shortPath returns a path as it is shown, with ~ for the home directory.
+func (a *app) shortPath(path string) string {
+	if rest, inHome := strings.CutPrefix(path, a.opts.Home+"/"); inHome && a.opts.Home != "" {
+		return "~/" + rest
+	} else if strings.HasPrefix(path, "~/") {
+		return "./" + path // This one is in the workspace.
+	}
+	return path
 }
 
 func (a *app) say(t tone, text string) { a.message = phrase{t, text} }

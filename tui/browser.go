@@ -1,21 +1,20 @@
 package tui
 
 import (
-	tea "charm.land/bubbletea/v2"
+	"context"
 )
 
-// minWidthForBothPanes is the width under which the diff, while it has the focus, hides the list.
-const minWidthForBothPanes = 110
-
-// An annotator supplies what the user has added to changes, for a browser to show.
+// An annotator supplies what is known of changes besides their content, for a browser to show.
 type annotator interface {
 	hasNote(path string) bool
+	isCulprit(c *Change) bool
 	annotationsOf(c *Change) annotations
+	// originsOf is called in the background.
+	originsOf(ctx context.Context, c *Change) []Origin
 }
 
-// A browser shows the changes of any Reader: the list on the left, and the diff of one change on
-// the right. It lets the user move, search and pick, and it never changes a session. A screen
-// embeds a browser and adds its own commands.
+// A browser shows the changes of any Reader: the list, and the diffs from the one under its cursor on. It lets the
+// user move, search and pick, and it never changes a session. A screen embeds a browser and adds its own commands.
 type browser struct {
 	app       *app
 	annotator annotator
@@ -23,18 +22,27 @@ type browser struct {
 	title string
 	// pickable is false for changes that can only be read.
 	pickable bool
+	// listOnly gives the whole screen to the list while it has the focus.
+	listOnly bool
 
 	lister lister
 	files  fileList
+	tally  tally
 	pane   pane
+	runOn  runOn
 	picks  pickSet
 	search search
+	// wantedHunk is where the pane goes once it has loaded, or nil.
+	wantedHunk *Culprit
+	// split is how the screen was last divided.
+	split split
 }
 
 func newBrowser(a *app, title string, pickable bool, annotator annotator) *browser {
 	b, empty := &browser{app: a, annotator: annotator, title: title, pickable: pickable}, newListing(Listing{})
 	b.lister = lister{app: a, view: b, list: empty, loading: true}
 	b.files = fileList{outline: newOutline(nil, ""), folds: map[nodeKey]bool{}}
+	b.tally.follow(empty, b.files.outline)
 	b.pane = pane{want: format{context: 3, wrap: true}, anchor: -1}
 	b.picks = newPickSet(empty)
 	b.search = search{app: a, lister: &b.lister, files: &b.files, pane: &b.pane}
@@ -55,11 +63,15 @@ func (b *browser) showListing(list *listing, o *outline) {
 	if !b.paneIsAtCursor() {
 		b.pane.focused = false
 	}
+	if open, isBox := b.app.dialog.(*box); isBox && b.pickable {
+		open.withdrawIfOutdated(list)
+	}
 }
 
 func (b *browser) showOutline(list *listing, o *outline) {
 	b.files.replace(o, list.byPath)
 	b.picks.countBy(o)
+	b.tally.follow(list, o)
 }
 
 // paneIsAtCursor reports whether the pane shows, or is loading, the file under the list's cursor.
@@ -75,38 +87,33 @@ func (b *browser) recordViewed() {
 	}
 }
 
-// listWidth returns the width of the list, or 0 if the list is hidden.
-func (b *browser) listWidth(width int) int {
-	if b.pane.focused && width < minWidthForBothPanes {
-		return 0
-	}
-	return min(max(width*3/10, 36), 56, width/2)
-}
-
-func (b *browser) paneWidth(width int) int {
-	if left := b.listWidth(width); left > 0 {
-		return width - left - 1
-	}
-	return width
-}
-
 func (b *browser) prepare(width, height int) {
-	b.files.resize(len(b.files.rows), height)
+	c := b.files.currentChange()
+	b.pane.focused = b.pane.focused && c != nil
+	b.split = b.divide(width, height)
+	b.files.resize(len(b.files.rows), b.split.list.height)
 	if !b.paneIsAtCursor() {
 		b.recordViewed()
 		b.pane.clear()
+		b.runOn.handOver(c, &b.pane)
 	}
-	c := b.files.currentChange()
-	if c == nil {
-		b.pane.focused = false
+	if b.lister.loading {
 		return
 	}
-	b.pane.want.width = b.paneWidth(width)
-	if !b.lister.loading {
-		b.pane.load(b.app, b.lister.reader, c, b.annotator, &b.files.scroller)
+	if b.split.diff.width > 0 {
+		b.pane.want.width, b.pane.height = b.split.diff.width, b.split.diff.height
+		if c != nil {
+			b.pane.load(b.app, b.lister.reader, c, b.annotator)
+		}
+		b.search.finishJump()
+		b.finishCulpritJump()
+		b.runOn.prepare(b)
+		b.pane.prepare(b.app, b.annotator)
 	}
-	b.search.finishJump()
-	b.pane.prepare(b.app, height)
+	// The diff that the user is waiting for comes first.
+	if !b.pane.waiting() {
+		b.tally.readOn(b.app, b.lister.reader)
+	}
 }
 
 func (b *browser) waiting() bool {
@@ -122,55 +129,49 @@ func (b *browser) drawPanes(width, height int, whenEmpty []phrase) []string {
 		}
 		return t.notice(whenEmpty, width, height)
 	}
-	left := b.listWidth(width)
-	var right []string
-	switch n, w := b.files.current(), b.paneWidth(width); {
-	case n == nil:
-		right = t.notice([]phrase{{dim, "No path matches the filter. Esc clears it."}}, w, height)
-	case n.kind == fileNode:
-		painter := panePainter{pane: &b.pane, theme: t, width: w, query: b.search.query, pickable: b.pickable, listHidden: left == 0}
-		right = painter.draw(n.path, b.picks.states[b.files.changeIndex()].pick, height)
-	default:
-		right = b.files.drawGroup(t, n, w, height)
+	var list, diff []string
+	if b.split.list.width > 0 {
+		list = listPainter{b, t}.draw(b.split.list.width)
 	}
-	if left == 0 {
-		return right
+	if b.split.diff.width > 0 {
+		diff = b.drawDiff(b.split.diff.width, b.split.diff.height)
 	}
-	painter := listPainter{files: &b.files, theme: t, picks: &b.picks, hasNote: b.annotator.hasNote, pickable: b.pickable, focused: !b.pane.focused}
-	rows := painter.draw(b.title, left)
+	if b.split.diff.left == 0 {
+		return append(list, diff...)
+	}
 	divider, lowerDivider := newRowBuilder(1, t.rule).add(style{}, "┬").String(), newRowBuilder(1, t.rule).add(style{}, "│").String()
-	for i := range rows {
-		rows[i] += divider + right[i]
+	for i := range list {
+		list[i] += divider + diff[i]
 		divider = lowerDivider
 	}
-	return rows
+	return list
+}
+
+func (b *browser) drawDiff(width, height int) []string {
+	t, n := b.app.theme, b.files.current()
+	if n == nil {
+		return t.notice([]phrase{{dim, "No path matches the filter. Esc clears it."}}, width, height)
+	}
+	var rows []string
+	if n.kind == fileNode {
+		rows = b.drawFile(&b.pane, n, height)
+	} else {
+		rows = listPainter{b, t}.drawGroup(n, width, height)
+	}
+	rows = b.runOn.draw(b, rows)
+	return append(rows, t.paragraphs(nil, width, height+1-len(rows))...)
+}
+
+// drawFile draws a pane's title, and at most height of its rows.
+func (b *browser) drawFile(p *pane, n *node, height int) []string {
+	painter := panePainter{
+		pane: p, theme: b.app.theme, width: b.split.diff.width, query: b.search.query,
+		pickable: b.pickable, listHidden: b.split.list.width == 0, atCursor: p == &b.pane,
+	}
+	return painter.draw(b.app.shortPath(n.path), b.picks.states[b.files.order[n.from]].pick, height)
 }
 
 // notice fills a pane with an untitled rule and some text.
 func (t *theme) notice(text []phrase, width, height int) []string {
 	return append([]string{t.ruled(width, style{}, "", "")}, t.paragraphs(text, width, height)...)
-}
-
-// mouse moves the focus and the cursor to a click. A click on a checkbox also picks.
-func (b *browser) mouse(m tea.Mouse) {
-	left := b.listWidth(b.app.width)
-	if m.X >= left {
-		if b.files.currentChange() == nil || !b.pane.mouse(m) {
-			return
-		}
-		b.pane.focused = true
-		if onCheckbox := m.X-left <= 4; onCheckbox && b.pickable && !b.pane.waiting() {
-			b.app.press(tea.KeyPressMsg{Code: tea.KeySpace})
-		}
-		return
-	}
-	if !b.files.mouse(m) {
-		return
-	}
-	b.pane.focused = false
-	if n, onCheckbox := b.files.current(), m.X <= 3; onCheckbox && b.pickable {
-		b.picks.toggle(n)
-	} else if n.kind != fileNode {
-		b.files.toggleFold()
-	}
 }

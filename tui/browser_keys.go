@@ -22,6 +22,9 @@ func (b *browser) browseCommands(onEscape func()) []command {
 		}),
 		bind(".", "next, previous file", func() { b.nextFile(1) }).helpKeys(". ,"),
 		bind(",", "", func() { b.nextFile(-1) }),
+		bind("J", "scroll the diffs", func() { b.scrollDiffs(3) }).helpKeys("J K"),
+		bind("K", "", func() { b.scrollDiffs(-3) }),
+		bind("o", "only the list, or the diff too", func() { b.listOnly, b.pane.focused = !b.listOnly || b.pane.focused, false }),
 	}, b.pane.formatCommands(b.app), []command{
 		bind("m", "mark as viewed, or not", func() {
 			b.picks.toggleViewed(b.files.changeIndex())
@@ -93,6 +96,9 @@ func (b *browser) diffCommands() []command {
 		bind("h left tab shift+tab", "", backToList),
 		bind("]", "next, previous hunk", nextHunk(1)).helpKeys("] [").inKeyBar("hunks"),
 		bind("[", "", nextHunk(-1)),
+		bind("j down ctrl+n", "", func() { b.moveInDiffs(1) }),
+		bind("k up ctrl+p", "", func() { b.moveInDiffs(-1) }),
+		bind("ctrl+f pgdown", "next page, on into later files", b.nextPage).helpKeys("^f"),
 	}
 	if b.pickable {
 		all = append(all, p.splitCommands()...)

@@ -68,7 +68,7 @@ func widthOf(s string) (width int) {
 }
 
 // fit returns how many bytes of b go on a row of width columns. It prefers to break after a space
-// that is near the end, and always returns at least one glyph.
+// that is near the end, or else after punctuation, and always returns at least one glyph.
 func fit(b []byte, width int) int {
 	n, column := 0, 0
 	for n < len(b) {
@@ -78,12 +78,20 @@ func fit(b []byte, width int) int {
 		}
 		g := nextGlyph(b[n:], column)
 		if column += g.width; column > width && n > 0 {
-			if space := bytes.LastIndexByte(b[:n], ' '); space >= max(n-16, n/2) {
-				return space + 1
-			}
-			break
+			return breakBefore(b, n)
 		}
 		n += g.size
+	}
+	return n
+}
+
+// breakBefore returns where to end a row that has room for n bytes of b.
+func breakBefore(b []byte, n int) int {
+	if space := bytes.LastIndexByte(b[:n], ' '); space >= max(n-16, n/2) {
+		return space + 1
+	}
+	if mark := bytes.LastIndexAny(b[:n], " \t,.;:/\\([{=&|+-"); mark >= max(n-32, n/2) {
+		return mark + 1
 	}
 	return n
 }
@@ -213,10 +221,4 @@ func (t *theme) paragraphs(phrases []phrase, width, height int) []string {
 		rows[i] = l.String()
 	}
 	return rows
-}
-
-// withCommas writes 3000 as "3,000".
-func withCommas(n int) string {
-	s, _, _ := strings.Cut(text.Count(n, ""), " ")
-	return s
 }

@@ -23,6 +23,13 @@ func (c *Change) changesMode() bool {
 // isNoise reports whether the change is to an ignored, cached or temporary file.
 func (c *Change) isNoise() bool { return c.Fold != "" || c.Section == SectionScratch }
 
+// needsReading reports whether a person should look at the change itself, and not only at its row.
+func (c *Change) needsReading() bool {
+	under := headingOf(c)
+	isFoldedAway := under == underMoved || under == underGenerated || c.isNoise()
+	return under <= underFlagged || !isFoldedAway
+}
+
 func (c *Change) size() int64 {
 	if c.Status == Deleted {
 		return c.Before.Size

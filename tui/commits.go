@@ -97,9 +97,9 @@ func (s *commitScreen) browserHeight(height int) int { return max(height-len(s.h
 
 func (s *commitScreen) draw(width, height int) []string {
 	t, c := s.app.theme, s.current()
-	position := withCommas(s.index+1) + " of " + withCommas(len(s.commits.List))
+	position := text.Number(s.index+1) + " of " + text.Number(len(s.commits.List))
 	if s.commits.Folded > 0 {
-		position += ", " + withCommas(s.commits.Folded) + " folded"
+		position += ", " + text.Number(s.commits.Folded) + " folded"
 	}
 	if s.cut {
 		position = "M shows more · " + position
@@ -163,7 +163,7 @@ func (l *commitList) draw(width, _ int) []string {
 	t, commits := l.app.theme, l.screen.commits
 	title := "Commits, oldest first"
 	if commits.Folded > 0 {
-		title += ", after " + withCommas(commits.Folded) + " that are folded"
+		title += ", after " + text.Number(commits.Folded) + " that are folded"
 	}
 	return l.drawRows(title, noCommits, width, func(row *rowBuilder, i int) {
 		c, mark := &commits.List[i], " "

@@ -52,14 +52,15 @@ func (r *resolver) commands(c *Change) []command {
 	p := r.pane
 	hasRegions := p.doc != nil && p.doc.merged != nil
 	if hasRegions && p.focused && !p.outdated() {
-		return r.regionCommands()
+		return append(r.regionCommands(), r.mergeToolCommand())
 	}
 	whole := []command{
 		bind("1", "keep my whole file", func() { r.take(c, Mine) }).inKeyBar("all mine"),
 		bind("2", "take the session's whole file", func() { r.take(c, Theirs) }).inKeyBar("all session's"),
 	}
 	if hasRegions && !p.focused {
-		return append([]command{bind("enter", "", func() { p.focused = true }).inKeyBar("resolve by region")}, whole...)
+		byRegion := bind("enter", "", func() { p.focused = true }).inKeyBar("resolve by region")
+		return slices.Concat([]command{byRegion}, whole, []command{r.mergeToolCommand()})
 	}
 	return whole
 }
@@ -103,7 +104,7 @@ func (r *resolver) resolveRegion(index int, a resolution) {
 			content := doc.merged.Resolve(func(i int, _ diff.Conflict) []byte { return resolutions[i].text })
 			return r.actions.session.Resolve(ctx, doc.change.Path, doc.change.Fingerprint, content)
 		}, func() { r.resolved(&doc.change) })
-	})
+	}, pickedChange{change: &doc.change})
 }
 
 // resolved forgets all that the user did with a conflict, so that its result is reviewed afresh.
@@ -160,5 +161,5 @@ func (r *resolver) take(c *Change, side Side) {
 		r.actions.run("Resolving", func(ctx context.Context, _ Progress) error {
 			return r.actions.session.Take(ctx, c.Path, c.Fingerprint, side)
 		}, func() { r.resolved(c) })
-	})
+	}, pickedChange{change: c})
 }

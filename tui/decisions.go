@@ -51,7 +51,7 @@ func (d *decisions) commands(onScreen string) []command {
 }
 
 // confirm shows a summary of the picks, and applies the decision if the user agrees. The decision
-// applies to the picks that were summarised, even if a running session has changed them since.
+// applies to the picks that were summarised, and to no later content.
 func (d *decisions) confirm(what decision, onScreen string) {
 	picked := d.picks.picked()
 	count := text.Count(len(picked), "change")
@@ -59,10 +59,10 @@ func (d *decisions) confirm(what decision, onScreen string) {
 	if what == discardPicks {
 		title, verb, decide = phrase{danger, "Discard " + count + "?"}, "discard", d.actions.session.Discard
 	}
-	s := summarise(what, picked, onScreen)
+	s := summarise(d.app, what, picked, onScreen)
 	s.hidden = d.picks.hiddenByFilter()
 	s.stillPending = len(d.picks.list.Changes) - len(picked) + s.inPart
-	ask := func() { d.app.confirm(title, s.phrases(), verb, func() { d.apply(what, decide, picked) }) }
+	ask := func() { d.app.confirm(title, s.phrases(), verb, func() { d.apply(what, decide, picked) }, picked...) }
 	finder, canFind := d.actions.session.(UnpickedFinder)
 	hasRepository := slices.ContainsFunc(picked, func(p pickedChange) bool { return p.change.Summary != nil })
 	mayHoldUnpicked := what == commitPicks && hasRepository && s.stillPending > 0

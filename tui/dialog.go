@@ -23,10 +23,28 @@ type box struct {
 	body   []phrase
 	verb   string
 	action func()
+	// about has the changes that the question is about.
+	about []pickedChange
 }
 
-func (a *app) confirm(title phrase, body []phrase, verb string, action func()) {
-	a.dialog = &box{a, title, body, verb, action}
+// confirm asks a question, which is withdrawn if one of the changes that it is about stops being as it was shown.
+func (a *app) confirm(title phrase, body []phrase, verb string, action func(), about ...pickedChange) {
+	a.dialog = &box{a, title, body, verb, action, about}
+}
+
+// withdrawIfOutdated turns the question into a message if a new listing has other content for one of its changes.
+func (b *box) withdrawIfOutdated(list *listing) {
+	var paths []string
+	for _, p := range b.about {
+		if i, listed := list.byPath[p.change.Path]; !listed || list.Changes[i].Fingerprint != p.change.Fingerprint {
+			paths = append(paths, b.app.shortPath(p.change.Path))
+		}
+	}
+	if len(paths) > 0 {
+		*b = box{app: b.app, title: phrase{warn, "That has just changed"}, body: []phrase{
+			{plain, text.QuoteSome(paths) + " changed while you were being asked, so nothing was done."}, {dim, "Look at it again."},
+		}}
+	}
 }
 
 func (b *box) commands() []command {

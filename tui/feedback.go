@@ -1,7 +1,7 @@
 package tui
 
 import (
-	"slices"
+	"context"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -9,11 +9,18 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 )
 
+// A RejectionKeeper is a Session that remembers what was discarded, also by earlier reviews. A Session need not be one.
+type RejectionKeeper interface {
+	// Rejections describes, for the agent, each discard that it has not been told of.
+	Rejections(ctx context.Context) ([]string, error)
+}
+
 // feedback collects what the user has to tell the agent: notes, and the changes that were discarded.
 type feedback struct {
 	app         *app
 	sessionName string
 	notebook    *notebook
+	actions     *actions
 	// rejections has an entry for each commit and discard that can be undone. A commit's entry is
 	// empty, and a discard's entry quotes what was discarded.
 	rejections []string
@@ -25,7 +32,7 @@ func (f *feedback) addDecision(rejection string) { f.rejections = append(f.rejec
 func (f *feedback) removeLastDecision()          { f.rejections = f.rejections[:len(f.rejections)-1] }
 
 // text returns the feedback, safe for a terminal, or "" if there is none.
-func (f *feedback) text() string {
+func (f *feedback) text(rejections string) string {
 	var b strings.Builder
 	for _, n := range f.notebook.undelivered() {
 		b.WriteString("\n")
@@ -34,11 +41,21 @@ func (f *feedback) text() string {
 		}
 		b.WriteString(text.EscapeLines(n.Text + "\n" + n.Quote))
 	}
-	b.WriteString(strings.Join(f.rejections, ""))
+	b.WriteString(rejections)
 	if b.Len() == 0 {
 		return ""
 	}
 	return "Feedback on the changes in session " + text.Escape(f.sessionName) + ":\n" + b.String()
+}
+
+// describeRejections asks the session. If that keeps none, or has ended, it has only those of this review.
+func (f *feedback) describeRejections() string {
+	if keeper, keeps := f.actions.session.(RejectionKeeper); keeps && !f.actions.ended {
+		if kept, err := keeper.Rejections(context.WithoutCancel(f.app.ctx)); err == nil {
+			return text.EscapeLines(strings.Join(append([]string{""}, kept...), "\n"))
+		}
+	}
+	return strings.Join(f.rejections, "")
 }
 
 // textOnQuit returns the feedback if it has an undelivered note or the user asked to see it, and otherwise "".
@@ -46,11 +63,23 @@ func (f *feedback) textOnQuit() string {
 	if !f.requested && len(f.notebook.undelivered()) == 0 {
 		return ""
 	}
-	return f.text()
+	return f.text(f.describeRejections())
 }
 
 func (f *feedback) show() {
-	a, content := f.app, f.text()
+	var rejections string
+	f.app.start("Reading", func(context.Context, Progress) error {
+		rejections = f.describeRejections()
+		return nil
+	}, func(error) { f.openPage(f.text(rejections)) })
+}
+
+func (f *feedback) openPage(content string) {
+	a := f.app
+	if content == "" {
+		a.say(warn, "There is no feedback: it is made of notes (C) and discarded changes.")
+		return
+	}
 	f.requested = true
 	a.say(dim, "This is printed when you quit.")
 	a.push(newTextPage(a, "Feedback", content, bind("y", "", func() {
@@ -60,6 +89,5 @@ func (f *feedback) show() {
 }
 
 func (f *feedback) showCommand() command {
-	none := len(f.notebook.undelivered()) == 0 && !slices.ContainsFunc(f.rejections, func(s string) bool { return s != "" })
-	return bind("p", "feedback for the agent", f.show).blockedIf(none, "There is no feedback: it is made of notes (C) and discarded changes.")
+	return bind("p", "feedback for the agent", f.show)
 }

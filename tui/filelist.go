@@ -148,13 +148,21 @@ func (f *fileList) foldOrGoUp() {
 
 // nextFile moves to the next or previous file in view, and reports whether there was one.
 func (f *fileList) nextFile(direction int) bool {
-	for row := f.cursor + direction; row >= 0 && row < len(f.rows); row += direction {
+	row := f.fileRowAfter(f.cursor, direction)
+	if row >= 0 {
+		f.moveTo(row)
+	}
+	return row >= 0
+}
+
+// fileRowAfter returns the nearest row in a direction that has a file, or -1.
+func (f *fileList) fileRowAfter(row, direction int) int {
+	for row += direction; row >= 0 && row < len(f.rows); row += direction {
 		if f.nodes[f.rows[row]].kind == fileNode {
-			f.moveTo(row)
-			return true
+			return row
 		}
 	}
-	return false
+	return -1
 }
 
 // search moves to the next or previous file whose path matches. It looks at ignored, cached and

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
+
+	"github.com/wouldbe-cli/wouldbe/internal/text"
 )
 
 const minWidth, minHeight = 40, 10
@@ -37,14 +39,18 @@ func (a *app) titleBar() string {
 	if r.lister.list.Running {
 		l.add(t.good, " ● running ")
 	}
-	count, s := r.countLabel()+" ", t.dim
+	counts := []phrase{{dim, r.countLabel()}}
 	if r.picks.total > 0 {
-		s = t.good.with(bold)
+		counts[0].tone = good
 	}
-	if room := l.room - widthOf(count) - 3; room > 8 {
+	if lines := r.tally.total().phrases(); widthOfAll(counts)+widthOfAll(lines) < l.room {
+		counts = append(counts, lines...)
+	}
+	if room := l.room - widthOfAll(counts) - 4; room > 8 {
 		l.add(t.dim, " "+keepStart(r.lister.list.Command, room))
 	}
-	return l.right(s, count).String()
+	t.addAtRight(l, counts)
+	return l.String()
 }
 
 // statusRow shows the most pressing of a job, a question and a message.
@@ -53,11 +59,14 @@ func (a *app) statusRow() string {
 	switch {
 	case a.job != nil && a.job.label != "":
 		l.add(t.accent.with(bold), " "+a.job.label+"… ")
+		if detail := a.job.detail.Load(); detail != nil {
+			l.add(t.dim, *detail+" (^c stops)")
+		}
 		if done, total := int(a.job.done.Load()), int(a.job.total.Load()); total > 0 {
 			const bar = 24
 			n := bar * min(max(done, 0), total) / total
 			l.add(t.accent, strings.Repeat("█", n)).add(t.rule, strings.Repeat("░", bar-n))
-			l.add(t.dim, " "+withCommas(done)+" of "+withCommas(total))
+			l.add(t.dim, " "+text.Number(done)+" of "+text.Number(total))
 		}
 	case a.review != nil && len(a.review.inbox.waiting) > 0 && a.message.tone != warn:
 		l.base = t.warn.with(reverse)

@@ -60,7 +60,7 @@ func (d *driver) key(r rune) {
 
 // Background work finishes in any order, between any two keys, while the files change.
 func TestRandomUseKeepsEveryFrameInShape(t *testing.T) {
-	const keys = "jjjjjkkgGlh\r\r\r\t\x1b\x1b    avs][.,JK{}|w<>Wmf/nNFCp1230?tS@Rcdyyz"
+	const keys = "jjjjjkkgGlh\r\r\r\t\x1b\x1b    avs][.,JK{}|w<>Wmfo/nNFCp1230?tS@Rcdyyz"
 	for seed := range uint64(8) {
 		r, m := rand.New(rand.NewPCG(seed, 2)), sample()
 		for path := range m.head {
@@ -125,6 +125,15 @@ func BenchmarkOpen100kChanges(b *testing.B) {
 		}
 	})
 	b.Run("filled in", func(b *testing.B) {
+		for b.Loop() {
+			d := drive(w, 200, 50)
+			for d.review.pane.layout == nil {
+				d.finish(0)
+			}
+			d.View()
+		}
+	})
+	b.Run("lines counted", func(b *testing.B) {
 		for b.Loop() {
 			drive(w, 200, 50).drain().View()
 		}

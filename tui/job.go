@@ -14,12 +14,14 @@ type job struct {
 	label       string
 	cancel      context.CancelFunc
 	done, total atomic.Int64
+	// detail, unless it is nil, says what the work is doing.
+	detail atomic.Pointer[string]
 	// finish is set, under app.busy, once the work is over.
 	finish callback
 }
 
 // start runs work as the job, and afterwards calls then with its error on the event loop.
-func (a *app) start(label string, work func(context.Context, Progress) error, then func(error)) {
+func (a *app) start(label string, work func(context.Context, Progress) error, then func(error)) *job {
 	ctx, cancel := context.WithCancel(a.ctx)
 	j := &job{label: label, cancel: cancel}
 	a.job = j
@@ -44,6 +46,7 @@ func (a *app) start(label string, work func(context.Context, Progress) error, th
 		}
 	}
 	repaint()
+	return j
 }
 
 // finishJob waits for the job, if it has begun, and applies its outcome. It also runs after a

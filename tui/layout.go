@@ -24,6 +24,7 @@ type annotations struct {
 	split       []int32
 	notes       []note
 	resolutions []resolution // by conflict
+	culprits    []Culprit
 }
 
 // A layout is a document as rows of the screen. Building a layout takes time in proportion to the
@@ -90,6 +91,9 @@ func newLayout(doc *document, f format, extra annotations) *layout {
 	for _, p := range about {
 		l.addText(p, -1, 0)
 	}
+	if slices.ContainsFunc(extra.culprits, Culprit.isWhole) {
+		l.addText(phrase{danger, culpritMark}, -1, 0)
+	}
 	hunks := l.shownHunks()
 	for _, n := range extra.notes {
 		if !n.isOnAnyHunk(doc, hunks) {
@@ -118,7 +122,7 @@ func (l *layout) gutter() int {
 
 // bothNumbers reports whether each row shows the line's number both before and after the change.
 func (l *layout) bothNumbers() bool {
-	return !l.paired && l.width >= 70 && l.doc.hasTwoSides()
+	return !l.paired && l.width >= 100 && l.doc.hasTwoSides()
 }
 
 func (l *layout) codeWidth() int {
@@ -201,16 +205,19 @@ func (l *layout) addHunks(hunks []diff.Hunk, extra annotations) {
 			parts = h.Split()
 		}
 		for _, part := range parts {
-			l.addHunk(part, extra.notes)
+			l.addHunk(part, extra)
 		}
 	}
 }
 
-func (l *layout) addHunk(h diff.Hunk, notes []note) {
+func (l *layout) addHunk(h diff.Hunk, extra annotations) {
 	index, start := int32(len(l.hunks)), placeOf(h)
 	rows := hunkRows{Hunk: h, from: len(l.rows)}
 	l.addHeader(h.Header()+" "+string(h.Heading), index, start)
-	for _, n := range notes {
+	if slices.ContainsFunc(extra.culprits, func(c Culprit) bool { return c.isIn(h) }) {
+		l.addText(phrase{danger, culpritMark}, index, start)
+	}
+	for _, n := range extra.notes {
 		if n.isOn(l.doc, h) {
 			l.addText(n.phrase(), index, start)
 		}

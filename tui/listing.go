@@ -27,7 +27,7 @@ func (l *listing) equal(other Listing) bool {
 // looksTheSame reports whether the screen would show two changes in the same way.
 func looksTheSame(a, b Change) bool {
 	sameContent := a.Path == b.Path && a.Fingerprint == b.Fingerprint
-	sameGroup := a.Section == b.Section && a.Fold == b.Fold && a.MovedTo == b.MovedTo
+	sameGroup := headingOf(&a) == headingOf(&b) && a.Fold == b.Fold && a.MovedTo == b.MovedTo
 	sameWarnings := a.Conflict == b.Conflict && slices.Equal(a.Flags, b.Flags)
 	return sameContent && sameGroup && sameWarnings
 }

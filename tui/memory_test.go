@@ -82,6 +82,8 @@ func (m *memory) changes() []Change {
 			c.Section, c.Conflict = SectionConflict, "you and the session changed the same lines"
 		case strings.HasSuffix(path, ".bashrc"):
 			c.Section, c.Flags = SectionFlagged, []string{"runs whenever a shell starts"}
+		case strings.HasSuffix(path, "-lock.json"):
+			c.Generated = true
 		case strings.HasPrefix(path, "node_modules/"):
 			c.Fold = "node_modules"
 		case strings.HasPrefix(path, "/tmp/"):
@@ -316,7 +318,8 @@ const Timeout = 10
 		{Path: ".git", Status: Modified, Section: SectionRepository, Summary: []string{"main: 2 new commits", "  1a2b3c4 Add retries"}},
 		{Path: "latest", Status: Added, Section: SectionEdit, After: Version{Kind: tree.Symlink, Target: "v2"}},
 		{Path: "pkg/a.go", OldPath: "lib/a.go", MovedFrom: "lib", MovedTo: "pkg", Status: Renamed, Section: SectionEdit, Before: file, After: file},
-		{Path: "pkg/b.go", OldPath: "lib/b.go", MovedFrom: "lib", MovedTo: "pkg", Status: Renamed, Section: SectionEdit, Before: file, After: Version{Kind: tree.File, Perm: 0o755}},
+		{Path: "pkg/c.go", OldPath: "lib/c.go", MovedFrom: "lib", MovedTo: "pkg", Status: Renamed, Section: SectionEdit, Before: file, After: file},
+		{Path: "pkg/b.go", OldPath: "lib/b.go", MovedFrom: "lib", MovedTo: "pkg", Edited: true, Status: Renamed, Section: SectionEdit, Before: file, After: Version{Kind: tree.File, Perm: 0o755}},
 	}
 	return m
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/internal/text"
 )
 
 // A Push is one that a session holds, put into words.
@@ -28,7 +30,7 @@ func drawPushRows(t *theme, pushes []Push, width int) (rows []string) {
 	for i, p := range pushes[:min(len(pushes), maxPushRows)] {
 		l := newRowBuilder(width, style{}).add(t.warn.with(bold), " ⇡ held (O) ")
 		if rest := len(pushes) - i; i == maxPushRows-1 && rest > 1 {
-			rows = append(rows, l.add(style{}, withCommas(rest)+" more pushes").String())
+			rows = append(rows, l.add(style{}, text.Number(rest)+" more pushes").String())
 			break
 		}
 		l.add(style{}, keepStart(p.Headline, width/2)+"  ")

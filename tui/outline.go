@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -38,14 +39,16 @@ type node struct {
 	// status is the status that all of the node's changes share, or 0 if they differ.
 	status Status
 	// folded is how the node starts. noise marks ignored, cached or temporary files, and move marks
-	// a directory that was moved whole.
+	// a directory that was moved.
 	folded, noise, move bool
 }
 
 // A nodeKey identifies a node from one listing to the next.
 type nodeKey struct {
-	section Section
+	heading heading
 	path    string // with a trailing slash for a directory, and empty for a section
+	// movedFrom is set for a directory that has moved, and for those below it.
+	movedFrom string
 }
 
 func newOutline(changes []Change, filter string) *outline {
@@ -56,14 +59,29 @@ func newOutline(changes []Change, filter string) *outline {
 			o.order = append(o.order, i)
 		}
 	}
+	byPlace := func(a, b int) int { return comparePlaces(&changes[a], &changes[b]) }
+	if !slices.IsSortedFunc(o.order, byPlace) {
+		slices.SortStableFunc(o.order, byPlace)
+	}
 	o.nodes = make([]node, 0, len(o.order)+len(o.order)/4+8)
 	for from := 0; from < len(o.order); {
-		section := o.at(from).Section
-		to := o.runEnd(from, len(o.order), func(c *Change) bool { return c.Section == section })
-		o.addGroup(node{nodeKey: nodeKey{section: section}, kind: sectionNode, label: sections[section].title, from: from, to: to, parent: -1, depth: -1})
+		under := headingOf(o.at(from))
+		to := o.runEnd(from, len(o.order), func(c *Change) bool { return headingOf(c) == under })
+		// Generated files are all that there is to read if nothing comes before them.
+		folded := under == underGenerated && from > 0 && filter == ""
+		o.addGroup(node{nodeKey: nodeKey{heading: under}, kind: sectionNode, label: headings[under].title, from: from, to: to, parent: -1, depth: -1, folded: folded})
 		from = to
 	}
 	return o
+}
+
+// comparePlaces orders changes by heading, and keeps the files of each move together.
+func comparePlaces(a, b *Change) int {
+	under := headingOf(a)
+	if order := cmp.Compare(under, headingOf(b)); order != 0 || under != underMoved {
+		return order
+	}
+	return cmp.Or(strings.Compare(a.MovedTo, b.MovedTo), strings.Compare(a.MovedFrom, b.MovedFrom))
 }
 
 func (o *outline) at(position int) *Change { return &o.changes[o.order[position]] }
@@ -84,15 +102,21 @@ func (o *outline) addGroup(n node) {
 	}
 	if n.kind == dirNode {
 		n.noise = all(func(c *Change) bool { return c.Fold != "" && len(c.Fold) < len(n.path) })
-		n.move = all(func(c *Change) bool { return isDir(n.path, c.MovedTo) && c.MovedFrom == first.MovedFrom })
 		uniform := n.to-n.from > maxUnfoldedFiles && (n.status == Added || n.status == Deleted)
-		startsFolded := n.noise || n.move || uniform
+		// A conflict or a flagged change must not disappear into a directory of noise.
+		foldsAsNoise := n.noise && n.heading > underFlagged
+		startsFolded := foldsAsNoise || n.move || uniform
 		n.folded = o.filter == "" && startsFolded
 	}
 	o.nodes = append(o.nodes, n)
 	for from := n.from; from < n.to; {
-		child := node{nodeKey: nodeKey{section: n.section}, from: from, parent: self, depth: n.depth + 1}
-		child.path, child.to = o.directoryAt(from, n.to, len(n.path))
+		child := node{nodeKey: n.nodeKey, from: from, parent: self, depth: n.depth + 1}
+		if c := o.at(from); n.heading == underMoved && n.kind == sectionNode {
+			child.path, child.movedFrom, child.move = c.MovedTo+"/", c.MovedFrom, true
+			child.to = o.runEnd(from, n.to, func(next *Change) bool { return comparePlaces(c, next) == 0 })
+		} else {
+			child.path, child.to = o.directoryAt(from, n.to, len(n.path))
+		}
 		index := len(o.nodes)
 		if child.to-from > 1 {
 			child.kind, child.label = dirNode, child.path[len(n.path):]
@@ -114,7 +138,7 @@ func (o *outline) addGroup(n node) {
 func (o *outline) directoryAt(from, limit, prefix int) (dir string, to int) {
 	first := o.at(from)
 	to = from + 1
-	for prefix < len(first.Path) && !isDir(dir, first.Fold) && !isDir(dir, first.MovedTo) {
+	for prefix < len(first.Path) && !isDir(dir, first.Fold) {
 		slash := strings.IndexByte(first.Path[prefix+1:], '/')
 		if slash < 0 {
 			break

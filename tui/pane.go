@@ -37,6 +37,9 @@ type pane struct {
 	// cursorPosition is where the cursor last was in a layout that had hunks.
 	cursorPosition cursorPosition
 
+	// enterAtEnd puts the cursor on the last row of the next file that loads.
+	enterAtEnd bool
+
 	// sawEnd means that the document's last row has been in view. viewedSetByHand means that the user has set
 	// whether the file counts as viewed.
 	sawEnd, viewedSetByHand bool
@@ -45,6 +48,9 @@ type pane struct {
 	colours map[block][][]token
 	// colouring is set while tokens are being found in the background.
 	colouring bool
+	// origins are those of doc's lines. They are asked for once.
+	origins      []Origin
+	askedOrigins bool
 }
 
 // A request identifies a version of a change and a format. The pane loads again whenever its request differs.
@@ -71,7 +77,9 @@ func (p *pane) clear() {
 	if p.cancel != nil {
 		p.cancel()
 	}
-	*p = pane{want: p.want, focused: p.focused, anchor: -1, colouring: p.colouring}
+	height := p.height
+	*p = pane{want: p.want, focused: p.focused, anchor: -1, colouring: p.colouring, enterAtEnd: p.enterAtEnd}
+	p.height = height
 }
 
 // invalidate makes the pane lay its document out again, as it must when the annotations change.
@@ -85,9 +93,8 @@ func (p *pane) outdated() bool {
 // waiting reports whether keys must wait for a load to end.
 func (p *pane) waiting() bool { return p.shown != p.requested && (p.holdKeys || !p.outdated()) }
 
-// load starts to load c in the wanted format, unless the pane shows that already or is loading it. When the layout
-// is ready, the pane takes the height that window then has.
-func (p *pane) load(a *app, reader Reader, c *Change, annotator annotator, window *scroller) {
+// load starts to load c in the wanted format, unless the pane shows that already or is loading it.
+func (p *pane) load(a *app, reader Reader, c *Change, annotator annotator) {
 	req := request{c.Path, c.Fingerprint, c.Conflict, len(c.Flags), p.want}
 	if req == p.requested {
 		p.holdKeys = p.holdKeys && p.shown != req
@@ -115,14 +122,14 @@ func (p *pane) load(a *app, reader Reader, c *Change, annotator annotator, windo
 		l := newLayout(doc, req.format, extra)
 		return func() {
 			if ctx.Err() == nil {
-				p.install(req, l, window.height)
+				p.install(req, l)
 			}
 		}
 	})
 }
 
 // install shows a layout, with the cursor where it was in the last one.
-func (p *pane) install(req request, l *layout, height int) {
+func (p *pane) install(req request, l *layout) {
 	if old := p.layout; old != nil && len(old.hunks) > 0 {
 		at := old.rows[p.cursor]
 		p.cursorPosition = cursorPosition{at.place, at.kind == headerRow, p.cursor - p.top}
@@ -133,13 +140,16 @@ func (p *pane) install(req request, l *layout, height int) {
 	atTop := p.top == 0
 	if l.doc != p.doc {
 		p.doc, p.split, p.sawEnd, p.colours = l.doc, nil, false, map[block][][]token{}
+		p.origins, p.askedOrigins = nil, false
 	}
 	p.layout, p.shown, p.holdKeys, p.anchor, p.words = l, req, false, -1, map[int32][]diff.Span{}
-	p.count, p.height, p.cursor = len(l.rows), height, 0
+	p.count, p.cursor = len(l.rows), 0
 	switch {
+	case p.enterAtEnd:
+		p.cursor, p.enterAtEnd = max(p.count-1, 0), false
 	case len(l.hunks) == 0:
 	case p.cursorPosition.place == 0:
-		p.cursor = min(l.hunks[0].from, max(height-3, 0))
+		p.cursor = min(l.hunks[0].from, max(p.height-3, 0))
 	default:
 		if p.cursor = l.rowAt(p.cursorPosition.place); p.cursorPosition.header {
 			p.cursor = l.hunks[l.rows[p.cursor].hunk].from
@@ -151,15 +161,29 @@ func (p *pane) install(req request, l *layout, height int) {
 	p.moveTo(p.cursor)
 }
 
-// prepare fits the pane to a height before it is drawn, and starts to colour the lines that come into view.
-func (p *pane) prepare(a *app, height int) {
+// prepare keeps the cursor within the pane's height, and starts to colour the lines that come into view.
+func (p *pane) prepare(a *app, annotator annotator) {
 	if p.layout == nil {
 		return
 	}
-	p.resize(len(p.layout.rows), height)
-	p.sawEnd = p.sawEnd || p.top+height >= p.count && !p.doc.failed
+	if p.cursor >= p.top+p.height {
+		p.moveTo(p.cursor)
+	}
+	p.setTop(p.top)
+	p.sawEnd = p.sawEnd || p.top+p.height >= p.count && !p.doc.failed
 	if !p.colouring && a.theme.syntax != nil && p.doc.merged == nil {
 		p.colour(a)
+	}
+	if doc := p.doc; !p.askedOrigins && doc.wholeOnly() == "" {
+		p.askedOrigins = true
+		a.spawn(func() callback {
+			origins := annotator.originsOf(a.ctx, &doc.change)
+			return func() {
+				if p.doc == doc {
+					p.origins = origins
+				}
+			}
+		})
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
 )
 
 // A panePainter draws a pane for one frame.
@@ -18,20 +19,23 @@ type panePainter struct {
 	pickable bool
 	// listHidden moves the file's own checkbox from the list to the pane's title.
 	listHidden bool
+	// atCursor is false for a file that only follows the one under the list's cursor.
+	atCursor bool
 
 	picked *diff.Selection
 	// from and to are the rows [from,to) that Space would pick.
 	from, to int
 }
 
+// draw returns the title, and at most height of the pane's rows.
 func (pt *panePainter) draw(path string, picked pick, height int) []string {
 	t, s := pt.theme, style{attrs: bold}
-	if pt.focused {
+	if pt.atCursor {
 		s = t.accent.with(bold)
 	}
 	rows := []string{t.ruled(pt.width, s, path, pt.remark(picked.extent))}
 	if pt.layout == nil {
-		return append(rows, t.paragraphs(nil, pt.width, height)...)
+		return rows
 	}
 	if !pt.outdated() {
 		pt.picked = picked.selection(pt.doc)
@@ -39,7 +43,7 @@ func (pt *panePainter) draw(path string, picked pick, height int) []string {
 	if pt.focused && pt.pickable {
 		pt.from, pt.to, _ = pt.target()
 	}
-	for row := pt.top; row < pt.top+height; row++ {
+	for row := pt.top; row < min(pt.top+height, pt.count); row++ {
 		rows = append(rows, pt.row(row))
 	}
 	return rows
@@ -63,19 +67,16 @@ func (pt *panePainter) remark(picked extent) string {
 	add(p.doc.change.Status == Deleted, "deleted")
 	if p.doc.file != nil && p.doc.merged == nil {
 		added, deleted := p.doc.file.Stat()
-		add(added > 0, "+"+withCommas(added))
-		add(deleted > 0, "-"+withCommas(deleted))
+		add(added > 0, "+"+text.Number(added))
+		add(deleted > 0, "-"+text.Number(deleted))
 	}
-	add(p.count > p.height, strconv.Itoa(100*min(p.top+p.height, p.count)/max(p.count, 1))+"%")
+	add(pt.atCursor && p.count > p.height, strconv.Itoa(100*min(p.top+p.height, p.count)/max(p.count, 1))+"%")
 	add(pt.listHidden && picked != unpicked, picked.checkbox())
 	return strings.Join(parts, " ")
 }
 
 func (pt *panePainter) row(index int) string {
 	t, l := pt.theme, newRowBuilder(pt.width, style{})
-	if index >= pt.count {
-		return l.String()
-	}
 	r := pt.layout.rows[index]
 	var gutter style
 	if r.kind == headerRow {
@@ -118,12 +119,25 @@ func (pt *panePainter) header(l *rowBuilder, r row) {
 		l.add(style{}, " ")
 	}
 	count := fmt.Sprintf(" %d/%d ", r.hunk+1, len(pt.layout.hunks))
-	text := keepStart(string(pt.layout.lines[r.segments[0].line].Text), l.room-len(count))
+	header := string(pt.layout.lines[r.segments[0].line].Text)
+	origin := describeOrigins(pt.origins, h.Hunk)
+	// The origin is kept short and faint, except on the hunk under the cursor.
+	room, originStyle := l.room-len(count)-len(h.Header())-2, t.dim
+	originWidth := min(room/2, 36)
+	if pt.focused && int(r.hunk) == pt.hunk() {
+		originWidth, originStyle = max(room-widthOf(string(h.Heading))-1, room*2/3), t.note
+	}
+	if origin != "" && originWidth > 6 {
+		origin = " " + keepStart(origin, originWidth) + " "
+	} else {
+		origin = ""
+	}
+	text := keepStart(header, l.room-len(count)-widthOf(origin))
 	if ranges, heading, ok := strings.Cut(text, " @@"); ok {
 		l.add(t.dim, ranges+" @@")
 		text = heading
 	}
-	l.add(style{}, text).right(t.dim, count)
+	l.add(style{}, text).fill(style{}, " ", widthOf(origin+count)).add(originStyle, origin).add(t.dim, count)
 }
 
 // code draws one side of a row: pick, numbers, sign and text.

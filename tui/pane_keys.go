@@ -41,7 +41,7 @@ func (p *pane) canSplit() bool {
 	return p.hunk() >= 0 && p.doc.merged == nil && p.layout.hunks[p.hunk()].Parts() > 1
 }
 
-// formatCommands scroll the diff and change how it looks. They work from the list too.
+// formatCommands change how the diff looks. They work from the list too.
 func (p *pane) formatCommands(a *app) []command {
 	const wrapped = "Long lines are wrapped. w unwraps them."
 	toggle := func(flag *bool, on, off string) func() {
@@ -55,8 +55,6 @@ func (p *pane) formatCommands(a *app) []command {
 		}
 	}
 	return []command{
-		bind("J", "scroll the diff", func() { p.scroll(3) }).helpKeys("J K"),
-		bind("K", "", func() { p.scroll(-3) }),
 		bind("{", "less, more context", func() { p.changeContext(a, -1) }).helpKeys("{ }"),
 		bind("}", "", func() { p.changeContext(a, 1) }),
 		bind("|", "side by side, or unified", toggle(&p.want.sideBySide, "Side by side, where there is room.", "Unified.")),

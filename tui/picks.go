@@ -77,6 +77,8 @@ type pickSet struct {
 	// total counts the picked changes, including those that the filter hides, and conflicts counts
 	// the conflicts among them.
 	total, conflicts int
+	// toRead counts the changes that need reading, and viewed those of them that the user has seen.
+	toRead, viewed int
 }
 
 func newPickSet(list *listing) pickSet {
@@ -90,8 +92,12 @@ func (s *pickSet) countBy(o *outline) {
 }
 
 func (s *pickSet) recount() {
-	s.total, s.conflicts = 0, 0
+	s.total, s.conflicts, s.toRead, s.viewed = 0, 0, 0, 0
 	for i := range s.states {
+		if s.list.Changes[i].needsReading() {
+			s.toRead++
+			s.viewed += oneIf(s.states[i].viewed)
+		}
 		if s.states[i].extent == unpicked {
 			continue
 		}
@@ -185,11 +191,25 @@ func (s *pickSet) forget(path string) {
 // setViewed marks c as viewed, unless another version of it has been listed since.
 func (s *pickSet) setViewed(c *Change) {
 	if i, listed := s.list.byPath[c.Path]; listed && s.list.Changes[i].Fingerprint == c.Fingerprint {
-		s.states[i].viewed = true
+		s.markViewed(i, true)
 	}
 }
 
-func (s *pickSet) toggleViewed(index int) { s.states[index].viewed = !s.states[index].viewed }
+func (s *pickSet) toggleViewed(index int) { s.markViewed(index, !s.states[index].viewed) }
+
+func (s *pickSet) markViewed(index int, viewed bool) {
+	if s.list.Changes[index].needsReading() {
+		s.viewed += oneIf(viewed) - oneIf(s.states[index].viewed)
+	}
+	s.states[index].viewed = viewed
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
 
 // moveTo moves the states to a new listing, and returns how many picks had to be dropped. The
 // counts are not valid until countBy is called.
@@ -245,6 +265,15 @@ func (s *pickSet) picked() []pickedChange {
 		}
 	}
 	return picked
+}
+
+// everything returns all of the changes, as if they were picked.
+func (s *pickSet) everything() []pickedChange {
+	all := make([]pickedChange, len(s.states))
+	for i, state := range s.states {
+		all[i] = pickedChange{change: &s.list.Changes[i], viewed: state.viewed}
+	}
+	return all
 }
 
 // makePicks converts picked changes for a Session. It reads each file that is picked in part.

@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -13,6 +15,8 @@ type review struct {
 	*browser
 	name   string
 	closed bool
+	// used is set once the user has pressed a key, other than to quit.
+	used bool
 
 	// These parts are zero until the session has been opened.
 	actions   actions
@@ -27,7 +31,7 @@ type review struct {
 
 func newReview(a *app, name string) *review {
 	r := &review{name: name}
-	r.feedback = feedback{app: a, sessionName: name, notebook: &r.notebook}
+	r.feedback = feedback{app: a, sessionName: name, notebook: &r.notebook, actions: &r.actions}
 	r.browser = newBrowser(a, "Changes", true, r)
 	r.lister.follows, r.lister.onRunning = true, r.inbox.watch
 	return r
@@ -75,7 +79,7 @@ func (r *review) connectParts(session Session, state reviewState) {
 		onEnded: r.lister.clear, onUndone: r.store.forgetStored,
 	}
 	r.resolver = resolver{app: a, actions: &r.actions, lister: &r.lister, pane: &r.pane, picks: &r.picks, drafts: state.drafts}
-	r.tools = tools{app: a, actions: &r.actions, picks: &r.picks, checkCommand: state.checkCommand}
+	r.tools = tools{app: a, actions: &r.actions, picks: &r.picks, checkCommand: state.checkCommand, culprits: state.culprits, onCulprits: r.showCulprit}
 	r.inbox = inbox{app: a, network: session, running: r.lister.following}
 }
 
@@ -100,15 +104,30 @@ func (r *review) close() error {
 		return nil
 	}
 	r.recordViewed()
-	return r.store.save(reviewState{
-		picks: r.picks, notes: r.notebook.notes, drafts: r.resolver.drafts, checkCommand: r.tools.checkCommand,
+	err := r.store.save(reviewState{
+		picks: r.picks, notes: r.notebook.notes, drafts: r.resolver.drafts, checkCommand: r.tools.checkCommand, culprits: r.tools.culprits,
 	})
+	if historian, knows := r.actions.session.(Historian); knows && r.used {
+		err = errors.Join(err, historian.MarkReviewed(context.WithoutCancel(r.app.ctx)))
+	}
+	return err
 }
 
 func (r *review) hasNote(path string) bool { return r.notebook.hasNote(path) }
 
 func (r *review) annotationsOf(c *Change) annotations {
-	return annotations{notes: r.notebook.notesOn(c.Path), resolutions: r.resolver.drafts.resolutionsOf(c)}
+	return annotations{notes: r.notebook.notesOn(c.Path), resolutions: r.resolver.drafts.resolutionsOf(c), culprits: r.tools.culprits.of(c)}
+}
+
+func (r *review) isCulprit(c *Change) bool { return r.tools.culprits.of(c) != nil }
+
+func (r *review) originsOf(ctx context.Context, c *Change) []Origin {
+	historian, knows := r.actions.session.(Historian)
+	if !knows || c.isNoise() {
+		return nil
+	}
+	origins, _ := historian.Origins(ctx, *c) // The diff is whole without them.
+	return origins
 }
 
 // countLabel returns the text at the right end of the title bar.
@@ -117,7 +136,7 @@ func (r *review) countLabel() string {
 	case r.lister.loading:
 		return "reading…"
 	case r.picks.total > 0:
-		return withCommas(r.picks.total) + " of " + withCommas(listed) + " picked"
+		return text.Number(r.picks.total) + " of " + text.Number(listed) + " picked"
 	default:
 		return text.Count(listed, "change")
 	}
@@ -167,6 +186,7 @@ func (r *review) commands() []command {
 		[]command{outboxCommand(a, &r.actions, r.lister.list.Pushes, r.lister.clear)},
 		r.browseCommands(func() {}),
 		r.tools.commands(c),
+		roundCommands(a, r.actions.session, &r.pane),
 		[]command{
 			bind("C", "note on this file or hunk", func() { r.notebook.edit(c, &r.pane) }).inKeyBar("note").blockedIf(c == nil, moveToFile),
 			r.feedback.showCommand(),

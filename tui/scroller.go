@@ -5,7 +5,11 @@ import (
 )
 
 // A scroller is a cursor in a list of rows, and the window that shows some of them.
-type scroller struct{ cursor, top, count, height int }
+type scroller struct {
+	cursor, top, count, height int
+	// slack is how many rows the window may go past the last one.
+	slack int
+}
 
 // resize sets the number of rows and the window's height, and keeps the cursor in view.
 func (s *scroller) resize(count, height int) {
@@ -21,7 +25,7 @@ func (s *scroller) moveTo(row int) {
 	s.setTop(max(min(s.top, s.cursor-margin), s.cursor+margin+1-s.height))
 }
 
-func (s *scroller) setTop(top int) { s.top = max(min(top, s.count-s.height), 0) }
+func (s *scroller) setTop(top int) { s.top = max(min(top, s.count-s.height+s.slack), 0) }
 
 // scroll moves the window, and the cursor only as far as it must.
 func (s *scroller) scroll(by int) {

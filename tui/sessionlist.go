@@ -78,9 +78,9 @@ func age(t time.Time) string {
 	case d < time.Minute:
 		return "just now"
 	case d < time.Hour:
-		return withCommas(int(d.Minutes())) + " min ago"
+		return text.Number(int(d.Minutes())) + " min ago"
 	case d < 48*time.Hour:
-		return withCommas(int(d.Hours())) + " h ago"
+		return text.Number(int(d.Hours())) + " h ago"
 	default:
 		return text.Count(int(d.Hours()/24), "day") + " ago"
 	}

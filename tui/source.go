@@ -21,6 +21,8 @@ type Options struct {
 	Session string
 	// Terminal must have In and Out.
 	Terminal Terminal
+	// Home, unless it is empty, is the directory that paths show as ~.
+	Home string
 	// NoColor turns colours off, as NO_COLOR in the environment does.
 	NoColor bool
 }
@@ -132,8 +134,10 @@ type Change struct {
 	Outside bool
 	// Fold is a directory above Path, written as Path is, whose changes are noise and start as one line.
 	Fold string
-	// MovedFrom and MovedTo are set if this rename is part of the move of a whole directory.
+	// MovedFrom and MovedTo are set if this rename is part of the move of a directory.
 	MovedFrom, MovedTo string
+	// Edited marks a rename that also changes the file, and Generated a file that a program has written.
+	Edited, Generated bool
 	// Fingerprint changes whenever Before, After or either's content does.
 	Fingerprint string
 	// Summary stands in for a diff, as for a repository's commits. Such a change is picked whole.

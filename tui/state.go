@@ -20,16 +20,26 @@ type reviewState struct {
 	notes        []note
 	drafts       drafts
 	checkCommand string
+	culprits     culprits
 }
 
 // savedState is the stored form of a reviewState. Its JSON keys must not change. Paths are stored as
 // bytes, because a JSON string must be UTF-8.
 type savedState struct {
-	Version int           `json:"version"`
-	Changes []savedChange `json:"marks,omitempty"`
-	Notes   []savedNote   `json:"notes,omitempty"`
-	Check   string        `json:"check,omitempty"`
-	Drafts  []savedDraft  `json:"drafts,omitempty"`
+	Version  int            `json:"version"`
+	Changes  []savedChange  `json:"marks,omitempty"`
+	Notes    []savedNote    `json:"notes,omitempty"`
+	Check    string         `json:"check,omitempty"`
+	Drafts   []savedDraft   `json:"drafts,omitempty"`
+	Culprits []savedCulprit `json:"culprits,omitempty"`
+}
+
+type savedCulprit struct {
+	Path        []byte `json:"path"`
+	Fingerprint []byte `json:"fingerprint"`
+	IsHunk      bool   `json:"hunk,omitempty"`
+	OldStart    int    `json:"old_start,omitempty"`
+	OldLines    int    `json:"old_lines,omitempty"`
 }
 
 // savedChange is the stored form of a changeState.
@@ -75,7 +85,7 @@ type stateStore struct {
 // load reads the state and matches it to list. It also returns how many picks it dropped because
 // their content has changed. Even with an error, the state is usable and holds all that was readable.
 func (st *stateStore) load(list *listing) (state reviewState, dropped int, err error) {
-	state = reviewState{picks: newPickSet(list), drafts: drafts{}}
+	state = reviewState{picks: newPickSet(list), drafts: drafts{}, culprits: culprits{}}
 	if st.stored, err = st.session.LoadState(); err != nil {
 		return state, 0, err
 	}
@@ -118,6 +128,10 @@ func (st *stateStore) load(list *listing) (state reviewState, dropped int, err e
 		}
 		state.drafts[string(s.Path)] = d
 	}
+	for _, s := range saved.Culprits {
+		path := string(s.Path)
+		state.culprits[path] = markedCulprits{string(s.Fingerprint), append(state.culprits[path].culprits, Culprit{path, s.IsHunk, s.OldStart, s.OldLines})}
+	}
 	state.checkCommand = saved.Check
 	return state, dropped, err
 }
@@ -158,6 +172,12 @@ func (st *stateStore) save(state reviewState) error {
 				s.Answers = append(s.Answers, savedResolution{a.name, a.text})
 			}
 			saved.Drafts = append(saved.Drafts, s)
+		}
+	}
+	for i := range list.Changes {
+		for _, c := range state.culprits.of(&list.Changes[i]) {
+			path, fingerprint := []byte(list.Changes[i].Path), []byte(list.Changes[i].Fingerprint)
+			saved.Culprits = append(saved.Culprits, savedCulprit{path, fingerprint, c.IsHunk, c.OldStart, c.OldLines})
 		}
 	}
 	data, err := json.Marshal(saved)

@@ -61,7 +61,7 @@ func TestPickingWithinAFile(t *testing.T) {
 		"side by side":                   {"\r|jjj ", map[int]string{3: "three"}},
 		"less context":                   {"\r{{ ", map[int]string{3: "three"}},
 		"after a search":                 {"\r/THIRTY\r/thirty\r k ", map[int]string{30: "thirty"}},
-		"with the mouse":                 {"\x1b[<0;40;3M\x1b[<0;40;3m", map[int]string{3: "three", 6: "six"}},
+		"with the mouse":                 {"\x1b[<0;2;6M\x1b[<0;2;6m", map[int]string{3: "three", 6: "six"}},
 		"not while whitespace is hidden": {"\rW W] ", map[int]string{30: "thirty"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -86,9 +86,10 @@ func TestDiscardingAHunkBecomesFeedback(t *testing.T) {
 }
 
 func TestWhatMattersComesFirstAndNoiseFolds(t *testing.T) {
-	u := reviewing(t, sample()).sees("▌[ ] M config.toml", "thesis.tex", "▸ node_modules/ 3,000 · 933 kB", "lib/ → pkg/")
+	u := newUser(t, 140, 40).run(Options{Workspace: sample(), Session: "s", Home: "/home/u"})
+	u.sees("▌[ ] M config.toml", "thesis.tex", "M ~/.bashrc", "▸ node_modules/", "3,000 · 933 kB", "lib/ → pkg/")
 	screen, last := u.text(), 0
-	for _, section := range []string{"Conflicts", "Look twice", "Deleted", "Changed", "Repository"} {
+	for _, section := range []string{"Conflicts", "Look twice", "Deleted", "Changed", "Moved", "Repository"} {
 		at := strings.Index(screen, "▾ "+section)
 		if at < last {
 			t.Fatalf("%s is out of place:\n%s", section, screen)
@@ -97,7 +98,7 @@ func TestWhatMattersComesFirstAndNoiseFolds(t *testing.T) {
 	}
 	u.types("jj").sees("! runs whenever a shell starts")
 	u.types("/logo\r").sees("Binary file: 4 B → 6 B")
-	u.types("j ").sees("[x] ▸ node_modules/", "3,000 of 3,014 picked", "[~] ▾ Changed")
+	u.types("j ").sees("[x] ▸ node_modules/", "3,000 of 3,015 picked", "[~] ▾ Changed")
 	u.types("/file2999\r ").sees("▌[ ]", "file2999.js", "2,999 of")
 	u.types("/b.go\r").sees("Renamed from lib/b.go", "Mode 644 → 755")
 	u.types("/latest\r").sees("New symlink to v2")
@@ -145,7 +146,7 @@ func TestFollowingARunningSession(t *testing.T) {
 	// What changes while the question is on the screen is not committed either.
 	u.types(" c").sees("Commit 1 change?")
 	m.with(func() { m.head["n"] = "third\n" })
-	u.sees("third").types("y").sees("changed after it was shown", "hint: look at it again").finds(m, &m.real, files{})
+	u.sees("n changed while you were being asked").types("y\r").sees("third").finds(m, &m.real, files{})
 }
 
 func TestAFailureDropsKeysTypedAhead(t *testing.T) {

@@ -11,9 +11,10 @@ const maxNamedChanges = 3
 
 // A summary says what a commit or a discard involves, before the user confirms it.
 type summary struct {
+	app *app
 	// Each picked change is counted in exactly one of these.
-	byStatus             map[Status]int
-	inPart, repositories int
+	byStatus                               map[Status]int
+	inPart, repositories, renamedAndEdited int
 	// Each picked change is also in exactly one of these.
 	flagged, deleted, others []*Change
 	noise                    int
@@ -32,8 +33,8 @@ type summary struct {
 }
 
 // summarise counts picked changes. The change at the path onScreen counts as viewed.
-func summarise(what decision, picked []pickedChange, onScreen string) *summary {
-	s, commits := &summary{byStatus: map[Status]int{}}, what == commitPicks
+func summarise(a *app, what decision, picked []pickedChange, onScreen string) *summary {
+	s, commits := &summary{app: a, byStatus: map[Status]int{}}, what == commitPicks
 	for _, p := range picked {
 		c, whole := p.change, p.lines == nil
 		if commits && c.Destination != "" {
@@ -44,6 +45,8 @@ func summarise(what decision, picked []pickedChange, onScreen string) *summary {
 			s.inPart++
 		case c.Section == SectionRepository:
 			s.repositories++
+		case c.Edited:
+			s.renamedAndEdited++
 		default:
 			s.byStatus[c.Status]++
 		}
@@ -61,7 +64,7 @@ func summarise(what decision, picked []pickedChange, onScreen string) *summary {
 		if strings.HasPrefix(c.Path, "/") {
 			s.outside++
 		}
-		if !p.viewed && c.Path != onScreen {
+		if !p.viewed && c.Path != onScreen && c.needsReading() {
 			s.unviewed++
 		}
 	}
@@ -74,6 +77,7 @@ func (s *summary) phrases() []phrase {
 		{s.byStatus[Added], "added"},
 		{s.byStatus[Modified] + s.byStatus[TypeChanged], "modified"},
 		{s.byStatus[Renamed], "renamed"},
+		{s.renamedAndEdited, "renamed and edited"},
 		{s.byStatus[Deleted], "deleted"},
 		{s.inPart, "in part"},
 		{s.repositories, "in git"},
@@ -87,7 +91,7 @@ func (s *summary) phrases() []phrase {
 	}
 	list := func(t tone, changes []*Change, noun string) {
 		for _, c := range changes[:min(len(changes), maxNamedChanges)] {
-			line := string(rune(c.Status)) + " " + keepEnd(c.Path, 40)
+			line := string(rune(c.Status)) + " " + keepEnd(s.app.shortPath(c.Path), 40)
 			if t == warn {
 				line += ": " + strings.Join(c.Flags, "; ")
 			}
@@ -101,7 +105,7 @@ func (s *summary) phrases() []phrase {
 	list(danger, s.deleted, "more deletion")
 	list(plain, s.others, "other")
 	if s.noise > 0 {
-		body = append(body, phrase{dim, "  " + withCommas(s.noise) + " ignored, cached or temporary"})
+		body = append(body, phrase{dim, "  " + text.Number(s.noise) + " ignored, cached or temporary"})
 	}
 	body = append(body, phrase{})
 	if s.discarded > 0 {
@@ -117,7 +121,7 @@ func (s *summary) phrases() []phrase {
 	}
 	rest := "Nothing stays pending."
 	if s.stillPending > 0 {
-		rest = "Still pending afterwards: " + withCommas(s.stillPending) + "."
+		rest = "Still pending afterwards: " + text.Number(s.stillPending) + "."
 	}
 	return append(body, phrase{dim, rest + " You can undo this with z."})
 }
@@ -132,7 +136,7 @@ func joinCounts(counts []labelledCount) string {
 	var parts []string
 	for _, c := range counts {
 		if c.count > 0 {
-			parts = append(parts, withCommas(c.count)+" "+c.label)
+			parts = append(parts, text.Number(c.count)+" "+c.label)
 		}
 	}
 	return strings.Join(parts, ", ")

@@ -34,24 +34,25 @@ func (t *timeline) commands() []command {
 	none := len(t.checkpoints) == 0
 	return append(t.scroller.commands(),
 		bind("enter l right", "see what it changed", t.show).inKeyBar("show").blockedIf(none, why),
+		t.turnCommand().inKeyBar("its turn").blockedIf(none, why),
 		bind("r", "rewind the session to it", t.rewind).inKeyBar("rewind").blockedIf(none, why),
 		bind("f", "fork a session from it", func() { t.fork(t.checkpoints[t.cursor].Name) }).inKeyBar("fork").blockedIf(none, why),
 		bind("F", "fork from the present", func() { t.fork("") }).inKeyBar("fork the present"),
 		bind("esc h q t", "back", t.app.back).inKeyBar("back").pin())
 }
 
+func (t *timeline) turnCommand() command {
+	checkpoint := ""
+	if len(t.checkpoints) > 0 {
+		checkpoint = t.checkpoints[t.cursor].Name
+	}
+	return turnCommand(t.app, t.actions.session, checkpoint, t.format)
+}
+
 func (t *timeline) show() {
 	checkpoint := t.checkpoints[t.cursor].Name
-	var reader Reader
-	t.app.start("Reading", func(ctx context.Context, _ Progress) (err error) {
-		reader, err = t.actions.session.Step(ctx, checkpoint)
-		return err
-	}, func(err error) {
-		if err != nil {
-			t.app.fail(err)
-			return
-		}
-		t.app.push(newReadOnlyReview(t.app, checkpoint, reader, t.format))
+	openReadOnlyReview(t.app, "in checkpoint "+checkpoint, t.format, func(ctx context.Context) (Reader, error) {
+		return t.actions.session.Step(ctx, checkpoint)
 	})
 }
 

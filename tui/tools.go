@@ -18,12 +18,15 @@ type tools struct {
 	picks   *pickSet
 	// checkCommand is the last check that the user ran, which is offered again.
 	checkCommand string
+	culprits     culprits
+	// onCulprits is told of the first culprit that a bisect has found.
+	onCulprits func(Culprit)
 }
 
 // commands takes the change under the cursor, or nil.
 func (tl *tools) commands(c *Change) []command {
 	a, session := tl.app, tl.actions.session
-	edit := bind("e", "edit the session's copy", func() {
+	edit := bind("e", "edit the file in the session", func() {
 		tl.actions.runProgram(func(t Terminal) error { return session.Edit(a.ctx, t, c.Path) })
 	}).inKeyBar("edit").blockedIf(c == nil, moveToFile)
 	if c != nil {
@@ -35,18 +38,33 @@ func (tl *tools) commands(c *Change) []command {
 		bind("!", "open a shell in the session", func() {
 			tl.actions.runProgram(func(t Terminal) error { return session.Shell(a.ctx, t) })
 		}).inKeyBar("shell"),
-		bind("x", "run a check on the picks", func() {
-			a.openInput("Check with", tl.checkCommand, tl.check)
-		}).inKeyBar("check").needsCommittablePicks(tl.picks),
+		tl.checkKey(),
 	}
 }
 
-// check runs a shell command on what the workspace would be after a commit of the picks.
+func (tl *tools) checkKey() command {
+	label, changes := "Check the picks with", tl.picks.list.Changes
+	if tl.picks.total == 0 {
+		label = "Check everything with"
+	}
+	check := bind("x", "run a check on the picks, or all", func() { tl.app.openInput(label, tl.checkCommand, tl.check) }).inKeyBar("check")
+	if tl.picks.total > 0 {
+		return check.needsCommittablePicks(tl.picks)
+	}
+	hasConflict := len(changes) > 0 && changes[0].Conflict != "" // Conflicts come first.
+	return check.blockedIf(hasConflict, "Resolve the conflicts first, or pick what to check.")
+}
+
+// check runs a shell command on what the workspace would be after a commit of the picks or, with none, of everything.
 func (tl *tools) check(command string) {
 	if strings.TrimSpace(command) == "" {
 		return
 	}
 	a, session, picked := tl.app, tl.actions.session, tl.picks.picked()
+	whole := len(picked) == 0
+	if whole {
+		picked = tl.picks.everything()
+	}
 	tl.checkCommand = command
 	verdict := phrase{good, "The check passed on " + countPicked(picked) + "."}
 	a.runInTerminal(func(t Terminal) error {
@@ -71,6 +89,8 @@ func (tl *tools) check(command string) {
 			a.fail(err)
 			return
 		}
-		a.message = verdict
+		if a.message = verdict; verdict.tone == danger {
+			tl.offerBisect(picked, whole)
+		}
 	})
 }

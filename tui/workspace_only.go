@@ -21,12 +21,7 @@ func (d *decisions) workspaceCommand(onScreen string) command {
 }
 
 func (d *decisions) confirmWorkspace(committer WorkspaceCommitter, onScreen string) {
-	var inside []pickedChange
-	for i, state := range d.picks.states {
-		if c := &d.picks.list.Changes[i]; !c.Outside {
-			inside = append(inside, pickedChange{change: c, viewed: state.viewed})
-		}
-	}
+	inside := slices.DeleteFunc(d.picks.everything(), func(p pickedChange) bool { return p.change.Outside })
 	if len(inside) == 0 {
 		d.app.say(warn, "Nothing has changed in the workspace.")
 		return
@@ -34,8 +29,8 @@ func (d *decisions) confirmWorkspace(committer WorkspaceCommitter, onScreen stri
 		d.app.say(warn, "The workspace has a conflict: resolve it first.")
 		return
 	}
-	s := summarise(commitPicks, inside, onScreen)
+	s := summarise(d.app, commitPicks, inside, onScreen)
 	s.discarded = len(d.picks.states) - len(inside)
 	title := phrase{good, "Commit the workspace's " + text.Count(len(inside), "change") + "?"}
-	d.app.confirm(title, s.phrases(), "commit", func() { d.apply(commitPicks, committer.CommitWorkspace, inside) })
+	d.app.confirm(title, s.phrases(), "commit", func() { d.apply(commitPicks, committer.CommitWorkspace, inside) }, inside...)
 }

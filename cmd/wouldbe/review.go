@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -59,7 +60,7 @@ func (a *app) review(ctx context.Context, w *session.Workspace, name string) err
 	}
 	defer source.close()
 	result, err := tui.Run(ctx, tui.Options{
-		Workspace: source, Session: name, NoColor: !bool(a.palette(screen)),
+		Workspace: source, Session: name, Home: realHome(), NoColor: !bool(a.palette(screen)),
 		Terminal: tui.Terminal{In: a.keyboard(), Out: screen, Err: os.Stderr},
 	})
 	for _, line := range append(source.messages, result.Log...) {
@@ -67,6 +68,14 @@ func (a *app) review(ctx context.Context, w *session.Workspace, name string) err
 	}
 	_, printErr := fmt.Fprint(a.stdout, result.Feedback)
 	return cmp.Or(err, printErr)
+}
+
+// realHome returns the home directory as the paths of changes have it, or "".
+func realHome() string {
+	if home, err := filepath.EvalSymlinks(os.Getenv("HOME")); err == nil && filepath.IsAbs(home) && home != "/" {
+		return home
+	}
+	return ""
 }
 
 // reviewWorkspace is a workspace as the review screen sees it.
@@ -135,5 +144,5 @@ func (r *reviewWorkspace) Open(_ context.Context, name string) (tui.Session, err
 		}
 		return changes.PreferRebase(ctx)
 	}
-	return &reviewSession{reviewReader: &reviewReader{review: review}, workspace: r, s: s}, nil
+	return &reviewSession{reviewReader: &reviewReader{review: review}, workspace: r, s: s, blame: session.BlameOf(s)}, nil
 }

@@ -25,3 +25,13 @@ func (r *reviewSession) AddNote(ctx context.Context, n tui.Note) (string, error)
 func (r *reviewSession) RewordNote(ctx context.Context, id, text string) error {
 	return session.FeedbackOf(r.s).RewordNote(ctx, id, text)
 }
+
+func (r *reviewSession) Rejections(ctx context.Context) (rejections []string, err error) {
+	pending, err := session.FeedbackOf(r.s).Pending(ctx)
+	for _, item := range pending.Items {
+		if item.Kind == session.FeedbackRejection {
+			rejections = append(rejections, item.String())
+		}
+	}
+	return rejections, err
+}

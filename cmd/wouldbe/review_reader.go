@@ -34,7 +34,7 @@ func (r *reviewReader) List(ctx context.Context) (tui.Listing, error) {
 			Path: c.Path, OldPath: c.OldPath, Status: tui.Status(statusLetter(c.Status)[0]), Section: sectionStyles[c.Section].onScreen,
 			Before: version(c.Before()), After: version(c.After()), Conflict: c.Conflict, Flags: c.Flags, Fold: c.Fold,
 			MovedFrom: c.MovedFrom, MovedTo: c.MovedTo, Fingerprint: c.Fingerprint(), Summary: c.Summary(), HasCommits: c.HasCommits(),
-			Destination: c.Destination(), Rebase: c.Rebase() == session.RebaseOn, Outside: c.Outside,
+			Destination: c.Destination(), Rebase: c.Rebase() == session.RebaseOn, Outside: c.Outside, Edited: c.Edited, Generated: c.Generated,
 		}
 	}
 	return tui.Listing{
@@ -43,13 +43,28 @@ func (r *reviewReader) List(ctx context.Context) (tui.Listing, error) {
 	}, nil
 }
 
-func (r *reviewReader) Content(_ context.Context, shown tui.Change) (tui.Content, error) {
-	changes := r.last.Load().Changes
-	i, ok := slices.BinarySearchFunc(changes, shown.Path, func(c *session.Change, path string) int { return strings.Compare(c.Path, path) })
-	if !ok || changes[i].Fingerprint() != shown.Fingerprint {
-		return tui.Content{}, session.ErrStale
+// findChange returns the change at a path, or nil.
+func findChange(r *session.Review, path string) *session.Change {
+	if i, ok := slices.BinarySearchFunc(r.Changes, path, func(c *session.Change, path string) int { return strings.Compare(c.Path, path) }); ok {
+		return r.Changes[i]
 	}
-	c := changes[i]
+	return nil
+}
+
+// current returns the change that the screen has shown, unless a later listing has another version of it.
+func (r *reviewReader) current(shown tui.Change) (*session.Change, error) {
+	c := findChange(r.last.Load(), shown.Path)
+	if c == nil || c.Fingerprint() != shown.Fingerprint {
+		return nil, session.ErrStale
+	}
+	return c, nil
+}
+
+func (r *reviewReader) Content(_ context.Context, shown tui.Change) (tui.Content, error) {
+	c, err := r.current(shown)
+	if err != nil {
+		return tui.Content{}, err
+	}
 	before, after, err := c.Sides(false)
 	if err != nil || !diff.IsText(before.Data) || !diff.IsText(after.Data) {
 		return tui.Content{Binary: true}, err

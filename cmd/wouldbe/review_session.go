@@ -1,18 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 
-	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/session"
-	"github.com/wouldbe-cli/wouldbe/tree"
 	"github.com/wouldbe-cli/wouldbe/tui"
 )
 
@@ -21,6 +15,7 @@ type reviewSession struct {
 	*reviewReader
 	workspace *reviewWorkspace
 	s         *session.Session
+	blame     *session.Blame
 }
 
 func (r *reviewSession) LoadState() ([]byte, error)   { return r.s.Notes() }
@@ -89,52 +84,6 @@ func (r *reviewSession) Take(ctx context.Context, path, fingerprint string, side
 	return err
 }
 
-// Edit runs the editor outside the session, on a copy, so that the editor's swap and backup files do
-// not become changes.
-func (r *reviewSession) Edit(ctx context.Context, t tui.Terminal, path string) error {
-	changes := r.last.Load().Changes
-	i := slices.IndexFunc(changes, func(c *session.Change) bool { return c.Path == path })
-	if i < 0 || changes[i].After().Kind != tree.File {
-		return hint.New("the session has no file there", "open a shell in the session with !")
-	}
-	_, after, err := changes[i].Sides(true)
-	if err != nil {
-		return err
-	}
-	edited, err := r.EditText(ctx, t, path, after.Data)
-	if err != nil || bytes.Equal(edited, after.Data) {
-		return err
-	}
-	if err := r.Resolve(ctx, path, changes[i].Fingerprint(), edited); err != nil {
-		kept, keepErr := writeTempFile(path, edited)
-		return hint.With(errors.Join(err, keepErr), "your edit is kept in "+kept)
-	}
-	return nil
-}
-
-func writeTempFile(name string, content []byte) (string, error) {
-	dir, err := os.MkdirTemp("", "wouldbe-edit-")
-	if err != nil {
-		return "", err
-	}
-	file := filepath.Join(dir, filepath.Base(name))
-	return file, os.WriteFile(file, content, 0o600)
-}
-
-func (*reviewReader) EditText(_ context.Context, t tui.Terminal, path string, content []byte) ([]byte, error) {
-	file, err := writeTempFile(path, content)
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(filepath.Dir(file))
-	editor := exec.Command("sh", "-c", cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")+` "$1"`, "editor", file)
-	editor.Stdin, editor.Stdout, editor.Stderr = t.In, t.Out, t.Err
-	if err := editor.Run(); err != nil {
-		return nil, hint.With(errors.New("the editor failed: "+err.Error()), "set $EDITOR")
-	}
-	return os.ReadFile(file)
-}
-
 // onTerminal returns a command that uses the screen's terminal.
 func onTerminal(t tui.Terminal, args ...string) session.Command {
 	cmd := session.Command{Args: args}
@@ -177,7 +126,7 @@ func (r *reviewSession) Step(ctx context.Context, checkpoint string) (tui.Reader
 	}
 	i := slices.IndexFunc(checkpoints, func(cp session.Checkpoint) bool { return cp.Name == checkpoint })
 	from, to := session.Moment{Session: r.s, Checkpoint: checkpoints[max(i-1, 0)].Name}, session.Moment{Session: r.s, Checkpoint: checkpoint}
-	return &reviewReader{review: func(ctx context.Context) (*session.Review, error) { return session.Compare(ctx, from, to) }}, nil
+	return readerBetween(from, to), nil
 }
 
 func (r *reviewSession) Rewind(ctx context.Context, checkpoint string) error {
