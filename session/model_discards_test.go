@@ -118,9 +118,14 @@ func (p *discardPlay) discard() {
 	p.must(err)
 }
 
+// isInseparable reports whether a conflict is that what was discarded cannot be taken out exactly.
+func isInseparable(err error) bool {
+	return strings.Contains(err.Error(), "cannot be told from") || strings.Contains(err.Error(), "is unmerged in the session's index")
+}
+
 func (p *discardPlay) land() {
 	_, err := p.session.Commit(p.ctx, session.CommitOptions{})
-	if _, isConflict := errors.AsType[*session.ConflictError](err); isConflict && strings.Contains(err.Error(), "cannot be told from") {
+	if _, isConflict := errors.AsType[*session.ConflictError](err); isConflict && isInseparable(err) {
 		p.t.Logf("  %v", err)
 		return
 	}

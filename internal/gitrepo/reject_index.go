@@ -26,10 +26,12 @@ func (c *cleaner) cleanIndex(worktree string) {
 	var changed []string
 	for _, path := range slices.Compact(paths) {
 		v := c.cleanEntry(worktree, commit, path)
-		if v == stagedVersion(own, path) {
-			continue
-		} else if len(own[path]) > 1 {
+		// Each side of an unmerged path is a version of its own, and one of them is HEAD's.
+		holdsRejected := v != stagedVersion(own, path) || slices.Contains(c.commits.fixed[commit], path)
+		if len(own[path]) > 1 && holdsRejected {
 			c.refuse("%s is unmerged in the session's index", path)
+		} else if v == stagedVersion(own, path) {
+			continue
 		}
 		c.keepBlob(v)
 		if setEntries(cleaned, path, entriesOf(path, v)); base.holds(path, v) {
