@@ -197,7 +197,9 @@ func (o *oracle) sessionChangedParts(did outcome, live snapshot) {
 			f.doubt("the session changed a part without seeing the user's change to it")
 		}
 		// Without a line of the session's own in it, the part can look like an earlier version.
-		isOwn := func(line string) bool { return strings.Contains(line, ":session") && !strings.Contains(actual[p], line+" ") }
+		isOwn := func(line string) bool {
+			return strings.Contains(line, ":session") && !strings.Contains(actual[p], line+" ")
+		}
 		if f.userChanged[p.name] && !slices.ContainsFunc(strings.Fields(after[p]), isOwn) && !sameFormatting {
 			f.doubt("the session may have taken back the user's change")
 		}

@@ -66,7 +66,10 @@ session insert a 0 from-memory`,
 			session insert a 2 by-rename; session commit; user switch new; linger; session commit`,
 		"a branch mends a stale commit whose file has landed": `session insert b 4; user insert b 1; user commit hastily; session commit
 			user rename e; user commit; commit keep; park; commit-branch`,
-		"a branch does not take half of a rename that has landed": "session rename-dir; session reset; session add m; session rename-dir; user rename e; commit; commit-branch",
+		"a snapshot does not take in the user's rename through a branch": "session rename a; user rename a; commit-branch; session commit",
+		"a snapshot does not take in the user's switch through a branch": "user insert a 1; user commit; session insert a 1; session commit; user switch topic; commit-branch; session commit",
+		"an undone squash is not the user's deletion":                    "session add n; commit-squash; undo",
+		"a branch does not take half of a rename that has landed":        "session rename-dir; session reset; session add m; session rename-dir; user rename e; commit; commit-branch",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

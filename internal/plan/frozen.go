@@ -21,13 +21,21 @@ import (
 // returnsToBase reports whether dropping a change of a frozen session can, and so should, restore its base.
 func returnsToBase(h *head.Head, c *change.Change) bool {
 	baseIsKept := c.Base.Kind != tree.File || c.Base.Size == 0 || c.Base.Content != nil
-	return head.KeepsOwnBase(h, c.Path) && baseIsKept
+	return dropLeadsToBase(h, c.Path) && baseIsKept
+}
+
+// dropLeadsToBase also holds for a repository's files in a snapshot that was not asked to be frozen. HEAD stays where it
+// was there, so the session's next commit would take the real file, from whatever branch, for its own work.
+func dropLeadsToBase(h *head.Head, p tree.Path) bool {
+	a := h.AreaOf(p)
+	inSnapshotOfRepo := a != nil && a.IsFrozen() && len(h.Workspace.GitDirs) > 0
+	return inSnapshotOfRepo || head.KeepsOwnBase(h, p)
 }
 
 // removesAddition reports whether an amendment takes a path of a frozen session back to a base that is absent.
 func removesAddition(h *head.Head, a head.Amendment) bool {
 	leavesNothing := a.Action == head.SetVersion && !a.Head.Entry.Exists() && len(a.Record.Versions) == 0
-	return leavesNothing && head.KeepsOwnBase(h, a.Record.Path)
+	return leavesNothing && dropLeadsToBase(h, a.Record.Path)
 }
 
 // ofOtherBranch returns a test for the paths whose real version belongs to another branch than the

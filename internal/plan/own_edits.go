@@ -57,9 +57,14 @@ func onlyOwnEdits(edits []OwnEdit, since int64, live tree.Entry) bool {
 
 // wasUndone reports whether a file is a version that one of edits wrote and the next one took back. A watcher
 // sees such a version as a save, but it holds nothing of the user's.
-func wasUndone(edits []OwnEdit, version tree.Entry) bool {
+func wasUndone(edits []OwnEdit, version tree.Node) bool {
 	for i := 1; i < len(edits) && version.Exists(); i++ {
-		if e := edits[i-1]; !e.Stands && e.left(version) && e.left(edits[i].Before) {
+		e := edits[i-1]
+		if e.Stands || !e.left(edits[i].Before) {
+			continue
+		}
+		// A base that was taken from that version has a stamp of its own.
+		if isCopy, _ := tree.SameContent(e.After, version); e.left(version.Entry) || isCopy && e.After.Kind == tree.File {
 			return true
 		}
 	}

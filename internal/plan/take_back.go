@@ -245,7 +245,7 @@ func (f *TakeBackFinder) pastOf(c *change.Change) (past filePast) {
 		past.others = append(past.others, head.WithContent(c.Path, h.Blobs.Node(v)))
 	}
 	past.others = slices.Concat(past.others, h.Bases.Former(c.Path), h.WatchLog.Saves(c.Path))
-	past.others = slices.DeleteFunc(past.others, func(n tree.Node) bool { return wasUndone(f.ownEdits(c.Path), n.Entry) })
+	past.others = slices.DeleteFunc(past.others, func(n tree.Node) bool { return wasUndone(f.ownEdits(c.Path), n) })
 	if i := slices.IndexFunc(past.others, f.isOriginal); i >= 0 {
 		past.original = new(past.others[i])
 		past.others = slices.Delete(past.others, i, i+1)
