@@ -14,7 +14,7 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// Flag, as a process's only argument, makes it the server.
+// Flag makes a process the server, when it is the only argument.
 const Flag = "--wouldbe-sshd"
 
 // ServeIfAsked never returns in a process that was started with Flag.

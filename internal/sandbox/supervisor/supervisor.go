@@ -81,9 +81,10 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	if m.Op == wire.Probe {
+	switch m.Op {
+	case wire.Probe:
 		return host.Answer(probe(m.Text))
-	} else if m.Op == wire.Clone {
+	case wire.Clone:
 		detached, err := rootfs.CloneSources(m.Plan)
 		return host.Answer(err, detached...)
 	}
