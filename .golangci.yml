@@ -59,7 +59,7 @@ linters:
             &store github.com/wouldbe-cli/wouldbe/internal/store]
           deny: *rest
         sources:
-          files: ["**/snapshot/*.go", "**/internal/gitrepo/*.go", "**/internal/relocate/*.go", "**/internal/activity/*.go", "**/internal/agent/*.go", "**/internal/pnpm/*.go", "**/internal/proxy/*.go", "**/internal/question/*.go", "**/internal/hooks/*.go", "**/internal/inuse/*.go", "**/internal/screen/*.go", "**/internal/outbox/*.go", "!$test"]
+          files: ["**/snapshot/*.go", "**/internal/gitrepo/*.go", "**/internal/relocate/*.go", "**/internal/activity/*.go", "**/internal/agent/*.go", "**/internal/pnpm/*.go", "**/internal/proxy/*.go", "**/internal/question/*.go", "**/internal/hooks/*.go", "**/internal/inuse/*.go", "**/internal/screen/*.go", "**/internal/outbox/*.go", "**/internal/outline/*.go", "!$test"]
           list-mode: lax
           allow: [
             *hint, *text, *fault, *tree, *diff, *store,
@@ -87,6 +87,7 @@ linters:
             &hooks github.com/wouldbe-cli/wouldbe/internal/hooks,
             &inuse github.com/wouldbe-cli/wouldbe/internal/inuse,
             &screen github.com/wouldbe-cli/wouldbe/internal/screen,
+            &outline github.com/wouldbe-cli/wouldbe/internal/outline,
             *program,
             &token github.com/wouldbe-cli/wouldbe/internal/token,
             &packages github.com/wouldbe-cli/wouldbe/internal/packages,
@@ -112,6 +113,7 @@ linters:
           allow: [
             *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *secret, *revert, *snapshot,
             *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
+            *outline,
             &outbox github.com/wouldbe-cli/wouldbe/internal/outbox,
             &change github.com/wouldbe-cli/wouldbe/internal/change,
             &commit github.com/wouldbe-cli/wouldbe/internal/commit,
@@ -126,7 +128,7 @@ linters:
           allow: [
             *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *secret, *revert, *snapshot,
             *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
-            *change, *commit, *checkpoint, *state, *bundle, *oci,
+            *change, *commit, *checkpoint, *state, *bundle, *oci, *outline,
             &excerpt github.com/wouldbe-cli/wouldbe/internal/excerpt,
             &head github.com/wouldbe-cli/wouldbe/internal/head]
           deny: *rest

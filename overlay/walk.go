@@ -27,19 +27,27 @@ type branch struct {
 	below map[int]*branch
 }
 
+// A Shortcut is asked about each directory that a single layer has. If ok is true, only the given names are looked at
+// there. It must be safe for concurrent use.
+type Shortcut func(at tree.Path, dir *tree.Dir) (names []string, ok bool)
+
 type walker struct {
-	group *errgroup.Group
-	count atomic.Int64
+	shortcut Shortcut
+	group    *errgroup.Group
+	count    atomic.Int64
 }
 
 // Items lists what the layers above the lower one hold, in the order of tree.Path.Compare.
-func (s *Stack) Items(ctx context.Context) ([]Item, error) {
+func (s *Stack) Items(ctx context.Context) ([]Item, error) { return s.ItemsWith(ctx, nil) }
+
+// ItemsWith is Items without what a shortcut leaves out. The shortcut may be nil.
+func (s *Stack) ItemsWith(ctx context.Context, shortcut Shortcut) ([]Item, error) {
 	root, err := s.upper().Stat(s.root)
 	if err != nil {
 		return nil, err
 	}
 	root, _ = fromLayer(root)
-	var w walker
+	w := walker{shortcut: shortcut}
 	var top branch
 	w.group, ctx = errgroup.WithContext(ctx)
 	w.group.SetLimit(min(runtime.GOMAXPROCS(0), 16))
@@ -64,7 +72,7 @@ func (b *branch) flatten(into []Item) []Item {
 }
 
 func (w *walker) walk(ctx context.Context, b *branch, at tree.Path, layers []*tree.Root) error {
-	merged, err := b.read(ctx, at, layers)
+	merged, err := w.read(ctx, b, at, layers)
 	if err != nil {
 		return err
 	}
@@ -87,8 +95,18 @@ func (w *walker) walk(ctx context.Context, b *branch, at tree.Path, layers []*tr
 	return nil
 }
 
+// namesIn returns the names to look at in one of the count layers that a directory merges.
+func (w *walker) namesIn(at tree.Path, dir *tree.Dir, count int) ([]string, error) {
+	if w.shortcut != nil && count == 1 {
+		if names, ok := w.shortcut(at, dir); ok {
+			return names, nil
+		}
+	}
+	return dir.Names()
+}
+
 // read fills in one directory's items and returns, for each that is a directory, its layers.
-func (b *branch) read(ctx context.Context, at tree.Path, layers []*tree.Root) ([][]*tree.Root, error) {
+func (w *walker) read(ctx context.Context, b *branch, at tree.Path, layers []*tree.Root) ([][]*tree.Root, error) {
 	var names []string
 	dirs := make([]*tree.Dir, len(layers))
 	for i, layer := range layers {
@@ -96,7 +114,7 @@ func (b *branch) read(ctx context.Context, at tree.Path, layers []*tree.Root) ([
 		var more []string
 		if err == nil {
 			defer dir.Close()
-			more, err = dir.Names()
+			more, err = w.namesIn(at, dir, len(layers))
 		}
 		if tree.Missing(err) {
 			continue // A running command has removed the directory.

@@ -78,6 +78,10 @@ func (a *overlayArea) Touched(ctx context.Context) ([]Touch, error) {
 	return a.layers.Stack().Items(ctx)
 }
 
+func (a *overlayArea) TouchedWith(ctx context.Context, shortcut overlay.Shortcut) ([]Touch, error) {
+	return a.layers.Stack().ItemsWith(ctx, shortcut)
+}
+
 func (a *overlayArea) Put(p tree.Path, n tree.Node) error { return a.layers.Stack().Put(p, n) }
 
 func (a *overlayArea) Forget(p tree.Path) (bool, error) {

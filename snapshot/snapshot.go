@@ -79,6 +79,12 @@ type Area interface {
 	Usage(ctx context.Context) (int64, error)
 }
 
+// A Layered area keeps its changes in overlay layers.
+type Layered interface {
+	// TouchedWith is Area.Touched without what a shortcut leaves out.
+	TouchedWith(ctx context.Context, shortcut overlay.Shortcut) ([]Touch, error)
+}
+
 // A Mount is either overlay layers or a directory to bind.
 type Mount struct {
 	Layers *overlay.Layers

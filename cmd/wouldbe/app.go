@@ -62,7 +62,7 @@ func (a *app) onWorkspace(run func(ctx context.Context, w *session.Workspace, ar
 	return func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		if a.inside == nil {
-			go limitHeapGrowth(ctx)
+			limitHeapGrowth()
 			var stop func()
 			ctx, stop = interruptible(ctx)
 			defer stop()

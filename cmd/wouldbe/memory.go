@@ -1,26 +1,36 @@
 package main
 
 import (
-	"context"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"time"
+	"sync"
 )
 
-// limitHeapGrowth tunes the garbage collector until ctx ends. A small heap may grow freely, which is
-// quick. A large heap is kept close to its live size, so that a commit of 100,000 changes fits in 200 MB.
-func limitHeapGrowth(ctx context.Context) {
-	const headroom, budget = 40 << 20, 165 << 20
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for tick := time.Tick(20 * time.Millisecond); ; {
+const (
+	// heapHeadroom is how much garbage may gather between two collections, until the heap is large.
+	heapHeadroom = 40 << 20
+	// memoryBudget is kept to for as long as the live heap allows.
+	memoryBudget = 165 << 20
+	// mostGrowth and leastGrowth bound how far the heap grows between two collections, in percent.
+	mostGrowth, leastGrowth = 400, 25
+)
+
+// limitHeapGrowth tunes the garbage collector. A small heap may grow freely, which is quick. A large heap is kept
+// close to its live size, so that a commit of 100,000 changes fits in 200 MB.
+var limitHeapGrowth = sync.OnceFunc(func() {
+	debug.SetGCPercent(mostGrowth)
+	retuneAfterCollection()
+})
+
+// retuneAfterCollection learns of the next collection from an object that it frees. A timer would wake an idle process.
+func retuneAfterCollection() {
+	runtime.AddCleanup(new(*byte), func(struct{}) {
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(live)
 		size := int64(max(live[0].Value.Uint64(), 1))
-		debug.SetGCPercent(int(min(max(100*headroom/size, 25), 400)))
-		debug.SetMemoryLimit(max(budget, size+size/4)) // The limit also makes the runtime return free pages.
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-		}
-	}
+		debug.SetGCPercent(int(min(max(100*heapHeadroom/size, leastGrowth), mostGrowth)))
+		debug.SetMemoryLimit(max(memoryBudget, size+size/4)) // The limit also makes the runtime return free pages.
+		retuneAfterCollection()
+	}, struct{}{})
 }

@@ -61,7 +61,7 @@ func (l *Ledger) Capture(ctx context.Context, touches []snapshot.Touch, run Run)
 			replaced = t.Path
 		}
 		c.whiteouts = c.whiteouts || !t.Head.Exists()
-		switch r := l.records[t.Path]; {
+		switch r := l.find(t.Path); {
 		case cover != "" && t.Path.Below(cover):
 			// Whatever the user has put here since, the session cannot have seen it.
 			if r == nil {
@@ -96,7 +96,7 @@ func (l *Ledger) Pin(ctx context.Context, paths []tree.Path, run Run) error {
 	}
 	var fresh []*snapshot.Touch
 	for _, p := range paths {
-		if l.records[p] == nil {
+		if l.find(p) == nil {
 			fresh = append(fresh, &snapshot.Touch{Path: p, Head: tree.Node{Entry: tree.Entry{Kind: tree.File}}})
 		}
 	}
@@ -132,7 +132,7 @@ func (c *capture) listCovered(ctx context.Context, touches []snapshot.Touch) err
 	var listed []Record
 	var last tree.Path
 	for _, t := range touches {
-		r := c.records[t.Path]
+		r := c.find(t.Path)
 		if !t.Covers || last != "" && t.Path.In(last) {
 			continue
 		}
@@ -150,7 +150,7 @@ func (c *capture) listCovered(ctx context.Context, touches []snapshot.Touch) err
 		err = tree.Walk(unreadableAsEmpty{tree.Live()}, t.Path, func(p tree.Path, n tree.Node) error {
 			present[renameKeyOf(p, n.Entry)] = true
 			userWasHere = userWasHere || n.IsDir() && n.Ctime >= c.run.Start
-			switch r := c.records[p]; {
+			switch r := c.find(p); {
 			case hidden != "" && p.Below(hidden):
 			case r == nil:
 				below = append(below, &snapshot.Touch{Path: p})

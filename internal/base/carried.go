@@ -32,7 +32,7 @@ func (c *capture) carriedAway(dir tree.Path, present map[renameKey]bool) (carrie
 	}
 	for p, file := range seen {
 		key := renameKeyOf(p, file)
-		if present[key] || c.records[p] != nil {
+		if present[key] || c.find(p) != nil {
 			continue
 		}
 		if now, err := tree.Live().Stat(p); err != nil || now.Exists() {

@@ -66,7 +66,7 @@ func shownBefore(seen []observedVersion, born int64) []observedVersion {
 func (c *capture) updateUses() error {
 	var updated []Record
 	for p := range c.watched {
-		r := c.records[p]
+		r := c.find(p)
 		if r == nil || r.Watched != c.run.Start {
 			continue
 		}

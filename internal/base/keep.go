@@ -46,7 +46,7 @@ func (c *capture) keep(live *tree.Cursor, t *snapshot.Touch, now tree.Node) (v b
 func (c *capture) noteUnchanged(touches []snapshot.Touch) error {
 	var notes []Record
 	for _, t := range touches {
-		r := c.records[t.Path]
+		r := c.find(t.Path)
 		if t.Head.Kind != tree.File || len(r.Versions) != 1 || r.Same == t.Head.Stamp() {
 			continue
 		}

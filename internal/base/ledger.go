@@ -6,11 +6,12 @@ package base
 import (
 	"errors"
 	"io/fs"
-	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
+	"github.com/wouldbe-cli/wouldbe/internal/outline"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -43,6 +44,9 @@ type Record struct {
 	From tree.Stamp
 	// Drop, in the log, removes the path's record.
 	Drop bool
+	// Added, in the log, makes this a list of additions, and no record of Path itself. It holds names in that
+	// directory, joined by slashes.
+	Added string
 }
 
 // Of returns the record of a path whose base is v.
@@ -85,6 +89,9 @@ type Ledger struct {
 	path    string
 	blobs   *blob.Store
 	records map[tree.Path]*Record
+	// added has the names of the additions in each directory, sorted unless unsorted has the directory.
+	added    map[tree.Path][]string
+	unsorted map[tree.Path]bool
 
 	// former has the versions of records that have been replaced.
 	former map[tree.Path][]blob.Version
@@ -106,6 +113,7 @@ func Open(dir string, blobs *blob.Store) *Ledger {
 	return &Ledger{
 		log: ledgerFormat.Log(path), path: path, blobs: blobs, stale: true,
 		records: map[tree.Path]*Record{}, former: map[tree.Path][]blob.Version{},
+		added: map[tree.Path][]string{}, unsorted: map[tree.Path]bool{},
 	}
 }
 
@@ -134,6 +142,7 @@ func (l *Ledger) load() error {
 		if l.stale, l.err = false, l.log.Read(l.applyBatch); l.err == nil && l.log.Size() < l.atLeast {
 			l.err = store.Damaged(l.path, "is missing or cut short")
 		}
+		l.sortAdded()
 	}
 	return l.err
 }
@@ -149,8 +158,13 @@ func (l *Ledger) CopyTo(dir string) error {
 
 func (l *Ledger) applyBatch(records []Record) {
 	for i, r := range records {
+		if r.Added != "" {
+			l.added[r.Path], l.unsorted[r.Path] = append(l.added[r.Path], strings.Split(r.Added, "/")...), true
+			continue
+		}
 		l.noteFormer(r)
-		if r.Drop {
+		// A path that a list may have keeps its Drop, which hides it there.
+		if r.Drop && l.added[r.Path.Dir()] == nil {
 			delete(l.records, r.Path)
 		} else {
 			l.records[r.Path] = &records[i]
@@ -162,12 +176,13 @@ func (l *Ledger) applyBatch(records []Record) {
 // Size returns the length of the log, for a later Expect.
 func (l *Ledger) Size() int64 { return max(l.log.Size(), l.atLeast) }
 
-// Set stores records. The ledger keeps pointers into the slice, so the caller must not change it.
+// Set stores records.
 func (l *Ledger) Set(records []Record) error {
 	if err := l.load(); err != nil {
 		return err
 	}
-	for batch := range slices.Chunk(records, 8192) {
+	defer l.sortAdded()
+	for batch := range slices.Chunk(l.compact(records), 8192) {
 		if l.unsaved == nil {
 			if err := l.log.Append(batch); store.IsFull(err) {
 				l.unsaved = err
@@ -184,16 +199,25 @@ func (l *Ledger) Set(records []Record) error {
 // Get returns a path's record. If the path has none, Get returns a record with Drop set.
 func (l *Ledger) Get(p tree.Path) Record {
 	_ = l.load()
-	if r := l.records[p]; r != nil {
+	if r := l.find(p); r == addition {
+		return Record{Path: p}
+	} else if r != nil {
 		return *r
 	}
 	return Record{Path: p, Drop: true}
 }
 
 // Paths returns every path that has a record, in order.
-func (l *Ledger) Paths() []tree.Path {
+func (l *Ledger) Paths() []tree.Path { return l.PathsExcept(nil) }
+
+// PathsExcept is Paths without the additions in some directories.
+func (l *Ledger) PathsExcept(unlisted outline.Prints) (paths []tree.Path) {
 	_ = l.load()
-	return slices.SortedFunc(maps.Keys(l.records), tree.Path.Compare)
+	for p := range l.all(func(dir tree.Path) bool { return !unlisted.Has(dir) }) {
+		paths = append(paths, p)
+	}
+	slices.SortFunc(paths, tree.Path.Compare)
+	return paths
 }
 
 // Sync makes the records and their contents durable.

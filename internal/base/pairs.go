@@ -2,11 +2,12 @@ package base
 
 import (
 	"context"
-	"maps"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
+	"github.com/wouldbe-cli/wouldbe/internal/outline"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -31,8 +32,8 @@ var Nothing = &tree.Node{}
 
 // Pairs returns, in order, every path of an area at which the head may differ from the base, and
 // the directories above them. Touches of an overlay must have been captured. owns reports the paths
-// that belong to the area.
-func (l *Ledger) Pairs(ctx context.Context, area snapshot.Area, touches []snapshot.Touch, owns func(tree.Path) bool) ([]Pair, error) {
+// that belong to the area. unlisted has the directories whose files the touches leave out.
+func (l *Ledger) Pairs(ctx context.Context, area snapshot.Area, touches []snapshot.Touch, unlisted outline.Prints, owns func(tree.Path) bool) ([]Pair, error) {
 	if err := l.load(); err != nil {
 		return nil, err
 	}
@@ -41,7 +42,7 @@ func (l *Ledger) Pairs(ctx context.Context, area snapshot.Area, touches []snapsh
 		pairs[i] = Pair{Path: t.Path, Head: &touches[i].Head, Covers: t.Covers}
 	}
 	frozen := area.Base()
-	rest, err := l.untouched(area, touches, owns)
+	rest, err := l.untouched(area, touches, unlisted, owns)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +54,7 @@ func (l *Ledger) Pairs(ctx context.Context, area snapshot.Area, touches []snapsh
 	return pairs, tree.Spread(ctx, len(pairs), func(from, to int) error {
 		for i := from; i < to; i++ {
 			p := &pairs[i]
-			if r := l.records[p.Path]; r != nil {
+			if r := l.find(p.Path); r != nil {
 				l.Choose(r, p)
 				continue
 			}
@@ -72,7 +73,7 @@ func (l *Ledger) Pairs(ctx context.Context, area snapshot.Area, touches []snapsh
 }
 
 func findTouch(touches []snapshot.Touch, p tree.Path) *snapshot.Touch {
-	if i, ok := slices.BinarySearchFunc(touches, p, func(t snapshot.Touch, p tree.Path) int { return t.Path.Compare(p) }); ok {
+	if i, ok := sort.Find(len(touches), func(i int) int { return p.Compare(touches[i].Path) }); ok {
 		return &touches[i]
 	}
 	return nil
@@ -103,14 +104,14 @@ func (r Record) goneOnBothSides() bool {
 }
 
 // untouched returns the paths that may have changed though no touch names them.
-func (l *Ledger) untouched(area snapshot.Area, touches []snapshot.Touch, owns func(tree.Path) bool) (rest []Pair, err error) {
+func (l *Ledger) untouched(area snapshot.Area, touches []snapshot.Touch, unlisted outline.Prints, owns func(tree.Path) bool) (rest []Pair, err error) {
 	frozen := area.Base()
-	others := maps.Clone(l.records)
-	for _, t := range touches {
-		delete(others, t.Path)
+	// On a plain overlay, an addition that no touch names matters only where the real tree is hidden.
+	additionsMatter := func(dir tree.Path) bool {
+		return !unlisted.Has(dir) && (frozen != nil || Covered(touches, dir.Join("any")))
 	}
-	for p, r := range others {
-		if !owns(p) {
+	for p, r := range l.all(additionsMatter) {
+		if findTouch(touches, p) != nil || !owns(p) {
 			continue
 		}
 		if frozen != nil {

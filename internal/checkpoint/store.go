@@ -5,13 +5,14 @@ package checkpoint
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/fault"
 	"github.com/wouldbe-cli/wouldbe/internal/relocate"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
@@ -77,6 +78,14 @@ type Timeline struct {
 	HasPins bool
 }
 
+// LastStep names the step of the newest checkpoint, or returns "" if there is none.
+func (t Timeline) LastStep() string {
+	if len(t.Marks) == 0 {
+		return ""
+	}
+	return t.Marks[len(t.Marks)-1].Step
+}
+
 // A Stored is a checkpoint and the file that holds its step: what changed since the one before.
 type Stored struct {
 	Checkpoint
@@ -90,20 +99,9 @@ type Stored struct {
 // Expendable reports whether the checkpoint may be left out or thinned, to save space.
 func (cp Stored) Expendable() bool { return cp.Automatic && !cp.Pinned }
 
-// tipEvery is how many checkpoints are stored between two writes of the tip. The tip lists every changed path, so
-// writing it each time would make a small checkpoint slow.
-const tipEvery = 16
-
-// A tip is the whole manifest of a recent checkpoint, so that a reader need not add up the steps before it.
-type tip struct {
-	Step  string
-	State Manifest
-}
-
 var (
 	timelineFormat = store.Format[Timeline]{Name: "checkpoints", Version: 1}
 	stepFormat     = store.Format[Manifest]{Name: "checkpoint", Version: 1}
-	tipFormat      = store.Format[tip]{Name: "tip", Version: 1}
 )
 
 func (s *Store) checkpointFile(name string) string { return string(s.dir.Join(name)) }
@@ -124,6 +122,16 @@ func (s *Store) Timeline() (Timeline, error) {
 	return timeline, err
 }
 
+// after returns the state that a step leads to. It uses up both manifests, which spares a copy of what may be most
+// of the session.
+func (m Manifest) after(step Manifest) Manifest {
+	if len(m) == 0 && len(step) > 0 {
+		m = step
+	}
+	m.apply(step)
+	return m
+}
+
 func (m Manifest) apply(step Manifest) {
 	for p, entry := range step {
 		if entry.Gone {
@@ -134,11 +142,11 @@ func (m Manifest) apply(step Manifest) {
 	}
 }
 
-// StoreStep stores the last checkpoint of timeline, and then thins the store. state is the manifest of the
-// checkpoint before, and step is what has changed since. The list is written after the step and its contents, so a
+// StoreStep stores the last checkpoint of timeline, and then thins the store. step is what has changed since
+// the checkpoint before, and is used up. The list is written after the step and its contents, so a
 // crash never leaves a checkpoint that cannot be read.
-func (s *Store) StoreStep(timeline Timeline, step, state Manifest) error {
-	name := timeline.Marks[len(timeline.Marks)-1].Step
+func (s *Store) StoreStep(timeline Timeline, step Manifest) error {
+	name := timeline.LastStep()
 	if err := os.MkdirAll(string(s.dir), 0o700); err != nil {
 		return err
 	}
@@ -155,31 +163,34 @@ func (s *Store) StoreStep(timeline Timeline, step, state Manifest) error {
 	if err := s.WriteTimeline(timeline); err != nil {
 		return err
 	}
-	if len(timeline.Marks)%tipEvery == 0 {
-		state.apply(step)
-		if err := tipFormat.Write(s.checkpointFile("tip"), tip{name, state}); err != nil {
-			return err
-		}
+	if err := disk.UnlessFull(s.renewTip(timeline, step)); err != nil {
+		return err
 	}
 	return s.thin(timeline)
 }
 
 // ManifestAt returns the session's state at the nth checkpoint of timeline, counting from 1.
 func (s *Store) ManifestAt(timeline Timeline, n int) (Manifest, error) {
-	state, checkpoints := Manifest{}, timeline.Marks[:n]
-	if cached, err := tipFormat.Read(s.checkpointFile("tip")); err == nil && cached.State != nil {
-		if i := slices.IndexFunc(checkpoints, func(cp Stored) bool { return cp.Step == cached.Step }); i >= 0 {
-			state, checkpoints = cached.State, checkpoints[i+1:]
-		}
-	}
-	for _, cp := range checkpoints {
+	return s.addUp(timeline.Marks[:n], func(tree.Path) bool { return true })
+}
+
+// LastOutline returns the state at the last checkpoint. It has every directory, but of the rest only what is
+// directly in a wanted one.
+func (s *Store) LastOutline(timeline Timeline, wanted func(dir tree.Path) bool) (Manifest, error) {
+	state, err := s.addUp(timeline.Marks, wanted)
+	maps.DeleteFunc(state, func(p tree.Path, saved SavedPath) bool { return !saved.Head.Entry.IsDir() && !wanted(p.Dir()) })
+	return state, err
+}
+
+// addUp returns the state after checkpoints. It may be wrong about the files in a directory that is not wanted.
+func (s *Store) addUp(checkpoints []Stored, wanted func(dir tree.Path) bool) (Manifest, error) {
+	state, later := s.readTip(checkpoints, wanted)
+	for _, cp := range later {
 		step, err := s.readStep(cp)
 		if err != nil {
 			return nil, err
-		} else if len(state) == 0 && len(step) > 0 {
-			state = step // spare a copy of what may be most of the session
 		}
-		state.apply(step)
+		state = state.after(step)
 	}
 	return state, nil
 }
@@ -249,9 +260,10 @@ func (s *Store) ShareWith(dir, blobsDir tree.Path) error {
 	return err
 }
 
-// RelocateFiles writes, beside each of the store's files, its version for a workspace that has moved.
+// RelocateFiles writes, beside each of the store's files, its version for a workspace that has moved. The tip
+// is dropped, and made again when it is due.
 func (s *Store) RelocateFiles(m *relocate.Move) error {
-	_, err := relocate.File(m, tipFormat, s.dir.Join("tip"), nil)
+	err := s.dropTip()
 	t, _ := s.Timeline() // damage shows when a checkpoint is needed
 	for _, cp := range t.Marks {
 		_, stepErr := relocate.File(m, stepFormat, s.dir.Join(cp.Step), nil)

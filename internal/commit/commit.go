@@ -32,6 +32,9 @@ type Job struct {
 	// MoveFrom maps a real path to a place that already holds its new version, with everything below it.
 	// The job may rename the new version from there instead of copying it.
 	MoveFrom map[tree.Path]tree.Path
+	// MoveTo maps a real directory that the job removes to a free place on its volume. The directory is renamed
+	// there, and is not among the old versions that the job keeps.
+	MoveTo map[tree.Path]tree.Path
 	// Links maps the inode number of a new version to a real file. The job makes that new version a
 	// hard link to the real file.
 	Links map[uint64]tree.Path

@@ -20,7 +20,7 @@ type swap struct {
 	// slot is where the new version waits, and where the old one goes.
 	slot tree.Path
 	// prebuilt means that slot holds the new version already, so it need not be staged. Then slot is
-	// one of Job.MoveFrom, or a real directory that is being moved.
+	// one of Job.MoveFrom, or a real directory that is being moved. It is also set for one of Job.MoveTo.
 	prebuilt bool
 	// moved is set on the removal of a directory that another swap moves to its new name.
 	moved bool
@@ -81,6 +81,9 @@ func newPlan(job Job) (*plan, error) {
 		if source, ok := job.MoveFrom[top.Path]; ok && top.New.Exists() && s.site.canRenameFrom(source) {
 			s.slot, s.kept, s.prebuilt = source, source, true
 		}
+		if place, ok := job.MoveTo[top.Path]; ok {
+			s.slot, s.kept, s.prebuilt = place, place, true
+		}
 		p.swaps = append(p.swaps, s)
 		i = end
 	}
@@ -134,7 +137,8 @@ func (p *plan) site(dir tree.Path) (*site, error) {
 func (p *plan) findMoves() error {
 	removed := map[int][]*swap{}
 	for _, s := range p.swaps {
-		if s.top().Old.IsDir() && !s.top().New.Exists() && len(s.edits) > 1 {
+		removesDir := s.top().Old.IsDir() && !s.top().New.Exists()
+		if removesDir && len(s.edits) > 1 && !s.prebuilt {
 			removed[len(s.edits)] = append(removed[len(s.edits)], s)
 		}
 	}

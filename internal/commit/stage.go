@@ -40,7 +40,7 @@ func (p *plan) entriesToStage() (fresh, copies []stagedEntry) {
 
 // copiesOld reports whether the swap's old versions must be copied to the backup directory, because
 // the swap's rename will not take them there.
-func (s *swap) copiesOld() bool { return s.moved || s.site.stage != s.site.backupDir }
+func (s *swap) copiesOld() bool { return s.moved || s.site.stage != s.site.backupDir && !s.prebuilt }
 
 // asideDirs lists the directories that hold slots and kept versions.
 func (p *plan) asideDirs() []tree.Path {

@@ -74,7 +74,7 @@ func (p *plan) steps() ([]step, error) {
 			continue
 		}
 		st := step{Path: top.Path, Slot: s.slot, Old: top.Old.Entry, Move: s.from != nil, displaced: s.edits}
-		if top.Old.Exists() && s.site.stage != s.site.backupDir {
+		if top.Old.Exists() && s.copiesOld() {
 			st.Copy = s.kept
 		}
 		var err error

@@ -115,6 +115,11 @@ func (a *Area) Base() tree.Reader { return baseReader{a} }
 // Touched implements snapshot.Area. It lists live paths too.
 func (a *Area) Touched(ctx context.Context) ([]snapshot.Touch, error) { return a.own.Touched(ctx) }
 
+// TouchedWith implements snapshot.Layered.
+func (a *Area) TouchedWith(ctx context.Context, shortcut overlay.Shortcut) ([]snapshot.Touch, error) {
+	return a.own.(snapshot.Layered).TouchedWith(ctx, shortcut)
+}
+
 // Put implements snapshot.Area.
 func (a *Area) Put(p tree.Path, n tree.Node) error { return a.stackAt(p).Put(p, n) }
 
@@ -165,10 +170,14 @@ type livePart struct{ *Area }
 
 func (livePart) Base() tree.Reader { return nil }
 
-// Touched lists only live paths. One whose parent the session has deleted or replaced is listed as deleted
-// or replaced itself.
 func (l livePart) Touched(ctx context.Context) ([]snapshot.Touch, error) {
-	all, err := l.own.Touched(ctx)
+	return l.TouchedWith(ctx, nil)
+}
+
+// TouchedWith lists only live paths. One whose parent the session has deleted or replaced is listed as deleted
+// or replaced itself.
+func (l livePart) TouchedWith(ctx context.Context, shortcut overlay.Shortcut) ([]snapshot.Touch, error) {
+	all, err := l.Area.TouchedWith(ctx, shortcut)
 	if err != nil {
 		return nil, err
 	}

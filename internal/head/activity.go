@@ -1,7 +1,5 @@
 package head
 
-import "github.com/wouldbe-cli/wouldbe/snapshot"
-
 // An Activity sums up the paths that a session has touched. Two that differ show that the head was written between
 // them.
 type Activity struct {
@@ -9,9 +7,13 @@ type Activity struct {
 	ctime, Size int64
 }
 
-// ActivityOf sums up what a session's areas have touched.
-func ActivityOf(touched [][]snapshot.Touch) (sum Activity) {
-	for _, touches := range touched {
+// Activity sums up what the session has touched, listed or not.
+func (o *Outline) Activity() (sum Activity) {
+	for _, files := range o.Unlisted {
+		sum.count, sum.Size = sum.count+files.Files, sum.Size+files.Size
+		sum.ctime = max(sum.ctime, files.Ctime)
+	}
+	for _, touches := range o.Touched {
 		for _, t := range touches {
 			sum.count, sum.Size = sum.count+1, sum.Size+t.Head.Size
 			sum.ctime = max(sum.ctime, t.Head.Ctime)

@@ -5,28 +5,45 @@ import (
 	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/outline"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // RecordBases returns the paths that each area has touched, and records the base of each that has none yet.
 func (h *Head) RecordBases(ctx context.Context) ([][]snapshot.Touch, error) {
-	return h.RecordBasesIn(ctx, func(*Area) bool { return true })
+	touched, err := listTouched(ctx, h, EveryArea, &outline.Walk{})
+	if err != nil {
+		return nil, err
+	}
+	return recordBasesOf(ctx, h, touched, nil)
 }
 
-// RecordBasesIn is RecordBases for some of the areas.
-func (h *Head) RecordBasesIn(ctx context.Context, wanted func(*Area) bool) ([][]snapshot.Touch, error) {
-	touched := make([][]snapshot.Touch, len(h.Areas))
+// listTouched returns what each wanted area lists, which may include paths that are not its own.
+func listTouched(ctx context.Context, h *Head, wanted func(*Area) bool, walk *outline.Walk) (touched [][]snapshot.Touch, err error) {
+	touched = make([][]snapshot.Touch, len(h.Areas))
 	for i := range h.Areas {
 		a := &h.Areas[i]
 		if !wanted(a) {
 			continue
 		}
-		touches, err := a.Touched(ctx)
+		if layered, isLayered := a.Area.(snapshot.Layered); isLayered {
+			touched[i], err = layered.TouchedWith(ctx, walk.Shortcut)
+		} else {
+			touched[i], err = a.Touched(ctx)
+		}
 		if err != nil {
 			return nil, err
 		}
-		touched[i] = slices.DeleteFunc(touches, func(t snapshot.Touch) bool { return !h.owns(a, t.Path) })
+	}
+	return touched, nil
+}
+
+// recordBasesOf reduces what listTouched has found to each area's own paths, and records their bases.
+func recordBasesOf(ctx context.Context, h *Head, touched [][]snapshot.Touch, unlisted outline.Prints) ([][]snapshot.Touch, error) {
+	for i := range h.Areas {
+		a := &h.Areas[i]
+		touched[i] = slices.DeleteFunc(touched[i], func(t snapshot.Touch) bool { return !h.owns(a, t.Path) })
 		if a.IsFrozen() {
 			continue
 		}
@@ -40,7 +57,7 @@ func (h *Head) RecordBasesIn(ctx context.Context, wanted func(*Area) bool) ([][]
 		}
 		noteNeighbours(h, touched[i])
 	}
-	return touched, noteCheckouts(ctx, h, touched)
+	return touched, noteCheckouts(ctx, h, touched, unlisted)
 }
 
 // owns reports whether a change at p counts as one of this area's.
@@ -51,11 +68,16 @@ func (h *Head) Pairs(ctx context.Context) (touched [][]snapshot.Touch, all []bas
 	if touched, err = h.RecordBases(ctx); err != nil {
 		return nil, nil, err
 	}
+	all, err = pairsOf(ctx, h, touched, nil)
+	return touched, all, err
+}
+
+func pairsOf(ctx context.Context, h *Head, touched [][]snapshot.Touch, unlisted outline.Prints) (all []base.Pair, err error) {
 	for i := range h.Areas {
 		a := &h.Areas[i]
-		pairs, err := h.Bases.Pairs(ctx, a, touched[i], func(p tree.Path) bool { return h.owns(a, p) })
+		pairs, err := h.Bases.Pairs(ctx, a, touched[i], unlisted, func(p tree.Path) bool { return h.owns(a, p) })
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if i == 0 {
 			all = pairs
@@ -64,8 +86,7 @@ func (h *Head) Pairs(ctx context.Context) (touched [][]snapshot.Touch, all []bas
 			slices.SortFunc(all, ComparePairs)
 		}
 	}
-	all, err = withoutAgentState(h, all)
-	return touched, all, err
+	return withoutAgentState(h, all)
 }
 
 // ComparePairs orders pairs by path.

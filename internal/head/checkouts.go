@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
+	"github.com/wouldbe-cli/wouldbe/internal/outline"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -54,13 +55,13 @@ func (h *Head) SetFollowed(c gitrepo.Checkout, at gitrepo.Position) error {
 
 // noteCheckouts adds the work trees that hold touched paths to the session's checkouts. It looks at the
 // real directories each time, because the user can make a repository around a file at any moment.
-func noteCheckouts(ctx context.Context, h *Head, touched [][]snapshot.Touch) error {
+func noteCheckouts(ctx context.Context, h *Head, touched [][]snapshot.Touch, unlisted outline.Prints) error {
 	began := h.meta.Began()
 	written := func(yield func(tree.Path, time.Time) bool) {
 		more := yield(h.Workspace.Root.Join(".git"), time.Unix(0, max(h.meta.Start, began.UnixNano())))
 		for i, touches := range touched {
 			for _, t := range touches {
-				if more && (t.Covers || !t.Head.IsDir()) {
+				if wasWritten := t.Covers || !t.Head.IsDir() || unlisted.Has(t.Path); more && wasWritten {
 					more = yield(t.Path, firstWritten(h, &h.Areas[i], t))
 				}
 			}

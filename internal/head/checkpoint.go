@@ -65,10 +65,17 @@ func (h *Head) storeOrPin(ctx context.Context, wanted checkpoint.Stored) (checkp
 	if cp.Name != "" && slices.ContainsFunc(timeline.Marks, func(stored checkpoint.Stored) bool { return stored.Name == cp.Name }) {
 		return cp, hint.OfKind(state.ErrExists, fmt.Sprintf("the checkpoint %s exists already", cp.Name), "choose another name")
 	}
+	found, err := outlineSince(ctx, h, timeline.LastStep())
+	if err != nil {
+		return cp, err
+	}
 	var state checkpoint.Manifest
 	var reading errgroup.Group
-	reading.Go(func() (err error) { state, err = h.Checkpoints.ManifestAt(timeline, len(timeline.Marks)); return err })
-	_, pairs, err := h.Pairs(ctx)
+	reading.Go(func() (err error) {
+		state, err = h.Checkpoints.LastOutline(timeline, func(dir tree.Path) bool { return !found.Unlisted.Has(dir) })
+		return err
+	})
+	pairs, err := found.Pairs(ctx, h)
 	if err := errors.Join(err, reading.Wait()); err != nil {
 		return cp, err
 	}
@@ -77,7 +84,9 @@ func (h *Head) storeOrPin(ctx context.Context, wanted checkpoint.Stored) (checkp
 	case err == nil && (len(step) > 0 || !cp.Automatic):
 		stored.Name, timeline.Next = cmp.Or(cp.Name, strconv.Itoa(timeline.Next)), timeline.Next+1
 		timeline.Marks = append(timeline.Marks, stored)
-		err = h.Checkpoints.StoreStep(timeline, step, state)
+		if err = h.Checkpoints.StoreStep(timeline, step); err == nil {
+			found.markSaved(stored.Step)
+		}
 	case err == nil && len(timeline.Marks) > 0:
 		last := &timeline.Marks[len(timeline.Marks)-1]
 		if stored = *last; wanted.Pinned && last.Expendable() {
@@ -87,6 +96,7 @@ func (h *Head) storeOrPin(ctx context.Context, wanted checkpoint.Stored) (checkp
 	default:
 		stored.Name = checkpoint.Start
 	}
+	found.remember(h)
 	if store.IsFull(err) {
 		if onDisk, readErr := h.Checkpoints.Timeline(); readErr == nil {
 			_ = h.Checkpoints.DropUnsaved(onDisk) // what was copied so far only takes up room

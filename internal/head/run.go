@@ -39,12 +39,12 @@ func (h *Head) FinishRun(ctx context.Context) error {
 		return nil
 	}
 	h.returnSharedFiles()
-	touched, err := h.RecordBases(ctx)
+	found, err := RecordOutline(ctx, h, EveryArea)
 	if err != nil {
 		return err
 	}
-	WarnAboutCopies(h, touched)
-	if last := ActivityOf(touched); last.ctime >= h.meta.Start {
+	WarnAboutCopies(h, found.Touched)
+	if last := found.Activity(); last.ctime >= h.meta.Start {
 		h.meta.Due = &checkpoint.Checkpoint{Time: time.Now(), Label: "after " + text.Command(h.meta.Command), Automatic: true}
 	}
 	// If the bases could not be stored, the session can still be read. The run stays unfinished, so that whoever

@@ -41,6 +41,8 @@ type fileRecord struct {
 	Repository bool
 	// Donated means that the file was renamed out of the head, and no copy was kept. The name is stored.
 	Donated bool
+	// Returned means that an undo renamed the file back into the head. The log has no copy of Before.
+	Returned bool
 }
 
 // A prior is what it takes to reverse one amendment.
@@ -134,7 +136,7 @@ func (b *entryBuilder) addFiles(ctx context.Context, edits []tree.Edit, reposito
 			if disk.InAny(e.Path, private) {
 				return hint.New(fmt.Sprintf("%s is wouldbe's own state", e.Path), "leave it out with --exclude")
 			}
-			*f = fileRecord{e.Path, e.Old.Entry, blob.Version{Entry: e.New.Entry, Digest: e.New.Digest}, repository, b.isMovedOut(e.Path)}
+			*f = fileRecord{e.Path, e.Old.Entry, blob.Version{Entry: e.New.Entry, Digest: e.New.Digest}, repository, b.isMovedOut(e.Path), b.isMovedBack(e.Path)}
 			if !f.Donated && !b.session.Places.Scratch(e.Path) {
 				f.After, err = base.Keep(b.session.Blobs, e.New)
 			}

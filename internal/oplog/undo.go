@@ -166,6 +166,11 @@ func (u *Undoer) Apply(ctx context.Context, d *plan.Decision) (int, error) {
 	if err := u.stage(ctx, u.builder, d); err != nil {
 		return 0, err
 	}
+	if len(u.builder.job.MoveTo) > 0 {
+		if err := u.Session.AnnounceWrite(); err != nil {
+			return 0, err
+		}
+	}
 	return transact(ctx, u.Session, Entry{Kind: u.kind, Changes: u.entry.Changes, Undoes: u.id}, u.builder.entryBody, u.builder.job)
 }
 
@@ -210,6 +215,7 @@ func (u *Undoer) surveyFiles(ctx context.Context) (*plan.Survey, error) {
 		return nil, err
 	}
 	u.pairs = make([]base.Pair, len(files))
+	view := h.View()
 	err = tree.Spread(ctx, len(files), func(from, to int) error {
 		backups := tree.Live().Cursor()
 		defer backups.Close()
@@ -229,7 +235,12 @@ func (u *Undoer) surveyFiles(ctx context.Context) (*plan.Survey, error) {
 				}
 			}
 			after.Btime = 0
-			if before.Kind == tree.File {
+			if before.Kind == tree.File && f.Returned {
+				var err error
+				if before, err = returnedVersion(h, view, f); err != nil {
+					return err
+				}
+			} else if before.Kind == tree.File {
 				kept, err := backups.Stat(u.receipt.Old(f.Path))
 				if err != nil {
 					return err
@@ -299,6 +310,8 @@ func (u *Undoer) stage(ctx context.Context, b *entryBuilder, d *plan.Decision) e
 		bothDirs := e.Old.IsDir() && e.New.IsDir()
 		if !ok || bothDirs || !restoresExactly(e.Path) {
 			continue
+		} else if u.fileAt(e.Path).Returned {
+			continue // The session goes on, and needs its files.
 		}
 		from, _ := slices.BinarySearchFunc(u.pairs, base.Pair{Path: e.Path}, head.ComparePairs)
 		// A file of the user's that follows a renamed directory back is not among the old versions.

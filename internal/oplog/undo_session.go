@@ -6,13 +6,11 @@ import (
 
 	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/base"
-	"github.com/wouldbe-cli/wouldbe/internal/blob"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/plan"
-	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -67,8 +65,8 @@ func (u *Undoer) planSession(ctx context.Context, d *plan.Decision) error {
 				continue
 			}
 		case current.SameVersions(done.Record) || current.Landed:
-			a.Restamp = pair != nil && len(was.Base.Versions) == 1 && was.Base.Versions[0].Entry.SameInode(u.before(p))
-			a.Restamp = a.Restamp && (pair.Head.IsDir() || was.Base.Versions[0].Entry.Unmodified(u.before(p)))
+			a.Restamp = pair != nil && len(was.Base.Versions) == 1 && was.Base.Versions[0].Entry.SameInode(u.fileAt(p).Before)
+			a.Restamp = a.Restamp && (pair.Head.IsDir() || was.Base.Versions[0].Entry.Unmodified(u.fileAt(p).Before))
 		case pair == nil:
 			letGoOfRef = letGoOfRef || gitrepo.HoldsRefs(p)
 			continue
@@ -94,13 +92,13 @@ func (u *Undoer) planSession(ctx context.Context, d *plan.Decision) error {
 	}
 	d.Conflicts = append(d.Conflicts, conflicts...)
 	u.reverseRejections(conflicts)
-	return u.copyMovedDirsBack(b, d)
+	return u.returnMovedDirs(d)
 }
 
-// before returns the real version that the entry replaced at p, which must be among the entry's files.
-func (u *Undoer) before(p tree.Path) tree.Entry {
+// fileAt returns the entry's edit of p, which must be among its files.
+func (u *Undoer) fileAt(p tree.Path) *fileRecord {
 	i, _ := slices.BinarySearchFunc(u.record.Files, p, func(f fileRecord, p tree.Path) int { return f.Path.Compare(p) })
-	return u.record.Files[i].Before
+	return &u.record.Files[i]
 }
 
 // restoreHead returns the amendment that puts back a version which the entry took out of the head. If the session
@@ -136,31 +134,4 @@ func (u *Undoer) restoreHead(was prior, changed bool) (a head.Amendment, ok bool
 		a.Record = current
 	}
 	return a, true, err
-}
-
-// copyMovedDirsBack copies into the head what the commit renamed out of it.
-func (u *Undoer) copyMovedDirsBack(b *entryBuilder, d *plan.Decision) error {
-	lost := 0
-	for _, f := range u.record.Files {
-		if !f.Donated {
-			continue
-		}
-		a := head.Amendment{Action: head.SetVersion, Record: base.Record{Path: f.Path}, Head: blob.Version{Entry: f.After.Entry}}
-		if f.After.Entry.Size > 0 {
-			c := d.Survey.Files.Find(f.Path)
-			if c == nil || d.Land[c] == nil || c.Live.Kind != tree.File {
-				lost++
-				continue
-			}
-			var err error
-			if a.Head, err = u.Session.Blobs.Keep(*c.Live); err != nil {
-				return err
-			}
-		}
-		b.Amendments = append(b.Amendments, a)
-	}
-	if lost > 0 {
-		u.Notes = append(u.Notes, text.Count(lost, "file")+" that you have deleted or kept are not pending again")
-	}
-	return nil
 }

@@ -15,19 +15,7 @@ import (
 // adoptUsersCommit moves the session's bases to a commit of the user's that the session has rebased onto
 // or merged. It reports whether there was one, in which case the survey is out of date.
 func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopted bool, err error) {
-	repo := survey.Repos.Own()
-	if repo == nil || repo.Empty || repo.Whole {
-		return false, nil
-	}
-	checkout, found := ownCheckout(ctx, h)
-	if !found {
-		return false, nil
-	}
-	sides, err := survey.Repos.sidesOf(ctx, checkout.Common)
-	if err != nil {
-		return false, err
-	}
-	adoption, err := gitrepo.FindAdoption(ctx, sides, checkout.Top)
+	adoption, top, err := findAdoption(ctx, h, survey)
 	if adoption == nil || err != nil {
 		return false, err
 	}
@@ -36,7 +24,7 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 		return false, err
 	}
 	for rel, file := range adoption.Files {
-		p := checkout.Top.Join(rel)
+		p := top.Join(rel)
 		pair := head.FindPair(survey.Pairs, p)
 		live, err := tree.Live().Stat(p)
 		if err != nil {
@@ -60,6 +48,24 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 		amendments = append(amendments, a)
 	}
 	return true, h.Amend(ctx, amendments)
+}
+
+// findAdoption returns what adoptUsersCommit has to do, or nil, and the top of the work tree that it is about.
+func findAdoption(ctx context.Context, h *head.Head, survey *Survey) (adoption *gitrepo.Adoption, top tree.Path, err error) {
+	repo := survey.Repos.Own()
+	if repo == nil || repo.Empty || repo.Whole {
+		return nil, "", nil
+	}
+	checkout, found := ownCheckout(ctx, h)
+	if !found {
+		return nil, "", nil
+	}
+	sides, err := survey.Repos.sidesOf(ctx, checkout.Common)
+	if err != nil {
+		return nil, "", err
+	}
+	adoption, err = gitrepo.FindAdoption(ctx, sides, checkout.Top)
+	return adoption, checkout.Top, err
 }
 
 // hasAdoptedEdits reports whether the session's file was built on the adopted commit's edits already. Its

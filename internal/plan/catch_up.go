@@ -60,6 +60,8 @@ func catchUpRepos(ctx context.Context, h *head.Head, survey *Survey, frozenToo b
 	}
 	if err := h.Amend(ctx, amendments); err != nil {
 		return nil, err
+	} else if len(survey.unlisted) > 0 {
+		return surveyOutline(ctx, h)
 	}
 	return SurveyHead(ctx, h)
 }

@@ -23,7 +23,7 @@ func prepareResume(ctx context.Context, h *head.Head) error {
 	if err := h.StoreDueCheckpoint(ctx); err != nil || !slices.ContainsFunc(h.Areas, func(a head.Area) bool { return !a.IsFrozen() }) {
 		return err
 	}
-	survey, err := SurveyHead(ctx, h)
+	survey, err := surveyOutline(ctx, h)
 	if err == nil {
 		survey, err = catchUpRepos(ctx, h, survey, false)
 	}
@@ -82,7 +82,7 @@ func byPath(a, b *change.Change) int { return a.Path.Compare(b.Path) }
 // again. The other puts a whiteout over a file that the session has committed and then removed, where overlayfs
 // left none.
 func strayRecords(h *head.Head, survey *Survey) (amendments []head.Amendment) {
-	for _, p := range h.Bases.Paths() {
+	for _, p := range h.Bases.PathsExcept(survey.unlisted) {
 		if a := h.AreaOf(p); a == nil || a.IsFrozen() {
 			continue
 		}

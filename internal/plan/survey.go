@@ -15,6 +15,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/outline"
 	"github.com/wouldbe-cli/wouldbe/internal/state"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -31,6 +32,9 @@ type Survey struct {
 	Repos   *Repos
 	// AgainstReal means that the survey is for a commit. It is false for an undo and for a comparison.
 	AgainstReal bool
+
+	// unlisted has the directories whose files the survey leaves out. Only surveyOutline makes such a survey.
+	unlisted outline.Prints
 }
 
 // SurveyHead works out what a commit would do now. If the session has rebased onto the user's commits
@@ -58,6 +62,37 @@ func surveyAsRecorded(ctx context.Context, h *head.Head) (*Survey, error) {
 		survey.Touched = touched
 	}
 	return survey, err
+}
+
+// surveyOutline is SurveyHead for a caller that can do without the unchanged files in the session's new directories.
+// It surveys them all the same wherever they could change the verdict on another path.
+func surveyOutline(ctx context.Context, h *head.Head) (*Survey, error) {
+	found, err := head.RecordOutline(ctx, h, head.EveryArea)
+	if err != nil {
+		return nil, err
+	}
+	pairs, err := found.Pairs(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	survey, err := surveyPairs(ctx, h, pairs, h.View(), head.Now)
+	if err != nil {
+		return nil, err
+	}
+	survey.unlisted = found.Unlisted
+	if adoption, _, err := findAdoption(ctx, h, survey); adoption != nil || err != nil || survey.needsUnlisted() {
+		return SurveyHead(ctx, h)
+	}
+	return survey, nil
+}
+
+// needsUnlisted reports whether an unlisted file may be part of a repository, or the new name of a file that the user
+// has deleted or renamed too.
+func (survey *Survey) needsUnlisted() bool {
+	isUnlisted := func(c *change.Change) bool { return survey.unlisted.Has(c.Path) }
+	isDeletion := func(c *change.Change) bool { return !c.Head.Exists() }
+	mayBeNeeded := slices.ContainsFunc(survey.Files.RepoInternals, isUnlisted) || slices.ContainsFunc(survey.Files.NothingToDo, isDeletion)
+	return mayBeNeeded && len(survey.unlisted) > 0
 }
 
 // surveyPairs surveys the state that a session had at the time asOf.

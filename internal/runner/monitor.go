@@ -128,15 +128,15 @@ func (m *monitor) look(ctx context.Context) error {
 	}
 	defer h.Unlock()
 	limit, agent := h.Meta().Policy.MaxDisk, h.Meta().Policy.Agent != ""
-	touched, err := h.RecordBasesIn(ctx, func(a *head.Area) bool { return !a.IsFrozen() || limit > 0 || agent })
+	found, err := head.RecordOutline(ctx, h, func(a *head.Area) bool { return !a.IsFrozen() || limit > 0 || agent })
 	if err != nil {
 		return err
 	}
 	if err := m.heads.follow(ctx, h); err != nil {
 		return err
 	}
-	head.WarnAboutCopies(h, touched)
-	now := head.ActivityOf(touched)
+	head.WarnAboutCopies(h, found.Touched)
+	now := found.Activity()
 	if limit > 0 && now.Size > limit {
 		err := fmt.Errorf("the session holds %s, over its limit of %s, so its command was ended", text.Size(now.Size), text.Size(limit))
 		h.Workspace.Notify("%v", err)

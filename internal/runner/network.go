@@ -20,9 +20,13 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// followEvery is how often a proxy looks for answers, and publishes its questions. Both go through
-// the state directory, which the session cannot see.
-const followEvery = 40 * time.Millisecond
+const (
+	// followEvery is how often a proxy looks for new rules, and publishes its questions. Both go through
+	// the state directory, which the session cannot see.
+	followEvery = 200 * time.Millisecond
+	// followWhileAsking takes its place while a request waits for an answer.
+	followWhileAsking = 40 * time.Millisecond
+)
 
 // A network connects a run's private network to the machine's.
 type network struct {
@@ -148,7 +152,13 @@ func (n *network) hostRules() (rules []proxy.Rule, err error) {
 func (n *network) follow(ctx context.Context, abort context.CancelCauseFunc) {
 	var seen tree.Stamp
 	told := proxyStatus{Answers: n.policy.Answers}
-	for n.policy.Net.Proxied() && clock.Sleep(ctx, followEvery) {
+	pause := func() time.Duration {
+		if len(told.Asking) > 0 {
+			return followWhileAsking
+		}
+		return followEvery
+	}
+	for n.policy.Net.Proxied() && clock.Sleep(ctx, pause()) {
 		file, err := tree.Live().Stat(n.session.Dir.MetaFile())
 		if err == nil && file.Stamp() != seen {
 			seen, err = file.Stamp(), n.reload()

@@ -138,6 +138,9 @@ func (d SessionDir) QuestionsDir() tree.Path { return d.Join("questions") }
 // AnswersFile names the file with the answers that hold for the whole session.
 func (d SessionDir) AnswersFile() tree.Path { return d.Join("answers") }
 
+// OutlineFile holds the prints of the directories that the session has made.
+func (d SessionDir) OutlineFile() tree.Path { return d.Join("outline") }
+
 // SSHHostFile names the entry for OpenSSH that leads to the session.
 func (d SessionDir) SSHHostFile() tree.Path { return d.Join("ssh-host") }
 

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"encoding/binary"
 	"errors"
 	"io"
 	"io/fs"
@@ -26,6 +28,27 @@ func (f Format[T]) Log(path string) *Log[T] { return &Log[T]{format: f, path: pa
 
 // Size returns the length of the part that has been read or appended.
 func (l *Log[T]) Size() int64 { return l.whole }
+
+// End returns where the next value goes, for ReadAt, if no other process appends.
+func (l *Log[T]) End() int64 { return max(l.whole, int64(len(l.format.header()))) }
+
+// ReadAt returns the one value that begins at an offset in the log at path.
+func (f Format[T]) ReadAt(path string, offset int64) (value T, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return value, err
+	}
+	defer file.Close()
+	var size uint64
+	if err := binary.Read(io.NewSectionReader(file, offset, 8), binary.LittleEndian, &size); err != nil {
+		return value, err
+	}
+	data, err := io.ReadAll(io.NewSectionReader(file, offset, 12+int64(size)))
+	if frame, _, whole := cutFrame(data); whole {
+		return decode[T](path, frame)
+	}
+	return value, cmp.Or(err, Damaged(path, "is cut short or corrupt"))
+}
 
 // Read visits the values appended since the last Read, by any process.
 func (l *Log[T]) Read(visit func(T)) error {
