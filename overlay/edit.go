@@ -84,23 +84,14 @@ func (s *Stack) lowerWouldShow(p tree.Path) (bool, error) {
 	if !p.Below(s.root) {
 		return false, nil
 	}
-	for _, layer := range s.layers[:len(s.layers)-1] {
-		for at := p; at != s.root; at = at.Dir() {
-			if at == p && layer == s.upper() {
-				continue
-			}
-			raw, err := layer.Stat(at)
-			if err != nil {
-				return false, err
-			}
-			_, m := fromLayer(raw)
-			hidesLower := at == p || !raw.IsDir() || m.opaque
-			if raw.Exists() && hidesLower {
-				return false, nil
-			}
+	aboveLower := s.layers[:len(s.layers)-1]
+	for _, sealed := range aboveLower[1:] {
+		if raw, err := sealed.Stat(p); err != nil || raw.Exists() {
+			return false, err
 		}
 	}
-	return true, nil
+	hidden, err := s.anyHides(aboveLower, p)
+	return err == nil && !hidden, err
 }
 
 // Forget lets the lower layer show at p and below. It returns false, having changed nothing, if a

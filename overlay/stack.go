@@ -85,24 +85,24 @@ func toLayer(n tree.Node, opaque bool) tree.Node {
 }
 
 // lookup returns p as the layers show it and, for a directory, the layers that it merges.
-func (s *Stack) lookup(layers []*tree.Root, p tree.Path) (top tree.Node, merged []*tree.Root, err error) {
+func (s *Stack) lookup(p tree.Path) (top tree.Node, merged []*tree.Root, err error) {
 	if !p.In(s.root) {
 		return top, nil, nil
 	}
-	if p != s.root {
-		if _, layers, err = s.lookup(layers, p.Dir()); err != nil {
-			return top, nil, err
-		}
-	}
-	for _, layer := range layers {
+	// The layers before this index are known to hide nothing.
+	transparent := 0
+	for i, layer := range s.layers {
 		raw, err := layer.Stat(p)
-		if err != nil {
-			return top, nil, err
-		} else if !raw.Exists() {
+		if err == nil && !raw.Exists() {
 			continue
 		}
+		if hidden, hideErr := s.anyHides(s.layers[transparent:i], p); hidden || hideErr != nil {
+			return top, merged, hideErr
+		} else if err != nil {
+			return top, nil, err
+		}
 		n, m := fromLayer(raw)
-		if merged == nil {
+		if transparent = i; merged == nil {
 			top = n
 		}
 		if n.IsDir() {
@@ -115,6 +115,48 @@ func (s *Stack) lookup(layers []*tree.Root, p tree.Path) (top tree.Node, merged 
 	return top, merged, nil
 }
 
+// anyHides reports whether any of layers has something above p that hides the layers under it.
+func (s *Stack) anyHides(layers []*tree.Root, p tree.Path) (bool, error) {
+	if !p.Dir().Below(s.root) {
+		return false, nil
+	}
+	for _, layer := range layers {
+		top, err := layer.OpenDir(s.root)
+		if tree.Missing(err) {
+			continue
+		} else if err != nil {
+			return false, err
+		}
+		if hides, err := hidesAlong(top, p.Dir().Rel(s.root)); hides || err != nil {
+			return hides, err
+		}
+	}
+	return false, nil
+}
+
+// hidesAlong reports whether a relative path meets an opaque directory, or something that is none. It closes dir.
+func hidesAlong(dir *tree.Dir, rel string) (bool, error) {
+	defer func() { dir.Close() }()
+	for name := range strings.SplitSeq(rel, "/") {
+		e, err := dir.Stat(name)
+		if err != nil || !e.Exists() {
+			return false, err
+		}
+		if _, m := fromLayer(tree.Node{Entry: e}); !e.IsDir() || m.opaque {
+			return true, nil
+		}
+		sub, err := dir.Sub(name)
+		if tree.Missing(err) {
+			return false, nil // A running command has removed the directory.
+		} else if err != nil {
+			return false, err
+		}
+		dir.Close()
+		dir = sub
+	}
+	return false, nil
+}
+
 // Stat implements tree.Reader.
 func (s *Stack) Stat(p tree.Path) (tree.Node, error) {
 	n, err := s.upper().Stat(p)
@@ -122,13 +164,13 @@ func (s *Stack) Stat(p tree.Path) (tree.Node, error) {
 		n, _ = fromLayer(n)
 		return n, err
 	}
-	n, _, err = s.lookup(s.layers, p)
+	n, _, err = s.lookup(p)
 	return n, err
 }
 
 // List implements tree.Reader.
 func (s *Stack) List(p tree.Path) ([]string, error) {
-	_, merged, err := s.lookup(s.layers, p)
+	_, merged, err := s.lookup(p)
 	if err != nil {
 		return nil, err
 	}

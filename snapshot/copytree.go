@@ -146,7 +146,7 @@ func (c *copier) copyDir(src, dst *tree.Dir, p tree.Path) error {
 	c.mu.Lock()
 	c.dirs = append(c.dirs, pathEntry{p, self})
 	c.mu.Unlock()
-	return c.pool.each(len(names), func(i int) error {
+	return c.pool.eachIn(src, len(names), func(i int) error {
 		if c.skip.hides(p.Join(names[i])) {
 			// Leave the skipped directory empty, as a place for the sandbox to mask.
 			return dst.Create(names[i], tree.Node{Entry: tree.Entry{Kind: tree.Directory}})
@@ -187,7 +187,7 @@ func (c *copier) copyEntry(src, dst *tree.Dir, p tree.Path) error {
 }
 
 func (c *copier) copySubdir(src, dst *tree.Dir, p tree.Path, e tree.Entry) error {
-	from, err := src.Sub(p.Base())
+	from, err := src.Enter(p.Base())
 	if tree.Missing(err) {
 		return tree.ErrChanged
 	} else if err != nil {
@@ -197,7 +197,7 @@ func (c *copier) copySubdir(src, dst *tree.Dir, p tree.Path, e tree.Entry) error
 	if err := dst.Create(p.Base(), tree.Node{Entry: e}); err != nil {
 		return err
 	}
-	to, err := dst.Sub(p.Base())
+	to, err := dst.Enter(p.Base())
 	if err != nil {
 		return err
 	}

@@ -111,8 +111,8 @@ func (m *fileStamp) fill(pool *walkPool, d *tree.Dir, p tree.Path, skip skipList
 			dirs = append(dirs, &m.below[i])
 		}
 	}
-	return pool.each(len(dirs), func(i int) error {
-		sub, err := d.Sub(dirs[i].name)
+	return pool.eachIn(d, len(dirs), func(i int) error {
+		sub, err := d.Enter(dirs[i].name)
 		if tree.Missing(err) {
 			return nil
 		} else if err != nil {

@@ -34,7 +34,7 @@ func (d snapshotDir) list(pool *walkPool, p tree.Path) ([]fileStamp, error) {
 func (d snapshotDir) close() { d.dir.Close() }
 
 func (d snapshotDir) enter(m *fileStamp) (startDir, error) {
-	sub, err := d.dir.Sub(m.name)
+	sub, err := d.dir.Enter(m.name)
 	return snapshotDir{sub, d.skip}, err
 }
 
@@ -94,7 +94,7 @@ func (c comparison) below(d *tree.Dir, start startDir, p tree.Path) ([]Touch, er
 		}
 	}
 	found := make([][]Touch, len(suspects))
-	err = c.each(len(suspects), func(i int) (err error) {
+	err = c.eachIn(d, len(suspects), func(i int) (err error) {
 		was, now := suspects[i][0], suspects[i][1]
 		found[i], err = c.entry(d, start, p.Join(now.name), was, now)
 		return err
@@ -125,7 +125,7 @@ func (c comparison) entry(d *tree.Dir, start startDir, p tree.Path, was, now *fi
 }
 
 func (c comparison) descend(d *tree.Dir, start startDir, p tree.Path, was *fileStamp, kept bool) ([]Touch, error) {
-	sub, err := d.Sub(p.Base())
+	sub, err := d.Enter(p.Base())
 	if tree.Missing(err) {
 		return nil, nil
 	} else if err != nil {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"runtime"
 	"sync"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // A walkPool spreads a recursive walk over a bounded number of goroutines, and ends it at the first error.
@@ -45,6 +47,14 @@ func (pool *walkPool) each(n int, work func(i int) error) error {
 	}
 	others.Wait()
 	return context.Cause(pool.ctx)
+}
+
+// eachIn is each for work that may enter the subdirectories of d.
+func (pool *walkPool) eachIn(d *tree.Dir, n int, work func(i int) error) error {
+	if d.IsDeep() {
+		return (&walkPool{ctx: pool.ctx, stop: pool.stop}).each(n, work) // Without slots, it does one at a time.
+	}
+	return pool.each(n, work)
 }
 
 // batches is like each, for work that is too small to hand to a goroutine one index at a time.

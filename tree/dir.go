@@ -5,7 +5,6 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -14,10 +13,13 @@ import (
 type Dir struct {
 	fd   int
 	path Path
+	// level counts the calls of Enter that led here, and parent is set if the last one gave up its descriptor.
+	level  int
+	parent *closedDir
 }
 
 // OpenDir opens a real directory. A symlink anywhere in p is an error that Missing recognises.
-func OpenDir(p Path) (*Dir, error) { return (&Dir{unix.AT_FDCWD, "/"}).descend(string(p), p) }
+func OpenDir(p Path) (*Dir, error) { return (&Dir{fd: unix.AT_FDCWD, path: "/"}).descend(string(p), p) }
 
 // Missing reports whether err says that a path is not there, or leads through something that is
 // not a directory.
@@ -25,42 +27,13 @@ func Missing(err error) bool {
 	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
 }
 
-// Sub opens the directory at a relative path.
-func (d *Dir) Sub(rel string) (*Dir, error) { return d.descend(rel, d.path.Join(rel)) }
-
-func (d *Dir) descend(rel string, full Path) (*Dir, error) {
-	const flags = unix.O_PATH | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
-	fd, err := unix.Openat2(d.fd, rel, &unix.OpenHow{Flags: flags, Resolve: unix.RESOLVE_NO_SYMLINKS})
-	if err == nil {
-		return &Dir{fd, full}, nil
-	} else if Missing(err) {
-		return nil, pathError("open", full, err)
-	}
-	// One name at a time copes with unsearchable directories, with paths past PATH_MAX, and with
-	// container runtimes that refuse openat2.
-	at := d
-	names := strings.Split(rel, "/")
-	if names[0] == "" {
-		names[0] = "/"
-	}
-	for _, name := range names {
-		if name == "" {
-			continue
-		}
-		err := at.withOwnerAccess(".", 0, func() (err error) { fd, err = unix.Openat(at.fd, name, flags, 0); return err })
-		if at != d {
-			at.Close()
-		}
-		if err != nil {
-			return nil, pathError("open", full, err)
-		}
-		at = &Dir{fd, full}
-	}
-	return at, nil
-}
-
 // Close releases the descriptor.
-func (d *Dir) Close() { unix.Close(d.fd) }
+func (d *Dir) Close() {
+	if d.parent != nil {
+		d.parent.reopenFrom(d)
+	}
+	unix.Close(d.fd)
+}
 
 // FD returns the O_PATH descriptor, for calls that Dir does not wrap.
 func (d *Dir) FD() int { return d.fd }

@@ -54,6 +54,9 @@ func (p Path) Rel(dir Path) string {
 // Compare orders paths as a walk meets them: a directory, then all that is below it.
 func (p Path) Compare(q Path) int {
 	// Paths that are compared mostly share a long start.
+	for len(p) >= 256 && len(q) >= 256 && p[:256] == q[:256] {
+		p, q = p[256:], q[256:]
+	}
 	for len(p) >= 8 && len(q) >= 8 && p[:8] == q[:8] {
 		p, q = p[8:], q[8:]
 	}

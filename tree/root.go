@@ -31,7 +31,7 @@ func (r *Root) Locate(p Path) Path {
 // OpenDir opens the directory p.
 func (r *Root) OpenDir(p Path) (*Dir, error) {
 	if r.Within != nil {
-		return (&Dir{int(r.Within.Fd()), "/"}).Sub(r.Locate(p).Rel("/"))
+		return (&Dir{fd: int(r.Within.Fd()), path: "/"}).Sub(r.Locate(p).Rel("/"))
 	}
 	return OpenDir(r.Locate(p))
 }

@@ -138,7 +138,7 @@ func (d *Dir) RemoveAll(name string) error {
 }
 
 func (d *Dir) empty(name string) error {
-	sub, err := d.Sub(name)
+	sub, err := d.Enter(name)
 	if Missing(err) {
 		return nil
 	} else if err != nil {

@@ -80,14 +80,25 @@ func findTouch(touches []snapshot.Touch, p tree.Path) *snapshot.Touch {
 }
 
 // Covered reports whether a touched path above p hides what the base has at p.
-func Covered(touches []snapshot.Touch, p tree.Path) bool {
-	for p != "/" {
-		p = p.Dir()
-		if t := findTouch(touches, p); t != nil && t.Covers {
-			return true
+func Covered(touches []snapshot.Touch, p tree.Path) bool { return p != "/" && coverTest(touches)(p.Dir()) }
+
+// coverTest returns a test for a directory below which the touches hide what the base has. It remembers its answers.
+func coverTest(touches []snapshot.Touch) func(dir tree.Path) bool {
+	answers := map[tree.Path]bool{}
+	var isCovered func(tree.Path) bool
+	isCovered = func(dir tree.Path) bool {
+		covered, known := answers[dir]
+		if known {
+			return covered
 		}
+		t := findTouch(touches, dir)
+		if covered = t != nil && t.Covers; !covered && dir != "/" {
+			covered = isCovered(dir.Dir())
+		}
+		answers[dir] = covered
+		return covered
 	}
-	return false
+	return isCovered
 }
 
 // goneOnBothSides is for the record of a path that no touch names. It reports whether the session has
@@ -105,10 +116,10 @@ func (r Record) goneOnBothSides() bool {
 
 // untouched returns the paths that may have changed though no touch names them.
 func (l *Ledger) untouched(area snapshot.Area, touches []snapshot.Touch, unlisted outline.Prints, owns func(tree.Path) bool) (rest []Pair, err error) {
-	frozen := area.Base()
+	frozen, isCovered := area.Base(), coverTest(touches)
 	// On a plain overlay, an addition that no touch names matters only where the real tree is hidden.
 	additionsMatter := func(dir tree.Path) bool {
-		return !unlisted.Has(dir) && (frozen != nil || Covered(touches, dir.Join("any")))
+		return !unlisted.Has(dir) && (frozen != nil || isCovered(dir))
 	}
 	for p, r := range l.all(additionsMatter) {
 		if findTouch(touches, p) != nil || !owns(p) {
@@ -120,7 +131,7 @@ func (l *Ledger) untouched(area snapshot.Area, touches []snapshot.Touch, unliste
 				return nil, err
 			}
 			rest = append(rest, Pair{Path: p, Head: &head})
-		} else if r.Landed || Covered(touches, p) || r.goneOnBothSides() {
+		} else if r.Landed || isCovered(p.Dir()) || r.goneOnBothSides() {
 			rest = append(rest, Pair{Path: p, Head: Nothing})
 		}
 	}

@@ -258,7 +258,7 @@ func verify(e renameEnd, real tree.Path, edits []tree.Edit) ([]tree.Edit, error)
 	if !now.IsDir() {
 		return edits[1:], nil
 	}
-	dir, err := e.dir.Sub(e.name)
+	dir, err := e.dir.Enter(e.name)
 	if err != nil {
 		return nil, err
 	}

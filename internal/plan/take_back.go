@@ -208,20 +208,21 @@ func (f *TakeBackFinder) touchedByUser(c *change.Change) bool {
 	} else if c.Live.Exists() {
 		return c.Live.Ctime >= f.since
 	}
-	dir := c.Path.Dir()
-	if _, known := f.changedDirs[dir]; !known {
-		f.changedDirs[dir] = f.entriesChanged(dir)
-	}
-	return f.changedDirs[dir]
+	return f.entriesChanged(c.Path.Dir())
 }
 
 // entriesChanged reports whether a real directory, or else the nearest above it, has gained or lost an entry.
 func (f *TakeBackFinder) entriesChanged(dir tree.Path) bool {
-	n, err := tree.Live().Stat(dir)
-	if err == nil && !n.IsDir() && dir.Below(f.session.Workspace.Root) {
-		return f.entriesChanged(dir.Dir())
+	changed, known := f.changedDirs[dir]
+	if known {
+		return changed
 	}
-	return n.Ctime >= f.since
+	n, err := tree.Live().Stat(dir)
+	if changed = n.Ctime >= f.since; err == nil && !n.IsDir() && dir.Below(f.session.Workspace.Root) {
+		changed = f.entriesChanged(dir.Dir())
+	}
+	f.changedDirs[dir] = changed
+	return changed
 }
 
 // A filePast is what a real file is known to have been.
