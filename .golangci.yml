@@ -167,7 +167,7 @@ linters:
         tui:
           files: ["**/tui/*.go", "!$test"]
           list-mode: lax
-          allow: [*hint, *text, *tree, *diff, *excerpt, *packages]
+          allow: [*hint, *text, *tree, *diff, *excerpt, *packages, github.com/wouldbe-cli/wouldbe/internal/blame]
           deny: *rest
         front:
           files: ["**/internal/report/*.go", "**/internal/board/*.go", "**/internal/try/*.go", "!$test"]

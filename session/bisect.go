@@ -65,11 +65,11 @@ type Culprit struct {
 	Hunk int
 	// The hunk, with its context, replaces OldLines lines of the real file from OldStart on.
 	OldStart, OldLines int
-	// Patch is the hunk as a patch has it.
+	// Patch is the hunk as a patch has it. For a whole change it has a line each for a new name and a new mode.
 	Patch []byte
 }
 
-// Bisect finds the first checkpoint at which a check fails, and then the fewest hunks that make it fail. It works on a
+// Bisect finds the first checkpoint at which a check fails, and then hunks that make it fail. It works on a
 // throwaway fork, so the session may go on running, and changes nothing.
 func (s *Session) Bisect(ctx context.Context, opts BisectOptions) (result *Bisection, err error) {
 	if len(opts.Check.Args) == 0 {
@@ -118,12 +118,12 @@ type bisector struct {
 }
 
 func (b *bisector) search(ctx context.Context) error {
-	own, background, err := suspectsOf(ctx, b.fork, b.Picks)
+	work, supporting, err := suspectsOf(ctx, b.fork, b.Picks)
 	if err != nil {
 		return err
 	}
-	b.result.Outcome, b.result.Hunks = BisectPasses, len(own)+len(background)
-	if fails, err := b.failsWith(ctx, "all changes", slices.Concat(own, background)); !fails || err != nil {
+	b.result.Outcome, b.result.Hunks = BisectPasses, len(work)+len(supporting)
+	if fails, err := b.failsWith(ctx, "all changes", slices.Concat(work, supporting)); !fails || err != nil {
 		return err
 	}
 	b.result.Outcome = BisectFailsAlready
@@ -137,16 +137,16 @@ func (b *bisector) search(ctx context.Context) error {
 		}
 	}
 	// The hunks may need the installed packages, so those stay in place unless they fail by themselves.
-	blameBackground := len(own) == 0
-	if !blameBackground && len(background) > 0 {
-		if blameBackground, err = b.failsWith(ctx, "only the ignored files, caches and repositories", background); err != nil {
+	blameSupporting := len(work) == 0
+	if !blameSupporting && len(supporting) > 0 {
+		if blameSupporting, err = b.failsWith(ctx, "only the ignored files, caches and repositories", supporting); err != nil {
 			return err
 		}
 	}
-	if blameBackground {
-		return b.searchAmong(ctx, background, nil)
+	if blameSupporting {
+		return b.searchAmong(ctx, supporting, nil)
 	}
-	return b.searchAmong(ctx, own, background)
+	return b.searchAmong(ctx, work, supporting)
 }
 
 func (b *bisector) searchCheckpoints(ctx context.Context) error {

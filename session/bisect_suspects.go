@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/blame"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 )
@@ -17,7 +19,10 @@ type suspect struct {
 	path string
 	// whole has the picks of a suspect that is no hunk.
 	whole []Pick
-	// file is nil unless the suspect is a hunk. number counts from 1.
+	// about says what a suspect that is no hunk does to a file's name and mode, as a patch would.
+	about string
+	// file is nil unless the suspect is part of a text's change. number counts hunks from 1, and is 0 for the rename,
+	// which each of the hunks brings along.
 	file   *suspectFile
 	number int
 	// made is when the checkpoint that made it was saved, or zero if that is not known.
@@ -32,9 +37,9 @@ type suspectFile struct {
 	hunks []diff.Hunk
 }
 
-// suspectsOf splits a session's changes, or those of them that are picked. own has the session's work, in the order in
-// which it was made. background has the repositories, and a group for each directory of noise.
-func suspectsOf(ctx context.Context, s *Session, picks []Pick) (own, background []suspect, err error) {
+// suspectsOf splits a session's changes, or those of them that are picked. work has the session's work, in the order in
+// which it was made. supporting has the repositories, and a group for each directory of noise.
+func suspectsOf(ctx context.Context, s *Session, picks []Pick) (work, supporting []suspect, err error) {
 	r, err := s.Review(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -43,7 +48,7 @@ func suspectsOf(ctx context.Context, s *Session, picks []Pick) (own, background 
 	for i := range picks {
 		picked[picks[i].Path] = &picks[i]
 	}
-	blame, groups := BlameOf(s), map[string]int{}
+	history, groups := BlameOf(s), map[string]int{}
 	for _, c := range r.Changes {
 		pick := Pick{Path: c.Path, Fingerprint: c.Fingerprint()}
 		if picked[c.Path] != nil {
@@ -57,19 +62,19 @@ func suspectsOf(ctx context.Context, s *Session, picks []Pick) (own, background 
 			return nil, nil, hint.With(&ConflictError{Conflicts: []Conflict{{Path: c.Path, Reason: c.Conflict}}},
 				"resolve "+text.Quote(c.Path)+" in `wouldbe review`, and then bisect")
 		case known:
-			background[i].whole = append(background[i].whole, pick)
+			supporting[i].whole = append(supporting[i].whole, pick)
 		case c.Fold != "" || c.Scratch || c.IsRepository():
-			groups[group], background = len(background), append(background, suspect{path: group, whole: []Pick{pick}})
+			groups[group], supporting = len(supporting), append(supporting, suspect{path: group, whole: []Pick{pick}})
 		default:
-			origins, err := blame.Origins(ctx, c)
+			origins, err := history.Origins(ctx, c)
 			if err != nil {
 				return nil, nil, err
 			}
-			own = append(own, splitChange(c, pick, origins)...)
+			work = append(work, splitChange(c, pick, origins)...)
 		}
 	}
-	slices.SortStableFunc(own, func(a, b suspect) int { return a.made.Compare(b.made) })
-	return own, background, nil
+	slices.SortStableFunc(work, func(a, b suspect) int { return a.made.Compare(b.made) })
+	return work, supporting, nil
 }
 
 func splitChange(c *Change, pick Pick, origins []Origin) (suspects []suspect) {
@@ -82,13 +87,17 @@ func splitChange(c *Change, pick Pick, origins []Origin) (suspects []suspect) {
 		file.diff = diff.Compare(before, after)
 		file.hunks = file.diff.Hunks(3)
 	}
-	if len(file.hunks) == 0 {
-		return []suspect{{path: c.Path, whole: []Pick{pick}}}
+	// A new mode lands only with the whole file.
+	if mode := describeModeChange(c); len(file.hunks) == 0 || mode != "" {
+		return []suspect{{path: c.Path, whole: []Pick{pick}, about: describeRename(c) + mode}}
+	}
+	if c.Status == Renamed {
+		suspects = []suspect{{path: c.Path, file: file, about: describeRename(c)}}
 	}
 	for i, h := range file.hunks {
 		s := suspect{path: c.Path, file: file, number: i + 1}
 		for _, o := range origins {
-			if o.Made(h) {
+			if blame.InHunk(h, o.Added, o.Deleted) {
 				s.made = cmp.Or(o.Checkpoint.Time, time.Now())
 			}
 		}
@@ -97,12 +106,27 @@ func splitChange(c *Change, pick Pick, origins []Origin) (suspects []suspect) {
 	return suspects
 }
 
+func describeRename(c *Change) string {
+	if c.Status != Renamed {
+		return ""
+	}
+	return "rename from " + text.Quote(c.OldPath) + "\n"
+}
+
+func describeModeChange(c *Change) string {
+	before, after := c.Before(), c.After()
+	if !before.Exists() || !after.Exists() || before.Perm == after.Perm {
+		return ""
+	}
+	return fmt.Sprintf("mode %o to %o\n", before.Perm, after.Perm)
+}
+
 // picksOf returns the picks that commit exactly these suspects.
 func picksOf(suspects []suspect) (picks []Pick) {
 	hunks := map[*suspectFile][]diff.Hunk{}
 	for _, s := range suspects {
 		if picks = append(picks, s.whole...); s.file != nil {
-			hunks[s.file] = append(hunks[s.file], s.file.hunks[s.number-1])
+			hunks[s.file] = append(hunks[s.file], s.file.hunks[max(s.number-1, 0):s.number]...)
 		}
 	}
 	for file, chosen := range hunks {
@@ -120,8 +144,8 @@ func picksOf(suspects []suspect) (picks []Pick) {
 }
 
 func (s suspect) culprit() Culprit {
-	if s.file == nil {
-		return Culprit{Path: s.path}
+	if s.number == 0 {
+		return Culprit{Path: s.path, Patch: []byte(s.about)}
 	}
 	var patch bytes.Buffer
 	h := s.file.hunks[s.number-1]

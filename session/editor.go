@@ -33,6 +33,7 @@ func (e Editing) Run(ctx context.Context, cmd Command) (Exit, error) {
 	if err != nil {
 		return Exit{}, err
 	}
+	cmd.forEditor = true
 	return e.session.Run(ctx, cmd)
 }
 
@@ -54,23 +55,16 @@ func (e Editing) ServeSSH(ctx context.Context, cmd Command) (Exit, error) {
 	relayed := make(chan struct{})
 	go func() {
 		defer close(relayed)
-		// The server speaks first. The client is not heard, and so can start nothing, until its directories are in place.
+		// The server speaks first, which shows that the session runs.
 		replies := bufio.NewReader(server)
 		if _, err := replies.Peek(1); err != nil {
 			return
 		}
-		if err := runner.ShareEditorServers(ctx, e.session.handle); err != nil && !errors.Is(err, sandbox.ErrEnded) {
-			e.session.handle.Workspace.Notify("an editor will install its server for this session alone: %v", err)
-		}
-		// A failure to copy means that one end has gone, which closing tells the other.
-		go func() {
-			_, _ = io.Copy(toServer, client)
-			toServer.Close()
-		}()
-		_, _ = io.Copy(toClient, replies)
+		go e.relayRequests(ctx, client, toServer)
+		_, _ = io.Copy(toClient, replies) // A failure means that one end has gone, which closing tells the other.
 		toServer.Close()
 	}()
-	cmd.Args, cmd.shownAs = []string{"/proc/self/exe", sshd.Flag}, []string{"wouldbe", "serve-ssh"}
+	cmd.Args = []string{"/proc/self/exe", sshd.Flag}
 	cmd.Stdin, cmd.Stdout = serverIn, serverOut
 	exit, err := e.Run(ctx, cmd)
 	serverOut.Close()
@@ -78,16 +72,30 @@ func (e Editing) ServeSSH(ctx context.Context, cmd Command) (Exit, error) {
 	return exit, err
 }
 
-// An SSHHost says where to keep the entry for OpenSSH that leads to a session.
-type SSHHost struct {
+// relayRequests passes on what a client sends. The client is not heard, and so can start nothing, until the editors'
+// directories are in place. One that never speaks does not get them.
+func (e Editing) relayRequests(ctx context.Context, client io.Reader, server io.WriteCloser) {
+	defer server.Close()
+	requests := bufio.NewReader(client)
+	if _, err := requests.Peek(1); err != nil {
+		return
+	}
+	if err := runner.ShareEditorServers(ctx, e.session.handle); err != nil && !errors.Is(err, sandbox.ErrEnded) {
+		e.session.handle.Workspace.Notify("an editor will install its server for this session alone: %v", err)
+	}
+	_, _ = io.Copy(server, requests) // A failure means that one end has gone, which closing tells the other.
+}
+
+// SSHPaths say where to keep the entry for OpenSSH that leads to a session.
+type SSHPaths struct {
 	// File goes when the session does, and no session can reach it. Glob matches that of every session.
 	File, Glob string
 	// State is the state directory, as Options takes it.
 	State string
 }
 
-// SSHHost returns where the session's entry is kept. It fails if a desktop editor cannot work in the session.
-func (e Editing) SSHHost() (SSHHost, error) {
+// SSHPaths returns where the session's entry is kept. It fails if a desktop editor cannot work in the session.
+func (e Editing) SSHPaths() (SSHPaths, error) {
 	handle := e.session.handle
 	meta, err := handle.ReadMeta()
 	if err == nil && meta.Isolation != head.WithOverlays {
@@ -96,14 +104,5 @@ func (e Editing) SSHHost() (SSHHost, error) {
 	}
 	states := handle.Workspace.StateDir
 	anySession := states.WorkspaceByKey("*").Session("*")
-	return SSHHost{File: string(handle.Dir.SSHHostFile()), Glob: string(anySession.SSHHostFile()), State: string(states.Main().Path)}, err
-}
-
-// PathInSession returns the path at which the session has a change's file. That is Path, unless the user has
-// renamed the real file.
-func (c *Change) PathInSession(r *Review) string {
-	if c.file != nil && c.file.Move != nil && c.file.Move.From.Head.Exists() {
-		return r.workspace.DisplayPath(c.file.Move.From.Path)
-	}
-	return c.Path
+	return SSHPaths{File: string(handle.Dir.SSHHostFile()), Glob: string(anySession.SSHHostFile()), State: string(states.Main().Path)}, err
 }

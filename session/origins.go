@@ -8,12 +8,10 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/blame"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/checkpoint"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
-	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // maxBlamedBytes bounds the versions of one file that are read. Lines from earlier ones go to the oldest that is.
@@ -62,20 +60,13 @@ func (b *Blame) Origins(ctx context.Context, c *Change) ([]Origin, error) {
 	return slices.DeleteFunc(origins, func(o Origin) bool { return len(o.Added)+len(o.Deleted) == 0 }), nil
 }
 
-// texts returns both sides of a change that has hunks.
-func (c *Change) texts() (before, after []byte, ok bool) {
-	onlyFiles := c.Before().Kind <= tree.File && c.After().Kind <= tree.File
-	if c.repo != nil || !onlyFiles {
-		return nil, nil, false
-	}
-	old, new, err := c.Sides(false)
-	return old.Data, new.Data, err == nil && diff.IsText(old.Data) && diff.IsText(new.Data)
-}
-
 // versionsOf returns the texts that a file has had, each with an Origin that has no lines yet. The last is after.
 func (b *Blame) versionsOf(ctx context.Context, c *Change, before, after []byte) (origins []Origin, texts [][]byte, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if err := context.Cause(ctx); err != nil {
+		return nil, nil, err
+	}
 	h, err := b.session.lock(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -116,13 +107,4 @@ func unsavedCheckpoint(h *head.Head, timeline checkpoint.Timeline) Checkpoint {
 	}
 	cp.Turn = head.UnsavedTurn(h)
 	return checkpointOf(cp)
-}
-
-// Made reports whether the origin has any of a hunk's lines.
-func (o Origin) Made(h diff.Hunk) bool {
-	hasAnyOf := func(numbers []int, start, count int) bool {
-		i, _ := slices.BinarySearch(numbers, start)
-		return i < len(numbers) && numbers[i] < start+count
-	}
-	return hasAnyOf(o.Added, h.NewStart, h.NewLines) || hasAnyOf(o.Deleted, h.OldStart, h.OldLines)
 }

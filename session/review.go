@@ -11,7 +11,9 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
@@ -178,6 +180,8 @@ type Review struct {
 	judge     *risk.Judge
 	// secrets is nil if there are none to look for.
 	secrets *risk.Secrets
+	// made is a moment at which the session was as the review has it.
+	made time.Time
 }
 
 // Review returns what a full commit would do now.
@@ -323,4 +327,23 @@ func (r *Review) Digest(ctx context.Context) (string, error) {
 		}
 	}
 	return hex.EncodeToString(h.Sum(nil)[:16]), err
+}
+
+// PathInSession returns the path at which the session has a change's file. That is Path, unless the user has
+// renamed the real file.
+func (c *Change) PathInSession(r *Review) string {
+	if c.file != nil && c.file.Move != nil && c.file.Move.From.Head.Exists() {
+		return r.workspace.DisplayPath(c.file.Move.From.Path)
+	}
+	return c.Path
+}
+
+// texts returns both sides of a change that has hunks.
+func (c *Change) texts() (before, after []byte, ok bool) {
+	onlyFiles := c.Before().Kind <= tree.File && c.After().Kind <= tree.File
+	if c.repo != nil || !onlyFiles {
+		return nil, nil, false
+	}
+	old, new, err := c.Sides(false)
+	return old.Data, new.Data, err == nil && diff.IsText(old.Data) && diff.IsText(new.Data)
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
@@ -37,7 +38,7 @@ func buildReview(h *head.Head, survey *plan.Survey) *Review {
 	r := &Review{
 		Session: h.Name, Backend: string(h.Meta().Areas[0].Backend), Command: h.Meta().Label(), Frozen: h.Meta().Frozen, From: h.Meta().From,
 		Running: h.Running, Run: runStateOf(h.Handle), Unsynced: h.Meta().Unsynced(), workspace: h.Workspace, survey: survey,
-		judge: risk.New(h.Workspace.Root, h.Meta().Home),
+		judge: risk.New(h.Workspace.Root, h.Meta().Home), made: time.Now(),
 	}
 	b := &reviewBuilder{
 		session: h, survey: survey, judge: r.judge, isInHooksPath: gitrepo.HooksPathTest(h.Workspace.Root, h.Workspace.GitDirs),

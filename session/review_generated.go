@@ -30,7 +30,7 @@ func markGenerated(w *state.Workspace, changes []*Change) {
 		if c.from != nil {
 			realPath = c.from.Path
 		}
-		generated, known := rules.Says(realPath)
+		generated, known := rules.IsGenerated(realPath)
 		if c.Generated = generated || !known && risk.IsGeneratedName(realPath.Base()); !known && !c.Generated {
 			undecided = append(undecided, c)
 		}

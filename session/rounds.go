@@ -8,14 +8,15 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 )
 
-// MarkReviewed notes that a person has seen the session as it is now.
-func MarkReviewed(ctx context.Context, s *Session) error {
+// MarkReviewed notes that a person has seen a review of the session. What was written after that review was made
+// still counts as new.
+func MarkReviewed(ctx context.Context, s *Session, seen *Review) error {
 	h, err := s.lockAndPause(ctx)
 	if err != nil {
 		return err
 	}
 	defer h.Unlock()
-	return head.MarkReviewed(ctx, h)
+	return head.MarkReviewed(ctx, h, seen.survey.Touched, seen.made)
 }
 
 // LastReviewed returns the state that MarkReviewed last noted or, if that checkpoint has been thinned, the one before.

@@ -30,8 +30,8 @@ type Command struct {
 
 	// detached is set by a Holder.
 	detached bool
-	// shownAs, unless nil, is what the session records in place of Args.
-	shownAs []string
+	// forEditor is set by Editing.
+	forEditor bool
 }
 
 // Exit is how a run ended.
@@ -55,7 +55,7 @@ func (s *Session) Run(ctx context.Context, cmd Command) (Exit, error) {
 	}
 	toRun := runner.Command{
 		Args: cmd.Args, Env: cmd.Env, Dir: cmd.Dir, Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr,
-		InheritFiles: cmd.InheritFiles, Rules: cmd.Policy.rules(), Started: cmd.Started, Detached: cmd.detached, ShownAs: cmd.shownAs,
+		InheritFiles: cmd.InheritFiles, Rules: cmd.Policy.rules(), Started: cmd.Started, Detached: cmd.detached, ForEditor: cmd.forEditor,
 		ServeInside: serveInside(cmd.Inside, &turnKeeper{session: s}), ServesOnlyGit: cmd.Inside == nil,
 	}
 	exit, err := runner.Run(ctx, s.handle, toRun)

@@ -159,6 +159,9 @@ func (a *app) mouse(m tea.Mouse) {
 	m.Y -= 2 // The title bar and a rule are above the body.
 	inBody := m.Y >= 0 && m.Y < a.bodyHeight()
 	if inBody && a.dialog == nil && !a.waiting() {
+		if a.review != nil {
+			a.review.used = true
+		}
 		a.top().mouse(m)
 	}
 }

@@ -105,12 +105,12 @@ func (tl *tools) bisect(bisector Bisector, picked []pickedChange, whole bool) {
 		result, err = bisector.Bisect(ctx, picks, command, func(message string) { j.detail.Store(&message) })
 		return err
 	}, func(err error) {
-		tl.actions.reload() // The bisect's fork has moved the session's files.
+		tl.actions.reload() // A fork seals the session's layer, so the listed files are elsewhere on disk.
 		if err != nil {
 			a.fail(err)
 			return
 		}
-		tl.culprits = markCulprits(result.Culprits, picked)
+		tl.setCulprits(markCulprits(result.Culprits, picked))
 		if len(result.Culprits) == 0 {
 			a.say(warn, result.Remark)
 			return
@@ -124,9 +124,13 @@ func (tl *tools) bisect(bisector Bisector, picked []pickedChange, whole bool) {
 	})
 }
 
+func (tl *tools) setCulprits(found culprits) {
+	tl.culprits = found
+	tl.onMarks()
+}
+
 // showCulprit moves the list's cursor to a culprit's file, and has the pane open at its hunk.
 func (b *browser) showCulprit(c Culprit) {
-	b.pane.invalidate()
 	if i, listed := b.lister.list.byPath[c.Path]; listed && b.files.leaf[i] >= 0 {
 		b.files.moveTo(b.files.reveal(b.files.leaf[i]))
 		b.pane.focused, b.wantedHunk = true, &c

@@ -112,7 +112,7 @@ func (b *browser) prepare(width, height int) {
 	}
 	// The diff that the user is waiting for comes first.
 	if !b.pane.waiting() {
-		b.tally.readOn(b.app, b.lister.reader)
+		b.tally.readNextBatch(b.app, b.lister.reader)
 	}
 }
 

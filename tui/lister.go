@@ -7,6 +7,13 @@ import (
 // pollInterval is the shortest pause between two listings of a running session.
 const pollInterval = 400 * time.Millisecond
 
+// stoppedInterval is how often a stopped session is asked whether it has run.
+const stoppedInterval = time.Second
+
+// A RunWatcher is a Session that can tell at once whether a command has started in it since the last List. A Session
+// need not be one.
+type RunWatcher interface{ HasRunSinceListing() bool }
+
 // A listingView shows what a lister reads.
 type listingView interface {
 	// showListing is called when the changes differ from those that were listed before.
@@ -66,6 +73,7 @@ func (l *lister) resume(took time.Duration) {
 		l.onListed()
 	}
 	if !l.following() {
+		l.awaitRun(l.generation)
 		return
 	}
 	l.onRunning()
@@ -73,6 +81,23 @@ func (l *lister) resume(took time.Duration) {
 	l.app.after(max(pollInterval, 2*took), func() {
 		if generation == l.generation && l.follows {
 			l.fetch()
+		}
+	})
+}
+
+// awaitRun lists a stopped session again once a command has run in it.
+func (l *lister) awaitRun(generation int) {
+	watcher, canTell := l.reader.(RunWatcher)
+	if !canTell || !l.follows {
+		return
+	}
+	l.app.after(stoppedInterval, func() {
+		switch {
+		case generation != l.generation:
+		case watcher.HasRunSinceListing():
+			l.fetch()
+		default:
+			l.awaitRun(generation)
 		}
 	})
 }

@@ -18,11 +18,22 @@ func describePackages(changes packages.Changes) (about []phrase) {
 		about = []phrase{{strong, changes.Counts()}}
 	}
 	for _, c := range changes {
-		t := map[packages.Kind]tone{packages.Added: good, packages.Removed: danger, packages.Upgraded: plain}[c.Kind]
-		if isUnusual := t == plain && c.Kind != packages.Upgraded; isUnusual || c.NewInstallScript {
-			t = warn
-		}
-		about = append(about, phrase{t, "  " + c.String()})
+		about = append(about, phrase{toneOfPackage(c), "  " + c.String()})
 	}
 	return about
+}
+
+// toneOfPackage warns of an install script, and of any unusual kind of change, such as a downgrade.
+func toneOfPackage(c packages.Change) tone {
+	switch {
+	case c.NewInstallScript:
+		return warn
+	case c.Kind == packages.Added:
+		return good
+	case c.Kind == packages.Removed:
+		return danger
+	case c.Kind == packages.Upgraded:
+		return plain
+	}
+	return warn
 }

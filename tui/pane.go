@@ -49,8 +49,9 @@ type pane struct {
 	// colouring is set while tokens are being found in the background.
 	colouring bool
 	// origins are those of doc's lines. They are asked for once.
-	origins      []Origin
-	askedOrigins bool
+	origins       []Origin
+	askedOrigins  bool
+	cancelOrigins context.CancelFunc
 }
 
 // A request identifies a version of a change and a format. The pane loads again whenever its request differs.
@@ -140,6 +141,9 @@ func (p *pane) install(req request, l *layout) {
 	atTop := p.top == 0
 	if l.doc != p.doc {
 		p.doc, p.split, p.sawEnd, p.colours = l.doc, nil, false, map[block][][]token{}
+		if p.askedOrigins {
+			p.cancelOrigins()
+		}
 		p.origins, p.askedOrigins = nil, false
 	}
 	p.layout, p.shown, p.holdKeys, p.anchor, p.words = l, req, false, -1, map[int32][]diff.Span{}
@@ -175,9 +179,10 @@ func (p *pane) prepare(a *app, annotator annotator) {
 		p.colour(a)
 	}
 	if doc := p.doc; !p.askedOrigins && doc.wholeOnly() == "" {
-		p.askedOrigins = true
+		ctx, cancel := context.WithCancel(a.ctx)
+		p.askedOrigins, p.cancelOrigins = true, cancel
 		a.spawn(func() callback {
-			origins := annotator.originsOf(a.ctx, &doc.change)
+			origins := annotator.originsOf(ctx, &doc.change)
 			return func() {
 				if p.doc == doc {
 					p.origins = origins

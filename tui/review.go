@@ -80,6 +80,7 @@ func (r *review) connectParts(session Session, state reviewState) {
 	}
 	r.resolver = resolver{app: a, actions: &r.actions, lister: &r.lister, pane: &r.pane, picks: &r.picks, drafts: state.drafts}
 	r.tools = tools{app: a, actions: &r.actions, picks: &r.picks, checkCommand: state.checkCommand, culprits: state.culprits, onCulprits: r.showCulprit}
+	r.tools.onMarks = r.pane.invalidate
 	r.inbox = inbox{app: a, network: session, running: r.lister.following}
 }
 

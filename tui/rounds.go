@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/blame"
 )
 
 // A Historian is a Session that knows when its changes were made. A Session need not be one.
@@ -31,13 +32,7 @@ type Origin struct {
 
 // originsOfHunk returns those of origins that made some of a hunk's lines.
 func originsOfHunk(origins []Origin, h diff.Hunk) []Origin {
-	hasAnyOf := func(numbers []int, start, count int) bool {
-		i, _ := slices.BinarySearch(numbers, start)
-		return i < len(numbers) && numbers[i] < start+count
-	}
-	return slices.DeleteFunc(slices.Clone(origins), func(o Origin) bool {
-		return !hasAnyOf(o.Added, h.NewStart, h.NewLines) && !hasAnyOf(o.Deleted, h.OldStart, h.OldLines)
-	})
+	return slices.DeleteFunc(slices.Clone(origins), func(o Origin) bool { return !blame.InHunk(h, o.Added, o.Deleted) })
 }
 
 // describeOrigins returns text such as "◷ 2, 5: add retries", with the label of the latest origin of a hunk.

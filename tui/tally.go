@@ -38,16 +38,21 @@ type tally struct {
 // follow turns to an outline of a listing. It keeps what it knows of the changes that are as they were.
 func (t *tally) follow(list *listing, o *outline) {
 	if list != t.list {
-		files := make([]fileTally, len(list.Changes))
-		for i, found := range t.files {
-			if j, listed := list.byPath[t.list.Changes[i].Path]; listed && list.Changes[j].Fingerprint == t.list.Changes[i].Fingerprint {
-				files[j] = found
-			}
+		earlier, files := t.list, t.files
+		t.list, t.files = list, make([]fileTally, len(list.Changes))
+		for i, found := range files {
+			t.keep(&earlier.Changes[i], found)
 		}
-		t.list, t.files = list, files
 	}
 	t.order, t.next, t.batch = o.order, 0, firstTallyBatch
 	t.sum()
+}
+
+// keep notes what was found in a change, if that is still listed as it was.
+func (t *tally) keep(c *Change, found fileTally) {
+	if i, listed := t.list.byPath[c.Path]; listed && t.list.Changes[i].Fingerprint == c.Fingerprint {
+		t.files[i] = found
+	}
 }
 
 func (t *tally) sum() {
@@ -67,15 +72,20 @@ func (t *tally) of(n *node) lineCount {
 
 func (t *tally) total() lineCount { return t.of(&node{to: len(t.order)}) }
 
-// readOn starts on the next batch, unless one is being read.
-func (t *tally) readOn(a *app, reader Reader) {
+// readNextBatch starts on the next batch, unless one is being read.
+func (t *tally) readNextBatch(a *app, reader Reader) {
 	if t.reading {
 		return
 	}
 	var batch []int
 	for ; t.next < len(t.order) && len(batch) < t.batch; t.next++ {
 		i := t.order[t.next]
-		if c := &t.list.Changes[i]; !t.files[i].known && c.hasLinesToCount() {
+		c := &t.list.Changes[i]
+		// A large lockfile must not hold up the counts of the source.
+		if len(batch) > 0 && c.Generated != t.list.Changes[batch[0]].Generated {
+			break
+		}
+		if !t.files[i].known && c.hasLinesToCount() {
 			batch = append(batch, i)
 		}
 	}
@@ -90,11 +100,9 @@ func (t *tally) readOn(a *app, reader Reader) {
 			found[k] = tallyOf(a.ctx, reader, &list.Changes[i])
 		}
 		return func() {
-			if t.reading = false; list != t.list {
-				return
-			}
+			t.reading = false
 			for k, i := range batch {
-				t.files[i] = found[k]
+				t.keep(&list.Changes[i], found[k])
 			}
 			t.sum()
 		}

@@ -21,6 +21,8 @@ type tools struct {
 	culprits     culprits
 	// onCulprits is told of the first culprit that a bisect has found.
 	onCulprits func(Culprit)
+	// onMarks is called when the culprits have changed.
+	onMarks func()
 }
 
 // commands takes the change under the cursor, or nil.
@@ -55,6 +57,12 @@ func (tl *tools) checkKey() command {
 	return check.blockedIf(hasConflict, "Resolve the conflicts first, or pick what to check.")
 }
 
+// A NotCheckedError is what Session.Check may return if the command did not get to run. Any other error counts as
+// the command's failure.
+type NotCheckedError struct{ Err error }
+
+func (e NotCheckedError) Error() string { return e.Err.Error() }
+
 // check runs a shell command on what the workspace would be after a commit of the picks or, with none, of everything.
 func (tl *tools) check(command string) {
 	if strings.TrimSpace(command) == "" {
@@ -66,13 +74,16 @@ func (tl *tools) check(command string) {
 		picked = tl.picks.everything()
 	}
 	tl.checkCommand = command
-	verdict := phrase{good, "The check passed on " + countPicked(picked) + "."}
+	verdict, failed := phrase{good, "The check passed on " + countPicked(picked) + "."}, false
 	a.runInTerminal(func(t Terminal) error {
 		picks, err := makePicks(a.ctx, session, picked)
 		if err != nil {
 			return err
 		}
-		if err := session.Check(a.ctx, t, picks, command); err != nil {
+		err = session.Check(a.ctx, t, picks, command)
+		if notChecked, is := errors.AsType[NotCheckedError](err); is {
+			return notChecked.Err
+		} else if failed = err != nil; failed {
 			verdict = phrase{danger, "The check failed: " + err.Error()}
 		}
 		// The screen would cover the output before it could be read.
@@ -89,8 +100,10 @@ func (tl *tools) check(command string) {
 			a.fail(err)
 			return
 		}
-		if a.message = verdict; verdict.tone == danger {
+		if a.message = verdict; failed {
 			tl.offerBisect(picked, whole)
+		} else if whole {
+			tl.setCulprits(nil)
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,7 +25,7 @@ func newBisect(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bisect --check SHELL",
 		Short: "Find the checkpoint, and then the hunks, that make a check fail",
-		Long: `Find the first checkpoint at which a check fails, and then the fewest hunks that make it fail. Each check runs
+		Long: `Find the first checkpoint at which a check fails, and then the hunks that make it fail. Each check runs
 on a throwaway copy of what a commit of those changes would leave, so nothing is changed.
 The exit status is 1 if the check fails without any of the session's changes.`,
 		Example: "  wouldbe bisect --check 'make test'\n  wouldbe bisect --jobs 1 --check 'npm test'    for tests that need a port to themselves",
@@ -76,11 +77,11 @@ func (con *console) printCulprits(name string, b *session.Bisection) error {
 		fmt.Fprintf(out, "these %d fail only together:\n", len(b.Culprits))
 	}
 	for _, c := range b.Culprits {
-		if c.Hunk == 0 {
-			fmt.Fprintln(out, p.paint(bold, text.Quote(c.Path)))
-			continue
+		place := text.Quote(c.Path)
+		if c.Hunk > 0 {
+			place = fmt.Sprintf("%s:%d", place, c.Hunk)
 		}
-		fmt.Fprintln(out, p.paint(bold, fmt.Sprintf("%s:%d", text.Quote(c.Path), c.Hunk)))
+		fmt.Fprintln(out, p.paint(bold, place))
 		for line := range strings.Lines(text.EscapeLines(string(c.Patch))) {
 			if color, isChanged := map[byte]color{'+': green, '-': red}[line[0]]; isChanged {
 				line = p.paint(color, strings.TrimSuffix(line, "\n")) + "\n"
@@ -91,6 +92,10 @@ func (con *console) printCulprits(name string, b *session.Bisection) error {
 	if err := out.Flush(); err != nil {
 		return err
 	}
-	con.say("found among %s in %s; `wouldbe discard -s %s --hunk PATH:N` takes one out", text.Count(b.Hunks, "hunk"), text.Count(b.Runs, "run"), name)
+	argument := "--hunk PATH:N"
+	if !slices.ContainsFunc(b.Culprits, func(c session.Culprit) bool { return c.Hunk > 0 }) {
+		argument = "PATH"
+	}
+	con.say("found among %s in %s; `wouldbe discard -s %s %s` takes one out", text.Count(b.Hunks, "hunk"), text.Count(b.Runs, "run"), name, argument)
 	return nil
 }

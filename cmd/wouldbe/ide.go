@@ -64,7 +64,7 @@ type sshAccess struct {
 }
 
 func sshAccessTo(t target) (access sshAccess, err error) {
-	place, placeErr := session.EditingOf(t.s).SSHHost()
+	place, placeErr := session.EditingOf(t.s).SSHPaths()
 	program, programErr := os.Executable()
 	home, homeErr := os.UserHomeDir()
 	if err := cmp.Or(placeErr, programErr, homeErr); err != nil {

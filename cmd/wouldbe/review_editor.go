@@ -9,7 +9,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
+	"slices"
+	"time"
+
+	"github.com/mattn/go-shellwords"
 
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/ide"
@@ -35,10 +38,11 @@ func (r *reviewSession) Edit(ctx context.Context, t tui.Terminal, path string) e
 		return hint.New("the session has no file there", "open a shell in the session with !")
 	}
 	file := c.PathInSession(review)
-	program, _, _ := strings.Cut(strings.TrimSpace(userEditor()), " ")
-	if !ide.NeedsDesktop(program) {
+	words, _ := shellwords.Parse(userEditor()) // The shell reports what cannot be parsed.
+	if len(words) == 0 || !ide.NeedsDesktop(words[0]) {
 		return r.editInside(ctx, t, file)
 	}
+	program := words[0]
 	access, err := sshAccessTo(target{r.workspace.w, r.s})
 	if isSetUp, _ := access.config.HasLine(); err != nil || !isSetUp || !ide.WorksOverSSH(program) {
 		return r.editCopy(ctx, t, c)
@@ -50,6 +54,7 @@ func (r *reviewSession) Edit(ctx context.Context, t tui.Terminal, path string) e
 	if err != nil {
 		return err
 	}
+	open.Args = slices.Insert(open.Args, 1, words[1:]...)
 	return open.Run()
 }
 
@@ -57,6 +62,11 @@ func (r *reviewSession) editInside(ctx context.Context, t tui.Terminal, file str
 	if !filepath.IsAbs(file) {
 		file = "./" + file // A name may start with - or +.
 	}
+	release, err := keepRunning(target{r.workspace.w, r.s})
+	if err != nil {
+		return err
+	}
+	defer release()
 	cmd := onTerminal(t, editorArgs(file)...)
 	cmd.Dir, cmd.Inside = r.workspace.w.Dir(), insideServer{r.workspace.w, r.s.Name()}.serve
 	exit, err := session.EditingOf(r.s).Run(ctx, cmd)
@@ -71,8 +81,12 @@ func (r *reviewSession) editCopy(ctx context.Context, t tui.Terminal, c *session
 	if err != nil {
 		return err
 	}
+	began := time.Now()
 	edited, err := r.EditText(ctx, t, c.Path, after.Data)
-	if err != nil || bytes.Equal(edited, after.Data) {
+	switch unchanged := bytes.Equal(edited, after.Data); {
+	case err == nil && unchanged && time.Since(began) < time.Second:
+		return hint.New("the editor returned at once, so its copy of the file is gone", "make it wait, as in EDITOR='code --wait' or EDITOR='gvim -f'")
+	case err != nil || unchanged:
 		return err
 	}
 	return r.resolveOrKeep(ctx, c.Path, c.Fingerprint(), edited)
@@ -81,11 +95,18 @@ func (r *reviewSession) editCopy(ctx context.Context, t tui.Terminal, c *session
 // resolveOrKeep makes what the user has written the session's version, or else says where it is kept.
 func (r *reviewSession) resolveOrKeep(ctx context.Context, path, fingerprint string, content []byte) error {
 	if err := r.Resolve(ctx, path, fingerprint, content); err != nil {
-		kept, keepErr := writeTempFile(path, content)
-		return hint.With(errors.Join(err, keepErr), "your edit is kept in "+kept)
+		return keepEdit(err, path, content)
 	}
 	return nil
 }
+
+// keepEdit stores what the user has written in vain, and adds its place to the error that says why.
+func keepEdit(why error, path string, content []byte) error {
+	kept, err := writeTempFile(path, content)
+	return hint.With(errors.Join(why, err), "your edit is kept in "+kept)
+}
+
+var _ tui.MergeToolRunner = (*reviewSession)(nil)
 
 func (r *reviewSession) RunMergeTool(ctx context.Context, t tui.Terminal, c tui.Change) error {
 	content, err := r.Content(ctx, c)
@@ -94,7 +115,9 @@ func (r *reviewSession) RunMergeTool(ctx context.Context, t tui.Terminal, c tui.
 	}
 	tool := mergetool.Tool{Workspace: r.workspace.w.Dir(), In: t.In, Out: t.Out, Err: t.Err}
 	merged, err := tool.Resolve(mergetool.Conflict{Path: c.Path, Base: content.Base, Mine: content.Before, Theirs: content.After})
-	if err != nil {
+	if err != nil && len(merged) > 0 {
+		return keepEdit(err, c.Path, merged)
+	} else if err != nil {
 		return err
 	}
 	return r.resolveOrKeep(ctx, c.Path, c.Fingerprint, merged)

@@ -9,12 +9,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tui"
 )
 
-var (
-	_ tui.Historian       = (*reviewSession)(nil)
-	_ tui.Bisector        = (*reviewSession)(nil)
-	_ tui.MergeToolRunner = (*reviewSession)(nil)
-	_ tui.RejectionKeeper = (*reviewSession)(nil)
-)
+var _ tui.Historian = (*reviewSession)(nil)
 
 // readerBetween returns a Reader of the changes that lead from one moment to another.
 func readerBetween(from, to session.Moment) tui.Reader {
@@ -46,31 +41,8 @@ func (r *reviewSession) SinceReview(ctx context.Context) (tui.Reader, error) {
 }
 
 func (r *reviewSession) MarkReviewed(ctx context.Context) error {
-	if err := session.MarkReviewed(ctx, r.s); !errors.Is(err, session.ErrNotFound) {
+	if err := session.MarkReviewed(ctx, r.s, r.last.Load()); !errors.Is(err, session.ErrNotFound) {
 		return err
 	}
 	return nil // The session has been ended elsewhere.
-}
-
-func (r *reviewSession) Bisect(ctx context.Context, picks []tui.Pick, command string, report func(string)) (found tui.Bisection, err error) {
-	opts := session.BisectOptions{Check: session.Command{Args: []string{"sh", "-c", command}}, Jobs: bisectJobs, Notify: report}
-	if picks != nil {
-		opts.Picks = sessionPicks(picks)
-	}
-	result, err := r.s.Bisect(ctx, opts)
-	if err != nil {
-		return found, err
-	}
-	for _, c := range result.Culprits {
-		found.Culprits = append(found.Culprits, tui.Culprit{Path: c.Path, IsHunk: c.Hunk > 0, OldStart: c.OldStart, OldLines: c.OldLines})
-	}
-	switch {
-	case result.Outcome == session.BisectPasses:
-		found.Remark = "The check passed this time, so there is nothing to find."
-	case result.Outcome == session.BisectFailsAlready:
-		found.Remark = "The check fails without any of the session's changes too."
-	case result.Checkpoint.Name != "":
-		found.Remark = "It first fails at checkpoint " + result.Checkpoint.Name + "."
-	}
-	return found, nil
 }

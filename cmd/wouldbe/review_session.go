@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"slices"
 
@@ -104,7 +105,21 @@ func (r *reviewSession) Shell(ctx context.Context, t tui.Terminal) error {
 func (r *reviewSession) Check(ctx context.Context, t tui.Terminal, picks []tui.Pick, command string) error {
 	opts := commitOptionsOf(picks)
 	opts.Check = onTerminal(t, "sh", "-c", command)
-	return r.s.Check(ctx, opts)
+	err := r.s.Check(ctx, opts)
+	if err != nil && !errors.Is(err, session.ErrCheckFailed) {
+		return tui.NotCheckedError{Err: err}
+	}
+	return err
+}
+
+var (
+	_ tui.RejectionKeeper = (*reviewSession)(nil)
+	_ tui.RunWatcher      = (*reviewSession)(nil)
+)
+
+func (r *reviewSession) HasRunSinceListing() bool {
+	now, listed := r.s.RunState(), r.last.Load()
+	return listed != nil && (now.Running || !now.Began.Equal(listed.Run.Began))
 }
 
 func (r *reviewSession) Checkpoints(ctx context.Context) ([]tui.Checkpoint, error) {

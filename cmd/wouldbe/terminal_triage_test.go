@@ -12,7 +12,7 @@ func TestAFailedCheckLeadsToItsHunk(t *testing.T) {
 	d.inSession("sed -i '20s/$/BROKEN/; 38s/$/y/' b")
 	u := d.review("M a").types("x! grep -q BROKEN b\r").sees("The check failed", "Press Enter").types("\r").sees("Find out why?")
 	u.types("y").sees("✗ The check fails because of this", "20BROKEN", "first fails at checkpoint 2", "◷ 2: after sh").quits()
-	u = d.review("✗").types(".\r]").sees("✗ The check fails").types(" dy").sees("Discarded").seesNo("BROKEN")
+	u = d.review("✗").types(".\r]").sees("✗ The check fails").types(" dy").sees("Discarded").seesNo("20BROKEN")
 	u.quits()
 	d.review("M a").types("p").sees("BROKEN").types("q").sees("M a").quits()
 }
@@ -38,6 +38,23 @@ func TestTheEditorRunsInsideTheSession(t *testing.T) {
 	d.expect("wouldbe diff --name-status; wouldbe run -s s -- cat ./-a; ls -A", "A -a A b 1 neighbour")
 }
 
+func TestTheEditorLeavesOtherRunsAlone(t *testing.T) {
+	d := newDesk(t, "true", "echo 1 >a; echo mine >~/.viminfo")
+	d.sh("wouldbe run -s s -- false || true")
+	u := d.sit(`EDITOR='echo editing; read line; echo 2 >>' wouldbe review`).sees("A a").types("/a\r\re").sees("editing")
+	agent := d.sit(`wouldbe run -s s -- sh -c 'echo joined; read line; echo 3 >b'`).sees("joined")
+	u.types("\r").sees("+2").quits()
+	agent.types("\r").sees("ended=0")
+	d.expect("wouldbe await -s s >/dev/null 2>&1 || echo failed; wouldbe diff --name-status | wc -l", "failed 3")
+}
+
+func TestAReviewNoticesANewRun(t *testing.T) {
+	d := newDesk(t, "true", "echo 1 >a")
+	u := d.review("A a")
+	d.inSession("echo later >c")
+	u.sees("A c").quits()
+}
+
 func TestADesktopEditorGetsTheFileOverSSHOrElseACopy(t *testing.T) {
 	d := newDesk(t, `mkdir ~/bin; printf '#!/bin/sh\necho "$@" >~/args; test -f "$2" && echo copy >>"$2"; true' >~/bin/code; chmod +x ~/bin/code`, "echo 1 >a")
 	const review = `PATH=~/bin:$PATH EDITOR='code --wait' wouldbe review`
@@ -51,6 +68,8 @@ func TestResolvingInTheMergeTool(t *testing.T) {
 	d := newDesk(t, `printf '1\r\n' >'a;b'`, `printf 'session\r\n' >'a;b'`)
 	d.sh(`printf 'mine\r\n' >'a;b'`)
 	u := d.review("Conflict at your line 1").types("M").sees("git has no merge tool").types("\r")
+	d.sh(`git config --global merge.tool marks; git config --global mergetool.marks.cmd 'git merge-file -p $LOCAL $BASE $REMOTE >$MERGED; true'`)
+	u.types("M").sees("markers are still there", "your edit is kept").types("\r")
 	d.sh(`git config --global merge.tool join; git config --global mergetool.join.cmd 'cat $BASE $LOCAL $REMOTE >$MERGED'`)
 	u.types("M").sees("Resolved a;b").types("acy").sees("has ended").quits()
 	d.expect(`tr '\r' R <'a;b'; ls -A`, "1R mineR sessionR a;b")

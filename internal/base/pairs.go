@@ -80,7 +80,9 @@ func findTouch(touches []snapshot.Touch, p tree.Path) *snapshot.Touch {
 }
 
 // Covered reports whether a touched path above p hides what the base has at p.
-func Covered(touches []snapshot.Touch, p tree.Path) bool { return p != "/" && coverTest(touches)(p.Dir()) }
+func Covered(touches []snapshot.Touch, p tree.Path) bool {
+	return p != "/" && coverTest(touches)(p.Dir())
+}
 
 // coverTest returns a test for a directory below which the touches hide what the base has. It remembers its answers.
 func coverTest(touches []snapshot.Touch) func(dir tree.Path) bool {

@@ -69,6 +69,8 @@ func Culprits(ctx context.Context, count, jobs int, check Check) (culprits []int
 		// This run has the machine to itself, so it shows up failures that came from running several at once.
 		if fails, err = check(ctx, culprits); err != nil {
 			return nil, err
+		} else if earlier, known := m.verdicts[fmt.Sprint(culprits)]; known && earlier != fails {
+			return nil, ErrUnsteady
 		}
 	}
 	return m.withoutBystanders(ctx, culprits)

@@ -3,6 +3,7 @@ package blame
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
 )
@@ -72,4 +73,13 @@ func carriedBack(lines map[int]int, earlier, later []byte) map[int]int {
 		old++
 	}
 	return carried
+}
+
+// InHunk reports whether a hunk has any of some added and deleted lines. Both lists of numbers must be sorted.
+func InHunk(h diff.Hunk, added, deleted []int) bool {
+	hasAnyOf := func(numbers []int, start, count int) bool {
+		i, _ := slices.BinarySearch(numbers, start)
+		return i < len(numbers) && numbers[i] < start+count
+	}
+	return hasAnyOf(added, h.NewStart, h.NewLines) || hasAnyOf(deleted, h.OldStart, h.OldLines)
 }

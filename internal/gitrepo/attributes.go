@@ -32,8 +32,8 @@ func ReadGeneratedRules(worktree tree.Path) *GeneratedRules {
 	return r
 }
 
-// Says returns whether the file at p is generated. known is false if no attribute says either way.
-func (r *GeneratedRules) Says(p tree.Path) (generated, known bool) {
+// IsGenerated returns whether the file at p is generated. known is false if no attribute says either way.
+func (r *GeneratedRules) IsGenerated(p tree.Path) (generated, known bool) {
 	if !p.Below(r.worktree) {
 		return false, false
 	}

@@ -22,6 +22,10 @@ func underHome(home tree.Path, names string) (paths []tree.Path) {
 	return paths
 }
 
+func editorPaths(home tree.Path) []tree.Path {
+	return underHome(home, editorServerDirs+" "+editorStateFiles)
+}
+
 // EditorServerDirs returns the directories in which editors install their servers.
 func EditorServerDirs(h *Head) []tree.Path { return underHome(h.meta.Home, editorServerDirs) }
 
@@ -31,6 +35,11 @@ func NoteEditor(h *Head) error {
 		return nil
 	}
 	h.meta.HasEditor = true
+	for _, p := range editorPaths(h.meta.Home) {
+		if h.AreaOf(p) != nil && h.HasOwnVersion(p) {
+			h.meta.NotEditors = append(h.meta.NotEditors, p)
+		}
+	}
 	h.Places = NewPlaces(h.Workspace, &h.meta)
 	return h.SaveMetaDurably()
 }

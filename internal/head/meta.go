@@ -62,12 +62,14 @@ type Metadata struct {
 	// Due describes a checkpoint of the head that is yet to be stored. See StoreDueCheckpoint.
 	Due *checkpoint.Checkpoint
 
-	// Turn is the latest.
+	// Turn is the latest turn. It is zero if the latest run was started for an editor.
 	Turn checkpoint.Turn
 	// Reviewed is when the user last closed a review, or zero.
 	Reviewed time.Time
 	// HasEditor means that the user's editor has run in the session, so that its own files are never changes.
-	HasEditor bool
+	// Those of NotEditors are, because a command had written there first.
+	HasEditor  bool
+	NotEditors []tree.Path
 
 	// Boot identifies the boot during which the head was last written. It is cleared once the head is on disk.
 	Boot string

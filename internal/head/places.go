@@ -53,8 +53,8 @@ func NewPlaces(w *state.Workspace, meta *Metadata) *Places {
 	p.caches = append(p.caches, "/var/cache", "/tmp/node-compile-cache")
 	p.caches = slices.DeleteFunc(p.caches, func(dir tree.Path) bool { return p.workspace.In(dir) || p.home.In(dir) })
 	if meta.HasEditor {
-		own := slices.Concat(underHome(p.home, editorServerDirs), underHome(p.home, editorStateFiles))
-		p.excluded = append(p.excluded, slices.DeleteFunc(own, p.workspace.In)...)
+		isChange := func(path tree.Path) bool { return p.workspace.In(path) || slices.Contains(meta.NotEditors, path) }
+		p.excluded = append(p.excluded, slices.DeleteFunc(editorPaths(p.home), isChange)...)
 	}
 	p.histories = sync.OnceValue(namedHistories)
 	p.Policy, p.agents = newPathPolicy(meta), meta.Policy.State

@@ -14,8 +14,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// BeginRun notes that a command is about to start in a directory.
-func (h *Head) BeginRun(args []string, dir string) error {
+// BeginRun notes that a command is about to start in a directory. An editor's run is not a turn.
+func (h *Head) BeginRun(args []string, dir string, forEditor bool) error {
 	resumed := h.meta.Start != 0
 	if err := h.markStart(); err != nil {
 		return err
@@ -25,6 +25,9 @@ func (h *Head) BeginRun(args []string, dir string) error {
 		h.meta.FirstCommand, h.meta.FirstDir = args, h.Workspace.DisplayPath(h.Workspace.AbsPath(dir))
 	}
 	h.meta.Command, h.meta.Unsettled, h.meta.Turn = args, true, checkpoint.Turn{Began: time.Now()}
+	if forEditor {
+		h.meta.Turn = checkpoint.Turn{}
+	}
 	h.meta.willWrite()
 	if resumed {
 		// After a power loss, a head that was written must not pass for the one that was synced.

@@ -1,7 +1,6 @@
 package head
 
 import (
-	"context"
 	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/checkpoint"
@@ -20,16 +19,4 @@ func UnsavedTurn(h *Head) checkpoint.Turn {
 		return h.meta.Turn
 	}
 	return checkpoint.Turn{}
-}
-
-// MarkReviewed notes that the user has seen the session as it is now, and makes sure that a checkpoint holds that state.
-// One that is due will do, so that closing a review copies nothing.
-func MarkReviewed(ctx context.Context, h *Head) error {
-	if h.Running || h.meta.Due == nil {
-		if _, err := h.StoreCheckpoint(ctx, checkpoint.Checkpoint{Time: time.Now(), Label: "when you last reviewed it", Automatic: true}); err != nil {
-			return err
-		}
-	}
-	h.meta.Reviewed = time.Now()
-	return h.SaveMetaDurably()
 }

@@ -2,10 +2,12 @@ package ide
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 )
@@ -47,17 +49,31 @@ func (c Config) AddLine() error {
 	if err != nil {
 		return err
 	}
-	file, mode := c.File, fs.FileMode(0o600)
-	if info, err := os.Stat(file); err == nil {
-		mode = info.Mode().Perm()
-		if file, err = filepath.EvalSymlinks(file); err != nil {
-			return err
-		}
+	file, mode, err := c.target()
+	if err == nil {
+		err = replace(file, "# The sessions of wouldbe, for `wouldbe ide`.\n"+c.Line()+"\n\n"+text, mode)
 	}
-	if err := replace(file, "# The sessions of wouldbe, for `wouldbe ide`.\n"+c.Line()+"\n\n"+text, mode); err != nil {
-		return hint.With(err, "put this line first in "+c.File+" yourself: "+c.Line())
+	return hint.With(err, "put this line first in "+c.File+" yourself: "+c.Line())
+}
+
+// target returns the file to replace, and its mode. It refuses one that the user has set up not to be replaced.
+func (c Config) target() (file string, mode fs.FileMode, err error) {
+	if _, err := os.Lstat(c.File); errors.Is(err, fs.ErrNotExist) {
+		return c.File, 0o600, nil
 	}
-	return nil
+	if file, err = filepath.EvalSymlinks(c.File); err != nil {
+		return "", 0, fmt.Errorf("%s is a link that leads nowhere: %w", c.File, err)
+	}
+	info, err := os.Stat(file)
+	switch {
+	case err != nil:
+		return "", 0, err
+	case info.Mode()&0o200 == 0:
+		return "", 0, fmt.Errorf("%s is read-only", file)
+	case info.Sys().(*syscall.Stat_t).Nlink > 1:
+		return "", 0, fmt.Errorf("%s has another name, which would keep the old content", file)
+	}
+	return file, info.Mode().Perm(), nil
 }
 
 // replace gives a file new content, all or nothing.

@@ -31,7 +31,8 @@ type Tool struct {
 	Out, Err  io.Writer
 }
 
-// Resolve returns the text that the user has made of a conflict.
+// Resolve returns the text that the user has made of a conflict. Beside an error it returns what they had saved, if
+// anything.
 func (t Tool) Resolve(c Conflict) ([]byte, error) {
 	settings, err := t.settings()
 	if err != nil {
@@ -48,14 +49,31 @@ func (t Tool) Resolve(c Conflict) ([]byte, error) {
 	}
 	run := gitIn(dir, slices.Concat(settings, []string{"mergetool", "--no-prompt", "--", name})...)
 	run.Stdin, run.Stdout, run.Stderr = t.In, t.Out, t.Err
-	if err := run.Run(); err != nil {
-		return nil, hint.With(fmt.Errorf("the merge tool did not resolve it (%w); nothing was changed", err), "save the result before you leave the tool")
-	}
+	runErr := run.Run()
 	result, err := os.ReadFile(filepath.Join(dir, name))
-	if bytes.Contains(result, []byte("<<<<<<< mine")) {
-		return nil, hint.New("the conflict markers are still there; nothing was changed", "resolve every region in the tool")
+	if runErr != nil {
+		err = hint.With(fmt.Errorf("the merge tool did not resolve it (%w); nothing was changed", runErr), "save the result before you leave the tool")
+	} else if countMarkers(result) > countMarkers(c.Mine)+countMarkers(c.Theirs) {
+		err = hint.New("the conflict markers are still there; nothing was changed", "resolve every region in the tool")
+	}
+	if err != nil && bytes.Equal(result, c.marked()) {
+		return nil, err
 	}
 	return result, err
+}
+
+func (c Conflict) marked() []byte {
+	return diff.Merge(c.Base, c.Mine, c.Theirs).Markers("mine", "session")
+}
+
+// countMarkers counts the lines that open or close a conflict, whatever a tool has called the two sides.
+func countMarkers(text []byte) (count int) {
+	for line := range bytes.Lines(text) {
+		if bytes.HasPrefix(line, []byte("<<<<<<<")) || bytes.HasPrefix(line, []byte(">>>>>>>")) {
+			count++
+		}
+	}
+	return count
 }
 
 // settings returns, as arguments for git, what the workspace's configuration says about merge tools.
@@ -90,6 +108,9 @@ func stage(dir, name string, c Conflict) error {
 		cmd := gitIn(dir, args...)
 		cmd.Stdin = bytes.NewReader(input)
 		out, err := cmd.Output()
+		if failed, is := errors.AsType[*exec.ExitError](err); is {
+			err = fmt.Errorf("git %s: %s", args[0], bytes.TrimSpace(failed.Stderr))
+		}
 		return strings.TrimSpace(string(out)), err
 	}
 	if _, err := git(nil, "init", "--quiet", "--template="); err != nil {
@@ -106,7 +127,7 @@ func stage(dir, name string, c Conflict) error {
 	_, err := git(entries, "update-index", "--index-info")
 	// These attributes keep git from converting line ends, or running filters, on the tool's copies.
 	return errors.Join(err, os.WriteFile(filepath.Join(dir, ".gitattributes"), []byte("* -text -filter -ident -working-tree-encoding\n"), 0o600),
-		os.WriteFile(filepath.Join(dir, name), diff.Merge(c.Base, c.Mine, c.Theirs).Markers("mine", "session"), 0o600))
+		os.WriteFile(filepath.Join(dir, name), c.marked(), 0o600))
 }
 
 // gitIn returns a git command that no variable, such as a hook's GIT_DIR, can lead to another repository.

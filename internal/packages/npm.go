@@ -34,24 +34,26 @@ func readPackageJSON(data []byte, into inventory) error {
 	return err
 }
 
-// A lockedPackage is an entry of package-lock.json.
-type lockedPackage struct {
-	Name, Version, Resolved, Integrity string
-	HasInstallScript, Link             bool
+// A lockEntry is package-lock.json, or any object in it. It is decoded whole, in one pass, since the file may be huge
+// and deeply nested.
+type lockEntry map[string]any
+
+func (e lockEntry) member(key string) lockEntry {
+	member, _ := e[key].(map[string]any)
+	return member
 }
 
-// A nestedPackage is an entry of the first version of that file, which holds those installed below it.
-type nestedPackage struct {
-	lockedPackage
-	Dependencies map[string]nestedPackage
+func (e lockEntry) text(key string) string {
+	text, _ := e[key].(string)
+	return text
 }
 
-func (p lockedPackage) addTo(inv inventory, name string) {
+func (e lockEntry) addTo(inv inventory, name string) {
 	// One version can be installed in several places, and another source in any of them counts.
-	earlier := inv[name][p.Version]
-	inv.add(name, p.Version, release{
-		source: withWord(earlier.source, p.Resolved), checksum: withWord(earlier.checksum, p.Integrity),
-		hasInstallScript: earlier.hasInstallScript || p.HasInstallScript,
+	earlier := inv[name][e.text("version")]
+	inv.add(name, e.text("version"), release{
+		source: withWord(earlier.source, e.text("resolved")), checksum: withWord(earlier.checksum, e.text("integrity")),
+		hasInstallScript: earlier.hasInstallScript || e["hasInstallScript"] == true,
 	})
 }
 
@@ -61,29 +63,30 @@ func withWord(words, word string) string {
 }
 
 func readPackageLock(data []byte, into inventory) error {
-	var lock struct {
-		Packages     map[string]lockedPackage
-		Dependencies map[string]nestedPackage
-	}
+	var lock lockEntry
 	if err := json.Unmarshal(data, &lock); err != nil {
 		return err
 	}
-	if lock.Packages == nil {
-		addNested(lock.Dependencies, into)
+	places := lock.member("packages")
+	if places == nil {
+		addNested(lock, into)
 	}
 	const installed = "node_modules/"
-	for place, p := range lock.Packages {
-		if i := strings.LastIndex(place, installed); i >= 0 && !p.Link {
-			p.addTo(into, cmp.Or(p.Name, place[i+len(installed):]))
+	for place := range places {
+		entry := places.member(place)
+		if i := strings.LastIndex(place, installed); i >= 0 && entry["link"] != true {
+			entry.addTo(into, cmp.Or(entry.text("name"), place[i+len(installed):]))
 		}
 	}
 	return nil
 }
 
-func addNested(packages map[string]nestedPackage, into inventory) {
-	for name, p := range packages {
-		p.addTo(into, name)
-		addNested(p.Dependencies, into)
+// addNested reads the first version of the file, in which an entry holds those that are installed below it.
+func addNested(parent lockEntry, into inventory) {
+	nested := parent.member("dependencies")
+	for name := range nested {
+		nested.member(name).addTo(into, name)
+		addNested(nested.member(name), into)
 	}
 }
 

@@ -150,7 +150,13 @@ func fitRows(rows []Row, lines int) []Row {
 	}
 	// Rows with several changes go first, and then the edits within moves, so that it is the others that lose their rows.
 	rank := func(r Row) int {
-		return slices.Index([]bool{len(r.Changes) > 1, r.tellsOfMove(), true}, true)
+		switch {
+		case len(r.Changes) > 1:
+			return 0
+		case r.tellsOfMove():
+			return 1
+		}
+		return 2
 	}
 	slices.SortStableFunc(rows, func(a, b Row) int { return rank(a) - rank(b) })
 	rest := Row{Folded: true}

@@ -41,6 +41,7 @@ func LooksGenerated(name string, real, result tree.Node) bool {
 	return hasMarker(sample[:min(len(sample), markerWithin)]) || mayBeMinified && isMinified(sample)
 }
 
+// hasMarker takes either case of the first letter. It spells one mark in two parts, or this file would have it.
 func hasMarker(start []byte) bool {
 	has := func(words string) bool { return bytes.Contains(start, []byte(words)) }
 	return has("@"+"generated") || has("enerated") && has("DO NOT EDIT")

@@ -3,6 +3,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -28,8 +29,8 @@ type Command struct {
 	Dir                   string
 	Stdin, Stdout, Stderr *os.File
 	InheritFiles          bool
-	// ShownAs, unless nil, is what the session records in place of Args.
-	ShownAs []string
+	// ForEditor means that the command is the user's editor, or serves it. Its run leaves on record how the last one ended.
+	ForEditor bool
 	// Rules are added to the session's policy.
 	Rules []policy.Rule
 	// ServeInside answers one connection from a program in the session. It may be nil.
@@ -43,8 +44,8 @@ type Command struct {
 }
 
 func (c Command) shown() []string {
-	if c.ShownAs != nil {
-		return c.ShownAs
+	if c.ForEditor {
+		return []string{"your", "editor"}
 	}
 	return c.Args
 }
@@ -157,6 +158,8 @@ type run struct {
 	// lock is the session's run lock.
 	lock   *os.File
 	record head.RunRecord
+	// restored, unless it is zero, is the record to leave in place of this run's.
+	restored head.RunRecord
 	// executed is false for a command that was not found, or could not be executed.
 	executed bool
 	cancel   context.CancelCauseFunc
@@ -217,6 +220,9 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 	if r.lock, err = store.Lock(ctx, string(h.Dir.RunLock()), nil); err != nil {
 		return nil, err
 	}
+	if cmd.ForEditor {
+		r.restored = head.ReadRunRecord(r.lock)
+	}
 	ctx, r.cancel = context.WithCancelCause(ctx)
 	spec.Control, spec.HeldLocks = string(h.Dir.ControlSocket()), []*os.File{r.lock}
 	spec.Warn = h.Workspace.Warn
@@ -224,7 +230,7 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 	r.glance = watch.Glance()
 	spec.BeforeExec = func() error {
 		r.glance.Wait()
-		err := h.BeginRun(cmd.shown(), startDir)
+		err := h.BeginRun(cmd.shown(), startDir, cmd.ForEditor)
 		if err == nil {
 			r.record.Began = time.Now()
 			r.record.Store(r.lock)
@@ -297,7 +303,7 @@ func (r *run) unlock(status int, err error) {
 	}
 	if !r.record.Began.IsZero() {
 		r.record.Ended, r.record.Status = time.Now(), status
-		r.record.Store(r.lock)
+		cmp.Or(r.restored, r.record).Store(r.lock)
 	}
 	r.lock.Close()
 }

@@ -2,8 +2,8 @@ package sshd
 
 import (
 	"errors"
+	"fmt"
 	"io"
-	"os"
 	"sync"
 
 	"github.com/creack/pty"
@@ -123,11 +123,12 @@ type staysOpen struct{ io.ReadWriter }
 func (staysOpen) Close() error { return nil }
 
 func (c *channel) serveFiles() (status int) {
-	server, err := sftp.NewServer(staysOpen{c}, sftp.WithServerWorkingDirectory(os.Getenv("HOME")))
+	server, err := sftp.NewServer(staysOpen{c})
 	if err == nil {
 		err = server.Serve()
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
+		fmt.Fprintln(c.Stderr(), "wouldbe: sftp:", err)
 		return 1
 	}
 	return 0

@@ -35,8 +35,9 @@ func startCommand(channel ssh.Channel, line string, env []string, size *pty.Wins
 	if line == "" {
 		c.Args = []string{"-" + filepath.Base(shell)}
 	}
-	if isInteractive := line == "" && size != nil; !isInteractive && unix.Access(os.Getenv("HOME"), unix.X_OK) == nil {
-		c.Dir = os.Getenv("HOME")
+	c.Dir, _ = os.Getwd() // Setting it also sets $PWD.
+	if isInteractive := line == "" && size != nil; isInteractive {
+		c.Dir = workspace
 	}
 	c.Env = append(c.Environ(), env...)
 	var err error
@@ -108,7 +109,7 @@ func (c *command) wait() int {
 	c.ended.Store(true)
 	if c.terminal != nil {
 		defer c.terminal.Close()
-		_ = c.terminal.SetReadDeadline(time.Now().Add(lingerAfterExit)) // The terminal does take one.
+		_ = c.terminal.SetReadDeadline(time.Now().Add(lingerAfterExit)) // A terminal supports deadlines.
 	}
 	<-shown
 	if status := c.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
@@ -122,7 +123,7 @@ type lingeringReader struct{ *command }
 
 func (r lingeringReader) Read(p []byte) (int, error) {
 	if r.ended.Load() {
-		_ = r.terminal.SetReadDeadline(time.Now().Add(lingerAfterExit)) // The terminal does take one.
+		_ = r.terminal.SetReadDeadline(time.Now().Add(lingerAfterExit)) // A terminal supports deadlines.
 	}
 	return r.terminal.Read(p)
 }

@@ -17,11 +17,18 @@ import (
 // Flag makes a process the server, when it is the only argument.
 const Flag = "--wouldbe-sshd"
 
+// workspace is the directory in which the server was started.
+var workspace string
+
 // ServeIfAsked never returns in a process that was started with Flag.
 func ServeIfAsked() {
 	if len(os.Args) != 2 || os.Args[1] != Flag {
 		return
 	}
+	// SFTP resolves relative paths in the server's own directory. Its library's option for another directory would
+	// rewrite the targets of symlinks too.
+	workspace, _ = os.Getwd()
+	_ = os.Chdir(os.Getenv("HOME")) // Without a home, everything starts in the workspace.
 	if err := serve(stdio{os.Stdin, os.Stdout}); err != nil {
 		fmt.Fprintln(os.Stderr, "wouldbe: serve-ssh:", err)
 		fmt.Fprintln(os.Stderr, "hint: it is for ssh's ProxyCommand; `wouldbe ide --print` shows how")
