@@ -1,42 +1,21 @@
 package sandbox
 
 import (
-	"encoding/binary"
-	"encoding/hex"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
-	"net/netip"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/program"
+	"github.com/wouldbe-cli/wouldbe/internal/tcptable"
 )
 
 // A ListeningSocket is a TCP socket that waits for connections in a sandbox's network.
-type ListeningSocket struct {
-	Address netip.AddrPort
-	// Inode identifies the socket, as in the links of /proc/PID/fd.
-	Inode string
-}
+type ListeningSocket = tcptable.Socket
 
 // Listening lists the listening sockets of the sandbox's network, including those that this process holds there.
-// The kernel walks the whole machine's table of connections for it, which can take some milliseconds.
-func (s *Sandbox) Listening() ([]ListeningSocket, error) {
-	var sockets []ListeningSocket
-	for _, name := range []string{"tcp", "tcp6"} {
-		table, err := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s", s.process.pid, name))
-		withoutIPv6 := name == "tcp6" && errors.Is(err, fs.ErrNotExist)
-		if err != nil && !withoutIPv6 {
-			return nil, err
-		}
-		sockets = append(sockets, parseListening(string(table))...)
-	}
-	return sockets, nil
-}
+func (s *Sandbox) Listening() ([]ListeningSocket, error) { return tcptable.Listening(s.process.pid) }
 
 // OwnerOf names the program in the sandbox that has the other end of a connection on its loopback, or returns "".
 func (s *Sandbox) OwnerOf(client net.Conn) string {
@@ -71,25 +50,4 @@ func programWithSocket(inode string) string {
 		}
 	}
 	return ""
-}
-
-func parseListening(table string) (sockets []ListeningSocket) {
-	const addressColumn, stateColumn, inodeColumn, listen = 1, 3, 9, "0A"
-	for line := range strings.Lines(table) {
-		columns := strings.Fields(line)
-		if len(columns) <= inodeColumn || columns[stateColumn] != listen {
-			continue
-		}
-		ipHex, portHex, _ := strings.Cut(columns[addressColumn], ":")
-		// The address is printed as 32-bit words in the machine's byte order.
-		ip, _ := hex.DecodeString(ipHex)
-		for i := 0; i+4 <= len(ip); i += 4 {
-			binary.NativeEndian.PutUint32(ip[i:], binary.BigEndian.Uint32(ip[i:]))
-		}
-		addr, ok := netip.AddrFromSlice(ip)
-		if port, err := strconv.ParseUint(portHex, 16, 16); ok && err == nil {
-			sockets = append(sockets, ListeningSocket{netip.AddrPortFrom(addr.Unmap(), uint16(port)), columns[inodeColumn]})
-		}
-	}
-	return sockets
 }

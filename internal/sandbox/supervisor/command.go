@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/launch"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
@@ -45,9 +46,9 @@ func (s *supervisor) start(p *peer, c *wire.Command, fds []int) error {
 	s.programs.launching.Store(true)
 	pid, err := s.launcher.launch(c, fds)
 	s.programs.launching.Store(false)
-	if refused, ok := errors.AsType[*execError](err); ok {
+	if refused, ok := errors.AsType[*launch.ExecError](err); ok {
 		answer := wire.Message{Op: wire.Done, Number: int(wire.NotExecuted)}
-		return errors.Join(p.conn.Send(answer), p.conn.Send(wire.Message{Op: wire.Exited, Number: refused.status(), Text: refused.Error()}))
+		return errors.Join(p.conn.Send(answer), p.conn.Send(wire.Message{Op: wire.Exited, Number: refused.Status(), Text: refused.Error()}))
 	} else if err != nil {
 		return p.conn.Answer(err)
 	}
