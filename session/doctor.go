@@ -28,7 +28,7 @@ type Finding struct {
 
 // Diagnose tries each mechanism for real. It changes no real file.
 func (w *Workspace) Diagnose(ctx context.Context) (Diagnosis, error) {
-	backend, findings, err := runner.Diagnose(w.state)
+	backend, findings, err := runner.Diagnose(ctx, w.state)
 	d := Diagnosis{Backend: string(backend)}
 	for _, f := range findings {
 		d.Findings = append(d.Findings, Finding(f))

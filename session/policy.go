@@ -43,6 +43,11 @@ type Policy struct {
 	NoRenameTrap *bool
 	// Timeout, such as "30m", limits each run. MaxDisk, such as "2GB", limits the session.
 	Timeout, MaxDisk string
+
+	// VM runs commands in a virtual machine, with sudo. The program must be linked statically, since it is the guest's init.
+	VM *bool
+	// VMMemory, such as "4GiB", and VMCPUs, such as "2", size that machine.
+	VMMemory, VMCPUs string
 }
 
 func (p Policy) rules() (rules []policy.Rule) {
@@ -62,6 +67,7 @@ func (p Policy) rules() (rules []policy.Rule) {
 		policy.KeyDenyRun: p.DenyRun, policy.KeyAskRun: p.AskRun, policy.KeyAllowRun: p.AllowRun,
 		policy.KeyTrace: toggle(p.Trace), policy.KeyNoRenameTrap: toggle(p.NoRenameTrap),
 		policy.KeyTimeout: word(p.Timeout), policy.KeyMaxDisk: word(p.MaxDisk),
+		policy.KeyVM: toggle(p.VM), policy.KeyVMMemory: word(p.VMMemory), policy.KeyVMCPUs: word(p.VMCPUs),
 	}
 	for _, key := range policy.Keys() {
 		for _, value := range values[key] {

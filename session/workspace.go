@@ -20,12 +20,14 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 	"github.com/wouldbe-cli/wouldbe/internal/sshd"
 	"github.com/wouldbe-cli/wouldbe/internal/state"
+	"github.com/wouldbe-cli/wouldbe/internal/vm"
 )
 
 // Init takes over, and never returns, if this process was started by the package as one of its
 // helpers. Otherwise it does nothing.
 func Init() {
 	sandbox.Init()
+	vm.TakeOverIfAsked()
 	oplog.RunJanitorIfAsked()
 	notify.RunHelperIfAsked()
 	runHookIfAsked()

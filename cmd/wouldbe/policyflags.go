@@ -41,4 +41,7 @@ func policyFlags(cmd *cobra.Command, p *session.Policy) {
 	flags.StringVar(&p.Timeout, "timeout", "", "end the command after this `TIME`, such as 30m")
 	flags.StringVar(&p.MaxDisk, "max-disk", "", "end the command once the session is over this `SIZE`, such as 2GB")
 	toggle(&p.NoRenameTrap, "no-rename-trap", "let the rename of an existing directory fail with EXDEV")
+	toggle(&p.VM, "vm", "run in a virtual machine, where sudo and Docker work")
+	flags.StringVar(&p.VMMemory, "vm-memory", "", "the `SIZE` of that machine's memory (default: half of yours, up to 8GiB)")
+	flags.StringVar(&p.VMCPUs, "vm-cpus", "", "the `NUMBER` of that machine's CPUs (default: all of yours, up to 8)")
 }

@@ -113,7 +113,8 @@ func isLockedByRun(lock *os.File) bool {
 
 // Size returns the disk space that the session holds, leaving out whatever cannot be measured.
 func (h *Handle) Size(ctx context.Context) int64 {
-	size := disk.TreeSize(h.Dir.Path)
+	used, apparent := VMDiskSize(h)
+	size := max(0, disk.TreeSize(h.Dir.Path)-apparent) + used
 	m, _ := h.ReadMeta()
 	for _, a := range m.Areas {
 		if backend, err := a.Implementation(); err == nil {

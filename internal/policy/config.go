@@ -57,7 +57,7 @@ func (c *config) addRules(key Key, e entry) error {
 		}
 	}
 	for _, v := range e.values {
-		takesNumber := key == KeyPublish || key == KeyTimeout || key == KeyMaxDisk
+		takesNumber := slices.Contains([]Key{KeyPublish, KeyTimeout, KeyMaxDisk, KeyVMCPUs}, key)
 		isAllowedNumber := takesNumber && v.kind == unstable.Integer
 		if v.kind != unstable.String && !key.IsToggle() && !isAllowedNumber {
 			return v.errorf("%s takes text in quotes, not %s", key, v.text)

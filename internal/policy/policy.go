@@ -56,6 +56,11 @@ type Policy struct {
 	Timeout time.Duration
 	MaxDisk int64
 
+	// VM runs commands in a virtual machine, of VMMemory bytes and VMCPUs processors. Zero is the default.
+	VM       bool
+	VMMemory int64
+	VMCPUs   int
+
 	// Agent names the preset in force, if any.
 	Agent string
 
@@ -114,4 +119,7 @@ const (
 	KeyNoRenameTrap Key = "no-rename-trap"
 	KeyTimeout      Key = "timeout"
 	KeyMaxDisk      Key = "max-disk"
+	KeyVM           Key = "vm"
+	KeyVMMemory     Key = "vm-memory"
+	KeyVMCPUs       Key = "vm-cpus"
 )

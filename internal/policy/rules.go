@@ -17,7 +17,7 @@ func Keys() []Key {
 	return []Key{
 		KeyAgent, KeyCapture, KeyPass, KeyHideSecrets, KeyHideHome, KeyHide, KeyReveal, KeyHideEnv, KeyRevealEnv,
 		KeyNet, KeyAllow, KeyDeny, KeyPublish, KeyToken, KeyHoldPush, KeyAllowRun, KeyAskRun, KeyDenyRun,
-		KeyTrace, KeyNoRenameTrap, KeyTimeout, KeyMaxDisk,
+		KeyTrace, KeyNoRenameTrap, KeyTimeout, KeyMaxDisk, KeyVM, KeyVMMemory, KeyVMCPUs,
 	}
 }
 
@@ -67,6 +67,8 @@ func (p *Policy) toggle(k Key) *bool {
 		return &p.Trace
 	case KeyNoRenameTrap:
 		return &p.NoRenameTrap
+	case KeyVM:
+		return &p.VM
 	}
 	return nil
 }
@@ -122,6 +124,10 @@ func (r Rule) canonical(home, dir string) (_ Rule, err error) {
 		_, err = parseDuration(r.Value)
 	case r.Key == KeyMaxDisk:
 		_, err = parseSize(r.Value)
+	case r.Key == KeyVMMemory:
+		_, err = parseMemory(r.Value)
+	case r.Key == KeyVMCPUs:
+		_, err = parseCPUs(r.Value)
 	case r.Key == KeyHideEnv || r.Key == KeyRevealEnv:
 		if r.Value == "" || strings.Contains(r.Value, "=") {
 			err = fmt.Errorf("%q is not the name of a variable", r.Value)
@@ -157,6 +163,10 @@ func (p *Policy) set(r Rule) {
 		p.Timeout, _ = parseDuration(r.Value)
 	case KeyMaxDisk:
 		p.MaxDisk, _ = parseSize(r.Value)
+	case KeyVMMemory:
+		p.VMMemory, _ = parseMemory(r.Value)
+	case KeyVMCPUs:
+		p.VMCPUs, _ = parseCPUs(r.Value)
 	}
 }
 
@@ -204,7 +214,9 @@ func (p Policy) Equal(other Policy) bool {
 		}
 	}
 	sameLimits := p.Timeout == other.Timeout && p.MaxDisk == other.MaxDisk
-	return p.Agent == other.Agent && p.Net == other.Net && sameLimits
+	sameMachine := p.VMMemory == other.VMMemory && p.VMCPUs == other.VMCPUs
+	sameModes := p.Agent == other.Agent && p.Net == other.Net
+	return sameModes && sameLimits && sameMachine
 }
 
 // tightens reports whether a rule can only take something away from p. Only such rules are taken from

@@ -38,6 +38,25 @@ func parseSize(s string) (int64, error) {
 	return int64(n), nil
 }
 
+// parseMemory reads the size of a virtual machine's memory.
+func parseMemory(s string) (int64, error) {
+	const least = 256 << 20
+	size, err := parseSize(s)
+	if err == nil && size < least {
+		return 0, fmt.Errorf("%q is too little for a guest to boot; give it 256MiB or more, as in 4GiB", s)
+	}
+	return size, err
+}
+
+func parseCPUs(s string) (int, error) {
+	const most = 255
+	n, err := strconv.Atoi(strings.TrimSpace(s))
+	if err != nil || n < 1 || n > most {
+		return 0, fmt.Errorf("%q is not a number of CPUs from 1 to %d", s, most)
+	}
+	return n, nil
+}
+
 // parseDuration adds days, and bare seconds, to what the time package reads.
 func parseDuration(s string) (time.Duration, error) {
 	if n, unit, ok := quantity(s); ok && (unit == "" || unit == "d") {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
@@ -8,6 +9,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 	"github.com/wouldbe-cli/wouldbe/internal/state"
+	"github.com/wouldbe-cli/wouldbe/internal/vm"
 	"github.com/wouldbe-cli/wouldbe/overlay"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -22,7 +24,7 @@ func finding(name string, err error, works string) sandbox.Finding {
 
 // Diagnose tries each mechanism that a run in the workspace would use. It returns the back end that a
 // new session gets, or "" if none can run.
-func Diagnose(w *state.Workspace) (snapshot.Name, []sandbox.Finding, error) {
+func Diagnose(ctx context.Context, w *state.Workspace) (snapshot.Name, []sandbox.Finding, error) {
 	if err := w.Prepare(); err != nil {
 		return "", nil, err
 	}
@@ -41,6 +43,7 @@ func Diagnose(w *state.Workspace) (snapshot.Name, []sandbox.Finding, error) {
 		}
 		findings = append(findings, finding(string(name)+" back end", backend.Check(w.Root), "can serve this workspace"))
 	}
+	findings = append(findings, vm.Diagnose(ctx, string(w.StateDir.VMCacheDir()))...)
 	name, why, err := predictBackend(w, near, far)
 	return name, append(findings, finding("back end for "+string(w.Root), err, fmt.Sprintf("%s, %s", name, why))), nil
 }

@@ -42,6 +42,14 @@ type process interface {
 }
 
 func isolatorOf(h *head.Head) isolator {
+	if h.Meta().Policy.VM {
+		return &vmIsolator{isolator: hostIsolatorOf(h)}
+	}
+	return hostIsolatorOf(h)
+}
+
+// hostIsolatorOf returns the isolator that guards the real files on the host's own kernel.
+func hostIsolatorOf(h *head.Head) isolator {
 	switch h.Meta().Isolation {
 	case head.BindOnly:
 		return bindIsolator{}

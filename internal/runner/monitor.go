@@ -137,8 +137,8 @@ func (m *monitor) look(ctx context.Context) error {
 	}
 	head.WarnAboutCopies(h, found.Touched)
 	now := found.Activity()
-	if limit > 0 && now.Size > limit {
-		err := fmt.Errorf("the session holds %s, over its limit of %s, so its command was ended", text.Size(now.Size), text.Size(limit))
+	if vmDisk, _ := head.VMDiskSize(h.Handle); limit > 0 && now.Size+vmDisk > limit {
+		err := fmt.Errorf("the session holds %s, over its limit of %s, so its command was ended", text.Size(now.Size+vmDisk), text.Size(limit))
 		h.Workspace.Notify("%v", err)
 		m.abort(err)
 		return nil

@@ -47,6 +47,9 @@ func adoptPolicy(h *head.Head, cmd Command) error {
 		next = next.WithPushesHeldByDefault(string(h.Workspace.Home))
 	}
 	if err == nil {
+		err = checkLimitsHaveVM(cmd.Rules, next)
+	}
+	if err == nil {
 		next, err = next.WithCurrentPreset(policy.Request{Home: string(h.Workspace.Home), Workspace: string(h.Workspace.Root)})
 	}
 	if err == nil {

@@ -34,6 +34,9 @@ type programGuard struct {
 // guardPrograms does nothing for a run that has no rule and no preset. Such a run's programs are not watched at all.
 func guardPrograms(h *head.Head, spec *sandbox.Spec, desk *question.Desk) {
 	p := h.Meta().Policy
+	if p.VM {
+		return // The guest's programs cannot be seen, and rules that would stop one have been refused.
+	}
 	mayGetRules := p.Agent != "" && !p.NoRenameTrap
 	if spec.ProgramRules = p.ProgramRules(); len(spec.ProgramRules) == 0 && !mayGetRules {
 		return
@@ -82,6 +85,9 @@ func AddProgramRules(ctx context.Context, handle *head.Handle, rules ...policy.R
 		rules[i].Source = "--" + string(rules[i].Key)
 	}
 	next, err := h.Meta().Policy.Answered(rules...)
+	if err == nil && next.VM {
+		err = checkFitsVM(rules)
+	}
 	if err != nil {
 		return err
 	}

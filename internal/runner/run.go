@@ -188,10 +188,11 @@ func start(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec) (*
 }
 
 func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec) (r *run, err error) {
-	before, isolator, startDir := h.Meta(), isolatorOf(h), spec.Dir
+	before, startDir := h.Meta(), spec.Dir
 	if err := adoptPolicy(h, cmd); err != nil {
 		return nil, err
 	}
+	isolator := isolatorOf(h)
 	if err := probeOverlays(h); err != nil {
 		return nil, err
 	}

@@ -7,11 +7,13 @@ import (
 	"os"
 	"os/signal"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/layout"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/supervisor"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
@@ -95,6 +97,9 @@ func (c *command) next(op wire.Op) (wire.Message, []int, error) {
 		switch {
 		case m.Op == wire.Warning:
 			c.spec.warn(m.Text)
+		case m.Op == wire.GuestFailed:
+			why, nextStep, _ := strings.Cut(m.Text, "\n")
+			return m, nil, hint.New(why, nextStep)
 		case m.Op == wire.Read && c.spec.Trace != nil:
 			c.spec.Trace(Event{Kind: Read, Path: m.Text})
 		case m.Op == wire.Exec && c.spec.Trace != nil:

@@ -16,9 +16,9 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
-// insideSocketPath is where commands reach the host. It is in /dev because that is the only directory
+// InsideSocketPath is where commands reach the host. It is in /dev because that is the only directory
 // that is always the sandbox's own.
-const insideSocketPath = "/dev/wouldbe"
+const InsideSocketPath = "/dev/wouldbe"
 
 // A Sandbox is a running supervisor and its first command.
 type Sandbox struct {
@@ -166,6 +166,12 @@ func (s *Sandbox) sendSetup() error {
 		fds = append(fds, control)
 		s.cleanups = append(s.cleanups, func() error { return os.Remove(spec.Control) })
 	}
+	if vm := spec.VM; vm != nil {
+		m.Config.VM = wire.VM{DriverFlag: vm.DriverFlag, RelayFlag: vm.RelayFlag, Files: len(vm.Files)}
+		for _, file := range vm.Files {
+			fds = append(fds, int(file.Fd()))
+		}
+	}
 	if spec.Confine != nil {
 		if err := s.confine(&m.Config); err != nil {
 			return err
@@ -184,7 +190,7 @@ func (s *Sandbox) sendSetup() error {
 			}
 		}
 		if spec.ServeInside != nil {
-			m.Config.InsideSocket = insideSocketPath
+			m.Config.InsideSocket = InsideSocketPath
 		}
 	}
 	for _, lock := range spec.HeldLocks {

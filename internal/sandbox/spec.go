@@ -97,6 +97,8 @@ type Spec struct {
 	Mounted func(root *os.File)
 	// Confine, if set, is used in place of namespaces and Captures.
 	Confine *Confine
+	// VM, if set, runs every command in a virtual machine, which itself runs in the sandbox. It cannot go with Confine.
+	VM *VM
 	// AroundSuspend, if set, must call suspend, which stops this process along with the command until both are continued.
 	AroundSuspend func(suspend func())
 	// Warn is given one-line notices, which may hold any bytes of a path.
@@ -109,6 +111,13 @@ type Confine struct {
 	Writable []string
 	// Growable are more such places, where files can be made and written, but not removed or renamed.
 	Growable []string
+}
+
+// A VM says how this program is started in the sandbox as the two parts that reach a guest. See wire.VM.
+type VM struct {
+	DriverFlag, RelayFlag string
+	// Files are given to the driver.
+	Files []*os.File
 }
 
 // EventKind says what a traced process did.

@@ -165,6 +165,12 @@ func (d SessionDir) PrivateDir() tree.Path { return d.Join("private") }
 // PnpmStoreDir names the directory that is mounted on pnpm's store where there are no overlays.
 func (d SessionDir) PnpmStoreDir() tree.Path { return d.Join("pnpm-store") }
 
+// VMDisk names the image that holds a virtual machine's changes to the system. The number is its layout's version.
+func (d SessionDir) VMDisk() tree.Path { return d.Join("vm-disk-1") }
+
+// VMCacheDir names the directory that keeps what virtual machines boot from. It can be removed at any time.
+func (d Dir) VMCacheDir() tree.Path { return d.Path.Join("vm") }
+
 // PendingDir names the directory that has a link for each workspace with an unfinished log entry.
 func (d Dir) PendingDir() tree.Path { return d.Path.Join("pending") }
 

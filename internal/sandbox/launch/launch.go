@@ -51,6 +51,8 @@ func Start(c *wire.Command, fds []int) (int, error) {
 	switch c.Job {
 	case wire.Foreground:
 		attr.Sys.Foreground, attr.Sys.Ctty = true, fds[0]
+	case wire.OwnGroup:
+		attr.Sys.Setpgid = true
 	case wire.OwnSession, wire.OwnTerminal:
 		attr.Sys.Setsid, attr.Sys.Setctty = true, c.Job == wire.OwnTerminal
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // SudoHint is what a command is told when it tries to become root.
-const SudoHint = "a session cannot gain privileges; to try this as root, run `sudo wouldbe COMMAND` outside it"
+const SudoHint = "a session cannot gain privileges; to try this as root, use `wouldbe run --vm`, or run `sudo wouldbe COMMAND` outside it"
 
 // planCovers plans the mounts that hide or replace paths. They go on top of the finished view.
 func (p *planner) planCovers() {

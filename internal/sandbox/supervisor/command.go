@@ -34,6 +34,9 @@ func (s *supervisor) start(p *peer, c *wire.Command, fds []int) error {
 	if s.config.InsideSocket != "" {
 		c.Env = withVariable(c.Env, "WOULDBE_SOCKET", s.config.InsideSocket)
 	}
+	if s.vm != nil {
+		c = s.vm.relayFor(c)
+	}
 	var master []int
 	if c.Job == wire.OwnTerminal {
 		t, err := openTerminal(fds[0])
@@ -101,12 +104,22 @@ func (s *supervisor) report(pid int, status unix.WaitStatus) {
 	if status.Signaled() {
 		exited.Number = 128 + int(status.Signal())
 	}
+	if s.vm != nil && exited.Number == wire.LostGuestStatus {
+		if err := s.vm.check(); err != nil {
+			tell(p.conn, wire.Message{Op: wire.GuestFailed, Text: err.Error()})
+		}
+	}
 	tell(p.conn, exited)
 	if len(s.commands) > 0 {
 		if p.conn == s.host && !s.ending {
 			s.warn("waiting for the commands that joined this session")
 		}
 		return
+	}
+	if s.vm != nil {
+		if err := s.vm.shutDown(); err != nil {
+			s.warn("the latest changes to the guest's system may be lost: " + err.Error())
+		}
 	}
 	s.moving.Lock()
 	s.killAll(leftoverGrace)
@@ -164,13 +177,21 @@ func (s *supervisor) isStopped(p *peer) bool {
 
 // terminate sends SIGTERM to every process, and SIGKILL after terminateGrace. Then reap ends the supervisor.
 func (s *supervisor) terminate() {
-	s.mu.Lock()
-	s.ending = true
-	s.mu.Unlock()
+	if s.vm != nil {
+		s.terminateVM()
+		return
+	}
+	s.refuseNewCommands()
 	s.signalAll(unix.SIGTERM)
 	s.signalAll(unix.SIGCONT)
 	time.Sleep(terminateGrace)
 	s.signalAll(unix.SIGKILL)
+}
+
+func (s *supervisor) refuseNewCommands() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ending = true
 }
 
 func (s *supervisor) signalAll(sig unix.Signal) {

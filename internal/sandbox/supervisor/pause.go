@@ -1,12 +1,15 @@
 package supervisor
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
 // pauseTimeout is how long the processes may take to finish the system calls that they are in.
@@ -19,10 +22,14 @@ type pauser struct {
 	newCommands sync.RWMutex
 	// isHeld reports whether a process cannot stop before the user has answered a question. Nor can it write.
 	isHeld func(pid int) bool
+	// vm is nil unless the commands run in a virtual machine.
+	vm *virtualMachine
 
 	mu    sync.Mutex
 	count int
 	pids  []int
+	// refreshed means that the view has been refreshed during this pause, as it is after a write from outside.
+	refreshed bool
 }
 
 func (p *pauser) pause() error {
@@ -30,7 +37,15 @@ func (p *pauser) pause() error {
 	defer p.mu.Unlock()
 	if p.count == 0 {
 		p.newCommands.Lock()
-		if err := p.stopAll(); err != nil {
+		// The guest is only asked to keep still. Stopping QEMU and the file server is what makes sure of it.
+		var err error
+		if p.vm != nil {
+			err = p.vm.freeze(wire.ForPause)
+		}
+		if err == nil {
+			err = p.stopAll()
+		}
+		if err != nil {
 			p.continueAll()
 			return err
 		}
@@ -76,8 +91,27 @@ func (p *pauser) continueAll() {
 	for _, pid := range slices.Backward(p.pids) {
 		kill(pid, unix.SIGCONT)
 	}
-	p.pids = nil
+	if p.vm != nil {
+		p.vm.thaw(p.refreshed)
+	}
+	p.pids, p.refreshed = nil, false
 	p.newCommands.Unlock()
+}
+
+// refresh calls refreshView at a moment when a guest, if there is one, holds none of the view's entries. An entry
+// that is in use would stay as it is.
+func (p *pauser) refresh(refreshView func() error) error {
+	if p.vm == nil {
+		return refreshView()
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.count > 0 {
+		p.refreshed = true
+		return refreshView()
+	}
+	defer p.vm.thaw(false)
+	return errors.Join(p.vm.freeze(wire.ForRefresh), refreshView())
 }
 
 func (p *pauser) isPaused() bool {

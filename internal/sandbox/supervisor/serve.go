@@ -103,7 +103,7 @@ func (s *supervisor) handle(p *peer, m wire.Message, fds []int) error {
 	case wire.Attach:
 		return p.conn.Answer(rootfs.AttachLater(m.Plan, fds))
 	case wire.Refresh:
-		return p.conn.Answer(s.view.Refresh())
+		return p.conn.Answer(s.pauser.refresh(s.view.Refresh))
 	case wire.Pause:
 		err := s.pauser.pause()
 		if err == nil {

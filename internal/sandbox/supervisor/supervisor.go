@@ -31,6 +31,8 @@ type supervisor struct {
 	launcher     *launcher
 	groupSignals groupSignals
 	acls         *acl.Client
+	// vm is nil unless the commands run in a virtual machine.
+	vm *virtualMachine
 	// started is closed once the first command runs.
 	started chan struct{}
 	// moving is held while the rename trap moves a directory's entries into a new directory.
@@ -97,9 +99,7 @@ func run() error {
 	s.serve(&peer{conn: host})
 	// The host is gone, perhaps killed. The supervisor holds the locks until it exits, which keeps other
 	// processes off the layers until no command can write to them.
-	s.mu.Lock()
-	s.ending = true
-	s.mu.Unlock()
+	s.refuseNewCommands()
 	s.moving.Lock()
 	s.killAll(0)
 	return nil
@@ -143,6 +143,10 @@ func (s *supervisor) setUp(m wire.Message, fds []int) ([]int, error) {
 		go s.accept(fds[0])
 		fds = fds[1:]
 	}
+	driverFiles, fds := fds[:s.config.VM.Files], fds[s.config.VM.Files:]
+	if s.hasVM() && s.config.PrivateNet {
+		allowLowPorts(s.warn)
+	}
 	if acl.Needed(s.config) {
 		s.acls = acl.NewClient(fds[len(fds)-1])
 	}
@@ -170,7 +174,11 @@ func (s *supervisor) setUp(m wire.Message, fds []int) ([]int, error) {
 	if listener >= 0 {
 		go s.serveTraps(listener)
 	}
-	return openSockets(s.config)
+	sockets, err := openSockets(s.config)
+	if err == nil && s.hasVM() {
+		err = s.startVM(driverFiles)
+	}
+	return sockets, err
 }
 
 func (s *supervisor) serveTraps(fd int) {
@@ -185,6 +193,9 @@ func (s *supervisor) serveTraps(fd int) {
 		Exec: func(path string, argv []string) {
 			tell(s.host, wire.Message{Op: wire.Exec, Text: path, Command: wire.Command{Argv: argv}})
 		},
+	}
+	if s.hasVM() {
+		followSharedView(&l)
 	}
 	if s.config.JudgesPrograms {
 		l.Programs = &s.programs

@@ -38,8 +38,8 @@ func encode(out []byte, v reflect.Value) []byte {
 
 // decode sets v, and returns the rest of in.
 func decode(in []byte, v reflect.Value) (rest []byte, err error) {
-	if len(in) == 0 && v.Type() == reflect.TypeFor[Config]() {
-		return nil, nil // The first release's messages end here.
+	if addedLater := v.Type() == reflect.TypeFor[Config]() || v.Type() == reflect.TypeFor[VM](); addedLater && len(in) == 0 {
+		return nil, nil // An earlier release's messages end here.
 	}
 	if v.Kind() == reflect.Array {
 		return in[min(v.Len(), len(in)):], nil

@@ -10,8 +10,9 @@ type Op int
 
 // Requests. Each of the first group is answered by Done.
 const (
-	// Setup carries Config and Plan. Its files are, in order: the control socket, Plan's detached mounts,
-	// the locks, and the socket of package acl. The answer's files are Config's listeners, then the inside socket.
+	// Setup carries Config and Plan. Its files are, in order: the control socket, those of Config.VM,
+	// Plan's detached mounts, the locks, and the socket of package acl. The answer's files are Config's listeners,
+	// then the inside socket.
 	Setup Op = iota + 1
 	// Run carries Command and its files, and in Plan the links and directories that it needs in /run.
 	// The answer's file is the terminal that it asked for.
@@ -64,6 +65,33 @@ const (
 	// caller has gone.
 	Judge
 	Withdrawn
+	// GuestFailed comes before Exited if the command ended because its virtual machine did. Text says why, and
+	// after a newline what to do.
+	GuestFailed
+)
+
+// Requests from the supervisor to the driver of a virtual machine. Each is answered by Done.
+const (
+	// FreezeGuest stops the guest's processes and makes it let go of the shared files. Number is a FreezeReason.
+	FreezeGuest Op = iota + 200
+	// ThawGuest continues them. Number is 1 if the host may have written to the shared files meanwhile.
+	ThawGuest
+	// TerminateGuest sends SIGTERM to the guest's processes, and SIGKILL a little later.
+	TerminateGuest
+	// ShutDownGuest ends the guest's processes, writes out its disk and ends the virtual machine.
+	ShutDownGuest
+	// CheckGuest is answered with the Text for GuestFailed, if the virtual machine has failed.
+	CheckGuest
+)
+
+// A FreezeReason says why a guest is frozen.
+type FreezeReason int
+
+const (
+	// ForPause also needs all that the guest has written to reach the host.
+	ForPause FreezeReason = iota
+	// ForRefresh needs only that the file server holds no files.
+	ForRefresh
 )
 
 // Failure classifies an error that the host can recover from.
@@ -126,7 +154,29 @@ type Config struct {
 	// Confined replaces namespaces by Landlock, which allows only Readable, Writable and Growable.
 	Confined                     bool
 	Readable, Writable, Growable []string
+	VM                           VM
 }
+
+// VM says that commands run in a virtual machine, unless it is zero. The supervisor starts its own program once
+// as the machine's driver, and for each command as a relay to the guest.
+type VM struct {
+	// DriverFlag and RelayFlag are the first argument of each. A relay's others are the command's directory and arguments.
+	DriverFlag, RelayFlag string
+	// Files counts the descriptors that the driver gets, from DriverFirstFile on.
+	Files int
+}
+
+// What the driver of a virtual machine finds in the sandbox.
+const (
+	// DriverFD is its connection to the supervisor. It sends any Warning there, and Done once relays can connect.
+	DriverFD        = 3
+	DriverFirstFile = 4
+	// SharedView shows the view again, with nothing in /proc, /sys and /dev. A guest that could reach those could
+	// write to the memory of the host's processes.
+	SharedView = "/dev/view"
+	// LostGuestStatus is the exit status of a relay that has lost its command: that of a killed process.
+	LostGuestStatus = 137
+)
 
 // An Address is a TCP address.
 type Address struct {
@@ -147,6 +197,8 @@ const (
 	OwnSession
 	// OwnTerminal is OwnSession with a new terminal in place of each standard stream that is one.
 	OwnTerminal
+	// OwnGroup gives the command a process group of its own, and nothing else.
+	OwnGroup
 )
 
 // A Command is a program to run.
