@@ -18,7 +18,7 @@ func (h *Head) CreateLike(ctx context.Context, name string, fill func(*Head) err
 		if err := fresh.makeAreas(ctx, h.meta.Areas[0].Backend); err != nil {
 			return err
 		}
-		if err := errors.Join(fresh.markStart(), copyVMDisk(h, fresh)); err != nil {
+		if err := errors.Join(fresh.markStart(), copyVMDisk(ctx, h, fresh)); err != nil {
 			return err
 		}
 		if err := saveAndLoad(fresh); err != nil {
@@ -101,7 +101,7 @@ func copyInto(ctx context.Context, h *Head, fork *Head) error {
 	if err := copyRejections(h, fork); err != nil {
 		return err
 	}
-	if err := copyVMDisk(h, fork); err != nil {
+	if err := copyVMDisk(ctx, h, fork); err != nil {
 		return err
 	}
 	// The file is only ever replaced, so the two can share it.

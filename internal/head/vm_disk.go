@@ -1,12 +1,14 @@
 package head
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -20,11 +22,17 @@ func VMDiskSize(h *Handle) (used, apparent int64) {
 	return st.Blocks * 512, st.Size
 }
 
-// copyVMDisk gives a new session a copy of another's disk, so that it has the same packages and images. If the guest is
-// running, it must be paused.
-func copyVMDisk(from, to *Head) error {
+// copyVMDisk gives a new session a copy of another's disk, so that it has the same packages and images. A guest that is
+// running is paused, and so writes out its disk.
+func copyVMDisk(ctx context.Context, from, to *Head) error {
+	if !disk.Exists(from.Dir.VMDisk()) {
+		return nil
+	}
+	if err := from.Pause(ctx); err != nil {
+		return err
+	}
 	image, err := tree.Live().Stat(from.Dir.VMDisk())
-	if err != nil || !image.Exists() {
+	if err != nil {
 		return err
 	}
 	copied, err := os.OpenFile(string(to.Dir.VMDisk()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)

@@ -64,9 +64,10 @@ func NewCommand(m Machine, kernel, initramfs *os.File, initArgs string) *Command
 	// virtiofsd must be able to map the guest's memory.
 	megabytes := m.Memory >> 20
 	c.add("-m", fmt.Sprintf("%dM", megabytes), "-object", fmt.Sprintf("memory-backend-memfd,id=memory,share=on,size=%dM", megabytes))
-	// On a busy host, the kernel's check of its timer can fail for no fault of the timer's.
+	// On a busy host, the kernel's check of its timer can fail for no fault of the timer's. The shared files have no
+	// labels or profiles for the security modules.
 	c.add("-kernel", c.path(kernel), "-initrd", c.path(initramfs),
-		"-append", "console="+console+" quiet panic=-1 no_timer_check selinux=0 apparmor=0 -- "+initArgs)
+		"-append", "console="+console+" quiet panic=-1 no_timer_check cryptomgr.notests selinux=0 apparmor=0 -- "+initArgs)
 	return c
 }
 

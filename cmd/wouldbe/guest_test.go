@@ -1,0 +1,94 @@
+//go:build guests
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/creack/pty"
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/wouldbe-cli/wouldbe/internal/testenv"
+)
+
+// The tests here boot guests, which is slow under emulation. test/vm/guests runs them.
+
+// guestVariables name the accelerator, and the quicker of the two kernels that test/vm/guests provides. $STOCK_KERNEL is
+// the other, as its package has it.
+func guestVariables() []string {
+	stock := os.Getenv("WOULDBE_VM_KERNEL")
+	return []string{"WOULDBE_VM_ACCEL=" + os.Getenv("WOULDBE_VM_ACCEL"), "WOULDBE_VM_KERNEL=" + stock + "/uncompressed", "STOCK_KERNEL=" + stock}
+}
+
+// runWithGuests runs the scripts that match some patterns, with more variables.
+func runWithGuests(t *testing.T, patterns []string, variables ...string) {
+	params := scriptParams(t, "", testenv.Dir(t))
+	params.Files = nil
+	for _, pattern := range patterns {
+		names, _ := filepath.Glob("../../testdata/" + pattern + ".txtar")
+		if len(names) == 0 {
+			t.Fatalf("no script matches %s", pattern)
+		}
+		params.Files = append(params.Files, names...)
+	}
+	setup := params.Setup
+	params.Setup = func(env *testscript.Env) error {
+		env.Vars = slices.Concat(env.Vars, guestVariables(), variables)
+		return setup(env)
+	}
+	testscript.Run(t, params)
+}
+
+func TestGuest(t *testing.T) { runWithGuests(t, []string{"guest/*"}) }
+
+func TestGuestOver9p(t *testing.T) {
+	runWithGuests(t, []string{"guest/files"}, "WOULDBE_VM_SHARE=9p")
+}
+
+// TestGuestPassesOrdinaryScripts runs scripts that know nothing of virtual machines, with one configured for every run.
+func TestGuestPassesOrdinaryScripts(t *testing.T) {
+	config := testenv.Dir(t)
+	err := os.Mkdir(filepath.Join(config, "wouldbe"), 0o755)
+	if err == nil {
+		err = os.WriteFile(filepath.Join(config, "wouldbe/config.toml"), []byte("vm = true\nvm-cpus = 1\nvm-memory = '1GiB'\n"), 0o644)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	runWithGuests(t, []string{"script/core_*", "script/time_running", "script/merge_commit_running", "script/policy_logins"}, "XDG_CONFIG_HOME="+config)
+}
+
+func TestGuestOnATerminal(t *testing.T) {
+	d := newDesk(t, "seq 100 >a", "")
+	env := ""
+	for _, pair := range guestVariables() {
+		env += fmt.Sprintf("%q ", pair)
+	}
+	u := d.sit("env " + env + "PS1='host> ' bash --norc -i").sees("host>")
+
+	// Ctrl-C works while the guest is still booting.
+	u.types("wouldbe run --vm -n -s s -- true; echo status=$?\r")
+	d.sh("until wouldbe list 2>/dev/null | grep -q running; do sleep 0.05; done; sleep 0.5")
+	u.types("\x03").sees("status=130")
+
+	u.types(`clear; wouldbe run -s s --vm-cpus 1 -- sh -c 'trap "stty size" WINCH; stty size; until read x; do :; done; echo $x >typed; PS1="guest> " bash --norc'` + "\r")
+	u.sees("24 80")
+	d.must(pty.Setsize(u.master, &pty.Winsize{Cols: 70, Rows: 20}))
+	u.sees("20 70")
+	// Ctrl-Z suspends the whole run, and a shell inside has job control of its own.
+	u.types("\x1a").sees("Stopped").types("clear; fg\r").sees("read x").types("text\r").sees("guest>")
+	u.types("clear; sh -c 'echo sleep$0; exec sleep 600' ing\r").sees("sleeping").types("\x1a").sees("Stopped")
+	u.types("clear; kill -9 %1; sudo sh -c 'echo root$0; exec sleep 600' ed\r").sees("rooted").types("\x03").types("echo status=$?\r").sees("status=130")
+
+	// A command that joins has a terminal of its own.
+	d.sit("wouldbe run -s s -- env LESSHISTFILE=- less a").sees("23\n").types("G").sees("100", "(END)").types("q").sees("ended=0")
+	// In a pipeline, the terminal stays the host's.
+	d.sit("wouldbe run -s s -- sh -c 'test -t 0 && test -t 2 && echo ready >&2; tr a-z A-Z' | cat").sees("ready").types("quiet\r\x04").sees("QUIET", "ended=0")
+
+	u.types("exit 7\r").sees("commit?").types("y").sees("committed 1 added").types("clear; exit\r").sees("ended=0")
+	d.expect("cat typed", "text")
+}
