@@ -68,14 +68,14 @@ func TestGuestOnATerminal(t *testing.T) {
 	for _, pair := range guestVariables() {
 		env += fmt.Sprintf("%q ", pair)
 	}
-	u := d.sit("env " + env + "PS1='host> ' bash --norc -i").sees("host>")
+	u := d.sit("env " + env + "HISTFILE= PS1='host> ' bash --norc -i").sees("host>")
 
 	// Ctrl-C works while the guest is still booting.
 	u.types("wouldbe run --vm -n -s s -- true; echo status=$?\r")
 	d.sh("until wouldbe list 2>/dev/null | grep -q running; do sleep 0.05; done; sleep 0.5")
 	u.types("\x03").sees("status=130")
 
-	u.types(`clear; wouldbe run -s s --vm-cpus 1 -- sh -c 'trap "stty size" WINCH; stty size; until read x; do :; done; echo $x >typed; PS1="guest> " bash --norc'` + "\r")
+	u.types(`clear; wouldbe run -s s --vm-cpus 1 -- sh -c 'trap "stty size" WINCH; stty size; until read x; do :; done; echo $x >typed; HISTFILE= PS1="guest> " bash --norc'` + "\r")
 	u.sees("24 80")
 	d.must(pty.Setsize(u.master, &pty.Winsize{Cols: 70, Rows: 20}))
 	u.sees("20 70")
@@ -88,7 +88,12 @@ func TestGuestOnATerminal(t *testing.T) {
 	d.sit("wouldbe run -s s -- env LESSHISTFILE=- less a").sees("23\n").types("G").sees("100", "(END)").types("q").sees("ended=0")
 	// In a pipeline, the terminal stays the host's.
 	d.sit("wouldbe run -s s -- sh -c 'test -t 0 && test -t 2 && echo ready >&2; tr a-z A-Z' | cat").sees("ready").types("quiet\r\x04").sees("QUIET", "ended=0")
+	d.sit("wouldbe run -s s -- sh -c 'cat a; sleep 2' | LESSHISTFILE=- less").sees("23\n").types("G").sees("100", "(END)").types("q").sees("ended=0")
 
 	u.types("exit 7\r").sees("commit?").types("y").sees("committed 1 added").types("clear; exit\r").sees("ended=0")
 	d.expect("cat typed", "text")
+
+	// A command at the end of a pipeline can read single keys from the terminal.
+	d.sit("seq 100 | env "+env+"LESSHISTFILE=- wouldbe run --vm --vm-cpus 1 -n -- less").
+		sees("23\n").types("G").sees("100", "(END)").types("q").sees("ended=0")
 }

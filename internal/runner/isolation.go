@@ -41,15 +41,9 @@ type process interface {
 	DialInside(ctx context.Context, address string) (net.Conn, error)
 }
 
+// isolatorOf returns the isolator that guards the real files on the host. A run that starts a virtual machine puts a
+// vmIsolator around it.
 func isolatorOf(h *head.Head) isolator {
-	if h.Meta().Policy.VM {
-		return &vmIsolator{isolator: hostIsolatorOf(h)}
-	}
-	return hostIsolatorOf(h)
-}
-
-// hostIsolatorOf returns the isolator that guards the real files on the host's own kernel.
-func hostIsolatorOf(h *head.Head) isolator {
 	switch h.Meta().Isolation {
 	case head.BindOnly:
 		return bindIsolator{}

@@ -18,40 +18,47 @@ import (
 // A vmIsolator runs commands under a kernel of their own, in a virtual machine inside another isolator's sandbox.
 type vmIsolator struct {
 	isolator
-	// host and options are set by arrange, unless the command joins a run.
 	host    *vm.Host
 	options vm.Options
 }
 
-func (v *vmIsolator) arrange(h *head.Head, spec *sandbox.Spec) (err error) {
-	if err := v.isolator.arrange(h, spec); err != nil || h.Running {
-		return err
-	}
+// newVMIsolator fails if the machine or the session's policy does not allow a virtual machine.
+func newVMIsolator(h *head.Head, outer isolator) (isolator, error) {
 	p := h.Meta().Policy
-	if spec.Confine != nil {
-		return hint.New("--vm needs user namespaces, which this session does without", "`wouldbe doctor` says how to get them")
+	if err := sandbox.Available(); err != nil {
+		// The cause is not wrapped, so that the run does not fall back on Landlock.
+		return nil, hint.New("--vm cannot work here: "+err.Error(), hint.Of(err))
+	}
+	if h.Meta().Isolation == head.LandlockOnly {
+		return nil, hint.New("--vm cannot work in "+h.Name+", which was made without user namespaces", "start a new session")
 	}
 	if err := checkFitsVM(p.Rules); err != nil {
-		return err
+		return nil, err
 	}
-	if v.host, err = vm.Find(); err != nil {
-		return err
+	host, err := vm.Find()
+	if err != nil {
+		return nil, err
 	}
-	// Root's sandbox captures the whole system. In a guest, changes to that belong on the disk.
-	spec.Captures = slices.DeleteFunc(spec.Captures, func(c sandbox.Capture) bool { return c.Path == "/" && h.Workspace.Root != "/" })
-	v.options = vm.Options{
+	options := vm.Options{
 		Limits: vm.Limits{Memory: p.VMMemory, CPUs: p.VMCPUs},
 		Disk:   string(h.Dir.VMDisk()), CacheDir: string(h.Workspace.StateDir.VMCacheDir()), Home: string(h.Meta().Home),
 	}
 	for _, port := range p.Publish {
 		if publication, err := proxy.ParsePublication(port); err == nil && p.Net != policy.Open {
-			v.options.Published = append(v.options.Published, publication.Session)
+			options.Published = append(options.Published, publication.Session)
 		}
 	}
-	return nil
+	return vmIsolator{outer, host, options}, nil
 }
 
-func (v *vmIsolator) start(ctx context.Context, spec sandbox.Spec) (process, error) {
+func (v vmIsolator) arrange(h *head.Head, spec *sandbox.Spec) error {
+	err := v.isolator.arrange(h, spec)
+	// Root's sandbox captures the whole system. In a guest, changes to that belong on the disk.
+	spec.Captures = slices.DeleteFunc(spec.Captures, func(c sandbox.Capture) bool { return c.Path == "/" && h.Workspace.Root != "/" })
+	return err
+}
+
+func (v vmIsolator) start(ctx context.Context, spec sandbox.Spec) (process, error) {
 	if err := v.host.AddTo(&spec, v.options); err != nil {
 		return nil, err
 	}

@@ -193,6 +193,11 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 		return nil, err
 	}
 	isolator := isolatorOf(h)
+	if h.Meta().Policy.VM {
+		if isolator, err = newVMIsolator(h, isolator); err != nil {
+			return nil, err
+		}
+	}
 	if err := probeOverlays(h); err != nil {
 		return nil, err
 	}
@@ -266,8 +271,11 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 	}
 	dir, number := string(h.Dir.Path), h.Meta().Runs
 	r.saveUnread = func() { unread.Stop(number).Write(dir) }
-	w := h.Workspace
+	w, inVM := h.Workspace, h.Meta().Policy.VM
 	r.hintAtFlags = func() {
+		if inVM {
+			return // A guest has its own system to write to, and its own Docker.
+		}
 		for _, hint := range failureHints(&spec, w.Root, startDir) {
 			w.Notify("%s", hint)
 		}

@@ -19,9 +19,11 @@ func TestCodec(t *testing.T) {
 		t.Errorf("got %+v, rest %q, error %v", got, rest, err)
 	}
 	withoutConfig := len(data) - len(encode(nil, reflect.ValueOf(sent.Config)))
+	withoutVM := len(data) - len(encode(nil, reflect.ValueOf(sent.Config.VM)))
 	for n := range data {
-		if _, err := decode(data[:n], reflect.ValueOf(&Message{}).Elem()); err == nil && n != withoutConfig {
-			t.Errorf("the first %d bytes were accepted", n)
+		isAnEarlierRelease := n == withoutConfig || n == withoutVM
+		if _, err := decode(data[:n], reflect.ValueOf(&Message{}).Elem()); (err == nil) != isAnEarlierRelease {
+			t.Errorf("the first %d bytes gave the error %v", n, err)
 		}
 	}
 }

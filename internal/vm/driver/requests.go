@@ -84,7 +84,7 @@ func (d *driver) thaw(hostWrote bool) error {
 		return nil
 	}
 	d.frozen = false
-	request := protocol.Request{Op: protocol.Thaw, Now: time.Now()}
+	request := protocol.Request{Op: protocol.Thaw}
 	if hostWrote && d.Guest.Live == protocol.Virtiofs {
 		request.Delay = qemu.CacheTime // A name that is in use cannot be dropped from the cache. It has to expire.
 	}

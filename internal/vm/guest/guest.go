@@ -25,6 +25,7 @@ type guest struct {
 	host      *mux.Mux
 	ports     *loopback.Mirror
 	processes processes
+	clock     clock
 	// liveShare is a descriptor of that share's root.
 	liveShare int
 }
@@ -105,13 +106,13 @@ func (g *guest) serve(request protocol.Request, stream *mux.Stream) {
 	case protocol.Boot:
 		err = errors.Join(setClock(request.Now), g.boot(*request.Setup))
 	case protocol.Sync:
-		err = setClock(request.Now)
+		err = g.clock.follow(request.Now)
 		g.ports.Show(request.Ports)
 		reply.Ports = g.ports.Servers()
 	case protocol.Freeze, protocol.FreezeAndFlush:
 		err = g.freeze(request.Op == protocol.FreezeAndFlush)
 	case protocol.Thaw:
-		err = errors.Join(setClock(request.Now), g.processes.thaw(request.Delay))
+		err = g.processes.thaw(request.Delay)
 	case protocol.DropCaches:
 		err = os.WriteFile("/proc/sys/vm/drop_caches", []byte("2"), 0)
 	case protocol.Terminate:
@@ -144,17 +145,6 @@ func (g *guest) boot(setup protocol.Setup) error {
 		}
 	}
 	return g.offerDocker()
-}
-
-// setClock keeps the guest's clock close to the host's, which gives files their times. Build tools compare the two.
-// A request takes a while to arrive, so a clock that seems a little ahead is right.
-func setClock(host time.Time) error {
-	const tolerance = 5 * time.Second
-	if ahead := time.Since(host); ahead >= 0 && ahead < tolerance {
-		return nil
-	}
-	now := unix.NsecToTimeval(host.UnixNano())
-	return os.NewSyscallError("settimeofday", unix.Settimeofday(&now))
 }
 
 // run starts a leader as the user, and joins it to a relay's stream.

@@ -22,6 +22,8 @@ type channel struct {
 	stream *mux.Stream
 	// own is the leader's end.
 	own *os.File
+	// modes are those that a pty had before the command started.
+	modes unix.Termios
 }
 
 func openChannel(description protocol.Channel, stream *mux.Stream) (c *channel, commandsEnd int, err error) {
@@ -42,7 +44,9 @@ func openChannel(description protocol.Channel, stream *mux.Stream) (c *channel, 
 	if err != nil {
 		return nil, -1, err
 	}
-	return &channel{description, stream, os.NewFile(uintptr(ends[0]), "channel")}, ends[1], nil
+	c = &channel{Channel: description, stream: stream, own: os.NewFile(uintptr(ends[0]), "channel")}
+	c.modes = c.currentModes()
+	return c, ends[1], nil
 }
 
 // openTerminal returns the master and the slave of a new pty, which becomes the session's controlling terminal.
@@ -53,8 +57,9 @@ func openTerminal(t protocol.Terminal) (ends [2]int, err error) {
 		return ends, &os.PathError{Op: "open", Path: "/dev/ptmx", Err: err}
 	}
 	if !t.Raw {
+		// The host's terminal processes output and input, which the pty must not do again.
 		t.Modes.Oflag &^= unix.OPOST
-		t.Modes.Lflag &^= unix.ECHO | unix.ECHONL | unix.ISIG
+		t.Modes.Lflag |= unix.EXTPROC
 	}
 	err = errors.Join(unix.IoctlSetPointerInt(master, unix.TIOCSPTLCK, 0),
 		unix.IoctlSetTermios(master, unix.TCSETS, &t.Modes), unix.IoctlSetWinsize(master, unix.TIOCSWINSZ, &t.Size))
@@ -79,6 +84,32 @@ func (c *channel) resize(size *unix.Winsize) {
 	if c.Terminal != nil {
 		c.withFD(func(fd int) { _ = unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, size) })
 	}
+}
+
+// watchModes calls changed whenever the pty has other modes than before, until the command has exited.
+func (c *channel) watchModes(exited <-chan struct{}, changed func(unix.Termios)) {
+	last := c.modes
+	for ticks := time.Tick(20 * time.Millisecond); ; {
+		select {
+		case <-exited:
+			return
+		case <-ticks:
+		}
+		if now := c.currentModes(); now != last {
+			last = now
+			changed(now)
+		}
+	}
+}
+
+// currentModes returns zero modes unless the channel is a pty.
+func (c *channel) currentModes() (modes unix.Termios) {
+	c.withFD(func(fd int) {
+		if now, err := unix.IoctlGetTermios(fd, unix.TCGETS); err == nil {
+			modes = *now
+		}
+	})
+	return modes
 }
 
 // copyIn ignores errors, which mean that the command has closed its end.

@@ -26,9 +26,10 @@ const RelayFD = 3
 const ownFailure = 125
 
 type leader struct {
-	control  *mux.Stream
-	channels []*channel
-	pid      int
+	control   *mux.Stream
+	reporting sync.Mutex
+	channels  []*channel
+	pid       int
 	// exited is closed once the command has.
 	exited chan struct{}
 }
@@ -69,6 +70,9 @@ func Main() error {
 		}
 		if c.Out {
 			outputs.Go(c.copyOut)
+		}
+		if c.Terminal != nil && !c.Terminal.Raw {
+			go c.watchModes(l.exited, func(modes unix.Termios) { l.report(protocol.Report{State: protocol.ChangedModes, Modes: modes}) })
 		}
 	}
 	go l.obey()
@@ -114,7 +118,11 @@ func withReachableDocker(env []string) []string {
 }
 
 // report has no error, since obey finds out if the relay has gone.
-func (l *leader) report(r protocol.Report) { _ = protocol.Send(l.control, r) }
+func (l *leader) report(r protocol.Report) {
+	l.reporting.Lock()
+	defer l.reporting.Unlock()
+	_ = protocol.Send(l.control, r)
+}
 
 func (l *leader) wait() {
 	for {

@@ -26,7 +26,7 @@ type Terminal struct {
 	Modes unix.Termios
 	Size  unix.Winsize
 	// Raw means that the host's terminal is in raw mode meanwhile. Otherwise that one echoes, edits lines and
-	// sends signals, and the pty must not do so again.
+	// sends signals, by the modes that the command gives the pty.
 	Raw bool
 }
 
@@ -44,6 +44,8 @@ const (
 	Started State = iota
 	Stopped
 	Exited
+	// ChangedModes is reported only for a Terminal that is not Raw.
+	ChangedModes
 )
 
 // A Report says that a command has reached a state.
@@ -52,4 +54,6 @@ type Report struct {
 	// Status is set for Exited, as is Failure if the command could not be executed.
 	Status  int
 	Failure string
+	// Modes is set for ChangedModes.
+	Modes unix.Termios
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -17,10 +16,11 @@ import (
 // A channel copies between one of the relay's open files and the guest.
 type channel struct {
 	protocol.Channel
-	// from and to are the descriptors for In and Out.
-	from, to descriptor
-	file     fileID
-	stream   *mux.Stream
+	// from and to are the file, for In and Out.
+	from   io.Reader
+	to     io.Writer
+	file   fileID
+	stream *mux.Stream
 }
 
 type fileID struct{ device, inode uint64 }
@@ -76,16 +76,10 @@ func inheritedFDs() (fds []int) {
 	return fds
 }
 
+// copyIn has no error to report. A file that cannot be read has ended, and a write fails only if the command has gone.
 func (c *channel) copyIn() {
-	for {
-		_, err := io.Copy(c.stream, c.from)
-		inBackground := c.Terminal != nil && errors.Is(err, unix.EIO)
-		if !inBackground {
-			_ = c.stream.CloseWrite() // It fails only if the command has gone.
-			return
-		}
-		time.Sleep(200 * time.Millisecond)
-	}
+	_, _ = io.Copy(c.stream, c.from)
+	_ = c.stream.CloseWrite()
 }
 
 // copyOut closes the stream if the file takes no more, so that the command gets SIGPIPE.

@@ -97,6 +97,8 @@ func (r *relay) follow(signals <-chan os.Signal, reports <-chan protocol.Report)
 			case report.State == protocol.Started && !started:
 				started = true
 				r.startCopying()
+			case report.State == protocol.ChangedModes:
+				r.terminal.adopt(report.Modes)
 			case report.State == protocol.Stopped:
 				r.terminal.restore()
 				stopSelf()
@@ -120,7 +122,7 @@ func (r *relay) startCopying() {
 }
 
 func (r *relay) takeTerminal() {
-	r.terminal.makeRaw()
+	r.terminal.take()
 	r.forward(unix.SIGWINCH)
 }
 

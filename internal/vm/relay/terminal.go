@@ -1,7 +1,10 @@
 package relay
 
 import (
+	"errors"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
@@ -11,15 +14,20 @@ import (
 
 // A terminal is the user's, for which the guest has a pty. Its methods do nothing if it is nil. They ignore errors,
 // which mean that the terminal has hung up.
+//
+// If the command has the terminal to itself, that is made raw and the pty does all the work. In a pipeline, raw mode
+// would take Ctrl-C from the other commands. There the terminal only gets the modes that the command asks for.
 type terminal struct {
 	fd      int
 	channel *channel
-	// cooked is set while the terminal is raw.
-	cooked *term.State
+	isRaw   bool
+	// before is set while the relay has changed the modes.
+	before *term.State
+	// asked holds the modes that the command has last given the pty, if it has changed them.
+	asked atomic.Pointer[unix.Termios]
 }
 
-// describe completes the terminal's channel. The guest's pty takes over only if the command has the terminal to itself.
-// In a pipeline or a script, raw mode would take Ctrl-C from the other commands.
+// describe completes the terminal's channel.
 func (t *terminal) describe() {
 	if t == nil {
 		return
@@ -29,9 +37,15 @@ func (t *terminal) describe() {
 		return
 	}
 	foreground, _ := unix.IoctlGetUint32(t.fd, unix.TIOCGPGRP)
-	leadsForeground := int(foreground) == unix.Getpid()
 	hasBothEnds := t.channel.In && slices.Contains(t.channel.FDs, unix.Stdout)
-	t.channel.Terminal = &protocol.Terminal{Modes: *modes, Size: *t.size(), Raw: leadsForeground && hasBothEnds}
+	t.isRaw = hasBothEnds && int(foreground) == unix.Getpid()
+	t.channel.Terminal = &protocol.Terminal{Modes: *modes, Size: *t.size(), Raw: t.isRaw}
+	if t.channel.In {
+		t.channel.from = keyboard{t, descriptor(unix.Stdin)}
+	} else if fd, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
+		// A script on standard input asks its questions there.
+		t.channel.In, t.channel.from = true, keyboard{t, descriptor(fd)}
+	}
 }
 
 func (t *terminal) size() *unix.Winsize {
@@ -41,19 +55,64 @@ func (t *terminal) size() *unix.Winsize {
 	return &unix.Winsize{}
 }
 
-// makeRaw stops the relay while it is in the background, as it would any program that wants the terminal.
-func (t *terminal) makeRaw() {
-	if t == nil || t.channel.Terminal == nil {
+// take gives the terminal the modes that the command needs. That stops the relay while it is in the background, as
+// it would the command.
+func (t *terminal) take() {
+	if t == nil {
 		return
 	}
-	if t.channel.Terminal.Raw {
-		t.cooked, _ = term.MakeRaw(t.fd)
+	asked := t.asked.Load()
+	if !t.isRaw && asked == nil {
+		return
+	}
+	if t.before == nil {
+		t.before, _ = term.GetState(t.fd)
+	}
+	if t.isRaw {
+		_, _ = term.MakeRaw(t.fd)
+	} else if modes, err := unix.IoctlGetTermios(t.fd, unix.TCGETS); err == nil {
+		modes.Iflag, modes.Lflag, modes.Cc = asked.Iflag, asked.Lflag&^unix.EXTPROC, asked.Cc
+		_ = unix.IoctlSetTermios(t.fd, unix.TCSETS, modes)
+	}
+}
+
+// adopt follows a change to the pty's modes.
+func (t *terminal) adopt(modes unix.Termios) {
+	if t != nil {
+		t.asked.Store(&modes)
+		t.take()
 	}
 }
 
 func (t *terminal) restore() {
-	if t != nil && t.cooked != nil {
-		_ = term.Restore(t.fd, t.cooked)
-		t.cooked = nil
+	if t != nil && t.before != nil {
+		_ = term.Restore(t.fd, t.before)
+		t.before = nil
+	}
+}
+
+// isAnothers reports whether another program, such as a pager later in the pipeline, is reading single keys.
+func (t *terminal) isAnothers() bool {
+	modes, err := unix.IoctlGetTermios(t.fd, unix.TCGETS)
+	readsKeys := err == nil && modes.Lflag&unix.ICANON == 0
+	return readsKeys && !t.isRaw && t.asked.Load() == nil
+}
+
+// A keyboard reads what is typed for the command. The relay cannot tell when the command reads, so it takes all that
+// is not plainly meant for another program.
+type keyboard struct {
+	terminal *terminal
+	from     descriptor
+}
+
+func (k keyboard) Read(p []byte) (int, error) {
+	for ; ; time.Sleep(100 * time.Millisecond) {
+		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(k.from), Events: unix.POLLIN}}, -1); err != nil || k.terminal.isAnothers() {
+			continue
+		}
+		// A read fails with EIO while the relay is in the background.
+		if n, err := k.from.Read(p); !errors.Is(err, unix.EIO) {
+			return n, err
+		}
 	}
 }
