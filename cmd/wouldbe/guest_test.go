@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 	"github.com/rogpeppe/go-internal/testscript"
@@ -16,6 +17,8 @@ import (
 )
 
 // The tests here boot guests, which is slow under emulation. test/vm/guests runs them.
+
+func init() { patience = 3 * time.Minute }
 
 // guestVariables name the accelerator, and the quicker of the two kernels that test/vm/guests provides. $STOCK_KERNEL is
 // the other, as its package has it.

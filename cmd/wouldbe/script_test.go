@@ -150,9 +150,12 @@ func scriptExits(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
+// patience is how long a test waits for what should come soon.
+var patience = 30 * time.Second
+
 // eventually PROGRAM [ARG...] runs a program until it succeeds.
 func scriptEventually(ts *testscript.TestScript, _ bool, args []string) {
-	for deadline := time.Now().Add(30 * time.Second); ts.Exec(args[0], args[1:]...) != nil; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); ts.Exec(args[0], args[1:]...) != nil; time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			ts.Fatalf("%q never succeeded", args)
 		}

@@ -148,7 +148,7 @@ func (u *sitter) types(keys string) *sitter {
 
 func (u *sitter) until(what string, holds func(screen string) bool) *sitter {
 	u.Helper()
-	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
 		u.mu.Lock()
 		screen := u.screen.String()
 		u.mu.Unlock()

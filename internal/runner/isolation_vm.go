@@ -25,19 +25,19 @@ type vmIsolator struct {
 // newVMIsolator fails if the machine or the session's policy does not allow a virtual machine.
 func newVMIsolator(h *head.Head, outer isolator) (isolator, error) {
 	p := h.Meta().Policy
-	if err := sandbox.Available(); err != nil {
-		// The cause is not wrapped, so that the run does not fall back on Landlock.
-		return nil, hint.New("--vm cannot work here: "+err.Error(), hint.Of(err))
-	}
-	if h.Meta().Isolation == head.LandlockOnly {
-		return nil, hint.New("--vm cannot work in "+h.Name+", which was made without user namespaces", "start a new session")
-	}
 	if err := checkFitsVM(p.Rules); err != nil {
 		return nil, err
 	}
 	host, err := vm.Find()
 	if err != nil {
 		return nil, err
+	}
+	if err := sandbox.Available(); err != nil {
+		// The cause is not wrapped, so that the run does not fall back on Landlock.
+		return nil, hint.New("--vm cannot work here: "+err.Error(), hint.Of(err))
+	}
+	if h.Meta().Isolation == head.LandlockOnly {
+		return nil, hint.New("--vm cannot work in "+h.Name+", which was made without user namespaces", "start a new session")
 	}
 	options := vm.Options{
 		Limits: vm.Limits{Memory: p.VMMemory, CPUs: p.VMCPUs},
