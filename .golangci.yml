@@ -36,7 +36,7 @@ linters:
           deny:
             - {pkg: charm.land/lipgloss, desc: it runs tmux when imported}
         words:
-          files: ["**/internal/hint/*.go", "**/internal/text/*.go", "**/internal/fault/*.go", "**/internal/fsxattr/*.go", "**/internal/program/*.go", "**/internal/packages/*.go", "**/internal/bisect/*.go", "**/internal/sshd/*.go", "!$test"]
+          files: ["**/internal/hint/*.go", "**/internal/text/*.go", "**/internal/fault/*.go", "**/internal/fsxattr/*.go", "**/internal/program/*.go", "**/internal/tcptable/*.go", "**/internal/packages/*.go", "**/internal/bisect/*.go", "**/internal/sshd/*.go", "!$test"]
           list-mode: lax
           deny: &rest [{pkg: github.com/wouldbe-cli/wouldbe, desc: "imports point down the table in docs/architecture.md"}]
         files:
@@ -89,6 +89,7 @@ linters:
             &screen github.com/wouldbe-cli/wouldbe/internal/screen,
             &outline github.com/wouldbe-cli/wouldbe/internal/outline,
             *program,
+            &tcptable github.com/wouldbe-cli/wouldbe/internal/tcptable,
             &token github.com/wouldbe-cli/wouldbe/internal/token,
             &packages github.com/wouldbe-cli/wouldbe/internal/packages,
             github.com/wouldbe-cli/wouldbe/internal/sandbox/]
@@ -148,6 +149,7 @@ linters:
             *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *secret, *revert, *snapshot,
             *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
             *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan, *question, *hooks, *outbox, *program, *token,
+            github.com/wouldbe-cli/wouldbe/internal/vm$,
             &oplog github.com/wouldbe-cli/wouldbe/internal/oplog]
           deny: *rest
         session:
@@ -159,6 +161,7 @@ linters:
             *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan, *oplog, *question,
             *screen, *notify, *hooks, *outbox, github.com/wouldbe-cli/wouldbe/internal/terminal,
             github.com/wouldbe-cli/wouldbe/internal/bisect, github.com/wouldbe-cli/wouldbe/internal/blame, github.com/wouldbe-cli/wouldbe/internal/sshd,
+            github.com/wouldbe-cli/wouldbe/internal/vm$,
             &feedback github.com/wouldbe-cli/wouldbe/internal/feedback,
             &runner github.com/wouldbe-cli/wouldbe/internal/runner,
             &transfer github.com/wouldbe-cli/wouldbe/internal/transfer,
@@ -193,7 +196,7 @@ linters:
           list-mode: lax
           deny: *rest
         sandbox-acl:
-          files: ["**/internal/sandbox/acl/*.go", "**/internal/sandbox/rootfs/*.go", "!$test"]
+          files: ["**/internal/sandbox/acl/*.go", "**/internal/sandbox/rootfs/*.go", "**/internal/sandbox/launch/*.go", "!$test"]
           list-mode: lax
           allow: [
             *tree, *overlay,
@@ -212,5 +215,33 @@ linters:
           list-mode: lax
           allow: [
             *tree, *overlay, *wire, *acl, *rootfs, *program,
+            &launch github.com/wouldbe-cli/wouldbe/internal/sandbox/launch,
             &trap github.com/wouldbe-cli/wouldbe/internal/sandbox/trap]
+          deny: *rest
+        # So have those of internal/vm.
+        vm-protocol:
+          files: ["**/internal/vm/mux/*.go", "**/internal/vm/protocol/*.go", "**/internal/vm/sudo/*.go", "!$test"]
+          list-mode: lax
+          allow: [&mux github.com/wouldbe-cli/wouldbe/internal/vm/mux]
+          deny: *rest
+        vm-parts:
+          files: ["**/internal/vm/kernel/*.go", "**/internal/vm/qemu/*.go", "**/internal/vm/loopback/*.go", "**/internal/vm/leader/*.go", "!$test"]
+          list-mode: lax
+          allow: [
+            *hint, *text, *tcptable, *wire, *launch, *mux,
+            &protocol github.com/wouldbe-cli/wouldbe/internal/vm/protocol]
+          deny: *rest
+        vm-processes:
+          files: ["**/internal/vm/driver/*.go", "**/internal/vm/relay/*.go", "**/internal/vm/guest/*.go", "!$test"]
+          list-mode: lax
+          allow: [
+            *hint, *text, *wire, *mux, *protocol, github.com/wouldbe-cli/wouldbe/internal/sandbox/supervisor,
+            github.com/wouldbe-cli/wouldbe/internal/vm/qemu,
+            github.com/wouldbe-cli/wouldbe/internal/vm/loopback,
+            github.com/wouldbe-cli/wouldbe/internal/vm/leader]
+          deny: *rest
+        vm:
+          files: ["**/internal/vm/*.go", "!$test"]
+          list-mode: lax
+          allow: [*hint, *sandbox, github.com/wouldbe-cli/wouldbe/internal/vm/]
           deny: *rest

@@ -8,7 +8,7 @@ LINTER  ?= $(or $(shell command -v golangci-lint),$(GO) tool -modfile=tools/lint
 export CGO_ENABLED := 0
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || date +%s)
 
-.PHONY: build share install dist demo picture test bench test-stress test-vm test-agents lint api promise clean
+.PHONY: build share install dist demo picture test bench test-stress test-vm test-guests test-agents lint api promise clean
 
 build:
 	$(GO) build -ldflags '$(LDFLAGS)' -o bin/wouldbe ./cmd/wouldbe
@@ -48,13 +48,16 @@ test-vm:
 	test/vm/run
 	test/vm/run --only --run '^TestScripts$$/^(time_|core_commit|core_undo|merge_conflicts)' WOULDBE_TEST_DIR=/tank/scratch WOULDBE_BACKEND=zfs ./cmd/wouldbe
 
+test-guests:
+	test/vm/guests
+
 test-agents:
 	test/agents/run
 
 lint: api
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
 	$(GO) vet ./...
-	$(GO) vet -tags faults ./...
+	$(GO) vet -tags faults,guests ./...
 	$(LINTER) run --allow-serial-runners ./...
 
 # Fails if a program written for any release would no longer compile, or a constant has changed.
