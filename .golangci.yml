@@ -228,7 +228,7 @@ linters:
           files: ["**/internal/vm/kernel/*.go", "**/internal/vm/qemu/*.go", "**/internal/vm/loopback/*.go", "**/internal/vm/leader/*.go", "!$test"]
           list-mode: lax
           allow: [
-            *hint, *text, *tcptable, *wire, *launch, *mux,
+            *hint, *text, *store, *tcptable, *wire, *launch, *mux,
             &protocol github.com/wouldbe-cli/wouldbe/internal/vm/protocol]
           deny: *rest
         vm-processes:

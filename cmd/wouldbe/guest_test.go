@@ -18,7 +18,7 @@ import (
 
 // The tests here boot guests, which is slow under emulation. test/vm/guests runs them.
 
-func init() { patience = 3 * time.Minute }
+func init() { patience = 2 * time.Minute }
 
 // guestVariables name the accelerator, and the quicker of the two kernels that test/vm/guests provides. $STOCK_KERNEL is
 // the other, as its package has it.

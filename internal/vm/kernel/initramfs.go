@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/internal/vm/protocol"
 )
 
@@ -42,6 +43,18 @@ func (m Modules) Initramfs(cacheDir string, names []string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	f, err := buildInCache(cached, modules)
+	if store.IsFull(err) {
+		f, err = buildInMemory(modules) // The run may be the one that makes room.
+	}
+	if err != nil {
+		return nil, fmt.Errorf("building the guest's initramfs: %w", err)
+	}
+	return f, nil
+}
+
+func buildInCache(cached string, modules []module) (*os.File, error) {
+	cacheDir := filepath.Dir(cached)
 	if err := os.MkdirAll(cacheDir, 0o700); err != nil {
 		return nil, err
 	}
@@ -54,7 +67,19 @@ func (m Modules) Initramfs(cacheDir string, names []string) (*os.File, error) {
 		err = os.Rename(f.Name(), cached)
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("building the guest's initramfs: %w", err), f.Close(), os.Remove(f.Name()))
+		return nil, errors.Join(err, f.Close(), os.Remove(f.Name()))
+	}
+	return f, nil
+}
+
+func buildInMemory(modules []module) (*os.File, error) {
+	fd, err := unix.MemfdCreate("initramfs", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, os.NewSyscallError("memfd_create", err)
+	}
+	f := os.NewFile(uintptr(fd), "initramfs")
+	if err := writeArchive(f, modules); err != nil {
+		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
 }

@@ -49,30 +49,6 @@ func openChannel(description protocol.Channel, stream *mux.Stream) (c *channel, 
 	return c, ends[1], nil
 }
 
-// openTerminal returns the master and the slave of a new pty, which becomes the session's controlling terminal.
-func openTerminal(t protocol.Terminal) (ends [2]int, err error) {
-	const flags = unix.O_RDWR | unix.O_NOCTTY | unix.O_CLOEXEC
-	master, err := unix.Open("/dev/ptmx", flags, 0)
-	if err != nil {
-		return ends, &os.PathError{Op: "open", Path: "/dev/ptmx", Err: err}
-	}
-	if !t.Raw {
-		// The host's terminal processes output and input, which the pty must not do again.
-		t.Modes.Oflag &^= unix.OPOST
-		t.Modes.Lflag |= unix.EXTPROC
-	}
-	err = errors.Join(unix.IoctlSetPointerInt(master, unix.TIOCSPTLCK, 0),
-		unix.IoctlSetTermios(master, unix.TCSETS, &t.Modes), unix.IoctlSetWinsize(master, unix.TIOCSWINSZ, &t.Size))
-	if err != nil {
-		return ends, os.NewSyscallError("setting up a terminal", err)
-	}
-	slave, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(master), unix.TIOCGPTPEER, flags)
-	if errno != 0 {
-		return ends, os.NewSyscallError("opening a terminal", errno)
-	}
-	return [2]int{master, int(slave)}, unix.IoctlSetInt(int(slave), unix.TIOCSCTTY, 0)
-}
-
 // withFD calls f with the descriptor of the leader's end, unless that is closed.
 func (c *channel) withFD(f func(fd int)) {
 	if raw, err := c.own.SyscallConn(); err == nil {
@@ -80,44 +56,16 @@ func (c *channel) withFD(f func(fd int)) {
 	}
 }
 
-func (c *channel) resize(size *unix.Winsize) {
-	if c.Terminal != nil {
-		c.withFD(func(fd int) { _ = unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, size) })
-	}
-}
-
-// watchModes calls changed whenever the pty has other modes than before, until the command has exited.
-func (c *channel) watchModes(exited <-chan struct{}, changed func(unix.Termios)) {
-	last := c.modes
-	for ticks := time.Tick(20 * time.Millisecond); ; {
-		select {
-		case <-exited:
-			return
-		case <-ticks:
-		}
-		if now := c.currentModes(); now != last {
-			last = now
-			changed(now)
-		}
-	}
-}
-
-// currentModes returns zero modes unless the channel is a pty.
-func (c *channel) currentModes() (modes unix.Termios) {
-	c.withFD(func(fd int) {
-		if now, err := unix.IoctlGetTermios(fd, unix.TCGETS); err == nil {
-			modes = *now
-		}
-	})
-	return modes
-}
-
 // copyIn ignores errors, which mean that the command has closed its end.
 func (c *channel) copyIn() {
-	_, _ = io.Copy(struct{ io.Writer }{c.own}, c.stream)
+	var to io.Writer = struct{ io.Writer }{c.own}
+	if c.Terminal != nil && !c.Terminal.Raw {
+		to = typist{c}
+	}
+	_, _ = io.Copy(to, c.stream)
 	switch {
 	case c.Terminal != nil:
-		_, _ = c.own.Write([]byte{c.Terminal.Modes.Cc[unix.VEOF]})
+		// The user's terminal has hung up, and the relay passes on the signal for that.
 	case c.Out:
 		c.withFD(func(fd int) { _ = unix.Shutdown(fd, unix.SHUT_WR) })
 	default:

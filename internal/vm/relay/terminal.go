@@ -2,6 +2,7 @@ package relay
 
 import (
 	"errors"
+	"io"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -107,11 +108,18 @@ type keyboard struct {
 
 func (k keyboard) Read(p []byte) (int, error) {
 	for ; ; time.Sleep(100 * time.Millisecond) {
-		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(k.from), Events: unix.POLLIN}}, -1); err != nil || k.terminal.isAnothers() {
+		ready := []unix.PollFd{{Fd: int32(k.from), Events: unix.POLLIN}}
+		if _, err := unix.Poll(ready, -1); err != nil || k.terminal.isAnothers() {
 			continue
 		}
-		// A read fails with EIO while the relay is in the background.
-		if n, err := k.from.Read(p); !errors.Is(err, unix.EIO) {
+		switch n, err := k.from.Read(p); {
+		case ready[0].Revents&unix.POLLHUP != 0 && n == 0:
+			return 0, io.EOF
+		case errors.Is(err, io.EOF):
+			// Ctrl-D ends only one read, so it is passed on as the key that it was.
+			p[0] = k.terminal.channel.Terminal.Modes.Cc[unix.VEOF]
+			return 1, nil
+		case !errors.Is(err, unix.EIO): // A read fails so while the relay is in the background.
 			return n, err
 		}
 	}
