@@ -29,6 +29,8 @@ type virtualMachine struct {
 	config wire.VM
 	mu     sync.Mutex
 	driver *wire.Conn
+	// failure is guarded by supervisor.mu.
+	failure error
 }
 
 func (s *supervisor) hasVM() bool { return s.config.VM != wire.VM{} }
@@ -108,8 +110,16 @@ func (v *virtualMachine) ask(op wire.Op, number int) error {
 func (v *virtualMachine) freeze(why wire.FreezeReason) error {
 	return v.ask(wire.FreezeGuest, int(why))
 }
-func (v *virtualMachine) check() error    { return v.ask(wire.CheckGuest, 0) }
 func (v *virtualMachine) shutDown() error { return v.ask(wire.ShutDownGuest, 0) }
+
+// check returns why the machine has failed, or nil. It remembers the reason, since the driver may be killed before every
+// command has been told.
+func (v *virtualMachine) check() error {
+	if v.failure == nil {
+		v.failure = v.ask(wire.CheckGuest, 0)
+	}
+	return v.failure
+}
 
 // thaw has no error, since it fails only if the guest has, which each relay finds out by itself.
 func (v *virtualMachine) thaw(hostWrote bool) {

@@ -24,6 +24,8 @@ import (
 // CacheTime is how long a guest believes what virtiofs has told it of a name in the live share.
 const CacheTime = time.Second
 
+const noSubmounts = "--no-announce-submounts"
+
 // A Virtiofsd is an installed virtiofsd.
 type Virtiofsd struct {
 	// Program is its real path, or "" if there is none.
@@ -31,6 +33,8 @@ type Virtiofsd struct {
 	// Standalone means the Rust program of that name, and not the older one that came with QEMU 7. The older one cannot
 	// serve the system: overlayfs opens files with O_NOATIME, which fails for those that are not the user's.
 	Standalone bool
+	// AnnouncesSubmounts means that it must be told not to. Overlayfs refuses a layer that has such mount points.
+	AnnouncesSubmounts bool
 }
 
 // FindVirtiofsd looks on PATH, and where distributions put the program.
@@ -42,7 +46,7 @@ func FindVirtiofsd() Virtiofsd {
 		}
 		if err == nil {
 			help, _ := exec.Command(path, "--help").Output() // The older program exits 1.
-			return Virtiofsd{path, bytes.Contains(help, []byte("--shared-dir"))}
+			return Virtiofsd{path, bytes.Contains(help, []byte("--shared-dir")), bytes.Contains(help, []byte(noSubmounts))}
 		}
 	}
 	return Virtiofsd{}
@@ -98,11 +102,14 @@ func (v Virtiofsd) args(tag, dir string) []string {
 	if tag == protocol.SystemTag {
 		cache = "always"
 	}
-	if v.Standalone {
-		return []string{"--fd=3", "--rlimit-nofile=0", "--shared-dir=" + dir, "--cache=" + cache, "--xattr", "--no-readdirplus",
-			"--sandbox=namespace", "--inode-file-handles=never"}
+	args := []string{"--fd=3", "--rlimit-nofile=0"}
+	if !v.Standalone {
+		return append(args, "-o", "source="+dir+",cache="+cache+",xattr,no_readdirplus,sandbox=chroot")
 	}
-	return []string{"--fd=3", "--rlimit-nofile=0", "-o", "source=" + dir + ",cache=" + cache + ",xattr,no_readdirplus,sandbox=chroot"}
+	if v.AnnouncesSubmounts {
+		args = append(args, noSubmounts)
+	}
+	return append(args, "--shared-dir="+dir, "--cache="+cache, "--xattr", "--no-readdirplus", "--sandbox=namespace", "--inode-file-handles=never")
 }
 
 // connectedListener returns a listening socket that has one connection waiting, and no name for another.
