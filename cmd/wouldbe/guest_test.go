@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -41,6 +42,12 @@ func runWithGuests(t *testing.T, patterns []string, variables ...string) {
 	setup := params.Setup
 	params.Setup = func(env *testscript.Env) error {
 		env.Vars = slices.Concat(env.Vars, guestVariables(), variables)
+		env.Defer(func() {
+			// A script that fails may leave a guest running in the background.
+			stop := exec.Command("sh", "-c", `for s in $(wouldbe list | awk '$2 == "running" { print $1 }'); do wouldbe stop -s $s; done`)
+			stop.Dir, stop.Env = env.Cd, env.Vars
+			_ = stop.Run()
+		})
 		return setup(env)
 	}
 	testscript.Run(t, params)
