@@ -17,7 +17,8 @@ func ShareEditorServers(ctx context.Context, handle *head.Handle) error {
 		return err
 	}
 	defer h.Unlock()
-	if !isolatorOf(h).capturesHome() {
+	// What a guest planted in those directories would run on the host's kernel, in other sessions.
+	if !isolatorOf(h).capturesHome() || h.Meta().Policy.VM {
 		return nil
 	}
 	sources := map[string]string{}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/wouldbe-cli/wouldbe/internal/vm/driver"
 	"github.com/wouldbe-cli/wouldbe/internal/vm/guest"
@@ -13,8 +14,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/vm/sudo"
 )
 
-// TakeOverIfAsked never returns in a process that was started as a part of a virtual machine. In any other it makes
-// no system call.
+// TakeOverIfAsked never returns in a process that was started as a part of a virtual machine. In any other it only
+// asks for the process's user.
 func TakeOverIfAsked() {
 	if len(os.Args) == 0 {
 		return
@@ -36,6 +37,11 @@ func TakeOverIfAsked() {
 		os.Exit(sudo.Main(args))
 	case filepath.Base(name) == filepath.Base(sudo.Podman) && isGuestsProgram():
 		os.Exit(sudo.Main(append([]string{"--", sudo.Podman}, args...)))
+	case os.Geteuid() != os.Getuid() && isGuestsProgram():
+		// A command such as the SSH server starts this program by the name /proc/self/exe, and is not meant to be root.
+		if err := syscall.Setuid(os.Getuid()); err != nil {
+			exit("giving up root", err)
+		}
 	}
 }
 

@@ -51,6 +51,7 @@ const maxMessage = 16 << 20
 // An Op says what a stream between the driver and the guest's init is for.
 type Op int
 
+// The requests. Unless its comment says otherwise, each is from the driver.
 const (
 	// Boot has the guest build its filesystem from Setup.
 	Boot Op = iota
@@ -67,9 +68,9 @@ const (
 	ShutDown
 	// Sync gives the guest the host's Ports and time, and is answered with the guest's Ports.
 	Sync
-	// DialPort, from either end, joins the rest of the stream to the loopback address in Ports.
+	// DialPort joins the rest of the stream to the loopback address in Ports. Either end sends it.
 	DialPort
-	// DialSocket, from the guest, joins it to the unix socket at Path.
+	// DialSocket joins it to the unix socket at Path. Only the guest sends it.
 	DialSocket
 )
 

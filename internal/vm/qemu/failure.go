@@ -3,7 +3,6 @@ package qemu
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -52,8 +51,10 @@ func (p *Process) WhyEnded(m Machine) error {
 	}
 	lines := p.Output()
 	find := func(words string) string {
-		if i := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, words) }); i >= 0 {
-			return text.Escape(fmt.Sprintf("%.300s", lines[i][strings.Index(lines[i], words):]))
+		for _, line := range lines {
+			if _, rest, found := strings.Cut(line, words); found {
+				return text.Escape(fmt.Sprintf("%.300s", words+rest))
+			}
 		}
 		return ""
 	}
