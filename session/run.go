@@ -6,6 +6,7 @@ import (
 
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/runner"
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 )
 
 // A Command is a program to run in a session.
@@ -46,6 +47,10 @@ type Exit struct {
 	// Stopped means that Workspace.Stop ended the run, so that its work may be half done whatever its status is.
 	Stopped bool
 }
+
+// AnticipateRun makes the next Run start sooner, by starting a helper while the workspace and the session are opened.
+// Call it only if a Run follows at once: that run does not see what is mounted in between.
+func AnticipateRun() { sandbox.StartSpare() }
 
 // Run runs a command in the session, joining it if it is running, and waits for the command and
 // all that it started. An error means that wouldbe failed, not the command.

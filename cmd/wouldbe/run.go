@@ -81,6 +81,10 @@ func (a *app) run(ctx context.Context, opts runOptions, args []string) error {
 	case commitAndKeep || removeAndOther:
 		return hint.New("-y, -n and --rm exclude one another", "give only one")
 	}
+	// A holder's helper must start after the holder has its terminal.
+	if !opts.detach && a.holder == nil {
+		session.AnticipateRun()
+	}
 	w, err := a.workspace(ctx)
 	if err != nil {
 		return err

@@ -3,7 +3,9 @@ package main
 import (
 	"io"
 	"os/exec"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -28,8 +30,27 @@ func TestTheSupervisorStartsBeforeSlowInitialisers(t *testing.T) {
 	}
 }
 
-// Every start pays for what is linked in, so these stay out.
-func TestNoSlowImports(t *testing.T) {
+// Every start runs the initialisers, and each page that they touch is a fault. The budgets leave a tenth to spare.
+func TestInitialisersKeepToTheirBudget(t *testing.T) {
+	const mostAllocations, mostBytes = 4150, 750_000
+	// The test's own binary has the initialisers of the test's libraries too.
+	linked := linkedPackages(t)
+	var allocations, size int
+	trace := testenv.Run(t, "env", "GODEBUG=inittrace=1", "wouldbe", "version")
+	for _, m := range regexp.MustCompile(`init (\S+) @.* (\d+) bytes, (\d+) allocs`).FindAllStringSubmatch(trace, -1) {
+		if isUnderTest := strings.HasSuffix(m[1], "/cmd/wouldbe"); slices.Contains(linked, m[1]) && !isUnderTest {
+			bytes, _ := strconv.Atoi(m[2])
+			count, _ := strconv.Atoi(m[3])
+			allocations, size = allocations+count, size+bytes
+		}
+	}
+	if allocations == 0 || allocations > mostAllocations || size > mostBytes {
+		t.Errorf("the initialisers make %d allocations of %d bytes, and may make %d of %d:\n%s", allocations, size, mostAllocations, mostBytes, trace)
+	}
+}
+
+// linkedPackages lists what the released binary is built from.
+func linkedPackages(t *testing.T) []string {
 	testenv.NeedTool(t, "go")
 	list := exec.Command("go", "list", "-deps", ".")
 	list.Env = append(list.Environ(), "CGO_ENABLED=0", "GOFLAGS=-buildvcs=false")
@@ -38,6 +59,12 @@ func TestNoSlowImports(t *testing.T) {
 	if err != nil || !slices.Contains(imports, "github.com/spf13/cobra") {
 		t.Fatalf("go list: %v\n%s", err, out)
 	}
+	return imports
+}
+
+// Every start pays for what is linked in, so these stay out.
+func TestNoSlowImports(t *testing.T) {
+	imports := linkedPackages(t)
 	for slow, why := range map[string]string{
 		"lipgloss":                "runs tmux when it is imported",
 		"charmbracelet/bubbletea": "version 1 queries the terminal, and waits for an answer",

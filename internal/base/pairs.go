@@ -123,8 +123,12 @@ func (l *Ledger) untouched(area snapshot.Area, touches []snapshot.Touch, unliste
 	additionsMatter := func(dir tree.Path) bool {
 		return !unlisted.Has(dir) && (frozen != nil || isCovered(dir))
 	}
+	isTouched := make(map[tree.Path]bool, len(touches))
+	for i := range touches {
+		isTouched[touches[i].Path] = true
+	}
 	for p, r := range l.all(additionsMatter) {
-		if findTouch(touches, p) != nil || !owns(p) {
+		if isTouched[p] || !owns(p) {
 			continue
 		}
 		if frozen != nil {

@@ -39,6 +39,7 @@ type Handle struct {
 
 // A cache holds what a Handle keeps from one lock to the next, so that a log is read only once.
 type cache struct {
+	meta        *store.Cached[Metadata]
 	blobs       *blob.Store
 	checkpoints *checkpoint.Store
 	bases       *base.Ledger
@@ -57,6 +58,7 @@ func ByID(w *state.Workspace, id, name string) *Handle {
 	return &Handle{
 		Workspace: w, Dir: dir, Name: name, Git: &GitBlobs{root: w.Root, sessionDir: dir.Path},
 		cache: cache{
+			meta:  metaFormat.Cached(string(dir.MetaFile())),
 			blobs: blobs, bases: bases, warnedAbout: map[tree.Path]bool{},
 			checkpoints: checkpoint.Open(dir.CheckpointsDir(), dir.SavedDir(), w.Settings.CheckpointBudget, bases.Sync),
 		},
@@ -83,12 +85,15 @@ func (h *Handle) ErrEnded() error {
 
 // ReadMeta reads the stored metadata. Without the lock, another process may replace it at any time.
 func (h *Handle) ReadMeta() (Metadata, error) {
-	path := string(h.Dir.MetaFile())
-	m, err := metaFormat.Read(path)
+	m, err := metaFormat.Read(string(h.Dir.MetaFile()))
+	return m, asDamageIfMissing(err, h.Dir.MetaFile())
+}
+
+func asDamageIfMissing(err error, path tree.Path) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		err = store.Damaged(path, "is missing")
+		return store.Damaged(string(path), "is missing")
 	}
-	return m, err
+	return err
 }
 
 // Place describes one of the session's areas to its back end.

@@ -6,9 +6,7 @@ package head
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"time"
 
@@ -79,15 +77,31 @@ func (h *Handle) lockUnloaded(ctx context.Context) (*Head, error) {
 	h.mu.Lock()
 	ownLocks.add(1)
 	file, err := store.Lock(ctx, string(h.Dir.LockFile()), func() { h.Workspace.Notify("waiting for another wouldbe to finish with %s", h.Name) })
-	if errors.Is(err, fs.ErrNotExist) {
-		err = store.Damaged(string(h.Dir.Path), "is missing")
-	}
 	if err != nil {
 		ownLocks.add(-1)
 		h.mu.Unlock()
-		return nil, err
+		return nil, asDamageIfMissing(err, h.Dir.Path)
 	}
-	return &Head{Handle: h, Bases: h.cache.bases, Blobs: h.cache.blobs, Checkpoints: h.cache.checkpoints, lockFile: file}, nil
+	return newHead(h, file), nil
+}
+
+// tryLockUnloaded is lockUnloaded without waiting. It returns nil if it cannot take the lock.
+func (h *Handle) tryLockUnloaded() *Head {
+	if !h.mu.TryLock() {
+		return nil
+	}
+	ownLocks.add(1)
+	file, _ := store.TryLock(string(h.Dir.LockFile()))
+	if file == nil {
+		ownLocks.add(-1)
+		h.mu.Unlock()
+		return nil
+	}
+	return newHead(h, file)
+}
+
+func newHead(h *Handle, lockFile *os.File) *Head {
+	return &Head{Handle: h, Bases: h.cache.bases, Blobs: h.cache.blobs, Checkpoints: h.cache.checkpoints, lockFile: lockFile}
 }
 
 // Unlock gives up the lock, and resumes the command if it was paused.
@@ -106,9 +120,9 @@ func (h *Head) Unlock() {
 
 // Load reads the metadata anew, and opens the areas.
 func (h *Head) Load() error {
-	m, err := h.ReadMeta()
+	m, err := h.cache.meta.Read()
 	if err != nil {
-		return err
+		return asDamageIfMissing(err, h.Dir.MetaFile())
 	}
 	if h.cache.watchLog == nil || m.Runs != h.cache.watchedRun {
 		h.cache.watchLog, h.cache.watchedRun = base.OpenHistory(string(h.Dir.RunDir(m.Runs)), h.Git), m.Runs

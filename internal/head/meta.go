@@ -14,7 +14,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// Metadata is the content of a session's own state file. Its field names are stored.
+// Metadata is the content of a session's own state file. Its field names are stored. Copies share their slices, so
+// replace a slice, and never change it in place.
 type Metadata struct {
 	Name string
 	// Unnamed means that the name was made up, so that the session ends with a run that changes nothing.
@@ -111,12 +112,10 @@ func (m *Metadata) willWrite() {
 	m.Writes++
 }
 
-func (h *Head) saveMeta() error { return metaFormat.Write(string(h.Dir.MetaFile()), h.meta) }
+func (h *Head) saveMeta() error { return h.cache.meta.Write(h.meta) }
 
 // SaveMetaDurably stores the metadata, and waits until it is on disk.
-func (h *Head) SaveMetaDurably() error {
-	return metaFormat.WriteDurably(string(h.Dir.MetaFile()), h.meta)
-}
+func (h *Head) SaveMetaDurably() error { return h.cache.meta.WriteDurably(h.meta) }
 
 // Isolation is how much of the machine a session can be given. Its values are stored.
 type Isolation uint8

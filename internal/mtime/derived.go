@@ -6,6 +6,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -15,7 +16,9 @@ import (
 // That edit is then made newer still, which is right whichever the file is.
 
 // generatedMark matches what generators write at the top of their output.
-var generatedMark = regexp.MustCompile(`DO NOT EDIT|(?i)@generated|(auto|automatically)[- ]?generated|generated (by|from|automatically)`)
+var generatedMark = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`DO NOT EDIT|(?i)@generated|(auto|automatically)[- ]?generated|generated (by|from|automatically)`)
+})
 
 // markedBytes is how far into a file generatedMark is looked for.
 const markedBytes = 512
@@ -59,7 +62,7 @@ func hasGeneratedMark(n *tree.Node) bool {
 	}
 	defer content.Close()
 	start, _ := io.ReadAll(io.NewSectionReader(content, 0, markedBytes))
-	return generatedMark.Match(start)
+	return generatedMark().Match(start)
 }
 
 // A link is a file in a chain of builds: one that lands as a source, or a real one that the user has edited.

@@ -75,6 +75,10 @@ func (o *OwnEdits) add(id int, e Entry) {
 		}
 	}
 	for _, f := range body.Files {
+		// A directory that left the head by a rename, and went back, has left nothing of itself in the real files.
+		if f.Returned || f.Donated && !stands {
+			continue
+		}
 		o.edits[f.Path] = append(o.edits[f.Path], plan.OwnEdit{
 			Before: f.Before, Kept: receipt.Old(f.Path), After: o.stores[e.Session].Node(f.After), Landed: receipt.Landed[f.Path], Stands: stands,
 			RemovedAlong: removed,

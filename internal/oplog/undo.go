@@ -250,7 +250,7 @@ func (u *Undoer) surveyFiles(ctx context.Context) (*plan.Survey, error) {
 				// A program that had the file open may have written to it since: take it as it is.
 				before = kept
 			}
-			u.pairs[i] = base.Pair{Path: f.Path, Base: &after, Head: &before}
+			u.pairs[i] = base.Pair{Path: f.Path, Base: sharedIfAbsent(after), Head: sharedIfAbsent(before)}
 		}
 		return nil
 	})
@@ -258,6 +258,14 @@ func (u *Undoer) surveyFiles(ctx context.Context) (*plan.Survey, error) {
 		return nil, err
 	}
 	return plan.SurveyUndo(ctx, h, u.pairs)
+}
+
+// sharedIfAbsent spares the memory of a node for each of what may be very many absent files.
+func sharedIfAbsent(n tree.Node) *tree.Node {
+	if !n.Exists() {
+		return base.Nothing
+	}
+	return new(n)
 }
 
 // restored is for files that landed without a copy being kept, and so are known only by their stamps. If a later
@@ -323,6 +331,7 @@ func (u *Undoer) stage(ctx context.Context, b *entryBuilder, d *plan.Decision) e
 			b.job.MoveFrom[e.Path] = kept
 		}
 	}
+	u.record = entryBody{} // It is not needed again, and is as large as the body that comes next.
 	for _, repo := range d.LandRepos {
 		repo.Internals = nil // the session's bases are planSession's business
 	}

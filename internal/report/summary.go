@@ -183,7 +183,7 @@ func trimDetails(rows []Row, lines int) []Row {
 	return rows
 }
 
-// foldAtDepth folds directories of that depth, the fullest first, until there are excess rows fewer.
+// foldAtDepth folds directories of that depth, the fullest first, until there are excess rows fewer. It reuses rows.
 func foldAtDepth(rows []Row, depth, excess int) (folded []Row) {
 	dirs, rowsIn := make([]string, len(rows)), map[string]int{}
 	for i, r := range rows {
@@ -210,6 +210,7 @@ func foldAtDepth(rows []Row, depth, excess int) (folded []Row) {
 		return rows
 	}
 	rowOfDir := map[string]int{}
+	folded = rows[:0]
 	for i, r := range rows {
 		switch j, hasRow := rowOfDir[dirs[i]]; {
 		case !toFold[dirs[i]]:

@@ -117,7 +117,9 @@ func someEntries(dir string, limit int) (paths []string) {
 func (s *Secrets) AddEnvFiles(changed []tree.Path, versions ...tree.Reader) {
 	files, dirs := map[tree.Path]bool{}, map[tree.Path]bool{s.workspace: true}
 	for _, p := range changed {
-		files[p] = true
+		if secret.IsEnvFile(p.Base()) {
+			files[p] = true
+		}
 		for dir := p.Dir(); dir.Below(s.workspace) && !dirs[dir]; dir = dir.Dir() {
 			dirs[dir] = true
 		}

@@ -31,6 +31,8 @@ type isolator interface {
 type process interface {
 	// Wait returns the command's status once every process has ended.
 	Wait() (int, error)
+	// WaitUntilIdle is like Wait, but does not wait for the mounts to go.
+	WaitUntilIdle() (int, error)
 	// Listeners returns a listener in the command's network for each address of the spec's Listen.
 	Listeners() []net.Listener
 	// Listening lists the sockets that listen in the command's network.

@@ -21,6 +21,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 	"github.com/wouldbe-cli/wouldbe/internal/state"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
+	"github.com/wouldbe-cli/wouldbe/snapshot"
 )
 
 // A Command is a program to run in a session. Package session describes the fields that it has too.
@@ -91,10 +92,18 @@ func startOrJoin(ctx context.Context, handle *head.Handle, cmd Command) (Exit, e
 	if err != nil {
 		return Exit{}, err
 	}
-	status, err := r.wait()
+	status, err := r.waitUntilIdle()
 	stopped := head.WasStopped(handle, r.record)
 	// Nobody has seen a failure in the background, so its session stays in the list even without changes.
 	unseenFailure := cmd.Detached && r.executed && status != 0
+	// After a longer run nobody notices the time that the shortcut saves, and its layers may be large.
+	if wasBrief := time.Since(r.record.Began) < watchDelay; err == nil && wasBrief && !unseenFailure {
+		if ended, err := head.EndIfUntouched(context.WithoutCancel(ctx), handle); ended {
+			r.unlock(status, err)
+			return Exit{Status: status, Ended: true, Stopped: stopped}, err
+		}
+	}
+	err = r.finish(status, err)
 	// The bases must be recorded even if the command was ended through ctx.
 	ended, afterErr := afterRun(context.WithoutCancel(ctx), handle, unseenFailure && !stopped)
 	return Exit{Status: status, Ended: ended, Stopped: stopped}, errors.Join(err, afterErr)
@@ -128,6 +137,7 @@ func baseSpec(h *head.Handle, cmd Command) sandbox.Spec {
 
 // joinAndUnlock runs a command beside the one that is running. The lock is given up before the command starts.
 func joinAndUnlock(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec) (Exit, error) {
+	sandbox.DropSpare()
 	client := h.TakeClient()
 	defer client.Close()
 	err := checkJoin(h, cmd.Rules, &spec)
@@ -151,8 +161,9 @@ type run struct {
 	guard   *guard
 	glance  *base.Glance
 	monitor *monitor
-	// saveUnread stores which of the user's saves the session has not read, once the command has ended.
-	saveUnread func()
+	// stopUnread sets unread, once the command has ended. That has the user's saves which the session has not read.
+	stopUnread func()
+	unread     base.UnreadSaves
 	// hintAtFlags says which flags the command may have lacked, once it has failed.
 	hintAtFlags func()
 	// lock is the session's run lock.
@@ -218,6 +229,9 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 	if err := isolator.arrange(h, &spec); err != nil {
 		return nil, err
 	}
+	if hasMountsOfItsOwn := h.Meta().Areas[0].Backend == snapshot.ZFS; hasMountsOfItsOwn {
+		sandbox.DropSpare()
+	}
 	desk, err := newDesk(h, cmd.Detached)
 	if err != nil {
 		return nil, err
@@ -269,8 +283,8 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 		r.unlock(0, err)
 		return nil, errors.Join(err, h.RestoreMeta(before))
 	}
-	dir, number := string(h.Dir.Path), h.Meta().Runs
-	r.saveUnread = func() { unread.Stop(number).Write(dir) }
+	number := h.Meta().Runs
+	r.stopUnread = func() { r.unread = unread.Stop(number) }
 	w, inVM := h.Workspace, h.Meta().Policy.VM
 	r.hintAtFlags = func() {
 		if inVM {
@@ -286,20 +300,28 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 	return r, nil
 }
 
-func (r *run) wait() (int, error) {
-	status, err := r.process.Wait()
+// waitUntilIdle returns once the command and all the work beside it have ended.
+func (r *run) waitUntilIdle() (int, error) {
+	status, err := r.process.WaitUntilIdle()
 	r.cancel(nil)
 	if failedByItself := status > 0 && status < 126; failedByItself {
 		r.hintAtFlags()
 	}
 	r.glance.Stop()
-	r.saveUnread()
+	r.stopUnread()
 	r.monitor.wait()
-	err = errors.Join(err, r.guard.stop())
+	return status, errors.Join(err, r.guard.stop())
+}
+
+// finish ends the run of a session that may go on. It returns err, or else why that failed.
+func (r *run) finish(status int, err error) error {
+	r.unread.Write(string(r.monitor.session.Dir.Path))
+	_, endErr := r.process.Wait()
+	err = cmp.Or(err, endErr)
 	// Release the run lock before afterRun takes the session's lock. A process that holds the session's lock may
 	// be waiting for the run to end.
 	r.unlock(status, err)
-	return status, err
+	return err
 }
 
 // ownFailure is the status on record for a run in which wouldbe itself failed.
@@ -333,9 +355,7 @@ func afterRun(ctx context.Context, handle *head.Handle, mustKeep bool) (ended bo
 	if err := head.SayDueNotice(h); err != nil {
 		return false, err
 	}
-	// A session that has been committed from, or saved, has a past that someone may want back.
-	hasPast := disk.Exists(h.Dir.LoggedMark()) || disk.Exists(h.Dir.CheckpointsDir())
-	if mayEnd := h.Meta().Unnamed && !hasPast && !head.OutboxOf(h.Handle).HoldsAny(); mayEnd && !mustKeep {
+	if head.EndsIfUnchanged(h) && !mustKeep {
 		survey, err := plan.SurveyHead(ctx, h)
 		if err != nil {
 			return false, err

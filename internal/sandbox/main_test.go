@@ -129,7 +129,7 @@ func (w *world) start(argv ...string) (s *Sandbox, output func() string) {
 	spec.Stderr = spec.Stdout
 	s, err := Start(w.Context(), spec)
 	w.must(err)
-	w.Cleanup(func() { <-s.done })
+	w.Cleanup(func() { _, _ = s.Wait() })
 	return s, output
 }
 

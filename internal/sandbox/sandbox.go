@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"syscall"
 
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/acl"
@@ -32,9 +34,12 @@ type Sandbox struct {
 	// unsearched is the plan's Unsearched: the workspace, if the search for foreign files was cut short.
 	unsearched string
 
-	done   chan struct{}
+	// idle is closed once no process is left and the cleanups have run, and status and err are set.
+	idle   chan struct{}
 	status int
 	err    error
+	// awaitEnd returns once the supervisor and its mounts are gone.
+	awaitEnd func() error
 }
 
 // Start starts a command in a new sandbox. After an error the command has not run. Until the sandbox
@@ -44,41 +49,55 @@ func Start(ctx context.Context, spec Spec) (*Sandbox, error) {
 	if err := errors.Join(ctx.Err(), spec.complete()); err != nil {
 		return nil, err
 	}
-	var attr *syscall.SysProcAttr
-	var err error
-	if spec.Confine == nil {
-		attr, err = namespaces(spec.PrivateNet)
-	} else {
-		err = checkConfinable(&spec)
-	}
+	process, err := supervisorFor(&spec)
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{spec: spec, done: make(chan struct{})}
-	if s.process, err = spawn(attr, spec.Trace != nil || spec.JudgeProgram != nil); err != nil {
-		return nil, err
-	}
+	s := &Sandbox{spec: spec, process: process, idle: make(chan struct{}), awaitEnd: sync.OnceValue(process.end)}
 	s.command = newCommand(s.process.conn, &s.spec)
 	if err := s.start(); err != nil {
-		return nil, errors.Join(err, s.end(false))
+		return nil, errors.Join(err, s.awaitEnd(), s.cleanUp())
 	}
 	if spec.Executed != nil && !s.command.refused {
 		spec.Executed()
 	}
 	go func() {
-		defer close(s.done)
+		defer close(s.idle)
 		if s.unsearched != "" && spec.ForeignFlagFile != "" {
 			finish := s.continueForeignSearch(s.unsearched)
 			defer func() { finish(s.status != 0 && s.status < 126) }()
 		}
 		var err error
 		s.status, err = s.command.wait(ctx, s.command.terminate)
-		idle := err == nil && s.command.drain()
-		if s.err = s.end(idle); s.err == nil {
-			s.err = err
+		if knownIdle := err == nil && s.command.drain(); knownIdle {
+			go func() { _ = s.awaitEnd() }() // Wait returns its error.
+		} else if endErr := s.awaitEnd(); endErr != nil {
+			err = endErr
 		}
+		s.err = cmp.Or(s.cleanUp(), err)
 	}()
 	return s, nil
+}
+
+// supervisorFor starts the supervisor that a spec needs, unless the spare one will do.
+func supervisorFor(spec *Spec) (*process, error) {
+	trapsExecs := spec.Trace != nil || spec.JudgeProgram != nil
+	if spec.Confine != nil || spec.PrivateNet || trapsExecs {
+		DropSpare()
+	} else if p := takeSpare(); p != nil {
+		return p, nil
+	}
+	var attr *syscall.SysProcAttr
+	var err error
+	if spec.Confine == nil {
+		attr, err = namespaces(spec.PrivateNet)
+	} else {
+		err = checkConfinable(spec)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return spawn(attr, trapsExecs)
 }
 
 func (s *Spec) complete() (err error) {
@@ -264,29 +283,28 @@ func (s *Sandbox) adoptListeners(sockets []int) error {
 	return nil
 }
 
-// end waits for the supervisor and runs the cleanups. If the supervisor is known to be idle, the two
-// happen at the same time.
-func (s *Sandbox) end(idle bool) error {
-	ended := make(chan error, 1)
-	if idle {
-		go func() { ended <- s.process.end() }()
-	} else {
-		ended <- s.process.end()
-	}
+// cleanUp runs the cleanups. No command may be left.
+func (s *Sandbox) cleanUp() error {
 	errs := []error{s.command.release()}
 	for i := len(s.cleanups) - 1; i >= 0; i-- {
 		if err := s.cleanups[i](); !errors.Is(err, net.ErrClosed) && !errors.Is(err, fs.ErrNotExist) {
 			errs = append(errs, err)
 		}
 	}
-	return errors.Join(append(errs, <-ended)...)
+	return errors.Join(errs...)
 }
 
 // Wait returns the first command's status: its own, 128+N for signal N, 126 if it could not be
 // run or 127 if it was not found. It also waits for joined commands. When it returns, no process
 // is left and no layer is mounted.
 func (s *Sandbox) Wait() (status int, err error) {
-	<-s.done
+	status, err = s.WaitUntilIdle()
+	return status, cmp.Or(err, s.awaitEnd())
+}
+
+// WaitUntilIdle is like Wait, but the kernel may still be taking the mounts down when it returns.
+func (s *Sandbox) WaitUntilIdle() (status int, err error) {
+	<-s.idle
 	return s.status, s.err
 }
 

@@ -84,10 +84,14 @@ func decode[T any](path string, frame []byte) (value T, err error) {
 // Read returns the value in a file. A missing file gives an error that wraps fs.ErrNotExist.
 func (f Format[T]) Read(path string) (value T, err error) {
 	data, err := os.ReadFile(path)
-	if err == nil {
-		data, err = f.body(path, data)
-	}
 	if err != nil {
+		return value, err
+	}
+	return f.parse(path, data)
+}
+
+func (f Format[T]) parse(path string, data []byte) (value T, err error) {
+	if data, err = f.body(path, data); err != nil {
 		return value, err
 	}
 	frame, _, ok := cutFrame(data)
@@ -98,16 +102,26 @@ func (f Format[T]) Read(path string) (value T, err error) {
 }
 
 // Write replaces a file atomically. It survives a kill, but perhaps not a power loss.
-func (f Format[T]) Write(path string, value T) error { return f.write(path, value, false) }
+func (f Format[T]) Write(path string, value T) error {
+	_, err := f.write(path, value, false)
+	return err
+}
 
 // WriteDurably is Write that also survives a power loss.
-func (f Format[T]) WriteDurably(path string, value T) error { return f.write(path, value, true) }
+func (f Format[T]) WriteDurably(path string, value T) error {
+	_, err := f.write(path, value, true)
+	return err
+}
 
-func (f Format[T]) write(path string, value T, durable bool) error {
-	data, err := appendFrame([]byte(f.header()), value)
-	if err != nil {
-		return err
+// write returns the bytes that stand for the value, even if it cannot store them.
+func (f Format[T]) write(path string, value T, durable bool) (data []byte, err error) {
+	if data, err = appendFrame([]byte(f.header()), value); err != nil {
+		return nil, err
 	}
+	return data, f.replace(path, data, durable)
+}
+
+func (f Format[T]) replace(path string, data []byte, durable bool) error {
 	file, err := os.OpenFile(path+".new-"+NewID(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err

@@ -80,7 +80,11 @@ func run(dir, binary, only string, large bool) error {
 	}
 	b := bench{dir}
 	// Some races copy from these.
-	for _, t := range []tree{generated(1000), generated(100_000)} {
+	sources := []tree{generated(1000), generated(100_000)}
+	if large {
+		sources = append(sources, generated(1e6))
+	}
+	for _, t := range sources {
 		if _, err := t.ensure(dir); err != nil {
 			return err
 		}

@@ -18,7 +18,7 @@ const (
 func words(s string) []string { return strings.Fields(s) }
 
 func races(top string) []race {
-	return slices.Concat(startRaces(top), frozenRaces(top), insideRaces(top), reviewRaces(top), commitRaces())
+	return slices.Concat(startRaces(top), frozenRaces(top), insideRaces(top), reviewRaces(top), commitRaces(), growthRaces(top))
 }
 
 // bwrap runs a command with the workspace on an overlay, and as much else set up as we do.
@@ -107,6 +107,7 @@ func reviewRaces(top string) []race {
 				rm -rf "$B/twin"; cp -a . "$B/twin"; wouldbe run -n -s s -- $edit; cd "$B/twin"; git init -q; git add long; $edit`,
 			runners: []runner{{command: words("wouldbe diff")}, git("diff")}},
 		{name: "status: 100,000 new files", tree: empty, setUp: copyIn, rounds: 3, runners: []runner{{command: words("wouldbe status")}}},
+		{name: "diff: 100,000 new files", tree: empty, setUp: copyIn, rounds: 1, runners: []runner{{command: words("wouldbe diff")}}},
 	}
 }
 
@@ -125,18 +126,14 @@ func commitRaces() []race {
 		{name: "commit: a new directory of 100,000 files", tree: empty, rounds: 3, runners: []runner{
 			{before: copyIn + "; sync", command: words("wouldbe commit"), after: "wouldbe gc; rm -r new; sync"},
 			{name: "cp -a and sync", command: []string{"sh", "-c", `cp -a "$B/trees/100000" new && sync -f new`}, after: "rm -r new; sync"}}},
-		{name: "undo: a new directory of 100,000 files", tree: empty, rounds: 1, runners: []runner{
-			{before: copyIn + "; wouldbe commit; sync", command: words("wouldbe undo")}}},
+		{name: "undo: a new directory of 100,000 files", tree: empty, rounds: 3, runners: []runner{
+			{before: copyIn + "; wouldbe commit; wouldbe gc; sync", command: words("wouldbe undo"), after: reset},
+			{name: "its commit", before: copyIn + "; sync", command: words("wouldbe commit"), after: "rm -r new; " + reset}}},
 		{name: "discard: 100,000 files", tree: empty, setUp: copyIn, rounds: 21, runners: []runner{
 			{command: words("wouldbe discard"), after: "wouldbe undo; wouldbe gc"}, {name: "start", command: words("wouldbe run -n -- true")}}},
-		{name: "checkpoint: one edit in a session of 100,000 files", tree: empty, setUp: copyIn + "; wouldbe checkpoint; " + small, rounds: 5, runners: []runner{
-			{before: edit("s"), command: words("wouldbe checkpoint -s s")}, {name: "in a session of one", before: edit("small"), command: words("wouldbe checkpoint -s small")}}},
+		{name: "checkpoint: the first, of 100,000 files", tree: empty, rounds: 1, runners: []runner{{before: copyIn, command: words("wouldbe checkpoint")}}},
 		{name: "fork: a session of 100,000 files", tree: empty, setUp: copyIn + "; " + small, rounds: 5, runners: []runner{
 			{command: words("wouldbe fork -s s other"), after: "wouldbe discard -s other; wouldbe gc"},
 			{name: "a session of one", command: words("wouldbe fork -s small other"), after: "wouldbe discard -s other; wouldbe gc"}}},
 	}
-}
-
-func edit(session string) string {
-	return "wouldbe run -n -s " + session + " -- sh -c 'echo more >>a'; wouldbe gc"
 }
