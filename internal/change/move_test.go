@@ -31,6 +31,7 @@ func TestRenamedCopyIdentifiesTheBase(t *testing.T) {
 		Root:     root,
 		Skip:     func(tree.Path, bool) bool { return false },
 		Versions: func(tree.Path) []tree.Node { return []tree.Node{first, saved} },
+		BuiltOn:  func(tree.Path, *tree.Node) (*tree.Node, bool) { return base.Nothing, true },
 	}})
 	if err != nil {
 		t.Fatal(err)
