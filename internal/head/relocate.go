@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/relocate"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
 )
@@ -45,5 +46,6 @@ func (r Relocation) RewriteFiles(m *relocate.Move, meta Metadata) error {
 	})
 	_, neighboursErr := relocate.File(m, neighboursFormat, h.Dir.NeighboursFile(), nil)
 	_, rejectionsErr := relocate.File(m, rejectionsFormat, h.Dir.RejectionsFile(), nil)
-	return errors.Join(metaErr, amendErr, neighboursErr, rejectionsErr, h.Checkpoints.RelocateFiles(m))
+	outlineErr := disk.RemoveIfThere(h.Dir.OutlineFile()) // The next walk makes it again.
+	return errors.Join(metaErr, amendErr, neighboursErr, rejectionsErr, outlineErr, h.Checkpoints.RelocateFiles(m))
 }
