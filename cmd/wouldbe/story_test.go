@@ -78,7 +78,7 @@ func TestStoryPickerTimelineRewindAndFork(t *testing.T) {
 	d := newDesk(t, "wouldbe run -n -s other -- touch elsewhere", "echo 1 >first; wouldbe checkpoint one")
 	d.inSession("echo 2 >second; wouldbe checkpoint two")
 	d.sit("wouldbe").sees("Sessions", "other").types("g\r").sees("A elsewhere").quits()
-	u := d.review("second").types("t").sees("one", "two", "start").types("\r").sees("Changes in two", "A second").seesNo("A first")
+	u := d.review("second").types("t").sees("one", "two", "start").types("\r").sees("Changes in checkpoint two", "A second").seesNo("A first")
 	u.types("q").sees("Checkpoints").types("jr").sees("Rewind to one?").types("y").sees("Rewound to one").seesNo("A second")
 	d.expect("wouldbe diff -s s --name-status", "A first")
 	u.types("t").sees("Checkpoints").types("Fbranch\r").sees("Forked branch").types("y").sees("wouldbe  branch", "A first")
@@ -102,7 +102,7 @@ func TestStoryNoiseBuriesNothing(t *testing.T) {
 		`mkdir -p node_modules/x .venv/lib/__pycache__; for i in $(seq 1100); do echo needle >node_modules/x/$i-b.js; done
 		touch node_modules/x/.gitattributes .venv/lib/__pycache__/c .venv/cfg; mv src/old src/new
 		mv src/a.js src/b.js; echo needle >>src/b.js; echo other >README`)
-	u := d.review("▸ node_modules/", "▸ .venv/", "▸ old/ → new/", "R b.js").seesNo("Look twice").seesNo("Deleted")
+	u := d.review("▸ node_modules/", "▸ .venv/", "▸ src/{old → new}/", "b.js ← ").seesNo("Look twice").seesNo("Deleted")
 	u.types("/b.js\r").sees("Renamed from src/a.js").types("n").sees("node_modules/x/1-b.js").quits()
 	d.review("other").types("\r/needle\r").sees("Renamed from src/a.js").types("/nowhere\r").sees("No match").quits()
 	d.expect("wouldbe status | grep -c venv", "1")
