@@ -24,6 +24,10 @@ import (
 // CacheTime is how long a guest believes what virtiofs has told it of a name in the live share.
 const CacheTime = time.Second
 
+// fewestFiles is the lowest limit of open files with which a daemon is started. It holds every directory above a file that
+// is in use, which the guest cannot drop from its cache.
+const fewestFiles = 4096
+
 const noSubmounts = "--no-announce-submounts"
 
 // A Virtiofsd is an installed virtiofsd.
@@ -67,6 +71,9 @@ func (v Virtiofsd) Start(tag, dir, socketDir string) (*Daemon, error) {
 	var limit syscall.Rlimit
 	if err := syscall.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
 		return nil, err
+	}
+	if limit.Max < fewestFiles {
+		return nil, fmt.Errorf("it needs a limit of %d open files, and `ulimit -Hn` is %d", fewestFiles, limit.Max)
 	}
 	limit.Cur = limit.Max
 	if err := syscall.Setrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
