@@ -18,7 +18,7 @@ const (
 func words(s string) []string { return strings.Fields(s) }
 
 func races(top string) []race {
-	return slices.Concat(startRaces(top), frozenRaces(top), insideRaces(top), reviewRaces(top), commitRaces(), growthRaces(top))
+	return slices.Concat(startRaces(top), frozenRaces(top), insideRaces(top), reviewRaces(top), commitRaces(), growthRaces(top), btrfsRaces())
 }
 
 // bwrap runs a command with the workspace on an overlay, and as much else set up as we do.
