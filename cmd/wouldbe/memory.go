@@ -13,7 +13,7 @@ const (
 	// memoryBudget is kept to for as long as the live heap allows.
 	memoryBudget = 165 << 20
 	// mostGrowth and leastGrowth bound how far the heap grows between two collections, in percent.
-	mostGrowth, leastGrowth = 400, 25
+	mostGrowth, leastGrowth = 400, 16
 )
 
 // limitHeapGrowth tunes the garbage collector. A small heap may grow freely, which is quick. A large heap is kept
@@ -30,7 +30,7 @@ func retuneAfterCollection() {
 		metrics.Read(live)
 		size := int64(max(live[0].Value.Uint64(), 1))
 		debug.SetGCPercent(int(min(max(100*heapHeadroom/size, leastGrowth), mostGrowth)))
-		debug.SetMemoryLimit(max(memoryBudget, size+size/4)) // The limit also makes the runtime return free pages.
+		debug.SetMemoryLimit(max(memoryBudget, size+size/6)) // The limit also makes the runtime return free pages.
 		retuneAfterCollection()
 	}, struct{}{})
 }

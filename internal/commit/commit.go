@@ -145,7 +145,7 @@ func Apply(ctx context.Context, job Job) error {
 	}
 	receipt, err := plan.receipt(ctx)
 	if err == nil {
-		err = receipt.findVanished(ctx, job.Edits)
+		err = receipt.findVanished(ctx, job)
 	}
 	if err != nil {
 		return err

@@ -2,6 +2,8 @@ package commit
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -15,14 +17,20 @@ func alreadyDeleted(p tree.Path, next tree.Entry) bool {
 	return err == nil && !now.Exists()
 }
 
+// isToBeKept reports whether an edit deletes a file that the job keeps. It keeps none in the leaving directories.
+func isToBeKept(e *tree.Edit, leaving []tree.Path) bool {
+	return e.Old.Kind == tree.File && !e.New.Exists() && !slices.ContainsFunc(leaving, e.Path.In)
+}
+
 // findVanished fills in which of the files that the job deleted were gone before it could keep them.
-func (r *Receipt) findVanished(ctx context.Context, edits []tree.Edit) error {
+func (r *Receipt) findVanished(ctx context.Context, job Job) error {
+	edits, leaving := job.Edits, slices.Collect(maps.Keys(job.MoveTo))
 	gone := make([]bool, len(edits))
 	err := tree.Spread(ctx, len(edits), func(from, to int) error {
 		backups := tree.Live().Cursor()
 		defer backups.Close()
 		for i := from; i < to; i++ {
-			if e := &edits[i]; e.Old.Kind == tree.File && !e.New.Exists() {
+			if e := &edits[i]; isToBeKept(e, leaving) {
 				var kept tree.Entry
 				dir, name, err := backups.Parent(r.Old(e.Path))
 				if err == nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
@@ -302,6 +303,14 @@ func (u *Undoer) restored() (map[tree.Stamp]tree.Stamp, error) {
 // again. The file that such a rename replaces ends up among the undone entry's old versions, which may expire
 // before the undo's. So a file that holds the user's own work is never replaced that way.
 func (u *Undoer) stage(ctx context.Context, b *entryBuilder, d *plan.Decision) error {
+	// What went back into the head is copied, since the session goes on and needs it.
+	movable := maps.Clone(u.receipt.Kept)
+	for _, f := range u.record.Files {
+		if f.Returned {
+			delete(movable, f.Path)
+		}
+	}
+	u.record = entryBody{} // It is not needed again, and is as large as the body that comes next.
 	edits, touches, err := plan.TimedEdits(u.Session, d, mtime.Landing{})
 	if err != nil {
 		return err
@@ -314,12 +323,10 @@ func (u *Undoer) stage(ctx context.Context, b *entryBuilder, d *plan.Decision) e
 		return c != nil && c.Conflict == "" && d.Land[c] == c.Head
 	}
 	for _, e := range edits {
-		kept, ok := u.receipt.Kept[e.Path]
+		kept, ok := movable[e.Path]
 		bothDirs := e.Old.IsDir() && e.New.IsDir()
 		if !ok || bothDirs || !restoresExactly(e.Path) {
 			continue
-		} else if u.fileAt(e.Path).Returned {
-			continue // The session goes on, and needs its files.
 		}
 		from, _ := slices.BinarySearchFunc(u.pairs, base.Pair{Path: e.Path}, head.ComparePairs)
 		// A file of the user's that follows a renamed directory back is not among the old versions.
@@ -331,7 +338,6 @@ func (u *Undoer) stage(ctx context.Context, b *entryBuilder, d *plan.Decision) e
 			b.job.MoveFrom[e.Path] = kept
 		}
 	}
-	u.record = entryBody{} // It is not needed again, and is as large as the body that comes next.
 	for _, repo := range d.LandRepos {
 		repo.Internals = nil // the session's bases are planSession's business
 	}

@@ -27,7 +27,7 @@ func checkpointRace(name, setUp string, in func(session string) runner) race {
 	large, small := in("s"), in("small")
 	small.name = "in a session of 500"
 	return race{
-		name: "checkpoint: 50,000 files, " + name, tree: empty, rounds: 15, runners: []runner{large, small},
+		name: "checkpoint: 50,000 files, " + name, tree: empty, rounds: 9, runners: []runner{large, small},
 		setUp: `wouldbe run -n -s s -- sh -c 'mkdir new; cp -a "$B"/trees/100000/[0-4] new'; wouldbe checkpoint -s s
 			wouldbe run -n -s small -- sh -c 'mkdir -p new/0; cp -a "$B"/trees/100000/0/[0-4] new/0'; wouldbe checkpoint -s small; wouldbe gc
 			` + setUp,
