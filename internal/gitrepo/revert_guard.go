@@ -56,9 +56,29 @@ func (g *revertGuard) mend(moves map[string]refMove, c *worktreeChange) {
 	} else if !attached && c.headMoved() {
 		g.mendTip(c.to, g.userCommitIn)
 	}
+	g.mendEarlierBranches(moves, branch)
 	g.mendLeftBranches(moves, branch)
 	g.moveToRewritten(c)
 	g.mendStaged(c)
+}
+
+// mendEarlierBranches is for the branches other than current on which the session made the last commit in this worktree.
+// Such a commit may hold the files of a branch that the user had switched to, as well as one on current may.
+func (g *revertGuard) mendEarlierBranches(moves map[string]refMove, current string) {
+	committedHere := map[oid]bool{}
+	for _, line := range g.head.lines(g.worktree + "logs/HEAD") {
+		if _, commit := g.format.parseLogEntry(line); logTime(line) >= g.Began.Unix() && strings.HasPrefix(logMessage(line), "commit") {
+			committedHere[commit] = true
+		}
+	}
+	for _, name := range sortedNames(moves) {
+		move, tip := moves[name], moves[name].to.id()
+		isOtherBranch := name != current && strings.HasPrefix(name, branchPrefix)
+		if isOtherBranch && committedHere[tip] {
+			mended, stale := g.withoutOtherBranches(g.rewriter.rewrittenID(tip))
+			moves[name], g.stalePaths = refMove{move.from, refValue(mended)}, append(g.stalePaths, stale...)
+		}
+	}
 }
 
 // mendLeftBranches is for the branches other than current on which both sides have committed. The session was on such a
