@@ -68,8 +68,12 @@ session insert a 0 from-memory`,
 			user rename e; user commit; commit keep; park; commit-branch`,
 		"a snapshot does not take in the user's rename through a branch": "session rename a; user rename a; commit-branch; session commit",
 		"a snapshot does not take in the user's switch through a branch": "user insert a 1; user commit; session insert a 1; session commit; user switch topic; commit-branch; session commit",
-		"an undone squash is not the user's deletion":                    "session add n; commit-squash; undo",
-		"a branch does not take half of a rename that has landed":        "session rename-dir; session reset; session add m; session rename-dir; user rename e; commit; commit-branch",
+		"a branch that the session has left is mended too":               "user insert a 3; user commit; session switch new; user switch topic; session commit; session switch new; park",
+		"so is one that the last branch has gone on from": `user insert a 3; user commit; session switch new; user switch topic; session commit
+			session switch new; session insert b 1; session commit; park`,
+		"an undo brings back no doubt about a fresh write":        "session read a; user correct a 2; session insert a 4 by-rename from-memory; commit-branch; undo; start; refresh",
+		"an undone squash is not the user's deletion":             "session add n; commit-squash; undo",
+		"a branch does not take half of a rename that has landed": "session rename-dir; session reset; session add m; session rename-dir; user rename e; commit; commit-branch",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

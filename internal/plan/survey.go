@@ -10,9 +10,11 @@ package plan
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/clock"
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/outline"
@@ -53,7 +55,7 @@ func SurveyHead(ctx context.Context, h *head.Head) (*Survey, error) {
 }
 
 func surveyAsRecorded(ctx context.Context, h *head.Head) (*Survey, error) {
-	touched, pairs, err := h.Pairs(ctx)
+	touched, pairs, err := pairsWithEvidence(ctx, h)
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +64,26 @@ func surveyAsRecorded(ctx context.Context, h *head.Head) (*Survey, error) {
 		survey.Touched = touched
 	}
 	return survey, err
+}
+
+// evidenceDelay is how long a run's watcher may take to log a write of the session's.
+const evidenceDelay = 250 * time.Millisecond
+
+// pairsWithEvidence is Head.Pairs, but waits a moment for the watcher if a base is unclear and its file has only just
+// been written. A decision that was taken sooner would store the doubt, and its undo would bring that back.
+func pairsWithEvidence(ctx context.Context, h *head.Head) (touched [][]snapshot.Touch, pairs []base.Pair, err error) {
+	began := time.Now()
+	awaitsEvidence := func(p base.Pair) bool {
+		return p.Ambiguous && time.Since(time.Unix(0, p.Head.Ctime)) < evidenceDelay
+	}
+	for {
+		touched, pairs, err = h.Pairs(ctx)
+		mayWait := err == nil && h.Running && time.Since(began) < evidenceDelay
+		if !mayWait || !slices.ContainsFunc(pairs, awaitsEvidence) || !clock.Sleep(ctx, evidenceDelay/10) {
+			return touched, pairs, err
+		}
+		h.WatchLog.Close() // The next use reads what has been logged since.
+	}
 }
 
 // surveyOutline is SurveyHead for a caller that can do without the unchanged files in the session's new directories.
