@@ -26,7 +26,7 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 	}
 	stale := map[string]staleFile{}
 	for _, other := range switchedTo {
-		isAhead := g.objects.isInHistory(other, parent)
+		isAhead := g.objects.isInHistory(other, parent) || g.divergedOnOneBranch(parent, other)
 		wasMerged := g.objects.isInHistory(tip, other) && !g.objects.isInHistory(parent, other)
 		isOwnStart := g.FromRevision && other == oid(g.checkout.Start.Commit)
 		if !isAhead && !wasMerged && !isOwnStart {
@@ -42,6 +42,15 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 			joinNames(stalePaths), mended.short())
 	}
 	return mended, stalePaths
+}
+
+// divergedOnOneBranch reports whether both sides are still on the branch where the session began, with the user at
+// other, and parent is the session's own work, which an earlier commit has put on a side branch. Nobody has switched.
+func (g *revertGuard) divergedOnOneBranch(parent, other oid) bool {
+	first := refValue(g.checkout.Start.Head)
+	bothStayed := g.live.looseRef(g.worktree+"HEAD") == first && g.head.looseRef(g.worktree+"HEAD") == first
+	isOwnWork := g.live.ref(branchPrefix+"wouldbe/"+g.Session).id() == parent
+	return bothStayed && isOwnWork && other == g.userCommit
 }
 
 // commitsSwitchedTo lists the commits that the user has switched or reset to since the session was made,
