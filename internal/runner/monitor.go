@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
@@ -27,6 +28,8 @@ const (
 	firstLook = 40 * time.Millisecond
 	// lookEvery is the pause between two looks that the first ones slow down to.
 	lookEvery = 300 * time.Millisecond
+	// idleLookEvery takes its place once neither the session nor the user has written for idleAfter.
+	idleLookEvery, idleAfter = 1500 * time.Millisecond, 5 * time.Second
 	// idleShare keeps the looks at the head to a small part of one core.
 	idleShare = 20
 	// checkpointAfterIdle is how long an agent's writing pauses before that earns a checkpoint.
@@ -45,11 +48,13 @@ type monitor struct {
 	// the last automatic checkpoint.
 	seen, saved head.Activity
 	since       time.Time
+	// lastSave is when the user last changed the workspace, in nanoseconds since the epoch.
+	lastSave atomic.Int64
 }
 
 // startMonitor starts the work beside a run, which lasts until ctx ends. abort ends the run.
 func startMonitor(ctx context.Context, h *head.Head, watch base.Watch, abort context.CancelCauseFunc) *monitor {
-	m := &monitor{session: h.Handle, abort: abort, wake: make(chan struct{}, 1), heads: newUserHeads()}
+	m := &monitor{session: h.Handle, abort: abort, wake: make(chan struct{}, 1), heads: newUserHeads(), since: time.Now()}
 	after := func(delay time.Duration, work func()) {
 		m.group.Go(func() {
 			if clock.Sleep(ctx, delay) {
@@ -88,7 +93,8 @@ func (m *monitor) watch(ctx context.Context, watch base.Watch) {
 			_ = client.Refresh()
 			client.Close()
 		}
-		if m.heads.moved() {
+		wasIdle := time.Since(time.Unix(0, m.lastSave.Swap(time.Now().UnixNano()))) > idleAfter
+		if m.heads.moved() || wasIdle {
 			select {
 			case m.wake <- struct{}{}:
 			default:
@@ -109,6 +115,9 @@ func (m *monitor) poll(ctx context.Context) {
 		if !harmless && !failed {
 			failed = true
 			m.session.Workspace.Notify("while following the run: %v", err)
+		}
+		if time.Since(m.since) > idleAfter && time.Since(time.Unix(0, m.lastSave.Load())) > idleAfter {
+			pause = idleLookEvery
 		}
 		select {
 		case <-ctx.Done():
