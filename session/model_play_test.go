@@ -412,6 +412,10 @@ func (p *play) commit(opts session.CommitOptions) {
 	p.fail(slices.Concat(p.oracle.judge(l), p.judgeHistory(repoBefore, repoAfter, repoFlagged), p.judgeCommits())...)
 	p.deleted.add(l.before.lines().minus(l.after.lines(), l.leftOnBranch))
 	p.deleted.add(p.rejectedPulls(l, repoBefore, repoAfter))
+	// A line that the session has pulled and then removed was never in the real files, and is now missing from them.
+	if tip := repoAfter.tips[repoAfter.head]; tip != "" {
+		p.deleted.add(p.linesAt(tip).common(p.oracle.removed).minus(l.after.lines()))
+	}
 	p.committed(result, l.after, repoBefore, repoAfter)
 }
 
