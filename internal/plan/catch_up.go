@@ -75,7 +75,14 @@ func catchUpIndex(ctx context.Context, h *head.Head, sides gitrepo.Sides, p tree
 		return nil, err
 	}
 	a, err := h.PutAmendment(p, edit.New, edit.Old)
-	return []head.Amendment{a}, err
+	if err != nil {
+		return nil, err
+	}
+	// If the user's git has replaced the index meanwhile, the new base may lack its content. The next look tries again.
+	if now, err := tree.Live().Stat(p); err != nil || !edit.Old.Unmodified(now.Entry) {
+		return nil, err
+	}
+	return []head.Amendment{a}, nil
 }
 
 // FollowIndexes catches a running session up where the user's index has changed and the session has one
