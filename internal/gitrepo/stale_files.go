@@ -23,7 +23,10 @@ type staleFile struct {
 
 // staleFiles finds the files in which tip lacks an edit of the user's commit that the session never saw.
 func (g *revertGuard) staleFiles(user, tip oid) map[string]staleFile {
-	return g.staleAmong(user, g.ownChanges(user, tip))
+	changes := g.ownChanges(user, tip)
+	stale := g.behindWorkFiles(user, tip, changes)
+	maps.Copy(stale, g.staleAmong(user, changes))
+	return stale
 }
 
 // ownChanges compares a commit of the session's with an earlier one. Where the session has renamed a file, the
@@ -109,12 +112,11 @@ func (g *revertGuard) landedWithUsersEdit(path string, s staleFile, v fileVersio
 // isEarlierVersion reports whether the base of a file is a version that one of the user's commits during the session
 // has replaced. The real file may no longer show that, once the user has switched to another branch.
 func (g *revertGuard) isEarlierVersion(user oid, path string, s staleFile) bool {
-	start := g.startCommit()
-	if start == "" || s.baseMode == 0 || !s.user.regular() {
+	if g.startCommit() == "" || s.baseMode == 0 || !s.user.regular() {
 		return false
 	}
-	log := g.objects.runGit("", "log", "--first-parent", "--raw", "--no-abbrev", "--no-renames", "--format=", string(start)+".."+string(user), "--", path)
-	return strings.Contains(log, string(g.format.nameOf("blob", s.base)))
+	base := g.format.nameOf("blob", s.base)
+	return slices.ContainsFunc(g.earlierVersions(user, path), func(v fileVersion) bool { return v.id == base })
 }
 
 // workFile describes a path, relative to the work tree. It returns false unless the session has changed that file.
