@@ -155,7 +155,7 @@ func RepositoryConfig(remotes []Remote) (config string) {
 	return config
 }
 
-// GitSettings returns what every git in the session needs. self is this program, quoted for a shell. gitDir is the
+// GitSettings returns what every git in the session needs. self is a shell command that runs this program. gitDir is the
 // repository's common directory, and configFile holds RepositoryConfig. All are as the session sees them.
 func GitSettings(remotes []Remote, self string, gitDir tree.Path, configFile string) []Setting {
 	literal := regexp.MustCompile(`[\\*?\[]`).ReplaceAllString(string(gitDir), `\$0`)

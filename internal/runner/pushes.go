@@ -6,6 +6,7 @@ import (
 
 	"github.com/wouldbe-cli/wouldbe/internal/outbox"
 	"github.com/wouldbe-cli/wouldbe/internal/program"
+	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -31,9 +32,16 @@ func holdPushes(ctx context.Context, x *hiding) error {
 	if x.spec.Confine != nil && common.In(w.Root) {
 		common = tree.Path(x.spec.Confine.Writable[0]).Join(common.Rel(w.Root))
 	}
-	for _, setting := range outbox.GitSettings(remotes, program.Quote(self), common, own) {
-		x.configureGit(setting.Key, setting.Value)
+	helper := program.Quote(self)
+	if x.spec.Confine == nil {
+		helper = "WOULDBE_SOCKET=" + sandbox.InsideSocketPath + " " + helper // The environment may have been cleared.
 	}
+	var parameters []string
+	for _, setting := range outbox.GitSettings(remotes, helper, common, own) {
+		x.configureGit(setting.Key, setting.Value)
+		parameters = append(parameters, gitParameter(setting.Key, setting.Value))
+	}
+	wrapGits(x.h, x.spec, strings.Join(parameters, " "))
 	x.set("GIT_LFS_SKIP_PUSH", "1") // The user's own git uploads them when the push is sent.
 	return nil
 }
@@ -46,6 +54,11 @@ func (x *hiding) configureGit(key, value string) {
 	if x.gitSettings == "" {
 		x.gitSettings = getEnv(x.withheld.Environ(x.spec.Env), gitSettingsVariable)
 	}
+	x.gitSettings = strings.TrimSpace(x.gitSettings + " " + gitParameter(key, value))
+}
+
+// gitParameter writes a setting as GIT_CONFIG_PARAMETERS has it.
+func gitParameter(key, value string) string {
 	quote := func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
-	x.gitSettings = strings.TrimSpace(x.gitSettings + " " + quote(key) + "=" + quote(value))
+	return quote(key) + "=" + quote(value)
 }

@@ -59,7 +59,7 @@ type Spec struct {
 	Reveal []string
 	// Mask are hidden with no exemption.
 	Mask []string
-	// Replace gives existing files other content, read-only.
+	// Replace gives existing files other content, read-only. A program stays executable.
 	Replace map[string]string
 	// InRun is added to the sandbox's own /run. It is not used with Confine.
 	InRun RunAdditions

@@ -56,6 +56,8 @@ type RunAdditions struct {
 	// Programs and Dirs have real paths as values. Of such a directory, the files are writable, and the
 	// subdirectories seem empty.
 	Programs, Dirs map[string]string
+	// Links have their targets as values.
+	Links map[string]string
 }
 
 func (p *planner) planRunAdditions() {
@@ -64,6 +66,9 @@ func (p *planner) planRunAdditions() {
 	}
 	for path, source := range p.InRun.Programs {
 		p.add(wire.Mount{Kind: wire.ReadOnly, Path: path, Source: source})
+	}
+	for path, target := range p.InRun.Links {
+		p.add(wire.Mount{Kind: wire.Symlink, Path: path, Source: target})
 	}
 	for path, source := range p.InRun.Dirs {
 		p.add(wire.Mount{Kind: wire.Bind, Path: path, Source: source})

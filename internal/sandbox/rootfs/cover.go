@@ -23,7 +23,7 @@ func (b *builder) cover(m *wire.Mount) error {
 	unix.Close(target)
 	standIn, mode := b.newStagePath(), fs.FileMode(st.Mode&0o777)
 	if m.Kind == wire.Replace {
-		mode = fs.FileMode(m.Mode)
+		mode = fs.FileMode(m.Mode) | mode&0o111
 	}
 	revealed := map[string]int{}
 	defer func() {
