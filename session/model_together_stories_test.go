@@ -55,7 +55,11 @@ session insert a 0 from-memory`,
 		"an undo gives back a squash that the session has followed":              "session format b 4; session commit; park; commit-squash keep; start; undo",
 		"a commit just after the user's is mended once they have left the branch": `session correct a 1; user pull up2; session commit; user switch new; linger
 			session rename-dir; user correct a 2 by-rename; user commit hastily; session commit; park; user switch main`,
-		"a conflict over a second rename does not delete the file": "user rename a; session rename a; user commit; session commit; session correct a 3; user correct a 3; session commit; commit",
+		"a stale commit is mended after the files have followed a switch": `user correct a 0 by-rename; user correct a 2; session insert a 0 from-memory
+			commit keep; session read a; user insert a 0 by-rename; user commit; session correct a 2 from-memory; session commit
+			user switch new; session rename-dir`,
+		"an undo of a directory's rename is no deletion by the user": "session status; user pull up2; session rename-dir; commit; undo",
+		"a conflict over a second rename does not delete the file":   "user rename a; session rename a; user commit; session commit; session correct a 3; user correct a 3; session commit; commit",
 		"a conflict over two renames of an unseen base keeps the file": `session read n; user add n by-rename; session add n from-memory; user add m; session pull up0
 			commit keep; undo; user rename n; session rename-dir; session commit; user rename c; park; commit`,
 		"a renamed file follows a commit, a switch and a pull": "session rename a; user correct a 4; user commit; linger; user switch topic; linger; user pull up1",

@@ -60,7 +60,9 @@ func onlyOwnEdits(edits []OwnEdit, since int64, live tree.Entry) bool {
 func wasUndone(edits []OwnEdit, version tree.Node) bool {
 	for i := 1; i < len(edits) && version.Exists(); i++ {
 		e := edits[i-1]
-		if e.Stands || !e.left(edits[i].Before) {
+		// A file that landed inside a new directory has no stamp, so only its content can tell.
+		seemsLeft := e.Landed == (tree.Stamp{}) && edits[i].Before.Kind == tree.File && edits[i].Before.Size == e.After.Size
+		if e.Stands || !e.left(edits[i].Before) && !seemsLeft {
 			continue
 		}
 		// A base that was taken from that version has a stamp of its own.
