@@ -119,6 +119,21 @@ func (g *revertGuard) isEarlierVersion(user oid, path string, s staleFile) bool 
 	return slices.ContainsFunc(g.earlierVersions(user, path), func(v fileVersion) bool { return v.id == base })
 }
 
+// earlierVersions returns the versions of a file that the user's commits during the session have replaced, oldest first.
+func (g *revertGuard) earlierVersions(user oid, path string) (versions []fileVersion) {
+	commits := string(g.startCommit()) + ".." + string(user)
+	log := g.objects.runGit("", "log", "--reverse", "--first-parent", "--raw", "--no-abbrev", "--no-renames", "--format=", commits, "--", path)
+	for line := range strings.Lines(log) {
+		// A line begins ":MODE MODE ID ID".
+		if about := strings.Fields(strings.TrimPrefix(line, ":")); len(about) > 3 {
+			if v := parseVersion(about[0], about[2]); v.regular() {
+				versions = append(versions, v)
+			}
+		}
+	}
+	return versions
+}
+
 // workFile describes a path, relative to the work tree. It returns false unless the session has changed that file.
 func (g *revertGuard) workFile(path string) (WorkFile, bool) {
 	if g.checkout.Top == "" {

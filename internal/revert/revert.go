@@ -72,14 +72,15 @@ func Keeps(original, edited, other []byte) bool {
 		return false
 	}
 	edits := replacements(diff.Compare(edited, original))
-	for _, change := range replacements(diff.Compare(edited, other)) {
-		for _, edit := range touching(edits, change) {
-			if from, to := shared(edit, change); from < to || bringsBackAlike(edit, change) {
-				return false
-			}
-		}
-	}
-	return true
+	return !slices.ContainsFunc(replacements(diff.Compare(edited, other)), func(change replacement) bool { return undoesAny(edits, change) })
+}
+
+// undoesAny reports whether change replaces a line that one of edits wrote, or brings back one that it removed.
+func undoesAny(edits []replacement, change replacement) bool {
+	return slices.ContainsFunc(touching(edits, change), func(edit replacement) bool {
+		from, to := shared(edit, change)
+		return from < to || bringsBackAlike(edit, change)
+	})
 }
 
 func isBinary(data []byte) bool { return !diff.IsText(data) }
