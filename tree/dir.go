@@ -59,6 +59,14 @@ func (d *Dir) Lstat(name string) (Entry, error) {
 // Stat describes an entry, which may be absent.
 func (d *Dir) Stat(name string) (Entry, error) {
 	e, err := d.Lstat(name)
+	if err != nil {
+		return e, err
+	}
+	return d.Complete(name, e)
+}
+
+// Complete adds to what Lstat has returned the rest of what Stat does: a link's target, or extended attributes.
+func (d *Dir) Complete(name string, e Entry) (_ Entry, err error) {
 	switch e.Kind {
 	case Symlink:
 		err = d.withOwnerAccess(".", 0, func() error {
@@ -70,7 +78,7 @@ func (d *Dir) Stat(name string) (Entry, error) {
 	case File, Directory, Fifo, Socket:
 		err = d.withOwnerAccess(name, 0o400, func() (err error) { e.Xattrs, err = d.readXattrs(name); return err })
 	default:
-		return e, err
+		return e, nil
 	}
 	if Missing(err) || errors.Is(err, unix.EINVAL) {
 		return Entry{}, nil // removed or replaced between the two calls

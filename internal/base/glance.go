@@ -1,6 +1,7 @@
 package base
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
+	"github.com/wouldbe-cli/wouldbe/internal/clock"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -32,6 +34,9 @@ const (
 	// listing of one over maxAwaitedDir, and a glance leaves out one over maxGlancedDir.
 	maxAwaitedDir = 64 << 10
 	maxGlancedDir = 2 << 20
+	// The scan waits restAfterGlance times as long as the glance has taken, so that a short command in a large
+	// workspace shares the processor with only one of them. It begins within maxScanWait in any case.
+	restAfterGlance, maxScanWait = 5, time.Second
 	// glanceBatch is how many entries are logged at a time.
 	glanceBatch = 1024
 )
@@ -49,6 +54,11 @@ type Glance struct {
 	// resumed is closed once the pause is over, or the glance has been stopped.
 	resumed chan struct{}
 	resume  func()
+	// ended is closed once the walk is over. took then says how long that has gone on since the pause.
+	ended chan struct{}
+	took  time.Duration
+	// resumedAt is when the pause was over.
+	resumedAt time.Time
 	// entries counts what has been seen, and copied the bytes that have been kept.
 	entries int
 	copied  int64
@@ -75,7 +85,7 @@ type glancedFile struct {
 // must call Stop.
 func (w Watch) Glance() *Glance {
 	g := &Glance{
-		watch: w, ready: make(chan struct{}), resumed: make(chan struct{}),
+		watch: w, ready: make(chan struct{}), resumed: make(chan struct{}), ended: make(chan struct{}),
 		log: historyFormat.Log(filepath.Join(w.Dir, glanceFile)), blobs: blob.Open(filepath.Join(w.Dir, blobsDir)),
 		savesLog: savesLog(w.Dir),
 	}
@@ -85,11 +95,13 @@ func (w Watch) Glance() *Glance {
 	})
 	g.resume = sync.OnceFunc(func() { close(g.resumed) })
 	go func() {
+		defer close(g.ended)
 		defer g.markReady()
 		defer g.Stop()
 		if len(w.Roots) > 0 && g.write(g.makeDir) {
 			g.walk()
 			g.endWait()
+			g.took = time.Since(g.resumedAt)
 		}
 	}()
 	return g
@@ -104,6 +116,18 @@ func (g *Glance) Wait() {
 	case <-limit.C:
 	}
 	time.AfterFunc(glancePause, g.resume)
+}
+
+// WaitForScan returns once the watcher should begin its scan. It is false if ctx has ended.
+func (g *Glance) WaitForScan(ctx context.Context) bool {
+	bounded, cancel := context.WithTimeout(ctx, maxScanWait)
+	defer cancel()
+	select {
+	case <-g.ended:
+		clock.Sleep(bounded, restAfterGlance*g.took)
+	case <-bounded.Done():
+	}
+	return ctx.Err() == nil
 }
 
 // Stop logs what has been seen so far. Nothing is written after it returns.
@@ -163,7 +187,7 @@ func (g *Glance) walk() {
 			case err != nil:
 				listed = false
 			case !n.Exists():
-			case !open || g.watch.Skip(p):
+			case !open || n.IsDir() && g.watch.Skip(p):
 				g.add(entryOnly(p, n), nil)
 			case !g.note(p, n):
 				return
@@ -194,8 +218,8 @@ func statIfOpen(live *tree.Cursor, p tree.Path) (n tree.Node, open bool, err err
 	if err != nil || n.Perm&needed != needed {
 		return n, false, err
 	}
-	n, err = live.Stat(p)
-	return n, true, err
+	e, err := dir.Complete(name, n.Entry)
+	return tree.Live().Node(p, e), true, err
 }
 
 // list returns a directory's names, unless they cannot be read or are too many.
@@ -233,9 +257,10 @@ func (g *Glance) note(p tree.Path, n tree.Node) bool {
 // endWait lets the command start. After a pause it logs the postponed files once more, with their content.
 // It reports whether the glance goes on.
 func (g *Glance) endWait() bool {
-	g.waitEnded = true
 	g.markReady()
-	<-g.resumed
+	if <-g.resumed; !g.waitEnded {
+		g.waitEnded, g.resumedAt = true, time.Now()
+	}
 	goesOn := g.goesOn()
 	for ; goesOn && len(g.postponed) > 0; g.postponed = g.postponed[1:] {
 		goesOn = g.noteUnlessIndexed(g.postponed[0].path, g.postponed[0].node)

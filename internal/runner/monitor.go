@@ -53,7 +53,7 @@ type monitor struct {
 }
 
 // startMonitor starts the work beside a run, which lasts until ctx ends. abort ends the run.
-func startMonitor(ctx context.Context, h *head.Head, watch base.Watch, abort context.CancelCauseFunc) *monitor {
+func startMonitor(ctx context.Context, h *head.Head, watch base.Watch, glance *base.Glance, abort context.CancelCauseFunc) *monitor {
 	m := &monitor{session: h.Handle, abort: abort, wake: make(chan struct{}, 1), heads: newUserHeads(), since: time.Now()}
 	after := func(delay time.Duration, work func()) {
 		m.group.Go(func() {
@@ -65,7 +65,11 @@ func startMonitor(ctx context.Context, h *head.Head, watch base.Watch, abort con
 	after(firstLook, func() { m.poll(ctx) })
 	if len(watch.Roots) > 0 {
 		watch.Start, watch.FirstStart = h.Meta().Start, h.Meta().FirstStart
-		after(watchDelay, func() { m.watch(ctx, watch) })
+		after(watchDelay, func() {
+			if glance.WaitForScan(ctx) {
+				m.watch(ctx, watch)
+			}
+		})
 	}
 	return m
 }

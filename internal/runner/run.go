@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
@@ -173,7 +174,10 @@ type run struct {
 	restored head.RunRecord
 	// executed is false for a command that was not found, or could not be executed.
 	executed bool
-	cancel   context.CancelCauseFunc
+	// mustAwaitUnmount is false if the session has only overlays. Their layers can be used while the kernel forgets
+	// the files that the command looked at, which takes as long as a short command.
+	mustAwaitUnmount bool
+	cancel           context.CancelCauseFunc
 }
 
 // start starts a command in a stopped session, under the best isolation that works.
@@ -236,7 +240,8 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 	if err != nil {
 		return nil, err
 	}
-	r = &run{}
+	isNoOverlay := func(a head.Area) bool { return a.Backend != snapshot.Overlay }
+	r = &run{mustAwaitUnmount: slices.ContainsFunc(h.Areas, isNoOverlay)}
 	if r.lock, err = store.Lock(ctx, string(h.Dir.RunLock()), nil); err != nil {
 		return nil, err
 	}
@@ -295,7 +300,7 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 		}
 	}
 	r.guard.start(ctx, r.process, r.cancel)
-	r.monitor = startMonitor(ctx, h, watch, r.cancel)
+	r.monitor = startMonitor(ctx, h, watch, r.glance, r.cancel)
 	sweepers.runBeside(ctx, r.monitor)
 	return r, nil
 }
@@ -316,8 +321,10 @@ func (r *run) waitUntilIdle() (int, error) {
 // finish ends the run of a session that may go on. It returns err, or else why that failed.
 func (r *run) finish(status int, err error) error {
 	r.unread.Write(string(r.monitor.session.Dir.Path))
-	_, endErr := r.process.Wait()
-	err = cmp.Or(err, endErr)
+	if r.mustAwaitUnmount {
+		_, endErr := r.process.Wait()
+		err = cmp.Or(err, endErr)
+	}
 	// Release the run lock before afterRun takes the session's lock. A process that holds the session's lock may
 	// be waiting for the run to end.
 	r.unlock(status, err)
@@ -336,7 +343,7 @@ func (r *run) unlock(status int, err error) {
 		r.record.Ended, r.record.Status = time.Now(), status
 		cmp.Or(r.restored, r.record).Store(r.lock)
 	}
-	r.lock.Close()
+	store.Unlock(r.lock) // The supervisor has it too, and may not have exited yet.
 }
 
 // afterRun records the run's last bases, which taking the lock does. It then ends an unnamed session

@@ -46,6 +46,12 @@ func Lock(ctx context.Context, path string, waiting func()) (*os.File, error) {
 	}
 }
 
+// Unlock releases a lock and closes its file, even if another process still has that open.
+func Unlock(f *os.File) {
+	_ = flock(f, unix.LOCK_UN) // This fails only for a file that is closed.
+	f.Close()
+}
+
 func flock(f *os.File, how int) error {
 	for {
 		if err := unix.Flock(int(f.Fd()), how); !errors.Is(err, unix.EINTR) {
