@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
@@ -81,9 +82,13 @@ func buildReview(h *head.Head, survey *plan.Survey) *Review {
 			r.Changes = append(r.Changes, b.repository(repo))
 		}
 	}
+	// The flags take about as long as the marks, and neither depends on the other.
+	var flagging sync.WaitGroup
+	flagging.Go(func() { b.flagEach(all) })
 	b.markMoves(r.Changes)
 	markEdits(r.Changes)
 	markGenerated(h.Workspace, r.Changes)
+	flagging.Wait()
 	b.flagMassDeletion(r.Changes)
 	for _, c := range r.Changes {
 		// Even a cache is flagged, because a tool here will later run what another machine put in it.
@@ -161,9 +166,6 @@ func (b *reviewBuilder) file(file, from *change.Change) Change {
 	if fold := b.fold(file); fold != "" && (from == nil || b.fold(from) != "") {
 		c.Fold = w.DisplayPath(fold)
 	}
-	if !c.Scratch {
-		c.Flags = b.flags(&c)
-	}
 	return c
 }
 
@@ -194,6 +196,14 @@ func (b *reviewBuilder) fold(c *change.Change) tree.Path {
 		return ""
 	}
 	return dir
+}
+
+func (b *reviewBuilder) flagEach(files []Change) {
+	for i := range files {
+		if c := &files[i]; !c.Scratch {
+			c.Flags = b.flags(c)
+		}
+	}
 }
 
 func (b *reviewBuilder) flags(c *Change) (flags []string) {

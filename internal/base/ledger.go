@@ -147,6 +147,9 @@ func (l *Ledger) load() error {
 	return l.err
 }
 
+// ReadAhead reads the log now. An error is kept for the next use.
+func (l *Ledger) ReadAhead() { _ = l.load() }
+
 // CopyTo gives another session, in dir, the same records.
 func (l *Ledger) CopyTo(dir string) error {
 	log, err := tree.Live().Stat(tree.Path(l.path))

@@ -3,6 +3,7 @@ package head
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/outline"
@@ -12,8 +13,10 @@ import (
 
 // RecordBases returns the paths that each area has touched, and records the base of each that has none yet.
 func (h *Head) RecordBases(ctx context.Context) ([][]snapshot.Touch, error) {
+	var reading sync.WaitGroup
+	reading.Go(h.Bases.ReadAhead)
 	touched, err := listTouched(ctx, h, EveryArea, &outline.Walk{})
-	if err != nil {
+	if reading.Wait(); err != nil {
 		return nil, err
 	}
 	return recordBasesOf(ctx, h, touched, nil)
@@ -55,8 +58,16 @@ func recordBasesOf(ctx context.Context, h *Head, touched [][]snapshot.Touch, unl
 		if err := pinRepositories(ctx, h, touched[i], run); err != nil {
 			return nil, err
 		}
-		noteNeighbours(h, touched[i])
 	}
+	var noting sync.WaitGroup
+	defer noting.Wait()
+	noting.Go(func() {
+		for i := range h.Areas {
+			if !h.Areas[i].IsFrozen() {
+				noteNeighbours(h, touched[i])
+			}
+		}
+	})
 	return touched, noteCheckouts(ctx, h, touched, unlisted)
 }
 

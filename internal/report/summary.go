@@ -38,6 +38,21 @@ type Row struct {
 	MovedFrom string
 	// Detail is one line about the repository in the row above, such as a commit.
 	Detail string
+
+	// path is what foldAtDepth goes by, and depth counts the directories in it. A row that must not be folded has neither.
+	path  string
+	depth int
+}
+
+func (r *Row) place() {
+	if r.tellsOfMove() {
+		return
+	} else if r.Folded {
+		r.path = r.Dir + "/"
+	} else {
+		r.path = r.Changes[0].Path
+	}
+	r.depth = strings.Count(r.path, "/")
 }
 
 // IsDetail reports whether the row is a line about a repository, and so has no changes.
@@ -142,6 +157,12 @@ const deepestFold = 12
 // deepest up, and at last folds whatever is left into one row.
 func fitRows(rows []Row, lines int) []Row {
 	rows = trimDetails(rows, lines)
+	if len(rows) <= lines {
+		return rows
+	}
+	for i := range rows {
+		rows[i].place()
+	}
 	for depth := deepestFold; depth > 0 && len(rows) > lines; depth-- {
 		rows = foldAtDepth(rows, depth, len(rows)-lines)
 	}
@@ -186,15 +207,11 @@ func trimDetails(rows []Row, lines int) []Row {
 // foldAtDepth folds directories of that depth, the fullest first, until there are excess rows fewer. It reuses rows.
 func foldAtDepth(rows []Row, depth, excess int) (folded []Row) {
 	dirs, rowsIn := make([]string, len(rows)), map[string]int{}
-	for i, r := range rows {
-		path := r.Changes[0].Path
-		if r.Folded {
-			path = r.Dir + "/"
-		}
-		if r.tellsOfMove() {
+	for i := range rows {
+		if rows[i].depth < depth {
 			continue
 		}
-		if dirs[i] = dirAtDepth(path, depth); dirs[i] != "" {
+		if dirs[i] = dirAtDepth(rows[i].path, depth); dirs[i] != "" {
 			rowsIn[dirs[i]]++
 		}
 	}
@@ -213,13 +230,14 @@ func foldAtDepth(rows []Row, depth, excess int) (folded []Row) {
 	folded = rows[:0]
 	for i, r := range rows {
 		switch j, hasRow := rowOfDir[dirs[i]]; {
-		case !toFold[dirs[i]]:
+		case dirs[i] == "" || !toFold[dirs[i]]:
 			folded = append(folded, r)
 		case hasRow:
 			folded[j].Changes = append(folded[j].Changes, r.Changes...)
 		default:
 			rowOfDir[dirs[i]] = len(folded)
 			folded = append(folded, Row{Changes: slices.Clone(r.Changes), Dir: dirs[i], Folded: true})
+			folded[len(folded)-1].place()
 		}
 	}
 	return folded

@@ -1,6 +1,7 @@
 package risk
 
 import (
+	"context"
 	"maps"
 	"os"
 	"path/filepath"
@@ -136,11 +137,21 @@ func (s *Secrets) AddEnvFiles(changed []tree.Path, versions ...tree.Reader) {
 		files[dir.Join(".env")], files[dir.Join(".env.local")] = true, true
 	}
 	maps.DeleteFunc(files, func(p tree.Path, _ bool) bool { return !secret.IsEnvFile(p.Base()) })
-	for _, p := range slices.Sorted(maps.Keys(files)) {
-		for _, version := range versions {
-			if data := readSource(version, p); data != "" {
-				s.add(p, data, examplesIn(p.Dir()))
+	paths := slices.Sorted(maps.Keys(files))
+	contents := make([][]string, len(paths))
+	_ = tree.Spread(context.Background(), len(paths), func(from, to int) error { // Nothing here fails.
+		for i := from; i < to; i++ {
+			for _, version := range versions {
+				if data := readSource(version, paths[i]); data != "" {
+					contents[i] = append(contents[i], data)
+				}
 			}
+		}
+		return nil
+	})
+	for i, p := range paths {
+		for _, data := range contents[i] {
+			s.add(p, data, examplesIn(p.Dir()))
 		}
 	}
 }
