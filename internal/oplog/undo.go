@@ -258,7 +258,22 @@ func (u *Undoer) surveyFiles(ctx context.Context) (*plan.Survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	return plan.SurveyUndo(ctx, h, u.pairs)
+	survey, err := plan.SurveyUndo(ctx, h, u.pairs)
+	if err == nil {
+		shareBases(survey.Files, u.pairs, survey.Pairs)
+	}
+	return survey, err
+}
+
+// shareBases spares the memory of a node for each landed file that the plan knows by the real one.
+func shareBases(files *change.Plan, lists ...[]base.Pair) {
+	for _, c := range files.Changes {
+		for _, pairs := range lists {
+			if pair := head.FindPair(pairs, c.Path); pair != nil && c.Base == c.Live && pair.Base.Unmodified(c.Live.Entry) {
+				pair.Base = c.Live
+			}
+		}
+	}
 }
 
 // sharedIfAbsent spares the memory of a node for each of what may be very many absent files.

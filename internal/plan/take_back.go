@@ -67,6 +67,10 @@ func (f *TakeBackFinder) Flag(c *change.Change, result *tree.Node) string {
 	case !f.touchedByUser(c) || onlyOwnEdits(f.ownEdits(c.Path), f.since, c.Live.Entry):
 		return ""
 	}
+	past := f.pastOf(c)
+	if !c.Live.Exists() && !past.hadAnything() {
+		return "" // The user has neither written nor removed anything here, so the new file need not be read.
+	}
 	live, okLive := contentOf(*c.Live)
 	after, okAfter := contentOf(*result)
 	if !okLive || !okAfter {
@@ -74,7 +78,6 @@ func (f *TakeBackFinder) Flag(c *change.Change, result *tree.Node) string {
 	}
 	// Only a session that has read the user's line can correct it.
 	unread := f.unread().Overwritten(c.Path, c.Base.Entry)
-	past := f.pastOf(c)
 	for _, before := range f.textsBeforeUser(c.Path, past, live) {
 		if revert.Any(before, live, after) || unread && revert.Alters(before, live, after) {
 			return flagTakesBack
@@ -232,6 +235,10 @@ type filePast struct {
 	others   []tree.Node
 	// landed has the lines that the session's own commits have changed.
 	landed revert.Landed
+}
+
+func (p filePast) hadAnything() bool {
+	return p.original != nil && p.original.Exists() || slices.ContainsFunc(p.others, tree.Node.Exists)
 }
 
 func (f *TakeBackFinder) pastOf(c *change.Change) (past filePast) {
