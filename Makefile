@@ -39,6 +39,7 @@ test:
 
 # BENCH='-large' adds the trees of a million files; BENCH='-only start' picks races by name.
 bench: build
+	$(GO) build -ldflags '-s -w' -o bin/wouldbe-floor ./test/bench/floor
 	$(GO) run ./test/bench $(BENCH) bin/wouldbe
 
 test-stress:

@@ -21,7 +21,7 @@ func races(top string) []race {
 	return slices.Concat(startRaces(top), frozenRaces(top), insideRaces(top), reviewRaces(top), commitRaces(), growthRaces(top), btrfsRaces())
 }
 
-// bwrap runs a command with the workspace on an overlay, and as much else set up as we do.
+// bwrap runs a command with the workspace on an overlay, and with its own /dev, /proc and /tmp.
 func bwrap(top string, t tree, command ...string) runner {
 	dir := top + "/trees/" + t.name
 	return runner{name: "bwrap", before: freshLayer, command: append([]string{
@@ -37,7 +37,8 @@ func startRaces(top string) []race {
 		}}
 	}
 	plain, million, crowded, dirty := start("empty directory", empty), start("1,000,000 files", generated(1e6)), start("200 other sessions", empty), start("1 GB of unrelated dirty data", empty)
-	plain.runners = append(plain.runners, runner{name: "try", command: words("try -n true")})
+	floor := runner{name: "a bare Go program", command: []string{"wouldbe-floor", top + "/floor-layers", top + "/home", "/tmp", "/var/tmp", "--", "true"}}
+	plain.runners = append(plain.runners, floor, runner{name: "try", command: words("try -n true")})
 	million.large = true
 	crowded.setUp = `for i in $(seq 200); do WOULDBE_NO_JANITOR=1 wouldbe run -n -s "s$i" -- touch a; done`
 	dirty.rounds, dirty.tearDown = 3, `rm "$B/dirty"`
