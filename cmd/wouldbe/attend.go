@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/wouldbe-cli/wouldbe/internal/clock"
 	"github.com/wouldbe-cli/wouldbe/internal/report"
 	"github.com/wouldbe-cli/wouldbe/session"
 )
@@ -71,15 +72,8 @@ func (a *app) runAttended(ctx context.Context, t target, cmd session.Command) (s
 
 // watch tells of each new question, and of each time that the agent begins to wait, until ctx ends.
 func (at *attendant) watch(ctx context.Context) {
-	ticker := time.NewTicker(attendEvery)
-	defer ticker.Stop()
 	var seen session.RunState
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	for clock.Sleep(ctx, clock.SlowerWhenIdle(attendEvery, at.began)) {
 		now := at.s.RunState()
 		if now.Waiting != "" && time.Since(now.WaitingSince) < settleTime {
 			continue

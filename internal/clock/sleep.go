@@ -27,3 +27,12 @@ func WaitWhile(ctx context.Context, condition func() bool) error {
 	}
 	return nil
 }
+
+// SlowerWhenIdle returns the pause before the next poll for a change. Once there has been none for five seconds, all
+// polls wait for the next whole second, so that an idle process wakes only once for them.
+func SlowerWhenIdle(pause time.Duration, lastChange time.Time) time.Duration {
+	if now := time.Now(); now.Sub(lastChange) > 5*time.Second {
+		return now.Truncate(time.Second).Add(time.Second).Sub(now)
+	}
+	return pause
+}

@@ -152,11 +152,12 @@ func (n *network) hostRules() (rules []proxy.Rule, err error) {
 func (n *network) follow(ctx context.Context, abort context.CancelCauseFunc) {
 	var seen tree.Stamp
 	told := proxyStatus{Answers: n.policy.Answers}
+	lastChange := time.Now()
 	pause := func() time.Duration {
 		if len(told.Asking) > 0 {
 			return followWhileAsking
 		}
-		return followEvery
+		return clock.SlowerWhenIdle(followEvery, lastChange)
 	}
 	for n.policy.Net.Proxied() && clock.Sleep(ctx, pause()) {
 		file, err := tree.Live().Stat(n.session.Dir.MetaFile())
@@ -172,7 +173,7 @@ func (n *network) follow(ctx context.Context, abort context.CancelCauseFunc) {
 		// On a full disk, this is tried again next time.
 		changed := now.Answers != told.Answers || !slices.Equal(now.Asking, told.Asking)
 		if changed && proxyFormat().Write(string(n.session.Dir.ProxyFile()), now) == nil {
-			told = now
+			told, lastChange = now, time.Now()
 		}
 	}
 }

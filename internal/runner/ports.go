@@ -89,10 +89,11 @@ func (p *publisher) run(ctx context.Context) {
 	// A check runs beside the session that it was made from, which should keep its addresses.
 	automatic := p.session.Workspace.Settings.AutoPublish && p.session.Name != head.Throwaway
 	var stored []Port
+	lastChange := time.Now()
 	for pause := scanPortsEvery; automatic || len(p.fixed) > 0; {
 		// On a full disk, this is tried again next time.
 		if ports := p.ports(); !slices.Equal(ports, stored) && p.store(ports) == nil {
-			stored = ports
+			stored, lastChange = ports, time.Now()
 		}
 		if !clock.Sleep(ctx, pause) {
 			return
@@ -100,7 +101,7 @@ func (p *publisher) run(ctx context.Context) {
 		if automatic {
 			began := time.Now()
 			p.scan(ctx)
-			pause = min(max(scanPortsEvery, scanShare*time.Since(began)), 2*time.Second)
+			pause = min(max(clock.SlowerWhenIdle(scanPortsEvery, lastChange), scanShare*time.Since(began)), 2*time.Second)
 		}
 	}
 }
