@@ -27,9 +27,10 @@ type branch struct {
 	below map[int]*branch
 }
 
-// A Shortcut is asked about each directory that a single layer has. If ok is true, only the given names are looked at
-// there. It must be safe for concurrent use.
-type Shortcut func(at tree.Path, dir *tree.Dir) (names []string, ok bool)
+// A Shortcut is asked about each directory that a single layer has. If ok is true, the directory has only the given
+// items, in their order. One with Covers set is taken as it is, and given its content. Any other needs only a Path, and is
+// looked at. A Shortcut must be safe for concurrent use.
+type Shortcut func(at tree.Path, dir *tree.Dir) (items []Item, ok bool)
 
 type walker struct {
 	shortcut Shortcut
@@ -95,60 +96,82 @@ func (w *walker) walk(ctx context.Context, b *branch, at tree.Path, layers []*tr
 	return nil
 }
 
-// namesIn returns the names to look at in one of the count layers that a directory merges.
-func (w *walker) namesIn(at tree.Path, dir *tree.Dir, count int) ([]string, error) {
-	if w.shortcut != nil && count == 1 {
-		if names, ok := w.shortcut(at, dir); ok {
-			return names, nil
-		}
-	}
-	return dir.Names()
-}
-
 // read fills in one directory's items and returns, for each that is a directory, its layers.
 func (w *walker) read(ctx context.Context, b *branch, at tree.Path, layers []*tree.Root) ([][]*tree.Root, error) {
-	var names []string
 	dirs := make([]*tree.Dir, len(layers))
 	for i, layer := range layers {
 		dir, err := layer.OpenDir(at)
-		var more []string
-		if err == nil {
-			defer dir.Close()
-			more, err = w.namesIn(at, dir, len(layers))
-		}
 		if tree.Missing(err) {
 			continue // A running command has removed the directory.
 		} else if err != nil {
 			return nil, err
 		}
-		dirs[i], names = dir, append(names, more...)
+		defer dir.Close()
+		dirs[i] = dir
+	}
+	var err error
+	if b.items, err = w.list(at, dirs); err != nil {
+		return nil, err
+	}
+	merged := make([][]*tree.Root, len(b.items))
+	return merged, tree.Spread(ctx, len(b.items), func(from, to int) (err error) {
+		for i := from; i < to && err == nil; i++ {
+			if item := &b.items[i]; item.Covers {
+				item.Head = layers[0].Node(item.Path, item.Head.Entry)
+			} else {
+				*item, merged[i], err = lookAt(item.Path, dirs, layers)
+			}
+		}
+		return err
+	})
+}
+
+// list returns the items of a directory, of which most have only a Path. dirs has the directory in each layer, or nil.
+func (w *walker) list(at tree.Path, dirs []*tree.Dir) ([]Item, error) {
+	if w.shortcut != nil && len(dirs) == 1 && dirs[0] != nil {
+		if items, ok := w.shortcut(at, dirs[0]); ok {
+			return items, nil
+		}
+	}
+	var names []string
+	for _, dir := range dirs {
+		if dir == nil {
+			continue
+		}
+		more, err := dir.Names()
+		if err != nil && !tree.Missing(err) {
+			return nil, err
+		}
+		names = append(names, more...)
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)
-	b.items = make([]Item, len(names))
-	merged := make([][]*tree.Root, len(names))
-	return merged, tree.Spread(ctx, len(names), func(from, to int) error {
-		for i := from; i < to; i++ {
-			item, path := &b.items[i], at.Join(names[i])
-			for l, dir := range dirs {
-				if dir == nil || item.Covers {
-					continue
-				}
-				e, err := dir.Stat(names[i])
-				if err != nil {
-					return err
-				} else if !e.Exists() {
-					continue
-				}
-				n, m := fromLayer(layers[l].Node(path, e))
-				if item.Path == "" {
-					*item = Item{Path: path, Head: n, CopiedUp: m.origin}
-				}
-				if item.Covers = !n.IsDir() || m.opaque; n.IsDir() {
-					merged[i] = append(merged[i], layers[l])
-				}
-			}
+	items := make([]Item, len(names))
+	for i, name := range names {
+		items[i].Path = at.Join(name)
+	}
+	return items, nil
+}
+
+// lookAt returns the item at p, which is zero if it has just gone, and the layers that it merges if it is a directory.
+func lookAt(p tree.Path, dirs []*tree.Dir, layers []*tree.Root) (item Item, merged []*tree.Root, err error) {
+	for l, dir := range dirs {
+		if dir == nil || item.Covers {
+			continue
 		}
-		return nil
-	})
+		e, err := dir.Stat(p.Base())
+		if err != nil {
+			return item, nil, err
+		} else if !e.Exists() {
+			continue
+		}
+		n, m := fromLayer(layers[l].Node(p, e))
+		if item.Path == "" {
+			item = Item{Path: p, Head: n, CopiedUp: m.origin}
+		}
+		if item.Covers = !n.IsDir() || m.opaque; n.IsDir() {
+			merged = append(merged, layers[l])
+		}
+	}
+	return item, merged, nil
 }

@@ -191,6 +191,7 @@ func (s *Session) Review(ctx context.Context) (*Review, error) {
 		return nil, err
 	}
 	defer h.Unlock()
+	h.OnlyLook()
 	return reviewAt(ctx, h, "")
 }
 

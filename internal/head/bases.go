@@ -7,6 +7,7 @@ import (
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/outline"
+	"github.com/wouldbe-cli/wouldbe/overlay"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -15,15 +16,19 @@ import (
 func (h *Head) RecordBases(ctx context.Context) ([][]snapshot.Touch, error) {
 	var reading sync.WaitGroup
 	reading.Go(h.Bases.ReadAhead)
-	touched, err := listTouched(ctx, h, EveryArea, &outline.Walk{})
+	listing := recallListing(h)
+	touched, err := listTouched(ctx, h, EveryArea, listing.Shortcut)
 	if reading.Wait(); err != nil {
 		return nil, err
+	}
+	if h.onlyLooks && len(listing.Dirs) == 0 {
+		rememberListing(h, touched)
 	}
 	return recordBasesOf(ctx, h, touched, nil)
 }
 
 // listTouched returns what each wanted area lists, which may include paths that are not its own.
-func listTouched(ctx context.Context, h *Head, wanted func(*Area) bool, walk *outline.Walk) (touched [][]snapshot.Touch, err error) {
+func listTouched(ctx context.Context, h *Head, wanted func(*Area) bool, shortcut overlay.Shortcut) (touched [][]snapshot.Touch, err error) {
 	touched = make([][]snapshot.Touch, len(h.Areas))
 	for i := range h.Areas {
 		a := &h.Areas[i]
@@ -31,7 +36,7 @@ func listTouched(ctx context.Context, h *Head, wanted func(*Area) bool, walk *ou
 			continue
 		}
 		if layered, isLayered := a.Area.(snapshot.Layered); isLayered {
-			touched[i], err = layered.TouchedWith(ctx, walk.Shortcut)
+			touched[i], err = layered.TouchedWith(ctx, shortcut)
 		} else {
 			touched[i], err = a.Touched(ctx)
 		}

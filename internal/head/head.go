@@ -35,6 +35,8 @@ type Head struct {
 	Running bool
 
 	meta Metadata
+	// onlyLooks is described at OnlyLook.
+	onlyLooks bool
 	// client is connected to the running command's supervisor, once Attach has been called.
 	client   *sandbox.Client
 	lockFile *os.File

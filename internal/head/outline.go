@@ -56,14 +56,17 @@ func takeOutline(ctx context.Context, h *Head, wanted func(*Area) bool, mayLeave
 			walk.Known[dir] = known
 		}
 	}
-	touched, err := listTouched(ctx, h, wanted, walk)
+	touched, err := listTouched(ctx, h, wanted, walk.Shortcut)
 	// The files of a directory that has just been removed may have been moved to any of the new ones.
 	if err == nil && len(walk.Unlisted) > 0 && slices.ContainsFunc(touched, h.Bases.HasNewRemoval) {
 		walk = &outline.Walk{}
-		touched, err = listTouched(ctx, h, wanted, walk)
+		touched, err = listTouched(ctx, h, wanted, walk.Shortcut)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if endsRun := h.meta.Unsettled && !h.Running; endsRun {
+		rememberListing(h, touched)
 	}
 	o.Unlisted = walk.Unlisted
 	o.learn(h, touched, holdsOnlyAdditions)

@@ -46,6 +46,7 @@ func (r Relocation) RewriteFiles(m *relocate.Move, meta Metadata) error {
 	})
 	_, neighboursErr := relocate.File(m, neighboursFormat, h.Dir.NeighboursFile(), nil)
 	_, rejectionsErr := relocate.File(m, rejectionsFormat, h.Dir.RejectionsFile(), nil)
-	outlineErr := disk.RemoveIfThere(h.Dir.OutlineFile()) // The next walk makes it again.
+	// The next walk makes these again.
+	outlineErr := errors.Join(disk.RemoveIfThere(h.Dir.OutlineFile()), disk.RemoveIfThere(h.Dir.ListingFile()))
 	return errors.Join(metaErr, amendErr, neighboursErr, rejectionsErr, outlineErr, h.Checkpoints.RelocateFiles(m))
 }

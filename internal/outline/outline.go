@@ -10,7 +10,6 @@ import (
 	"encoding/binary"
 	"hash/fnv"
 	"maps"
-	"slices"
 	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/internal/store"
@@ -33,12 +32,19 @@ type Print struct {
 }
 
 func (p *Print) add(name string, e tree.Entry) {
-	var stamp tree.Stamp
 	if e.IsDir() {
 		p.Subdirs = append(p.Subdirs, name)
 	} else {
-		stamp = e.Stamp()
 		p.Files, p.Size, p.Ctime = p.Files+1, p.Size+e.Size, max(p.Ctime, e.Ctime)
+	}
+	p.Sum += hashOf([]byte(name), e)
+}
+
+// hashOf returns what one entry adds to a Print's Sum.
+func hashOf(name []byte, e tree.Entry) uint64 {
+	var stamp tree.Stamp
+	if !e.IsDir() {
+		stamp = e.Stamp()
 	}
 	data := append(make([]byte, 0, 128), name...)
 	for _, number := range [...]uint64{stamp.Ino, uint64(stamp.Time), uint64(stamp.Size), uint64(stamp.Mode)} {
@@ -46,7 +52,7 @@ func (p *Print) add(name string, e tree.Entry) {
 	}
 	hash := fnv.New64a()
 	hash.Write(data)
-	p.Sum += hash.Sum64()
+	return hash.Sum64()
 }
 
 // Prints holds a Print for each of some directories.
@@ -102,10 +108,13 @@ type Walk struct {
 }
 
 // Shortcut is an overlay.Shortcut.
-func (w *Walk) Shortcut(at tree.Path, dir *tree.Dir) (names []string, ok bool) {
+func (w *Walk) Shortcut(at tree.Path, dir *tree.Dir) (items []overlay.Item, ok bool) {
 	known, isKnown := w.Known[at]
 	if !isKnown || !w.matches(dir, known) {
 		return nil, false
+	}
+	for _, name := range known.Subdirs {
+		items = append(items, overlay.Item{Path: at.Join(name)})
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -113,7 +122,7 @@ func (w *Walk) Shortcut(at tree.Path, dir *tree.Dir) (names []string, ok bool) {
 		w.Unlisted = make(Prints, len(w.Known))
 	}
 	w.Unlisted[at] = known
-	return slices.Clone(known.Subdirs), true
+	return items, true
 }
 
 // matches takes a directory that cannot be read as changed. Listing it then reports what is wrong.
@@ -122,19 +131,9 @@ func (w *Walk) matches(dir *tree.Dir, known Print) bool {
 	if sameNames := err == nil && self.Stamp() == known.Dir; !sameNames || w.Unwritten {
 		return sameNames
 	}
-	names, err := dir.Names()
-	if err != nil {
-		return false
-	}
-	var now Print
-	for _, name := range names {
-		e, err := dir.Lstat(name)
-		if err != nil {
-			return false
-		}
-		now.add(name, e)
-	}
-	return now.Sum == known.Sum
+	var sum uint64
+	err = dir.EachEntry(func(name []byte, e tree.Entry) { sum += hashOf(name, e) })
+	return err == nil && sum == known.Sum
 }
 
 // Learn adds to prints those of the directories that a walk has listed. It takes a directory if wantsDir accepts

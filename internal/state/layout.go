@@ -138,6 +138,9 @@ func (d SessionDir) QuestionsDir() tree.Path { return d.Join("questions") }
 // AnswersFile names the file with the answers that hold for the whole session.
 func (d SessionDir) AnswersFile() tree.Path { return d.Join("answers") }
 
+// ListingFile holds the entries of the directories in which a stopped session has edited real files.
+func (d SessionDir) ListingFile() tree.Path { return d.Join("listing") }
+
 // OutlineFile holds the prints of the directories that the session has made.
 func (d SessionDir) OutlineFile() tree.Path { return d.Join("outline") }
 
