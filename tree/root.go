@@ -135,7 +135,11 @@ func (c *Cursor) Parent(p Path) (*Dir, string, error) {
 }
 
 // Stat is Root.Stat.
-func (c *Cursor) Stat(p Path) (Node, error) {
+func (c *Cursor) Stat(p Path) (Node, error) { return c.StatAgain(p, Entry{}) }
+
+// StatAgain is Stat for a path of which an earlier Stat has returned an entry. A file that is Unmodified still has those
+// extended attributes, so they are not read.
+func (c *Cursor) StatAgain(p Path, earlier Entry) (Node, error) {
 	belowMissingDir := c.err != nil && p.Below(c.at) && Missing(c.err)
 	if belowMissingDir || !p.In(c.root.At) {
 		return Node{}, nil
@@ -146,7 +150,14 @@ func (c *Cursor) Stat(p Path) (Node, error) {
 	} else if err != nil {
 		return Node{}, err
 	}
-	e, err := d.Stat(name)
+	e, err := d.Lstat(name)
+	// The stamp of a file that its owner cannot read does not change with its attributes.
+	stampIsProof := e.Kind == File && e.Perm&0o400 != 0
+	if stampIsProof && earlier.Unmodified(e) && earlier.SameInode(e) {
+		e.Xattrs = earlier.Xattrs
+	} else if err == nil {
+		e, err = d.Complete(name, e)
+	}
 	return c.root.Node(p, e), err
 }
 

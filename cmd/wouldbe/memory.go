@@ -11,7 +11,7 @@ const (
 	// heapHeadroom is how much garbage may gather between two collections, until the heap is large.
 	heapHeadroom = 40 << 20
 	// memoryBudget is kept to for as long as the live heap allows.
-	memoryBudget = 165 << 20
+	memoryBudget = 155 << 20
 	// mostGrowth and leastGrowth bound how far the heap grows between two collections, in percent.
 	mostGrowth, leastGrowth = 400, 16
 )
@@ -30,7 +30,7 @@ func retuneAfterCollection() {
 		metrics.Read(live)
 		size := int64(max(live[0].Value.Uint64(), 1))
 		debug.SetGCPercent(int(min(max(100*heapHeadroom/size, leastGrowth), mostGrowth)))
-		debug.SetMemoryLimit(max(memoryBudget, size+size/6)) // The limit also makes the runtime return free pages.
+		debug.SetMemoryLimit(max(memoryBudget, size+size/8)) // The limit also makes the runtime return free pages.
 		retuneAfterCollection()
 	}, struct{}{})
 }

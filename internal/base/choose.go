@@ -23,7 +23,7 @@ func (l *Ledger) Choose(r *Record, p *Pair) {
 	case !r.Unsure && wasAbsent:
 		base = Nothing
 	case !r.Unsure && len(versions) == 1:
-		base = &versions[0]
+		base, p.Observed = &versions[0], !r.Landed
 	case r.Unsure && !r.settledByRead(*p.Head):
 		base = equalVersion(versions, *p.Head)
 	case p.Head.IsDir() || !p.Head.Exists() && onlyDirs(versions):

@@ -23,6 +23,8 @@ type Pair struct {
 	Ambiguous bool
 	// Same means that the head is known to have the base's content.
 	Same bool
+	// Observed means that Base is a real file just as it was once read, and not as a commit meant to write it.
+	Observed bool
 	// Covers is copied from snapshot.Touch: the head hides whatever the base has below this path.
 	Covers bool
 }

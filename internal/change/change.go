@@ -104,7 +104,11 @@ func New(ctx context.Context, pairs []base.Pair, opts Options) (*Plan, error) {
 			*c = Change{Path: p.Path, Base: p.Base, Head: p.Head, Live: base.Nothing, pair: &pairs[i]}
 			c.Scratch = opts.Scratch != nil && opts.Scratch(p.Path)
 			if knownAbsent := absent != "" && p.Path.In(absent); !knownAbsent && !aliases[p.Path] {
-				if now, err := live.Stat(p.Path); err != nil {
+				var earlier tree.Entry
+				if p.Observed {
+					earlier = p.Base.Entry
+				}
+				if now, err := live.StatAgain(p.Path, earlier); err != nil {
 					return err
 				} else if now.Exists() {
 					c.Live = &now

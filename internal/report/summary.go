@@ -102,6 +102,9 @@ func Rows(changes []*session.Change, lines int) []Row { return fitRows(rowsOf(ch
 func rowsOf(changes []*session.Change, fold bool) (rows []Row) {
 	type group struct{ dir, movedFrom string }
 	rowOfDir := map[group]int{}
+	if !slices.ContainsFunc(changes, func(c *session.Change) bool { return c.Fold != "" }) {
+		rows = make([]Row, 0, len(changes))
+	}
 	for _, c := range changes {
 		dir, movedFrom := c.Fold, ""
 		if dir == "" && isPlainMove(c) {
