@@ -20,12 +20,12 @@ type group struct {
 
 func groups() []group {
 	return []group{
-		{"Running", []func(*app) *cobra.Command{newRun, newShell, newResume, newAttach, newAwait, newStop}},
-		{"Reviewing and deciding", []func(*app) *cobra.Command{newList, newDashboard, newStatus, newDiff, newReview, newCommit, newDiscard, newOutbox, newUndo, newLog}},
-		{"Time and alternatives", []func(*app) *cobra.Command{newCheckpoint, newCheckpoints, newRewind, newFork, newRefresh, newRace, newBisect}},
-		{"Agents and the network", []func(*app) *cobra.Command{newFeedback, newActivity, newAllow, newDeny, newQuestions, newAnswer, newPolicy}},
+		{"Everyday use", []func(*app) *cobra.Command{newRun, newList, newStatus, newDiff, newReview, newCommit, newDiscard, newUndo}},
+		{"Sessions and the background", []func(*app) *cobra.Command{newShell, newResume, newDashboard, newAttach, newAwait, newStop}},
+		{"Checkpoints and alternatives", []func(*app) *cobra.Command{newCheckpoint, newCheckpoints, newRewind, newFork, newRefresh, newRace, newBisect}},
+		{"Agents and the network", []func(*app) *cobra.Command{newFeedback, newOutbox, newActivity, newAllow, newDeny, newQuestions, newAnswer, newPolicy}},
 		{"Other machines and tools", []func(*app) *cobra.Command{newIDE, newServeSSH, newExport, newImport, newTry}},
-		{"Upkeep", []func(*app) *cobra.Command{newDoctor, newSubvolume, newGC, newCompletion, newVersion}},
+		{"Upkeep", []func(*app) *cobra.Command{newDoctor, newLog, newSubvolume, newGC, newCompletion, newVersion}},
 	}
 }
 
