@@ -15,6 +15,9 @@ import (
 // stopPatience is how long Stop waits for a run to end. The processes are killed well before that.
 const stopPatience = 20 * time.Second
 
+// recordPatience is how long a run that has begun may take to store its record, which is the next thing that it does.
+const recordPatience = 3 * time.Second
+
 // Stop ends every process of a session's run, and waits until the run is over. It does not take the session's
 // lock, so nothing that holds that can keep a command alive.
 func Stop(ctx context.Context, h *head.Handle) (wasRunning bool, err error) {
@@ -22,11 +25,18 @@ func Stop(ctx context.Context, h *head.Handle) (wasRunning bool, err error) {
 		h.Name+" was told to end, but its wouldbe has not finished", "if that is suspended, continue it with `fg` in its terminal"))
 	defer cancel()
 	var told head.RunRecord
+	lastNormal := time.Now()
 	waitErr := clock.WaitWhile(ctx, func() bool {
 		run, running := head.LastRun(h)
 		wasRunning = wasRunning || running
 		if !told.Began.IsZero() {
 			return running && run.Began.Equal(told.Began)
+		}
+		if !running || !beganWithoutRecord(h, run) {
+			lastNormal = time.Now()
+		} else if time.Since(lastNormal) > recordPatience {
+			err = hint.New(h.Name+" is being run by an earlier wouldbe, which takes no request to stop, so it is still running",
+				"end its command in its terminal, or send SIGTERM to that `wouldbe run`")
 		}
 		// A run cannot be reached while it is starting or ending.
 		if running && run.Unfinished() {
@@ -39,6 +49,16 @@ func Stop(ctx context.Context, h *head.Handle) (wasRunning bool, err error) {
 		return running && err == nil
 	})
 	return wasRunning, errors.Join(err, waitErr)
+}
+
+// beganWithoutRecord reports whether a running session's command has started, although the run has no record.
+// The first release stores none.
+func beganWithoutRecord(h *head.Handle, run head.RunRecord) bool {
+	if !run.Began.IsZero() {
+		return false
+	}
+	meta, err := h.ReadMeta()
+	return err == nil && meta.Unsettled
 }
 
 func tellToEnd(h *head.Handle, run head.RunRecord) error {
