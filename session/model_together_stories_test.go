@@ -59,6 +59,7 @@ session insert a 0 from-memory`,
 			commit keep; session read a; user insert a 0 by-rename; user commit; session correct a 2 from-memory; session commit
 			user switch new; session rename-dir`,
 		"an undo of a directory's rename is no deletion by the user": "session status; user pull up2; session rename-dir; commit; undo",
+		"a renamed file is dropped from a merge that had it":         "session insert a 0; session commit; user insert a 0 by-rename; session pull up2; session rename a",
 		"a conflict over a second rename does not delete the file":   "user rename a; session rename a; user commit; session commit; session correct a 3; user correct a 3; session commit; commit",
 		"a conflict over two renames of an unseen base keeps the file": `session read n; user add n by-rename; session add n from-memory; user add m; session pull up0
 			commit keep; undo; user rename n; session rename-dir; session commit; user rename c; park; commit`,

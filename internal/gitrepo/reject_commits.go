@@ -184,12 +184,28 @@ func (c *commitCleaner) restoreUsersOldNames(commit oid, files map[string]fileVe
 	}
 }
 
+// otherParentsVersion returns what a merge has at a path once the first parent has no change to it. It returns the
+// first parent's version and false if that still has one.
+func (c *commitCleaner) otherParentsVersion(at site) (v fileVersion, exact bool) {
+	parents := c.parents[at.commit]
+	if len(parents) != 2 {
+		return at.parent, false
+	}
+	if fork := c.objects.mergeBase(parents[0], parents[1]); fork == "" || c.cleaned(fork, at.path) != at.parent {
+		return at.parent, false
+	}
+	return c.cleaned(parents[1], at.path), true
+}
+
 // cleanChange returns what lands of a version that a commit brings in itself.
 func (c *commitCleaner) cleanChange(at site, source string) fileVersion {
 	parents, first := c.parents[at.commit], c.firstParent(at.commit)
 	at.parent, at.source = c.cleaned(first, at.path), c.cleaned(first, source)
 	at.isMerge = !c.stashes[at.commit] && slices.ContainsFunc(parents, func(p oid) bool { return c.cleaned(p, at.path) != at.parent })
 	v, by, exact := c.rules.clean(at)
+	if !exact && at.isMerge && c.rules.dropsWholeChange(by[len(by)-1], at) {
+		v, exact = c.otherParentsVersion(at)
+	}
 	if !exact {
 		c.noteConflict(leavesOutFile, "what you discarded of %s cannot be told from the rest of %s", at.path, c.label(at.commit))
 	}

@@ -117,6 +117,11 @@ func (s *ruleSet) clean(at site) (v fileVersion, by []*rule, exact bool) {
 	return v, by, true
 }
 
+// dropsWholeChange reports whether a rule rejects all that the session did to a file, on the way to which a site lies.
+func (s *ruleSet) dropsWholeChange(r *rule, at site) bool {
+	return r.Whole && !r.PartLanded && s.kinship(r, at) == forerunner
+}
+
 // isOtherWork reports whether a site is a separate edit, from before the discard, of a file whose whole
 // change was discarded.
 func (s *ruleSet) isOtherWork(at site) bool {
