@@ -14,7 +14,7 @@ recommends: [git]
 contents:
   - {src: bin/wouldbe, dst: /usr/bin/wouldbe}
   - {src: share/man/man1/*, dst: /usr/share/man/man1/}
-  - {src: share/doc/wouldbe/*, dst: /usr/share/doc/wouldbe/}
+  - {src: share/doc/wouldbe, dst: /usr/share/doc/wouldbe, type: tree}
   - {src: share/wouldbe/apparmor/wouldbe, dst: /usr/share/wouldbe/apparmor/wouldbe}
   - {src: share/bash-completion/completions/wouldbe, dst: /usr/share/bash-completion/completions/wouldbe}
   - {src: share/fish/vendor_completions.d/wouldbe.fish, dst: /usr/share/fish/vendor_completions.d/wouldbe.fish}
