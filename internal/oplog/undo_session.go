@@ -71,16 +71,15 @@ func (u *Undoer) planSession(ctx context.Context, d *plan.Decision) error {
 			letGoOfRef = letGoOfRef || gitrepo.HoldsRefs(p)
 			continue
 		default:
-			// The session has let go of the path, and so has seen what landed.
-			a, err = h.PutAmendment(p, head.WithContent(p, *pair.Base), *pair.Head)
-			if a.Restamp = true; changed || pair.Base.Size > 0 && a.Head.Ref.File == "" {
-				a.Action = head.SetBase
-			}
+			a, err = u.putBack(pair, changed)
 		}
 		if err != nil {
 			return err
 		}
 		b.Amendments = append(b.Amendments, a)
+	}
+	if err := u.putBackRedone(changedSince); err != nil {
+		return err
 	}
 	if letGoOfRef {
 		if err := u.returnOtherRefs(changedSince); err != nil {
@@ -93,6 +92,41 @@ func (u *Undoer) planSession(ctx context.Context, d *plan.Decision) error {
 	d.Conflicts = append(d.Conflicts, conflicts...)
 	u.reverseRejections(conflicts)
 	return u.returnMovedDirs(d)
+}
+
+// putBack makes what landed at a path pending again, after the session has let go of the path and so has seen it. If the
+// session has changed the path since, that version stays.
+func (u *Undoer) putBack(pair *base.Pair, changed bool) (head.Amendment, error) {
+	a, err := u.Session.PutAmendment(pair.Path, head.WithContent(pair.Path, *pair.Base), *pair.Head)
+	if a.Restamp = true; changed || pair.Base.Size > 0 && a.Head.Ref.File == "" {
+		a.Action = head.SetBase
+	}
+	return a, err
+}
+
+// putBackRedone is for the undo of a redo. A redo leaves the session as it is, so it has no amendments to reverse,
+// but a later run lets go of the files that equal the real ones.
+func (u *Undoer) putBackRedone(changedSince func(tree.Path) (bool, error)) error {
+	if isRedo := u.entry.Kind == KindCommit && u.entry.Undoes != 0; !isRedo {
+		return nil
+	}
+	for i, f := range u.record.Files {
+		area := u.Session.AreaOf(f.Path)
+		isOnOverlay := area != nil && !area.IsFrozen()
+		if f.Repository || !isOnOverlay || !u.Session.Bases.Get(f.Path).Drop {
+			continue
+		}
+		changed, err := changedSince(f.Path)
+		if err != nil {
+			return err
+		}
+		a, err := u.putBack(&u.pairs[i], changed)
+		if err != nil {
+			return err
+		}
+		u.builder.Amendments = append(u.builder.Amendments, a)
+	}
+	return nil
 }
 
 // fileAt returns the entry's edit of p, which must be among its files.
