@@ -9,15 +9,16 @@ import (
 	"strconv"
 
 	"github.com/wouldbe-cli/wouldbe/internal/agent"
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/program"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// gitWrapper is a script that takes git's place. It is formatted with the settings and the path of the real
+// gitWrapper is a script that takes git's place. It is formatted with a shell, the settings and the path of the real
 // git. Programs such as git-upload-pack are links to git, which goes by the name that it is called by.
-const gitWrapper = `#!/bin/sh
+const gitWrapper = `#!%s
 # In a wouldbe session that holds pushes, this gives git its settings even if the environment was cleared.
 set -- %s "$@"
 case $GIT_CONFIG_PARAMETERS in
@@ -43,8 +44,24 @@ func wrapGits(h *head.Head, spec *sandbox.Spec, settings string) {
 		for _, sibling := range []string{"etc", "lib", "lib64", "libexec", "share"} {
 			spec.InRun.Links = withEntry(spec.InRun.Links, string(prefix.Join(sibling)), string(git.Dir().Dir().Join(sibling)))
 		}
-		spec.Replace = withEntry(spec.Replace, string(git), fmt.Sprintf(gitWrapper, program.Quote(settings), moved))
+		script := fmt.Sprintf(gitWrapper, wrapperShell(), program.Quote(settings), moved)
+		// Hooks and aliases have git's own directory first on their PATH, and that may hold another copy.
+		for _, path := range []string{"lib/git-core/git", "libexec/git-core/git"} {
+			if same := agent.Resolve(string(git.Dir().Dir().Join(path))); filepath.Base(same) == "git" {
+				spec.Replace = withEntry(spec.Replace, same, script)
+			}
+		}
+		spec.Replace = withEntry(spec.Replace, string(git), script)
 	}
+}
+
+// wrapperShell prefers bash, because dash drops the variables whose names are not identifiers, such as exported
+// functions. With -p, bash neither reads $BASH_ENV nor takes such functions for its own.
+func wrapperShell() string {
+	if disk.Exists("/bin/bash") {
+		return "/bin/bash -p"
+	}
+	return "/bin/sh"
 }
 
 // installedGits lists the gits on the command's PATH, and on the one that a cleared environment implies. It leaves out
