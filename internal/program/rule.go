@@ -42,7 +42,7 @@ func ParseRule(action Action, text string) (Rule, error) {
 	if err != nil {
 		return Rule{}, fmt.Errorf("%q %w", text, err)
 	}
-	if len(words) == 0 || !isName(words[0]) {
+	if len(words) == 0 || !isName(words[0]) || !isName(path.Base(words[0])) {
 		return Rule{}, fmt.Errorf("%q does not start with the name of a program", text)
 	}
 	words[0] = path.Base(words[0])

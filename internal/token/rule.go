@@ -91,14 +91,16 @@ func onlyReads(document string) bool {
 		case "{", "(":
 			depth++
 		case "}", ")":
-			depth--
+			if depth--; depth < 0 {
+				return false
+			}
 		case `"`:
 			return false
 		case "mutation", "subscription":
-			if depth <= 0 {
+			if depth == 0 {
 				return false
 			}
 		}
 	}
-	return document != ""
+	return document != "" && depth == 0
 }
