@@ -48,6 +48,12 @@ func (d reviewedDecision) result(session string) *Result {
 	if d.discardedOutside > 0 {
 		r.Notes = append(r.Notes, "this discards "+text.Count(d.discardedOutside, "change")+" outside the workspace")
 	}
+	for _, o := range d.Survey.Files.Occupied {
+		if d.Land[o.Dir] != nil && !d.ToBranch {
+			r.Notes = append(r.Notes, fmt.Sprintf("%s is in %s, which this removes; what it then writes there is lost, so `cd` elsewhere",
+				text.Escape(o.Process.String()), text.Quote(d.review.workspace.DisplayPath(o.Dir.Path))))
+		}
+	}
 	for _, repo := range d.LandRepos {
 		r.Notes = append(r.Notes, repo.Notes...)
 	}

@@ -44,6 +44,8 @@ type Change struct {
 
 // A Plan is all that a commit of a set of pairs would do.
 type Plan struct {
+	// Occupied is set by MarkInUse.
+	Occupied []OccupiedDir
 	// Changes are in the order of tree.Path.Compare.
 	Changes []*Change
 	// NothingToDo lists the paths that differ from their base and yet leave nothing to do: the real file

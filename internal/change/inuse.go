@@ -2,6 +2,7 @@ package change
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 
@@ -23,12 +24,13 @@ func (p *Plan) MarkInUse() {
 		return
 	}
 	m := &useMarker{plan: p, uses: &inuse.Uses{}, dropped: map[*Change]bool{}, claimed: map[tree.Path][]inuse.Process{}}
-	if slices.ContainsFunc(p.Changes, func(c *Change) bool { return c.Live.Kind == tree.File }) {
+	if slices.ContainsFunc(p.Changes, func(c *Change) bool { return c.Live.Kind == tree.File || c.RemovesDir() }) {
 		m.uses = inuse.Scan(slices.ContainsFunc(p.Changes, mayBeMapped))
 	}
 	m.markSocketsAndLocks()
 	m.markDataDirs()
 	m.markHeldFiles()
+	m.noteOccupiedDirs()
 	p.Changes = slices.DeleteFunc(p.Changes, func(c *Change) bool {
 		if m.dropped[c] {
 			p.NothingToDo = append(p.NothingToDo, c)
@@ -100,6 +102,22 @@ func (m *useMarker) protect(c *Change, why string) {
 	}
 	for ; c != nil; c = m.removedAbove(c) {
 		m.dropped[c] = true
+	}
+}
+
+// An OccupiedDir is a directory that a change removes, and a process that works in it.
+type OccupiedDir struct {
+	Dir     *Change
+	Process inuse.Process
+}
+
+func (m *useMarker) noteOccupiedDirs() {
+	for _, process := range slices.Sorted(maps.Keys(m.uses.WorkDirs)) {
+		c := m.plan.Find(m.uses.WorkDirs[process])
+		isNoted := func(o OccupiedDir) bool { return o.Dir == c }
+		if c != nil && c.RemovesDir() && !slices.ContainsFunc(m.plan.Occupied, isNoted) {
+			m.plan.Occupied = append(m.plan.Occupied, OccupiedDir{c, process})
+		}
 	}
 }
 

@@ -51,6 +51,10 @@ func (u *Undoer) placeInHead(moved []fileRecord, d *plan.Decision) tree.Path {
 	if h.Running || area == nil || len(changes) != len(moved) || !isAsLanded(changes, d) {
 		return ""
 	}
+	// A process that went along could write to the head unnoticed.
+	if slices.ContainsFunc(d.Survey.Files.Occupied, func(o change.OccupiedDir) bool { return o.Dir.Path.In(top) }) {
+		return ""
+	}
 	// The commit left the bases as they were, but the session may have been used since.
 	if slices.ContainsFunc(moved, func(f fileRecord) bool { return !h.Bases.IsAddition(f.Path) }) {
 		return ""
