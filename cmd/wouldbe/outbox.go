@@ -129,7 +129,10 @@ func (con *console) saySent(s *session.Session, sent []session.Sent) error {
 	if len(failures) == 0 {
 		return nil
 	}
-	return hint.New(strings.Join(failures, "; "), fmt.Sprintf("try again with `wouldbe outbox send -s %s`, or use `wouldbe outbox drop`", s.Name()))
+	// Sending is not always the remedy: the session may have amended a commit since, to take a secret out of it.
+	next := "`wouldbe outbox -s %s` shows the commits as they were pushed, even if the session has amended or dropped them since; " +
+		"`wouldbe outbox send` sends those, and `wouldbe outbox drop` forgets them"
+	return hint.New(strings.Join(failures, "; "), fmt.Sprintf(next, s.Name()))
 }
 
 // sayHeld is for after a commit that has sent nothing.
