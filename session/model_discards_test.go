@@ -92,11 +92,15 @@ func (p *discardPlay) discard() {
 	p.must(err)
 	var picks []session.Pick
 	for _, c := range review.Changes {
-		if c.IsRepository() || p.dice.IntN(3) == 0 {
+		if c.IsRepository() {
 			continue
 		}
 		before, after, err := c.Sides(true)
 		p.must(err)
+		// A line that an old stash has brought back is a new change.
+		if p.rejected = p.rejected.minus(tracedLines(string(after.Data))); p.dice.IntN(3) == 0 {
+			continue
+		}
 		pick, left := session.Pick{Path: c.Path, Fingerprint: c.Fingerprint()}, before.Data
 		if c.Status == session.Modified && p.dice.IntN(3) > 0 {
 			var lines diff.Selection

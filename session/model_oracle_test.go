@@ -232,6 +232,14 @@ func (o *oracle) sessionChangedLines(t task, did outcome) {
 			f.mustGo[line], o.removed[line] = true, true
 		}
 	}
+	// Once the user has renamed a file, the session has two copies, and git may change only the one that it tracks.
+	for path, now := range did.After {
+		if was := (snapshot{path: did.Before[path]}).lines(); byGit && len(did.After.pathsOf(fileOf(path))) > 1 {
+			is := snapshot{path: now}.lines()
+			o.files[fileOf(path)].mayGo.add(was.minus(is))
+			o.files[fileOf(path)].mayCome.add(is.minus(was))
+		}
+	}
 }
 
 // mayConflict reports whether a conflict at a path is justified.

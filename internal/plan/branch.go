@@ -87,6 +87,9 @@ func DecideBranch(ctx context.Context, h *head.Head, survey *Survey, chosen *Cho
 	for c := range chosen.Whole {
 		d.Land[c] = c.Head
 	}
+	if c := firstUnclearRevert(ctx, h, survey, d.Land); c != nil {
+		return nil, hint.With(NewConflictError(h.Workspace.DisplayPath(c.Path), c.Conflict), "resolve it in `wouldbe review`, or leave it out with --exclude")
+	}
 	repo, err := planBranch(ctx, h, survey, d.Land, opts)
 	if err != nil {
 		return nil, err
@@ -103,6 +106,25 @@ func DecideBranch(ctx context.Context, h *head.Head, survey *Survey, chosen *Cho
 	d.LandRepos = []*Repo{repo}
 	survey.Files.CompleteDiscard(d.Land)
 	return d, nil
+}
+
+// firstUnclearRevert returns a picked file that lacks an edit which the user has committed, if the session may have removed
+// that edit on purpose. The branch would get the edit back, and so lose the session's removal of it.
+func firstUnclearRevert(ctx context.Context, h *head.Head, survey *Survey, picks change.Picks) *change.Change {
+	for _, c := range survey.Files.Changes {
+		if picks[c] == nil || c.Conflict == "" || !c.Path.Below(h.Workspace.Root) {
+			continue
+		}
+		if pair := head.FindPair(survey.Pairs, c.Path); pair == nil || !pair.Ambiguous {
+			continue
+		}
+		atStart, _ := h.Git.Committed(h.StartPosition(ctx), c.Path)
+		now, isCommitted := h.Git.Committed(gitrepo.RealPosition(ctx, h.Workspace.GitDirs), c.Path)
+		if same, _ := change.Equal(&atStart, &now); isCommitted && !same {
+			return c
+		}
+	}
+	return nil
 }
 
 // defaultMessage names the commit that holds a session's uncommitted work. It leaves out the

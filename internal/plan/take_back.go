@@ -58,6 +58,15 @@ func firstStart(h *head.Head) int64 { return cmp.Or(h.Meta().FirstStart, h.Meta(
 
 // Flag says how replacing the real file of a change with result takes back the user's work, or is "".
 func (f *TakeBackFinder) Flag(c *change.Change, result *tree.Node) string {
+	flag := f.flagAtPath(c, result)
+	if from := c.Partner(); flag == "" && from != nil && from.Vacated() && c.Live.Kind == tree.File {
+		// The user has renamed the file, so its past is under the old name.
+		return f.flagAtPath(&change.Change{Path: from.Path, Base: c.Move.Base, Live: c.Live, History: c.History}, result)
+	}
+	return flag
+}
+
+func (f *TakeBackFinder) flagAtPath(c *change.Change, result *tree.Node) string {
 	holdsNoWork := c.History != change.NoHistory || disk.InAny(c.Path, f.session.Workspace.GitDirs)
 	switch {
 	case holdsNoWork:
