@@ -183,7 +183,7 @@ linters:
           files: ["**/cmd/**", "!$test"]
           list-mode: lax
           allow: [
-            *hint, *text, *tree, *diff, *store, *session,
+            *hint, *text, *tree, *diff, *store, *clock, *session,
             &tui github.com/wouldbe-cli/wouldbe/tui,
             &report github.com/wouldbe-cli/wouldbe/internal/report,
             &board github.com/wouldbe-cli/wouldbe/internal/board,

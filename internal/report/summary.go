@@ -45,11 +45,11 @@ type Row struct {
 }
 
 func (r *Row) place() {
-	if r.tellsOfMove() {
-		return
-	} else if r.Folded {
+	switch {
+	case r.tellsOfMove():
+	case r.Folded:
 		r.path = r.Dir + "/"
-	} else {
+	default:
 		r.path = r.Changes[0].Path
 	}
 	r.depth = strings.Count(r.path, "/")
