@@ -120,6 +120,9 @@ func (o *oracle) noteMoves(before, after snapshot, otherChanged func(*fileRecord
 		if file != "m" && strings.Contains(filesInDir, file) && !slices.Equal(was, is) {
 			o.files["m"].doubt("its directory may have moved")
 		}
+		if comesBack := len(was) == 0 && len(is) > 0; comesBack && strings.Contains(filesInDir, file) {
+			f.doubt("its directory may have moved")
+		}
 	}
 }
 

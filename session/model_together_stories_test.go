@@ -63,6 +63,8 @@ session insert a 0 from-memory`,
 		"a branch does not pass over the deletion of a pulled line":  "session status; user pull up2; session cut a 4; commit-branch",
 		"a line taken back in a file that the user has renamed": `session pull up2 rebasing; user correct b 4 by-rename; session cut b 4; refresh
 			user rename b; session reset`,
+		"the user's commit on the same branch is no switch": `session pull up2; user cut a 4; user commit; user pull up2
+			session cut b 4 by-rename; commit-branch`,
 		"a conflict over a second rename does not delete the file": "user rename a; session rename a; user commit; session commit; session correct a 3; user correct a 3; session commit; commit",
 		"a conflict over two renames of an unseen base keeps the file": `session read n; user add n by-rename; session add n from-memory; user add m; session pull up0
 			commit keep; undo; user rename n; session rename-dir; session commit; user rename c; park; commit`,

@@ -33,6 +33,11 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 			maps.Copy(stale, g.filesFromOtherBranch(parent, other, tip))
 		}
 	}
+	if len(stale) > 0 && g.userOnlyMovedOn() {
+		// The work tree has shown no other version of the remaining files, so what tip has there is the session's own doing.
+		edited := g.objects.changesBetween(g.startCommit(), g.userCommit)
+		maps.DeleteFunc(stale, func(path string, _ staleFile) bool { return edited[path] == fileChange{} })
+	}
 	stalePaths = slices.Sorted(maps.Keys(stale))
 	mended, clashes := g.mendCommits(parent, tip, stale)
 	if len(clashes) > 0 {
@@ -56,10 +61,21 @@ func (g *revertGuard) divergedOnOneBranch(parent, other oid) bool {
 // commitsSwitchedTo lists the commits that the user has switched or reset to since the session was made,
 // the latest last. The one that is checked out now counts, in case git keeps no log.
 func (g *revertGuard) commitsSwitchedTo() []oid {
-	var commits []oid
+	commits := g.loggedSwitches()
 	if g.userCommit != "" && g.userCommit != oid(g.checkout.Start.Commit) {
-		commits = append(commits, g.userCommit)
+		commits = append(slices.DeleteFunc(commits, func(id oid) bool { return id == g.userCommit }), g.userCommit)
 	}
+	return commits
+}
+
+// userOnlyMovedOn reports whether the user has stayed on the branch where the session began, and only added commits to it.
+func (g *revertGuard) userOnlyMovedOn() bool {
+	stayed := g.live.looseRef(g.worktree+"HEAD") == refValue(g.checkout.Start.Head) && len(g.loggedSwitches()) == 0
+	return stayed && g.startCommit() != "" && g.objects.isInHistory(g.userCommit, g.startCommit())
+}
+
+// loggedSwitches is commitsSwitchedTo as far as git's log tells.
+func (g *revertGuard) loggedSwitches() (commits []oid) {
 	for _, line := range slices.Backward(g.live.lines(g.worktree + "logs/HEAD")) {
 		if logTime(line) < g.Began.Unix() || len(commits) == maxCheckoutsSearched {
 			break
