@@ -35,8 +35,12 @@ func ownCheckout(ctx context.Context, h *head.Head) (c gitrepo.Checkout, found b
 func planCommitRefresh(ctx context.Context, h *head.Head, survey *Survey) (r commitRefresh, err error) {
 	checkout, found := ownCheckout(ctx, h)
 	repo := survey.Repos.Own()
-	hasChangedIt := repo != nil && !repo.Empty && !repo.Whole
-	if !found || !hasChangedIt {
+	if !found || repo == nil || repo.Whole {
+		return r, nil
+	}
+	// A snapshot's repository that has only gained objects, as by staging and unstaging, is not simply let go of.
+	hasOnlyObjects := len(repo.Edits) > 0 && h.AreaOf(checkout.Common).IsFrozen()
+	if repo.Empty && !hasOnlyObjects {
 		return r, nil
 	}
 	sides, err := survey.Repos.sidesOf(ctx, checkout.Common)
