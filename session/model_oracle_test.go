@@ -237,8 +237,8 @@ func (o *oracle) sessionChangedLines(t task, did outcome) {
 	}
 	// Once the user has renamed a file, the session has two copies, and git may change only the one that it tracks.
 	for path, now := range did.After {
-		if was := (snapshot{path: did.Before[path]}).lines(); byGit && len(did.After.pathsOf(fileOf(path))) > 1 {
-			is := snapshot{path: now}.lines()
+		if byGit && now != did.Before[path] && len(did.After.pathsOf(fileOf(path))) > 1 {
+			was, is := did.Before.lines().in(fileOf(path)), snapshot{path: now}.lines()
 			o.files[fileOf(path)].mayGo.add(was.minus(is))
 			o.files[fileOf(path)].mayCome.add(is.minus(was))
 		}

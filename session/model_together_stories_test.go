@@ -65,6 +65,7 @@ session insert a 0 from-memory`,
 			user rename b; session reset`,
 		"the user's commit on the same branch is no switch": `session pull up2; user cut a 4; user commit; user pull up2
 			session cut b 4 by-rename; commit-branch`,
+		"an undone rebase is no deletion by the user":              "session insert a 1; session commit; user cut a 0 by-rename; user commit; commit-rebase; undo",
 		"a conflict over a second rename does not delete the file": "user rename a; session rename a; user commit; session commit; session correct a 3; user correct a 3; session commit; commit",
 		"a conflict over two renames of an unseen base keeps the file": `session read n; user add n by-rename; session add n from-memory; user add m; session pull up0
 			commit keep; undo; user rename n; session rename-dir; session commit; user rename c; park; commit`,

@@ -261,7 +261,12 @@ func (f *TakeBackFinder) pastOf(c *change.Change) (past filePast) {
 	for _, v := range record.Versions {
 		past.others = append(past.others, head.WithContent(c.Path, h.Blobs.Node(v)))
 	}
-	past.others = slices.Concat(past.others, h.Bases.Former(c.Path), h.WatchLog.Saves(c.Path))
+	former := h.Bases.Former(c.Path)
+	// A merged commit makes the session's own version its base. Unlike the user's, that is of no real inode.
+	if slices.ContainsFunc(f.ownEdits(c.Path), func(e OwnEdit) bool { return !e.Stands }) {
+		former = slices.DeleteFunc(former, func(n tree.Node) bool { return n.Ino == 0 })
+	}
+	past.others = slices.Concat(past.others, former, h.WatchLog.Saves(c.Path))
 	past.others = slices.DeleteFunc(past.others, func(n tree.Node) bool { return wasUndone(f.ownEdits(c.Path), n) })
 	if i := slices.IndexFunc(past.others, f.isOriginal); i >= 0 {
 		past.original = new(past.others[i])
