@@ -28,6 +28,8 @@ func TestAttachingToAFullScreenProgram(t *testing.T) {
 	testenv.NeedTool(t, "less")
 	d := newDesk(t, "seq 100 >a", "")
 	d.inBackground("LESSHISTFILE=- less a; stty size")
+	// Until less has begun, attaching shows the ordinary screen, which scrolls the user's own lines away.
+	d.sit("wouldbe attach").sees("23\n").types(detachKey).sees("ended=0")
 	d.sit("echo mine; wouldbe attach").sees("23\n").types("G").sees("100", "(END)").types(detachKey).sees("mine", "ended=0").seesNo("(END)")
 	d.sit("stty rows 10 cols 40; wouldbe attach").sees("86\n:").types("q").sees("10 40", "ended=0")
 }
