@@ -113,7 +113,7 @@ func (w *world) background(script string) (*exec.Cmd, func() string) {
 
 func TestKilledHostTakesTheSandboxWithIt(t *testing.T) {
 	w := newWorld(t)
-	cmd, _ := w.background("HOST sh -c 'echo 1 >a; echo ready; while :; do echo >>log; done'")
+	cmd, _ := w.background("HOST sh -c 'echo 1 >a; : >log; echo ready; while :; do echo >>log; done'")
 	w.must(cmd.Process.Kill())
 	w.contains(fmt.Sprint(cmd.Wait()), "killed")
 	w.equal(w.output(w.host("host", "HOST sh -ec 'n=$(wc -l <log); sleep 0.1; test $n = $(wc -l <log); cat a'")), "1")
