@@ -3,6 +3,7 @@ package session_test
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -205,6 +206,10 @@ func (o *oracle) sessionChangedParts(did outcome, live snapshot) {
 		}
 		if f.userChanged[p.name] && !slices.ContainsFunc(strings.Fields(after[p]), isOwn) && !sameFormatting {
 			f.doubt("the session may have taken back the user's change")
+		}
+		// A session's reads are watched only in the directories where the user has saved.
+		if path, moved := f.wrote["path"]; moved && f.userChanged[p.name] && filepath.Dir(path) != filepath.Dir(actual[part{p.file, "path"}]) {
+			f.doubt("the session changed the user's lines in a directory that the user does not have")
 		}
 		if len(live.pathsOf(p.file)) != len(did.Before.pathsOf(p.file)) {
 			f.doubt("the session changed a file that the user has added or deleted")

@@ -88,6 +88,12 @@ session insert a 0 from-memory`,
 		"a pulled line that the session removes is removed knowingly": "session pull up0 rebasing; session cut a 4 from-memory; park; commit; session commit",
 		"an undone squash is not the user's deletion":                 "session add n; commit-squash; undo",
 		"a branch does not take half of a rename that has landed":     "session rename-dir; session reset; session add m; session rename-dir; user rename e; commit; commit-branch",
+
+		"the session corrects a line that was merged into its renamed file": "session rename a; user pull up2; linger; session correct a 4",
+		"the session cuts a line that was merged into its renamed file":     "session rename a; user pull up2; linger; session cut a 4",
+		"or one that was merged into its renamed directory":                 "session rename-dir; user pull up2; linger; session cut c 4",
+		"the session deletes a renamed file without seeing what was merged": "session rename-dir; user pull up2; linger; session remove c",
+		"the session renames a file of both that the user has deleted":      "start; user insert a 3; session correct a 3; user remove a; session rename a",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -145,7 +145,9 @@ func (c choice) recreated(built int) bool {
 func (c choice) mayBeBaseInstead(i, built int) bool {
 	use := c.record.use(i)
 	if i > built {
-		return use == UseUnknown && c.versions[i].Exists()
+		// For the old name of a renamed file, the choice is made again with what the new name holds.
+		isOldName := c.record.MergedInto != "" && !c.head.Exists()
+		return use == UseUnknown && c.versions[i].Exists() && !isOldName
 	}
 	couldBeKnown := i == 0 || use != Unread
 	return i < built && couldBeKnown && c.headIsNearer(c.versions[i], c.versions[built])

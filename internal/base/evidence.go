@@ -1,6 +1,7 @@
 package base
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
@@ -70,11 +71,11 @@ func (c *capture) updateUses() error {
 		if r == nil || r.Watched != c.run.Start {
 			continue
 		}
-		seen, _, err := c.run.History.versionsAt(p)
+		uses, err := r.usesIn(c.run.History)
 		if err != nil {
 			return err
 		}
-		if uses := r.usesAfter(seen); !slices.Equal(uses, r.Uses) {
+		if !slices.Equal(uses, r.Uses) {
 			updated = append(updated, *r)
 			updated[len(updated)-1].Uses = uses
 		}
@@ -82,16 +83,22 @@ func (c *capture) updateUses() error {
 	return c.Set(updated)
 }
 
-// usesAfter returns the record's Uses updated with what the watcher has seen of each version.
-func (r Record) usesAfter(seen []observedVersion) []Use {
-	uses := slices.Clone(r.Uses)
+// usesIn returns the record's Uses updated with what the watcher has seen of each version.
+func (r Record) usesIn(history *History) (uses []Use, err error) {
+	uses = slices.Clone(r.Uses)
+	if r.MergedInto != "" && len(uses) > 0 {
+		use, err := history.useOfMerged(r.MergedInto)
+		uses[len(uses)-1] = cmp.Or(use, uses[len(uses)-1])
+		return uses, err
+	}
+	seen, _, err := history.versionsAt(r.Path)
 	for i := range uses {
 		at := slices.IndexFunc(seen, func(s observedVersion) bool { return s.Version.Entry.Unmodified(r.Versions[i].Entry) })
 		if at >= 0 && seen[at].use() != UseUnknown {
 			uses[i] = seen[at].use()
 		}
 	}
-	return uses
+	return uses, err
 }
 
 // use says whether the session read the version at an index.
@@ -105,7 +112,7 @@ func (r Record) use(i int) Use {
 // After returns r with the versions of an earlier record put before its own. Use it after merging the
 // user's edits into a session's file during the run that began at start: the command may yet write
 // back what it read before the merge. Unless the watcher says otherwise, the command is taken to have
-// read the merged file.
+// read the merged file. If that has another name, its directory may not be watched, so nothing is assumed.
 func (r Record) After(earlier Record, start int64) Record {
 	if len(r.Versions) != 1 || len(earlier.Versions) == 0 || earlier.Unsure {
 		return r
@@ -116,7 +123,11 @@ func (r Record) After(earlier Record, start int64) Record {
 			merged.Versions, merged.Uses = append(merged.Versions, v), append(merged.Uses, earlier.use(i))
 		}
 	}
-	merged.Versions, merged.Uses = append(merged.Versions, r.Versions[0]), append(merged.Uses, Read)
+	assumed := Read
+	if r.MergedInto != "" {
+		assumed = UseUnknown
+	}
+	merged.Versions, merged.Uses = append(merged.Versions, r.Versions[0]), append(merged.Uses, assumed)
 	r.Versions, r.Uses, r.Watched = merged.Versions, merged.Uses, start
 	return r
 }

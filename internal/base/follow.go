@@ -104,6 +104,7 @@ func (s *watcher) noteSessionEvent(r *round, e event) {
 	if use == UseUnknown {
 		return
 	}
+	s.noteUseOfMerged(p, use)
 	if earlier, pending := r.saved[p]; !pending {
 		s.noteUse(p, use)
 	} else if use != Unread || earlier != Read {
@@ -121,6 +122,17 @@ func (s *watcher) noteUse(p tree.Path, use Use) {
 	}
 }
 
+// noteUseOfMerged logs the session's use of a file that only it has, once wouldbe has merged something into
+// that file. It does so when the user changes a file that the session has renamed.
+func (s *watcher) noteUseOfMerged(p tree.Path, use Use) {
+	logged := s.mergedUses[p]
+	justMerged := use == unreadSoFar && !s.last[p].Exists()
+	if justMerged || logged == unreadSoFar {
+		s.mergedUses[p] = use
+		s.batch = append(s.batch, observedVersion{Path: p, Use: use, Merged: true})
+	}
+}
+
 // logRound logs the versions that a round has brought, shows them to the session, and logs their use.
 func (s *watcher) logRound(ctx context.Context, r *round) error {
 	mustShow, err := s.seeSaves(ctx, r)
@@ -135,6 +147,9 @@ func (s *watcher) logRound(ctx context.Context, r *round) error {
 		s.Changed()
 	}
 	s.reads.watch(released)
+	if s.leftOwnCopy(r) {
+		s.Orphaned()
+	}
 	s.watchFresh()
 	for p, use := range r.saved {
 		if use != UseUnknown {
@@ -145,6 +160,17 @@ func (s *watcher) logRound(ctx context.Context, r *round) error {
 		s.batch = append(s.batch, observedVersion{ReadsLost: true})
 	}
 	return s.flush()
+}
+
+// leftOwnCopy reports whether the user has deleted a file that the session still has.
+func (s *watcher) leftOwnCopy(r *round) bool {
+	var deleted []tree.Path
+	for p := range r.saved {
+		if !s.last[p].Exists() && !s.stampsOnly(p.Dir()) {
+			deleted = append(deleted, p)
+		}
+	}
+	return len(s.reads.missing(deleted)) < len(deleted)
 }
 
 // seeSaves looks at what the user has changed. It reports whether the session may have a stale view of

@@ -2,6 +2,7 @@ package base
 
 import (
 	"errors"
+	"maps"
 	"path/filepath"
 	"sync"
 
@@ -27,6 +28,8 @@ type observedVersion struct {
 	Untracked bool
 	// Use, unless it is UseUnknown, makes this a note on the version that was seen last at the path.
 	Use Use
+	// Merged makes Use a note on what wouldbe last put in the session at a path that has no real file.
+	Merged bool
 	// ReadsLost, with no path, means that some of the session's reads so far went unreported.
 	ReadsLost bool
 }
@@ -79,6 +82,7 @@ type History struct {
 	read           bool
 	seen           map[tree.Path][]observedVersion
 	glanced        map[tree.Path]*observedVersion
+	merged         map[tree.Path]Use
 	// saves is nil until it is first needed, and again after Close.
 	saves map[tree.Path][]observedVersion
 }
@@ -95,6 +99,7 @@ func openLogs(dir string, repo Repository) *History {
 		dir: dir, blobs: blob.Open(filepath.Join(dir, blobsDir)), repo: repo,
 		log: historyFormat.Log(filepath.Join(dir, historyFile)), seen: map[tree.Path][]observedVersion{},
 		glanceLog: historyFormat.Log(filepath.Join(dir, glanceFile)), glanced: map[tree.Path]*observedVersion{},
+		merged: map[tree.Path]Use{},
 	}
 }
 
@@ -152,11 +157,26 @@ func (h *History) versionsAt(p tree.Path) (seen []observedVersion, covered bool,
 	return nil, false, nil
 }
 
+// useOfMerged says whether the session has read what wouldbe last merged into its file at p. While the file
+// is watched and the session has not written it, it counts as read, as in Record.After.
+func (h *History) useOfMerged(p tree.Path) (Use, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	err := h.load()
+	if h.merged[p] == unreadSoFar {
+		return Read, err
+	}
+	return h.merged[p], err
+}
+
 // addEntry adds one entry of the log to what has been seen.
 func (h *History) addEntry(s observedVersion) {
 	earlier := h.seen[s.Path]
 	switch {
+	case s.Merged:
+		h.merged[s.Path] = s.Use
 	case s.ReadsLost:
+		maps.DeleteFunc(h.merged, func(_ tree.Path, use Use) bool { return use != Read })
 		for _, versions := range h.seen {
 			for i := range versions {
 				if versions[i].Use != Read {

@@ -32,6 +32,9 @@ type Record struct {
 	// MissedStart, with Unsure, means that only the version from the run's start was missed. A version that
 	// the session is seen to read is then as good a base as in any other record.
 	MissedStart bool
+	// MergedInto is the name that the session has given the file, if the last of Versions was merged into it
+	// there. Only a read of that name shows whether the session has seen that version.
+	MergedInto tree.Path
 	// Listed means that every entry that was below this directory has a record.
 	Listed bool
 	// Same is the stamp that the head had when its content was found equal to the only version.

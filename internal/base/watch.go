@@ -52,6 +52,9 @@ type Watch struct {
 	// Changed is called after the history has taken in some of the user's changes, to show them to the
 	// session.
 	Changed func()
+	// Orphaned is called when the user has deleted a file of which the session has its own version. If the session
+	// renames that before its base is recorded, overlayfs leaves no trace of where it came from.
+	Orphaned func()
 	// Warn is told, once, of each limit that was reached.
 	Warn func(string)
 }
@@ -68,6 +71,8 @@ type watcher struct {
 	batch []observedVersion
 	// uses has what was logged last of the session's use of each file that the user has saved.
 	uses map[tree.Path]Use
+	// mergedUses has the same for the files of noteUseOfMerged.
+	mergedUses map[tree.Path]Use
 	// fresh lists the files that have a newly logged version whose use has not been logged yet.
 	fresh []tree.Path
 	// untracked holds the files that change too often to be noted any more.
@@ -88,7 +93,7 @@ func (w Watch) Run(ctx context.Context) (err error) {
 	}
 	s := &watcher{
 		Watch: w, dirs: map[watchID]tree.Path{}, last: map[tree.Path]tree.Entry{},
-		uses: map[tree.Path]Use{}, untracked: map[tree.Path]bool{},
+		uses: map[tree.Path]Use{}, mergedUses: map[tree.Path]Use{}, untracked: map[tree.Path]bool{},
 		scanRoom: scanBudget, saves: newBudget(saveBudget, fileBudget), ignoredSaves: newBudget(ignoredBudget, ignoredFileBudget),
 		log: historyFormat.Log(filepath.Join(w.Dir, historyFile)), blobs: blob.Open(filepath.Join(w.Dir, blobsDir)),
 		savesLog: savesLog(w.Dir),

@@ -15,10 +15,7 @@ func (m *renameMerger) checkRenamedBases() {
 	for old, renamed := range m.renamed {
 		from, _ := m.at(old)
 		to, _ := m.at(renamed)
-		if !m.hadSeveralVersions(*from) || from.Conflict != "" || to.Live.Exists() {
-			continue
-		}
-		if !m.movableFile(to) {
+		if !m.hadSeveralVersions(*from) || to.Live.Exists() || !m.movableFile(to) {
 			continue
 		}
 		builtOn, ambiguous := m.opts.BuiltOn(old, to.Head)
@@ -27,7 +24,11 @@ func (m *renameMerger) checkRenamedBases() {
 				Base: from.Base, Live: from.Live, Head: to.Head, Result: to.Head,
 				Conflict: "you saved " + m.displayPath(old) + ", and " + m.opts.Other + " then wrote it here without your edit; it is not clear whether on purpose",
 			})
-		} else if same, err := Equal(builtOn, from.Live); builtOn.Kind == tree.File && err == nil && !same {
+		}
+		if ambiguous || from.Conflict != "" {
+			continue
+		}
+		if same, err := Equal(builtOn, from.Live); builtOn.Kind == tree.File && err == nil && !same {
 			// The user has gone back from the version that the file has, as by a switch away and back. That is
 			// an edit of theirs, which mergeSessionRenames takes along.
 			from.Base, from.Conflict = builtOn, "you changed it, and "+m.opts.Other+" renamed it"

@@ -27,6 +27,9 @@ func takeInAmendment(h *head.Head, c *change.Change) (head.Amendment, error) {
 	a, err := h.PutAmendment(c.Path, *c.Result, *c.Live)
 	if !c.Result.Exists() && !c.Head.Exists() {
 		a.Action = head.SetBase
+		if c.Move != nil && c == c.Move.From {
+			a.Record.MergedInto = c.Move.To.Path
+		}
 	}
 	return a, err
 }

@@ -99,14 +99,19 @@ func (m *monitor) watch(ctx context.Context, watch base.Watch) {
 		}
 		wasIdle := time.Since(time.Unix(0, m.lastSave.Swap(time.Now().UnixNano()))) > idleAfter
 		if m.heads.moved() || wasIdle {
-			select {
-			case m.wake <- struct{}{}:
-			default:
-			}
+			m.lookSoon()
 		}
 	}
+	watch.Orphaned = m.lookSoon
 	if err := watch.Run(ctx); err != nil && ctx.Err() == nil {
 		h.Workspace.Notify("no longer following your edits, so edits on both sides will conflict: %v", err)
+	}
+}
+
+func (m *monitor) lookSoon() {
+	select {
+	case m.wake <- struct{}{}:
+	default:
 	}
 }
 
