@@ -40,6 +40,9 @@ func (p *placer) squash() {
 	}
 	ref, parent := p.usersRef(), resolveRef(p.usersHead, p.live.ref)
 	p.checkMayMove(ref)
+	if p.switchedAwayFrom(parent) {
+		p.refuse("the session has switched to a branch without your commit %s, which a squash would revert; merge yours into it first", p.drafts.describeCommit(p.own.from))
+	}
 	s := &squasher{
 		placer: p, builder: p.newBranchBuilder(), committed: p.objects.filesOf(parent),
 		before: map[string]fileVersion{}, after: map[string]fileVersion{},
@@ -79,6 +82,18 @@ func (p *placer) squash() {
 		}
 	}
 	p.takeOver(ref)
+}
+
+// switchedAwayFrom reports whether the session has gone to a branch that lacks the commit it started from, while
+// the user's commit, tip, has that one. The switch has then taken the user's work out of the session's files.
+func (p *placer) switchedAwayFrom(tip oid) bool {
+	start, found := p.own.from, p.foundAt()
+	switched := p.own.head.from != p.own.head.to
+	if !switched || start == "" || found == "" {
+		return false
+	}
+	lacksStart := !p.objects.isInHistory(found, start) && !p.objects.isInHistory(p.own.to, start)
+	return lacksStart && p.objects.isInHistory(tip, start)
 }
 
 // takenIn returns a commit of another branch that the session has pulled, merged or switched to, or "".
