@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
@@ -49,6 +50,9 @@ func (c *Client) request(asked wire.Message, given ...int) ([]int, error) {
 	m, fds, err := c.conn.Receive()
 	if err != nil {
 		return nil, asErrEnded(err)
+	}
+	if strings.HasPrefix(m.Text, wire.UnknownRequest) {
+		return fds, hint.New("an older release of wouldbe started this run, and cannot do that", "end the command, and run it again in the same session")
 	}
 	return fds, m.Err()
 }

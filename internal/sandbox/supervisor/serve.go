@@ -127,7 +127,7 @@ func (s *supervisor) handle(p *peer, m wire.Message, fds []int) error {
 		fd, err := unix.Socket(m.Number, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 		return answerFile(p, fd, os.NewSyscallError("socket", err))
 	default:
-		return p.conn.Answer(fmt.Errorf("unknown request %d", m.Op))
+		return p.conn.Answer(fmt.Errorf("%s %d", wire.UnknownRequest, m.Op))
 	}
 	return nil
 }

@@ -136,6 +136,9 @@ func (m Message) Err() error {
 	return &Error{Failure(m.Number), m.Text}
 }
 
+// UnknownRequest begins the answer to a request that was added after the supervisor's release.
+const UnknownRequest = "unknown request"
+
 // Config is the policy of a sandbox.
 type Config struct {
 	PrivateNet bool
