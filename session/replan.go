@@ -143,6 +143,10 @@ func (c *committer) attempt(ctx context.Context) (*Result, error) {
 	if spoiled, ok := errors.AsType[outdatedPlan](err); ok {
 		c.spoilers[c.neighbourhood(spoiled.path)]++
 	}
+	movedUsersHead := err == nil && opts.Branch == "" && len(d.LandRepos) > 0
+	if movedUsersHead && !result.Ended && plan.IsFrozenBehind(ctx, h) {
+		result.Notes = append(result.Notes, h.Name+" is frozen, and keeps its own HEAD until `wouldbe refresh`")
+	}
 	return result, err
 }
 

@@ -12,6 +12,12 @@ const UsersHead = "wouldbe/HEAD"
 
 const usersHeadRef = "refs/" + UsersHead
 
+// IsUsersHead reports whether p is the file of UsersHead in the repository at common, or its directory.
+func IsUsersHead(common, p tree.Path) bool {
+	ref := common.Join(usersHeadRef)
+	return p == ref || p == ref.Dir()
+}
+
 // ShowUsersHead plans the edits that point UsersHead at the user's commit, in the repository at common of
 // a session whose files are head. A ref that does not exist yet is made only if it is wanted. The ref and
 // its directory become their own bases.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
+	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -94,7 +95,11 @@ func refreshFiles(ctx context.Context, h *head.Head, survey *Survey, commits com
 			r.Conflicts = append(r.Conflicts, Conflict{h.Workspace.DisplayPath(c.Path), c.Conflict})
 		}
 	}
+	checkout, inRepository := ownCheckout(ctx, h)
 	takeIn := func(p tree.Path, own, live *tree.Node) error {
+		if inRepository && gitrepo.IsUsersHead(checkout.Common, p) && !live.Exists() {
+			return nil
+		}
 		same, err := change.Equal(own, live)
 		free := !held[p] || own.IsDir() && live.IsDir()
 		parent := survey.Files.Find(p.Dir())

@@ -111,6 +111,15 @@ func repoAmendments(ctx context.Context, h *head.Head, common tree.Path, edits [
 	return append(amendments, own...), err
 }
 
+// IsFrozenBehind reports whether a frozen session's HEAD is another commit than the user's.
+func IsFrozenBehind(ctx context.Context, h *head.Head) bool {
+	checkout, found := ownCheckout(ctx, h)
+	if !found || !h.Areas[0].IsFrozen() {
+		return false
+	}
+	return sessionPosition(ctx, h, checkout).Commit != gitrepo.RealPosition(ctx, checkout.GitDirs()).Commit
+}
+
 // ShowUsersHead points the ref gitrepo.UsersHead in the session at the user's commit. An agent always has
 // the ref. Any other session gets it once the two HEADs differ, so that most leave the repository untouched.
 func ShowUsersHead(ctx context.Context, h *head.Head) error {
