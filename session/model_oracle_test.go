@@ -240,12 +240,16 @@ func (o *oracle) sessionChangedLines(t task, did outcome) {
 			f.mustGo[line], o.removed[line] = true, true
 		}
 	}
-	// Once the user has renamed a file, the session has two copies, and git may change only the one that it tracks.
+	// Once either side has renamed a file, the session can have two copies, and git may change only the one that it
+	// tracks. The other is then an addition, with all of its lines.
 	for path, now := range did.After {
 		if byGit && now != did.Before[path] && len(did.After.pathsOf(fileOf(path))) > 1 {
 			was, is := did.Before.lines().in(fileOf(path)), snapshot{path: now}.lines()
 			o.files[fileOf(path)].mayGo.add(was.minus(is))
 			o.files[fileOf(path)].mayCome.add(is.minus(was))
+			if did.Before[path] == "" {
+				o.files[fileOf(path)].mayCome.add(was)
+			}
 		}
 	}
 }
