@@ -118,6 +118,25 @@ func (r Record) goneOnBothSides() bool {
 	return err == nil && !live.Exists()
 }
 
+// databasesOfLogs returns the untouched main file of each SQLite log that is touched. An overlay lists that file
+// by itself, since SQLite opens it for writing.
+func databasesOfLogs(head tree.Reader, touches []snapshot.Touch) (databases []Pair, err error) {
+	for _, t := range touches {
+		main := tree.Path(strings.TrimSuffix(strings.TrimSuffix(string(t.Path), "-wal"), "-journal"))
+		if main == t.Path || strings.HasSuffix(string(main), "/") || findTouch(touches, main) != nil {
+			continue
+		}
+		n, err := head.Stat(main)
+		if err != nil {
+			return nil, err
+		}
+		if n.Kind == tree.File {
+			databases = append(databases, Pair{Path: main, Head: &n})
+		}
+	}
+	return databases, nil
+}
+
 // untouched returns the paths that may have changed though no touch names them.
 func (l *Ledger) untouched(area snapshot.Area, touches []snapshot.Touch, unlisted outline.Prints, owns func(tree.Path) bool) (rest []Pair, err error) {
 	frozen, isCovered := area.Base(), coverTest(touches)
@@ -142,6 +161,13 @@ func (l *Ledger) untouched(area snapshot.Area, touches []snapshot.Touch, unliste
 		} else if r.Landed || isCovered(p.Dir()) || r.goneOnBothSides() {
 			rest = append(rest, Pair{Path: p, Head: Nothing})
 		}
+	}
+	if frozen != nil {
+		databases, err := databasesOfLogs(area.Head(), touches)
+		if err != nil {
+			return nil, err
+		}
+		rest = append(rest, databases...)
 	}
 	var last tree.Path
 	for _, t := range touches {

@@ -46,7 +46,9 @@ func isSQLite(n *tree.Node) bool {
 func (s *structure) checkDatabases() {
 	done := map[tree.Path]bool{}
 	for i := range s.all {
-		if s.verdicts[i] != pending {
+		// An undo may find the log gone that it would remove, because SQLite has moved its rows into the main file.
+		mayBeSpentLog := s.opts.Undo && s.verdicts[i] == nothingToDo
+		if s.verdicts[i] != pending && !mayBeSpentLog {
 			continue
 		}
 		if main := Database(&s.all[i]); main != "" && !done[main] {
@@ -72,8 +74,12 @@ func (s *structure) checkDatabase(main tree.Path) {
 		}
 		// The -shm file is only an index, and an empty log holds nothing.
 		matters := func(a, b *tree.Node) bool { return suffix != "-shm" && (suffix == "" || a.Size+b.Size > 0) }
-		if known && s.verdicts[i] == pending {
+		switch {
+		case !known:
+		case s.verdicts[i] == pending:
 			members = append(members, i)
+			sessionWrote = sessionWrote || matters(c.Base, c.Head)
+		case s.verdicts[i] == nothingToDo && s.opts.Undo && suffix != "":
 			sessionWrote = sessionWrote || matters(c.Base, c.Head)
 		}
 		// A main file that the session never touched has no base to compare with. A real log that the
@@ -82,6 +88,13 @@ func (s *structure) checkDatabase(main tree.Path) {
 		same, _ := Equal(c.Base, c.Live) // a failed read counts as a difference
 		if canCompare && !same && matters(c.Base, c.Live) {
 			userWrote = true
+		}
+	}
+	// A log makes sense only with the main file that it was written for. So that file is a change too, even if
+	// its bytes are the same: it then lands, is kept for an undo, and goes into a bundle along with the log.
+	if i, known := s.find(main); known && s.verdicts[i] == unchanged && isSQLite(s.all[i].Head) {
+		if sessionWrote && !s.all[i].YieldsToReal() {
+			s.verdicts[i], members = pending, append(members, i)
 		}
 	}
 	for _, i := range members {
