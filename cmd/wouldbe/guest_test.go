@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -70,6 +71,11 @@ func TestGuestPassesOrdinaryScripts(t *testing.T) {
 		t.Fatal(err)
 	}
 	runWithGuests(t, []string{"script/core_*", "script/time_running", "script/merge_commit_running", "script/policy_logins"}, "XDG_CONFIG_HOME="+config)
+}
+
+func TestGuestWithReadOnlyTerminalInput(t *testing.T) {
+	newDesk(t, "true", "").sit("env "+strings.Join(guestVariables(), " ")+` wouldbe run --vm --vm-cpus 1 -n -- sh -c 'echo rea$0; head -1 | tr a-z A-Z' dy </dev/tty >/dev/tty`).
+		sees("ready").types("quiet\r").sees("QUIET", "ended=0")
 }
 
 func TestGuestOnATerminal(t *testing.T) {

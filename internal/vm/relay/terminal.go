@@ -41,12 +41,26 @@ func (t *terminal) describe() {
 	hasBothEnds := t.channel.In && slices.Contains(t.channel.FDs, unix.Stdout)
 	t.isRaw = hasBothEnds && int(foreground) == unix.Getpid()
 	t.channel.Terminal = &protocol.Terminal{Modes: *modes, Size: *t.size(), Raw: t.isRaw}
+	t.channel.to = t.output()
 	if t.channel.In {
 		t.channel.from = keyboard{t, descriptor(unix.Stdin)}
 	} else if fd, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
 		// A script on standard input asks its questions there.
 		t.channel.In, t.channel.from = true, keyboard{t, descriptor(fd)}
 	}
+}
+
+// output returns a descriptor that can write to the terminal. Standard input cannot after `</dev/tty`.
+func (t *terminal) output() descriptor {
+	for _, fd := range t.channel.FDs {
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0); err == nil && flags&unix.O_ACCMODE != unix.O_RDONLY {
+			return descriptor(fd)
+		}
+	}
+	if fd, err := unix.Open("/dev/tty", unix.O_WRONLY|unix.O_CLOEXEC, 0); err == nil {
+		return descriptor(fd)
+	}
+	return descriptor(t.fd)
 }
 
 func (t *terminal) size() *unix.Winsize {
