@@ -116,7 +116,9 @@ func placesOf(spec *sandbox.Spec) (writable, sockets []string, err error) {
 
 // checkOutOfReach fails if the guest could change the programs that contain it, which the session's next run would start.
 func (h *Host) checkOutOfReach(writable []string) error {
-	for _, path := range layout.Resolve([]string{h.qemu, h.virtiofsd.Program, "/etc", "/lib", "/usr/lib"}) {
+	multiarch, _ := filepath.Glob("/usr/lib/*-linux-gnu") // The pattern is valid.
+	guarded := append([]string{h.qemu, h.virtiofsd.Program, "/etc", "/lib", "/usr/lib", "/lib64", "/usr/lib64"}, multiarch...)
+	for _, path := range layout.Resolve(guarded) {
 		if i := slices.IndexFunc(writable, func(place string) bool { return wire.Within(path, place) }); i >= 0 && filepath.IsAbs(path) {
 			return hint.New(fmt.Sprintf("the session can write to %s, so a guest could replace %s and get out of its virtual machine", writable[i], path),
 				"use a QEMU and a virtiofsd that are installed elsewhere, and neither capture nor pass the system's directories")
