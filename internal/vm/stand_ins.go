@@ -123,7 +123,7 @@ func (set standInSet) addShadow(path, public string, lineFor func(fields []strin
 func withQEMUsNameServer(resolvConf string) string {
 	kept := "nameserver " + protocol.DNSAddress + "\n"
 	for line := range strings.Lines(resolvConf) {
-		if strings.HasPrefix(line, "search") || strings.HasPrefix(line, "options") {
+		if strings.HasPrefix(line, "domain") || strings.HasPrefix(line, "search") || strings.HasPrefix(line, "options") {
 			kept += strings.TrimSpace(line) + "\n"
 		}
 	}
