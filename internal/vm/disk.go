@@ -14,7 +14,7 @@ import (
 // diskSize is the most that a guest's disk can hold. The image is sparse, so it takes only what is in use.
 const diskSize = 64 << 30
 
-// findMkfs also looks where users' PATH often does not.
+// findMkfs also looks in the sbin directories, which a user's PATH often lacks.
 func findMkfs() (string, error) {
 	for _, name := range []string{"mkfs.ext4", "/usr/sbin/mkfs.ext4", "/sbin/mkfs.ext4"} {
 		if path, err := exec.LookPath(name); err == nil {

@@ -53,7 +53,7 @@ func (set standInSet) add(s protocol.StandIn) {
 	}
 	set.byPath[s.Path] = s
 	for dir := filepath.Dir(s.Path); dir != "/" && set.byPath[dir].Path == ""; dir = filepath.Dir(dir) {
-		parent, exists := like(dir)
+		parent, exists := emptyStandIn(dir)
 		if !exists {
 			parent.Mode = unix.S_IFDIR | 0o755
 		}
@@ -61,8 +61,8 @@ func (set standInSet) add(s protocol.StandIn) {
 	}
 }
 
-// like returns an empty stand-in with a real entry's type, mode and owner.
-func like(path string) (s protocol.StandIn, exists bool) {
+// emptyStandIn returns an empty stand-in with a real entry's type, mode and owner.
+func emptyStandIn(path string) (s protocol.StandIn, exists bool) {
 	var st unix.Stat_t
 	err := unix.Lstat(path, &st)
 	return protocol.StandIn{Path: path, Mode: st.Mode, UID: int(st.Uid), GID: int(st.Gid)}, err == nil
@@ -86,7 +86,7 @@ func inRealDir(path string) string {
 func (set standInSet) addUnreadable(queue ...string) {
 	for i := 0; i < len(queue); i++ {
 		path := queue[i]
-		s, exists := like(path)
+		s, exists := emptyStandIn(path)
 		isDir, isFile := s.Mode&unix.S_IFMT == unix.S_IFDIR, s.Mode&unix.S_IFMT == unix.S_IFREG
 		switch {
 		case !exists || withinAny(path, set.exempt):
@@ -102,8 +102,8 @@ func (set standInSet) addUnreadable(queue ...string) {
 	}
 }
 
-// addShadow fills the stand-in for a file of passwords, if it has one, with a line for each one in the public file. su
-// and useradd refuse accounts that have none.
+// addShadow fills the stand-in for a shadow file, if there is one, with a line for each account in the public file. su
+// and useradd refuse an account without such a line.
 func (set standInSet) addShadow(path, public string, lineFor func(fields []string) string) {
 	s, isUnreadable := set.byPath[path]
 	accounts, err := os.ReadFile(public)

@@ -61,7 +61,7 @@ type driver struct {
 	up    chan struct{}
 	guest *mux.Mux
 	ports *loopback.Mirror
-	// down is closed once QEMU has ended. failure is set by then, unless that was asked for.
+	// down is closed once QEMU has ended. failure is set by then, unless the supervisor asked for the end.
 	down    chan struct{}
 	failure error
 	// ending means that the supervisor has asked for the machine to end.
@@ -126,7 +126,7 @@ func (d *driver) start() error {
 	if d.qemu, err = cmd.Start(); err != nil {
 		return err
 	}
-	go d.attend(os.NewFile(uintptr(pair[0]), "port"))
+	go d.runGuest(os.NewFile(uintptr(pair[0]), "port"))
 	go d.serveRelays(relays)
 	return nil
 }

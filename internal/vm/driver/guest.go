@@ -31,14 +31,14 @@ const (
 
 var errNoAnswer = errors.New("the guest does not answer")
 
-// attend boots the guest, serves it for as long as it lives, and then finds out why it has ended.
-func (d *driver) attend(port *os.File) {
+// runGuest boots the guest, serves it for as long as it lives, and then finds out why it has ended.
+func (d *driver) runGuest(port *os.File) {
 	err := d.boot(port)
 	if err == nil {
 		close(d.up)
 		go d.every(syncEvery, d.sync)
 		for _, daemon := range d.daemons {
-			go d.attendDaemon(daemon)
+			go d.watchDaemon(daemon)
 		}
 		protocol.Serve(d.guest, d.serveGuest)
 	}
@@ -140,14 +140,10 @@ func (d *driver) serveGuest(request protocol.Request, stream *mux.Stream) {
 	case request.Op == protocol.DialPort:
 		loopback.Dial(request, stream)
 	case request.Op == protocol.DialSocket && slices.Contains(d.Guest.Sockets, request.Path):
-		if conn, err := dialSocket(request.Path); err == nil {
+		if conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: request.Path}); err == nil {
 			mux.Splice(conn, stream)
 		}
 	}
-}
-
-func dialSocket(path string) (*net.UnixConn, error) {
-	return net.DialUnix("unix", nil, &net.UnixAddr{Name: path})
 }
 
 func (d *driver) every(pause time.Duration, work func()) {
@@ -162,7 +158,7 @@ func (d *driver) sync() {
 	defer d.syncing.Unlock()
 	reply, err := d.ask(protocol.Request{Op: protocol.Sync, Ports: d.ports.Servers(), Now: time.Now()}, syncPatience)
 	if err != nil {
-		return // The next time will do.
+		return // The next sync tries again.
 	}
 	var servers []netip.AddrPort
 	for _, port := range d.Published {
@@ -175,9 +171,9 @@ func (d *driver) sync() {
 	d.ports.Show(append(servers, reply.Ports...))
 }
 
-// attendDaemon keeps a virtiofsd from running out of descriptors. If the daemon ends, it ends the machine, where every
+// watchDaemon keeps a virtiofsd from running out of descriptors. If the daemon ends, it ends the machine, where every
 // use of a file would hang.
-func (d *driver) attendDaemon(daemon *qemu.Daemon) {
+func (d *driver) watchDaemon(daemon *qemu.Daemon) {
 	d.every(checkDaemonsEvery, func() {
 		if isClosed(daemon.Exited()) {
 			d.qemu.Abort(hint.New("virtiofsd ended: "+text.Escape(daemon.Status().String()+": "+daemon.LastLine()),

@@ -41,7 +41,7 @@ func (d *driver) handle(m wire.Message) error {
 	return fmt.Errorf("unknown request %d", m.Op)
 }
 
-// tell sends a request that needs nothing done if the guest is not up, or has ended.
+// tell sends a request to the guest. It succeeds without effect if the guest is not up yet, or has ended.
 func (d *driver) tell(request protocol.Request, patience time.Duration) error {
 	if !isClosed(d.up) {
 		return nil
@@ -91,7 +91,7 @@ func (d *driver) thaw(hostWrote bool) error {
 	return d.tell(request, flushPatience)
 }
 
-// check returns why the machine has failed, as wire.GuestFailed has it, or nil if it has not.
+// check returns why the machine has failed, in the format of wire.GuestFailed's Text, or nil if it has not failed.
 func (d *driver) check() error {
 	if isClosed(d.up) && !isClosed(d.guest.Done()) {
 		return nil

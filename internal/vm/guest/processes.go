@@ -36,8 +36,8 @@ type processes struct {
 	frozenAt time.Time
 }
 
-// start starts a program in a session of its own. It waits for a thaw, because init could not go on while its new child
-// was frozen before the exec.
+// start starts a program in a session of its own. If the processes are frozen, it first waits for the thaw: ForkExec
+// would block init for as long as the new child was frozen before its exec.
 func (p *processes) start(argv, env []string, files []uintptr, user *syscall.Credential) (pid int, err error) {
 	for p.mu.Lock(); p.thawed != nil; p.mu.Lock() {
 		thawed := p.thawed

@@ -30,7 +30,7 @@ type leader struct {
 	reporting sync.Mutex
 	channels  []*channel
 	pid       int
-	// exited is closed once the command has.
+	// exited is closed once the command has exited.
 	exited chan struct{}
 }
 
@@ -117,7 +117,7 @@ func withReachableDocker(env []string) []string {
 	})
 }
 
-// report has no error, since obey finds out if the relay has gone.
+// report returns no error, since obey notices when the relay has gone.
 func (l *leader) report(r protocol.Report) {
 	l.reporting.Lock()
 	defer l.reporting.Unlock()

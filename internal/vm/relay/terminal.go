@@ -106,8 +106,8 @@ func (t *terminal) restore() {
 	}
 }
 
-// isAnothers reports whether another program, such as a pager later in the pipeline, is reading single keys.
-func (t *terminal) isAnothers() bool {
+// isUsedByAnother reports whether another program, such as a pager later in the pipeline, is reading single keys.
+func (t *terminal) isUsedByAnother() bool {
 	modes, err := unix.IoctlGetTermios(t.fd, unix.TCGETS)
 	readsKeys := err == nil && modes.Lflag&unix.ICANON == 0
 	return readsKeys && !t.isRaw && t.asked.Load() == nil
@@ -123,7 +123,7 @@ type keyboard struct {
 func (k keyboard) Read(p []byte) (int, error) {
 	for ; ; time.Sleep(100 * time.Millisecond) {
 		ready := []unix.PollFd{{Fd: int32(k.from), Events: unix.POLLIN}}
-		if _, err := unix.Poll(ready, -1); err != nil || k.terminal.isAnothers() {
+		if _, err := unix.Poll(ready, -1); err != nil || k.terminal.isUsedByAnother() {
 			continue
 		}
 		switch n, err := k.from.Read(p); {

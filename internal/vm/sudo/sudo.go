@@ -106,8 +106,10 @@ func (r request) run() error {
 	} else if r.shell {
 		argv = inShell(argv, cmp.Or(os.Getenv("SHELL"), "/bin/sh"))
 	}
-	if err := os.Chdir(cmp.Or(r.dir, ".")); err != nil && r.dir != "" {
-		return err
+	if r.dir != "" {
+		if err := os.Chdir(r.dir); err != nil {
+			return err
+		}
 	}
 	path, err := exec.LookPath(argv[0])
 	if errors.Is(err, exec.ErrNotFound) {
