@@ -34,5 +34,5 @@ func ShareEditorServers(ctx context.Context, handle *head.Handle) error {
 		return err
 	}
 	defer client.Close()
-	return client.Attach(sources)
+	return client.AddBinds(sources)
 }

@@ -100,8 +100,8 @@ func (s *supervisor) handle(p *peer, m wire.Message, fds []int) error {
 		return p.conn.Answer(s.programs.setRules(m.Config.ProgramRules))
 	case wire.Verdict:
 		s.programs.decide(m.Number, m.Text)
-	case wire.Attach:
-		return p.conn.Answer(rootfs.AttachLater(m.Plan, fds))
+	case wire.AddBinds:
+		return p.conn.Answer(rootfs.AddBinds(m.Plan, fds))
 	case wire.Refresh:
 		return p.conn.Answer(s.pauser.refresh(s.view.Refresh))
 	case wire.Pause:

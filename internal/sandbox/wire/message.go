@@ -41,8 +41,8 @@ const (
 	Verdict
 	// Clone, in place of Setup, is answered by Done with a detached mount of each Source in Plan.
 	Clone
-	// Attach puts its files, which came from a Clone, on the paths in Plan. It is answered by Done.
-	Attach
+	// AddBinds puts its files, which came from a Clone, on the paths in Plan. It is answered by Done.
+	AddBinds
 )
 
 // Messages from the supervisor.

@@ -22,8 +22,8 @@ func CloneSources(binds []wire.Mount) (detached []int, err error) {
 	return detached, nil
 }
 
-// AttachLater adds what CloneSources has returned to the finished view.
-func AttachLater(binds []wire.Mount, detached []int) error {
+// AddBinds attaches the mounts from CloneSources to a view that is in use already.
+func AddBinds(binds []wire.Mount, detached []int) error {
 	if len(binds) != len(detached) {
 		return errors.New("the mounts and their descriptors do not match")
 	}
@@ -34,14 +34,14 @@ func AttachLater(binds []wire.Mount, detached []int) error {
 	defer unix.Close(root)
 	b := &builder{root: root}
 	for i, m := range binds {
-		if err := b.attachOnce(detached[i], &m); err != nil {
+		if err := b.attachUnlessMounted(detached[i], &m); err != nil {
 			return &os.PathError{Op: "mount", Path: m.Path, Err: err}
 		}
 	}
 	return nil
 }
 
-func (b *builder) attachOnce(source int, m *wire.Mount) error {
+func (b *builder) attachUnlessMounted(source int, m *wire.Mount) error {
 	parent, _, err := b.open(filepath.Dir(m.Path))
 	if err != nil {
 		return err

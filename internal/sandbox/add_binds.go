@@ -6,9 +6,9 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
 )
 
-// Attach shows real directories, writable, in a running sandbox. sources maps each path there to a real one. A path
-// that is missing is made, and one that is a mount point already is left as it is.
-func (c *Client) Attach(sources map[string]string) error {
+// AddBinds mounts real directories, writable, in a running sandbox. sources maps each path in the sandbox to a real
+// directory. A path that is missing is made, and one that is a mount point already is left as it is.
+func (c *Client) AddBinds(sources map[string]string) error {
 	var binds []wire.Mount
 	for path, source := range sources {
 		binds = append(binds, wire.Mount{Kind: wire.Bind, Path: path, Source: source})
@@ -18,12 +18,12 @@ func (c *Client) Attach(sources map[string]string) error {
 		return err
 	}
 	defer wire.CloseAll(detached)
-	_, err = c.request(wire.Message{Op: wire.Attach, Plan: binds}, detached...)
+	_, err = c.request(wire.Message{Op: wire.AddBinds, Plan: binds}, detached...)
 	return err
 }
 
 // cloneForSandbox returns a detached mount of each bind's source. The sandbox cannot see the sources, and this process
-// has no right to make mounts, so a supervisor of their own does it.
+// has no right to make mounts, so a second, short-lived supervisor clones them.
 func cloneForSandbox(binds []wire.Mount) (detached []int, err error) {
 	attr, err := namespaces(false)
 	if err != nil {
