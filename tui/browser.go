@@ -25,13 +25,13 @@ type browser struct {
 	// listOnly gives the whole screen to the list while it has the focus.
 	listOnly bool
 
-	lister lister
-	files  fileList
-	tally  tally
-	pane   pane
-	runOn  runOn
-	picks  pickSet
-	search search
+	lister    lister
+	files     fileList
+	tally     tally
+	pane      pane
+	followers followers
+	picks     pickSet
+	search    search
 	// wantedHunk is where the pane goes once it has loaded, or nil.
 	wantedHunk *Culprit
 	// split is how the screen was last divided.
@@ -95,7 +95,7 @@ func (b *browser) prepare(width, height int) {
 	if !b.paneIsAtCursor() {
 		b.recordViewed()
 		b.pane.clear()
-		b.runOn.handOver(c, &b.pane)
+		b.followers.handOver(c, &b.pane)
 	}
 	if b.lister.loading {
 		return
@@ -107,7 +107,7 @@ func (b *browser) prepare(width, height int) {
 		}
 		b.search.finishJump()
 		b.finishCulpritJump()
-		b.runOn.prepare(b)
+		b.followers.prepare(b)
 		b.pane.prepare(b.app, b.annotator)
 	}
 	// The diff that the user is waiting for comes first.
@@ -158,7 +158,7 @@ func (b *browser) drawDiff(width, height int) []string {
 	} else {
 		rows = listPainter{b, t}.drawGroup(n, width, height)
 	}
-	rows = b.runOn.draw(b, rows)
+	rows = b.followers.draw(b, rows)
 	return append(rows, t.paragraphs(nil, width, height+1-len(rows))...)
 }
 

@@ -64,7 +64,7 @@ func (b *browser) mouseInDiff(m tea.Mouse) {
 			b.app.press(tea.KeyPressMsg{Code: tea.KeySpace})
 		}
 	case m.Button == tea.MouseLeft:
-		if row, found := b.runOn.rowAt(m.Y); found {
+		if row, found := b.followers.rowAt(m.Y); found {
 			b.files.moveTo(row)
 		}
 	}

@@ -108,8 +108,8 @@ func (r *review) close() error {
 	err := r.store.save(reviewState{
 		picks: r.picks, notes: r.notebook.notes, drafts: r.resolver.drafts, checkCommand: r.tools.checkCommand, culprits: r.tools.culprits,
 	})
-	if historian, knows := r.actions.session.(Historian); knows && r.used {
-		err = errors.Join(err, historian.MarkReviewed(context.WithoutCancel(r.app.ctx)))
+	if history, knows := r.actions.session.(HistoryReader); knows && r.used {
+		err = errors.Join(err, history.MarkReviewed(context.WithoutCancel(r.app.ctx)))
 	}
 	return err
 }
@@ -123,11 +123,11 @@ func (r *review) annotationsOf(c *Change) annotations {
 func (r *review) isCulprit(c *Change) bool { return r.tools.culprits.of(c) != nil }
 
 func (r *review) originsOf(ctx context.Context, c *Change) []Origin {
-	historian, knows := r.actions.session.(Historian)
+	history, knows := r.actions.session.(HistoryReader)
 	if !knows || c.isNoise() {
 		return nil
 	}
-	origins, _ := historian.Origins(ctx, *c) // The diff is whole without them.
+	origins, _ := history.Origins(ctx, *c) // The diff is whole without them.
 	return origins
 }
 

@@ -10,8 +10,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/blame"
 )
 
-// A Historian is a Session that knows when its changes were made. A Session need not be one.
-type Historian interface {
+// A HistoryReader is a Session that knows when its changes were made. A Session need not be one.
+type HistoryReader interface {
 	// Origins says which checkpoints made the lines of a change, oldest first.
 	Origins(ctx context.Context, c Change) ([]Origin, error)
 	// Turn gives what changed in the agent's turn that made a checkpoint or, for "", in its latest turn.
@@ -56,19 +56,19 @@ const noHistory = "This session does not know when its changes were made."
 
 // turnCommand shows the turn that made a checkpoint or, for "", the latest turn.
 func turnCommand(a *app, session Session, checkpoint string, f format) command {
-	historian, knows := session.(Historian)
+	history, knows := session.(HistoryReader)
 	period := "in the latest turn"
 	if checkpoint != "" {
 		period = "in the turn of checkpoint " + checkpoint
 	}
 	return bind("T", "changes in this turn or run", func() {
-		openReadOnlyReview(a, period, f, func(ctx context.Context) (Reader, error) { return historian.Turn(ctx, checkpoint) })
+		openReadOnlyReview(a, period, f, func(ctx context.Context) (Reader, error) { return history.Turn(ctx, checkpoint) })
 	}).blockedIf(!knows, noHistory)
 }
 
 // roundCommands narrow a review to part of the session's past. In a diff, the turn is that of the hunk under the cursor.
 func roundCommands(a *app, session Session, p *pane) []command {
-	historian, knows := session.(Historian)
+	history, knows := session.(HistoryReader)
 	checkpoint := ""
 	if p.focused && p.hunk() >= 0 {
 		if origins := originsOfHunk(p.origins, p.layout.hunks[p.hunk()].Hunk); len(origins) > 0 {
@@ -76,7 +76,7 @@ func roundCommands(a *app, session Session, p *pane) []command {
 		}
 	}
 	return []command{
-		bind("i", "changes since your last review", func() { openReadOnlyReview(a, "since your last review", p.want, historian.SinceReview) }).
+		bind("i", "changes since your last review", func() { openReadOnlyReview(a, "since your last review", p.want, history.SinceReview) }).
 			inKeyBar("since last").blockedIf(!knows, noHistory),
 		turnCommand(a, session, checkpoint, p.want),
 	}

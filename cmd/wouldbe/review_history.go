@@ -9,7 +9,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tui"
 )
 
-var _ tui.Historian = (*reviewSession)(nil)
+var _ tui.HistoryReader = (*reviewSession)(nil)
 
 // readerBetween returns a Reader of the changes that lead from one moment to another.
 func readerBetween(from, to session.Moment) tui.Reader {

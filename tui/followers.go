@@ -6,8 +6,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 )
 
-// A runOn fills the rows below the diff under the cursor with those of the files that follow it.
-type runOn struct{ followers []follower }
+// followers fill the rows that the diff under the cursor leaves free with the diffs of the next files.
+type followers []follower
 
 // A follower is a file, or a folded directory, that is shown below the diff under the cursor.
 type follower struct {
@@ -18,9 +18,9 @@ type follower struct {
 }
 
 // prepare starts to load as many of the following files as fit.
-func (r *runOn) prepare(b *browser) {
-	earlier, f, height := r.followers, &b.files, b.split.diff.height
-	r.followers = nil
+func (all *followers) prepare(b *browser) {
+	earlier, f, height := *all, &b.files, b.split.diff.height
+	*all = nil
 	if b.pane.slack = 0; f.fileRowAfter(f.cursor, 1) >= 0 {
 		b.pane.slack = height - 1
 	}
@@ -34,12 +34,12 @@ func (r *runOn) prepare(b *browser) {
 		n := &f.nodes[f.rows[row]]
 		if n.kind != fileNode {
 			if f.isFolded(n) {
-				r.followers, top = append(r.followers, follower{row: row, top: top}), top+1
+				*all, top = append(*all, follower{row: row, top: top}), top+1
 			}
 			continue
 		}
 		c := f.at(n.from)
-		p := takePane(earlier, c)
+		p := earlier.takePane(c)
 		if p == nil {
 			p = &pane{anchor: -1}
 		}
@@ -47,7 +47,7 @@ func (r *runOn) prepare(b *browser) {
 		p.load(b.app, b.lister.reader, c, b.annotator)
 		p.top, p.cursor = 0, 0
 		p.prepare(b.app, b.annotator)
-		r.followers, top, loaded = append(r.followers, follower{row, top, p}), top+1+p.count, p.layout != nil
+		*all, top, loaded = append(*all, follower{row, top, p}), top+1+p.count, p.layout != nil
 	}
 	for _, gone := range earlier {
 		if gone.pane != nil {
@@ -56,21 +56,21 @@ func (r *runOn) prepare(b *browser) {
 	}
 }
 
-// takePane takes out of followers the pane that has a change, or returns nil.
-func takePane(followers []follower, c *Change) (p *pane) {
-	i := slices.IndexFunc(followers, func(f follower) bool { return f.pane != nil && f.pane.requested.path == c.Path })
+// takePane takes away the pane of the follower that shows c, or returns nil.
+func (all followers) takePane(c *Change) (p *pane) {
+	i := slices.IndexFunc(all, func(f follower) bool { return f.pane != nil && f.pane.requested.path == c.Path })
 	if i >= 0 {
-		p, followers[i].pane = followers[i].pane, nil
+		p, all[i].pane = all[i].pane, nil
 	}
 	return p
 }
 
 // handOver gives the main pane what a follower has loaded of the change that the cursor has moved to. c may be nil.
-func (r *runOn) handOver(c *Change, main *pane) {
+func (all followers) handOver(c *Change, main *pane) {
 	if c == nil {
 		return
 	}
-	loaded := takePane(r.followers, c)
+	loaded := all.takePane(c)
 	if loaded == nil {
 		return
 	}
@@ -83,9 +83,9 @@ func (r *runOn) handOver(c *Change, main *pane) {
 }
 
 // draw adds the followers to the rows of the main pane.
-func (r *runOn) draw(b *browser, rows []string) []string {
+func (all followers) draw(b *browser, rows []string) []string {
 	t, room := b.app.theme, b.split.diff
-	for _, next := range r.followers {
+	for _, next := range all {
 		if len(rows) > room.height || next.row >= len(b.files.rows) {
 			break
 		}
@@ -104,8 +104,8 @@ func (r *runOn) draw(b *browser, rows []string) []string {
 }
 
 // rowAt returns the row of the list whose follower is at a row of the diff area.
-func (r *runOn) rowAt(y int) (row int, found bool) {
-	for _, next := range slices.Backward(r.followers) {
+func (all followers) rowAt(y int) (row int, found bool) {
+	for _, next := range slices.Backward(all) {
 		if next.top <= y {
 			return next.row, true
 		}
@@ -144,7 +144,7 @@ func (b *browser) nextPage() {
 		p.moveViewAndCursor(height - 1)
 		return
 	}
-	for _, next := range b.runOn.followers {
+	for _, next := range b.followers {
 		if next.pane == nil {
 			continue
 		}
