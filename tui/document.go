@@ -58,7 +58,7 @@ func loadDocument(ctx context.Context, reader Reader, c Change) (*document, erro
 	default:
 		d.crlf = lines > 0 && lines == count("\r\n")
 		d.compare()
-		d.about = append(d.about, describePackages(packagesOf(&c, d.content))...)
+		d.about = append(d.about, describePackages(c.packageChanges(d.content))...)
 	}
 	return d, nil
 }

@@ -4,8 +4,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/packages"
 )
 
-// packagesOf sums up the change to one of the project's manifests or lockfiles. It returns nil for any other.
-func packagesOf(c *Change, content Content) packages.Changes {
+// packageChanges sums up the change to one of the project's manifests or lockfiles. It returns nil for any other.
+func (c *Change) packageChanges(content Content) packages.Changes {
 	if c.isNoise() {
 		return nil
 	}

@@ -120,7 +120,7 @@ func tallyOf(ctx context.Context, reader Reader, c *Change) fileTally {
 	}
 	content, err := reader.Content(ctx, *c)
 	added, deleted := diff.Compare(content.Before, content.After).Stat()
-	return fileTally{lineCount{added, deleted}, packagesOf(c, content).Counts(), err == nil}
+	return fileTally{lineCount{added, deleted}, c.packageChanges(content).Counts(), err == nil}
 }
 
 // phrases returns text such as " +12" and " -3", without a count that is zero.

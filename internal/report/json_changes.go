@@ -121,7 +121,7 @@ func changeOf(c *session.Change) changeJSON {
 		pathJSON: pathOf(c.Path), OldPath: c.OldPath, OldExact: bytesUnlessUTF8(c.OldPath), Status: c.Status,
 		Conflict: c.Conflict != "", Reason: c.Conflict, Flags: orEmpty(c.Flags),
 		Section: c.Section.String(), Scratch: c.Scratch, Fold: c.Fold, Generated: c.Generated, Edited: c.Edited,
-		Packages: convertAll(packagesOf(c), packageOf),
+		Packages: convertAll(readPackageChanges(c), packageOf),
 		Before:   nodeOf(c.Before()), After: nodeOf(c.After()), Summary: c.Summary(),
 	}
 }

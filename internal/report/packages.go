@@ -5,8 +5,9 @@ import (
 	"github.com/wouldbe-cli/wouldbe/session"
 )
 
-// packagesOf sums up the change to one of the project's manifests or lockfiles. It returns nil for any other.
-func packagesOf(c *session.Change) packages.Changes {
+// readPackageChanges reads and compares both sides of one of the project's manifests or lockfiles. It returns nil for
+// any other file, without reading it.
+func readPackageChanges(c *session.Change) packages.Changes {
 	if c.Fold != "" || c.Scratch || !packages.Lists(c.Path) {
 		return nil
 	}
@@ -18,7 +19,7 @@ func packagesOf(c *session.Change) packages.Changes {
 }
 
 // CountPackages describes the change to a manifest or a lockfile as in "3 packages added", or returns "".
-func CountPackages(c *session.Change) string { return packagesOf(c).Counts() }
+func CountPackages(c *session.Change) string { return readPackageChanges(c).Counts() }
 
 type packageJSON struct {
 	Name string        `json:"name"`
