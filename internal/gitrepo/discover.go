@@ -87,3 +87,16 @@ func Companions(live tree.Reader, gitDir tree.Path) ([]tree.Path, error) {
 	}
 	return paths, err
 }
+
+// readSmallFile returns the content of a regular file of up to limit bytes, or nil if there is none that can be read.
+func readSmallFile(files tree.Reader, file tree.Path, limit int64) []byte {
+	n, err := files.Stat(file)
+	if err != nil || n.Kind != tree.File || n.Size > limit {
+		return nil
+	}
+	data, err := n.Bytes()
+	if err != nil {
+		return nil
+	}
+	return data
+}

@@ -95,12 +95,7 @@ func (ig *Ignore) load(file, dir tree.Path) []ignoreRule {
 
 // readRulesFile returns the text of a file of ignore rules or attributes, or "" if it cannot be read.
 func readRulesFile(files tree.Reader, file tree.Path) string {
-	n, err := files.Stat(file)
-	if err != nil || n.Kind != tree.File || n.Size > maxIgnoreFile {
-		return ""
-	}
-	data, _ := n.Bytes()
-	return strings.TrimPrefix(string(data), "\ufeff")
+	return strings.TrimPrefix(string(readSmallFile(files, file, maxIgnoreFile)), "\ufeff")
 }
 
 func parseRules(content string, dir tree.Path) []ignoreRule {

@@ -58,15 +58,7 @@ func isCommitName(s string) bool { return formatSHA1.valid(s) || formatSHA256.va
 
 // findPacked looks one ref up in a real packed-refs file, without parsing the others.
 func findPacked(common tree.Path, name string) string {
-	n, err := tree.Live().Stat(common.Join("packed-refs"))
-	if err != nil || n.Kind != tree.File || n.Size > maxMetadata {
-		return ""
-	}
-	data, err := n.Bytes()
-	if err != nil {
-		return ""
-	}
-	return findInPacked(data, name)
+	return findInPacked(readSmallFile(tree.Live(), common.Join("packed-refs"), maxMetadata), name)
 }
 
 // findInPacked looks one ref up in the content of a packed-refs file.

@@ -39,14 +39,7 @@ func (s Sides) filesStay(worktree string) bool {
 
 // recordedPointer returns where one version of the repository says that a linked worktree's ".git" file is, or "".
 func (s Sides) recordedPointer(version tree.Reader, worktree string) string {
-	n, err := version.Stat(s.Dir.Join(worktree + "gitdir"))
-	if err != nil || n.Kind != tree.File || n.Size > unix.PathMax {
-		return ""
-	}
-	data, err := n.Bytes()
-	if err != nil {
-		return ""
-	}
+	data := readSmallFile(version, s.Dir.Join(worktree+"gitdir"), unix.PathMax)
 	return strings.TrimRight(string(data), "\r\n")
 }
 
