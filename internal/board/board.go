@@ -52,9 +52,9 @@ type workspace struct {
 // A count is the last result of listing a workspace.
 type count struct {
 	sessions []session.Info
-	// moment is what the workspace's moment was before the listing.
-	moment string
-	due    time.Time
+	// stamp is the workspace's stamp from before the listing.
+	stamp string
+	due   time.Time
 }
 
 // New reads the sessions of all workspaces that share a state directory with home. Run keeps that up to date.
@@ -171,13 +171,13 @@ func peek(home *session.Workspace) (found []workspace, err error) {
 	return found, err
 }
 
-// moment returns a text that changes whenever a session comes or goes, a run starts or ends, or a commit is made.
-func (w workspace) moment() string {
-	moment := fmt.Sprint(w.LastLogged().UnixNano())
+// stamp returns a text that changes whenever a session comes or goes, a run starts or ends, or a commit is made.
+func (w workspace) stamp() string {
+	stamp := fmt.Sprint(w.LastLogged().UnixNano())
 	for _, s := range w.sessions {
-		moment += fmt.Sprint(" ", s.Name, s.Running, s.Run.Began.UnixNano(), s.Run.WaitingSince.UnixNano())
+		stamp += fmt.Sprint(" ", s.Name, s.Running, s.Run.Began.UnixNano(), s.Run.WaitingSince.UnixNano())
 	}
-	return moment
+	return stamp
 }
 
 func (b *Board) countWhatIsDue(ctx context.Context) {
@@ -186,14 +186,14 @@ func (b *Board) countWhatIsDue(ctx context.Context) {
 	b.mu.Unlock()
 	for _, w := range workspaces {
 		// Only this goroutine writes counts, so it can read them without the lock.
-		last, moment, began := b.counts[w.Dir()], w.moment(), time.Now()
-		if moment == last.moment && began.Before(last.due) {
+		last, stamp, began := b.counts[w.Dir()], w.stamp(), time.Now()
+		if stamp == last.stamp && began.Before(last.due) {
 			continue
 		}
 		sessions, _ := w.List(ctx) // It fails only if the names cannot be read, which peek reports.
 		pause := max(countEvery, pauseShare*time.Duration(len(workspaces))*time.Since(began))
 		b.mu.Lock()
-		b.counts[w.Dir()] = count{sessions, moment, time.Now().Add(pause)}
+		b.counts[w.Dir()] = count{sessions, stamp, time.Now().Add(pause)}
 		b.mu.Unlock()
 		b.listeners.Counted(sessions)
 	}

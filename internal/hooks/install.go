@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/json"
 	"errors"
@@ -168,10 +169,7 @@ func parseObject(data []byte) (o object, err error) {
 // settings are the weakest, and hooks of all strengths are run. It also turns off self-updates, for which Qwen
 // Code has no variable.
 func (s Site) systemDefaults(variable, usualPath string, table map[string][]group) (Kit, error) {
-	path := s.Getenv(variable)
-	if path == "" {
-		path = usualPath
-	}
+	path := cmp.Or(s.Getenv(variable), usualPath)
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Kit{}, err

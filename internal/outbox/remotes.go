@@ -70,7 +70,7 @@ type Remote struct {
 	// FetchURL and PushURLs are as git uses them, after any insteadOf.
 	FetchURL string
 	PushURLs []string
-	// absolutePaths has those of its URLs that are relative paths in another spelling.
+	// absolutePaths has the absolute form of each URL that is a relative path.
 	absolutePaths []string
 }
 
@@ -81,13 +81,13 @@ func (r Repository) Remotes(ctx context.Context) (remotes []Remote, err error) {
 		if len(remotes) == 0 || remotes[len(remotes)-1].Name != m[1] {
 			remotes = append(remotes, Remote{Name: m[1]})
 		}
-		if last := &remotes[len(remotes)-1]; m[3] == "fetch" {
+		last := &remotes[len(remotes)-1]
+		if m[3] == "fetch" {
 			last.FetchURL = m[2]
 		} else {
 			last.PushURLs = append(last.PushURLs, m[2])
 		}
 		if host, path := splitURL(m[2]); host == "" && !filepath.IsAbs(path) {
-			last := &remotes[len(remotes)-1]
 			last.absolutePaths = append(last.absolutePaths, filepath.Join(string(r.WorkDir), m[2]))
 		}
 	}
@@ -125,7 +125,7 @@ func sameRepository(a, b string) bool {
 	return hostA == hostB && pathA == pathB
 }
 
-// spellings returns the starts of the usual URLs of the repository at one.
+// spellings returns the prefixes of the usual ways to write a repository's URL.
 func spellings(url string) []string {
 	own := strings.TrimSuffix(strings.TrimRight(url, "/"), ".git")
 	if strings.HasPrefix(own, "http") {

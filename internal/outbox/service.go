@@ -71,7 +71,7 @@ func (s Service) Serve(ctx context.Context, r Request, answer io.Writer) error {
 	return json.NewEncoder(answer).Encode(listing)
 }
 
-// find goes by the URL, since the session can give a remote's name another.
+// find matches a remote by its URL, since the session can point a remote's name at another URL.
 func (s Service) find(r Request) (Remote, error) {
 	url := strings.TrimPrefix(r.URL, helperName+"::")
 	matching := slices.DeleteFunc(slices.Clone(s.Remotes), func(remote Remote) bool {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httputil"
@@ -132,16 +133,14 @@ func (s *Swapper) handle(w http.ResponseWriter, r *http.Request, host string, cl
 		}
 		swaps = append(swaps, swap{t.value, t.StandIn})
 		headers, encoded := withToken(r.Header, t)
-		if headers == nil {
+		if len(headers) == 0 {
 			continue
 		}
 		if err := s.permit(r, t, client); err != nil {
 			refuse(w, http.StatusForbidden, fmt.Sprintf("wouldbe refused %s %s with the token %s: %v", methodOf(r), r.URL.Path, t.Name, err))
 			return
 		}
-		for name, values := range headers {
-			r.Header[name] = values
-		}
+		maps.Copy(r.Header, headers)
 		swaps = append(swaps, encoded...)
 	}
 	proxy := &httputil.ReverseProxy{
@@ -169,9 +168,10 @@ func (s *Swapper) permit(r *http.Request, t Token, client net.Conn) error {
 	return err
 }
 
-// withToken returns the headers that hold a token's stand-in, with the token in its place, or nil if none does. Only
-// headers for credentials count, since a server may store or show any other.
+// withToken returns the headers that hold a token's stand-in, with the token in its place. Only headers for
+// credentials count, since a server may store or show any other.
 func withToken(header http.Header, t Token) (changed http.Header, encoded []swap) {
+	changed = http.Header{}
 	for name, values := range header {
 		isForCredentials := slices.ContainsFunc([]string{"auth", "token", "key"}, func(word string) bool { return strings.Contains(strings.ToLower(name), word) })
 		if !isForCredentials {
@@ -182,9 +182,6 @@ func withToken(header http.Header, t Token) (changed http.Header, encoded []swap
 		if login, err := base64.StdEncoding.DecodeString(credentials); err == nil && strings.EqualFold(scheme, "Basic") && strings.Contains(string(login), t.StandIn) {
 			real := base64.StdEncoding.EncodeToString([]byte(strings.Replace(string(login), t.StandIn, t.value, 1)))
 			value, encoded = scheme+" "+real, append(encoded, swap{real, credentials})
-		}
-		if value != values[0] && changed == nil {
-			changed = http.Header{}
 		}
 		if value != values[0] {
 			changed[name] = []string{value}
