@@ -48,14 +48,19 @@ func (f *feedback) text(rejections string) string {
 	return "Feedback on the changes in session " + text.Escape(f.sessionName) + ":\n" + b.String()
 }
 
-// describeRejections asks the session. If that keeps none, or has ended, it has only those of this review.
+// describeRejections asks the session. If the session keeps no rejections, has ended or fails to answer, only those
+// of this review are described.
 func (f *feedback) describeRejections() string {
-	if keeper, keeps := f.actions.session.(RejectionKeeper); keeps && !f.actions.ended {
-		if kept, err := keeper.Rejections(context.WithoutCancel(f.app.ctx)); err == nil {
-			return text.EscapeLines(strings.Join(append([]string{""}, kept...), "\n"))
-		}
+	ofThisReview := strings.Join(f.rejections, "")
+	keeper, keeps := f.actions.session.(RejectionKeeper)
+	if !keeps || f.actions.ended {
+		return ofThisReview
 	}
-	return strings.Join(f.rejections, "")
+	kept, err := keeper.Rejections(context.WithoutCancel(f.app.ctx))
+	if err != nil {
+		return ofThisReview + "\nChanges that were rejected before this review may be missing: " + text.Escape(err.Error()) + "\n"
+	}
+	return text.EscapeLines(strings.Join(append([]string{""}, kept...), "\n"))
 }
 
 // textOnQuit returns the feedback if it has an undelivered note or the user asked to see it, and otherwise "".
