@@ -54,5 +54,5 @@ func decideWithoutDiscarded(ctx context.Context, h *head.Head, r *Review, chosen
 
 // unpickedWarning says that commits hold changes to paths which stay pending.
 func unpickedWarning(paths []string) string {
-	return fmt.Sprintf("the git commits hold changes that are not picked, to %s; only what you discard first is taken out of them", text.QuoteSome(paths))
+	return fmt.Sprintf("the git commits hold unpicked changes to %s; only what you discard first is taken out of them", text.QuoteSome(paths))
 }

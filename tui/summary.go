@@ -86,7 +86,7 @@ func (s *summary) phrases() []phrase {
 		body = append(body, phrase{strong, "In git, " + where + "."})
 	}
 	if len(s.unpicked) > 0 {
-		body = append(body, phrase{danger, "The git commits hold changes that are not picked, to " + text.QuoteSome(s.unpicked) +
+		body = append(body, phrase{danger, "The git commits hold unpicked changes to " + text.QuoteSome(s.unpicked) +
 			". Discard those first to take them out of the commits."})
 	}
 	list := func(t tone, changes []*Change, noun string) {

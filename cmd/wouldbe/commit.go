@@ -172,7 +172,7 @@ func (a *app) confirmUnpicked(ctx context.Context, t target, opts session.Commit
 	if len(unpicked) == 0 {
 		return true, nil
 	}
-	a.say("the git commits that you picked hold changes that you did not pick, to %s", text.QuoteSome(unpicked))
+	a.say("the git commits that you picked hold unpicked changes to %s", text.QuoteSome(unpicked))
 	key, err := a.askKey("commit them anyway? [y/n] ", "yn")
 	if key != 'y' && err == nil {
 		a.say("nothing was committed; `wouldbe discard` takes a change out of the commits")

@@ -110,7 +110,7 @@ func (b *branchBuilder) trackableFiles(c worktreeChange, worktree tree.Path, wor
 		storable := e.New.Kind == tree.File || e.New.Kind == tree.Symlink
 		inGitDir := strings.Contains(strings.ToLower("/"+rel+"/"), "/.git/")
 		switch {
-		case inGitDir, !tracked && (ignored || inNested(e.Path.Dir())):
+		case inGitDir, index.ignoresWorkTree(rel), !tracked && (ignored || inNested(e.Path.Dir())):
 			skipped = append(skipped, e.Path)
 		case storable:
 			nodes[rel] = e.New

@@ -187,7 +187,6 @@ func (x index) holds(path string, v fileVersion) bool {
 
 // ignoresWorkTree reports whether git takes the file at path to be as the index has it, without looking.
 func (x index) ignoresWorkTree(path string) bool {
-	const assumeUnchanged, skipWorktree = 0x8000, 0x4000
 	return slices.ContainsFunc(x[path], func(e indexEntry) bool { return e.flags&assumeUnchanged != 0 || e.extended&skipWorktree != 0 })
 }
 

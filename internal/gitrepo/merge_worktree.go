@@ -88,7 +88,9 @@ func (m *worktreeMerger) userMovedHead(c worktreeChange) bool {
 	}
 	first, _ := m.format.parseLogEntry(added[0])
 	_, last := m.format.parseLogEntry(added[len(added)-1])
-	return first != last
+	// The user may have come back from a detached HEAD on which the session has committed.
+	tookUsersDetachment := c.head.to.id() != "" && c.head.from.id() == "" && m.onlyCommitted(c.worktree)
+	return first != last || tookUsersDetachment
 }
 
 // mergeWorktree plans the HEAD and index of the worktree that c changes. all holds the changes to every
@@ -173,6 +175,9 @@ func (m *worktreeMerger) mergeHead(c worktreeChange, all []worktreeChange, now r
 	} else {
 		m.report.note("HEAD stays %s, because you have used the repository meanwhile", describeHead(now))
 	}
+	if !m.Undo {
+		m.flagOtherBranchsFiles(c, now)
+	}
 	if branch, ok := now.target(); ok && refs.get(branch) == "" && m.live.ref(branch) != "" {
 		refs.set(branch, m.live.ref(branch))
 		delete(refs.updates, branch)
@@ -183,4 +188,16 @@ func (m *worktreeMerger) mergeHead(c worktreeChange, all []worktreeChange, now r
 		m.report.note("the session's detached HEAD is %s", refLabel(m.refMerger.saveUnderNewName(refs, branchPrefix, "HEAD", c.head.to)))
 	}
 	return now
+}
+
+// flagOtherBranchsFiles is for a HEAD that stays at now, while the files land as they are on the session's branch.
+func (m *worktreeMerger) flagOtherBranchsFiles(c worktreeChange, now refValue) {
+	lost := m.commitLostBySwitch(c, resolveRef(now, m.live.ref))
+	if lost == "" {
+		return
+	}
+	m.report.lostBySwitch = lost
+	if m.Landing.Rebase {
+		m.refuse("the session is %s, and its files would revert your commit %s %s; switch there too", describeHead(c.head.to), lost.short(), describeHead(now))
+	}
 }

@@ -40,11 +40,14 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 	}
 	stalePaths = slices.Sorted(maps.Keys(stale))
 	mended, clashes := g.mendCommits(parent, tip, stale)
+	source := "a branch that you switched to"
+	if onlyRewrote := len(g.loggedSwitches()) == 0 && g.live.looseRef(g.worktree+"HEAD") == refValue(g.checkout.Start.Head); onlyRewrote {
+		source = "your rewritten branch"
+	}
 	if len(clashes) > 0 {
-		g.refuse("the session's commits hold %s as it is on a branch that you switched to, which would revert your commits", joinNames(clashes))
+		g.refuse("the session's commits hold %s as it is on %s, which would revert your commits", joinNames(clashes), source)
 	} else if mended != tip {
-		g.report.note("the session's commits had taken in %s from a branch that you switched to, so they land without that, as %s",
-			joinNames(stalePaths), mended.short())
+		g.report.note("the session's commits had taken in %s from %s, so they land without that, as %s", joinNames(stalePaths), source, mended.short())
 	}
 	return mended, stalePaths
 }

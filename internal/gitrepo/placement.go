@@ -160,6 +160,32 @@ func (p *placer) indexAfter(from, next oid, superseded func(path string) bool) (
 	return after, nil
 }
 
+// withSessionsSparseBits returns the user's new index with the skip-worktree bits that the session has set or cleared,
+// since the files that those bits go with land too. A nil index stands for the user's as it is.
+func (p *placer) withSessionsSparseBits(next index) index {
+	base, head, live := p.base.index(p.worktree), p.head.index(p.worktree), p.live.index(p.worktree)
+	bitIn := func(x index, path string) uint16 {
+		if !hasContent(x[path]) {
+			return 0
+		}
+		return x[path][0].extended & skipWorktree
+	}
+	for _, path := range p.own.staged {
+		if bitIn(base, path) == bitIn(head, path) {
+			continue
+		}
+		if next == nil {
+			next = maps.Clone(live)
+		}
+		if hasContent(next[path]) {
+			e := next[path][0]
+			e.extended = e.extended&^skipWorktree | bitIn(head, path)
+			next[path] = []indexEntry{e}
+		}
+	}
+	return next
+}
+
 // hasContent reports whether the entries of a path stage one version of it.
 func hasContent(entries []indexEntry) bool {
 	return len(entries) == 1 && entries[0].flags&maskStage == 0 && entries[0].extended&intentToAdd == 0

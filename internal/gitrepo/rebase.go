@@ -96,7 +96,7 @@ func (p *placer) rebaseHead() {
 		return
 	}
 	p.placed = p.placementOf(plan, replayed)
-	p.placed.index = p.rebasedIndex(plan.onto, replayed.tip)
+	p.placed.index = p.withSessionsSparseBits(p.rebasedIndex(plan.onto, replayed.tip))
 	p.settleFiles(plan.onto, replayed.tip)
 	p.describeRebase(plan, replayed)
 	p.takeOver(ref)
@@ -161,9 +161,10 @@ func (p *placer) foundAt() oid {
 		found = p.moves[branch].from.id()
 	} else if left != "" && p.baseIsReal(left) {
 		// The branch that the session left has no base of its own, and shows the user's latest commit.
-		found = p.objects.mergeBase(found, p.own.to)
-		if log := p.sessionsLog(p.worktree); len(log) > 0 {
-			found, _ = p.format.parseLogEntry(log[0])
+		if log := p.sessionsLog(p.worktree); len(log) == 0 {
+			found = p.objects.mergeBase(found, p.own.to)
+		} else if first, _ := p.format.parseLogEntry(log[0]); first != p.format.zero() {
+			found = first
 		}
 	}
 	// Commits that an earlier commit had to put aside are still the session's to land.

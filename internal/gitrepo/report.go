@@ -12,6 +12,8 @@ import (
 // A report collects the lines of a Change that people read. The fields of Change describe them.
 type report struct {
 	summary, flags, notes, takenBack, dropped []string
+	// lostBySwitch is a commit of the user's that the files which land would revert, or "".
+	lostBySwitch oid
 	// The rest become the Change's Destination, Diverged, CommitsClash and Settled.
 	destination       string
 	diverged, clashes bool
@@ -38,6 +40,9 @@ func (r *report) addDropped(what string) { r.dropped = append(r.dropped, what) }
 func (r *report) takeBacks() (flags []string) {
 	if len(r.takenBack) > 0 {
 		appendLine(&flags, "takes back lines that you committed, in %s", []any{joinNames(r.takenBack)})
+	}
+	if r.lostBySwitch != "" {
+		appendLine(&flags, "takes back your commit %s in your files, which become those of the session's branch", []any{r.lostBySwitch.short()})
 	}
 	if len(r.dropped) > 0 {
 		appendLine(&flags, "takes back what you made while the session existed: %s", []any{joinNames(r.dropped)})

@@ -99,6 +99,16 @@ func TestHeadStaysWhileTheUserWorksOnIt(t *testing.T) {
 	}
 }
 
+// The user's detached HEAD shows in a running session, whose own reflog then has no switch.
+func TestHeadStaysIfOnlyTheUserHadDetachedIt(t *testing.T) {
+	bothWays(t, first, func(f *fixture) {
+		f.session("git rev-parse HEAD >detached; mv detached .git/HEAD; git commit -q --allow-empty -m agent")
+		f.user("git checkout -q --detach; git checkout -q main")
+		f.mentions(f.land().Notes, "HEAD stays on branch main")
+		f.is("git branch --show-current; git log -1 --format=%s wouldbe/s", "main\nagent")
+	})
+}
+
 func TestABranchTheUserSwitchedToIsKept(t *testing.T) {
 	bothWays(t, first+"git branch x", func(f *fixture) {
 		f.session("git branch -qD x")

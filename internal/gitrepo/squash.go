@@ -40,8 +40,8 @@ func (p *placer) squash() {
 	}
 	ref, parent := p.usersRef(), resolveRef(p.usersHead, p.live.ref)
 	p.checkMayMove(ref)
-	if p.switchedAwayFrom(parent) {
-		p.refuse("the session has switched to a branch without your commit %s, which a squash would revert; merge yours into it first", p.drafts.describeCommit(p.own.from))
+	if lost := p.commitLostBySwitch(*p.own, parent); lost != "" {
+		p.refuse("the session has switched to a branch without your commit %s, which a squash would revert; merge yours into it first", p.drafts.describeCommit(lost))
 	}
 	s := &squasher{
 		placer: p, builder: p.newBranchBuilder(), committed: p.objects.filesOf(parent),
@@ -75,6 +75,7 @@ func (p *placer) squash() {
 			p.report.note("it includes the changes of commit %s, which the session took in from another branch", p.drafts.describeCommit(foreign))
 		}
 	}
+	p.placed.index = p.withSessionsSparseBits(p.placed.index)
 	// The squash stands for the tip alone, since it holds more than any earlier commit.
 	if p.own.to != p.own.from && p.own.to != "" {
 		if p.replayedAs[p.own.to] = ""; p.placed.to != parent {
@@ -82,18 +83,6 @@ func (p *placer) squash() {
 		}
 	}
 	p.takeOver(ref)
-}
-
-// switchedAwayFrom reports whether the session has gone to a branch that lacks the commit it started from, while
-// the user's commit, tip, has that one. The switch has then taken the user's work out of the session's files.
-func (p *placer) switchedAwayFrom(tip oid) bool {
-	start, found := p.own.from, p.foundAt()
-	switched := p.own.head.from != p.own.head.to
-	if !switched || start == "" || found == "" {
-		return false
-	}
-	lacksStart := !p.objects.isInHistory(found, start) && !p.objects.isInHistory(p.own.to, start)
-	return lacksStart && p.objects.isInHistory(tip, start)
 }
 
 // takenIn returns a commit of another branch that the session has pulled, merged or switched to, or "".
@@ -166,7 +155,7 @@ func (s *squasher) addPresent(request *Squash) {
 }
 
 // addIndexOnly adds what the session has staged or committed without changing a file: the commit of a
-// submodule, and the removal of a file that is ignored from now on.
+// submodule, the removal of a file that is ignored from now on, and a file that its sparse checkout leaves out.
 func (s *squasher) addIndexOnly(top tree.Path) {
 	ignore := Ignored(s.Head, top)
 	base, head := s.base.index(s.worktree), s.head.index(s.worktree)
@@ -180,7 +169,9 @@ func (s *squasher) addIndexOnly(top tree.Path) {
 		before, after := versionIn(base, path), versionIn(head, path)
 		_, ignored := ignore.Top(top.Join(path), false)
 		isSubmodule := before.mode == modeGitlink || after.mode == modeGitlink
-		if isSubmodule || ignored && head[path] == nil {
+		isRemovedOnly := ignored && head[path] == nil
+		isLeftOut := head.ignoresWorkTree(path) && before != after
+		if isSubmodule || isRemovedOnly || isLeftOut {
 			s.before[path], s.after[path] = before, after
 		}
 	}

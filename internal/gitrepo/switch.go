@@ -151,7 +151,7 @@ func (c *Switch) index(view tree.Reader) ([]byte, error) {
 		e := &entries[i]
 		file, kept := c.kept[e.path]
 		if c.sparse[e.path] {
-			e.extended = skipWorktreeBit
+			e.extended = skipWorktree
 			continue
 		} else if !kept {
 			n, err := view.Stat(c.worktree.Join(e.path))
@@ -167,8 +167,6 @@ func (c *Switch) index(view tree.Reader) ([]byte, error) {
 	}
 	return encodeIndex(entries, c.temp.format), nil
 }
-
-const skipWorktreeBit = 0x4000
 
 // UsesReftable reports whether a real repository keeps its refs, and with them HEAD, in a reftable.
 func UsesReftable(gitDirs []tree.Path) bool {

@@ -117,7 +117,7 @@ func (s *switcher) visitWanted(want indexEntry, n tree.Node) (err error) {
 		staged = s.staged[want.path][0]
 	}
 	switch {
-	case !n.Exists() && staged.extended&skipWorktreeBit != 0:
+	case !n.Exists() && staged.extended&skipWorktree != 0:
 		s.sparse[want.path] = true
 	case want.mode == submodule:
 		// As after git switch, a submodule's files stay as they are.

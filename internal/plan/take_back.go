@@ -58,12 +58,11 @@ func firstStart(h *head.Head) int64 { return cmp.Or(h.Meta().FirstStart, h.Meta(
 
 // Flag says how replacing the real file of a change with result takes back the user's work, or is "".
 func (f *TakeBackFinder) Flag(c *change.Change, result *tree.Node) string {
-	flag := f.flagAtPath(c, result)
-	if from := c.Partner(); flag == "" && from != nil && from.Vacated() && c.Live.Kind == tree.File {
+	if from := c.Partner(); from != nil && from.Vacated() && c.Live.Kind == tree.File {
 		// The user has renamed the file, so its past is under the old name.
 		return f.flagAtPath(&change.Change{Path: from.Path, Base: c.Move.Base, Live: c.Live, History: c.History}, result)
 	}
-	return flag
+	return f.flagAtPath(c, result)
 }
 
 func (f *TakeBackFinder) flagAtPath(c *change.Change, result *tree.Node) string {
