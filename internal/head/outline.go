@@ -3,6 +3,7 @@ package head
 import (
 	"context"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -47,9 +48,11 @@ func outlineSince(ctx context.Context, h *Head, step string) (*Outline, error) {
 
 func takeOutline(ctx context.Context, h *Head, wanted func(*Area) bool, mayLeaveOut func(outline.Memory, outline.Print) bool) (*Outline, error) {
 	o := &Outline{stored: outline.Read(h.Dir.OutlineFile())}
-	// A power loss may have taken files whose prints were stored.
-	unwritten := !h.Running && o.stored.Writes == h.meta.Writes && !h.meta.Unsynced()
-	walk := &outline.Walk{Known: outline.Prints{}, Unwritten: unwritten}
+	walk := &outline.Walk{Known: outline.Prints{}, Unwritten: isUnwrittenSince(h, o.stored)}
+	if len(o.stored.Dirs) > 0 && !walk.Unwritten {
+		unopened := outline.Unopened(h.Dir.UnopenedLink())
+		walk.Unopened = func(dir tree.Path, ino uint64) bool { return unopened[ino] && isInWorkspaceArea(h, dir) }
+	}
 	holdsOnlyAdditions := additionsTest(h)
 	for dir, known := range o.stored.Dirs {
 		if mayLeaveOut(o.stored, known) && holdsOnlyAdditions(dir) {
@@ -73,6 +76,32 @@ func takeOutline(ctx context.Context, h *Head, wanted func(*Area) bool, mayLeave
 	o.keepUnvisited(h, wanted)
 	o.Touched, err = recordBasesOf(ctx, h, touched, o.Unlisted)
 	return o, err
+}
+
+// isUnwrittenSince reports whether every print of a memory still holds. A power loss may have taken files whose prints
+// were stored.
+func isUnwrittenSince(h *Head, m outline.Memory) bool {
+	return !h.Running && m.Writes == h.meta.Writes && !h.meta.Unsynced()
+}
+
+// isInWorkspaceArea limits a watch to one filesystem, on which an inode number names one directory.
+func isInWorkspaceArea(h *Head, dir tree.Path) bool { return h.AreaOf(dir) == &h.Areas[0] }
+
+// WatchOutline starts a watch for the run that is about to begin. It may return nil.
+func WatchOutline(h *Head) *outline.Watch {
+	stored := outline.Read(h.Dir.OutlineFile())
+	if len(stored.Dirs) == 0 || !isUnwrittenSince(h, stored) {
+		return nil
+	}
+	mount, err := h.Areas[0].Mount()
+	if err != nil || mount.Layers == nil {
+		return nil
+	}
+	maps.DeleteFunc(stored.Dirs, func(dir tree.Path, _ outline.Print) bool { return !isInWorkspaceArea(h, dir) })
+	inUpper := func(dir tree.Path) string {
+		return filepath.Join(mount.Layers.Upper, dir.Rel(tree.Path(mount.Layers.Root)))
+	}
+	return outline.StartWatch(stored.Dirs, inUpper, h.Dir.UnopenedLink())
 }
 
 // learn takes the prints of the directories that were listed.

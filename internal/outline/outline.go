@@ -3,7 +3,7 @@
 // Most of such a session is in directories that it has made, like node_modules or a build's output. A [Memory]
 // holds a print of the files in each of them. A [Walk] leaves out the files of a directory that still matches its
 // print, and lists everything else. A directory without a print is simply listed, so a memory that is lost or out
-// of date costs only time.
+// of date costs only time. During a run, a [Watch] spares even the comparison with the print.
 package outline
 
 import (
@@ -27,6 +27,8 @@ type Print struct {
 	// Files counts the files, Size adds up their sizes, and Ctime is the latest of their ctimes.
 	Files       int
 	Size, Ctime int64
+	// NoLinks means that no file has a second name, through which it could be changed from another directory.
+	NoLinks bool
 	// Saved means that the checkpoint which the Memory names has these very files.
 	Saved bool
 }
@@ -36,6 +38,7 @@ func (p *Print) add(name string, e tree.Entry) {
 		p.Subdirs = append(p.Subdirs, name)
 	} else {
 		p.Files, p.Size, p.Ctime = p.Files+1, p.Size+e.Size, max(p.Ctime, e.Ctime)
+		p.NoLinks = p.NoLinks && e.Links == 1
 	}
 	p.Sum += hashOf([]byte(name), e)
 }
@@ -101,6 +104,8 @@ type Walk struct {
 	// Unwritten means that no file can have been written since the prints were taken. It is then enough to look at
 	// a directory itself.
 	Unwritten bool
+	// Unopened says the same of single directories, which a Watch has found. It may be nil.
+	Unopened func(at tree.Path, ino uint64) bool
 
 	mu sync.Mutex
 	// Unlisted has the prints of the directories whose files were left out.
@@ -110,7 +115,7 @@ type Walk struct {
 // Shortcut is an overlay.Shortcut.
 func (w *Walk) Shortcut(at tree.Path, dir *tree.Dir) (items []overlay.Item, ok bool) {
 	known, isKnown := w.Known[at]
-	if !isKnown || !w.matches(dir, known) {
+	if !isKnown || !w.matches(at, dir, known) {
 		return nil, false
 	}
 	for _, name := range known.Subdirs {
@@ -126,10 +131,13 @@ func (w *Walk) Shortcut(at tree.Path, dir *tree.Dir) (items []overlay.Item, ok b
 }
 
 // matches takes a directory that cannot be read as changed. Listing it then reports what is wrong.
-func (w *Walk) matches(dir *tree.Dir, known Print) bool {
+func (w *Walk) matches(at tree.Path, dir *tree.Dir, known Print) bool {
 	self, err := dir.Lstat(".")
 	if sameNames := err == nil && self.Stamp() == known.Dir; !sameNames || w.Unwritten {
 		return sameNames
+	}
+	if w.Unopened != nil && w.Unopened(at, self.Ino) {
+		return true
 	}
 	var sum uint64
 	err = dir.EachEntry(func(name []byte, e tree.Entry) { sum += hashOf(name, e) })
@@ -147,7 +155,7 @@ func (all Prints) Learn(touches []overlay.Item, wantsDir func(tree.Path) bool, w
 			delete(wanted, t.Path.Dir())
 		}
 		if t.Head.IsDir() && !all.Has(t.Path) && wantsDir(t.Path) {
-			wanted[t.Path] = &Print{Dir: t.Head.Stamp()}
+			wanted[t.Path] = &Print{Dir: t.Head.Stamp(), NoLinks: true}
 		}
 	}
 	for dir, learned := range wanted {

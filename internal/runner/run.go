@@ -17,6 +17,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/oplog"
+	"github.com/wouldbe-cli/wouldbe/internal/outline"
 	"github.com/wouldbe-cli/wouldbe/internal/plan"
 	"github.com/wouldbe-cli/wouldbe/internal/policy"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
@@ -93,6 +94,7 @@ func startOrJoin(ctx context.Context, handle *head.Handle, cmd Command) (Exit, e
 	if err != nil {
 		return Exit{}, err
 	}
+	defer r.unopened.Close()
 	status, err := r.waitUntilIdle()
 	stopped := head.WasStopped(handle, r.record)
 	// Nobody has seen a failure in the background, so its session stays in the list even without changes.
@@ -162,6 +164,8 @@ type run struct {
 	guard   *guard
 	glance  *base.Glance
 	monitor *monitor
+	// unopened spares the monitor and the end of the run a look at each file. It may be nil.
+	unopened *outline.Watch
 	// stopUnread sets unread, once the command has ended. That has the user's saves which the session has not read.
 	stopUnread func()
 	unread     base.UnreadSaves
@@ -254,6 +258,9 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 	watch := nextWatch(h)
 	r.glance = watch.Glance()
 	spec.BeforeExec = func() error {
+		if resumesOnHost := before.Start != 0 && !h.Meta().Policy.VM; resumesOnHost && spec.ReportsOpens() {
+			r.unopened = head.WatchOutline(h)
+		}
 		r.glance.Wait()
 		err := h.BeginRun(cmd.shown(), startDir, cmd.ForEditor)
 		if err == nil {
@@ -283,6 +290,7 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 	}
 	if err != nil {
 		r.cancel(err)
+		r.unopened.Close()
 		r.glance.Stop()
 		unread.Stop(0)
 		r.unlock(0, err)

@@ -107,7 +107,9 @@ func overlayAdvice(upper string) string {
 }
 
 // kernelRelease returns the running release, and whether it is new enough.
-func kernelRelease() (release string, ok bool) {
+func kernelRelease() (release string, ok bool) { return releaseAtLeast(5, 11) }
+
+func releaseAtLeast(leastMajor, leastMinor int) (release string, ok bool) {
 	var name unix.Utsname
 	if unix.Uname(&name) != nil {
 		return "unknown", false
@@ -115,6 +117,6 @@ func kernelRelease() (release string, ok bool) {
 	release = unix.ByteSliceToString(name.Release[:])
 	var major, minor int
 	_, err := fmt.Sscanf(release, "%d.%d", &major, &minor)
-	newEnough := major > 5 || (major == 5 && minor >= 11)
+	newEnough := major > leastMajor || (major == leastMajor && minor >= leastMinor)
 	return release, err == nil && newEnough
 }

@@ -141,6 +141,9 @@ func (d SessionDir) AnswersFile() tree.Path { return d.Join("answers") }
 // ListingFile holds the entries of the directories in which a stopped session has edited real files.
 func (d SessionDir) ListingFile() tree.Path { return d.Join("listing") }
 
+// UnopenedLink leads, during a run, to the kernel's list of the session's directories in which nothing has been opened.
+func (d SessionDir) UnopenedLink() tree.Path { return d.Join("unopened") }
+
 // OutlineFile holds the prints of the directories that the session has made.
 func (d SessionDir) OutlineFile() tree.Path { return d.Join("outline") }
 

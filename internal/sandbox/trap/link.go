@@ -18,36 +18,52 @@ func (l *Listener) link(c caller, from operand, to, flags uint64) unix.Errno {
 	if isGitClone(c, from.address, to) {
 		return unix.EXDEV
 	}
-	if l.Refresh != nil && l.refreshes.available() && l.copyUpSource(c, from, flags) {
+	fd, found := openSource(c, from, flags)
+	if !found {
+		return 0
+	}
+	defer unix.Close(fd)
+	// A file that has several names takes a copy's inode number at once, and nobody relies on events for it.
+	var file unix.Stat_t
+	if unix.Fstat(fd, &file) != nil || file.Mode&unix.S_IFMT != unix.S_IFREG || file.Nlink != 1 {
+		return 0
+	}
+	causeEvent(fd)
+	if l.Refresh != nil && l.refreshes.available() && l.copyUpSource(fd, &file) {
 		l.refreshes.use()
 		_ = l.Refresh() // The link is made even if the refresh fails.
 	}
 	return 0
 }
 
-// copyUpSource copies up the source of a link, and reports whether the overlay must now forget its
-// name. Until then that name would show the lower file's inode number, and the new name the copy's,
-// so that cp would take them for two files and empty both.
-func (l *Listener) copyUpSource(c caller, from operand, linkFlags uint64) bool {
+// openSource returns an O_PATH descriptor of a link's source.
+func openSource(c caller, from operand, linkFlags uint64) (fd int, found bool) {
 	flags := unix.O_PATH | unix.O_CLOEXEC
 	if linkFlags&unix.AT_SYMLINK_FOLLOW == 0 {
 		flags |= unix.O_NOFOLLOW
 	}
 	path, ok := c.path(from)
 	if !ok {
-		return false
+		return -1, false
 	}
 	fd, err := c.open(path, flags)
-	if err != nil {
-		return false
+	return fd, err == nil
+}
+
+// causeEvent opens a regular file, so that a watch on its directory learns of it. A link has no event there, and
+// neither has a write through the new name.
+func causeEvent(fd int) {
+	if opened, err := unix.Open(wire.FDPath(fd), unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0); err == nil {
+		unix.Close(opened)
 	}
-	defer unix.Close(fd)
-	// A file that has several names takes the copy's inode number at once.
-	var file, dir unix.Stat_t
-	if unix.Fstat(fd, &file) != nil || file.Mode&unix.S_IFMT != unix.S_IFREG || file.Nlink != 1 {
-		return false
-	}
-	path, err = os.Readlink(wire.FDPath(fd))
+}
+
+// copyUpSource copies up the source of a link, and reports whether the overlay must now forget its
+// name. Until then that name would show the lower file's inode number, and the new name the copy's,
+// so that cp would take them for two files and empty both.
+func (l *Listener) copyUpSource(fd int, file *unix.Stat_t) bool {
+	var dir unix.Stat_t
+	path, err := os.Readlink(wire.FDPath(fd))
 	if err != nil || unix.Stat(filepath.Dir(path), &dir) != nil || !l.InLower(path, dir.Dev) {
 		return false
 	}
