@@ -37,7 +37,7 @@ func startRaces(top string) []race {
 		}}
 	}
 	plain, million, crowded, dirty := start("empty directory", empty), start("1,000,000 files", generated(1e6)), start("200 other sessions", empty), start("1 GB of unrelated dirty data", empty)
-	floor := runner{name: "a bare Go program", command: []string{"wouldbe-floor", top + "/floor-layers", top + "/home", "/tmp", "/var/tmp", "--", "true"}}
+	floor := runner{name: "a bare Go program", command: []string{"wouldbe-floor", top + "/floor-layers", top + "/trees/empty", top + "/home", "/tmp", "/var/tmp", "--", "true"}}
 	plain.runners = append(plain.runners, floor, runner{name: "try", command: words("try -n true")})
 	million.large = true
 	crowded.setUp = `for i in $(seq 200); do WOULDBE_NO_JANITOR=1 wouldbe run -n -s "s$i" -- touch a; done`

@@ -1,6 +1,7 @@
 // Command floor does only what any Go program must do to run a command with its writes captured: it makes a layer for
-// each place, starts itself again in new namespaces, mounts the overlays and /proc, runs the command, and removes the layers.
-// It has no /dev or /run of its own, no seccomp filter, no session and no watcher, so wouldbe cannot start faster.
+// each place, starts itself again in new namespaces, mounts the overlays, makes the rest read-only, mounts a /proc, a /dev and a
+// /run, runs the command, and removes the layers. It has no seccomp filter, no session and no watcher, and reads no
+// configuration, so wouldbe cannot start faster.
 //
 //	floor LAYERS PLACE... -- COMMAND...
 package main
@@ -15,6 +16,8 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 func main() {
@@ -51,16 +54,33 @@ func enter(layers string, count int) error {
 }
 
 func runInside(layers string, places, command []string) error {
+	var errs []error
 	for i, place := range places {
 		options := fmt.Sprintf("userxattr,volatile,lowerdir=%s,upperdir=%s/upper%d,workdir=%[2]s/work%[3]d", place, layers, i)
-		if err := syscall.Mount("overlay", place, "overlay", 0, options); err != nil {
-			return &os.PathError{Op: "mount", Path: place, Err: err}
-		}
+		errs = append(errs, mount("overlay", place, 0, options))
 	}
-	if err := syscall.Mount("proc", "/proc", "proc", syscall.MS_NOSUID|syscall.MS_NODEV|syscall.MS_NOEXEC, ""); err != nil {
-		return &os.PathError{Op: "mount", Path: "/proc", Err: err}
+	errs = append(errs,
+		unix.MountSetattr(unix.AT_FDCWD, "/", 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}),
+		mount("proc", "/proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""), makeDev(), mount("tmpfs", "/run", 0, ""))
+	if err := errors.Join(errs...); err != nil {
+		return err
 	}
 	return exec.Command(command[0], command[1:]...).Run()
+}
+
+func mount(kind, at string, flags uintptr, options string) error {
+	return os.NewSyscallError("mount "+at, unix.Mount(kind, at, kind, flags, options))
+}
+
+// makeDev builds the devices on /run, and then moves them into place.
+func makeDev() error {
+	errs := []error{mount("tmpfs", "/run", 0, "")}
+	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
+		errs = append(errs, unix.Mknod("/run/"+name, unix.S_IFREG, 0), unix.Mount("/dev/"+name, "/run/"+name, "", unix.MS_BIND, ""))
+	}
+	return errors.Join(append(errs,
+		os.Mkdir("/run/pts", 0o755), mount("devpts", "/run/pts", 0, "newinstance"),
+		unix.Mount("/run", "/dev", "", unix.MS_MOVE, ""))...)
 }
 
 // remove is os.RemoveAll for overlayfs's directories, which have mode 0.
