@@ -88,15 +88,18 @@ func (p *pnpmSetup) mayName(store pnpm.Store) bool {
 // keepStores serves a session with overlays. It names each store that pnpm would not find by itself,
 // and adds it to the session's caches, which are copy-on-write wherever they are.
 func (p *pnpmSetup) keepStores() {
-	if !slices.ContainsFunc(p.stores(), p.needsHelp) {
+	needingHelp := func() []pnpm.Store {
+		return slices.DeleteFunc(p.stores(), func(store pnpm.Store) bool { return !p.needsHelp(store) })
+	}
+	stores, known := needingHelp(), p.project
+	if len(stores) == 0 {
 		return
 	}
-	p.searchForProject()
+	if p.searchForProject(); p.project != known {
+		stores = needingHelp()
+	}
 	policy := p.session.Meta().Policy
-	for _, store := range p.stores() {
-		if !p.needsHelp(store) {
-			continue
-		}
+	for _, store := range stores {
 		real, err := disk.ResolvePath(string(store.Dir))
 		if err != nil {
 			continue

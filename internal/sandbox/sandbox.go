@@ -33,6 +33,8 @@ type Sandbox struct {
 	cleanups []func() error
 	// unsearched is the plan's Unsearched: the workspace, if the search for foreign files was cut short.
 	unsearched string
+	// removeMarks is the plan's RemoveMarks. It is nil without mounts.
+	removeMarks func()
 
 	// idle is closed once no process is left and the cleanups have run, and status and err are set.
 	idle   chan struct{}
@@ -54,7 +56,6 @@ func Start(ctx context.Context, spec Spec) (*Sandbox, error) {
 		return nil, err
 	}
 	s := &Sandbox{spec: spec, process: process, idle: make(chan struct{}), awaitEnd: sync.OnceValue(process.end)}
-	s.command = newCommand(s.process.conn, &s.spec)
 	if err := s.start(); err != nil {
 		return nil, errors.Join(err, s.awaitEnd(), s.cleanUp())
 	}
@@ -109,7 +110,11 @@ func (s *Spec) complete() (err error) {
 }
 
 func (s *Sandbox) start() error {
-	if err := s.sendSetup(); err != nil {
+	// Catching each signal takes a round trip to another thread, so that goes on beside the planning.
+	var catching sync.WaitGroup
+	catching.Go(func() { s.command = newCommand(s.process.conn, &s.spec) })
+	err := s.sendSetup()
+	if catching.Wait(); err != nil {
 		return err
 	}
 	if s.spec.BeforeExec != nil {
@@ -129,6 +134,11 @@ func (s *Sandbox) start() error {
 	}
 	if err := errors.Join(runErr, s.adoptListeners(sockets)); err != nil {
 		return err
+	}
+	if s.removeMarks != nil {
+		var removing sync.WaitGroup
+		removing.Go(s.removeMarks)
+		s.cleanups = append(s.cleanups, func() error { removing.Wait(); return nil })
 	}
 	_, err = s.command.awaitAnswer()
 	return s.explain(err)
@@ -241,7 +251,7 @@ func (s *Sandbox) plan() (*layout.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.cleanups, s.unsearched = append(s.cleanups, plan.Tidy), plan.Unsearched
+	s.cleanups, s.unsearched, s.removeMarks = append(s.cleanups, plan.Tidy), plan.Unsearched, plan.RemoveMarks
 	if err := plan.Prepare(); err != nil {
 		plan.Close()
 		return nil, err

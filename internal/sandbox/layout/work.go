@@ -47,6 +47,24 @@ func (p *Plan) Prepare() error {
 	return nil
 }
 
+// RemoveMarks does part of Tidy's work while the command runs. Overlayfs marks a volatile mount's work directory when it
+// mounts it, and never looks at the mark again. What cannot be removed now is left to Tidy.
+func (p *Plan) RemoveMarks() {
+	for _, m := range p.Mounts {
+		if m.Kind != wire.Overlay {
+			continue
+		}
+		own := filepath.Join(m.Work, "work")
+		if os.Chmod(own, 0o700) != nil {
+			continue
+		}
+		marks := filepath.Join(own, "incompat")
+		if info, err := os.Lstat(marks); err == nil {
+			_ = removeTree(marks, fs.FileInfoToDirEntry(info))
+		}
+	}
+}
+
 // Tidy undoes Prepare, and must be called only when nothing can write to the layers. If an unused mirror
 // stayed, it would look like the command's work once the real directory was deleted or changed.
 func (p *Plan) Tidy() error {
