@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/internal/inuse"
 	"github.com/wouldbe-cli/wouldbe/internal/mtime"
@@ -24,11 +25,15 @@ func (p *Plan) MarkInUse() {
 		return
 	}
 	m := &useMarker{plan: p, uses: &inuse.Uses{}, dropped: map[*Change]bool{}, claimed: map[tree.Path][]inuse.Process{}}
+	var scanning sync.WaitGroup
 	if slices.ContainsFunc(p.Changes, func(c *Change) bool { return c.Live.Kind == tree.File || c.RemovesDir() }) {
-		m.uses = inuse.Scan(slices.ContainsFunc(p.Changes, mayBeMapped))
+		scanning.Go(func() { m.uses = inuse.Scan(slices.ContainsFunc(p.Changes, mayBeMapped)) })
 	}
+	dirs := p.realDirsAbove()
+	withDataLock := inuse.WithDataLock(dirs)
+	scanning.Wait()
 	m.markSocketsAndLocks()
-	m.markDataDirs()
+	m.markDataDirs(dirs, withDataLock)
 	m.markHeldFiles()
 	m.noteOccupiedDirs()
 	p.Changes = slices.DeleteFunc(p.Changes, func(c *Change) bool {
@@ -121,30 +126,39 @@ func (m *useMarker) noteOccupiedDirs() {
 	}
 }
 
-// markDataDirs blocks the changes below each directory that a running server keeps its data in. An
-// idle server has few of those files open, and one half of a database is worse than none.
-func (m *useMarker) markDataDirs() {
-	occupants := m.uses.Occupants()
-	home, _ := os.UserHomeDir()
+// realDirsAbove lists the directories that hold changes, without those that the plan adds.
+func (p *Plan) realDirsAbove() (dirs []tree.Path) {
 	seen := map[tree.Path]bool{"/": true}
-	for _, c := range m.plan.Changes {
+	for _, c := range p.Changes {
 		for dir := c.Path.Dir(); !seen[dir]; dir = dir.Dir() {
 			seen[dir] = true
-			if own := m.plan.Find(dir); own != nil && own.AddsDir() {
-				continue
+			if own := p.Find(dir); own == nil || !own.AddsDir() {
+				dirs = append(dirs, dir)
 			}
+		}
+	}
+	return dirs
+}
+
+// markDataDirs blocks the changes below each directory that a running server keeps its data in. An
+// idle server has few of those files open, and one half of a database is worse than none.
+func (m *useMarker) markDataDirs(dirs []tree.Path, withDataLock []bool) {
+	occupants := m.uses.Occupants()
+	home, _ := os.UserHomeDir()
+	for i, dir := range dirs {
+		if withDataLock[i] {
 			if server, ok := m.uses.KnownServer(dir); ok {
 				m.blockDataDir(dir, server, func(*Change) bool { return true })
 				continue
 			}
-			candidates := slices.Concat(occupants[dir], m.claimed[dir])
-			holdsEverything := m.plan.Workspace.In(dir) || tree.Path(home).In(dir)
-			if len(candidates) == 0 || holdsEverything {
-				continue
-			}
-			if server, ok := m.uses.Server(dir, candidates); ok {
-				m.blockDataDir(dir, server, func(c *Change) bool { return !mtime.IsSourceName(c.Path.Base()) })
-			}
+		}
+		candidates := slices.Concat(occupants[dir], m.claimed[dir])
+		holdsEverything := m.plan.Workspace.In(dir) || tree.Path(home).In(dir)
+		if len(candidates) == 0 || holdsEverything {
+			continue
+		}
+		if server, ok := m.uses.Server(dir, candidates); ok {
+			m.blockDataDir(dir, server, func(c *Change) bool { return !mtime.IsSourceName(c.Path.Base()) })
 		}
 	}
 }

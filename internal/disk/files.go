@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -48,6 +50,17 @@ func AsStrings(paths []tree.Path) []string {
 func Exists(p tree.Path) bool {
 	_, err := os.Lstat(string(p))
 	return err == nil
+}
+
+// StatRare is r.Stat for a name that few directories have, such as .gitignore. Among the real files it finds
+// that there is none with one system call, and not three.
+func StatRare(r tree.Reader, p tree.Path) (tree.Node, error) {
+	if root, isRoot := r.(*tree.Root); isRoot && *root == *tree.Live() {
+		if errors.Is(unix.Lstat(string(p), new(unix.Stat_t)), unix.ENOENT) {
+			return tree.Node{}, nil
+		}
+	}
+	return r.Stat(p)
 }
 
 // RemoveIfThere removes a file, a link or an empty directory. Finding nothing there is no error.

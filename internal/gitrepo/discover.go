@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -90,7 +91,7 @@ func Companions(live tree.Reader, gitDir tree.Path) ([]tree.Path, error) {
 
 // readSmallFile returns the content of a regular file of up to limit bytes, or nil if there is none that can be read.
 func readSmallFile(files tree.Reader, file tree.Path, limit int64) []byte {
-	n, err := files.Stat(file)
+	n, err := disk.StatRare(files, file)
 	if err != nil || n.Kind != tree.File || n.Size > limit {
 		return nil
 	}

@@ -2,6 +2,7 @@ package head
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -21,7 +22,11 @@ func (h *Head) RecordBases(ctx context.Context) ([][]snapshot.Touch, error) {
 	if reading.Wait(); err != nil {
 		return nil, err
 	}
-	if h.onlyLooks && len(listing.Dirs) == 0 {
+	if wasListed := len(listing.Dirs) > 0; wasListed {
+		// The neighbours were noted when the listing was made.
+		return touched, errors.Join(captureBases(ctx, h, touched), noteCheckouts(ctx, h, touched, nil))
+	}
+	if h.onlyLooks {
 		rememberListing(h, touched)
 	}
 	return recordBasesOf(ctx, h, touched, nil)
@@ -47,8 +52,8 @@ func listTouched(ctx context.Context, h *Head, wanted func(*Area) bool, shortcut
 	return touched, nil
 }
 
-// recordBasesOf reduces what listTouched has found to each area's own paths, and records their bases.
-func recordBasesOf(ctx context.Context, h *Head, touched [][]snapshot.Touch, unlisted outline.Prints) ([][]snapshot.Touch, error) {
+// captureBases reduces what listTouched has found to each area's own paths, and records their bases.
+func captureBases(ctx context.Context, h *Head, touched [][]snapshot.Touch) error {
 	for i := range h.Areas {
 		a := &h.Areas[i]
 		touched[i] = slices.DeleteFunc(touched[i], func(t snapshot.Touch) bool { return !h.owns(a, t.Path) })
@@ -58,11 +63,19 @@ func recordBasesOf(ctx context.Context, h *Head, touched [][]snapshot.Touch, unl
 		run := base.Run{Start: h.meta.Start, Stopped: !h.Running, History: h.WatchLog, Scratch: h.Places.Scratch}
 		run.ProjectFile = ProjectFiles(tree.Live(), h.Workspace.Root)
 		if err := h.Bases.Capture(ctx, touched[i], run); err != nil {
-			return nil, err
+			return err
 		}
 		if err := pinRepositories(ctx, h, touched[i], run); err != nil {
-			return nil, err
+			return err
 		}
+	}
+	return nil
+}
+
+// recordBasesOf is captureBases, and also notes the neighbours and the checkouts of the paths.
+func recordBasesOf(ctx context.Context, h *Head, touched [][]snapshot.Touch, unlisted outline.Prints) ([][]snapshot.Touch, error) {
+	if err := captureBases(ctx, h, touched); err != nil {
+		return nil, err
 	}
 	var noting sync.WaitGroup
 	defer noting.Wait()

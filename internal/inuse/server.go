@@ -2,6 +2,7 @@ package inuse
 
 import (
 	"bytes"
+	"context"
 	"os"
 	"slices"
 	"strconv"
@@ -78,15 +79,24 @@ func namedProcess(n tree.Node) Process {
 // no scan, and so also finds a server whose process this user cannot inspect.
 func (u *Uses) KnownServer(dir tree.Path) (Process, bool) {
 	for _, name := range dataLocks {
-		// Most directories have no such file, so ask in the cheapest way first.
-		if unix.Access(string(dir.Join(name)), unix.F_OK) != nil {
-			continue
-		}
 		if p, ok := u.Owner(dir.Join(name)); ok && !u.servesAnother(p, dir) {
 			return p, true
 		}
 	}
 	return 0, false
+}
+
+// WithDataLock reports, for each directory, whether it has a file by which KnownServer could know a server. Most have
+// none, and this finds that out cheaply.
+func WithDataLock(dirs []tree.Path) []bool {
+	found := make([]bool, len(dirs))
+	_ = tree.Spread(context.Background(), len(dirs), func(from, to int) error { // Nothing here fails.
+		for i := from; i < to; i++ {
+			found[i] = slices.ContainsFunc(dataLocks, func(name string) bool { return unix.Access(string(dirs[i].Join(name)), unix.F_OK) == nil })
+		}
+		return nil
+	})
+	return found
 }
 
 // servesAnother reports whether the server p uses a directory other than dir. That happens when dir is

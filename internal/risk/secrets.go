@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/agent"
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/secret"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -167,7 +168,7 @@ func examplesIn(dir tree.Path) (all string) {
 
 // readSource returns a small file's content, or "". A real symlink is followed, as worktrees often share a .env.
 func readSource(version tree.Reader, p tree.Path) string {
-	n, err := version.Stat(p)
+	n, err := disk.StatRare(version, p)
 	if n.Kind == tree.Symlink {
 		n, err = tree.Live().Stat(tree.Path(agent.Resolve(string(p))))
 	}
