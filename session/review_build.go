@@ -275,8 +275,10 @@ func (b *reviewBuilder) takeBackFlag(c *Change) string {
 	if b.takeBacks == nil || c.Fold != "" {
 		return ""
 	}
-	if pair := head.FindPair(b.survey.Pairs, c.file.Path); c.Conflict != "" && (pair == nil || !pair.Unknown) {
-		return ""
+	if c.Conflict != "" {
+		if pair := head.FindPair(b.survey.Pairs, c.file.Path); pair == nil || !pair.Unknown {
+			return ""
+		}
 	}
 	flag := b.takeBacks.Flag(c.file, c.file.Result)
 	if flag == "" && c.from != nil {
