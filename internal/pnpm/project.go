@@ -1,6 +1,7 @@
 package pnpm
 
 import (
+	"context"
 	"errors"
 	"os"
 	"slices"
@@ -37,15 +38,31 @@ func ProjectAround(workspace, dir tree.Path) tree.Path {
 }
 
 // Projects returns the projects of pnpm in the top levels of a workspace, outermost first.
-func Projects(workspace tree.Path) (projects []tree.Path) {
-	dirs := []tree.Path{workspace}
-	for i := 0; i < len(dirs); i++ {
-		dir := dirs[i]
-		if isProject(dir) {
+func Projects(workspace tree.Path) []tree.Path {
+	dirs := topDirs(workspace)
+	found := make([]bool, len(dirs))
+	_ = tree.Spread(context.Background(), len(dirs), func(from, to int) error { // Nothing here fails.
+		for i := from; i < to; i++ {
+			found[i] = isProject(dirs[i])
+		}
+		return nil
+	})
+	var projects []tree.Path
+	for i, dir := range dirs {
+		if found[i] {
 			projects = append(projects, dir)
 		}
+	}
+	return projects
+}
+
+// topDirs returns the directories that a search looks at, outermost first.
+func topDirs(workspace tree.Path) []tree.Path {
+	dirs := []tree.Path{workspace}
+	for i := 0; i < len(dirs) && len(dirs) < maxSearched; i++ {
+		dir := dirs[i]
 		depth := strings.Count(strings.TrimPrefix(string(dir), string(workspace)), "/")
-		if depth == maxDepth || len(dirs) == maxSearched {
+		if depth == maxDepth || isLeaf(dir) {
 			continue
 		}
 		entries, _ := os.ReadDir(string(dir)) // A directory that cannot be listed has no project to find.
@@ -56,7 +73,14 @@ func Projects(workspace tree.Path) (projects []tree.Path) {
 			}
 		}
 	}
-	return projects
+	return dirs
+}
+
+// isLeaf reports whether a directory's count of links shows that it has no subdirectory. Filesystems that do not count
+// them report one link.
+func isLeaf(dir tree.Path) bool {
+	var st unix.Stat_t
+	return unix.Stat(string(dir), &st) == nil && st.Nlink == 2
 }
 
 // InstalledFrom returns the store that a project's node_modules was installed from, if it was.

@@ -7,7 +7,6 @@ package pnpm
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -160,6 +159,5 @@ func topLinkable(project tree.Path) tree.Path {
 func join(dir tree.Path, rel string) tree.Path { return tree.Path(filepath.Join(string(dir), rel)) }
 
 func exists(path tree.Path) bool {
-	_, err := os.Stat(string(path))
-	return err == nil
+	return unix.Access(string(path), unix.F_OK) == nil
 }
