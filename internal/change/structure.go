@@ -187,9 +187,11 @@ func (s *structure) checkRemovals() (unlisted []*Change, err error) {
 		case err != nil:
 			return nil, err
 		}
+		j := i
 		for _, name := range names {
 			p := c.Path.Join(name)
-			j, known := s.find(p)
+			var known bool
+			j, known = s.findAfter(j, p)
 			if known && s.lands(j) {
 				continue
 			}
@@ -206,6 +208,14 @@ func (s *structure) checkRemovals() (unlisted []*Change, err error) {
 		}
 	}
 	return unlisted, nil
+}
+
+// findAfter is find for a path that is likely to come right after the one at i.
+func (s *structure) findAfter(i int, p tree.Path) (int, bool) {
+	if next := i + 1; next < len(s.all) && s.all[next].Path == p {
+		return next, true
+	}
+	return s.find(p)
 }
 
 // addUnlistedEntries makes a conflict of the real entry at top and of everything below it. Entries

@@ -238,38 +238,7 @@ func (m mover) apply(st step) error {
 	}
 	// A save may have come between the last check and the rename. Now that the old version is out
 	// of the tree, no save can reach it by its name, so this check is final.
-	_, err = verify(slot, st.Path, st.displaced)
-	return err
-}
-
-// verify checks that the tree at e holds nothing but the old versions of edits, which are sorted
-// and begin with real. It returns the edits that are left.
-func verify(e renameEnd, real tree.Path, edits []tree.Edit) ([]tree.Edit, error) {
-	for len(edits) > 0 && edits[0].Path.Compare(real) < 0 {
-		edits = edits[1:]
-	}
-	now, err := e.lstat()
-	if err != nil {
-		return nil, err
-	}
-	if len(edits) == 0 || edits[0].Path != real || !unchangedAcrossRename(edits[0].Old.Entry, now) {
-		return nil, changed(real)
-	}
-	if !now.IsDir() {
-		return edits[1:], nil
-	}
-	dir, err := e.dir.Enter(e.name)
-	if err != nil {
-		return nil, err
-	}
-	defer dir.Close()
-	names, err := dir.Names()
-	for _, name := range names {
-		if err == nil {
-			edits, err = verify(renameEnd{dir, name}, real.Join(name), edits)
-		}
-	}
-	return edits, err
+	return verify(slot, st.Path, st.displaced)
 }
 
 // unchangedAcrossRename compares an inode with itself across a rename, which moves its ctime.

@@ -267,10 +267,15 @@ func (u *Undoer) surveyFiles(ctx context.Context) (*plan.Survey, error) {
 
 // shareBases spares the memory of a node for each landed file that the plan knows by the real one.
 func shareBases(files *change.Plan, lists ...[]base.Pair) {
-	for _, c := range files.Changes {
-		for _, pairs := range lists {
-			if pair := head.FindPair(pairs, c.Path); pair != nil && c.Base == c.Live && pair.Base.Unmodified(c.Live.Entry) {
-				pair.Base = c.Live
+	for _, pairs := range lists {
+		// The changes and the pairs are both sorted.
+		for _, c := range files.Changes {
+			for len(pairs) > 0 && pairs[0].Path.Compare(c.Path) < 0 {
+				pairs = pairs[1:]
+			}
+			hasPair := len(pairs) > 0 && pairs[0].Path == c.Path
+			if hasPair && c.Base == c.Live && pairs[0].Base.Unmodified(c.Live.Entry) {
+				pairs[0].Base = c.Live
 			}
 		}
 	}

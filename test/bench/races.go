@@ -115,6 +115,14 @@ func reviewRaces(top string) []race {
 // copyIn puts a new directory of 100,000 files in the session s.
 const copyIn = `wouldbe run -n -s s -- cp -a "$B/trees/100000" new; wouldbe gc`
 
+// undoRace times the undo of a commit of one new directory, which a script makes in the session s.
+func undoRace(files, fill string) race {
+	return race{name: "undo: a new directory of " + files + " files", tree: empty, rounds: 3, runners: []runner{
+		{before: fill + "; wouldbe commit; wouldbe gc; sync", command: words("wouldbe undo"), after: reset},
+		{name: "its commit", before: fill + "; sync", command: words("wouldbe commit"), after: "rm -r new; " + reset},
+	}}
+}
+
 func commitRaces() []race {
 	rsync := runner{name: "rsync and sync", before: `rsync -a --files-from "$B/list" . "$B/target"; sync`,
 		command: []string{"sh", "-c", `rsync -a --files-from "$B/list" "$B/twin" "$B/target" && sync -f "$B/target"`}}
@@ -127,9 +135,8 @@ func commitRaces() []race {
 		{name: "commit: a new directory of 100,000 files", tree: empty, rounds: 3, runners: []runner{
 			{before: copyIn + "; sync", command: words("wouldbe commit"), after: "wouldbe gc; rm -r new; sync"},
 			{name: "cp -a and sync", command: []string{"sh", "-c", `cp -a "$B/trees/100000" new && sync -f new`}, after: "rm -r new; sync"}}},
-		{name: "undo: a new directory of 100,000 files", tree: empty, rounds: 3, runners: []runner{
-			{before: copyIn + "; wouldbe commit; wouldbe gc; sync", command: words("wouldbe undo"), after: reset},
-			{name: "its commit", before: copyIn + "; sync", command: words("wouldbe commit"), after: "rm -r new; " + reset}}},
+		undoRace("50,000", `wouldbe run -n -s s -- sh -c 'mkdir new; cp -a "$B"/trees/100000/[0-4] new'; wouldbe gc`),
+		undoRace("100,000", copyIn),
 		{name: "discard: 100,000 files", tree: empty, setUp: copyIn, rounds: 21, runners: []runner{
 			{command: words("wouldbe discard"), after: "wouldbe undo; wouldbe gc"}, {name: "start", command: words("wouldbe run -n -- true")}}},
 		{name: "checkpoint: the first, of 100,000 files", tree: empty, rounds: 1, runners: []runner{{before: copyIn, command: words("wouldbe checkpoint")}}},
