@@ -69,8 +69,9 @@ func insideRaces(top string) []race {
 	inside := func(name, setUp, script string) race {
 		command := []string{"sh", "-c", script}
 		peer := bwrap(top, goTree, command...)
-		peer.before += "; sync"
-		return race{name: "inside: " + name, tree: goTree, setUp: "git status >/dev/null\n" + setUp, rounds: 7, runners: []runner{
+		// The kernel writes bubblewrap's layer out after it has exited, which must not fall into wouldbe's turn.
+		peer.before, peer.after = peer.before+"; sync", "sync"
+		return race{name: "inside: " + name, tree: goTree, setUp: "git status >/dev/null\n" + setUp, rounds: 11, runners: []runner{
 			{command: append(words("wouldbe run -n -s s --"), command...), after: reset}, peer,
 		}}
 	}
