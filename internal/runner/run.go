@@ -94,7 +94,7 @@ func startOrJoin(ctx context.Context, handle *head.Handle, cmd Command) (Exit, e
 	if err != nil {
 		return Exit{}, err
 	}
-	defer r.unopened.Close()
+	defer r.release()
 	status, err := r.waitUntilIdle()
 	stopped := head.WasStopped(handle, r.record)
 	// Nobody has seen a failure in the background, so its session stays in the list even without changes.
@@ -324,6 +324,12 @@ func (r *run) waitUntilIdle() (int, error) {
 	r.stopUnread()
 	r.monitor.wait()
 	return status, errors.Join(err, r.guard.stop())
+}
+
+// release lets the kernel take down, in the background, what the run has left.
+func (r *run) release() {
+	r.unopened.Close()
+	go func() { _, _ = r.process.Wait() }() // A failure that matters has been reported by now.
 }
 
 // finish ends the run of a session that may go on. It returns err, or else why that failed.

@@ -70,10 +70,8 @@ func Start(ctx context.Context, spec Spec) (*Sandbox, error) {
 		}
 		var err error
 		s.status, err = s.command.wait(ctx, s.command.terminate)
-		if knownIdle := err == nil && s.command.drain(); knownIdle {
-			go func() { _ = s.awaitEnd() }() // Wait returns its error.
-		} else if endErr := s.awaitEnd(); endErr != nil {
-			err = endErr
+		if knownIdle := err == nil && s.command.drain(); !knownIdle {
+			err = cmp.Or(s.awaitEnd(), err)
 		}
 		s.err = cmp.Or(s.cleanUp(), err)
 	}()
@@ -312,7 +310,7 @@ func (s *Sandbox) Wait() (status int, err error) {
 	return status, cmp.Or(err, s.awaitEnd())
 }
 
-// WaitUntilIdle is like Wait, but the kernel may still be taking the mounts down when it returns.
+// WaitUntilIdle is like Wait, but the mounts may last a moment longer. Wait must still be called, and ends them.
 func (s *Sandbox) WaitUntilIdle() (status int, err error) {
 	<-s.idle
 	return s.status, s.err

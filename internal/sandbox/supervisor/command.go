@@ -16,6 +16,8 @@ const (
 	terminateGrace = 2 * time.Second
 	// leftoverGrace is how long the processes that the last command left running have to clean up.
 	leftoverGrace = 200 * time.Millisecond
+	// hostGrace is how long the mounts may outlast the last process.
+	hostGrace = 150 * time.Millisecond
 )
 
 // start runs a command for p and answers p's request. The answer is sent under the lock, so that it
@@ -124,7 +126,21 @@ func (s *supervisor) report(pid int, status unix.WaitStatus) {
 	s.moving.Lock()
 	s.killAll(leftoverGrace)
 	tell(s.host, wire.Message{Op: wire.Idle})
+	awaitHost()
 	unix.Exit(0)
+}
+
+// awaitHost returns when the host closes its connection, or after hostGrace. Taking the mounts down keeps a core busy, so
+// it had better come after the host's own last work. The wait is bounded because the host may in turn be waiting for
+// a process that has a request pending here.
+func awaitHost() {
+	deadline := time.Now().Add(hostGrace)
+	for left := hostGrace; left > 0; left = time.Until(deadline) {
+		host := []unix.PollFd{{Fd: hostFD, Events: unix.POLLRDHUP}}
+		if _, err := unix.Poll(host, int(left.Milliseconds())); !errors.Is(err, unix.EINTR) {
+			return
+		}
+	}
 }
 
 // signal sends sig to p's command, and to its process group if it has one of its own.
