@@ -119,7 +119,8 @@ func (s surveyed) Stat(p tree.Path) (tree.Node, error) {
 func (b *reviewBuilder) renames() map[*change.Change]*change.Change {
 	const maxRenameCandidates = 400
 	renames := change.Renames(b.survey.Files.Changes)
-	if len(b.survey.Files.Changes) < maxRenameCandidates {
+	isAddition := func(c *change.Change) bool { return !c.Live.Exists() }
+	if len(b.survey.Files.Changes) < maxRenameCandidates || !slices.ContainsFunc(b.survey.Files.Changes, isAddition) {
 		return renames
 	}
 	paired := map[*change.Change]bool{}

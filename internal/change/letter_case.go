@@ -117,9 +117,17 @@ func (s spellings) aliasFor(p tree.Path) string {
 // below one; the caller must treat the real tree as having nothing at those paths. In the returned
 // pairs, a base that was read through an alias is replaced by an absent one.
 func separateRespellings(pairs []base.Pair) ([]base.Pair, map[tree.Path]bool) {
+	// Two spellings of a path are equally deep, which rules out most of a directory that has been removed.
+	depthOf := func(p base.Pair) int { return strings.Count(string(p.Path), "/") }
+	depthsInHead := map[int]bool{}
+	for _, p := range pairs {
+		if p.Head.Exists() {
+			depthsInHead[depthOf(p)] = true
+		}
+	}
 	removed := map[string]bool{}
 	for _, p := range pairs {
-		if !p.Head.Exists() {
+		if !p.Head.Exists() && depthsInHead[depthOf(p)] {
 			removed[text.FoldCase(p.Path)] = true
 		}
 	}

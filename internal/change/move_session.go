@@ -158,10 +158,13 @@ func (m *renameMerger) userAdditions() (paths []tree.Path) {
 		if dir.Base.Unmodified(dir.Live.Entry) && dir.Live.Ctime < m.opts.Since {
 			continue
 		}
-		names, _ := tree.Live().List(dir.Path) // checkRemovals reports the error
+		names, _ := m.list(dir.Path) // checkRemovals reports the error
+		j := i
 		for _, name := range names {
-			if c, v := m.at(dir.Path.Join(name)); c == nil || m.isUserAddition(c, v) {
-				paths = append(paths, dir.Path.Join(name))
+			p := dir.Path.Join(name)
+			var hasPair bool
+			if j, hasPair = m.findAfter(j, p); !hasPair || m.isUserAddition(&m.all[j], m.verdicts[j]) {
+				paths = append(paths, p)
 			}
 		}
 	}

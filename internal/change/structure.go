@@ -14,12 +14,17 @@ import (
 
 // structure finds the conflicts that lie between a path and the directories above or below it.
 type structure struct {
+	// listed has the real names in directories that the session has removed.
+	listed map[tree.Path][]string
 	opts     Options
 	all      []Change
 	verdicts []verdict
 }
 
 func (s *structure) plan(ctx context.Context) (*Plan, error) {
+	if err := s.listRemovedDirs(ctx); err != nil {
+		return nil, err
+	}
 	if err := s.mergeMoves(ctx); err != nil {
 		return nil, err
 	}
@@ -43,6 +48,38 @@ func (s *structure) plan(ctx context.Context) (*Plan, error) {
 	}
 	p.markImplied()
 	return p, nil
+}
+
+// listRemovedDirs reads ahead, on all cores, what list will be asked for.
+func (s *structure) listRemovedDirs(ctx context.Context) error {
+	var dirs []tree.Path
+	for i := range s.all {
+		if c := &s.all[i]; s.verdicts[i] == pending && c.RemovesDir() {
+			dirs = append(dirs, c.Path)
+		}
+	}
+	names := make([][]string, len(dirs))
+	err := tree.Spread(ctx, len(dirs), func(from, to int) error {
+		for i := from; i < to; i++ {
+			if found, err := tree.Live().List(dirs[i]); err == nil { // list meets an error again, and returns it.
+				names[i] = found
+			}
+		}
+		return nil
+	})
+	s.listed = make(map[tree.Path][]string, len(dirs))
+	for i, dir := range dirs {
+		s.listed[dir] = names[i]
+	}
+	return err
+}
+
+// list returns the names in a real directory.
+func (s *structure) list(dir tree.Path) ([]string, error) {
+	if names := s.listed[dir]; names != nil {
+		return names, nil
+	}
+	return tree.Live().List(dir)
 }
 
 func (p *Plan) markImplied() {
@@ -178,7 +215,7 @@ func (s *structure) checkRemovals() (unlisted []*Change, err error) {
 		if s.verdicts[i] != pending || !c.RemovesDir() {
 			continue
 		}
-		names, err := tree.Live().List(c.Path)
+		names, err := s.list(c.Path)
 		switch closed := errors.Is(err, fs.ErrPermission); {
 		case closed && c.Scratch:
 			s.verdicts[i] = nothingToDo

@@ -223,7 +223,10 @@ func (u *Undoer) surveyFiles(ctx context.Context) (*plan.Survey, error) {
 		for i := from; i < to; i++ {
 			f := files[i]
 			after, before := h.Blobs.Node(f.After), tree.Node{Entry: f.Before}
-			if stamp, ok := u.receipt.Landed[f.Path]; ok || !f.Donated || after.IsDir() {
+			stamp, wasStamped := u.receipt.Landed[f.Path]
+			// A file in a directory that landed by rename is the very inode that the commit looked at.
+			isAsObserved := f.Donated && !wasStamped && !after.IsDir()
+			if !isAsObserved {
 				after.Ino, after.Ctime = stamp.Ino, stamp.Time
 			}
 			for stamp := after.Stamp(); stamps[stamp] != (tree.Stamp{}); stamp = after.Stamp() {
@@ -251,7 +254,7 @@ func (u *Undoer) surveyFiles(ctx context.Context) (*plan.Survey, error) {
 				// A program that had the file open may have written to it since: take it as it is.
 				before = kept
 			}
-			u.pairs[i] = base.Pair{Path: f.Path, Base: sharedIfAbsent(after), Head: sharedIfAbsent(before)}
+			u.pairs[i] = base.Pair{Path: f.Path, Base: sharedIfAbsent(after), Head: sharedIfAbsent(before), Observed: isAsObserved && after.Stamp() == f.After.Entry.Stamp()}
 		}
 		return nil
 	})

@@ -161,22 +161,29 @@ func baseOf(h *head.Head, pairs []base.Pair) tree.Reader {
 // withParents adds the directories above pairs, as unchanged ones, so that the plan notices if the
 // user has since removed them.
 func withParents(pairs []base.Pair) ([]base.Pair, error) {
-	all := slices.Clip(pairs)
+	var parents []base.Pair
 	seen := map[tree.Path]bool{"/": true}
 	for _, pair := range pairs {
-		for p := pair.Path.Dir(); !seen[p] && head.FindPair(pairs, p) == nil; p = p.Dir() {
-			seen[p] = true
+		for p := pair.Path.Dir(); !seen[p]; p = p.Dir() {
+			if seen[p] = true; head.FindPair(pairs, p) != nil {
+				break
+			}
 			dir, err := tree.Live().Stat(p)
 			if err != nil {
 				return nil, err
 			} else if !dir.IsDir() {
 				dir = disk.PlainDir()
 			}
-			all = append(all, base.Pair{Path: p, Base: &dir, Head: &dir})
+			parents = append(parents, base.Pair{Path: p, Base: &dir, Head: &dir})
 		}
 	}
-	slices.SortFunc(all, head.ComparePairs)
-	return all, nil
+	slices.SortFunc(parents, head.ComparePairs)
+	all := make([]base.Pair, 0, len(pairs)+len(parents))
+	for _, parent := range parents {
+		before, _ := slices.BinarySearchFunc(pairs, parent, head.ComparePairs)
+		all, pairs = append(append(all, pairs[:before]...), parent), pairs[before:]
+	}
+	return append(all, pairs...), nil
 }
 
 // SurveyUndo works out what it would take to put back the heads of pairs, whose bases are what a commit landed.
