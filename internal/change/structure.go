@@ -15,7 +15,7 @@ import (
 // structure finds the conflicts that lie between a path and the directories above or below it.
 type structure struct {
 	// listed has the real names in directories that the session has removed.
-	listed map[tree.Path][]string
+	listed   map[tree.Path][]string
 	opts     Options
 	all      []Change
 	verdicts []verdict
