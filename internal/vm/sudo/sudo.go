@@ -59,6 +59,9 @@ func parse(args []string) (r request, err error) {
 	if err := flags.Parse(args); err != nil {
 		return r, err
 	}
+	if r.group != "" && !flags.Changed("user") {
+		r.user = "#" + strconv.Itoa(os.Getuid()) // As with the real sudo, a group alone changes only the group.
+	}
 	r.keepHome = strings.Contains(","+*preserved+",", ",HOME,") && !*setHome
 	for r.argv = flags.Args(); len(r.argv) > 0 && isAssignment(r.argv[0]); r.argv = r.argv[1:] {
 		r.variables = append(r.variables, r.argv[0])

@@ -1,8 +1,10 @@
 package sudo
 
 import (
+	"os"
 	"os/exec"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -15,6 +17,7 @@ func TestParse(t *testing.T) {
 		"-EH -- id":                 {user: "root", argv: words("id")},
 		"--preserve-env=PATH -k id": {user: "root", argv: words("id")},
 		"-iu db":                    {user: "db", login: true, argv: words("")},
+		"-g db id":                  {user: "#" + strconv.Itoa(os.Getuid()), group: "db", argv: words("id")},
 		"-k":                        {user: "root", onlyAsks: true, argv: words("")},
 		"-l reboot":                 {user: "root", onlyAsks: true, argv: words("reboot")},
 	} {
