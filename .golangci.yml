@@ -36,7 +36,7 @@ linters:
           deny:
             - {pkg: charm.land/lipgloss, desc: it runs tmux when imported}
         words:
-          files: ["**/internal/hint/*.go", "**/internal/text/*.go", "**/internal/fault/*.go", "**/internal/fsxattr/*.go", "**/internal/program/*.go", "**/internal/tcptable/*.go", "**/internal/packages/*.go", "**/internal/bisect/*.go", "**/internal/sshd/*.go", "!$test"]
+          files: ["**/internal/hint/*.go", "**/internal/text/*.go", "**/internal/fault/*.go", "**/internal/fsxattr/*.go", "**/internal/program/*.go", "**/internal/tcptable/*.go", "**/internal/packages/*.go", "**/internal/bisect/*.go", "**/internal/sshd/*.go", "**/internal/accept/*.go", "!$test"]
           list-mode: lax
           deny: &rest [{pkg: github.com/wouldbe-cli/wouldbe, desc: "imports point down the table in docs/architecture.md"}]
         files:
@@ -65,6 +65,7 @@ linters:
             *hint, *text, *fault, *tree, *diff, *store,
             &overlay github.com/wouldbe-cli/wouldbe/overlay,
             &blob github.com/wouldbe-cli/wouldbe/internal/blob,
+            &accept github.com/wouldbe-cli/wouldbe/internal/accept,
             &clock github.com/wouldbe-cli/wouldbe/internal/clock,
             &notify github.com/wouldbe-cli/wouldbe/internal/notify,
             &disk github.com/wouldbe-cli/wouldbe/internal/disk,
@@ -75,7 +76,7 @@ linters:
           files: ["**/internal/base/*.go", "**/internal/frozen/*.go", "**/internal/mtime/*.go", "**/internal/policy/*.go", "**/internal/sandbox/*.go", "**/internal/risk/*.go", "**/internal/terminal/*.go", "!$test"]
           list-mode: lax
           allow: [
-            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *secret, *revert,
+            *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *secret, *revert, *accept,
             &snapshot github.com/wouldbe-cli/wouldbe/snapshot,
             &gitrepo github.com/wouldbe-cli/wouldbe/internal/gitrepo,
             &relocate github.com/wouldbe-cli/wouldbe/internal/relocate,
@@ -228,7 +229,7 @@ linters:
           files: ["**/internal/vm/kernel/*.go", "**/internal/vm/qemu/*.go", "**/internal/vm/loopback/*.go", "**/internal/vm/leader/*.go", "!$test"]
           list-mode: lax
           allow: [
-            *hint, *text, *store, *tcptable, *wire, *launch, *mux,
+            *hint, *text, *store, *tcptable, *accept, *wire, *launch, *mux,
             &protocol github.com/wouldbe-cli/wouldbe/internal/vm/protocol]
           deny: *rest
         vm-processes:

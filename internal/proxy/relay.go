@@ -7,6 +7,8 @@ import (
 	"net"
 	"net/netip"
 	"time"
+
+	"github.com/wouldbe-cli/wouldbe/internal/accept"
 )
 
 // accept takes over a listener, and handles each of its connections in the background.
@@ -14,14 +16,7 @@ func (p *Proxy) accept(l net.Listener, handle func(net.Conn)) {
 	p.tasks.Go(func() {
 		defer l.Close()
 		defer context.AfterFunc(p.ctx, func() { l.Close() })()
-		for {
-			conn, err := l.Accept()
-			if errors.Is(err, net.ErrClosed) {
-				return
-			} else if err != nil {
-				time.Sleep(50 * time.Millisecond) // The process is out of descriptors until some connection ends.
-				continue
-			}
+		for conn := range accept.All(l) {
 			p.slots <- struct{}{}
 			p.tasks.Go(func() {
 				defer func() { <-p.slots }()

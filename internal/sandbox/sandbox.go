@@ -13,6 +13,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/wouldbe-cli/wouldbe/internal/accept"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/acl"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/layout"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox/wire"
@@ -283,7 +284,7 @@ func (s *Sandbox) adoptListeners(sockets []int) error {
 	}
 	if s.spec.ServeInside != nil {
 		go func(inside net.Listener) {
-			for conn, err := inside.Accept(); err == nil; conn, err = inside.Accept() {
+			for conn := range accept.All(inside) {
 				go s.spec.ServeInside(conn)
 			}
 		}(s.listeners[len(s.spec.Listen)])

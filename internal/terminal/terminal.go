@@ -11,6 +11,7 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
+	"github.com/wouldbe-cli/wouldbe/internal/accept"
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/screen"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
@@ -118,14 +119,7 @@ func (t *Terminal) writeInput() {
 }
 
 func (t *Terminal) accept() {
-	for {
-		conn, err := t.listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		} else if err != nil {
-			time.Sleep(100 * time.Millisecond) // The process is short of descriptors or memory, which may pass.
-			continue
-		}
+	for conn := range accept.All(t.listener) {
 		go t.serve(conn)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/wouldbe-cli/wouldbe/internal/accept"
 	"github.com/wouldbe-cli/wouldbe/internal/tcptable"
 	"github.com/wouldbe-cli/wouldbe/internal/vm/mux"
 	"github.com/wouldbe-cli/wouldbe/internal/vm/protocol"
@@ -86,7 +87,7 @@ func isLoopbackPort(at netip.AddrPort) bool { return at.Addr().IsLoopback() && a
 
 // PassOver joins each connection to l, a TCP or unix listener, to a stream that starts with request.
 func PassOver(l net.Listener, other *mux.Mux, request protocol.Request) {
-	for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
+	for conn := range accept.All(l) {
 		go func() {
 			defer conn.Close()
 			if stream, err := protocol.Open(other, request); err == nil {
