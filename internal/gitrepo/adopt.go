@@ -94,7 +94,7 @@ func (p *placer) adopt(ref string, fork, adopted oid, top tree.Path) *Adoption {
 	a.Edits = append(a.Edits, HeadEdit{Path: p.Dir.Join(file), Base: p.edits.newFile().WithBytes(p.encodeUsersIndex(index)), OnlyBase: true})
 	// The session's branch, or the one that it left for its own, counts as found at the adopted commit.
 	name, attached := p.own.head.from.target()
-	if p.own.head.to == refValue("ref: "+ref) {
+	if p.own.head.to == symbolicRef(ref) {
 		name = ref
 	} else if !attached {
 		name = p.worktree + "HEAD"

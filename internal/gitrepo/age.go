@@ -18,7 +18,7 @@ func positionAt(ctx context.Context, gitDirs []tree.Path, at time.Time) Position
 	if p == (Position{}) {
 		return p
 	}
-	repo := newComparison(ctx, realSides(gitDirs[len(gitDirs)-1]))
+	repo := newComparison(ctx, unchangedSides(commonDir(gitDirs), tree.Live()))
 	worktree := repo.worktreeOf(gitDirs[0])
 	log := worktree + "logs/HEAD"
 	lines := repo.live.lines(log)
@@ -33,11 +33,6 @@ func positionAt(ctx context.Context, gitDirs []tree.Path, at time.Time) Position
 		p = p.before(from, logMessage(line), repo.format)
 	}
 	return p
-}
-
-// realSides returns the Sides of a repository that the session has not changed.
-func realSides(dir tree.Path) Sides {
-	return Sides{Dir: dir, Base: tree.Live(), Head: tree.Live(), Live: tree.Live()}
 }
 
 // before returns the position from which an entry in the reflog of HEAD led to p.
@@ -76,7 +71,7 @@ func (c *comparison) loggedSince(log, line string, isFirst bool, at time.Time) b
 		return false
 	}
 	_, to := c.format.parseLogEntry(line)
-	madeByEntry := strings.HasPrefix(logMessage(line), "commit")
+	madeByEntry := logsCommit(line)
 	return !madeByEntry || c.writtenSince(to, logTime(line), at)
 }
 

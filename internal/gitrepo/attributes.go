@@ -27,7 +27,7 @@ type generatedRule struct {
 func ReadGeneratedRules(worktree tree.Path) *GeneratedRules {
 	r := &GeneratedRules{worktree: worktree, byDir: map[tree.Path][]generatedRule{}}
 	if dirs := gitDirsOf(worktree); dirs != nil {
-		r.overrides = readGeneratedRules(dirs[len(dirs)-1].Join("info/attributes"), worktree)
+		r.overrides = readGeneratedRules(commonDir(dirs).Join("info/attributes"), worktree)
 	}
 	return r
 }

@@ -31,7 +31,7 @@ func OpenBlobs(ctx context.Context, worktree tree.Path, tempDir string) (*Blobs,
 	if dirs == nil {
 		return nil, fmt.Errorf("%s is not a git work tree", worktree)
 	}
-	temp, err := tempRepoBorrowing(ctx, dirs[len(dirs)-1], tempDir)
+	temp, err := tempRepoBorrowing(ctx, commonDir(dirs), tempDir)
 	if err != nil {
 		return nil, err
 	}

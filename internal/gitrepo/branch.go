@@ -147,7 +147,7 @@ func (b *branchBuilder) submoduleHas(worktree tree.Path, commit oid) bool {
 	}
 	temp, err := newTempRepo(b.ctx, b.TempDir, b.format)
 	if err == nil {
-		err = temp.borrow(dirs[len(dirs)-1].Join("objects"))
+		err = temp.borrow(commonDir(dirs).Join("objects"))
 	}
 	if err == nil {
 		_, err = temp.run("", "cat-file", "-e", string(commit))

@@ -74,7 +74,7 @@ func (pl *planner) shapeBranch(builder *branchBuilder, c worktreeChange, move br
 // carryOnFrom returns the edits that put the session at move.to, with the objects planned so far. It returns
 // nil unless the session is on that branch, and the branch exists.
 func (pl *planner) carryOnFrom(c worktreeChange, move branchMove) (edits []HeadEdit) {
-	if move.from == "" || c.head.to != refValue("ref: "+move.ref) || pl.head.hasReftable() {
+	if move.from == "" || c.head.to != symbolicRef(move.ref) || pl.head.hasReftable() {
 		return nil
 	}
 	set := func(rel string, n tree.Node) {
@@ -96,7 +96,7 @@ func (pl *planner) carryOnFrom(c worktreeChange, move branchMove) (edits []HeadE
 
 // userRewound reports whether the user has taken off a branch the commit at which the session found it.
 func (pl *planner) userRewound(c worktreeChange, move branchMove) bool {
-	beganOnIt := move.from != "" && c.head.from == refValue("ref: "+move.ref)
+	beganOnIt := move.from != "" && c.head.from == symbolicRef(move.ref)
 	return beganOnIt && pl.objects.isInHistory(move.to, c.from) && !pl.objects.isInHistory(move.from, c.from)
 }
 

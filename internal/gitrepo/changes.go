@@ -88,7 +88,7 @@ func (f *changeFinder) preloadBranches(moves map[string]refMove) {
 // isSessionBranch reports whether name may be a branch that Follower.Stay made for the session, and the
 // user has no branch of that name.
 func (f *changeFinder) isSessionBranch(name string) bool {
-	return strings.HasPrefix(name, branchPrefix+"wouldbe") && f.live.ref(name) == "" && !f.Undo
+	return strings.HasPrefix(name, sessionBranchPrefix) && f.live.ref(name) == "" && !f.Undo
 }
 
 // packedValueIsHidden reports whether the session reads a ref from a loose file that it did not change, so
@@ -150,17 +150,6 @@ type worktreeChange struct {
 }
 
 func (c worktreeChange) headMoved() bool { return c.head.from != c.head.to || c.from != c.to }
-
-func (c worktreeChange) name() string {
-	return strings.Trim(strings.TrimPrefix(c.worktree, "worktrees"), "/")
-}
-
-func (c worktreeChange) linePrefix() string {
-	if c.worktree == "" {
-		return ""
-	}
-	return "worktree " + c.name() + ": "
-}
 
 // changeIn returns what the session did in a worktree, which may be nothing.
 func changeIn(changes []worktreeChange, worktree string) worktreeChange {
@@ -225,8 +214,8 @@ func (f *changeFinder) sessionSawSwitch(worktree string, now refValue) bool {
 	}
 	branch, _ := now.target()
 	for _, line := range slices.Backward(f.live.lines(log)) {
-		if message := logMessage(line); strings.HasPrefix(message, "checkout: ") {
-			return strings.HasSuffix(message, " to "+strings.TrimPrefix(branch, branchPrefix))
+		if logsCheckout(line) {
+			return strings.HasSuffix(logMessage(line), " to "+strings.TrimPrefix(branch, branchPrefix))
 		}
 	}
 	return false

@@ -37,7 +37,7 @@ func OwnCheckout(ctx context.Context, workspace tree.Path) Checkouts {
 		return nil
 	}
 	at := RealPosition(ctx, gitDirs)
-	return Checkouts{{Top: top, GitDir: gitDirs[0], Common: gitDirs[len(gitDirs)-1], Start: at, Followed: at}}
+	return Checkouts{{Top: top, GitDir: gitDirs[0], Common: commonDir(gitDirs), Start: at, Followed: at}}
 }
 
 // Find returns the checkout that has a git directory.
@@ -76,14 +76,14 @@ func (all Checkouts) Including(ctx context.Context, written iter.Seq2[tree.Path,
 	}
 	for _, top := range slices.SortedFunc(maps.Keys(firstWrite), tree.Path.Compare) {
 		gitDirs := gitDirsOf(top)
-		if gitDirs == nil || !wanted(gitDirs[len(gitDirs)-1]) {
+		if gitDirs == nil || !wanted(commonDir(gitDirs)) {
 			continue
 		}
 		c, known := all.Find(gitDirs[0])
 		if known && (c.Top == top || slices.Equal(gitDirsOf(c.Top), gitDirs)) {
 			continue
 		}
-		c.Top, c.GitDir, c.Common = top, gitDirs[0], gitDirs[len(gitDirs)-1]
+		c.Top, c.GitDir, c.Common = top, gitDirs[0], commonDir(gitDirs)
 		if !known {
 			c.Start, c.Followed = positionAt(ctx, gitDirs, created), positionAt(ctx, gitDirs, firstWrite[top])
 		}
@@ -136,8 +136,8 @@ func recordedTop(dir tree.Path) tree.Path {
 		return ""
 	}
 	for line := range strings.Lines(readPointer(dir.Join("config"))) {
-		if key, value, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "worktree" {
-			return resolvePath(dir, strings.Trim(strings.TrimSpace(value), `"`))
+		if top, ok := workTreeSetting(line); ok {
+			return resolvePath(dir, top)
 		}
 	}
 	return ""

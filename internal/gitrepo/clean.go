@@ -32,7 +32,7 @@ func CleanBlobs(ctx context.Context, worktree tree.Path, tempDir string) (clean 
 	if err != nil {
 		return nil, err
 	}
-	temp, err := tempRepoBorrowing(ctx, dirs[len(dirs)-1], tempDir)
+	temp, err := tempRepoBorrowing(ctx, commonDir(dirs), tempDir)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func (t *tempRepo) removeConverted(clean map[tree.Path]Clean, paths []string, wo
 	if err != nil {
 		return err
 	}
-	if err := t.copyUserAttributes(config, dirs[len(dirs)-1]); err != nil {
+	if err := t.copyUserAttributes(config, commonDir(dirs)); err != nil {
 		return err
 	}
 	filtered, err := t.attributes(worktree, paths, "filter", "working-tree-encoding")

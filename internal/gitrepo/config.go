@@ -22,6 +22,12 @@ func formatOf(config []byte) objectFormat {
 	return formatSHA1
 }
 
+// workTreeSetting returns the directory that a line of a repository's config gives as core.worktree.
+func workTreeSetting(line string) (dir string, ok bool) {
+	key, value, _ := strings.Cut(line, "=")
+	return strings.Trim(strings.TrimSpace(value), `"`), strings.TrimSpace(key) == "worktree"
+}
+
 // queryRealRepo runs a query in the user's real repository, with their own environment. It is only for
 // "config" and "var", which run no program and read no index.
 func queryRealRepo(ctx context.Context, gitDir tree.Path, args ...string) (string, error) {

@@ -92,16 +92,16 @@ func (d *describer) describeWorktreeChange(c worktreeChange, moves map[string]re
 	switch {
 	case c.head.from == c.head.to:
 	case c.head.from == "":
-		d.report.summarize("worktree %s added, %s", c.name(), describeHead(c.head.to))
+		d.report.summarize("worktree %s added, %s", worktreeName(c.worktree), describeHead(c.head.to))
 	case d.wronglyPruned(c.worktree):
 		return
 	case c.head.to == "":
-		d.report.summarize("worktree %s removed", c.name())
+		d.report.summarize("worktree %s removed", worktreeName(c.worktree))
 		return
 	case c.head.to.id() != "":
-		d.listCommits(c.linePrefix()+"HEAD "+describeHead(c.head.to), c.to, d.branchTips(moves, false))
+		d.listCommits(linePrefix(c.worktree)+"HEAD "+describeHead(c.head.to), c.to, d.branchTips(moves, false))
 	default:
-		d.report.summarize("%sHEAD now %s", c.linePrefix(), describeHead(c.head.to))
+		d.report.summarize("%sHEAD now %s", linePrefix(c.worktree), describeHead(c.head.to))
 	}
 	d.describeOperations(c.worktree)
 	if len(c.staged) == 0 {
@@ -117,10 +117,10 @@ func (d *describer) describeWorktreeChange(c worktreeChange, moves map[string]re
 		}
 	}
 	if len(staged) > 0 {
-		d.report.summarize("%sstaged: %s", c.linePrefix(), joinNames(staged))
+		d.report.summarize("%sstaged: %s", linePrefix(c.worktree), joinNames(staged))
 	}
 	if len(reset) > 0 {
-		d.report.summarize("%sunstaged or marked: %s", c.linePrefix(), joinNames(reset))
+		d.report.summarize("%sunstaged or marked: %s", linePrefix(c.worktree), joinNames(reset))
 	}
 }
 
@@ -128,7 +128,7 @@ func (d *describer) describeOperations(worktree string) {
 	if !d.operationChanged(worktree) {
 		return
 	}
-	prefix := worktreeChange{worktree: worktree}.linePrefix()
+	prefix := linePrefix(worktree)
 	if name := d.head.unfinishedOperation(worktree); name != "" {
 		d.report.summarize("%sunfinished %s", prefix, name)
 		d.report.flag("%sleaves an unfinished %s", prefix, name)
@@ -224,4 +224,12 @@ func (d *describer) describeLFSLinks() {
 	for _, rel := range d.lfs.replacedDirs() {
 		d.report.summarize("changed %s", rel)
 	}
+}
+
+// linePrefix begins a line of the summary that is about a linked worktree. The main worktree has no prefix.
+func linePrefix(worktree string) string {
+	if worktree == "" {
+		return ""
+	}
+	return describeWorktree(worktree) + ": "
 }

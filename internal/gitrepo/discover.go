@@ -25,6 +25,10 @@ func Discover(dir string) (worktree tree.Path, gitDirs []tree.Path, ok bool) {
 	}
 }
 
+// commonDir returns the directory with a repository's refs and objects, among the gitDirs that Discover returns.
+func commonDir(gitDirs []tree.Path) tree.Path { return gitDirs[len(gitDirs)-1] }
+
+// gitDirsOf returns the git directories of the work tree whose top is given, as Discover does, or nil.
 func gitDirsOf(worktree tree.Path) []tree.Path {
 	gitDir := worktree.Join(".git")
 	info, err := os.Lstat(string(gitDir))

@@ -32,7 +32,7 @@ func (pl *planner) findDrops(refs *refPlan) {
 		return
 	}
 	d := pl.newDropFinder(refs.final)
-	for _, worktree := range pl.worktrees.all() {
+	for _, worktree := range pl.live.worktrees() {
 		if head := refValue(strings.TrimSpace(pl.edits.plannedText(worktree + "HEAD"))); head.id() != "" {
 			d.after[worktree+"HEAD"] = head
 		}
@@ -44,7 +44,7 @@ func (pl *planner) findDrops(refs *refPlan) {
 func (pl *planner) newDropFinder(after map[string]refValue) *dropFinder {
 	d := &dropFinder{comparison: pl.comparison, report: pl.report, before: pl.live.refs(), after: map[string]refValue{}}
 	maps.Copy(d.after, after)
-	for _, worktree := range pl.worktrees.all() {
+	for _, worktree := range pl.live.worktrees() {
 		if head := pl.live.looseRef(worktree + "HEAD"); head.id() != "" {
 			d.before[worktree+"HEAD"] = head
 		}

@@ -165,8 +165,8 @@ func (f *Follower) freeSessionBranch() string {
 
 // checkedOutElsewhere reports whether another worktree is on a branch in the session.
 func (f *Follower) checkedOutElsewhere(branch string) bool {
-	return slices.ContainsFunc((&realWorktrees{f.repo}).all(), func(worktree string) bool {
-		return worktree != f.worktree && f.repo.head.looseRef(worktree+"HEAD") == refValue("ref: "+branch)
+	return slices.ContainsFunc(f.repo.live.worktrees(), func(worktree string) bool {
+		return worktree != f.worktree && f.repo.head.looseRef(worktree+"HEAD") == symbolicRef(branch)
 	})
 }
 

@@ -56,7 +56,7 @@ func ActivityStamp(gitDirs []tree.Path) (stamp string) {
 	if len(gitDirs) == 0 {
 		return ""
 	}
-	own, common := gitDirs[0], gitDirs[len(gitDirs)-1]
+	own, common := gitDirs[0], commonDir(gitDirs)
 	for _, p := range []tree.Path{own.Join("HEAD"), own.Join("index"), own.Join("logs/HEAD"), common.Join("packed-refs"), common.Join(reftableList)} {
 		n, _ := tree.Live().Stat(p)
 		stamp += fmt.Sprint(n.Stamp())
@@ -87,7 +87,7 @@ func IndexForCopies(index tree.Node, gitDirs []tree.Path, copies map[string]Copi
 	if err != nil {
 		return index, err
 	}
-	f := realFormat(gitDirs[len(gitDirs)-1])
+	f := realFormat(commonDir(gitDirs))
 	entries, unreadable := parseIndex(data, f)
 	if unreadable != nil {
 		return index, nil

@@ -72,7 +72,7 @@ func (ig *Ignore) dir(p tree.Path) *ignoreDir {
 	if p == ig.worktree {
 		common := p.Join(".git")
 		if dirs := gitDirsOf(p); dirs != nil {
-			common = dirs[len(dirs)-1]
+			common = commonDir(dirs)
 		}
 		d.rules = slices.Concat(ig.global, ig.load(common.Join("info/exclude"), p))
 	} else {

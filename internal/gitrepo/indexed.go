@@ -39,7 +39,7 @@ func readQuickIndex(dir tree.Path) quickIndex {
 		return quickIndex{}
 	}
 	data, _ := n.Bytes() // an index that cannot be read does not parse
-	config, _ := os.ReadFile(string(gitDirs[len(gitDirs)-1].Join("config")))
+	config, _ := os.ReadFile(string(commonDir(gitDirs).Join("config")))
 	entries, err := parseIndex(data, formatOf(config))
 	if err != nil {
 		return quickIndex{}

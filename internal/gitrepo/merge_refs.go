@@ -73,7 +73,7 @@ func (m *refMerger) sessionBuiltOn(name string, move refMove, now refValue) bool
 // the files and index of its worktree would not move with it.
 func (m *refMerger) newlyCheckedOut(moves map[string]refMove) map[string]bool {
 	branches := map[string]bool{}
-	for _, worktree := range m.worktrees.all() {
+	for _, worktree := range m.live.worktrees() {
 		head := worktree + "HEAD"
 		now := m.live.looseRef(head)
 		name, _ := now.target()
@@ -95,9 +95,7 @@ func (m *refMerger) switchedSince(worktree, branch string) bool {
 	if !m.changed[log] {
 		return m.live.stat(log).Exists() && m.live.stat(log).Mtime >= m.base.stat(branch).Ctime
 	}
-	return slices.ContainsFunc(without(m.live.lines(log), m.base.lines(log), itself), func(line string) bool {
-		return strings.HasPrefix(logMessage(line), "checkout: ")
-	})
+	return slices.ContainsFunc(without(m.live.lines(log), m.base.lines(log), itself), logsCheckout)
 }
 
 // revertsUser reports whether moving a branch from now to next would undo a change that the user committed
@@ -138,15 +136,14 @@ func (m *refMerger) keepUsersRef(refs *refPlan, name string, wanted refValue) {
 		m.report.note("%s stays as it is, because you have used it meanwhile", refLabel(name))
 	case isBranch && m.objects.isInHistory(refs.get(name).id(), wanted.id()):
 		m.report.note("%s stays where you moved it, and holds the session's commits", refLabel(name))
-	case isBranch:
-		refs.kept[name] = m.saveUnderNewName(refs, branchPrefix, strings.TrimPrefix(name, branchPrefix), wanted)
-		m.report.note("you and the session both changed %s: yours stays, and the session's is %s", refLabel(name), refLabel(refs.kept[name]))
 	default:
-		namespace, short := "refs/", strings.TrimPrefix(name, "refs/")
-		if tag, ok := strings.CutPrefix(name, tagPrefix); ok {
-			namespace, short = tagPrefix, tag
+		namespace := "refs/"
+		if isBranch {
+			namespace = branchPrefix
+		} else if strings.HasPrefix(name, tagPrefix) {
+			namespace = tagPrefix
 		}
-		refs.kept[name] = m.saveUnderNewName(refs, namespace, short, wanted)
+		refs.kept[name] = m.saveUnderNewName(refs, namespace, strings.TrimPrefix(name, namespace), wanted)
 		m.report.note("you and the session both changed %s: yours stays, and the session's is %s", refLabel(name), refLabel(refs.kept[name]))
 	}
 }

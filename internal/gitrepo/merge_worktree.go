@@ -104,7 +104,7 @@ func (m *worktreeMerger) mergeWorktree(c worktreeChange, all []worktreeChange, r
 		return
 	case c.head.from == "":
 		if now != "" {
-			m.refuse("you and the session both added a worktree called %s", c.name())
+			m.refuse("you and the session both added a worktree called %s", worktreeName(c.worktree))
 		}
 		m.addWorktree(c, all, refs)
 		return
@@ -112,11 +112,11 @@ func (m *worktreeMerger) mergeWorktree(c worktreeChange, all []worktreeChange, r
 		m.report.note("%s stays, because its directory is still there", describeWorktree(c.worktree))
 		return
 	case c.head.to == "":
-		m.deleter.deleteAll(strings.TrimSuffix(c.worktree, "/"), "worktree "+c.name())
+		m.deleter.deleteAll(strings.TrimSuffix(c.worktree, "/"), "worktree "+worktreeName(c.worktree))
 		return
 	case now == "":
 		if c.head.from != c.head.to || len(c.staged) > 0 {
-			m.refuse("you removed the worktree %s, and the session used it", c.name())
+			m.refuse("you removed the worktree %s, and the session used it", worktreeName(c.worktree))
 		}
 		return
 	}
@@ -153,7 +153,7 @@ func (m *worktreeMerger) addWorktree(c worktreeChange, all []worktreeChange, ref
 	}
 	head := refValue(c.to)
 	if savedAs := refs.kept[branch]; savedAs != "" {
-		head = refValue("ref: " + savedAs)
+		head = symbolicRef(savedAs)
 	}
 	m.edits.write(c.worktree+"HEAD", []byte(head+"\n"))
 	m.report.note("%s is %s, because you have used %s meanwhile", describeWorktree(c.worktree), describeHead(head), refLabel(branch))

@@ -39,7 +39,7 @@ func (t tip) isRemote() bool { return strings.HasPrefix(t.name, remotePrefix) }
 func (t tip) label() string {
 	switch worktree, class := classify(t.name); {
 	case class == headRef && worktree != "":
-		return "detached HEAD of worktree " + worktreeChange{worktree: worktree}.name()
+		return "detached HEAD of worktree " + worktreeName(worktree)
 	case class == headRef:
 		return "detached HEAD"
 	case t.name == stashRef:
@@ -251,8 +251,8 @@ func workTreeOf(sides Sides, session *repoView) tree.Path {
 		return sides.Dir.Dir()
 	}
 	for line := range strings.Lines(string(session.read("config"))) {
-		if key, value, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "worktree" {
-			return absoluteFrom(sides.Dir, strings.Trim(strings.TrimSpace(value), `"`))
+		if top, ok := workTreeSetting(line); ok {
+			return absoluteFrom(sides.Dir, top)
 		}
 	}
 	return sides.Dir

@@ -93,7 +93,7 @@ func (p *placer) checkMayMove(ref string) {
 	} else if name := p.head.unfinishedOperation(p.worktree); name != "" && p.operationChanged(p.worktree) {
 		p.refuse("the session is in the middle of a %s; finish or abort it there first", name)
 	}
-	for _, worktree := range p.worktrees.all() {
+	for _, worktree := range p.live.worktrees() {
 		if worktree != p.worktree && !p.worktrees.isBare(worktree) && p.worktrees.usesBranch(worktree, ref) {
 			p.refuse("%s is checked out in %s", refLabel(ref), describeWorktree(worktree))
 		}

@@ -103,7 +103,7 @@ func (pl *planner) newRevertGuard(worktree string) *revertGuard {
 // concerned. Commits that undo the user's edits on purpose are only flagged.
 func (pl *planner) keepUsersCommits(moves map[string]refMove, changes []worktreeChange) (stalePaths []string) {
 	var guards []*revertGuard
-	for _, worktree := range pl.worktrees.all() {
+	for _, worktree := range pl.live.worktrees() {
 		changed := slices.IndexFunc(changes, func(c worktreeChange) bool { return c.worktree == worktree })
 		inUse := slices.ContainsFunc(pl.Checkouts, func(c Checkout) bool { return c.Common == pl.Dir && pl.worktreeOf(c.GitDir) == worktree })
 		if changed < 0 && !inUse {

@@ -33,7 +33,7 @@ func RealPosition(ctx context.Context, gitDirs []tree.Path) Position {
 	if len(gitDirs) == 0 {
 		return Position{}
 	}
-	common := gitDirs[len(gitDirs)-1]
+	common := commonDir(gitDirs)
 	p := Position{Head: readPointer(gitDirs[0].Join("HEAD"))}
 	branch, attached := p.branch()
 	switch {
@@ -112,7 +112,7 @@ func refShowsThrough(repo *comparison, name string) bool {
 // Busy reports whether a git command is under way in a work tree, either the user's or one in the session
 // whose files are head. HEAD and the index may then be about to change again.
 func Busy(ctx context.Context, head tree.Reader, gitDirs []tree.Path) bool {
-	repo := newComparison(ctx, Sides{Dir: gitDirs[len(gitDirs)-1], Base: head, Head: head, Live: tree.Live()})
+	repo := newComparison(ctx, unchangedSides(commonDir(gitDirs), head))
 	worktree := repo.worktreeOf(gitDirs[0])
 	locked := func(view *repoView) bool {
 		return view.stat(worktree+"index.lock").Exists() || view.stat(worktree+"HEAD.lock").Exists()

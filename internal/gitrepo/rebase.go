@@ -41,7 +41,7 @@ func (p *placer) rebaseOtherBranch(name string) {
 	if !bothMoved || move.to.id() == "" || p.worktrees.isCheckedOut(name) {
 		return
 	}
-	onBranch := refValue("ref: " + name)
+	onBranch := symbolicRef(name)
 	other := *p
 	other.own = &worktreeChange{worktree: p.worktree, head: refMove{onBranch, onBranch}, from: move.from.id(), to: move.to.id()}
 	plan := other.planRebase(name)
@@ -132,7 +132,7 @@ func (p *placer) planRebase(ref string) rebasePlan {
 	found := p.foundAt()
 	plan.picks = p.objects.listPicks(p.own.to, plan.onto, []oid{found})
 	isAhead := p.objects.isInHistory(p.own.to, plan.onto)
-	if len(plan.picks) == 0 || isAhead && p.own.head.to == refValue("ref: "+ref) {
+	if len(plan.picks) == 0 || isAhead && p.own.head.to == symbolicRef(ref) {
 		return plan
 	}
 	if obstacle := p.rewroteUsersCommit(plan.onto, found); obstacle != "" {
@@ -198,7 +198,7 @@ func (p *placer) foreignCommit(plan rebasePlan, found oid) oid {
 	}
 	others := []oid{plan.onto, found}
 	for name, v := range p.live.refs() {
-		holdsSessionsWork := strings.HasPrefix(name, branchPrefix+"wouldbe")
+		holdsSessionsWork := strings.HasPrefix(name, sessionBranchPrefix)
 		if isBranchOrRemote(name) && !holdsSessionsWork {
 			others = append(others, v.id())
 		}
@@ -208,7 +208,7 @@ func (p *placer) foreignCommit(plan rebasePlan, found oid) oid {
 			continue
 		}
 		log := p.head.lines("logs/" + name)
-		if wasPushed := len(log) > 0 && logMessage(log[len(log)-1]) == "update by push"; !wasPushed {
+		if wasPushed := len(log) > 0 && logsPush(log[len(log)-1]); !wasPushed {
 			others = append(others, move.to.id())
 		}
 	}
@@ -289,7 +289,7 @@ func (p *placer) describeRebase(plan rebasePlan, replayed replay) {
 	}
 	var leftBehind []string
 	for _, name := range sortedNames(p.moves) {
-		isOwn := name == plan.ref || p.own.head.to == refValue("ref: "+name)
+		isOwn := name == plan.ref || p.own.head.to == symbolicRef(name)
 		if !isOwn && hasPick(plan.picks, p.moves[name].to.id()) {
 			leftBehind = append(leftBehind, refLabel(name))
 		}

@@ -9,11 +9,17 @@ const (
 	stashRef     = "refs/stash"
 )
 
+// sessionBranchPrefix begins the name of every branch that wouldbe makes for a session.
+const sessionBranchPrefix = branchPrefix + "wouldbe"
+
 // invalidBranch is a name that no branch can have. The file HEAD names it in a repository with a reftable.
 const invalidBranch = "refs/heads/.invalid"
 
 // A refValue is what a ref holds: an oid, "ref: NAME", or "" if there is no such ref.
 type refValue string
+
+// symbolicRef returns the value of a ref, such as a HEAD, that stands for the named one.
+func symbolicRef(name string) refValue { return refValue("ref: " + name) }
 
 func (v refValue) target() (string, bool) { return strings.CutPrefix(string(v), "ref: ") }
 

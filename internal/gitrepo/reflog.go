@@ -19,6 +19,15 @@ func logMessage(line string) string {
 	return message
 }
 
+// logsCommit reports whether `git commit` made a reflog entry.
+func logsCommit(line string) bool { return strings.HasPrefix(logMessage(line), "commit") }
+
+// logsCheckout reports whether `git checkout` or `git switch` made a reflog entry.
+func logsCheckout(line string) bool { return strings.HasPrefix(logMessage(line), "checkout: ") }
+
+// logsPush reports whether `git push` made an entry in the reflog of a remote branch.
+func logsPush(line string) bool { return logMessage(line) == "update by push" }
+
 // logTime returns when a reflog entry was made, in seconds, or 0 if it is malformed.
 func logTime(line string) int64 {
 	about, _, _ := strings.Cut(line, "\t")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -186,19 +185,13 @@ func (c *cleaner) describe() []string {
 type workTrees map[string]tree.Path
 
 func findWorkTrees(repo *comparison, main tree.Path) workTrees {
-	from := func(dir tree.Path, target string) tree.Path {
-		if !filepath.IsAbs(target) {
-			target = string(dir) + "/" + target
-		}
-		return tree.Path(filepath.Clean(target))
-	}
 	tops := workTrees{}
 	if repo.Dir.Base() == ".git" {
 		tops[""] = repo.Dir.Dir()
 	}
 	for _, line := range repo.head.lines("config") {
-		if key, dir, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "worktree" {
-			tops[""] = from(repo.Dir, strings.Trim(strings.TrimSpace(dir), `"`))
+		if top, ok := workTreeSetting(line); ok {
+			tops[""] = absoluteFrom(repo.Dir, top)
 		}
 	}
 	if main != "" {
@@ -207,7 +200,7 @@ func findWorkTrees(repo *comparison, main tree.Path) workTrees {
 	for _, name := range repo.head.list("worktrees") {
 		worktree := "worktrees/" + name + "/"
 		if pointer := repo.recordedPointer(repo.Head, worktree); pointer != "" {
-			tops[worktree] = from(repo.Dir.Join("worktrees/"+name), pointer).Dir()
+			tops[worktree] = absoluteFrom(repo.Dir.Join("worktrees/"+name), pointer).Dir()
 		}
 	}
 	return tops

@@ -73,7 +73,7 @@ func (h *sessionHistory) findForeign(moves map[string]refMove) {
 			continue
 		}
 		log := without(h.head.lines("logs/"+name), h.base.lines("logs/"+name), itself)
-		if i := slices.IndexFunc(log, func(line string) bool { return logMessage(line) == "update by push" }); i >= 0 {
+		if i := slices.IndexFunc(log, logsPush); i >= 0 {
 			fetched, _ := h.format.parseLogEntry(log[i])
 			tips, h.pushed[name] = append(tips, fetched), move.to.id()
 		} else {

@@ -57,7 +57,7 @@ func (c *cleaner) cleanHeldBackPositions() {
 		branch, _ := c.base.looseRef(worktree + "HEAD").target()
 		commit := c.base.looseRef(branch).id()
 		next := c.commits.replaced[commit]
-		if !strings.HasPrefix(branch, branchPrefix+"wouldbe") || next == "" {
+		if !strings.HasPrefix(branch, sessionBranchPrefix) || next == "" {
 			continue
 		}
 		renamed := c.base.stat(branch).WithBytes([]byte(next + "\n"))
@@ -146,7 +146,7 @@ func (c *cleaner) cleanLog(lines []string, renamed map[oid]oid) (cleaned []strin
 		from, to := c.format.parseLogEntry(line)
 		newFrom, newTo := inPlaceOf(from), inPlaceOf(to)
 		// An entry for a switch of branches stays, since git and wouldbe both read those.
-		movesNothing := newFrom == newTo && from != to && !strings.HasPrefix(logMessage(line), "checkout: ")
+		movesNothing := newFrom == newTo && from != to && !logsCheckout(line)
 		switch {
 		case from == "":
 			cleaned = append(cleaned, line)

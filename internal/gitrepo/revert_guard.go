@@ -67,7 +67,7 @@ func (g *revertGuard) mend(moves map[string]refMove, c *worktreeChange) {
 func (g *revertGuard) mendEarlierBranches(moves map[string]refMove, current string) {
 	committedHere := map[oid]bool{}
 	for _, line := range g.head.lines(g.worktree + "logs/HEAD") {
-		if _, commit := g.format.parseLogEntry(line); logTime(line) >= g.Began.Unix() && strings.HasPrefix(logMessage(line), "commit") {
+		if _, commit := g.format.parseLogEntry(line); logTime(line) >= g.Began.Unix() && logsCommit(line) {
 			committedHere[commit] = true
 		}
 	}
@@ -180,7 +180,7 @@ func (g *revertGuard) wasMergedIn(c worktreeChange, user oid) bool {
 // userCommitUnder returns the user's latest commit whose content a move of a branch replaces or builds on.
 // It returns "" if the user has made no such commit during the session, or is not using the branch.
 func (g *revertGuard) userCommitUnder(name string, move refMove) oid {
-	now, head := g.live.ref(name), refValue("ref: "+name)
+	now, head := g.live.ref(name), symbolicRef(name)
 	inUse := now == "" || head == refValue(g.checkout.Start.Head) || head == g.live.looseRef(g.worktree+"HEAD")
 	if !strings.HasPrefix(name, branchPrefix) || move.to.id() == "" {
 		return ""
@@ -208,7 +208,7 @@ func (g *revertGuard) userCommitUnder(name string, move refMove) oid {
 func (g *revertGuard) userCommittedOn(name string) bool {
 	return slices.ContainsFunc(g.live.lines("logs/"+name), func(line string) bool {
 		_, commit := g.format.parseLogEntry(line)
-		isRecentCommit := logTime(line) >= g.Began.Unix() && strings.HasPrefix(logMessage(line), "commit")
+		isRecentCommit := logTime(line) >= g.Began.Unix() && logsCommit(line)
 		// The log counts whole seconds, so a commit from just before the session may pass for a recent one.
 		return isRecentCommit && g.startCommit() != commit && g.objects.isInHistory(commit, g.startCommit())
 	})

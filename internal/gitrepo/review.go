@@ -47,6 +47,12 @@ type Sides struct {
 	Landing Landing
 }
 
+// unchangedSides returns Sides for reading the repository at dir, both as head has it and as it really is.
+// They list no change, because head serves as the base too.
+func unchangedSides(dir tree.Path, head tree.Reader) Sides {
+	return Sides{Dir: dir, Base: head, Head: head, Live: tree.Live()}
+}
+
 // A Change is one repository's change. Its strings are safe to print.
 type Change struct {
 	// Summary says what the session did, with a line for each thing. A commit is indented below its branch.

@@ -59,8 +59,8 @@ func (m *indexMerger) worktreeDir(worktree string) tree.Path {
 		return resolvePath(m.Dir.Join(strings.TrimSuffix(worktree, "/")), filepath.Dir(m.recordedPointer(m.Live, worktree)))
 	}
 	for _, line := range m.live.lines("config") {
-		if key, dir, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "worktree" {
-			return resolvePath(m.Dir, strings.Trim(strings.TrimSpace(dir), `"`))
+		if top, ok := workTreeSetting(line); ok {
+			return resolvePath(m.Dir, top)
 		}
 	}
 	if m.Dir.Base() == ".git" {

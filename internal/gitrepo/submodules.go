@@ -25,7 +25,7 @@ func (s *submodules) at(top tree.Path, path string) *planner {
 	if gitDirs == nil {
 		return nil
 	}
-	dir := gitDirs[len(gitDirs)-1]
+	dir := commonDir(gitDirs)
 	if s.planners[dir] != nil {
 		return s.planners[dir]
 	}
@@ -35,7 +35,7 @@ func (s *submodules) at(top tree.Path, path string) *planner {
 		sides.Others = slices.Delete(slices.Clone(s.Others), i, i+1)
 		s.planners[dir] = planChange(s.ctx, sides)
 	} else {
-		sides := realSides(dir)
+		sides := unchangedSides(dir, tree.Live())
 		sides.TempDir = s.TempDir
 		s.planners[dir] = newPlanner(s.ctx, sides)
 	}

@@ -77,7 +77,7 @@ func errNoRevision(ctx context.Context, gitDir tree.Path, name string) error {
 
 // NewSwitch reads the tree of a position that ResolveRevision has given.
 func NewSwitch(ctx context.Context, worktree tree.Path, gitDirs []tree.Path, at Position, tempDir string) (*Switch, error) {
-	temp, err := tempRepoBorrowing(ctx, gitDirs[len(gitDirs)-1], tempDir)
+	temp, err := tempRepoBorrowing(ctx, commonDir(gitDirs), tempDir)
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +119,7 @@ func (c *Switch) Paths() []string {
 // RepoEdits returns the edits of HEAD and the index, and ends any operation that the user has left unfinished.
 // view must have the edits of FileEdits by now.
 func (c *Switch) RepoEdits(view tree.Reader) ([]tree.Edit, error) {
-	repo := newComparison(c.ctx, Sides{Dir: c.gitDirs[len(c.gitDirs)-1], Base: view, Head: view, Live: tree.Live()})
+	repo := newComparison(c.ctx, unchangedSides(commonDir(c.gitDirs), view))
 	if c.Position.Commit != string(resolveRef(refValue(c.Position.Head), repo.head.ref)) && repo.err == nil {
 		return nil, hint.New("the branch moved while the session was being made", "try again")
 	}

@@ -157,7 +157,7 @@ func (s *switcher) checkOutDoubtful() error {
 	if err != nil {
 		return err
 	}
-	if err := s.temp.copyUserAttributes(config, s.gitDirs[len(s.gitDirs)-1]); err != nil {
+	if err := s.temp.copyUserAttributes(config, commonDir(s.gitDirs)); err != nil {
 		return err
 	}
 	var args []string
@@ -203,7 +203,7 @@ func (s *switcher) smudge(rel string, n tree.Node, filter string, config userCon
 		if !isPointer {
 			return n
 		}
-		if object, _ := tree.Live().Stat(s.gitDirs[len(s.gitDirs)-1].Join(id.path())); object.Kind == tree.File {
+		if object, _ := tree.Live().Stat(commonDir(s.gitDirs).Join(id.path())); object.Kind == tree.File {
 			n.Size, n.Content = object.Size, object.Content
 			return n
 		}

@@ -1,9 +1,6 @@
 package gitrepo
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // commitLostBySwitch returns a commit in the history of the user's tip that the session once had, and that a switch
 // to another branch has taken out of its files. It returns "" if there is none. To land such files on the user's
@@ -18,7 +15,7 @@ func (c *comparison) commitLostBySwitch(own worktreeChange, tip oid) oid {
 	}
 	for _, line := range c.sessionsLog(own.worktree) {
 		from, to := c.format.parseLogEntry(line)
-		if !strings.HasPrefix(logMessage(line), "checkout: ") || !c.objects.hasCommit(from) || !c.objects.hasCommit(to) {
+		if !logsCheckout(line) || !c.objects.hasCommit(from) || !c.objects.hasCommit(to) {
 			continue
 		}
 		shared := c.objects.mergeBase(from, tip)
@@ -33,5 +30,5 @@ func (c *comparison) commitLostBySwitch(own worktreeChange, tip oid) oid {
 // detached, it was the user who detached it.
 func (c *comparison) onlyCommitted(worktree string) bool {
 	log := c.sessionsLog(worktree)
-	return len(log) > 0 && !slices.ContainsFunc(log, func(line string) bool { return !strings.HasPrefix(logMessage(line), "commit") })
+	return len(log) > 0 && !slices.ContainsFunc(log, func(line string) bool { return !logsCommit(line) })
 }

@@ -71,7 +71,7 @@ func readIndexOf(ctx context.Context, r tree.Reader, gitDirs []tree.Path) (entri
 	if err != nil {
 		return nil, 0, err
 	}
-	common := gitDirs[len(gitDirs)-1]
+	common := commonDir(gitDirs)
 	if entries, err = parseIndex(data, realFormat(common)); !errors.Is(err, errSplitOrSparse) {
 		return entries, n.Mtime, err
 	}

@@ -22,7 +22,7 @@ func IsUsersHead(common, p tree.Path) bool {
 // a session whose files are head. A ref that does not exist yet is made only if it is wanted. The ref and
 // its directory become their own bases.
 func ShowUsersHead(ctx context.Context, head tree.Reader, common tree.Path, user Position, wanted bool) ([]HeadEdit, error) {
-	repo := newComparison(ctx, Sides{Dir: common, Base: head, Head: head, Live: tree.Live()})
+	repo := newComparison(ctx, unchangedSides(common, head))
 	if user.Commit == "" || !isRepo(head, common) || repo.head.hasReftable() {
 		return nil, nil
 	}
@@ -54,7 +54,7 @@ func (view *repoView) packedValue(name string) refValue {
 // MissingObjects lists the files of git's and Git LFS's objects that the real repository at common has,
 // and a session whose files are head lacks. A session on a snapshot needs them to read the user's commits.
 func MissingObjects(ctx context.Context, head tree.Reader, common tree.Path) (missing []tree.Path, err error) {
-	repo := newComparison(ctx, Sides{Dir: common, Base: head, Head: head, Live: tree.Live()})
+	repo := newComparison(ctx, unchangedSides(common, head))
 	for _, dir := range []string{"objects", lfsObjects} {
 		repo.live.walk(dir, func(rel string, n tree.Node) {
 			_, isLFS := lfsIDAt(rel)

@@ -117,7 +117,7 @@ func (view *repoView) looseRef(name string) refValue {
 	content := strings.TrimSpace(string(view.read(name)))
 	if target, ok := strings.CutPrefix(content, "ref:"); ok {
 		if target = strings.TrimSpace(target); target == invalidBranch || validRef(target) {
-			return refValue("ref: " + target)
+			return symbolicRef(target)
 		}
 	} else if content == "" || view.repo.format.valid(content) {
 		return refValue(content)
@@ -219,4 +219,13 @@ func (view *repoView) branchesInOperation(worktree string) []string {
 
 func (view *repoView) boundaries() boundaries {
 	return view.repo.format.parseBoundaries(view.read("shallow"))
+}
+
+// worktrees returns "" for the main worktree, and "worktrees/NAME/" for each linked one.
+func (view *repoView) worktrees() []string {
+	worktrees := []string{""}
+	for _, name := range view.list("worktrees") {
+		worktrees = append(worktrees, "worktrees/"+name+"/")
+	}
+	return worktrees
 }

@@ -11,22 +11,13 @@ type realWorktrees struct {
 	*comparison
 }
 
-// all returns "" for the main worktree, and "worktrees/NAME/" for each linked one.
-func (w *realWorktrees) all() []string {
-	worktrees := []string{""}
-	for _, name := range w.live.list("worktrees") {
-		worktrees = append(worktrees, "worktrees/"+name+"/")
-	}
-	return worktrees
-}
-
 // usesBranch reports whether a real worktree has a branch checked out, or is rebasing or bisecting it.
 func (w *realWorktrees) usesBranch(worktree, branch string) bool {
-	return w.live.looseRef(worktree+"HEAD") == refValue("ref: "+branch) || slices.Contains(w.live.branchesInOperation(worktree), branch)
+	return w.live.looseRef(worktree+"HEAD") == symbolicRef(branch) || slices.Contains(w.live.branchesInOperation(worktree), branch)
 }
 
 func (w *realWorktrees) isCheckedOut(branch string) bool {
-	return slices.ContainsFunc(w.all(), func(worktree string) bool { return w.usesBranch(worktree, branch) })
+	return slices.ContainsFunc(w.live.worktrees(), func(worktree string) bool { return w.usesBranch(worktree, branch) })
 }
 
 // checkedOutElsewhere finds the branches that a worktree is using, and that the session may have moved or
@@ -36,7 +27,7 @@ func (w *realWorktrees) checkedOutElsewhere(moves map[string]refMove, changes []
 	if len(moves) == 0 {
 		return nil
 	}
-	worktrees := w.all()
+	worktrees := w.live.worktrees()
 	onlyOneWorktree := len(worktrees) == 1 && len(changes) == 1
 	found := map[string]string{}
 	for _, worktree := range worktrees {
@@ -68,7 +59,7 @@ func (w *realWorktrees) isBare(worktree string) bool {
 // movedIn reports whether the session moved a branch while working in the worktree of c, or switched that
 // worktree away from the branch.
 func (w *realWorktrees) movedIn(c worktreeChange, branch string, move refMove) bool {
-	onBranch := refValue("ref: " + branch)
+	onBranch := symbolicRef(branch)
 	if c.head.from == onBranch && c.head.to != onBranch {
 		return c.head.to != ""
 	}
@@ -97,7 +88,7 @@ func (w *realWorktrees) otherUserOf(c worktreeChange, changes []worktreeChange) 
 	if !ok {
 		return "", false
 	}
-	for _, worktree := range w.all() {
+	for _, worktree := range w.live.worktrees() {
 		other := changeIn(changes, worktree)
 		if worktree == c.worktree || w.isBare(worktree) || w.removalLands(other) {
 			continue
@@ -132,5 +123,10 @@ func describeWorktree(worktree string) string {
 	if worktree == "" {
 		return "the main worktree"
 	}
-	return "worktree " + worktreeChange{worktree: worktree}.name()
+	return "worktree " + worktreeName(worktree)
+}
+
+// worktreeName returns the NAME of "worktrees/NAME/".
+func worktreeName(worktree string) string {
+	return strings.Trim(strings.TrimPrefix(worktree, "worktrees"), "/")
 }
