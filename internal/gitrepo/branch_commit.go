@@ -84,7 +84,7 @@ func subjectOf(message string) string {
 // that it would skip. The zero Node stands for a deletion. old holds the files of the parent commit.
 func (b *branchBuilder) trackableFiles(c worktreeChange, worktree tree.Path, work []tree.Edit, old map[string]fileVersion, config userConfig) (nodes map[string]tree.Node, skipped []tree.Path) {
 	ignore := Ignored(b.Head, worktree)
-	ignore.global = parseRules(string(config.file("core.excludesfile", "ignore")), worktree)
+	ignore.addUserRules(config)
 	index := b.head.index(c.worktree)
 	nested := map[tree.Path]bool{worktree: false}
 	var inNested func(dir tree.Path) bool

@@ -91,7 +91,7 @@ func (e indexEntry) vouchesFor(file tree.Entry, indexTime int64) bool {
 
 func (s statData) matches(e tree.Entry) bool {
 	sameFile := e.Kind == tree.File && s.ino == uint32(e.Ino) && int64(s.size) == e.Size
-	sameTimes := s.modified() == e.Mtime && int64(s.ctime)*1e9+int64(s.ctimeNanos) == e.Ctime
+	sameTimes := s.modified() == e.Mtime && s.changed() == e.Ctime
 	return sameFile && sameTimes
 }
 

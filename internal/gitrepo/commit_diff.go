@@ -56,23 +56,25 @@ func parseVersion(octalMode, id string) fileVersion {
 // blobContents holds blobs by name.
 type blobContents map[oid][]byte
 
+// placeholderFor stands for the content of a blob that is not read. It is binary, so it never merges as
+// text, and it differs from blob to blob.
+func placeholderFor(id oid) []byte { return []byte("\x00" + id) }
+
 // readBlobs reads any number of blobs with two git processes. If a blob is missing or too large to be
 // text, its content is a short binary placeholder.
 func (o *objectStore) readBlobs(versions []fileVersion) blobContents {
 	blobs := blobContents{}
 	for _, v := range versions {
 		if v.id != "" {
-			blobs[v.id] = []byte("\x00" + v.id)
+			blobs[v.id] = placeholderFor(v.id)
 		}
 	}
 	if len(blobs) == 0 {
 		return blobs
 	}
-	var all, small strings.Builder
-	for id := range maps.Keys(blobs) {
-		all.WriteString(string(id) + "\n")
-	}
-	for line := range strings.Lines(o.runGit(all.String(), "cat-file", "--buffer", "--batch-check")) {
+	all := idLines(slices.Collect(maps.Keys(blobs)))
+	var small strings.Builder
+	for line := range strings.Lines(o.runGit(all, "cat-file", "--buffer", "--batch-check")) {
 		if id, size, ok := parseBlobHeader(line); ok && size <= diff.MaxText {
 			small.WriteString(string(id) + "\n")
 		}

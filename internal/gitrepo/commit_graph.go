@@ -66,12 +66,16 @@ func (o *objectStore) realTips() []oid {
 // revisionInput returns the input for `git rev-list --stdin` that selects the history of tip, without the
 // history of any commit in known.
 func revisionInput(tip oid, known []oid) string {
-	var b strings.Builder
-	b.WriteString(string(tip) + "\n")
-	for _, id := range known {
-		b.WriteString("^" + string(id) + "\n")
+	return string(tip) + "\n" + exclusionLines(known)
+}
+
+// exclusionLines returns the input for `git rev-list --stdin` that leaves out the history of each of ids.
+func exclusionLines(ids []oid) string {
+	var lines strings.Builder
+	for _, id := range ids {
+		lines.WriteString("^" + string(id) + "\n")
 	}
-	return b.String()
+	return lines.String()
 }
 
 // parentsOf returns the parents that each commit names. It leaves out the commits that are missing.

@@ -14,6 +14,25 @@ import (
 // an empty tree, and read only the directories that they need.
 type treeEntries map[string]fileVersion
 
+// encode returns the content of the tree object that has these entries.
+func (entries treeEntries) encode() (content []byte) {
+	// Git sorts a directory as if its name ended in a slash.
+	keys := make([]string, 0, len(entries))
+	for name, v := range entries {
+		if v.mode == modeTree {
+			name += "/"
+		}
+		keys = append(keys, name)
+	}
+	slices.Sort(keys)
+	for _, key := range keys {
+		name := strings.TrimSuffix(key, "/")
+		v := entries[name]
+		content = append(fmt.Appendf(content, "%o %s\x00", v.mode, name), v.id.raw()...)
+	}
+	return content
+}
+
 // treeOf returns the root tree of a commit, which may be "".
 func (d *draftStore) treeOf(commit oid) oid {
 	line, _, _ := bytes.Cut(d.read(commit), []byte("\n"))
@@ -145,26 +164,13 @@ func (d *draftStore) addTree(entries treeEntries) oid {
 	if len(entries) == 0 {
 		return ""
 	}
-	// Git sorts a directory as if its name ended in a slash.
-	keys := make([]string, 0, len(entries))
-	for name, v := range entries {
-		if v.mode == modeTree {
-			name += "/"
-		}
-		keys = append(keys, name)
-	}
-	slices.Sort(keys)
-	var content []byte
 	var needs []oid
-	for _, key := range keys {
-		name := strings.TrimSuffix(key, "/")
-		v := entries[name]
-		content = append(fmt.Appendf(content, "%o %s\x00", v.mode, name), v.id.raw()...)
+	for _, v := range entries {
 		if _, isDraft := d.drafts[v.id]; isDraft {
 			needs = append(needs, v.id)
 		}
 	}
-	id := d.add("tree", content, needs...)
+	id := d.add("tree", entries.encode(), needs...)
 	d.trees[id] = entries
 	return id
 }

@@ -109,7 +109,7 @@ func (d *draftStore) fetch(temp *tempRepo, id oid) ([]byte, error) {
 	// A newline follows the content.
 	if size > diff.MaxText {
 		_, err := d.answers.Discard(size + 1)
-		return []byte("\x00" + id), err
+		return placeholderFor(id), err
 	}
 	content := make([]byte, size+1)
 	if _, err := io.ReadFull(d.answers, content); err != nil {

@@ -126,7 +126,7 @@ func (d *dropFinder) unheldAmong(commits []oid) map[oid]bool {
 		return nil
 	}
 	unheld := map[oid]bool{}
-	input := idLines(commits[1:]) + revisionInput(commits[0], d.holders(false))
+	input := idLines(commits) + exclusionLines(d.holders(false))
 	for _, id := range strings.Fields(d.objects.runGit(input, "rev-list", "--ignore-missing", "--stdin")) {
 		unheld[oid(id)] = true
 	}

@@ -109,6 +109,9 @@ func (ep *editPlan) plannedText(rel string) string {
 // lock plans that git's lock file for rel is held while the edits are applied.
 func (ep *editPlan) lock(rel string) { ep.locks[ep.Dir.Join(rel+".lock")] = true }
 
+// lockLog is lock for the reflog at rel, which git guards with the lock of its ref.
+func (ep *editPlan) lockLog(rel string) { ep.lock(strings.Replace(rel, "logs/", "", 1)) }
+
 // requireObject records that an edit refers to an object, so that completeObjects checks it.
 func (ep *editPlan) requireObject(id oid) {
 	if id != "" && id != ep.format.zero() {
@@ -136,9 +139,14 @@ func (ep *editPlan) addParents() {
 			if !like.IsDir() {
 				like = ep.live.stat("objects")
 			}
-			ep.put(rel, tree.Node{Entry: tree.Entry{Kind: tree.Directory, Perm: like.Perm, UID: like.UID, GID: like.GID, Xattrs: like.Xattrs}})
+			ep.put(rel, directoryLike(like))
 		}
 	}
+}
+
+// directoryLike returns a new directory with the mode, owner and extended attributes of another.
+func directoryLike(dir tree.Node) tree.Node {
+	return tree.Node{Entry: tree.Entry{Kind: tree.Directory, Perm: dir.Perm, UID: dir.UID, GID: dir.GID, Xattrs: dir.Xattrs}}
 }
 
 // removeIfEmptied plans the removal of a directory if nothing in it stays.

@@ -96,8 +96,7 @@ func IndexForCopies(index tree.Node, gitDirs []tree.Path, copies map[string]Copi
 	compressed := be.Uint32(data[4:]) == 4
 	for _, e := range entries {
 		c, copied := copies[e.path]
-		ctime := int64(e.stat.ctime)*1e9 + int64(e.stat.ctimeNanos)
-		if copied && ctime == c.Real.Time && e.stat.ino == uint32(c.Real.Ino) {
+		if copied && e.stat.changed() == c.Real.Time && e.stat.ino == uint32(c.Real.Ino) {
 			be.PutUint32(data[at:], uint32(c.Copy.Time/1e9))
 			be.PutUint32(data[at+4:], uint32(c.Copy.Time%1e9))
 			be.PutUint32(data[at+20:], uint32(c.Copy.Ino))

@@ -8,10 +8,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// The index entry of a hidden file is marked with both of the flags that keep git from looking at the
-// file. People set only one or the other, so the pair identifies a mark that wouldbe made.
-const assumeUnchanged, skipWorktree = 0x8000, 0x4000
-
+// hasHiddenMark reports whether an entry has both of the flags that keep git from looking at a file. People
+// set only one or the other, so the pair identifies a mark that wouldbe made for a hidden file.
 func (e indexEntry) hasHiddenMark() bool {
 	return e.flags&assumeUnchanged != 0 && e.extended&skipWorktree != 0
 }

@@ -22,7 +22,7 @@ func (o *objectStore) loadSlice(tips, hidden []oid) *historySlice {
 	if len(tips) == 0 {
 		return s
 	}
-	input := idLines(tips) + strings.TrimPrefix(revisionInput("", hidden), "\n")
+	input := idLines(tips) + exclusionLines(hidden)
 	out := o.runGit(input, "rev-list", "--date-order", "--parents", "--ignore-missing", "--stdin")
 	for line := range strings.Lines(out) {
 		id, _, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")

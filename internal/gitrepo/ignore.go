@@ -37,6 +37,11 @@ func Ignored(head tree.Reader, worktree tree.Path) *Ignore {
 	return &Ignore{head: head, worktree: worktree, dirs: map[tree.Path]*ignoreDir{}}
 }
 
+// addUserRules adds the rules of the user's global ignore file. Call it before any other method.
+func (ig *Ignore) addUserRules(config userConfig) {
+	ig.global = parseRules(string(config.file("core.excludesfile", "ignore")), ig.worktree)
+}
+
 // Top returns the topmost ignored path among p and the directories above it.
 func (ig *Ignore) Top(p tree.Path, isDir bool) (tree.Path, bool) {
 	if !p.Below(ig.worktree) {

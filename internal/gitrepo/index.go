@@ -16,6 +16,9 @@ type statData struct{ ctime, ctimeNanos, mtime, mtimeNanos, dev, ino, uid, gid, 
 // modified returns the file's mtime in nanoseconds.
 func (s statData) modified() int64 { return int64(s.mtime)*1e9 + int64(s.mtimeNanos) }
 
+// changed returns the file's ctime in nanoseconds.
+func (s statData) changed() int64 { return int64(s.ctime)*1e9 + int64(s.ctimeNanos) }
+
 type indexEntry struct {
 	path string
 	fileVersion
@@ -24,10 +27,18 @@ type indexEntry struct {
 	stat     statData
 }
 
+// These are the bits of an index entry's flags.
 const (
-	flagExtended = 0x4000
-	maskStage    = 0x3000
-	maskName     = 0x0fff
+	assumeUnchanged = 0x8000
+	flagExtended    = 0x4000
+	maskStage       = 0x3000
+	maskName        = 0x0fff
+)
+
+// These are the bits of an index entry's extended flags.
+const (
+	skipWorktree = 0x4000
+	intentToAdd  = 0x2000
 )
 
 var (
@@ -189,8 +200,6 @@ func (x index) holds(path string, v fileVersion) bool {
 func (x index) ignoresWorkTree(path string) bool {
 	return slices.ContainsFunc(x[path], func(e indexEntry) bool { return e.flags&assumeUnchanged != 0 || e.extended&skipWorktree != 0 })
 }
-
-const intentToAdd = 0x2000
 
 func entriesOf(path string, v fileVersion) []indexEntry {
 	if v == (fileVersion{}) {

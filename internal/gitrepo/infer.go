@@ -140,7 +140,7 @@ func (f *changeFinder) inferIndex(c worktreeChange) index {
 		}
 	}
 	for p, entries := range head {
-		if id := string(entries[0].id); f.changed["objects/"+id[:2]+"/"+id[2:]] && f.head.stat("objects/"+id[:2]+"/"+id[2:]).Exists() {
+		if blob := entries[0].id.loosePath(); f.changed[blob] && f.head.stat(blob).Exists() {
 			reset(p)
 		}
 	}

@@ -142,10 +142,4 @@ func (m *indexMerger) readStagedOnBothSides(paths []string, base, live, head ind
 }
 
 // isStagedFile reports whether the entries of a path are one regular file, with content and no conflict.
-func isStagedFile(entries []indexEntry) bool {
-	if len(entries) != 1 {
-		return false
-	}
-	inConflict, hasContent := entries[0].flags&maskStage != 0, entries[0].extended&intentToAdd == 0
-	return entries[0].regular() && hasContent && !inConflict
-}
+func isStagedFile(entries []indexEntry) bool { return hasContent(entries) && entries[0].regular() }

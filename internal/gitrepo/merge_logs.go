@@ -56,8 +56,7 @@ func (m *logMerger) writeLog(rel string, lines []string) {
 		m.edits.requireObject(from)
 		m.edits.requireObject(to)
 	}
-	// Git guards a reflog with the lock of its ref.
-	m.edits.lock(strings.Replace(rel, "logs/", "", 1))
+	m.edits.lockLog(rel)
 	m.edits.write(rel, []byte(strings.Join(lines, "")))
 }
 

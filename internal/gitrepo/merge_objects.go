@@ -2,10 +2,8 @@ package gitrepo
 
 import (
 	"maps"
-	"os"
 	"path"
 	"slices"
-	"strings"
 )
 
 // An objectMerger plans the objects that land: those of git, of Git LFS and of git-annex.
@@ -51,12 +49,7 @@ func (m *objectMerger) dropAnnexObjects() {
 // newRevisions returns the input for rev-list that selects the objects which the edits refer to, without
 // those that the real repository's refs already reach.
 func (m *objectMerger) newRevisions() string {
-	input := idLines(slices.Sorted(maps.Keys(m.edits.requiredObjects)))
-	var known strings.Builder
-	for _, id := range m.objects.realTips() {
-		known.WriteString("^" + string(id) + "\n")
-	}
-	return input + known.String()
+	return idLines(slices.Sorted(maps.Keys(m.edits.requiredObjects))) + exclusionLines(m.objects.realTips())
 }
 
 // completeObjects makes sure that each object which the edits refer to will have its full history, its LFS
@@ -82,8 +75,5 @@ func (m *objectMerger) restoreObjects(revisions string) {
 	if !m.objects.usedFallback || m.err != nil {
 		return
 	}
-	m.fail(os.MkdirAll(m.objects.git.path("out/objects/pack"), 0o700))
-	m.objects.runGit(revisions, slices.Concat([]string{"pack-objects", "--revs", "--quiet", "--non-empty", "--threads=1"},
-		partial, []string{m.objects.git.path("out/objects/pack/pack")})...)
-	m.writer.addObjectsFrom(m.objects.git.dir.Join("out"))
+	m.writer.storePack(revisions, append([]string{"--revs", "--non-empty"}, partial...)...)
 }

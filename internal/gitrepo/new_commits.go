@@ -281,8 +281,5 @@ func (n *NewCommits) revisions(wanted, unwanted []tip) string {
 	for _, t := range unwanted {
 		input.WriteString("^" + string(t.id) + "\n")
 	}
-	for _, id := range n.known {
-		input.WriteString("^" + string(id) + "\n")
-	}
-	return input.String()
+	return input.String() + exclusionLines(n.known)
 }

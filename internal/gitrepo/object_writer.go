@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"compress/zlib"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -41,6 +39,15 @@ func (w *objectWriter) store(kind string, content []byte) oid {
 		w.fail(err)
 	}
 	return id
+}
+
+// storePack plans the pack that `git pack-objects` makes from input. The temporary repository must be open.
+func (w *objectWriter) storePack(input string, flags ...string) {
+	temp := w.objects.git
+	w.fail(os.MkdirAll(temp.path("out/objects/pack"), 0o700))
+	args := append([]string{"pack-objects", "--quiet", "--threads=1"}, flags...)
+	w.objects.runGit(input, append(args, temp.path("out/objects/pack/pack"))...)
+	w.addObjectsFrom(temp.dir.Join("out"))
 }
 
 // addObjectsFrom plans to add the object files that git wrote in a temporary git directory.
@@ -86,7 +93,7 @@ func (w *objectWriter) editTree(commit oid, changes map[string]fileVersion) oid 
 // storeTree stores the tree for dir, and the changed trees below it. It returns "" if the tree is empty.
 // children holds the old entries of each directory, and the paths in changes are relative to dir.
 func (w *objectWriter) storeTree(dir string, children map[string]map[string]fileVersion, changes map[string]fileVersion) oid {
-	entries := map[string]fileVersion{}
+	entries := treeEntries{}
 	maps.Copy(entries, children[dir])
 	below := map[string]map[string]fileVersion{}
 	for p, v := range changes {
@@ -112,22 +119,9 @@ func (w *objectWriter) storeTree(dir string, children map[string]map[string]file
 			delete(entries, name)
 		}
 	}
-	// Git sorts a directory as if its name ended in a slash.
-	sorted := map[string]string{}
-	for name, v := range entries {
-		if v.mode == modeTree {
-			sorted[name+"/"] = name
-		} else if v.id != "" {
-			sorted[name] = name
-		}
-	}
-	if len(sorted) == 0 {
+	maps.DeleteFunc(entries, func(_ string, v fileVersion) bool { return v.id == "" })
+	if len(entries) == 0 {
 		return ""
 	}
-	var content []byte
-	for _, key := range slices.Sorted(maps.Keys(sorted)) {
-		v := entries[sorted[key]]
-		content = append(fmt.Appendf(content, "%o %s\x00", v.mode, sorted[key]), v.id.raw()...)
-	}
-	return w.store("tree", content)
+	return w.store("tree", entries.encode())
 }

@@ -237,12 +237,12 @@ func (p *placer) encodeUsersIndex(x index) []byte {
 
 // appendToLogs adds an entry to each of the user's reflogs. It starts a log only if git keeps them here.
 func (pl *planner) appendToLogs(logs []string, entry string) {
-	keepsLogs := pl.live.stat("logs").Exists() || pl.head.stat("logs").Exists()
+	if keepsLogs := pl.live.stat("logs").Exists() || pl.head.stat("logs").Exists(); !keepsLogs {
+		return
+	}
 	for _, rel := range logs {
-		if keepsLogs {
-			pl.edits.lock(strings.Replace(rel, "logs/", "", 1))
-			pl.edits.write(rel, []byte(strings.Join(pl.live.lines(rel), "")+entry))
-		}
+		pl.edits.lockLog(rel)
+		pl.edits.write(rel, []byte(strings.Join(pl.live.lines(rel), "")+entry))
 	}
 }
 

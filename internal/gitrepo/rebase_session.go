@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -161,5 +162,5 @@ func (p *placer) nodeOf(v fileVersion) (tree.Node, bool) {
 	case modeExecutable:
 		n.Perm |= n.Perm & 0o444 >> 2
 	}
-	return n, string(content) != "\x00"+string(v.id)
+	return n, !bytes.Equal(content, placeholderFor(v.id))
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -103,11 +102,7 @@ func (c *cleaner) cleanRevisions() string {
 		}
 		tips = append(tips, c.format.namesIn(string(content))...)
 	}
-	input := idLines(tips)
-	for _, id := range c.objects.realTips() {
-		input += "^" + string(id) + "\n"
-	}
-	return input
+	return idLines(tips) + exclusionLines(c.objects.realTips())
 }
 
 // lackedByUser returns those of ids that the real repository does not have.
@@ -150,9 +145,7 @@ func (c *cleaner) pack(ids []oid) {
 	if len(ids) == 0 || c.objects.openRepo() == nil {
 		return
 	}
-	c.fail(os.MkdirAll(c.objects.git.path("out/objects/pack"), 0o700))
-	c.objects.runGit(idLines(ids), "pack-objects", "--quiet", "--threads=1", c.objects.git.path("out/objects/pack/pack"))
-	c.drafts.writer.addObjectsFrom(c.objects.git.dir.Join("out"))
+	c.drafts.writer.storePack(idLines(ids))
 }
 
 // withholdLFSObjects keeps back the new LFS objects that no pointer names, here or in the user's repository.
@@ -184,7 +177,7 @@ func (c *cleaner) adoptWrittenObjects() {
 		}
 		n.Perm, n.UID, n.GID = dir.Perm&0o444, dir.UID, dir.GID
 		if c.files[rel] = n; !c.head.stat(path.Dir(rel)).IsDir() {
-			c.files[path.Dir(rel)] = tree.Node{Entry: tree.Entry{Kind: tree.Directory, Perm: dir.Perm, UID: dir.UID, GID: dir.GID, Xattrs: dir.Xattrs}}
+			c.files[path.Dir(rel)] = directoryLike(dir)
 		}
 	}
 }

@@ -111,7 +111,6 @@ func (s *switcher) newDir() tree.Node {
 
 // visitWanted deals with a file or a submodule of the revision. n is what view has there.
 func (s *switcher) visitWanted(want indexEntry, n tree.Node) (err error) {
-	const submodule = 0o160000
 	var staged indexEntry
 	if len(s.staged[want.path]) == 1 {
 		staged = s.staged[want.path][0]
@@ -119,7 +118,7 @@ func (s *switcher) visitWanted(want indexEntry, n tree.Node) (err error) {
 	switch {
 	case !n.Exists() && staged.extended&skipWorktree != 0:
 		s.sparse[want.path] = true
-	case want.mode == submodule:
+	case want.mode == modeGitlink:
 		// As after git switch, a submodule's files stay as they are.
 		if !n.IsDir() {
 			s.edit(want.path, s.newDir())

@@ -45,7 +45,7 @@ func NewTracked(ctx context.Context, worktree tree.Path, more ...string) *Tracke
 		ignore := Ignored(tree.Live(), worktree)
 		if gitDirs != nil {
 			config, _ := readUserConfig(ctx, gitDirs[0]) // Without git, the file in the usual place is read.
-			ignore.global = parseRules(string(config.file("core.excludesfile", "ignore")), worktree)
+			ignore.addUserRules(config)
 		}
 		return ignore
 	}
