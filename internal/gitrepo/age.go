@@ -103,5 +103,3 @@ func (c *comparison) writtenSince(id oid, date int64, at time.Time) bool {
 	}
 	return date >= at.Unix()
 }
-
-func (id oid) loosePath() string { return "objects/" + string(id[:2]+"/"+id[2:]) }

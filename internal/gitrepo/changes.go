@@ -245,3 +245,11 @@ func (f *changeFinder) annexChanges() (added, dropped []string) {
 	}
 	return added, dropped
 }
+
+// withoutHeldRefs takes Sides.HeldRefs out of moves.
+func (c *comparison) withoutHeldRefs(moves map[string]refMove) map[string]refMove {
+	for _, name := range c.HeldRefs {
+		delete(moves, name)
+	}
+	return moves
+}

@@ -157,3 +157,18 @@ func (c *comparison) pinnedFile(rel string) tree.Node {
 	c.fail(err)
 	return n
 }
+
+// baseIsReal reports whether the base of a file is the real file itself.
+func (c *comparison) baseIsReal(rel string) bool {
+	base, live := c.base.stat(rel), c.live.stat(rel)
+	return base.Exists() && base.Dev == live.Dev && base.Ino == live.Ino
+}
+
+// sessionsLog returns the entries that the session has added to the reflog of a worktree's HEAD.
+func (c *comparison) sessionsLog(worktree string) []string {
+	log := worktree + "logs/HEAD"
+	if !c.changed[log] {
+		return nil
+	}
+	return without(without(c.head.lines(log), c.base.lines(log), itself), c.live.lines(log), itself)
+}

@@ -3,7 +3,6 @@ package gitrepo
 import (
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -26,15 +25,6 @@ func formatOf(config []byte) objectFormat {
 func workTreeSetting(line string) (dir string, ok bool) {
 	key, value, _ := strings.Cut(line, "=")
 	return strings.Trim(strings.TrimSpace(value), `"`), strings.TrimSpace(key) == "worktree"
-}
-
-// queryRealRepo runs a query in the user's real repository, with their own environment. It is only for
-// "config" and "var", which run no program and read no index.
-func queryRealRepo(ctx context.Context, gitDir tree.Path, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir = "/"
-	cmd.Env = append(os.Environ(), "GIT_DIR="+string(gitDir), "LC_ALL=C")
-	return runCommand(cmd, nil)
 }
 
 // userConfig is the user's real configuration. Section and variable names are in lower case.
@@ -101,4 +91,11 @@ func (t *tempRepo) attributes(worktree tree.Path, paths []string, names ...strin
 		}
 	}
 	return values, err
+}
+
+// realFormat returns the hash function of a real repository.
+func realFormat(common tree.Path) objectFormat {
+	n, _ := tree.Live().Stat(common.Join("config"))
+	config, _ := n.Bytes() // A repository without a configuration uses SHA-1.
+	return formatOf(config)
 }

@@ -105,3 +105,11 @@ func readSmallFile(files tree.Reader, file tree.Path, limit int64) []byte {
 	}
 	return data
 }
+
+// absoluteFrom returns the clean path that p means in the directory dir. It follows no symlink.
+func absoluteFrom(dir tree.Path, p string) tree.Path {
+	if filepath.IsAbs(p) {
+		return tree.Path(filepath.Clean(p))
+	}
+	return tree.Path(filepath.Join(string(dir), p))
+}

@@ -140,6 +140,3 @@ func (m *indexMerger) readStagedOnBothSides(paths []string, base, live, head ind
 	}
 	return m.objects.readBlobs(versions)
 }
-
-// isStagedFile reports whether the entries of a path are one regular file, with content and no conflict.
-func isStagedFile(entries []indexEntry) bool { return hasContent(entries) && entries[0].regular() }

@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"bytes"
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -115,3 +117,20 @@ func isObjectFile(rel string) bool {
 	}
 	return len(dir) == 3 && len(name) >= 38 && isHex(dir[:2]+name)
 }
+
+// asCommitted returns the content that git would store for a work-tree file. It converts CRLF to LF,
+// unless stored, a committed version of the file, has CRLF too.
+func asCommitted(n tree.Node, stored []byte) (data []byte, ok bool) {
+	if n.Kind != tree.File {
+		return []byte(n.Target), true
+	} else if n.Size > diff.MaxText {
+		return nil, false
+	}
+	data, err := n.Bytes()
+	if diff.IsText(data) && !bytes.Contains(stored, []byte("\r\n")) {
+		data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	}
+	return data, err == nil
+}
+
+func (id oid) loosePath() string { return "objects/" + string(id[:2]+"/"+id[2:]) }

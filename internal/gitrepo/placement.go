@@ -1,12 +1,8 @@
 package gitrepo
 
 import (
-	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -115,82 +111,6 @@ func (p *placer) takeOver(ref string) {
 	*p.own = worktreeChange{worktree: p.worktree, head: refMove{p.usersHead, p.usersHead}, from: at, to: at}
 }
 
-// indexAfter returns the user's index once their HEAD has moved from one commit to the tree next. What
-// they have staged stays staged. superseded reports the paths whose staged version next has built on.
-// If the user's staged changes do not merge with next, indexAfter returns the paths concerned.
-func (p *placer) indexAfter(from, next oid, superseded func(path string) bool) (after index, clashes []string) {
-	live, committed, root := p.live.index(p.worktree), p.objects.filesOf(from), p.drafts.treeOf(from)
-	arriving := p.drafts.compare(root, next)
-	staged := map[string]fileVersion{}
-	for path := range committed {
-		if live[path] == nil {
-			staged[path] = fileVersion{}
-		}
-	}
-	for path, entries := range live {
-		_, arrives := arriving[path]
-		if entries[0].flags&maskStage != 0 && arrives {
-			clashes = append(clashes, path)
-		} else if hasContent(entries) && entries[0].fileVersion != committed[path] {
-			staged[path] = entries[0].fileVersion
-		}
-	}
-	before, _ := p.drafts.edit(root, staged)
-	maps.DeleteFunc(staged, func(path string, _ fileVersion) bool {
-		_, arrives := arriving[path]
-		return arrives && superseded(path)
-	})
-	users, _ := p.drafts.edit(root, staged)
-	merged, more := p.drafts.mergeTrees(root, users, next)
-	if clashes = append(clashes, more...); len(clashes) > 0 {
-		return nil, slices.Sorted(slices.Values(clashes))
-	}
-	after = maps.Clone(live)
-	for path, c := range p.drafts.compare(before, merged) {
-		entries := entriesOf(path, c.after)
-		if old := live[path]; len(old) == 1 && entries != nil {
-			entries[0].flags, entries[0].extended = old[0].flags&assumeUnchanged, old[0].extended&skipWorktree
-		}
-		setEntries(after, path, entries)
-		if c.after.mode != modeGitlink {
-			p.drafts.keep(c.after.id)
-			p.edits.requireObject(c.after.id)
-		}
-	}
-	return after, nil
-}
-
-// withSessionsSparseBits returns the user's new index with the skip-worktree bits that the session has set or cleared,
-// since the files that those bits go with land too. A nil index stands for the user's as it is.
-func (p *placer) withSessionsSparseBits(next index) index {
-	base, head, live := p.base.index(p.worktree), p.head.index(p.worktree), p.live.index(p.worktree)
-	bitIn := func(x index, path string) uint16 {
-		if !hasContent(x[path]) {
-			return 0
-		}
-		return x[path][0].extended & skipWorktree
-	}
-	for _, path := range p.own.staged {
-		if bitIn(base, path) == bitIn(head, path) {
-			continue
-		}
-		if next == nil {
-			next = maps.Clone(live)
-		}
-		if hasContent(next[path]) {
-			e := next[path][0]
-			e.extended = e.extended&^skipWorktree | bitIn(head, path)
-			next[path] = []indexEntry{e}
-		}
-	}
-	return next
-}
-
-// hasContent reports whether the entries of a path stage one version of it.
-func hasContent(entries []indexEntry) bool {
-	return len(entries) == 1 && entries[0].flags&maskStage == 0 && entries[0].extended&intentToAdd == 0
-}
-
 // land plans the placement's ref, index and reflogs. It comes before mergeLogs, which would add the
 // session's own entries to those logs, although the user's refs never were at those commits.
 func (p *placer) land(refs *refPlan) {
@@ -229,31 +149,6 @@ func (p *placer) moveRef(refs *refPlan, move *placement) {
 		p.edits.requireObject(move.to)
 	}
 	p.appendToLogs(logs, p.logEntry(move.from, move.to, move.reason))
-}
-
-func (p *placer) encodeUsersIndex(x index) []byte {
-	return encodeIndex(sortedEntries(x, p.live.stat(p.worktree+"index").Mtime), p.format)
-}
-
-// appendToLogs adds an entry to each of the user's reflogs. It starts a log only if git keeps them here.
-func (pl *planner) appendToLogs(logs []string, entry string) {
-	if keepsLogs := pl.live.stat("logs").Exists() || pl.head.stat("logs").Exists(); !keepsLogs {
-		return
-	}
-	for _, rel := range logs {
-		pl.edits.lockLog(rel)
-		pl.edits.write(rel, []byte(strings.Join(pl.live.lines(rel), "")+entry))
-	}
-}
-
-// logEntry returns a line for a reflog, in the user's name if git knows it.
-func (pl *planner) logEntry(from, to oid, reason string) string {
-	who, err := queryRealRepo(pl.ctx, pl.realPath("."), "var", "GIT_COMMITTER_IDENT")
-	if err != nil {
-		who = fmt.Sprintf("wouldbe <> %d +0000", time.Now().Unix())
-	}
-	zero := pl.format.zero()
-	return fmt.Sprintf("%s %s %s\t%s\n", cmp.Or(from, zero), to, strings.TrimSpace(who), strings.Join(strings.Fields(reason), " "))
 }
 
 // describeDestination says where the mergers have put the commits of the session's HEAD.

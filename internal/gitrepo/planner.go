@@ -241,3 +241,15 @@ func (pl *planner) finish() (Change, error) {
 	e.Edits, e.Locks = pl.edits.sortedEdits(), pl.edits.sortedLocks()
 	return e, nil
 }
+
+// replacements returns Change.Replaced.
+func (pl *planner) replacements() []map[string]string {
+	mended, placed := map[string]string{}, map[string]string{}
+	for commit := range pl.rewriter.rewritten {
+		mended[string(commit)] = string(pl.rewriter.rewrittenID(commit))
+	}
+	for commit, replacement := range pl.replayedAs {
+		placed[string(commit)] = string(replacement)
+	}
+	return []map[string]string{mended, placed}
+}

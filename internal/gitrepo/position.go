@@ -108,14 +108,3 @@ func SessionPosition(ctx context.Context, sides Sides, gitDir tree.Path, followe
 func refShowsThrough(repo *comparison, name string) bool {
 	return repo.showsThrough(name) && (repo.live.stat(name).Exists() || repo.showsThrough("packed-refs"))
 }
-
-// Busy reports whether a git command is under way in a work tree, either the user's or one in the session
-// whose files are head. HEAD and the index may then be about to change again.
-func Busy(ctx context.Context, head tree.Reader, gitDirs []tree.Path) bool {
-	repo := newComparison(ctx, unchangedSides(commonDir(gitDirs), head))
-	worktree := repo.worktreeOf(gitDirs[0])
-	locked := func(view *repoView) bool {
-		return view.stat(worktree+"index.lock").Exists() || view.stat(worktree+"HEAD.lock").Exists()
-	}
-	return repo.live.unfinishedOperation(worktree) != "" || locked(repo.live) || locked(repo.head)
-}

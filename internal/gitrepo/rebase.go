@@ -175,21 +175,6 @@ func (p *placer) foundAt() oid {
 	return p.rewriter.rewrittenID(found)
 }
 
-// baseIsReal reports whether the base of a file is the real file itself.
-func (c *comparison) baseIsReal(rel string) bool {
-	base, live := c.base.stat(rel), c.live.stat(rel)
-	return base.Exists() && base.Dev == live.Dev && base.Ino == live.Ino
-}
-
-// sessionsLog returns the entries that the session has added to the reflog of a worktree's HEAD.
-func (c *comparison) sessionsLog(worktree string) []string {
-	log := worktree + "logs/HEAD"
-	if !c.changed[log] {
-		return nil
-	}
-	return without(without(c.head.lines(log), c.base.lines(log), itself), c.live.lines(log), itself)
-}
-
 // foreignCommit returns one of the picks that the session did not make, or "". Such a commit is on another
 // of the user's branches, or on a remote branch that the session has fetched.
 func (p *placer) foreignCommit(plan rebasePlan, found oid) oid {
@@ -229,47 +214,6 @@ func (p *placer) replayAll(plan rebasePlan) replay {
 		return replay{tip: p.own.to, made: len(plan.picks)}
 	}
 	return p.drafts.replay(plan.picks, plan.onto)
-}
-
-// rebasedIndex returns the user's index once their branch has moved from onto to tip. What either side has
-// staged and not committed stays staged.
-func (p *placer) rebasedIndex(onto, tip oid) index {
-	own := p.indexMerger.withoutStandIns(*p.own)
-	session, committed := p.head.index(p.worktree), p.drafts.treeOf(own.to)
-	staged, intended := map[string]fileVersion{}, []string(nil)
-	for _, path := range own.staged {
-		if entries := session[path]; entries == nil {
-			staged[path] = fileVersion{}
-		} else if hasContent(entries) {
-			staged[path] = entries[0].fileVersion
-		} else if entries[0].extended&intentToAdd != 0 {
-			intended = append(intended, path)
-		}
-	}
-	withStaged, _ := p.drafts.edit(committed, staged)
-	// The session may have gone on from what the user had staged when it began.
-	live, base := p.live.index(p.worktree), p.base.index(p.worktree)
-	superseded := func(path string) bool {
-		_, restaged := staged[path]
-		return restaged && sameEntries(live[path], base[path])
-	}
-	next, clashes := p.drafts.mergeTrees(committed, p.drafts.treeOf(tip), withStaged)
-	if len(clashes) > 0 {
-		p.refuse("what the session has staged clashes with your commits in %s", joinNames(clashes))
-		return nil
-	}
-	after, clashes := p.indexAfter(onto, next, superseded)
-	if len(clashes) > 0 {
-		p.refuse("what you have staged clashes with the session's work in %s; commit or unstage it first", joinNames(clashes))
-		return nil
-	}
-	for _, path := range intended {
-		if after[path] == nil {
-			after[path] = session[path]
-		}
-	}
-	removeDirFileClashes(after, intended)
-	return after
 }
 
 func (p *placer) describeRebase(plan rebasePlan, replayed replay) {

@@ -1,8 +1,11 @@
 package gitrepo
 
 import (
+	"cmp"
+	"fmt"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // parseLogEntry returns the values before and after a reflog entry, or none if it is malformed.
@@ -41,4 +44,25 @@ func logTime(line string) int64 {
 func stashKey(line string) string {
 	_, rest, _ := strings.Cut(line, " ")
 	return rest
+}
+
+// appendToLogs adds an entry to each of the user's reflogs. It starts a log only if git keeps them here.
+func (pl *planner) appendToLogs(logs []string, entry string) {
+	if keepsLogs := pl.live.stat("logs").Exists() || pl.head.stat("logs").Exists(); !keepsLogs {
+		return
+	}
+	for _, rel := range logs {
+		pl.edits.lockLog(rel)
+		pl.edits.write(rel, []byte(strings.Join(pl.live.lines(rel), "")+entry))
+	}
+}
+
+// logEntry returns a line for a reflog, in the user's name if git knows it.
+func (pl *planner) logEntry(from, to oid, reason string) string {
+	who, err := queryRealRepo(pl.ctx, pl.realPath("."), "var", "GIT_COMMITTER_IDENT")
+	if err != nil {
+		who = fmt.Sprintf("wouldbe <> %d +0000", time.Now().Unix())
+	}
+	zero := pl.format.zero()
+	return fmt.Sprintf("%s %s %s\t%s\n", cmp.Or(from, zero), to, strings.TrimSpace(who), strings.Join(strings.Fields(reason), " "))
 }

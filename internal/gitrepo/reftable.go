@@ -3,6 +3,8 @@ package gitrepo
 import (
 	"slices"
 	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 const reftableList = "reftable/tables.list"
@@ -97,4 +99,40 @@ func (view *repoView) reftableLogEntries() []string {
 	out, err := tables.run("", "log", "--walk-reflogs", "--all", "--date=raw", "--format=%gD %H")
 	view.repo.fail(err)
 	return slices.Collect(strings.Lines(out))
+}
+
+// linkedReftableHead returns the detached HEAD in a linked worktree's own reftable, or "".
+func (view *repoView) linkedReftableHead(worktree string) oid {
+	if !view.stat(worktree + reftableList).Exists() {
+		return ""
+	}
+	repo := view.repo
+	linked := newComparison(repo.ctx, Sides{Dir: repo.Dir.Join(strings.TrimSuffix(worktree, "/")), Base: view.tree, Head: view.tree, Live: view.tree, TempDir: repo.TempDir})
+	linked.format, linked.objects.git = repo.format, repo.objects.openRepo()
+	linked.head.loadReftable()
+	return linked.head.reftableHead.id()
+}
+
+// reftableStashes lists the entries of the stash, oldest first, once loadReftable has read the refs.
+func (view *repoView) reftableStashes() (stashes []oid) {
+	if view.packedRefs()[stashRef] == "" {
+		return nil
+	}
+	tables := view.copyReftable()
+	if tables == nil {
+		return nil
+	}
+	out, err := tables.run("", "rev-list", "--walk-reflogs", stashRef, "--")
+	view.repo.fail(err)
+	for id := range strings.FieldsSeq(out) {
+		stashes = append(stashes, oid(id))
+	}
+	slices.Reverse(stashes)
+	return stashes
+}
+
+// UsesReftable reports whether a real repository keeps its refs, and with them HEAD, in a reftable.
+func UsesReftable(gitDirs []tree.Path) bool {
+	branch, _ := refValue(readPointer(gitDirs[0].Join("HEAD"))).target()
+	return branch == invalidBranch
 }

@@ -55,14 +55,6 @@ func (h *Holdings) Add(ctx context.Context, sides Sides, top tree.Path, isDiscar
 	h.Unread = h.Unread || repo.err != nil
 }
 
-// stagedVersion returns the first entry of an index at path, or the zero version.
-func stagedVersion(x index, path string) fileVersion {
-	if len(x[path]) == 0 {
-		return fileVersion{}
-	}
-	return x[path][0].fileVersion
-}
-
 // filesNamingObjects returns the changed files of a git directory that refer to objects by name, other than
 // indexes. Each maps to whether it keeps work alive, as a ref does, or only remembers it, as a reflog does.
 func filesNamingObjects(repo *comparison) map[string]bool {

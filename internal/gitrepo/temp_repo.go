@@ -1,11 +1,9 @@
 package gitrepo
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -125,35 +123,6 @@ func (t *tempRepo) command(args ...string) *exec.Cmd {
 
 func (t *tempRepo) run(input string, args ...string) (string, error) {
 	return runCommand(t.command(args...), strings.NewReader(input))
-}
-
-// A gitError means that git ran and exited with an error, as opposed to a failure to start it.
-type gitError string
-
-func (e gitError) Error() string { return string(e) }
-
-func runCommand(cmd *exec.Cmd, input io.Reader) (string, error) {
-	var stdout strings.Builder
-	var stderr bytes.Buffer
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = input, &stdout, &stderr
-	err := cmd.Run()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
-		said := strings.TrimSpace(stderr.String())
-		said = strings.TrimPrefix(said[strings.LastIndexByte(said, '\n')+1:], "fatal: ")
-		err = gitError("git: " + said)
-	}
-	return stdout.String(), err
-}
-
-func isGitError(err error) bool {
-	_, ok := errors.AsType[gitError](err)
-	return ok
-}
-
-// splitAtNUL splits output whose every record ends in a NUL.
-func splitAtNUL(out string) []string {
-	all := strings.Split(out, "\x00")
-	return all[:len(all)-1]
 }
 
 // listTree returns the entries of a tree or commit; with "-r" among flags, every file below it.

@@ -82,10 +82,3 @@ func readIndexOf(ctx context.Context, r tree.Reader, gitDirs []tree.Path) (entri
 	entries, err = temp.expandIndex(data, r, gitDirs[0])
 	return entries, n.Mtime, errors.Join(err, temp.remove())
 }
-
-// realFormat returns the hash function of a real repository.
-func realFormat(common tree.Path) objectFormat {
-	n, _ := tree.Live().Stat(common.Join("config"))
-	config, _ := n.Bytes() // A repository without a configuration uses SHA-1.
-	return formatOf(config)
-}

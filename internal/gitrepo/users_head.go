@@ -45,24 +45,3 @@ func ShowUsersHead(ctx context.Context, head tree.Reader, common tree.Path, user
 	}
 	return append(edits, HeadEdit{Path: common.Join(usersHeadRef), Base: n, Head: n}), nil
 }
-
-// packedValue returns a ref's value in packed-refs, even if packedRefs leaves that ref out.
-func (view *repoView) packedValue(name string) refValue {
-	return refValue(findInPacked(view.read("packed-refs"), name))
-}
-
-// MissingObjects lists the files of git's and Git LFS's objects that the real repository at common has,
-// and a session whose files are head lacks. A session on a snapshot needs them to read the user's commits.
-func MissingObjects(ctx context.Context, head tree.Reader, common tree.Path) (missing []tree.Path, err error) {
-	repo := newComparison(ctx, unchangedSides(common, head))
-	for _, dir := range []string{"objects", lfsObjects} {
-		repo.live.walk(dir, func(rel string, n tree.Node) {
-			_, isLFS := lfsIDAt(rel)
-			isObject := n.Kind == tree.File && (isLFS || isObjectFile(rel))
-			if isObject && !repo.head.stat(rel).Exists() {
-				missing = append(missing, common.Join(rel))
-			}
-		})
-	}
-	return missing, repo.err
-}

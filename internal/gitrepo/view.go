@@ -229,3 +229,8 @@ func (view *repoView) worktrees() []string {
 	}
 	return worktrees
 }
+
+// packedValue returns a ref's value in packed-refs, even if packedRefs leaves that ref out.
+func (view *repoView) packedValue(name string) refValue {
+	return refValue(findInPacked(view.read("packed-refs"), name))
+}

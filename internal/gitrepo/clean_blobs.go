@@ -80,21 +80,6 @@ func unmodifiedFiles(ctx context.Context, worktree tree.Path, entries []indexEnt
 	return clean, paths, nil
 }
 
-// plain reports whether an entry is a regular file that is neither unmerged nor marked in any way.
-func (e indexEntry) plain() bool { return e.regular() && e.flags == 0 && e.extended == 0 }
-
-// vouchesFor reports whether a real file is unchanged since git made the entry. A file that was changed in
-// the tick in which the index was written may differ and still match, so it does not count.
-func (e indexEntry) vouchesFor(file tree.Entry, indexTime int64) bool {
-	return e.stat.matches(file) && max(file.Mtime, file.Ctime) < indexTime
-}
-
-func (s statData) matches(e tree.Entry) bool {
-	sameFile := e.Kind == tree.File && s.ino == uint32(e.Ino) && int64(s.size) == e.Size
-	sameTimes := s.modified() == e.Mtime && s.changed() == e.Ctime
-	return sameFile && sameTimes
-}
-
 // removeConverted removes from clean the files that git stores in another form. Converting line ends or
 // $Id$ always changes the size, so sizes are compared. Filters and encodings may keep the size, so git is
 // asked which files have one.

@@ -41,23 +41,3 @@ func ImportCommit(ctx context.Context, sides Sides, commit string) error {
 	_, err = runCommand(index, pack)
 	return err
 }
-
-// withoutHeldRefs takes Sides.HeldRefs out of moves.
-func (c *comparison) withoutHeldRefs(moves map[string]refMove) map[string]refMove {
-	for _, name := range c.HeldRefs {
-		delete(moves, name)
-	}
-	return moves
-}
-
-// replacements returns Change.Replaced.
-func (pl *planner) replacements() []map[string]string {
-	mended, placed := map[string]string{}, map[string]string{}
-	for commit := range pl.rewriter.rewritten {
-		mended[string(commit)] = string(pl.rewriter.rewrittenID(commit))
-	}
-	for commit, replacement := range pl.replayedAs {
-		placed[string(commit)] = string(replacement)
-	}
-	return []map[string]string{mended, placed}
-}
