@@ -68,7 +68,8 @@ func (c *comparison) lastIntegration(worktree string) (before, after oid) {
 			continue
 		}
 		from, to := c.format.parseLogEntry(line)
-		if after = to; before == "" {
+		after = to
+		if before == "" {
 			before = from
 		}
 	}

@@ -52,11 +52,11 @@ func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, w
 	}
 	existing := refs.get(ref).id()
 	own := ""
-	if dirs := gitDirsOf(worktree); len(dirs) == 2 && dirs[0].Dir() == sides.Dir.Join("worktrees") {
-		own = dirs[0].Rel(sides.Dir) + "/"
-		if pl.live.hasReftable() {
-			return Change{}, hint.New("cannot make a branch from a linked worktree whose refs are in a reftable", "commit without --branch")
-		}
+	if dirs := gitDirsOf(worktree); len(dirs) == 2 {
+		own = pl.worktreeOf(dirs[0])
+	}
+	if own != "" && pl.live.hasReftable() {
+		return Change{}, hint.New("cannot make a branch from a linked worktree whose refs are in a reftable", "commit without --branch")
 	}
 	pl.changedWorktrees = []string{own}
 	moves := pl.withoutHeldRefs(pl.finder.refMoves())
@@ -85,14 +85,14 @@ func Branch(ctx context.Context, sides Sides, worktree tree.Path, name string, w
 	pl.objectMerger.completeObjects()
 	builder.noteOtherRefs(c, moves, tip)
 	builder.noteSubmodules(worktree, c.from, tip)
-	entry, err := pl.finish()
+	change, err := pl.finish()
 	if err == nil {
-		entry.Skipped, entry.Partial = builder.skipped, builder.partial
+		change.Skipped, change.Partial = builder.skipped, builder.partial
 	}
-	if !entry.Partial {
-		entry.CarryOn = carryOn
+	if !change.Partial {
+		change.CarryOn = carryOn
 	}
-	return entry, err
+	return change, err
 }
 
 // A branchBuilder makes the commit for Branch, and says what the new branch leaves out.

@@ -43,7 +43,8 @@ func (b *branchBuilder) restoredFiles(c worktreeChange, worktree tree.Path, edit
 		b.fail(err)
 		live, err := b.Live.Stat(p)
 		b.fail(err)
-		candidates, isRealFile[rel] = append(candidates, tree.Edit{Path: p, New: head}), head.Dev == live.Dev && head.Ino == live.Ino
+		candidates = append(candidates, tree.Edit{Path: p, New: head})
+		isRealFile[rel] = head.Dev == live.Dev && head.Ino == live.Ino
 	}
 	if len(candidates) == 0 {
 		return nil

@@ -11,7 +11,7 @@ func (o *objectStore) isInHistory(tip, ancestor oid) bool {
 	if tip == "" || ancestor == "" {
 		return false
 	} else if o.graph.covers(tip, ancestor) {
-		return len(o.graph.only(ancestor, tip)) == 0
+		return len(o.graph.onlyIn(ancestor, tip)) == 0
 	}
 	return tip == ancestor || o.runGit("", "rev-list", "-1", string(ancestor), "^"+string(tip)) == "" && o.err == nil
 }

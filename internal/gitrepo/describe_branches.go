@@ -36,13 +36,13 @@ func (d *describer) describeBranches(moves map[string]refMove) {
 		switch from, to := move.from.id(), move.to.id(); {
 		case move.to == "":
 			s.title = label + " deleted (was " + from.short() + ")"
-			if lost := len(onNoLaterBranch.only(from, "")); lost > 0 {
+			if lost := len(onNoLaterBranch.onlyIn(from, "")); lost > 0 {
 				d.report.flag("deletes %s, with %s on no other branch", label, count(lost, "commit"))
 			}
 		case to == "":
 			s.title = label + " now stands for " + strings.TrimPrefix(string(move.to), "ref: ")
 		case from == "":
-			s = branchSummary{label + " created at " + to.short(), onNoEarlierBranch.only(to, "")}
+			s = branchSummary{label + " created at " + to.short(), onNoEarlierBranch.onlyIn(to, "")}
 		default:
 			s = branchSummary{label + " moved from " + from.short() + " to " + to.short(), d.objects.commitsOnlyIn(to, from)}
 			if lost := len(d.objects.commitsOnlyIn(from, to)); lost > 0 {

@@ -148,7 +148,8 @@ func (d *draftStore) edit(root oid, files map[string]fileVersion) (edited oid, c
 		}
 		switch {
 		case dir != "":
-			if entries[name] = (fileVersion{modeTree, dir}); file.id != "" {
+			entries[name] = fileVersion{modeTree, dir}
+			if file.id != "" {
 				clashes = append(clashes, name)
 			}
 		case file.id != "":

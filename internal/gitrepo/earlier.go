@@ -85,7 +85,8 @@ func parseEarlier(listing string, worktree tree.Path) (files map[tree.Path]*tree
 		}
 		size, err := strconv.ParseInt(fields[3], 10, 64)
 		p, n := worktree.Join(path), &tree.Node{Entry: tree.Entry{Kind: tree.File, Size: size}}
-		if files[p] = n; err != nil || size > min(budget, maxEarlierFile) {
+		files[p] = n
+		if err != nil || size > min(budget, maxEarlierFile) {
 			continue
 		}
 		if _, err := os.Lstat(string(p)); err != nil {

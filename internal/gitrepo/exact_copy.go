@@ -10,7 +10,8 @@ import (
 func (pl *planner) planExactCopy(why string) {
 	pl.copiesRefs = true
 	paths := pl.pathsToCopy()
-	if pl.describeExactCopy(why); pl.report.isEmpty() {
+	pl.describeExactCopy(why)
+	if pl.report.isEmpty() {
 		return
 	}
 	for _, rel := range slices.Concat(paths, []string{"HEAD", "packed-refs", reftableList}) {

@@ -148,7 +148,9 @@ func (f *fixture) sides() Sides {
 		for _, p := range f.differing(s.Base, s.Live) {
 			n, err := s.Live.Stat(p)
 			f.must(err)
-			if f.blind && n.Kind == tree.File && !strings.Contains(string(p), "/objects/") && (slices.Contains(s.Changed, p) || slices.Contains(companions, p)) {
+			isMetadata := n.Kind == tree.File && !strings.Contains(string(p), "/objects/")
+			needsBase := slices.Contains(s.Changed, p) || slices.Contains(companions, p)
+			if f.blind && isMetadata && needsBase {
 				s.Unknown[p] = nil
 				f.must(tree.RemoveAll(f.root("base").Locate(p)))
 			}

@@ -100,7 +100,9 @@ func (f *Follower) Follow() (edits []HeadEdit, ok bool, err error) {
 			real := f.repo.live.stat(name)
 			edits = append(edits, HeadEdit{f.repo.Dir.Join(name), real, real, f.repo.showsThrough(name)})
 		}
-		if branch, attached := f.Target.branch(); attached && f.Target.Commit != "" && string(f.repo.head.ref(branch)) != f.Target.Commit {
+		branch, attached := f.Target.branch()
+		isOnBranchWithCommit := attached && f.Target.Commit != ""
+		if isOnBranchWithCommit && string(f.repo.head.ref(branch)) != f.Target.Commit {
 			edits = append(edits, f.unchangedRef(branch, f.Target.Commit))
 		}
 	}

@@ -41,10 +41,10 @@ func (o *objectStore) loadSlice(tips, hidden []oid) *historySlice {
 	return s
 }
 
-// only lists the slice's commits that are in the history of tip and not in that of known, newest first.
+// onlyIn lists the slice's commits that are in the history of tip and not in that of known, newest first.
 // It stops as soon as every commit that is left to visit is in the history of known.
-func (s *historySlice) only(tip, known oid) (commits []oid) {
-	var queue positions
+func (s *historySlice) onlyIn(tip, known oid) (commits []oid) {
+	var queue positionHeap
 	isKnown := map[int]bool{}
 	wanted := 0 // how many commits in the queue are not known
 	visit := func(at int, fromKnown bool) {
@@ -79,15 +79,15 @@ func (s *historySlice) only(tip, known oid) (commits []oid) {
 	return commits
 }
 
-// positions is a heap with the newest commit on top.
-type positions []int
+// A positionHeap holds positions in a historySlice, with the newest commit on top.
+type positionHeap []int
 
-func (p positions) Len() int           { return len(p) }
-func (p positions) Less(i, j int) bool { return p[i] < p[j] }
-func (p positions) Swap(i, j int)      { p[i], p[j] = p[j], p[i] }
-func (p *positions) Push(x any)        { *p = append(*p, x.(int)) }
+func (p positionHeap) Len() int           { return len(p) }
+func (p positionHeap) Less(i, j int) bool { return p[i] < p[j] }
+func (p positionHeap) Swap(i, j int)      { p[i], p[j] = p[j], p[i] }
+func (p *positionHeap) Push(x any)        { *p = append(*p, x.(int)) }
 
-func (p *positions) Pop() any {
+func (p *positionHeap) Pop() any {
 	last := (*p)[len(*p)-1]
 	*p = (*p)[:len(*p)-1]
 	return last
@@ -102,8 +102,8 @@ type tipGraph struct {
 
 func (g tipGraph) covers(a, b oid) bool { return g.tips[a] && g.tips[b] }
 
-// preloadFrom is the number of commits from which one graph costs less than asking git about each pair.
-const preloadFrom = 6
+// minPreloaded is the number of commits from which one graph costs less than asking git about each pair.
+const minPreloaded = 6
 
 // preload lets later questions about any two of some commits be answered without git. An object that is
 // missing, or is no commit, is left to git and its errors.
@@ -113,7 +113,7 @@ func (o *objectStore) preload(ids []oid) {
 		wanted[id] = true
 	}
 	delete(wanted, "")
-	if len(wanted) < preloadFrom {
+	if len(wanted) < minPreloaded {
 		return
 	}
 	tips := map[oid]bool{}
@@ -151,7 +151,7 @@ func (o *objectStore) sharedAncestor(commits []oid) (shared oid) {
 // commitsOnlyIn lists the commits in the history of tip that are not in that of known, newest first.
 func (o *objectStore) commitsOnlyIn(tip, known oid) []oid {
 	if o.graph.covers(tip, known) {
-		return o.graph.only(tip, known)
+		return o.graph.onlyIn(tip, known)
 	}
 	return o.loadSlice([]oid{tip}, []oid{known}).commits
 }

@@ -85,7 +85,11 @@ func (f *changeFinder) inferRef(name string, to refValue) refValue {
 	}
 	// The session's reflog has no new entry. If the user's reflog has passed through this value, the
 	// session only has an old copy of the ref, and did not move it.
-	if slices.ContainsFunc(f.live.lines(log), func(line string) bool { from, _ := f.format.parseLogEntry(line); return refValue(from) == to }) {
+	leavesThisValue := func(line string) bool {
+		from, _ := f.format.parseLogEntry(line)
+		return refValue(from) == to
+	}
+	if slices.ContainsFunc(f.live.lines(log), leavesThisValue) {
 		return to
 	}
 	return ""

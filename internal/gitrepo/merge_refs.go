@@ -27,7 +27,9 @@ func (m *refMerger) mergeRefs(moves map[string]refMove, changes []worktreeChange
 		mustStay[branch] = true
 	}
 	for _, c := range changes {
-		if branch, ok := c.head.from.target(); ok && moves[branch].to != "" && m.revertsUser(c, refs.get(branch).id(), moves[branch].to.id()) {
+		branch, attached := c.head.from.target()
+		movesBranch := attached && moves[branch].to != ""
+		if movesBranch && m.revertsUser(c, refs.get(branch).id(), moves[branch].to.id()) {
 			mustStay[branch] = true
 			m.report.note("the session's commits would undo yours, because it made them from an older index")
 		}
@@ -162,8 +164,8 @@ func (m *refMerger) saveUnderNewName(refs *refPlan, namespace, short string, v r
 			name += "-" + strconv.Itoa(n)
 		}
 		now := refs.get(name)
-		advances := namespace == branchPrefix && refs.updates[name] == "" && m.objects.isInHistory(v.id(), now.id())
-		advances = advances && !m.worktrees.isCheckedOut(name)
+		isUnplannedBranch := namespace == branchPrefix && refs.updates[name] == ""
+		advances := isUnplannedBranch && m.objects.isInHistory(v.id(), now.id()) && !m.worktrees.isCheckedOut(name)
 		losesNothing := now == "" || now == v || advances
 		if losesNothing && !refs.nameClashes(name) {
 			refs.set(name, v)

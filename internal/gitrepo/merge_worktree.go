@@ -25,7 +25,8 @@ func (m *worktreeMerger) checkOperations(moves map[string]refMove, changes []wor
 			continue
 		}
 		if m.operationChanged(c.worktree) {
-			if name := cmp.Or(m.head.unfinishedOperation(c.worktree), m.base.unfinishedOperation(c.worktree)); name != "" && m.userChangedRepo(c, moves) {
+			name := cmp.Or(m.head.unfinishedOperation(c.worktree), m.base.unfinishedOperation(c.worktree))
+			if name != "" && m.userChangedRepo(c, moves) {
 				m.refuse("you changed the repository while the session had an unfinished %s", name)
 			}
 			continue

@@ -47,7 +47,8 @@ func (c *Contents) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	blobs := c.blobs
-	if c.blobs, c.closed = nil, true; blobs == nil {
+	c.blobs, c.closed = nil, true
+	if blobs == nil {
 		return nil
 	}
 	return blobs.stop()

@@ -107,7 +107,8 @@ func (t *tempRepo) diffTrees(commits []*Commit, view mergeView, flag string) err
 	byID := map[string]*Commit{}
 	for _, c := range commits {
 		byID[c.ID] = c
-		if input.WriteString(c.ID); view == againstFirstParent && len(c.Parents) > 1 {
+		input.WriteString(c.ID)
+		if view == againstFirstParent && len(c.Parents) > 1 {
 			input.WriteString(" " + c.Parents[0])
 		}
 		input.WriteString("\n")

@@ -41,7 +41,7 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 	stalePaths = slices.Sorted(maps.Keys(stale))
 	mended, clashes := g.mendCommits(parent, tip, stale)
 	source := "a branch that you switched to"
-	if onlyRewrote := len(g.loggedSwitches()) == 0 && g.live.looseRef(g.worktree+"HEAD") == refValue(g.checkout.Start.Head); onlyRewrote {
+	if g.userStayedOnBranch() {
 		source = "your rewritten branch"
 	}
 	if len(clashes) > 0 {
@@ -71,10 +71,14 @@ func (g *revertGuard) commitsSwitchedTo() []oid {
 	return commits
 }
 
+// userStayedOnBranch reports whether the user's HEAD is as the session found it, and git has logged no switch or reset.
+func (g *revertGuard) userStayedOnBranch() bool {
+	return g.live.looseRef(g.worktree+"HEAD") == refValue(g.checkout.Start.Head) && len(g.loggedSwitches()) == 0
+}
+
 // userOnlyMovedOn reports whether the user has stayed on the branch where the session began, and only added commits to it.
 func (g *revertGuard) userOnlyMovedOn() bool {
-	stayed := g.live.looseRef(g.worktree+"HEAD") == refValue(g.checkout.Start.Head) && len(g.loggedSwitches()) == 0
-	return stayed && g.startCommit() != "" && g.objects.isInHistory(g.userCommit, g.startCommit())
+	return g.userStayedOnBranch() && g.startCommit() != "" && g.objects.isInHistory(g.userCommit, g.startCommit())
 }
 
 // loggedSwitches is commitsSwitchedTo as far as git's log tells.

@@ -133,7 +133,8 @@ func (p *placer) land(refs *refPlan) {
 
 // moveRef plans the ref of a placement, with an entry in its reflog and in that of a HEAD that is on it.
 func (p *placer) moveRef(refs *refPlan, move *placement) {
-	if refs.kept[move.ref] = ""; move.from == move.to {
+	refs.kept[move.ref] = ""
+	if move.from == move.to {
 		return
 	}
 	p.drafts.keep(move.to)
@@ -162,7 +163,8 @@ func (p *placer) describeDestination(refs *refPlan) {
 	}
 	_, headStays := refs.kept[p.worktree+"HEAD"]
 	savedAs, branchStays := refs.kept[branch]
-	switch p.report.diverged = headStays; {
+	p.report.diverged = headStays
+	switch {
 	case savedAs != "" && p.Landing.Rebase:
 		p.refuse("%s cannot move, because you are using it", refLabel(branch))
 	case savedAs != "":

@@ -110,7 +110,8 @@ func (pl *planner) keepUsersCommits(moves map[string]refMove, changes []worktree
 			continue
 		}
 		if g := pl.newRevertGuard(worktree); g != nil {
-			if guards = append(guards, g); changed >= 0 && g.checkout.Top != "" {
+			guards = append(guards, g)
+			if changed >= 0 && g.checkout.Top != "" {
 				g.mend(moves, &changes[changed])
 				stalePaths = append(stalePaths, g.stalePaths...)
 			}
@@ -229,17 +230,20 @@ func (pl *planner) finish() (Change, error) {
 	if err != nil {
 		return Change{}, err
 	}
-	e := Change{Summary: pl.report.summary, Flags: pl.report.flags, TakenBack: pl.report.takeBacks(), Whole: pl.whole, Conflict: conflict}
-	e.NewCommits = pl.newCommits()
-	if e.CommitsClash, e.Diverged = pl.report.clashes, pl.report.diverged; conflict != "" {
-		return e, nil
+	change := Change{
+		Summary: pl.report.summary, Flags: pl.report.flags, TakenBack: pl.report.takeBacks(), Whole: pl.whole,
+		Conflict: conflict, CommitsClash: pl.report.clashes, Diverged: pl.report.diverged,
 	}
-	e.Destination, e.Settled = text.Escape(pl.report.destination), pl.report.settled
-	e.Flags = append(e.Flags, e.TakenBack...)
-	e.Notes, e.Replaced = pl.report.notes, pl.replacements()
-	e.Empty = len(e.Summary) == 0 && len(e.Flags) == 0
-	e.Edits, e.Locks = pl.edits.sortedEdits(), pl.edits.sortedLocks()
-	return e, nil
+	change.NewCommits = pl.newCommits()
+	if conflict != "" {
+		return change, nil
+	}
+	change.Destination, change.Settled = text.Escape(pl.report.destination), pl.report.settled
+	change.Flags = append(change.Flags, change.TakenBack...)
+	change.Notes, change.Replaced = pl.report.notes, pl.replacements()
+	change.Empty = len(change.Summary) == 0 && len(change.Flags) == 0
+	change.Edits, change.Locks = pl.edits.sortedEdits(), pl.edits.sortedLocks()
+	return change, nil
 }
 
 // replacements returns Change.Replaced.

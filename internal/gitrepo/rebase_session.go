@@ -102,7 +102,8 @@ func (p *placer) rebaseSession(r *SessionRebase, tip oid) {
 		p.refuse("%s", replayed.clash)
 	}
 	index, head := p.rebasedIndex(plan.onto, replayed.tip), p.own.head.to
-	if p.takeOver(ref); p.err != nil {
+	p.takeOver(ref)
+	if p.err != nil {
 		return
 	}
 	replayed.noteLosses(p.drafts, p.report)
@@ -126,8 +127,11 @@ func (p *placer) rebaseSession(r *SessionRebase, tip oid) {
 	}
 	if own == ref {
 		set(own, users, rebased)
-	} else if set(own, p.base.stat(own), rebased); strings.HasPrefix(ref, branchPrefix) {
-		set(ref, users, users)
+	} else {
+		set(own, p.base.stat(own), rebased)
+		if strings.HasPrefix(ref, branchPrefix) {
+			set(ref, users, users)
+		}
 	}
 	entry := p.logEntry(tip, replayed.tip, fmt.Sprintf("wouldbe refresh: rebased %s onto %s", count(replayed.made, "commit"), plan.onto))
 	for _, log := range logs {

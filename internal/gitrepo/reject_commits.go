@@ -110,7 +110,8 @@ func (c *commitCleaner) cleanCommit(commit oid) {
 	c.fixed[commit], c.cleanTrees[commit] = slices.Collect(maps.Keys(files)), root
 	parents := c.cleanParents(commit)
 	if c.isLeftEmpty(commit, parents) {
-		if c.gone[commit], c.replaced[commit] = true, ""; len(parents) > 0 {
+		c.gone[commit], c.replaced[commit] = true, ""
+		if len(parents) > 0 {
 			c.replaced[commit] = parents[0]
 		}
 		if c.alive[commit] {
@@ -135,7 +136,7 @@ func (c *commitCleaner) cleanFiles(commit oid) map[string]fileVersion {
 		}
 	}
 	for _, change := range c.changes[commit] {
-		if c.rules.concern(fileAt{change.path, change.after}) {
+		if c.rules.mayChange(fileAt{change.path, change.after}) {
 			sources[change.path] = change.from
 		}
 	}

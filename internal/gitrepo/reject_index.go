@@ -19,7 +19,7 @@ func (c *cleaner) cleanIndexes() {
 func (c *cleaner) cleanIndex(worktree string) {
 	base, own := c.base.index(worktree), c.head.index(worktree)
 	commit := resolveRef(c.head.looseRef(worktree+"HEAD"), c.head.ref)
-	paths := slices.DeleteFunc(base.differences(own), func(path string) bool { return !c.rules.concern(fileAt{path, stagedVersion(own, path)}) })
+	paths := slices.DeleteFunc(base.differences(own), func(path string) bool { return !c.rules.mayChange(fileAt{path, stagedVersion(own, path)}) })
 	paths = append(paths, c.commits.fixed[commit]...)
 	slices.Sort(paths)
 	cleaned := maps.Clone(own)
@@ -34,7 +34,8 @@ func (c *cleaner) cleanIndex(worktree string) {
 			continue
 		}
 		c.keepBlob(v)
-		if setEntries(cleaned, path, entriesOf(path, v)); base.holds(path, v) {
+		setEntries(cleaned, path, entriesOf(path, v))
+		if base.holds(path, v) {
 			setEntries(cleaned, path, base[path]) // The user's entry may have marks of its own.
 		}
 		changed = append(changed, path)

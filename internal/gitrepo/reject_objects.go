@@ -176,7 +176,8 @@ func (c *cleaner) adoptWrittenObjects() {
 			continue
 		}
 		n.Perm, n.UID, n.GID = dir.Perm&0o444, dir.UID, dir.GID
-		if c.files[rel] = n; !c.head.stat(path.Dir(rel)).IsDir() {
+		c.files[rel] = n
+		if !c.head.stat(path.Dir(rel)).IsDir() {
 			c.files[path.Dir(rel)] = directoryLike(dir)
 		}
 	}

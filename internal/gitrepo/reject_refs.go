@@ -61,7 +61,8 @@ func (c *cleaner) cleanHeldBackPositions() {
 			continue
 		}
 		renamed := c.base.stat(branch).WithBytes([]byte(next + "\n"))
-		if c.result.Bases[c.Dir.Join(branch)] = renamed; !c.changed[branch] {
+		c.result.Bases[c.Dir.Join(branch)] = renamed
+		if !c.changed[branch] {
 			c.files[branch] = renamed
 		}
 		staged := maps.Clone(c.base.index(worktree))

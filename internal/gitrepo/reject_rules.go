@@ -16,11 +16,11 @@ import (
 // A rule is a Rejection in the terms of one repository.
 type rule struct {
 	Rejection
-	*moment
+	*historyAtDiscard
 	top  tree.Path
 	path string
-	// kin has the versions from before the discard that the rejection concerns.
-	kin map[fileAt]kinship
+	// relations has the versions from before the discard that the rejection concerns.
+	relations map[fileAt]relation
 }
 
 func (r *rule) addsFile() bool { return r.Whole && !r.Left.Exists() }
@@ -61,7 +61,7 @@ func newRuleSet(drafts *draftStore, tops workTrees, request CleanRequest) *ruleS
 	}
 	for _, r := range request.Rejections {
 		if top := tops.topOf(r.Path); inUse[top] && !r.Path.In(s.Dir) {
-			s.all = append(s.all, &rule{Rejection: r, top: top, path: r.Path.Rel(top), kin: map[fileAt]kinship{}})
+			s.all = append(s.all, &rule{Rejection: r, top: top, path: r.Path.Rel(top), relations: map[fileAt]relation{}})
 		}
 	}
 	return s
@@ -76,8 +76,8 @@ func (s *ruleSet) holdings() (all []*Holdings) {
 	return all
 }
 
-// concern reports whether a version may have to change.
-func (s *ruleSet) concern(v fileAt) bool {
+// mayChange reports whether a version may have to change.
+func (s *ruleSet) mayChange(v fileAt) bool {
 	return s.byPath[v.path] != nil || v.mode == modeGitlink && s.submodules[string(v.id)] != ""
 }
 
@@ -119,13 +119,13 @@ func (s *ruleSet) clean(at site) (v fileVersion, by []*rule, exact bool) {
 
 // dropsWholeChange reports whether a rule rejects all that the session did to a file, on the way to which a site lies.
 func (s *ruleSet) dropsWholeChange(r *rule, at site) bool {
-	return r.Whole && !r.PartLanded && s.kinship(r, at) == forerunner
+	return r.Whole && !r.PartLanded && s.relationAt(r, at) == onTheWay
 }
 
 // isOtherWork reports whether a site is a separate edit, from before the discard, of a file whose whole
 // change was discarded.
 func (s *ruleSet) isOtherWork(at site) bool {
-	return slices.ContainsFunc(s.byPath[at.path], func(r *rule) bool { return r.Whole && r.kin[at.fileAt] == sibling })
+	return slices.ContainsFunc(s.byPath[at.path], func(r *rule) bool { return r.Whole && r.relations[at.fileAt] == onSideBranch })
 }
 
 // isWrittenAgain reports whether a version comes after a discard, and is what the session's file is now.
@@ -148,9 +148,9 @@ func (s *ruleSet) apply(r *rule, at site, v fileVersion) (cleaned fileVersion, e
 	} else if v.id == "" {
 		return s.applyToDeletion(r, at), true
 	}
-	k := s.kinship(r, at)
+	related := s.relationAt(r, at)
 	switch {
-	case k == unrelated:
+	case related == unrelated:
 		// A rebase after the discard makes new versions that still have the rejected lines.
 		if at.path != r.path || r.addsFile() || s.hasLinesAgain(r) {
 			return v, true
@@ -160,18 +160,18 @@ func (s *ruleSet) apply(r *rule, at site, v fileVersion) (cleaned fileVersion, e
 	case !r.Before.Exists() && !r.Whole, r.PartLanded && s.isVersionOf(v, r.Left):
 		return v, true
 	case at.onlyInLog:
-		k = forerunner
+		related = onTheWay
 	}
 	// A file of the user's that git did not track is as new to git as one that the session made.
-	isNewToGit := k == sibling && at.parent.id == ""
+	isNewToGit := related == onSideBranch && at.parent.id == ""
 	dropsAll := r.Whole && !r.PartLanded && !at.isMerge
-	if dropsAll && (k == forerunner || isNewToGit) {
+	if dropsAll && (related == onTheWay || isNewToGit) {
 		return r.withoutChange(at), true
 	}
-	cleaned, isText, exact := s.withoutLines(r, v, at.source, k == forerunner)
-	mayDropAll := r.Whole && k == forerunner && !at.isMerge
+	cleaned, isText, exact := s.withoutLines(r, v, at.source, related == onTheWay)
+	mayDropAll := r.Whole && related == onTheWay && !at.isMerge
 	switch {
-	case !isText && k != forerunner:
+	case !isText && related != onTheWay:
 		return v, true
 	case !exact && mayDropAll:
 		return r.withoutChange(at), true // What had landed of the file is then an uncommitted change.
@@ -179,16 +179,17 @@ func (s *ruleSet) apply(r *rule, at site, v fileVersion) (cleaned fileVersion, e
 	return cleaned, exact
 }
 
-func (s *ruleSet) kinship(r *rule, at site) kinship {
-	k := r.kin[at.fileAt]
-	if k == forerunner || at.path != r.path && k == unrelated {
-		return k
+// relationAt says how the version at a site relates to the file that a rule rejects.
+func (s *ruleSet) relationAt(r *rule, at site) relation {
+	related := r.relations[at.fileAt]
+	if related == onTheWay || at.path != r.path && related == unrelated {
+		return related
 	}
 	wasStaged := at.id != "" && r.Held.Staged[r.Path] == string(at.id)
 	if wasStaged || s.isVersionOf(at.fileVersion, r.Before) {
-		return forerunner
+		return onTheWay
 	}
-	return k
+	return related
 }
 
 func (s *ruleSet) applyToDeletion(r *rule, at site) fileVersion {

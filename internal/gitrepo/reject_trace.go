@@ -9,16 +9,16 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// A kinship says how a version in the session's history relates to a rejected file.
-type kinship uint8
+// A relation says how a version in the session's history relates to a rejected file.
+type relation uint8
 
 const (
 	// unrelated is a version of another file, or one that the session wrote after the discard.
-	unrelated kinship = iota
-	// sibling is a version from before the discard on another branch or in a stash. It may hold other work.
-	sibling
-	// forerunner is the rejected version, or a step on the way to it.
-	forerunner
+	unrelated relation = iota
+	// onSideBranch is a version from before the discard on another branch or in a stash. It may hold other work.
+	onSideBranch
+	// onTheWay is the rejected version, or a step on the way to it.
+	onTheWay
 )
 
 // A fileAt is one version of a file, under one name.
@@ -27,8 +27,8 @@ type fileAt struct {
 	fileVersion
 }
 
-// A moment is the session's commits as they were at one discard.
-type moment struct {
+// A historyAtDiscard is the session's commits as they were at one discard.
+type historyAtDiscard struct {
 	// earlier has the commits that existed, and checkedOut those in the history of each work tree's HEAD.
 	earlier    map[oid]bool
 	checkedOut map[string]map[oid]bool
@@ -36,9 +36,9 @@ type moment struct {
 	uncertain bool
 }
 
-func (s *ruleSet) momentOf(h *sessionHistory, held *Holdings) *moment {
+func (s *ruleSet) historyAt(h *sessionHistory, held *Holdings) *historyAtDiscard {
 	tips := s.format.namesIn(strings.Join(held.Tips, " "))
-	m := &moment{earlier: h.reachedFrom(tips), checkedOut: map[string]map[oid]bool{}}
+	m := &historyAtDiscard{earlier: h.reachedFrom(tips), checkedOut: map[string]map[oid]bool{}}
 	if held.Unread {
 		m.earlier = h.named
 	}
@@ -85,13 +85,13 @@ func lineageOf(h *sessionHistory) *lineage {
 // trace finds the versions that each rejection concerns, under whatever name. A rejection that nothing held
 // when it was made concerns none, since whatever the session committed later is a new change.
 func (s *ruleSet) trace(h *sessionHistory) {
-	l, moments := lineageOf(h), map[*Holdings]*moment{}
+	l, histories := lineageOf(h), map[*Holdings]*historyAtDiscard{}
 	var rules []*rule
 	for _, r := range s.all {
-		if moments[r.Held] == nil {
-			moments[r.Held] = s.momentOf(h, r.Held)
+		if histories[r.Held] == nil {
+			histories[r.Held] = s.historyAt(h, r.Held)
 		}
-		if r.moment = moments[r.Held]; r.Before.IsDir() {
+		if r.historyAtDiscard = histories[r.Held]; r.Before.IsDir() {
 			rules = append(rules, r.forFilesBelow(l)...)
 		} else {
 			rules = append(rules, r)
@@ -100,11 +100,11 @@ func (s *ruleSet) trace(h *sessionHistory) {
 	lost := map[tree.Path]map[oid][]fileAt{}
 	for _, r := range rules {
 		for _, v := range l.versions[r.path] {
-			s.spread(r, l, v, r.kinshipOf(l.madeIn[v]))
+			s.markRelated(r, l, v, r.relationOf(l.madeIn[v]))
 		}
 		_, wasStaged := r.Held.Staged[r.Path]
-		wasCommitted := len(r.kin) > 0 || r.kinshipOf(l.deleted[r.path]) != unrelated
-		if r.addsFile() && len(r.kin) == 0 {
+		wasCommitted := len(r.relations) > 0 || r.relationOf(l.deleted[r.path]) != unrelated
+		if r.addsFile() && len(r.relations) == 0 {
 			if lost[r.top] == nil {
 				lost[r.top] = s.lostVersions(l, r.top)
 			}
@@ -114,7 +114,7 @@ func (s *ruleSet) trace(h *sessionHistory) {
 		if wasStaged || wasCommitted || r.uncertain {
 			paths[r.path] = true
 		}
-		for v := range r.kin {
+		for v := range r.relations {
 			paths[v.path], paths[r.path] = true, true
 		}
 		for path := range paths {
@@ -127,33 +127,33 @@ func (s *ruleSet) trace(h *sessionHistory) {
 // there and deleted again. Such a file was no change of its own.
 func (r *rule) forFilesBelow(l *lineage) (rules []*rule) {
 	for path, commits := range l.deleted {
-		if strings.HasPrefix(path, r.path+"/") && r.kinshipOf(commits) == forerunner {
+		if strings.HasPrefix(path, r.path+"/") && r.relationOf(commits) == onTheWay {
 			// Before stands for a file that existed, and matches no version.
 			file := Rejection{Path: r.top.Join(path), Before: tree.Node{Entry: tree.Entry{Kind: tree.Directory}}, Whole: true, InSession: r.InSession, Held: r.Held}
-			rules = append(rules, &rule{Rejection: file, moment: r.moment, top: r.top, path: path, kin: map[fileAt]kinship{}})
+			rules = append(rules, &rule{Rejection: file, historyAtDiscard: r.historyAtDiscard, top: r.top, path: path, relations: map[fileAt]relation{}})
 		}
 	}
 	return rules
 }
 
-// kinshipOf judges a version of the rejected file by the commits that made it.
-func (r *rule) kinshipOf(commits []oid) (k kinship) {
+// relationOf judges a version of the rejected file by the commits that made it.
+func (r *rule) relationOf(commits []oid) (related relation) {
 	for _, commit := range commits {
 		if r.checkedOut[string(r.top)][commit] {
-			return forerunner
+			return onTheWay
 		} else if r.earlier[commit] {
-			k = sibling
+			related = onSideBranch
 		}
 	}
-	return k
+	return related
 }
 
-// spread gives a version its kinship, and follows the edits and renames that lead to it and from it.
-func (s *ruleSet) spread(r *rule, l *lineage, v fileAt, k kinship) {
-	if k <= r.kin[v] {
+// markRelated gives a version its relation, and follows the edits and renames that lead to it and from it.
+func (s *ruleSet) markRelated(r *rule, l *lineage, v fileAt, related relation) {
+	if related <= r.relations[v] {
 		return
 	}
-	r.kin[v] = k
+	r.relations[v] = related
 	for i, next := range slices.Concat(l.sources[v], l.results[v]) {
 		// A file that the rejected one was renamed to is a change of its own for as long as the session has it.
 		isResult := i >= len(l.sources[v]) && next.path != r.path
@@ -161,9 +161,9 @@ func (s *ruleSet) spread(r *rule, l *lineage, v fileAt, k kinship) {
 			continue
 		}
 		if next.id == v.id {
-			s.spread(r, l, next, k)
+			s.markRelated(r, l, next, related)
 		} else {
-			s.spread(r, l, next, r.kinshipOf(l.madeIn[next]))
+			s.markRelated(r, l, next, r.relationOf(l.madeIn[next]))
 		}
 	}
 }
@@ -189,8 +189,8 @@ func (s *ruleSet) traceUncommittedRename(r *rule, l *lineage, lost map[oid][]fil
 	}
 	for _, id := range s.blobNames(r.Before) {
 		for _, v := range lost[id] {
-			if r.kinshipOf(l.madeIn[v]) == forerunner {
-				s.spread(r, l, v, forerunner)
+			if r.relationOf(l.madeIn[v]) == onTheWay {
+				s.markRelated(r, l, v, onTheWay)
 			}
 		}
 	}

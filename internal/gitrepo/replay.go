@@ -85,7 +85,8 @@ func (d *draftStore) replay(picks []pick, onto oid) replay {
 			r.tip, r.made = p.id, r.made+1
 		default:
 			copied, wasSigned := d.copyCommit(p.id, merged, r.tip)
-			if r.tip, r.made = copied, r.made+1; wasSigned {
+			r.tip, r.made = copied, r.made+1
+			if wasSigned {
 				r.unsigned = append(r.unsigned, p.id)
 			}
 		}
@@ -101,7 +102,8 @@ func (d *draftStore) replay(picks []pick, onto oid) replay {
 }
 
 func (d *draftStore) noteReplayed(commit oid, soFar replay) {
-	if d.replayedAs[commit] = ""; soFar.made > 0 {
+	d.replayedAs[commit] = ""
+	if soFar.made > 0 {
 		d.replayedAs[commit] = soFar.tip
 	}
 }

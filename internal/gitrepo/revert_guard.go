@@ -16,8 +16,8 @@ type WorkFile struct {
 	Unknown    bool
 }
 
-// isBehind reports whether the user may have changed the file since the session built on it.
-func (f WorkFile) isBehind() bool { return f.Unknown || !f.Base.Unmodified(f.Live.Entry) }
+// mayBeOutdated reports whether the user may have changed the file since the session built on it.
+func (f WorkFile) mayBeOutdated() bool { return f.Unknown || !f.Base.Unmodified(f.Live.Entry) }
 
 // A revertGuard keeps the session's commits from undoing, by accident, the commits that the user has made
 // in one worktree since the session began. A nil revertGuard checks nothing.

@@ -71,22 +71,23 @@ func (p *placer) squash() {
 		}
 		p.placed.to = s.builder.storeCommit(p.Landing.GitDir, p.drafts.keepRoot(merged), parent, request.Message)
 		p.report.note("%s gets one commit, of %s", targetLabel(ref), count(len(p.drafts.compare(root, merged)), "file"))
-		if foreign := s.takenIn(ref, parent); foreign != "" {
+		if foreign := s.commitFromOtherBranch(ref, parent); foreign != "" {
 			p.report.note("it includes the changes of commit %s, which the session took in from another branch", p.drafts.describeCommit(foreign))
 		}
 	}
 	p.placed.index = p.withSessionsSparseBits(p.placed.index)
 	// The squash stands for the tip alone, since it holds more than any earlier commit.
 	if p.own.to != p.own.from && p.own.to != "" {
-		if p.replayedAs[p.own.to] = ""; p.placed.to != parent {
+		p.replayedAs[p.own.to] = ""
+		if p.placed.to != parent {
 			p.replayedAs[p.own.to] = p.placed.to
 		}
 	}
 	p.takeOver(ref)
 }
 
-// takenIn returns a commit of another branch that the session has pulled, merged or switched to, or "".
-func (s *squasher) takenIn(ref string, parent oid) oid {
+// commitFromOtherBranch returns a commit of another branch that the session has pulled, merged or switched to, or "".
+func (s *squasher) commitFromOtherBranch(ref string, parent oid) oid {
 	found, switched := s.foundAt(), s.own.head.from != s.own.head.to
 	isOtherBranch := switched && found != "" && found != s.own.from
 	if isOtherBranch && !s.objects.isInHistory(parent, found) {
@@ -110,7 +111,8 @@ func (s *squasher) addEdits(request *Squash) {
 		isUsersNewFile := modeOf(e.Old) != 0 && s.committed[rel].id == ""
 		switch entries := index[rel]; {
 		case isUsersNewFile && !sessionCommitted:
-			if delete(landing, rel); e.New.Exists() {
+			delete(landing, rel)
+			if e.New.Exists() {
 				uncommitted = append(uncommitted, rel)
 			}
 		case isUsersNewFile, modeOf(e.Old) == 0 && s.committed[rel].mode != modeGitlink:

@@ -51,7 +51,7 @@ func (g *revertGuard) staleAmong(user oid, changes map[string]fileChange) map[st
 	var versions []fileVersion
 	for path, c := range changes {
 		file, changed := g.workFile(path)
-		behind := changed && file.isBehind()
+		behind := changed && file.mayBeOutdated()
 		switch _, committed := edited[path]; {
 		case behind || changed && committed:
 			files[path] = file

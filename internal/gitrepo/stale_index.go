@@ -26,7 +26,8 @@ func (g *revertGuard) moveToRewritten(c *worktreeChange) {
 			versions[path] = merged[0].fileVersion
 		}
 	}
-	if c.to = rewritten; c.head.to.id() != "" {
+	c.to = rewritten
+	if c.head.to.id() != "" {
 		c.head.to = refValue(rewritten)
 	}
 	g.restage(c, versions)
@@ -51,7 +52,8 @@ func (g *revertGuard) mendStaged(c *worktreeChange) {
 		}
 	}
 	mended, clashes := g.mendFiles(files, g.staleAmong(user, changes))
-	if g.stalePaths = append(g.stalePaths, clashes...); len(clashes) > 0 {
+	g.stalePaths = append(g.stalePaths, clashes...)
+	if len(clashes) > 0 {
 		g.refuse("what the session has staged would take back your commit's changes to %s, which it had not seen", joinNames(clashes))
 	}
 	g.restage(c, mended)
@@ -66,7 +68,7 @@ func (g *revertGuard) checkUsersOperation(c worktreeChange) {
 		return
 	}
 	for _, path := range c.staged {
-		if file, changed := g.workFile(path); changed && file.isBehind() {
+		if file, changed := g.workFile(path); changed && file.mayBeOutdated() {
 			g.stalePaths = append(g.stalePaths, path)
 			g.refuse("you are in the middle of a %s, and the session staged %s without your changes to it", name, path)
 		}

@@ -40,36 +40,36 @@ func NewSwitch(ctx context.Context, worktree tree.Path, gitDirs []tree.Path, at 
 	if err != nil {
 		return nil, err
 	}
-	c := &Switch{Position: at, ctx: ctx, worktree: worktree, gitDirs: gitDirs, temp: temp, kept: map[string]tree.Entry{}, sparse: map[string]bool{}}
+	s := &Switch{Position: at, ctx: ctx, worktree: worktree, gitDirs: gitDirs, temp: temp, kept: map[string]tree.Entry{}, sparse: map[string]bool{}}
 	// Git refuses a tree whose paths would lead out of the work tree or into .git.
 	var data []byte
 	if _, err = temp.run("", "read-tree", at.Commit); err == nil {
 		data, err = os.ReadFile(temp.path("git/index"))
 	}
 	if err == nil {
-		c.entries, err = parseIndex(data, temp.format)
+		s.entries, err = parseIndex(data, temp.format)
 	}
 	if err != nil {
-		return nil, errors.Join(c.explain(err), c.Close())
+		return nil, errors.Join(s.explain(err), s.Close())
 	}
-	return c, nil
+	return s, nil
 }
 
-func (c *Switch) explain(err error) error {
+func (s *Switch) explain(err error) error {
 	if !isGitError(err) {
 		return err
 	}
-	return hint.With(fmt.Errorf("the commit %s cannot be checked out: %s", oid(c.Position.Commit).short(), text.Escape(err.Error())),
+	return hint.With(fmt.Errorf("the commit %s cannot be checked out: %s", oid(s.Position.Commit).short(), text.Escape(err.Error())),
 		"in a partial clone, check it out once yourself, so that git fetches its files")
 }
 
 // Close removes the temporary repository, and with it the contents of the edits.
-func (c *Switch) Close() error { return c.temp.remove() }
+func (s *Switch) Close() error { return s.temp.remove() }
 
 // Paths lists the revision's files, relative to the work tree.
-func (c *Switch) Paths() []string {
-	paths := make([]string, len(c.entries))
-	for i, e := range c.entries {
+func (s *Switch) Paths() []string {
+	paths := make([]string, len(s.entries))
+	for i, e := range s.entries {
 		paths[i] = e.path
 	}
 	return paths
@@ -77,12 +77,12 @@ func (c *Switch) Paths() []string {
 
 // RepoEdits returns the edits of HEAD and the index, and ends any operation that the user has left unfinished.
 // view must have the edits of FileEdits by now.
-func (c *Switch) RepoEdits(view tree.Reader) ([]tree.Edit, error) {
-	repo := newComparison(c.ctx, unchangedSides(commonDir(c.gitDirs), view))
-	if c.Position.Commit != string(resolveRef(refValue(c.Position.Head), repo.head.ref)) && repo.err == nil {
+func (s *Switch) RepoEdits(view tree.Reader) ([]tree.Edit, error) {
+	repo := newComparison(s.ctx, unchangedSides(commonDir(s.gitDirs), view))
+	if s.Position.Commit != string(resolveRef(refValue(s.Position.Head), repo.head.ref)) && repo.err == nil {
 		return nil, hint.New("the branch moved while the session was being made", "try again")
 	}
-	worktree := repo.worktreeOf(c.gitDirs[0])
+	worktree := repo.worktreeOf(s.gitDirs[0])
 	versions := map[string]tree.Node{}
 	for _, name := range repo.head.list(strings.TrimSuffix(worktree+".", "/.")) {
 		if _, class := classify(worktree + name); class == operationState {
@@ -91,11 +91,11 @@ func (c *Switch) RepoEdits(view tree.Reader) ([]tree.Edit, error) {
 		}
 	}
 	head := repo.head.stat(worktree + "HEAD")
-	index, err := c.index(view)
+	index, err := s.index(view)
 	if err != nil {
 		return nil, err
 	}
-	versions[worktree+"HEAD"], versions[worktree+"index"] = head.WithBytes([]byte(c.Position.Head+"\n")), head.WithBytes(index)
+	versions[worktree+"HEAD"], versions[worktree+"index"] = head.WithBytes([]byte(s.Position.Head+"\n")), head.WithBytes(index)
 	var edits []tree.Edit
 	for _, rel := range slices.Sorted(maps.Keys(versions)) {
 		edits = append(edits, tree.Edit{Path: repo.Dir.Join(rel), New: versions[rel]})
@@ -104,16 +104,16 @@ func (c *Switch) RepoEdits(view tree.Reader) ([]tree.Edit, error) {
 }
 
 // index returns the revision's index, with the stat data of the files in view, so that git need not read them.
-func (c *Switch) index(view tree.Reader) ([]byte, error) {
-	entries := slices.Clone(c.entries)
+func (s *Switch) index(view tree.Reader) ([]byte, error) {
+	entries := slices.Clone(s.entries)
 	for i := range entries {
 		e := &entries[i]
-		file, kept := c.kept[e.path]
-		if c.sparse[e.path] {
+		file, kept := s.kept[e.path]
+		if s.sparse[e.path] {
 			e.extended = skipWorktree
 			continue
 		} else if !kept {
-			n, err := view.Stat(c.worktree.Join(e.path))
+			n, err := view.Stat(s.worktree.Join(e.path))
 			if err != nil {
 				return nil, err
 			}
@@ -124,5 +124,5 @@ func (c *Switch) index(view tree.Reader) ([]byte, error) {
 			dev: uint32(file.Dev), ino: uint32(file.Ino), uid: file.UID, gid: file.GID, size: uint32(file.Size) + uint32(len(file.Target)),
 		}
 	}
-	return encodeIndex(entries, c.temp.format), nil
+	return encodeIndex(entries, s.temp.format), nil
 }
