@@ -9,9 +9,9 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// An Adoption is what follows once a session has rebased onto a commit of the user's, or merged one. The
-// session's files, index and branch then come from that commit, and no longer from where they began.
-// Without new bases, each clash that the session has resolved would be a conflict again.
+// An Adoption holds the new bases of a session that has rebased onto a commit of the user's, or merged one. The
+// session's files, index and branch then come from that commit, and no longer from where they began. Without new
+// bases, each clash that the session has resolved would be a conflict again.
 type Adoption struct {
 	// Files has the adopted commit's version of each file that it changes, by its path in the work tree.
 	Files map[string]AdoptedFile
@@ -29,8 +29,9 @@ type AdoptedFile struct {
 	IsReal bool
 }
 
-// FindAdoption looks at the worktree of sides.Landing, whose files are at top. It returns nil unless the
-// session has adopted a commit since its bases were last set. It runs git only if the reflog suggests so.
+// FindAdoption returns the Adoption in the worktree of sides.Landing, whose files are at top. It returns nil
+// unless the session has adopted a commit since its bases were last set. It runs git only if the reflog suggests
+// so.
 func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, error) {
 	pl := newPlanner(ctx, sides.withInferredBase())
 	worktree := pl.worktreeOf(sides.Landing.GitDir)

@@ -22,6 +22,7 @@ func isGitError(err error) bool {
 	return ok
 }
 
+// runCommand returns a command's output. If git exits with an error, that is a gitError with git's last line.
 func runCommand(cmd *exec.Cmd, input io.Reader) (string, error) {
 	var stdout strings.Builder
 	var stderr bytes.Buffer
@@ -35,8 +36,8 @@ func runCommand(cmd *exec.Cmd, input io.Reader) (string, error) {
 	return stdout.String(), err
 }
 
-// queryRealRepo runs a query in the user's real repository, with their own environment. It is only for
-// "config" and "var", which run no program and read no index.
+// queryRealRepo runs a query in the user's real repository, with their own environment. It is only for commands
+// that run no program and read no index, such as config, var and rev-parse.
 func queryRealRepo(ctx context.Context, gitDir tree.Path, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir = "/"

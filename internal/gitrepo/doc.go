@@ -10,6 +10,8 @@
 //   - A real file shows through when a session on overlay has no version of its own, and so reads the
 //     real one.
 //   - An operation is a merge, rebase, cherry-pick, revert, am or bisect, which can be left unfinished.
+//   - A file is stale if the session built it on a version from before the user's commit. To mend a commit
+//     is to put the user's edits back into its stale files.
 //   - A worktree is named by the prefix of its files in the common directory: "" for the main one, and
 //     "worktrees/NAME/" for a linked one. A checkout is a worktree together with its files.
 //

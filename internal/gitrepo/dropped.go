@@ -26,7 +26,7 @@ type dropFinder struct {
 	unheld map[oid]bool
 }
 
-// findDrops checks a planned merge.
+// findDrops reports the user's new commits, tags and stashes that a planned merge would leave without a ref.
 func (pl *planner) findDrops(refs *refPlan) {
 	if len(refs.updates) == 0 && len(pl.byClass[headRef])+len(pl.byClass[reflog]) == 0 {
 		return
@@ -194,8 +194,9 @@ func (d *dropFinder) checkStashes(dropped []string) {
 	}
 }
 
-// checkStashWithoutLog is for a stash whose log has expired or is in a reftable, so that only its top
-// entry is known. A new value that is itself new may have been pushed on top.
+// checkStashWithoutLog checks the top entry of a stash whose log has expired or is in a reftable, so that no other
+// entry is known. If the plan sets the stash to a commit from during the session, that commit may have been pushed
+// on top, and nothing is reported.
 func (d *dropFinder) checkStashWithoutLog(top oid) {
 	next := d.after[stashRef].id()
 	if len(d.live.lines("logs/"+stashRef)) == 0 && (next == "" || !d.isNew[next]) {
@@ -203,6 +204,8 @@ func (d *dropFinder) checkStashWithoutLog(top oid) {
 	}
 }
 
+// checkStash reports stash@{number} as dropped if the user made it during the session, and neither the session's
+// files nor its commits have the stash's edits.
 func (d *dropFinder) checkStash(id oid, number int) {
 	if !d.isNew[id] {
 		return

@@ -78,6 +78,7 @@ func checkExtensions(rest []byte) error {
 	return nil
 }
 
+// offsetVarint reads a number as index format 4 encodes it. n is its length in bytes, or 0 if it is malformed.
 func offsetVarint(b []byte) (value, n int) {
 	for i, c := range b[:min(len(b), 4)] {
 		value |= int(c & 0x7f)

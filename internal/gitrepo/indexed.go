@@ -38,7 +38,7 @@ func readQuickIndex(dir tree.Path) quickIndex {
 	if err != nil || n.Size > maxQuickIndex {
 		return quickIndex{}
 	}
-	data, _ := n.Bytes() // an index that cannot be read does not parse
+	data, _ := n.Bytes() // An index that cannot be read does not parse.
 	config, _ := os.ReadFile(string(commonDir(gitDirs).Join("config")))
 	entries, err := parseIndex(data, formatOf(config))
 	if err != nil {

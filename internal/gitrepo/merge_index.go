@@ -93,8 +93,7 @@ func (m *indexMerger) applyStaged(c worktreeChange, base, head index, before, af
 	m.edits.write(file, encodeIndex(sortedEntries(merged, m.live.stat(file).Mtime), m.format))
 }
 
-// committedSince is for an undo. It reports whether the user has moved a worktree's HEAD since the session
-// landed.
+// committedSince reports, during an undo, whether the user has moved a worktree's HEAD since the session landed.
 func (m *indexMerger) committedSince(worktree string) bool {
 	log := worktree + "logs/HEAD"
 	if m.changed[log] {

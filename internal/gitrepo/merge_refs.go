@@ -90,8 +90,8 @@ func (m *refMerger) newlyCheckedOut(moves map[string]refMove) map[string]bool {
 	return branches
 }
 
-// switchedSince is for an undo, which has no record of a HEAD that the commit did not change. It reports
-// whether the user may have switched to branch after the commit landed.
+// switchedSince reports, during an undo, whether the user may have switched to branch after the commit landed. An
+// undo has no record of a HEAD that the commit did not change, so the reflog has to tell.
 func (m *refMerger) switchedSince(worktree, branch string) bool {
 	log := worktree + "logs/HEAD"
 	if !m.changed[log] {

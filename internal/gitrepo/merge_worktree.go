@@ -191,7 +191,8 @@ func (m *worktreeMerger) mergeHead(c worktreeChange, all []worktreeChange, now r
 	return now
 }
 
-// flagOtherBranchsFiles is for a HEAD that stays at now, while the files land as they are on the session's branch.
+// flagOtherBranchsFiles flags the user's commit that the session's files would revert. That can happen when HEAD
+// stays at now, while the files land as they are on the session's branch. A rebase is refused in that case.
 func (m *worktreeMerger) flagOtherBranchsFiles(c worktreeChange, now refValue) {
 	lost := m.commitLostBySwitch(c, resolveRef(now, m.live.ref))
 	if lost == "" {

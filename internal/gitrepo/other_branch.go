@@ -81,7 +81,8 @@ func (g *revertGuard) userOnlyMovedOn() bool {
 	return g.userStayedOnBranch() && g.startCommit() != "" && g.objects.isInHistory(g.userCommit, g.startCommit())
 }
 
-// loggedSwitches is commitsSwitchedTo as far as git's log tells.
+// loggedSwitches lists the commits that the reflog shows the user to have switched or reset to since the session
+// was made, the latest last.
 func (g *revertGuard) loggedSwitches() (commits []oid) {
 	for _, line := range slices.Backward(g.live.lines(g.worktree + "logs/HEAD")) {
 		if logTime(line) < g.Began.Unix() || len(commits) == maxCheckoutsSearched {

@@ -168,8 +168,8 @@ func (pl *planner) planMerge() {
 	pl.findDrops(refs)
 }
 
-// nothingShouldLand is for a change with nothing to show. It reports whether the real repository is gone,
-// or the session ran a gc, whose packs would only add a second copy of every object.
+// nothingShouldLand reports whether a change with nothing to show should be left out altogether. That is so if the
+// real repository is gone, or if the session ran a gc, whose packs would only add a second copy of every object.
 func (pl *planner) nothingShouldLand() bool {
 	onlyRepacked := !pl.Undo && pl.sessionRepacked()
 	return onlyRepacked || !isRepo(pl.Live, pl.Dir)
@@ -246,7 +246,8 @@ func (pl *planner) finish() (Change, error) {
 	return change, nil
 }
 
-// replacements returns Change.Replaced.
+// replacements returns Change.Replaced. Its first step maps commits to their mended copies, and its second maps
+// commits to the result of a rebase or a squash.
 func (pl *planner) replacements() []map[string]string {
 	mended, placed := map[string]string{}, map[string]string{}
 	for commit := range pl.rewriter.rewritten {

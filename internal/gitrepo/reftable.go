@@ -74,8 +74,8 @@ func loadReftables(repo *comparison) {
 	repo.changed["packed-refs"], repo.changed["HEAD"] = true, true
 }
 
-// onlyCompactedReftable is for a session that has moved no ref. It reports whether the session did no more
-// to the reftable than `git gc` does, which merges tables and drops old reflog entries.
+// onlyCompactedReftable reports whether a session that has moved no ref did no more to the reftable than `git gc`
+// does, which merges tables and drops old reflog entries.
 func onlyCompactedReftable(repo *comparison) bool {
 	for _, rel := range repo.byClass[reftable] {
 		if worktree, _ := classify(rel); worktree != "" {

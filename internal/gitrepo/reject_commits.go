@@ -169,8 +169,9 @@ func (c *commitCleaner) cleanFiles(commit oid) map[string]fileVersion {
 	return files
 }
 
-// restoreUsersOldNames is for a file that the user had renamed without a commit, and the session renamed again. No
-// rejection has the name that git knows, so without this the commit would only delete the file.
+// restoreUsersOldNames adds to files the old name of each file that the user had renamed without a commit, and the
+// session renamed again. No rejection has the name that git knows, so the commit would otherwise only delete the
+// file.
 func (c *commitCleaner) restoreUsersOldNames(commit oid, files map[string]fileVersion) {
 	for _, change := range c.changes[commit] {
 		cleaned, isCleaned := files[change.path]

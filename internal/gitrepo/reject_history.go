@@ -33,7 +33,8 @@ type pathChange struct {
 	before, after fileVersion
 }
 
-// readSessionHistory takes in the commits that holdings name too, which the session may have abandoned since.
+// readSessionHistory reads the commits that the session's refs and reflogs lead to. It also reads the commits that
+// holdings name, which the session may have abandoned since.
 func readSessionHistory(drafts *draftStore, finder *changeFinder, holdings []*Holdings) *sessionHistory {
 	h := &sessionHistory{
 		draftStore: drafts, parents: map[oid][]oid{}, changes: map[oid][]pathChange{}, foreign: map[oid]bool{},
@@ -65,6 +66,7 @@ func readSessionHistory(drafts *draftStore, finder *changeFinder, holdings []*Ho
 	return h
 }
 
+// findForeign fills in h.foreign with the user's tips and those that the session fetched, and fills in h.pushed.
 func (h *sessionHistory) findForeign(moves map[string]refMove) {
 	tips := slices.Concat(h.objects.realTips(), slices.Collect(maps.Keys(namedObjects(h.comparison, h.base))))
 	for name, move := range moves {

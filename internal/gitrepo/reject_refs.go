@@ -49,8 +49,9 @@ func (c *cleaner) cleanRefs() {
 	}
 }
 
-// cleanHeldBackPositions is for a session that Follower.Stay has kept at one of its own commits. Its branch and index
-// then have bases that name the commit, so they must follow it, or they would lead to objects that do not land.
+// cleanHeldBackPositions gives new bases to a session that Follower.Stay has kept at one of its own commits. The
+// bases of its branch and index name that commit. If they did not follow the rewrite, they would lead to objects
+// that do not land.
 func (c *cleaner) cleanHeldBackPositions() {
 	c.result.Bases = map[tree.Path]tree.Node{}
 	for _, worktree := range c.changedWorktrees {

@@ -19,7 +19,7 @@ type rule struct {
 	*historyAtDiscard
 	top  tree.Path
 	path string
-	// relations has the versions from before the discard that the rejection concerns.
+	// relations has each version from before the discard that the rejection concerns.
 	relations map[fileAt]relation
 }
 
@@ -117,7 +117,8 @@ func (s *ruleSet) clean(at site) (v fileVersion, by []*rule, exact bool) {
 	return v, by, true
 }
 
-// dropsWholeChange reports whether a rule rejects all that the session did to a file, on the way to which a site lies.
+// dropsWholeChange reports whether a rule rejects all that the session did to a file, and the site's version is a
+// step on the way to the rejected one.
 func (s *ruleSet) dropsWholeChange(r *rule, at site) bool {
 	return r.Whole && !r.PartLanded && s.relationAt(r, at) == onTheWay
 }
@@ -192,6 +193,7 @@ func (s *ruleSet) relationAt(r *rule, at site) relation {
 	return related
 }
 
+// applyToDeletion applies one rule to a site that deletes a file, and returns the version that lands there.
 func (s *ruleSet) applyToDeletion(r *rule, at site) fileVersion {
 	// The file was there when it was discarded, but a commit on the way to that may have deleted it.
 	deletedOnTheWay := at.id == "" && r.checkedOut[string(r.top)][at.commit]

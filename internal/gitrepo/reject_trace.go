@@ -27,7 +27,7 @@ type fileAt struct {
 	fileVersion
 }
 
-// A historyAtDiscard is the session's commits as they were at one discard.
+// A historyAtDiscard is the session's commits as they were when the user discarded something.
 type historyAtDiscard struct {
 	// earlier has the commits that existed, and checkedOut those in the history of each work tree's HEAD.
 	earlier    map[oid]bool
@@ -82,8 +82,8 @@ func lineageOf(h *sessionHistory) *lineage {
 	return l
 }
 
-// trace finds the versions that each rejection concerns, under whatever name. A rejection that nothing held
-// when it was made concerns none, since whatever the session committed later is a new change.
+// trace finds the versions that each rejection concerns, under whatever name. If no commit or index held a file
+// when it was discarded, the rejection concerns no version: whatever the session committed later is a new change.
 func (s *ruleSet) trace(h *sessionHistory) {
 	l, histories := lineageOf(h), map[*Holdings]*historyAtDiscard{}
 	var rules []*rule

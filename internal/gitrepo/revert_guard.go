@@ -62,8 +62,8 @@ func (g *revertGuard) mend(moves map[string]refMove, c *worktreeChange) {
 	g.mendStaged(c)
 }
 
-// mendEarlierBranches is for the branches other than current on which the session made the last commit in this worktree.
-// Such a commit may hold the files of a branch that the user had switched to, as well as one on current may.
+// mendEarlierBranches mends the branches, other than current, whose last commit the session made in this worktree.
+// Like a commit on current, such a commit may hold the files of a branch that the user had switched to.
 func (g *revertGuard) mendEarlierBranches(moves map[string]refMove, current string) {
 	committedHere := map[oid]bool{}
 	for _, line := range g.head.lines(g.worktree + "logs/HEAD") {
@@ -81,8 +81,8 @@ func (g *revertGuard) mendEarlierBranches(moves map[string]refMove, current stri
 	}
 }
 
-// mendLeftBranches is for the branches other than current on which both sides have committed. The session was on such a
-// branch while it saw the user's HEAD, and left it when the user did.
+// mendLeftBranches mends the branches, other than current, on which both sides have committed. The session was on
+// such a branch while it saw the user's HEAD, and left the branch when the user did.
 func (g *revertGuard) mendLeftBranches(moves map[string]refMove, current string) {
 	for _, name := range sortedNames(moves) {
 		move, tip := moves[name], moves[name].to.id()

@@ -19,7 +19,8 @@ const (
 	Annexed
 )
 
-// RoleInGitDir takes a path relative to a git directory. It goes by the name alone, also in a submodule.
+// RoleInGitDir returns the Role of a path that is relative to a git directory. It goes by the name alone, also in
+// a submodule.
 func RoleInGitDir(rel string) Role {
 	name := path.Base(rel)
 	if strings.HasSuffix(name, ".lock") {

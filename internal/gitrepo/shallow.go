@@ -57,8 +57,8 @@ func (m *shallowMerger) mergeShallow() {
 	m.planBoundaries(merged)
 }
 
-// passedByDeepening is for a history that both sides have deepened. It returns the commits that the session
-// has fetched behind the old boundaries, so that the deeper of the two histories can land.
+// passedByDeepening returns the commits that the session has fetched behind the boundaries which both sides have
+// removed. They let the deeper of the two histories land.
 func (m *shallowMerger) passedByDeepening(base, head, live boundaries) map[oid]bool {
 	var bothRemoved []oid
 	for id := range base {

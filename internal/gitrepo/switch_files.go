@@ -53,7 +53,8 @@ func (s *switcher) edit(rel string, n tree.Node) {
 	s.edits = append(s.edits, tree.Edit{Path: s.worktree.Join(rel), New: n})
 }
 
-// visitDir reports whether anything stays in the directory. mayKeep is false if the directory must go.
+// visitDir plans the edits below a directory, and reports whether anything stays in it. mayKeep is false if the
+// directory must go.
 func (s *switcher) visitDir(rel string, mayKeep bool) (holdsAny bool, err error) {
 	names, err := s.view.List(s.worktree.Join(rel))
 	if err != nil {
@@ -109,7 +110,7 @@ func (s *switcher) newDir() tree.Node {
 	return tree.Node{Entry: tree.Entry{Kind: tree.Directory, Perm: top.Perm | 0o700, UID: top.UID, GID: top.GID}}
 }
 
-// visitWanted deals with a file or a submodule of the revision. n is what view has there.
+// visitWanted plans a file or a submodule of the revision. n is what view has at its path.
 func (s *switcher) visitWanted(want indexEntry, n tree.Node) (err error) {
 	var staged indexEntry
 	if len(s.staged[want.path]) == 1 {

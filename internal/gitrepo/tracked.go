@@ -18,8 +18,9 @@ type Tracked struct {
 	ignore func() *Ignore
 }
 
-// NewTracked takes the top of a work tree. If no repository is there, nothing is tracked, and .gitignore
-// files still count. The relative paths in more count as tracked too. An index that cannot be read tracks nothing.
+// NewTracked returns a Tracked for the top of a work tree. If no repository is there, nothing is tracked, and
+// .gitignore files still count. The relative paths in more count as tracked too. An index that cannot be read
+// tracks nothing.
 func NewTracked(ctx context.Context, worktree tree.Path, more ...string) *Tracked {
 	gitDirs := gitDirsOf(worktree)
 	paths := func() map[string]bool {

@@ -10,6 +10,8 @@ import (
 // has them.
 type workTrees map[string]tree.Path
 
+// findWorkTrees finds the directories of a repository's worktrees. main, unless it is "", overrides what the
+// repository's name and configuration say about the main one.
 func findWorkTrees(repo *comparison, main tree.Path) workTrees {
 	tops := workTrees{}
 	if repo.Dir.Base() == ".git" {
