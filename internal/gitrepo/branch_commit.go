@@ -41,7 +41,7 @@ func (b *branchBuilder) commitWork(c worktreeChange, worktree tree.Path, work Wo
 // applyFileMode gives files the modes that they have in old, if git is told not to trust the work tree's.
 func (c userConfig) applyFileMode(files, old map[string]fileVersion) {
 	for p, v := range files {
-		if c["core.filemode"] == "false" && v.regular() {
+		if c.isOff("core.filemode") && v.regular() {
 			v.mode = modeFile
 			if old[p].regular() {
 				v.mode = old[p].mode

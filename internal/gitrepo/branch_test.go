@@ -73,3 +73,14 @@ func TestABranchNamesTheSubmoduleCommitsThatItLacks(t *testing.T) {
 	f.must(err)
 	f.mentions(e.Notes, "of the submodule lib")
 }
+
+func TestABranchIgnoresModesForEachSpellingOfFalse(t *testing.T) {
+	for _, spelling := range []string{"False", "no", "off", "0"} {
+		f := newFixture(t, false, first+identity+"git config core.fileMode "+spelling)
+		f.session("echo 1 >tool; chmod +x tool")
+		e, err := f.branch("proposal")
+		f.must(err)
+		f.apply(e)
+		f.is("git rev-parse proposal^{tree}", f.session("git add -A; git write-tree"))
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -24,7 +25,7 @@ func formatOf(config []byte) objectFormat {
 // workTreeSetting returns the directory that a line of a repository's config gives as core.worktree.
 func workTreeSetting(line string) (dir string, ok bool) {
 	key, value, _ := strings.Cut(line, "=")
-	return strings.Trim(strings.TrimSpace(value), `"`), strings.TrimSpace(key) == "worktree"
+	return strings.Trim(strings.TrimSpace(value), `"`), strings.EqualFold(strings.TrimSpace(key), "worktree")
 }
 
 // userConfig is the user's real configuration. Section and variable names are in lower case.
@@ -41,6 +42,12 @@ func readUserConfig(ctx context.Context, gitDir tree.Path) (userConfig, error) {
 		config[key] = value
 	}
 	return config, err
+}
+
+// isOff reports whether a boolean is set to false, in any of git's spellings.
+func (c userConfig) isOff(key string) bool {
+	value, isSet := c[key]
+	return isSet && slices.Contains([]string{"false", "no", "off", "0", ""}, strings.ToLower(value))
 }
 
 // file reads the file that the setting key names. Without that setting it reads the file called name in

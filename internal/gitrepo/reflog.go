@@ -35,7 +35,10 @@ func logsPush(line string) bool { return logMessage(line) == "update by push" }
 func logTime(line string) int64 {
 	about, _, _ := strings.Cut(line, "\t")
 	fields := strings.Fields(about)
-	seconds, _ := strconv.ParseInt(fields[max(len(fields)-2, 0)], 10, 64)
+	if len(fields) < 2 {
+		return 0
+	}
+	seconds, _ := strconv.ParseInt(fields[len(fields)-2], 10, 64)
 	return seconds
 }
 
