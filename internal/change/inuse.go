@@ -142,11 +142,11 @@ func (p *Plan) realDirsAbove() (dirs []tree.Path) {
 
 // markDataDirs blocks the changes below each directory that a running server keeps its data in. An
 // idle server has few of those files open, and one half of a database is worse than none.
-func (m *useMarker) markDataDirs(dirs []tree.Path, withDataLock []bool) {
+func (m *useMarker) markDataDirs(dirs, withDataLock []tree.Path) {
 	occupants := m.uses.Occupants()
 	home, _ := os.UserHomeDir()
-	for i, dir := range dirs {
-		if withDataLock[i] {
+	for _, dir := range dirs {
+		if slices.Contains(withDataLock, dir) {
 			if server, ok := m.uses.KnownServer(dir); ok {
 				m.blockDataDir(dir, server, func(*Change) bool { return true })
 				continue

@@ -2,7 +2,6 @@ package head
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 
@@ -23,8 +22,11 @@ func (h *Head) RecordBases(ctx context.Context) ([][]snapshot.Touch, error) {
 		return nil, err
 	}
 	if wasListed := len(listing.Dirs) > 0; wasListed {
-		// The neighbours were noted when the listing was made.
-		return touched, errors.Join(captureBases(ctx, h, touched), noteCheckouts(ctx, h, touched, nil))
+		// The neighbours were noted when the listing was made. If that was cut short, a decision notes them.
+		if err := captureBases(ctx, h, touched); err != nil {
+			return nil, err
+		}
+		return touched, noteCheckouts(ctx, h, touched, nil)
 	}
 	if h.onlyLooks {
 		rememberListing(h, touched)

@@ -2,14 +2,12 @@ package inuse
 
 import (
 	"bytes"
-	"context"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -86,18 +84,9 @@ func (u *Uses) KnownServer(dir tree.Path) (Process, bool) {
 	return 0, false
 }
 
-// WithDataLock reports, for each directory, whether it has a file by which KnownServer could know a server. Most have
+// WithDataLock returns those of the directories that have a file by which KnownServer could know a server. Most have
 // none, and this finds that out cheaply.
-func WithDataLock(dirs []tree.Path) []bool {
-	found := make([]bool, len(dirs))
-	_ = tree.Spread(context.Background(), len(dirs), func(from, to int) error { // Nothing here fails.
-		for i := from; i < to; i++ {
-			found[i] = slices.ContainsFunc(dataLocks, func(name string) bool { return unix.Access(string(dirs[i].Join(name)), unix.F_OK) == nil })
-		}
-		return nil
-	})
-	return found
-}
+func WithDataLock(dirs []tree.Path) []tree.Path { return disk.DirsHolding(dirs, dataLocks) }
 
 // servesAnother reports whether the server p uses a directory other than dir. That happens when dir is
 // a copy of a data directory, pid file included.

@@ -254,7 +254,8 @@ func (u *Undoer) surveyFiles(ctx context.Context) (*plan.Survey, error) {
 				// A program that had the file open may have written to it since: take it as it is.
 				before = kept
 			}
-			u.pairs[i] = base.Pair{Path: f.Path, Base: sharedIfAbsent(after), Head: sharedIfAbsent(before), Observed: isAsObserved && after.Stamp() == f.After.Entry.Stamp()}
+			wasRestored := after.Stamp() != f.After.Entry.Stamp() // A later commit has replaced it, and was undone.
+			u.pairs[i] = base.Pair{Path: f.Path, Base: sharedIfAbsent(after), Head: sharedIfAbsent(before), Observed: isAsObserved && !wasRestored}
 		}
 		return nil
 	})

@@ -29,7 +29,10 @@ const (
 // Each directory of the upper layer gets an inotify watch that the kernel removes at its first event. No event is ever
 // read. The kernel lists the watches that are left in /proc, where any of the user's processes can see them. An open
 // counts, because a write through a mapping has no event of its own.
-type Watch struct{ file *os.File }
+type Watch struct {
+	file *os.File
+	link tree.Path
+}
 
 // watchMask is what the kernel shows for each of a Watch's directories.
 const watchMask = unix.IN_ALL_EVENTS | unix.IN_ONESHOT
@@ -49,7 +52,7 @@ func StartWatch(prints Prints, inUpper func(tree.Path) string, link tree.Path) *
 	if err != nil {
 		return nil
 	}
-	w := &Watch{os.NewFile(uintptr(fd), "inotify")}
+	w := &Watch{os.NewFile(uintptr(fd), "inotify"), link}
 	for _, dir := range dirs {
 		// This fails for a directory that is in a sealed layer, whose files are then looked at.
 		if _, err := unix.InotifyAddWatch(fd, inUpper(dir), watchMask|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW); errors.Is(err, unix.ENOSPC) {
@@ -57,7 +60,7 @@ func StartWatch(prints Prints, inUpper func(tree.Path) string, link tree.Path) *
 		}
 	}
 	_ = os.Remove(string(link)) // A run that was killed leaves its link. If that stays, making the new one fails.
-	if os.Symlink(fmt.Sprintf("/proc/%d/fdinfo/%d", os.Getpid(), fd), string(link)) != nil {
+	if os.Symlink(w.listPath(), string(link)) != nil {
 		w.Close()
 		return nil
 	}
@@ -66,9 +69,18 @@ func StartWatch(prints Prints, inUpper func(tree.Path) string, link tree.Path) *
 
 // Close ends the watch, which may be nil. It returns at once, although the kernel waits for a grace period.
 func (w *Watch) Close() {
-	if w != nil {
-		go w.file.Close()
+	if w == nil {
+		return
 	}
+	// The next run may have made its own link by now, which must stay.
+	if target, _ := os.Readlink(string(w.link)); target == w.listPath() {
+		_ = os.Remove(string(w.link))
+	}
+	go w.file.Close()
+}
+
+func (w *Watch) listPath() string {
+	return fmt.Sprintf("/proc/%d/fdinfo/%d", os.Getpid(), w.file.Fd())
 }
 
 func worthWatching(prints Prints) []tree.Path {

@@ -1,7 +1,6 @@
 package pnpm
 
 import (
-	"context"
 	"errors"
 	"os"
 	"slices"
@@ -10,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -21,10 +21,11 @@ const (
 	maxDepth    = 3
 )
 
+// projectMarks returns the files of which a project has at least one.
+func projectMarks() []string { return []string{"pnpm-lock.yaml", "pnpm-workspace.yaml", modulesFile} }
+
 func isProject(dir tree.Path) bool {
-	return slices.ContainsFunc([]string{"pnpm-lock.yaml", "pnpm-workspace.yaml", modulesFile}, func(name string) bool {
-		return exists(dir.Join(name))
-	})
+	return slices.ContainsFunc(projectMarks(), func(name string) bool { return exists(dir.Join(name)) })
 }
 
 // ProjectAround returns the nearest project of pnpm that holds dir, or "". Both lie in workspace.
@@ -39,21 +40,7 @@ func ProjectAround(workspace, dir tree.Path) tree.Path {
 
 // Projects returns the projects of pnpm in the top levels of a workspace, outermost first.
 func Projects(workspace tree.Path) []tree.Path {
-	dirs := topDirs(workspace)
-	found := make([]bool, len(dirs))
-	_ = tree.Spread(context.Background(), len(dirs), func(from, to int) error { // Nothing here fails.
-		for i := from; i < to; i++ {
-			found[i] = isProject(dirs[i])
-		}
-		return nil
-	})
-	var projects []tree.Path
-	for i, dir := range dirs {
-		if found[i] {
-			projects = append(projects, dir)
-		}
-	}
-	return projects
+	return disk.DirsHolding(topDirs(workspace), projectMarks())
 }
 
 // topDirs returns the directories that a search looks at, outermost first.

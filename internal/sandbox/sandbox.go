@@ -134,13 +134,22 @@ func (s *Sandbox) start() error {
 	if err := errors.Join(runErr, s.adoptListeners(sockets)); err != nil {
 		return err
 	}
-	if s.removeMarks != nil {
-		var removing sync.WaitGroup
-		removing.Go(s.removeMarks)
-		s.cleanups = append(s.cleanups, func() error { removing.Wait(); return nil })
-	}
+	s.startRemovingMarks()
 	_, err = s.command.awaitAnswer()
 	return s.explain(err)
+}
+
+// startRemovingMarks must be called once the overlays are mounted.
+func (s *Sandbox) startRemovingMarks() {
+	if s.removeMarks == nil {
+		return
+	}
+	var removing sync.WaitGroup
+	removing.Go(s.removeMarks)
+	s.cleanups = append(s.cleanups, func() error {
+		removing.Wait()
+		return nil
+	})
 }
 
 // startAfterMounts is the rest of start for a Spec with Mounted.
@@ -167,6 +176,7 @@ func (s *Sandbox) startAfterMounts() error {
 	if err := s.command.send(firstJob(&s.spec), nil); err != nil {
 		return err
 	}
+	s.startRemovingMarks()
 	_, err = s.command.awaitAnswer()
 	return s.explain(err)
 }

@@ -151,12 +151,12 @@ func (tooLate) Error() string { return ErrEnded.Error() }
 func (tooLate) Unwrap() error { return ErrEnded }
 
 // ReportsOpens reports whether every write to a file in an upper layer follows an inotify event in that file's
-// directory there. Overlayfs passes events down in Linux 6.6. The trap for links has to make one, and it may be
+// directory there. Overlayfs passes events down since Linux 6.6. The trap for links has to make one, and it may be
 // refused where this process has a seccomp filter already. The answer does not hold for a virtual machine.
 func (s *Spec) ReportsOpens() bool {
 	_, passesEventsDown := releaseAtLeast(6, 6)
 	filterMode, err := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0)
-	mayHaveListener := err == nil && filterMode == unix.SECCOMP_MODE_DISABLED
-	trapsLinks := mayHaveListener && s.Confine == nil && !s.NoRenameTrap
+	canInstallListener := err == nil && filterMode == unix.SECCOMP_MODE_DISABLED
+	trapsLinks := canInstallListener && s.Confine == nil && !s.NoRenameTrap
 	return passesEventsDown && trapsLinks
 }

@@ -132,7 +132,8 @@ func (s *supervisor) report(pid int, status unix.WaitStatus) {
 
 // awaitHost returns when the host closes its connection, or after hostGrace. Taking the mounts down keeps a core busy, so
 // it had better come after the host's own last work. The wait is bounded because the host may in turn be waiting for
-// a process that has a request pending here.
+// a process that has a request pending here. The next run may mount the same layers meanwhile, which is harmless because
+// nothing uses the old mounts.
 func awaitHost() {
 	deadline := time.Now().Add(hostGrace)
 	for left := hostGrace; left > 0; left = time.Until(deadline) {

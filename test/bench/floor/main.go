@@ -1,5 +1,5 @@
 // Command floor does only what any Go program must do to run a command with its writes captured: it makes a layer for
-// each place, starts itself again in new namespaces, mounts the overlays, makes the rest read-only, mounts a /proc, a /dev and a
+// each place, starts itself again in new namespaces, mounts the overlays, makes the root read-only, mounts a /proc, a /dev and a
 // /run, runs the command, and removes the layers. It has no seccomp filter, no session and no watcher, and reads no
 // configuration, so wouldbe cannot start faster.
 //
