@@ -49,8 +49,9 @@ func outlineSince(ctx context.Context, h *Head, step string) (*Outline, error) {
 func takeOutline(ctx context.Context, h *Head, wanted func(*Area) bool, mayLeaveOut func(outline.Memory, outline.Print) bool) (*Outline, error) {
 	o := &Outline{stored: outline.Read(h.Dir.OutlineFile())}
 	walk := &outline.Walk{Known: outline.Prints{}, Unwritten: isUnwrittenSince(h, o.stored)}
+	var unopened map[uint64]bool
 	if len(o.stored.Dirs) > 0 && !walk.Unwritten {
-		unopened := outline.Unopened(h.Dir.UnopenedLink())
+		unopened = outline.Unopened(h.Dir.UnopenedLink())
 		walk.Unopened = func(dir tree.Path, ino uint64) bool { return unopened[ino] && isInWorkspaceArea(h, dir) }
 	}
 	holdsOnlyAdditions := additionsTest(h)
@@ -61,7 +62,10 @@ func takeOutline(ctx context.Context, h *Head, wanted func(*Area) bool, mayLeave
 	}
 	touched, err := listTouched(ctx, h, wanted, walk.Shortcut)
 	// The files of a directory that has just been removed may have been moved to any of the new ones.
-	if err == nil && len(walk.Unlisted) > 0 && slices.ContainsFunc(touched, h.Bases.HasNewRemoval) {
+	mayHideMoves := err == nil && len(walk.Unlisted) > 0 && slices.ContainsFunc(touched, h.Bases.HasNewRemoval)
+	// The first name of a file that has just been linked may be in any directory, and the watch may not have noticed.
+	mayHideLinks := err == nil && len(unopened) > 0 && hasLinkSince(touched[0], h.meta.Start)
+	if mayHideMoves || mayHideLinks {
 		walk = &outline.Walk{}
 		touched, err = listTouched(ctx, h, wanted, walk.Shortcut)
 	}
@@ -76,6 +80,14 @@ func takeOutline(ctx context.Context, h *Head, wanted func(*Area) bool, mayLeave
 	o.keepUnvisited(h, wanted)
 	o.Touched, err = recordBasesOf(ctx, h, touched, o.Unlisted)
 	return o, err
+}
+
+// hasLinkSince reports whether a file may have been given a second name at or after a time.
+func hasLinkSince(touches []snapshot.Touch, since int64) bool {
+	return slices.ContainsFunc(touches, func(t snapshot.Touch) bool {
+		hasSeveralNames := t.Head.Exists() && !t.Head.IsDir() && t.Head.Links > 1
+		return hasSeveralNames && t.Head.Ctime >= since
+	})
 }
 
 // isUnwrittenSince reports whether every print of a memory still holds. A power loss may have taken files whose prints

@@ -53,6 +53,9 @@ func hashOf(name []byte, e tree.Entry) uint64 {
 	for _, number := range [...]uint64{stamp.Ino, uint64(stamp.Time), uint64(stamp.Size), uint64(stamp.Mode)} {
 		data = binary.LittleEndian.AppendUint64(data, number)
 	}
+	if !e.IsDir() && e.Links > 1 {
+		data = append(data, 0) // The stamp of a file that its owner cannot read does not change with a link.
+	}
 	hash := fnv.New64a()
 	hash.Write(data)
 	return hash.Sum64()

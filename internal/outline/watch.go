@@ -41,8 +41,8 @@ const watchMask = unix.IN_ALL_EVENTS | unix.IN_ONESHOT
 // in the upper layer. It makes link point to the list of watches. It returns nil if watching is not worth it or not
 // possible, which costs only time.
 //
-// The kernel has no event in a directory when one of its files is given a name elsewhere. The sandbox must therefore
-// open a file before it is linked.
+// The kernel has no event in a directory when one of its files is given a name elsewhere. So a walk that meets a new link
+// must not trust the watch. For a link that is gone again by then, the sandbox opens a file before it is linked.
 func StartWatch(prints Prints, inUpper func(tree.Path) string, link tree.Path) *Watch {
 	dirs := worthWatching(prints)
 	if len(dirs) == 0 {
