@@ -50,7 +50,9 @@ func (c *Change) Versions() (base, live, head *tree.Node) {
 // A renameMerger merges across renames. It runs once each path has been decided by itself.
 type renameMerger struct {
 	*structure
-	ctx context.Context
+	// identified has the removed files whose base is known from an exact copy under a new name.
+	identified map[tree.Path]bool
+	ctx        context.Context
 	// added holds the changes at paths that have no pair.
 	added map[tree.Path]*Change
 	moves []plannedMove
@@ -76,7 +78,7 @@ func (s *structure) mergeMoves(ctx context.Context) error {
 		return nil
 	}
 	m := &renameMerger{structure: s, ctx: ctx, added: map[tree.Path]*Change{}, userRenamedTo: map[tree.Path]bool{}}
-	m.identifyBases()
+	m.identified = m.identifyBases()
 	m.restoreOldNames()
 	userAdditions := m.userAdditions()
 	if len(userAdditions) > 0 || slices.ContainsFunc(s.all, m.contested) || slices.ContainsFunc(s.all, m.hadSeveralVersions) {

@@ -18,6 +18,9 @@ func (m *renameMerger) checkRenamedBases() {
 		if !m.hadSeveralVersions(*from) || to.Live.Exists() || !m.movableFile(to) {
 			continue
 		}
+		if m.identified[old] {
+			continue
+		}
 		builtOn, ambiguous := m.opts.BuiltOn(old, to.Head)
 		if ambiguous {
 			m.linkAsMove(from, to, &Change{

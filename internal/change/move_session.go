@@ -12,8 +12,9 @@ import (
 const maxFollowingEntries = 10_000
 
 // identifyBases finds the base of each removed file that had several versions while the session ran,
-// if the session has one of them under a new name.
-func (m *renameMerger) identifyBases() {
+// if the session has one of them under a new name. It returns the paths of those files.
+func (m *renameMerger) identifyBases() map[tree.Path]bool {
+	identified := map[tree.Path]bool{}
 	var bySize map[int64][]*tree.Node
 	for i := range m.all {
 		c := &m.all[i]
@@ -31,10 +32,12 @@ func (m *renameMerger) identifyBases() {
 			}
 			if version.Size > 0 && slices.ContainsFunc(bySize[version.Size], isCopy) {
 				c.Base, c.pair = &version, &base.Pair{Path: c.Path, Base: &version, Head: c.Head}
+				identified[c.Path] = true
 				break
 			}
 		}
 	}
+	return identified
 }
 
 func (m *renameMerger) addedBySize() map[int64][]*tree.Node {
