@@ -37,7 +37,7 @@ func TestTogetherStories(t *testing.T) {
 session insert a 0 from-memory`,
 		"the session sees a watched directory under its new name":                "session rename c; user rename e; user rename-dir; session commit",
 		"a session that stayed behind goes on after a branch":                    "session insert a 3; user switch topic; linger; commit-branch; session insert c 2; session commit",
-		"the session renames its copy of a file that the user deleted":           "session correct a 4; user remove a; session rename a",
+		"the session renames its copy of a file that the user deleted":           "session correct a 4; user remove a; linger; session rename a",
 		"a branch keeps a file that the user has renamed twice":                  "user rename e; session commit; user rename e; commit-branch",
 		"an undo gives back a commit that was set aside":                         "session insert a 0; session commit; user insert b 0; user commit; commit keep; park; start; undo",
 		"the user saves a file just after the session has renamed it":            "start; user insert b 0; session rename a; session correct a 1; user format a 2",
@@ -93,7 +93,7 @@ session insert a 0 from-memory`,
 		"the session cuts a line that was merged into its renamed file":     "session rename a; user pull up2; linger; session cut a 4",
 		"or one that was merged into its renamed directory":                 "session rename-dir; user pull up2; linger; session cut c 4",
 		"the session deletes a renamed file without seeing what was merged": "session rename-dir; user pull up2; linger; session remove c",
-		"the session renames a file of both that the user has deleted":      "start; user insert a 3; session correct a 3; user remove a; session rename a",
+		"the session renames a file of both that the user has deleted":      "start; user insert a 3; session correct a 3; user remove a; linger; session rename a",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {
