@@ -46,7 +46,7 @@ func verifyEntry(subtrees *errgroup.Group, e renameEnd, real tree.Path, edits []
 		}
 		return err
 	}
-	if subtrees.TryGo(verifyEntries) {
+	if !e.dir.IsDeep() && subtrees.TryGo(verifyEntries) {
 		return nil
 	}
 	return verifyEntries()
