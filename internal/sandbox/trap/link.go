@@ -18,22 +18,28 @@ func (l *Listener) link(c caller, from operand, to, flags uint64) unix.Errno {
 	if isGitClone(c, from.address, to) {
 		return unix.EXDEV
 	}
-	fd, found := openSource(c, from, flags)
+	if mustRefresh := l.prepareSource(c, from, flags); mustRefresh {
+		l.refreshes.use()
+		_ = l.Refresh() // The link is made even if the refresh fails.
+	}
+	return 0
+}
+
+// prepareSource reports whether the overlays must be refreshed. It has closed the source by then, since a refresh
+// passes over open files.
+func (l *Listener) prepareSource(c caller, from operand, linkFlags uint64) (mustRefresh bool) {
+	fd, found := openSource(c, from, linkFlags)
 	if !found {
-		return 0
+		return false
 	}
 	defer unix.Close(fd)
 	// A file that has several names takes a copy's inode number at once, and nobody relies on events for it.
 	var file unix.Stat_t
 	if unix.Fstat(fd, &file) != nil || file.Mode&unix.S_IFMT != unix.S_IFREG || file.Nlink != 1 {
-		return 0
+		return false
 	}
 	causeEvent(fd)
-	if l.Refresh != nil && l.refreshes.available() && l.copyUpSource(fd, &file) {
-		l.refreshes.use()
-		_ = l.Refresh() // The link is made even if the refresh fails.
-	}
-	return 0
+	return l.Refresh != nil && l.refreshes.available() && l.copyUpSource(fd, &file)
 }
 
 // openSource returns an O_PATH descriptor of a link's source.
