@@ -148,7 +148,7 @@ linters:
           list-mode: lax
           allow: [
             *hint, *text, *fault, *tree, *diff, *store, *overlay, *blob, *clock, *disk, *secret, *revert, *snapshot,
-            *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
+            *gitrepo, *relocate, *activity, *agent, *pnpm, *proxy, *outline, *inuse, *base, *frozen, *mtime, *policy, *sandbox, *risk,
             *change, *commit, *checkpoint, *state, *bundle, *oci, *head, *plan, *question, *hooks, *outbox, *program, *token,
             github.com/wouldbe-cli/wouldbe/internal/vm$,
             &oplog github.com/wouldbe-cli/wouldbe/internal/oplog]
