@@ -51,7 +51,8 @@ func TestStoryEditShellAndCheck(t *testing.T) {
 	u := d.sit("EDITOR='sed -i s/first/second/' wouldbe review").sees("first").types("e").sees("second")
 	u.types("!").sees("ready>").types("cp a b; exit\r").sees("[ ] A b")
 	u.types(" xtest -e b\r").sees("The check failed", "Press Enter").types("\r").sees("Find out why?").types("n").sees("[x] A a")
-	u.types("x\x15echo check''ing; sleep 60\r").sees("checking").types("\x03").sees("Press Enter").types("\r").sees("Find out why?").types("n").sees("[x] A a")
+	// The sleep starts first, because dash misses a Ctrl-C that comes while it forks.
+	u.types("x\x15sleep 60 & echo check''ing; wait\r").sees("checking").types("\x03").sees("Press Enter").types("\r").sees("Find out why?").types("n").sees("[x] A a")
 	u.types("ax\x15cmp a b && touch litter\r").sees("The check passed on 2 changes", "Press Enter").types("\r").sees("[x] A b")
 	d.expect("ls", "")
 	u.types("cy").sees("has ended").quits()
