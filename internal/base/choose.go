@@ -81,6 +81,10 @@ type choice struct {
 
 // base returns the version that the head was built on, or nil if that is not clear.
 func (c choice) base() *tree.Node {
+	// The session may have renamed the file, and only a base that exists can show that.
+	if c.deletedOnBothSides() {
+		c.versions = c.versions[:len(c.versions)-1]
+	}
 	built := c.latestKept(c.latestRead())
 	if c.recreated(built) {
 		return Nothing
@@ -95,6 +99,18 @@ func (c choice) base() *tree.Node {
 		}
 	}
 	return &c.versions[built]
+}
+
+// deletedOnBothSides reports whether the last version is the user's deletion, which still stands, and the session
+// has no file there either.
+func (c choice) deletedOnBothSides() bool {
+	last := len(c.versions) - 1
+	endsInDeletion := last > 0 && !c.versions[last].Exists()
+	if !endsInDeletion || c.head.Exists() {
+		return false
+	}
+	live, err := tree.Live().Stat(c.record.Path)
+	return err == nil && !live.Exists()
 }
 
 // latestRead returns the index of the latest version that the session read, or else of the first.

@@ -41,6 +41,7 @@ func TestBaseComesFromEvidence(t *testing.T) {
 		{"a save deleted after a read", []string{"1", "mine"}, Read, "-", 1},
 		{"a save deleted unread", []string{"1", "mine"}, Unread, "-", 0},
 		{"a new file deleted unread", []string{"-", "mine"}, Unread, "-", conflict},
+		{"deleted on both sides", []string{"1", "-"}, UseUnknown, "-", 0},
 	} {
 		dir := testenv.Dir(t)
 		l := Open(dir, blob.Open(dir+"/blobs"))
@@ -54,9 +55,11 @@ func TestBaseComesFromEvidence(t *testing.T) {
 			r.Versions, r.Uses = append(r.Versions, v), append(r.Uses, Unread)
 		}
 		r.Uses[len(r.Uses)-1] = c.last
-		real, _ := file(c.versions[len(c.versions)-1]).Bytes()
-		if err := os.WriteFile(string(r.Path), real, 0o644); err != nil {
-			t.Fatal(err)
+		if real := file(c.versions[len(c.versions)-1]); real.Exists() {
+			data, _ := real.Bytes()
+			if err := os.WriteFile(string(r.Path), data, 0o644); err != nil {
+				t.Fatal(err)
+			}
 		}
 		p := Pair{Head: new(file(c.head))}
 		l.Choose(&r, &p)
