@@ -45,8 +45,8 @@ bench: build
 test-stress:
 	$(GO) test ./test/stress -v -timeout 2h -sessions 50 -cycles 1000 -files 1000000
 
-test-vm:
-	test/vm/run
+test-vm: build
+	test/vm/run --bin bin/wouldbe test/vm/idle-snapshot
 	test/vm/run --only --run '^TestScripts$$/^(time_|core_commit|core_undo|merge_conflicts)' WOULDBE_TEST_DIR=/tank/scratch WOULDBE_BACKEND=zfs ./cmd/wouldbe
 
 test-guests:

@@ -89,6 +89,9 @@ type Layered interface {
 type Mount struct {
 	Layers *overlay.Layers
 	Bind   tree.Path
+	// KeepOpen, unless it is empty, is a directory to hold open for as long as the layers are mounted. ZFS unmounts
+	// a snapshot that looks idle, and cannot mount it again while an overlay still uses it.
+	KeepOpen tree.Path
 }
 
 // A Touch is a path that the session may have changed. Its Covers means that nothing below the

@@ -264,7 +264,9 @@ func (a zfsOverlayArea) Mount() (Mount, error) {
 	if err := mustExist(a.snapshot.base); err != nil {
 		return Mount{}, err
 	}
-	return a.overlayArea.Mount()
+	m, err := a.overlayArea.Mount()
+	m.KeepOpen = a.snapshot.base.Real
+	return m, err
 }
 
 func (a zfsOverlayArea) Fork(ctx context.Context, dir tree.Path, running bool) error {

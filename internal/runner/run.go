@@ -164,6 +164,7 @@ type run struct {
 	guard   *guard
 	glance  *base.Glance
 	monitor *monitor
+	mounted keptMounted
 	// unopened spares the monitor and the end of the run a look at each file. It may be nil.
 	unopened *outline.Watch
 	// stopUnread sets unread, once the command has ended. That has the user's saves which the session has not read.
@@ -237,6 +238,15 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 	if err := isolator.arrange(h, &spec); err != nil {
 		return nil, err
 	}
+	mounted, err := keepMounted(h)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			mounted.close()
+		}
+	}()
 	if hasMountsOfItsOwn := h.Meta().Areas[0].Backend == snapshot.ZFS; hasMountsOfItsOwn {
 		sandbox.DropSpare()
 	}
@@ -245,7 +255,7 @@ func tryStart(ctx context.Context, h *head.Head, cmd Command, spec sandbox.Spec)
 		return nil, err
 	}
 	isNoOverlay := func(a head.Area) bool { return a.Backend != snapshot.Overlay }
-	r = &run{mustAwaitUnmount: slices.ContainsFunc(h.Areas, isNoOverlay)}
+	r = &run{mounted: mounted, mustAwaitUnmount: slices.ContainsFunc(h.Areas, isNoOverlay)}
 	if r.lock, err = store.Lock(ctx, string(h.Dir.RunLock()), nil); err != nil {
 		return nil, err
 	}
@@ -323,6 +333,7 @@ func (r *run) waitUntilIdle() (int, error) {
 	r.glance.Stop()
 	r.stopUnread()
 	r.monitor.wait()
+	r.mounted.close()
 	return status, errors.Join(err, r.guard.stop())
 }
 
