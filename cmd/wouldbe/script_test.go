@@ -114,6 +114,8 @@ func scriptParams(t *testing.T, backend, root string) testscript.Params {
 			switch {
 			case cond == "overlay":
 				return overlay, nil
+			case cond == "zfs":
+				return backend == "zfs", nil
 			case cond == "root":
 				return os.Geteuid() == 0, nil
 			case !ok:
