@@ -1,7 +1,7 @@
 version: "2"
 run:
   tests: true
-  build-tags: [faults]
+  build-tags: [faults, guests, zfsvm]
 formatters:
   enable: [gofmt]
 issues:

@@ -108,7 +108,7 @@ func TestZFSStateOnThePool(t *testing.T) {
 
 func TestZFSLeaksNothingAfterACrash(t *testing.T) {
 	s := zfsSite(t)
-	get(claim(s.place().Dir, scratchDataset+"@"))(t)
+	get(newClaim(s.place().Dir, scratchDataset+"@"))(t)
 	get(takeSnapshot(s.place().Dir, scratchDataset))(t)
 	v := s.create("echo 1 >a")
 	must(t, shareClaims(v.at.Dir, s.place().Dir))
