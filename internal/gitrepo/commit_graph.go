@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -21,18 +22,19 @@ func (o *objectStore) mergeBase(a, b oid) oid {
 	if a == "" || b == "" {
 		return ""
 	}
-	return o.runMergeBase("merge-base", string(a), string(b))
+	return cmp.Or(o.runMergeBase(string(a), string(b))...)
 }
 
-func (o *objectStore) runMergeBase(args ...string) oid {
+// runMergeBase returns the commits that `git merge-base` prints.
+func (o *objectStore) runMergeBase(args ...string) []oid {
 	if o.openRepo() == nil {
-		return ""
+		return nil
 	}
-	out, err := o.git.run("", args...)
+	out, err := o.git.run("", append([]string{"merge-base"}, args...)...)
 	if !isGitError(err) { // Git exits with an error if there is no common commit.
 		o.fail(err)
 	}
-	return oid(strings.TrimSpace(out))
+	return o.format.namesIn(out)
 }
 
 // hasCommit reports whether a commit still exists, since the user may have pruned it. It is true for "".

@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"cmp"
 	"container/heap"
 	"maps"
 	"slices"
@@ -134,14 +135,14 @@ func (o *objectStore) preload(ids []oid) {
 func (o *objectStore) sharedAncestor(commits []oid) (shared oid) {
 	const perCommandLine = 10_000
 	for some := range slices.Chunk(commits, perCommandLine) {
-		args := []string{"merge-base", "--octopus"}
+		args := []string{"--octopus"}
 		if shared != "" {
 			args = append(args, string(shared))
 		}
 		for _, id := range some {
 			args = append(args, string(id))
 		}
-		if shared = o.runMergeBase(args...); shared == "" {
+		if shared = cmp.Or(o.runMergeBase(args...)...); shared == "" {
 			break
 		}
 	}

@@ -22,6 +22,8 @@ type commitCleaner struct {
 	// fixed has the paths at which a commit's tree differs from its cleaned one, which is in cleanTrees.
 	fixed             map[oid][]string
 	roots, cleanTrees map[oid]oid
+	// usersCommits remembers the answers of usersCommitsIn.
+	usersCommits map[oid][]commitRange
 
 	// paths are those that were cleaned in commits that a ref reaches, and rejectedIn the rejections behind that.
 	paths          map[string]bool
@@ -36,6 +38,7 @@ func newCommitCleaner(h *sessionHistory, rules *ruleSet, report *report) *commit
 	return &commitCleaner{
 		sessionHistory: h, rules: rules, report: report, replaced: map[oid]oid{}, gone: map[oid]bool{}, fixed: map[oid][]string{},
 		roots: map[oid]oid{}, cleanTrees: map[oid]oid{}, paths: map[string]bool{}, rejectedIn: map[tree.Path]bool{},
+		usersCommits: map[oid][]commitRange{},
 	}
 }
 
@@ -186,19 +189,6 @@ func (c *commitCleaner) restoreUsersOldNames(commit oid, files map[string]fileVe
 	}
 }
 
-// otherParentsVersion returns what a merge has at a path once the first parent has no change to it. It returns the
-// first parent's version and false if that still has one.
-func (c *commitCleaner) otherParentsVersion(at site) (v fileVersion, exact bool) {
-	parents := c.parents[at.commit]
-	if len(parents) != 2 {
-		return at.parent, false
-	}
-	if fork := c.objects.mergeBase(parents[0], parents[1]); fork == "" || c.cleaned(fork, at.path) != at.parent {
-		return at.parent, false
-	}
-	return c.cleaned(parents[1], at.path), true
-}
-
 // cleanChange returns what lands of a version that a commit brings in itself.
 func (c *commitCleaner) cleanChange(at site, source string) fileVersion {
 	parents, first := c.parents[at.commit], c.firstParent(at.commit)
@@ -207,6 +197,9 @@ func (c *commitCleaner) cleanChange(at site, source string) fileVersion {
 	v, by, exact := c.rules.clean(at)
 	if !exact && at.isMerge && c.rules.dropsWholeChange(by[len(by)-1], at) {
 		v, exact = c.otherParentsVersion(at)
+	}
+	if changedMerge := at.isMerge && v != at.fileVersion; exact && changedMerge && !at.onlyInLog {
+		v, exact = c.withUsersCommits(at, v)
 	}
 	if !exact {
 		c.noteConflict(leavesOutFile, "what you discarded of %s cannot be told from the rest of %s", at.path, c.label(at.commit))
