@@ -110,6 +110,7 @@ func (s *ruleSet) trace(h *sessionHistory) {
 			}
 			s.traceUncommittedRename(r, l, lost[r.top])
 		}
+		s.traceEarlierNames(r, l, h.alive)
 		paths := map[string]bool{}
 		if wasStaged || wasCommitted || r.uncertain {
 			paths[r.path] = true
@@ -164,6 +165,27 @@ func (s *ruleSet) markRelated(r *rule, l *lineage, v fileAt, related relation) {
 			s.markRelated(r, l, next, related)
 		} else {
 			s.markRelated(r, l, next, r.relationOf(l.madeIn[next]))
+		}
+	}
+}
+
+// traceEarlierNames finds the versions under a rejected file's earlier names that no edit links to it, such as one
+// that an amend has replaced. On a branch, such a version may be other work, unless the session made the name and
+// no longer uses it.
+func (s *ruleSet) traceEarlierNames(r *rule, l *lineage, alive map[oid]bool) {
+	names := map[string]bool{}
+	for v := range r.relations {
+		names[v.path] = true
+	}
+	delete(names, r.path)
+	for name := range names {
+		isOnlyThisFile := r.addsFile() && !s.wasInWorkTree(name) && !s.workFile(r.top, name).Exists()
+		for _, v := range l.versions[name] {
+			isMissed := r.relations[v] == unrelated && r.relationOf(l.madeIn[v]) == onSideBranch
+			onlyInLog := !slices.ContainsFunc(l.madeIn[v], func(commit oid) bool { return alive[commit] })
+			if isMissed && (isOnlyThisFile || onlyInLog) {
+				r.relations[v] = onSideBranch
+			}
 		}
 	}
 }
