@@ -87,6 +87,8 @@ session insert a 0 from-memory`,
 			session commit; commit keep; session insert a 3; session commit; park`,
 		"a rejected file keeps, in a merge, the line that the user has pulled too": `user switch topic; session insert a 0; park
 			user insert a 0 by-rename; session commit; session pull up0; user commit; user pull up2`,
+		"the user deletes a file that the session's switch has just moved": `user rename-dir; session commit; user switch main
+			session switch topic; user remove e`,
 		"a pulled line that the session removes is removed knowingly": "session pull up0 rebasing; session cut a 4 from-memory; park; commit; session commit",
 		"an undone squash is not the user's deletion":                 "session add n; commit-squash; undo",
 		"a branch does not take half of a rename that has landed":     "session rename-dir; session reset; session add m; session rename-dir; user rename e; commit; commit-branch",

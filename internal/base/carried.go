@@ -15,6 +15,9 @@ type renameKey struct {
 
 func renameKeyOf(p tree.Path, e tree.Entry) renameKey { return renameKey{p.Base(), e.Size, e.Mtime} }
 
+// withoutTime is what a file keeps when git writes it anew in another directory, as a switch does.
+func (k renameKey) withoutTime() renameKey { return renameKey{name: k.name, size: k.size} }
+
 // carriedAway returns the files that the session took along when it renamed the directory dir, and that the
 // user deleted before their bases were recorded. Without a base each would land as the session's addition.
 // present holds the keys of the real files that are still below dir.
@@ -26,7 +29,7 @@ func (c *capture) carriedAway(dir tree.Path, present map[renameKey]bool) (carrie
 	own := map[renameKey][]tree.Path{}
 	for _, t := range c.touches {
 		if t.Head.Kind == tree.File && !t.Path.In(dir) {
-			key := renameKeyOf(t.Path, t.Head.Entry)
+			key := renameKeyOf(t.Path, t.Head.Entry).withoutTime()
 			own[key] = append(own[key], t.Path)
 		}
 	}
@@ -38,7 +41,7 @@ func (c *capture) carriedAway(dir tree.Path, present map[renameKey]bool) (carrie
 		if now, err := tree.Live().Stat(p); err != nil || now.Exists() {
 			continue
 		}
-		for _, moved := range own[key] {
+		for _, moved := range own[key.withoutTime()] {
 			if strings.HasSuffix(string(moved), "/"+p.Rel(dir)) {
 				carried = append(carried, &snapshot.Touch{Path: p})
 				break
