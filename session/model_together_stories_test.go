@@ -89,6 +89,8 @@ session insert a 0 from-memory`,
 			user insert a 0 by-rename; session commit; session pull up0; user commit; user pull up2`,
 		"the user deletes a file that the session's switch has just moved": `user rename-dir; session commit; user switch main
 			session switch topic; user remove e`,
+		"a rejected file keeps the user's commit that the session has rebased": `user insert a 4; user commit; user switch topic
+			session pull up1 rebasing; user switch main`,
 		"a pulled line that the session removes is removed knowingly": "session pull up0 rebasing; session cut a 4 from-memory; park; commit; session commit",
 		"an undone squash is not the user's deletion":                 "session add n; commit-squash; undo",
 		"a branch does not take half of a rename that has landed":     "session rename-dir; session reset; session add m; session rename-dir; user rename e; commit; commit-branch",

@@ -24,6 +24,8 @@ type commitCleaner struct {
 	roots, cleanTrees map[oid]oid
 	// usersCommits remembers the answers of usersCommitsIn.
 	usersCommits map[oid][]commitRange
+	// dropped has the user's commits that the session's branches have lost, by authorship. It is nil until needed.
+	dropped map[authorship]commitRange
 
 	// paths are those that were cleaned in commits that a ref reaches, and rejectedIn the rejections behind that.
 	paths          map[string]bool
@@ -189,6 +191,19 @@ func (c *commitCleaner) restoreUsersOldNames(commit oid, files map[string]fileVe
 	}
 }
 
+// otherParentsVersion returns what a merge has at a path once the first parent has no change to it. It returns the
+// first parent's version and false if that still has one.
+func (c *commitCleaner) otherParentsVersion(at site) (v fileVersion, exact bool) {
+	parents := c.parents[at.commit]
+	if len(parents) != 2 {
+		return at.parent, false
+	}
+	if fork := c.objects.mergeBase(parents[0], parents[1]); fork == "" || c.cleaned(fork, at.path) != at.parent {
+		return at.parent, false
+	}
+	return c.cleaned(parents[1], at.path), true
+}
+
 // cleanChange returns what lands of a version that a commit brings in itself.
 func (c *commitCleaner) cleanChange(at site, source string) fileVersion {
 	parents, first := c.parents[at.commit], c.firstParent(at.commit)
@@ -198,7 +213,7 @@ func (c *commitCleaner) cleanChange(at site, source string) fileVersion {
 	if !exact && at.isMerge && c.rules.dropsWholeChange(by[len(by)-1], at) {
 		v, exact = c.otherParentsVersion(at)
 	}
-	if changedMerge := at.isMerge && v != at.fileVersion; exact && changedMerge && !at.onlyInLog {
+	if exact && v != at.fileVersion && !at.onlyInLog {
 		v, exact = c.withUsersCommits(at, v)
 	}
 	if !exact {

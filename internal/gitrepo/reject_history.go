@@ -24,6 +24,8 @@ type sessionHistory struct {
 	stashes, stashParts map[oid]bool
 	// pushed maps each remote branch that the session pushed to its commit.
 	pushed map[string]oid
+	// movedBranches has the old and the new tip of each of the user's branches that the session has moved.
+	movedBranches []commitRange
 }
 
 // A pathChange is what a commit does to one path. from is the path that had before, which differs from path
@@ -66,11 +68,15 @@ func readSessionHistory(drafts *draftStore, finder *changeFinder, holdings []*Ho
 	return h
 }
 
-// findForeign fills in h.foreign with the user's tips and those that the session fetched, and fills in h.pushed.
+// findForeign fills in h.foreign with the user's tips and those that the session fetched, and fills in h.pushed
+// and h.movedBranches.
 func (h *sessionHistory) findForeign(moves map[string]refMove) {
 	tips := slices.Concat(h.objects.realTips(), slices.Collect(maps.Keys(namedObjects(h.comparison, h.base))))
 	for name, move := range moves {
 		tips = append(tips, move.from.id())
+		if existsOnBothSides := move.from.id() != "" && move.to.id() != ""; existsOnBothSides && strings.HasPrefix(name, branchPrefix) {
+			h.movedBranches = append(h.movedBranches, commitRange{move.from.id(), move.to.id()})
+		}
 		if !strings.HasPrefix(name, remotePrefix) {
 			continue
 		}
