@@ -136,7 +136,7 @@ func (c *capture) listCovered(ctx context.Context, touches []snapshot.Touch) err
 		if !t.Covers || last != "" && t.Path.In(last) {
 			continue
 		}
-		if last = t.Path; r.allBelowRecorded() {
+		if last = t.Path; r.allBelowRecorded() && !c.vanishedUnwatched(t, r) {
 			continue
 		}
 		// hidden is a directory that the session had removed or replaced earlier. The session cannot

@@ -1,8 +1,10 @@
 package base
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/wouldbe-cli/wouldbe/internal/blob"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -51,7 +53,24 @@ func (c *capture) carriedAway(dir tree.Path, present map[renameKey]bool) (carrie
 	return carried, nil
 }
 
-// lastFilesBelow returns the last file that the watcher saw at each path below dir.
+// vanishedUnwatched reports whether the session has removed a directory that only the glance has seen, because the
+// user removed it too before the watcher began.
+func (c *capture) vanishedUnwatched(t snapshot.Touch, r *Record) bool {
+	hadRealEntry := slices.ContainsFunc(r.Versions, func(v blob.Version) bool { return v.Entry.Exists() })
+	if r.Listed || hadRealEntry || t.Head.Exists() {
+		return false
+	}
+	return c.run.History.glancedDir(t.Path)
+}
+
+// glancedDir reports whether the glance has seen a directory at p.
+func (h *History) glancedDir(p tree.Path) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.load() == nil && h.glanced[p] != nil && h.glanced[p].Version.Entry.IsDir()
+}
+
+// lastFilesBelow returns the last file that the glance or the watcher saw at each path below dir.
 func (h *History) lastFilesBelow(dir tree.Path) (map[tree.Path]tree.Entry, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -59,6 +78,11 @@ func (h *History) lastFilesBelow(dir tree.Path) (map[tree.Path]tree.Entry, error
 		return nil, err
 	}
 	files := map[tree.Path]tree.Entry{}
+	for p, s := range h.glanced {
+		if s.Version.Entry.Kind == tree.File && p.Below(dir) {
+			files[p] = s.Version.Entry
+		}
+	}
 	for p, versions := range h.seen {
 		for _, s := range versions {
 			if s.Version.Entry.Kind == tree.File && p.Below(dir) {

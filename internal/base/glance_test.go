@@ -5,7 +5,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/wouldbe-cli/wouldbe/internal/blob"
 	"github.com/wouldbe-cli/wouldbe/internal/clock"
+	"github.com/wouldbe-cli/wouldbe/internal/testenv"
+	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -99,5 +102,24 @@ func TestGlanceLeavesAloneWhatItsOwnerCannotRead(t *testing.T) {
 		if s.check(unix.Lstat(string(s.root.Join(name)), &st)); st.Ctim.Nano() >= before {
 			t.Errorf("the glance has changed %s", name)
 		}
+	}
+}
+
+func TestGlanceKnowsADirectoryThatBothSidesRenamed(t *testing.T) {
+	s := begin(t, "mkdir d; seq 3 >d/file")
+	s.glance()
+	s.user("mv d mine")
+	blobs := blob.Open(testenv.Dir(t) + "/blobs")
+	defer blobs.Close()
+	l := Open(testenv.Dir(t), blobs)
+	touches := []snapshot.Touch{
+		{Path: s.root.Join("d"), Covers: true},
+		{Path: s.root.Join("theirs/file"), Head: file("1 2 3")},
+	}
+	run := Run{Start: s.start, History: OpenHistory(string(s.state), noRepository{}), Scratch: func(tree.Path) bool { return false }}
+	s.check(l.Capture(t.Context(), touches, run))
+	record, pair := l.Get(s.root.Join("d/file")), Pair{Head: Nothing}
+	if l.Choose(&record, &pair); !sameContent(*pair.Base, file("1 2 3")) {
+		t.Errorf("the base of the old name is %+v, so the session's file would pass for an addition", pair.Base.Entry)
 	}
 }
