@@ -60,7 +60,9 @@ func (c *capture) vanishedUnwatched(t snapshot.Touch, r *Record) bool {
 	if r.Listed || hadRealEntry || t.Head.Exists() {
 		return false
 	}
-	return c.run.History.glancedDir(t.Path)
+	// A real directory without a base is one that the session never had.
+	now, err := tree.Live().Stat(t.Path)
+	return err == nil && !now.Exists() && c.run.History.glancedDir(t.Path)
 }
 
 // glancedDir reports whether the glance has seen a directory at p.
