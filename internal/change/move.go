@@ -81,11 +81,15 @@ func (s *structure) mergeMoves(ctx context.Context) error {
 	m.identified = m.identifyBases()
 	m.restoreOldNames()
 	userAdditions := m.userAdditions()
-	if len(userAdditions) > 0 || slices.ContainsFunc(s.all, m.contested) || slices.ContainsFunc(s.all, m.hadSeveralVersions) {
+	mayBeRenamed := func(c Change) bool { return m.contested(c) || m.hadSeveralVersions(c) || m.hasUsersAttributes(c) }
+	if len(userAdditions) > 0 || slices.ContainsFunc(s.all, mayBeRenamed) {
 		m.findSessionRenames()
 	}
 	m.checkRenamedBases()
 	if err := m.mergeSessionRenames(); err != nil {
+		return err
+	}
+	if err := m.moveDirAttributes(); err != nil {
 		return err
 	}
 	if err := m.mergeUserRenames(); err != nil {

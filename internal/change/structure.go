@@ -87,7 +87,8 @@ func (p *Plan) markImplied() {
 		comes, goes := c.AddsDir() && !c.Live.Exists(), c.RemovesDir() && !c.Result.Exists()
 		holdsChanges := i+1 < len(p.Changes) && p.Changes[i+1].Path.Below(c.Path)
 		followsContents := (comes || goes) && holdsChanges
-		c.Implied = followsContents || c.Vacated()
+		isClashOfMove := c.Move != nil && c.Conflict != "" && comes
+		c.Implied = followsContents && !isClashOfMove || c.Vacated()
 	}
 }
 
