@@ -411,6 +411,8 @@ func (p *play) commit(opts session.CommitOptions) {
 	}
 	p.fail(slices.Concat(p.oracle.judge(l), p.judgeHistory(repoBefore, repoAfter, repoFlagged), p.judgeCommits())...)
 	p.deleted.add(l.before.lines().minus(l.after.lines(), l.leftOnBranch))
+	// The branch that HEAD has left still has what the session removed, but later work does not build on that one.
+	p.deleted.add(l.before.lines().minus(l.after.lines()).common(p.oracle.removed))
 	p.deleted.add(p.rejectedPulls(l, repoBefore, repoAfter))
 	// A line that the session has pulled and then removed was never in the real files, and is now missing from them.
 	if tip := repoAfter.tips[repoAfter.head]; tip != "" {

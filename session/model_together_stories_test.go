@@ -91,6 +91,8 @@ session insert a 0 from-memory`,
 			session switch topic; user remove e`,
 		"a rejected file keeps the user's commit that the session has rebased": `user insert a 4; user commit; user switch topic
 			session pull up1 rebasing; user switch main`,
+		"a deletion that has landed on a new branch is the user's own": `session remove b; session switch new; session commit; park; commit
+			session insert a 0; session commit`,
 		"a pulled line that the session removes is removed knowingly": "session pull up0 rebasing; session cut a 4 from-memory; park; commit; session commit",
 		"an undone squash is not the user's deletion":                 "session add n; commit-squash; undo",
 		"a branch does not take half of a rename that has landed":     "session rename-dir; session reset; session add m; session rename-dir; user rename e; commit; commit-branch",
