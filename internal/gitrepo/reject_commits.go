@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -23,9 +24,10 @@ type commitCleaner struct {
 	fixed             map[oid][]string
 	roots, cleanTrees map[oid]oid
 	// usersCommits remembers the answers of usersCommitsIn.
-	usersCommits map[oid][]commitRange
-	// dropped has the user's commits that the session's branches have lost, by authorship. It is nil until needed.
-	dropped map[authorship]commitRange
+	usersCommits map[oid][]usersCommits
+	// dropped and usersTips call findDropped and findUsersTips when they are first needed.
+	dropped   func() *droppedCommits
+	usersTips func() []string
 
 	// paths are those that were cleaned in commits that a ref reaches, and rejectedIn the rejections behind that.
 	paths          map[string]bool
@@ -40,7 +42,7 @@ func newCommitCleaner(h *sessionHistory, rules *ruleSet, report *report) *commit
 	return &commitCleaner{
 		sessionHistory: h, rules: rules, report: report, replaced: map[oid]oid{}, gone: map[oid]bool{}, fixed: map[oid][]string{},
 		roots: map[oid]oid{}, cleanTrees: map[oid]oid{}, paths: map[string]bool{}, rejectedIn: map[tree.Path]bool{},
-		usersCommits: map[oid][]commitRange{},
+		usersCommits: map[oid][]usersCommits{}, dropped: sync.OnceValue(h.findDropped), usersTips: sync.OnceValue(h.findUsersTips),
 	}
 }
 
@@ -153,6 +155,8 @@ func (c *commitCleaner) cleanFiles(commit oid) map[string]fileVersion {
 			if v = c.cleaned(c.parents[commit][i], path); v != at.fileVersion && c.rules.allWrittenAgain(at) {
 				continue
 			}
+			at.parent = c.cleaned(c.firstParent(commit), path)
+			v = c.keepUsersWork(at, v)
 			comesFromStashedIndex := c.stashes[commit] && i > 0
 			changedOwn = changedOwn || (comesFromStashedIndex && v != at.fileVersion)
 		} else {
@@ -213,11 +217,10 @@ func (c *commitCleaner) cleanChange(at site, source string) fileVersion {
 	if !exact && at.isMerge && c.rules.dropsWholeChange(by[len(by)-1], at) {
 		v, exact = c.otherParentsVersion(at)
 	}
-	if exact && v != at.fileVersion && !at.onlyInLog {
-		v, exact = c.withUsersCommits(at, v)
-	}
-	if !exact {
-		c.noteConflict(leavesOutFile, "what you discarded of %s cannot be told from the rest of %s", at.path, c.label(at.commit))
+	if exact {
+		v = c.keepUsersWork(at, v)
+	} else {
+		c.noteInseparable(at)
 	}
 	if keepsEdit := v != at.parent && !at.onlyInLog; keepsEdit && c.rules.isOtherWork(at) {
 		c.report.note("%s keeps its own change to %s, which is not the one that you discarded", c.label(at.commit), at.path)
@@ -229,6 +232,22 @@ func (c *commitCleaner) cleanChange(at site, source string) fileVersion {
 		}
 	}
 	return v
+}
+
+// keepUsersWork is withUsersCommits for the versions that need it, and notes a failure.
+func (c *commitCleaner) keepUsersWork(at site, v fileVersion) fileVersion {
+	if v == at.fileVersion || at.onlyInLog {
+		return v
+	}
+	v, exact := c.withUsersCommits(at, v)
+	if !exact {
+		c.noteInseparable(at)
+	}
+	return v
+}
+
+func (c *commitCleaner) noteInseparable(at site) {
+	c.noteConflict(leavesOutFile, "what you discarded of %s cannot be told from the rest of %s", at.path, c.label(at.commit))
 }
 
 // cleanParents returns the parents of a commit's replacement. A merge loses a side of which nothing is left.

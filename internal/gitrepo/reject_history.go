@@ -24,8 +24,8 @@ type sessionHistory struct {
 	stashes, stashParts map[oid]bool
 	// pushed maps each remote branch that the session pushed to its commit.
 	pushed map[string]oid
-	// movedBranches has the old and the new tip of each of the user's branches that the session has moved.
-	movedBranches []commitRange
+	// movedBranches has those of the user's branches that the session has moved.
+	movedBranches []movedBranch
 }
 
 // A pathChange is what a commit does to one path. from is the path that had before, which differs from path
@@ -75,7 +75,7 @@ func (h *sessionHistory) findForeign(moves map[string]refMove) {
 	for name, move := range moves {
 		tips = append(tips, move.from.id())
 		if existsOnBothSides := move.from.id() != "" && move.to.id() != ""; existsOnBothSides && strings.HasPrefix(name, branchPrefix) {
-			h.movedBranches = append(h.movedBranches, commitRange{move.from.id(), move.to.id()})
+			h.movedBranches = append(h.movedBranches, movedBranch{move.from.id(), move.to.id()})
 		}
 		if !strings.HasPrefix(name, remotePrefix) {
 			continue

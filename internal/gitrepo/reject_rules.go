@@ -123,6 +123,11 @@ func (s *ruleSet) dropsWholeChange(r *rule, at site) bool {
 	return r.Whole && !r.PartLanded && s.relationAt(r, at) == onTheWay
 }
 
+// rejectsWhole reports whether some rule rejects all that the session did to the file at a path.
+func (s *ruleSet) rejectsWhole(path string) bool {
+	return slices.ContainsFunc(s.byPath[path], func(r *rule) bool { return r.Whole })
+}
+
 // isOtherWork reports whether a site is a separate edit, from before the discard, of a file whose whole
 // change was discarded.
 func (s *ruleSet) isOtherWork(at site) bool {
