@@ -102,15 +102,18 @@ func (s *ruleSet) trace(h *sessionHistory) {
 		for _, v := range l.versions[r.path] {
 			s.markRelated(r, l, v, r.relationOf(l.madeIn[v]))
 		}
-		_, wasStaged := r.Held.Staged[r.Path]
-		wasCommitted := len(r.relations) > 0 || r.relationOf(l.deleted[r.path]) != unrelated
 		if r.addsFile() && len(r.relations) == 0 {
 			if lost[r.top] == nil {
 				lost[r.top] = s.lostVersions(l, r.top)
 			}
 			s.traceUncommittedRename(r, l, lost[r.top])
 		}
+	}
+	s.traceAmendedRenames(rules, l, h.alive)
+	for _, r := range rules {
 		s.traceEarlierNames(r, l, h.alive)
+		_, wasStaged := r.Held.Staged[r.Path]
+		wasCommitted := len(r.relations) > 0 || r.relationOf(l.deleted[r.path]) != unrelated
 		paths := map[string]bool{}
 		if wasStaged || wasCommitted || r.uncertain {
 			paths[r.path] = true
@@ -165,27 +168,6 @@ func (s *ruleSet) markRelated(r *rule, l *lineage, v fileAt, related relation) {
 			s.markRelated(r, l, next, related)
 		} else {
 			s.markRelated(r, l, next, r.relationOf(l.madeIn[next]))
-		}
-	}
-}
-
-// traceEarlierNames finds the versions under a rejected file's earlier names that no edit links to it, such as one
-// that an amend has replaced. On a branch, such a version may be other work, unless the session made the name and
-// no longer uses it.
-func (s *ruleSet) traceEarlierNames(r *rule, l *lineage, alive map[oid]bool) {
-	names := map[string]bool{}
-	for v := range r.relations {
-		names[v.path] = true
-	}
-	delete(names, r.path)
-	for name := range names {
-		isOnlyThisFile := r.addsFile() && !s.wasInWorkTree(name) && !s.workFile(r.top, name).Exists()
-		for _, v := range l.versions[name] {
-			isMissed := r.relations[v] == unrelated && r.relationOf(l.madeIn[v]) == onSideBranch
-			onlyInLog := !slices.ContainsFunc(l.madeIn[v], func(commit oid) bool { return alive[commit] })
-			if isMissed && (isOnlyThisFile || onlyInLog) {
-				r.relations[v] = onSideBranch
-			}
 		}
 	}
 }
