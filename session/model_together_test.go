@@ -32,6 +32,7 @@ func TestTogether(t *testing.T) {
 		{"edits", "overlay", slices.Concat(edits, verbs)},
 		{"commits", "overlay", slices.Concat(commits, verbs)},
 		{"renames", "overlay", slices.Concat(moves, moves, commits, verbs, []move{ontoBranch, ontoBranch, moveOverUsers, moveOverUsers})},
+		{"resumes", "overlay", []move{whileParked, whileParked, whileParked, sessionMove, sessionEdit, sessionCommit, landOrUndo}},
 		{"rebases", "overlay", slices.Concat(moves, commits, verbs, lines, lines)},
 		{"rebases", "copy", slices.Concat(moves, commits, verbs, lines, lines)},
 		{"everything", "overlay", slices.Concat(edits, moves, moves, commits, verbs, verbs)},
@@ -124,6 +125,13 @@ func moveOverUsers(d dice) string {
 		steps = []string{"session " + oneOf(d, "status", "switch new"), oneOf(d, "", "park"), users, own}
 	}
 	return strings.Join(append(steps, oneOf(d, "session commit", "session commit", "commit-branch")), "; ")
+}
+
+// whileParked has the user act between two runs, so that the next one must decide what to let go of.
+func whileParked(d dice) string {
+	own := oneOf(d, sessionMove, sessionMove, sessionEdit, sessionGit)
+	users := oneOf(d, userMove, userMove, userEdit, userGit)
+	return strings.Join([]string{own(d), "park", users(d), oneOf(d, "", "user commit"), oneOf(d, "", "", "refresh"), "start"}, "; ")
 }
 
 // writeBack has the user save between the session's read of a file and its write.

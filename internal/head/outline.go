@@ -170,7 +170,9 @@ func additionsTest(h *Head) func(dir tree.Path) bool {
 	isNotReal, isNotFrozen := absenceTest(tree.Live()), absenceTest(h.FrozenView())
 	agents, withBases := h.meta.Policy.State, h.Bases.DirsWithBases()
 	return func(dir tree.Path) bool {
-		if withBases[dir] || !isNotReal(dir) {
+		// A directory that the user has removed is not real either, but it is not the session's addition.
+		wasReal := !h.Bases.Get(dir).Drop && !h.Bases.IsAddition(dir)
+		if withBases[dir] || wasReal || !isNotReal(dir) {
 			return false
 		}
 		inGitDir := strings.Contains(string(dir)+"/", "/.git/") || disk.InAny(dir, h.Workspace.GitDirs)

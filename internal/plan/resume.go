@@ -40,6 +40,10 @@ func prepareResume(ctx context.Context, h *head.Head) error {
 		need(c.Path)
 		need(change.Database(c))
 	}
+	// No change names the files in these directories, and letting go of one would take them along.
+	for dir := range survey.unlisted {
+		need(dir)
+	}
 	for _, c := range survey.Files.Unchanged {
 		// A file that the command has only touched may carry an mtime that the command wants.
 		isFile := c.Head.Exists() && !c.Head.IsDir()
