@@ -198,7 +198,11 @@ func (f *headFollower) moveOn(ctx context.Context, survey *Survey, move *gitrepo
 			amendments = append(amendments, a)
 		}
 	}
-	if len(amendments) > 0 {
+	shown, err := showCovered(h, survey, paths)
+	if err != nil {
+		return false, err
+	}
+	if amendments = append(amendments, shown...); len(amendments) > 0 {
 		if err := h.StoreDueCheckpoint(ctx); err != nil {
 			return false, err
 		}
