@@ -25,9 +25,8 @@ type commitCleaner struct {
 	roots, cleanTrees map[oid]oid
 	// usersCommits remembers the answers of usersCommitsIn.
 	usersCommits map[oid][]usersCommits
-	// dropped and usersTips call findDropped and findUsersTips when they are first needed.
-	dropped   func() *droppedCommits
-	usersTips func() []string
+	// dropped calls findDropped when that is first needed.
+	dropped func() *droppedCommits
 
 	// paths are those that were cleaned in commits that a ref reaches, and rejectedIn the rejections behind that.
 	paths          map[string]bool
@@ -42,7 +41,7 @@ func newCommitCleaner(h *sessionHistory, rules *ruleSet, report *report) *commit
 	return &commitCleaner{
 		sessionHistory: h, rules: rules, report: report, replaced: map[oid]oid{}, gone: map[oid]bool{}, fixed: map[oid][]string{},
 		roots: map[oid]oid{}, cleanTrees: map[oid]oid{}, paths: map[string]bool{}, rejectedIn: map[tree.Path]bool{},
-		usersCommits: map[oid][]usersCommits{}, dropped: sync.OnceValue(h.findDropped), usersTips: sync.OnceValue(h.findUsersTips),
+		usersCommits: map[oid][]usersCommits{}, dropped: sync.OnceValue(h.findDropped),
 	}
 }
 

@@ -2,7 +2,7 @@ package gitrepo
 
 import "strings"
 
-// A movedBranch is what the session has done to one of the user's branches.
+// A movedBranch is what the session has done to one of the user's branches. A deleted one has no newTip.
 type movedBranch struct{ oldTip, newTip oid }
 
 // A droppedCommit is one of the user's commits that the session has taken off a branch.
@@ -25,12 +25,19 @@ type droppedCommits struct {
 func (h *sessionHistory) findDropped() *droppedCommits {
 	d := &droppedCommits{originals: map[oid]*droppedCommit{}}
 	for _, move := range h.movedBranches {
-		input := revisionInput(move.oldTip, []oid{move.newTip})
+		keeping := []oid{move.newTip}
+		if move.newTip == "" {
+			keeping = h.sessionsBranchTips()
+		}
+		input := revisionInput(move.oldTip, keeping)
 		listed := h.objects.runGit(input, "rev-list", "--topo-order", "--reverse", "--no-merges", "--parents", "--ignore-missing", "--stdin")
 		if listed == "" {
 			continue
 		}
-		onBranch := h.reachedFrom([]oid{move.newTip})
+		var onBranch map[oid]bool
+		if move.newTip != "" {
+			onBranch = h.reachedFrom(keeping)
+		}
 		for line := range strings.Lines(listed) {
 			ids := append(h.format.namesIn(line), "") // A root has no parent.
 			d.all = append(d.all, &droppedCommit{commitRange: commitRange{ids[1], ids[0]}, onBranch: onBranch})
@@ -40,6 +47,15 @@ func (h *sessionHistory) findDropped() *droppedCommits {
 	d.pairCopies(h, h.authorshipOf)
 	d.pairCopies(h, func(commit oid) authorship { return authorship{author: h.authorshipOf(commit).author} })
 	return d
+}
+
+func (h *sessionHistory) sessionsBranchTips() (tips []oid) {
+	for name, v := range h.head.refs() {
+		if strings.HasPrefix(name, branchPrefix) && v.id() != "" {
+			tips = append(tips, v.id())
+		}
+	}
+	return tips
 }
 
 // pairCopies pairs the commits that have no partner yet by a key. Commits with the same key pair in their order.
@@ -69,11 +85,15 @@ func (d *droppedCommits) pairCopies(h *sessionHistory, keyOf func(commit oid) au
 func (d *droppedCommits) heldBy(commit oid) (held []usersCommits) {
 	original := d.originals[commit]
 	if original != nil {
-		held = append(held, usersCommits{commitRange: original.commitRange, isCertain: true})
+		held = append(held, usersCommits{commitRange: original.commitRange, link: mergedOrCopied})
 	}
 	for _, dropped := range d.all {
-		if !dropped.isCopied && dropped.onBranch[commit] {
-			held = append(held, usersCommits{commitRange: dropped.commitRange})
+		switch {
+		case dropped.isCopied:
+		case dropped.onBranch[commit]:
+			held = append(held, usersCommits{commitRange: dropped.commitRange, link: squashedInPlace})
+		default:
+			held = append(held, usersCommits{commitRange: dropped.commitRange, link: squashedAnywhere})
 		}
 	}
 	return held

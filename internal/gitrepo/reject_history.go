@@ -24,7 +24,7 @@ type sessionHistory struct {
 	stashes, stashParts map[oid]bool
 	// pushed maps each remote branch that the session pushed to its commit.
 	pushed map[string]oid
-	// movedBranches has those of the user's branches that the session has moved.
+	// movedBranches has those of the user's branches that the session has moved or deleted.
 	movedBranches []movedBranch
 }
 
@@ -74,7 +74,7 @@ func (h *sessionHistory) findForeign(moves map[string]refMove) {
 	tips := slices.Concat(h.objects.realTips(), slices.Collect(maps.Keys(namedObjects(h.comparison, h.base))))
 	for name, move := range moves {
 		tips = append(tips, move.from.id())
-		if existsOnBothSides := move.from.id() != "" && move.to.id() != ""; existsOnBothSides && strings.HasPrefix(name, branchPrefix) {
+		if move.from.id() != "" && strings.HasPrefix(name, branchPrefix) {
 			h.movedBranches = append(h.movedBranches, movedBranch{move.from.id(), move.to.id()})
 		}
 		if !strings.HasPrefix(name, remotePrefix) {

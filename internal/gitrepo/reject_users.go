@@ -1,9 +1,7 @@
 package gitrepo
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/revert"
 )
@@ -11,11 +9,22 @@ import (
 // A commitRange is what the history of to has, and that of from lacks.
 type commitRange struct{ from, to oid }
 
-// usersCommits are commits of the user's whose changes one of the session's commits holds too.
+// A linkToUsers says how one of the session's commits may have come by the changes of other commits.
+type linkToUsers uint8
+
+const (
+	// squashedAnywhere means that the other commits have left their branch, so any commit may hold their changes.
+	squashedAnywhere linkToUsers = iota
+	// squashedInPlace means that the commit is on that branch, too.
+	squashedInPlace
+	// mergedOrCopied is certain.
+	mergedOrCopied
+)
+
+// usersCommits are commits that the user has made or may pull, whose changes one of the session's may hold too.
 type usersCommits struct {
 	commitRange
-	// isCertain means that the session's commit merges or copies them. Otherwise it may have squashed them.
-	isCertain bool
+	link linkToUsers
 	// replayed is the cleaned parent's tree with their changes, and clashes has the paths where that fails.
 	// They are set by replay.
 	replayed oid
@@ -32,12 +41,12 @@ func (c *commitCleaner) withUsersCommits(at site, v fileVersion) (kept fileVersi
 		users := &held[i]
 		before, after := c.original(users.from, at.path), c.original(users.to, at.path)
 		switch {
-		case isWhole && users.isCertain && v == at.parent:
+		case isWhole && users.link == mergedOrCopied && v == at.parent:
 			if c.replay(users, at.commit); users.clashes[at.path] {
 				return v, false
 			}
 			v = c.lookUp(users.replayed, at.path).asFile()
-		case v == before && (isWhole || at.fileVersion == after):
+		case v == before && at.fileVersion == after, v == before && isWhole && users.link != squashedAnywhere:
 			v = after
 		case c.keepsChange(before, after, at.fileVersion) && !c.keepsChange(before, after, v):
 			m := &treeMerge{draftStore: c.draftStore}
@@ -77,37 +86,32 @@ func (c *commitCleaner) usersCommitsIn(commit oid) []usersCommits {
 		return c.usersCommits[commit]
 	}
 	if len(c.parents[commit]) > 1 {
-		c.usersCommits[commit] = c.mergedFromUser(commit)
+		c.usersCommits[commit] = c.mergedFromOthers(commit)
 	} else {
 		c.usersCommits[commit] = c.dropped().heldBy(commit)
 	}
 	return c.usersCommits[commit]
 }
 
-// mergedFromUser returns the commits of the user's branches that a merge adds to its first parent.
-func (c *commitCleaner) mergedFromUser(merge oid) (added []usersCommits) {
-	const perCommandLine = 10_000
-	latestShared := map[oid]bool{}
-	for tips := range slices.Chunk(c.usersTips(), perCommandLine) {
-		for _, shared := range c.objects.runMergeBase(slices.Concat([]string{"--all", string(merge)}, tips)...) {
-			latestShared[shared] = true
+// mergedFromOthers returns the commits that a merge adds to its first parent, and that the session did not make.
+func (c *commitCleaner) mergedFromOthers(merge oid) (added []usersCommits) {
+	var latest []oid
+	for commit, isReached := range c.reachedFrom(c.parents[merge][1:]) {
+		if isReached && !c.has(commit) {
+			latest = append(latest, commit)
 		}
 	}
-	for _, shared := range slices.Sorted(maps.Keys(latestShared)) {
-		if fork := c.objects.mergeBase(c.firstParent(merge), shared); fork != shared {
-			added = append(added, usersCommits{commitRange: commitRange{fork, shared}, isCertain: true})
+	if slices.Sort(latest); len(latest) > 1 {
+		args := []string{"--independent"}
+		for _, id := range latest {
+			args = append(args, string(id))
+		}
+		latest = c.objects.runMergeBase(args...)
+	}
+	for _, id := range latest {
+		if fork := c.objects.mergeBase(c.firstParent(merge), id); fork != id {
+			added = append(added, usersCommits{commitRange: commitRange{fork, id}, link: mergedOrCopied})
 		}
 	}
 	return added
-}
-
-// findUsersTips returns the commits at which the user's branches are.
-func (h *sessionHistory) findUsersTips() []string {
-	tips := map[string]bool{}
-	for name, v := range h.live.refs() {
-		if strings.HasPrefix(name, branchPrefix) && h.foreign[v.id()] {
-			tips[string(v.id())] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(tips))
 }
