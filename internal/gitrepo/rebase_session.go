@@ -141,6 +141,18 @@ func (p *placer) rebaseSession(r *SessionRebase, tip oid) {
 	}
 }
 
+// CommittedFiles is SessionRebase.Committed for another state of the session's repository.
+func CommittedFiles(ctx context.Context, sides Sides, paths []string) (map[string]tree.Node, error) {
+	pl := newPlanner(ctx, sides.withInferredBase())
+	pl.changedWorktrees = []string{pl.worktreeOf(sides.Landing.GitDir)}
+	moves := pl.finder.refMoves()
+	p := pl.newPlacer(moves, pl.finder.worktreeChanges(moves))
+	defer p.close()
+	files := p.committedNodes(p.own.to, paths)
+	_, err := p.outcome()
+	return files, err
+}
+
 // committedNodes returns the files that a commit has at paths, as git stores them.
 func (p *placer) committedNodes(commit oid, paths []string) map[string]tree.Node {
 	nodes, root := map[string]tree.Node{}, p.drafts.treeOf(commit)

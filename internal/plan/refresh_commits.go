@@ -65,6 +65,12 @@ func planCommitRefresh(ctx context.Context, h *head.Head, survey *Survey) (r com
 	switch {
 	case r.Clashes:
 		r.held = paths
+		// The session's own commits may hold what the user has discarded, which must not come back to its files.
+		if repo.Cleaning != nil {
+			if r.Committed, err = gitrepo.CommittedFiles(ctx, cleanedSides(sides, repo.Cleaning), r.Paths); err != nil {
+				return r, err
+			}
+		}
 		r.amendments, err = holdAtCommitted(h, survey, checkout.Top, r.Committed)
 	case r.UserLeft && head.KeepsOwnBase(h, checkout.Top):
 		r.held = paths // The session's next commit would take the other branch's files onto its own.
