@@ -35,40 +35,38 @@ func (b *Builds) Add(p tree.Path, role Role, mtime int64) {
 func (b *Builds) MayHaveUsed(roles *Roles, e tree.Edit) bool {
 	// A file that is written first is not built from one that is written later. But a known product
 	// may be from before the source's last edit, and a deletion has no time.
-	builtLater := b.lastUnknown != 0 && b.lastUnknown >= e.New.Mtime
-	if !b.hasProduct && !builtLater {
+	builtLater := func() bool { return b.lastUnknown != 0 && (b.lastUnknown >= e.New.Mtime || roles.isSourcePutBack(e)) }
+	if !b.hasProduct && !builtLater() {
 		return false
 	}
 	if !e.Old.Exists() {
 		// A yes here means touching a file that the session left alone, so it requires a known product.
-		return b.hasProduct && roles.isTouchable(e.Path, &e.New)
+		return b.hasProduct && roles.IsTouchable(e.Path, &e.New)
 	}
-	return roles.isTouchable(e.Path, &e.Old)
+	return roles.IsTouchable(e.Path, &e.Old)
+}
+
+// isSourcePutBack reports whether the session has a copy of a real file that is written by hand. The copy's mtime
+// tells only when the other version went. Any other file may be a product that was built again with the same
+// result, and must not be made newer than its sources.
+func (r *Roles) isSourcePutBack(e tree.Edit) bool {
+	if !r.IsTouchable(e.Path, &e.Old) || r.depthOf(e.Path, &e.Old, 0).kind != handWritten {
+		return false
+	}
+	same, _ := tree.SameContent(e.Old, e.New) // A file that cannot be read is no copy.
+	return same
 }
 
 // Neighbours returns files to make newer in place of added ones that are taken back. No build tool
 // sees that a file is gone from a wildcard, but it does see a newer file that the wildcard matches
 // too. So for each directory and extension, this is one source with that extension that is usable.
+// A wildcard may span directories, so where a directory has none, the nearest one above it serves.
 func (r *Roles) Neighbours(added []tree.Path, usable func(tree.Path) bool) (neighbours []tree.Path) {
-	type wildcard struct {
-		dir       tree.Path
-		extension string
-	}
 	done := map[wildcard]bool{}
 	for _, p := range added {
-		w := wildcard{p.Dir(), path.Ext(p.Base())}
-		if done[w] || !p.Below(r.workspace) {
-			continue
-		}
-		done[w] = true
-		names, _ := r.files.List(w.dir) // a directory that cannot be read has no neighbours
-		for _, name := range names {
-			other := w.dir.Join(name)
-			alike := path.Ext(name) == w.extension && !slices.Contains(makefileNames, name)
-			if !alike || !usable(other) {
-				continue
-			}
-			if n, _ := r.files.Stat(other); n.Links <= 1 && r.isTouchable(other, &n) {
+		for w := (wildcard{p.Dir(), path.Ext(p.Base())}); !done[w] && w.dir.In(r.workspace); w.dir = w.dir.Dir() {
+			done[w] = true
+			if other, found := r.sourceMatching(w, usable); found {
 				neighbours = append(neighbours, other)
 				break
 			}
@@ -77,6 +75,28 @@ func (r *Roles) Neighbours(added []tree.Path, usable func(tree.Path) bool) (neig
 	return neighbours
 }
 
-func (r *Roles) isTouchable(p tree.Path, n *tree.Node) bool {
+// A wildcard matches the files of one directory that have an extension.
+type wildcard struct {
+	dir       tree.Path
+	extension string
+}
+
+func (r *Roles) sourceMatching(w wildcard, usable func(tree.Path) bool) (p tree.Path, found bool) {
+	names, _ := r.files.List(w.dir) // a directory that cannot be read has no neighbours
+	for _, name := range names {
+		p = w.dir.Join(name)
+		alike := path.Ext(name) == w.extension && !slices.Contains(makefileNames, name)
+		if !alike || !usable(p) {
+			continue
+		}
+		if n, _ := r.files.Stat(p); n.Links <= 1 && r.IsTouchable(p, &n) {
+			return p, true
+		}
+	}
+	return "", false
+}
+
+// IsTouchable reports whether the file n at p may be a source, and is small enough to be made newer.
+func (r *Roles) IsTouchable(p tree.Path, n *tree.Node) bool {
 	return n.Kind == tree.File && n.Size <= maxTouched && r.Of(p, n) != Product
 }

@@ -28,12 +28,16 @@ func OutdateBuilds(h *head.Head, survey *Survey, amendments []head.Amendment) []
 	}
 	var dropped []tree.Edit
 	for _, c := range survey.Files.Changes {
+		if !follows(c.Path) || c.Scratch {
+			continue
+		}
+		e := tree.Edit{Path: c.Path, Old: *c.Live, New: *c.Head}
+		if removesAddition(h, amendments[index[c.Path]]) {
+			e.Old = tree.Node{}
+		}
 		// What is below a directory that follows the real one has no head of its own to put a copy in.
-		if follows(c.Path) && !follows(c.Path.Dir()) && !c.Scratch {
-			e := tree.Edit{Path: c.Path, Old: *c.Live, New: *c.Head}
-			if removesAddition(h, amendments[index[c.Path]]) {
-				e.Old = tree.Node{}
-			}
+		// An added file needs no copy.
+		if !e.Old.Exists() || !follows(c.Path.Dir()) {
 			dropped = append(dropped, e)
 		}
 	}
