@@ -40,6 +40,8 @@ type Change struct {
 	// pair is what the change was made from. It is nil for a change that planning added, such as one at
 	// the path that a rename leads to.
 	pair *base.Pair
+	// detached marks a path of Options.Detached, whose Live is its base and not the real file.
+	detached bool
 }
 
 // A Plan is all that a commit of a set of pairs would do.
@@ -57,6 +59,9 @@ type Plan struct {
 	Unchanged []*Change
 	// Workspace is for MarkInUse, which never takes the workspace for a server's data directory.
 	Workspace tree.Path
+
+	// unchangedDetached has the pairs of Options.Detached that are no change. They are in none of the lists above.
+	unchangedDetached []base.Pair
 }
 
 // Options adjust a Plan.

@@ -25,24 +25,6 @@ func (p *Plan) Edits(picks Picks) ([]tree.Edit, error) {
 	return edits, nil
 }
 
-// Withheld returns the paths at which the real version stays though the session has had another: the
-// changes that are not picked, and the files that the session has written and put back as they
-// were. Each edit leads from the real version to the session's.
-func (p *Plan) Withheld(picks Picks) (withheld []tree.Edit) {
-	for _, c := range p.Changes {
-		if picks[c] == nil && !c.Scratch {
-			withheld = append(withheld, tree.Edit{Path: c.Path, Old: *c.Live, New: *c.Head})
-		}
-	}
-	for _, c := range p.Unchanged {
-		rewritten := c.Head.Kind == tree.File && c.Live.Kind == tree.File && c.Head.Mtime > c.Live.Mtime
-		if rewritten && !c.Scratch {
-			withheld = append(withheld, tree.Edit{Path: c.Path, Old: *c.Live, New: *c.Head})
-		}
-	}
-	return withheld
-}
-
 // groups remembers the group that each directory gives to new entries, or -1 if it is not setgid.
 type groups map[tree.Path]int64
 

@@ -159,7 +159,7 @@ func (b *entryBuilder) isMovedOut(p tree.Path) bool {
 // session ends with this commit.
 func (b *entryBuilder) recordLanding(ctx context.Context, d *plan.Decision, ends bool) error {
 	h, survey := b.session, d.Survey
-	edits, touches, err := plan.CommitEdits(h, d)
+	edits, touches, err := plan.CommitEdits(ctx, h, d)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 
 // CreateTrial makes a throwaway session in which the workspace looks as it would after a decision was carried out.
 func CreateTrial(ctx context.Context, h *head.Head, d *Decision) (*head.Handle, error) {
-	edits, touches, err := CommitEdits(h, d)
+	edits, touches, err := CommitEdits(ctx, h, d)
 	if err != nil {
 		return nil, err
 	}
