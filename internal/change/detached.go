@@ -29,6 +29,13 @@ func newWithDetached(ctx context.Context, pairs []base.Pair, opts Options) (*Pla
 	if err != nil {
 		return nil, err
 	}
+	for _, p := range detached {
+		if c := own.Find(p.Path); c != nil {
+			c.detached = true
+		} else if !opts.Scratch(p.Path) {
+			plan.unchangedDetached = append(plan.unchangedDetached, p)
+		}
+	}
 	// Where both plans have a path, the ordinary one has only added it, from the real files.
 	plan.Changes = slices.DeleteFunc(plan.Changes, func(c *Change) bool { return own.Find(c.Path) != nil })
 	plan.Changes = append(plan.Changes, own.Changes...)
