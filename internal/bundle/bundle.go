@@ -43,6 +43,10 @@ type Header struct {
 	UID, GID uint32
 	// Unsynced means that the session's files may not have survived a restart whole.
 	Unsynced bool
+	// Outdated names the sources that must be newer than the bundle's products, which may have been built from
+	// other versions of them. The paths start from the workspace, which they spell "/". A reader has them only
+	// after Unpack.
+	Outdated []tree.Path
 }
 
 // A Place is what a path starts from. Its values are stored.
@@ -143,14 +147,12 @@ func (c *checker) check(e *Item, earlier []Item, baseContent bool) error {
 func (c *checker) checkPath(e *Item) error {
 	placeOutOfOrder := e.Place > Root || e.Place < c.place
 	pathOutOfOrder := e.Place == c.place && c.last != "" && e.Path.Compare(c.last) <= 0
-	switch {
-	case placeOutOfOrder || pathOutOfOrder:
+	if placeOutOfOrder || pathOutOfOrder {
 		return errors.New("it is out of order")
-	case len(e.Path) > maxPath:
-		return errors.New("the path is over the limit of 16 KiB")
-	case !strings.HasPrefix(string(e.Path), "/") || strings.Contains(string(e.Path), "\x00"):
-		return errors.New("it is not a path")
-	case e.Place != c.place:
+	} else if err := checkSpelling(e.Path); err != nil {
+		return err
+	}
+	if e.Place != c.place {
 		c.above = nil
 	}
 	c.place, c.last = e.Place, e.Path
@@ -159,12 +161,6 @@ func (c *checker) checkPath(e *Item) error {
 			return errors.New("the top of a place must be a directory")
 		}
 		return nil
-	}
-	for name := range strings.SplitSeq(string(e.Path[1:]), "/") {
-		notAName := name == "" || name == "." || name == ".."
-		if notAName || len(name) > maxName {
-			return errors.New("it is not a plain path")
-		}
 	}
 	for len(c.above) > 0 && !e.Path.Below(c.above[len(c.above)-1].path) {
 		c.above = c.above[:len(c.above)-1]
@@ -177,6 +173,25 @@ func (c *checker) checkPath(e *Item) error {
 		return errors.New("it has no directory to be in")
 	}
 	c.above = append(c.above, level{e.Path, e.Head.IsDir()})
+	return nil
+}
+
+// checkSpelling refuses a path that is too long, or that could lead out of its place.
+func checkSpelling(p tree.Path) error {
+	switch {
+	case len(p) > maxPath:
+		return errors.New("the path is over the limit of 16 KiB")
+	case !strings.HasPrefix(string(p), "/") || strings.Contains(string(p), "\x00"):
+		return errors.New("it is not a path")
+	case p == "/":
+		return nil
+	}
+	for name := range strings.SplitSeq(string(p[1:]), "/") {
+		notAName := name == "" || name == "." || name == ".."
+		if notAName || len(name) > maxName {
+			return errors.New("it is not a plain path")
+		}
+	}
 	return nil
 }
 

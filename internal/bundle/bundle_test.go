@@ -93,6 +93,28 @@ func TestRoundTrip(t *testing.T) {
 	}
 }
 
+func TestOutdated(t *testing.T) {
+	h := Header{Outdated: []tree.Path{"/a.c", "/dir/b\n\xff"}}
+	data := written(t, h, sample())
+	if b, err := read(t, data); err != nil || !reflect.DeepEqual(b.Header, h) {
+		t.Fatalf("read %+v: %v", b, err)
+	}
+	for size := range data {
+		if _, err := read(t, data[:size]); err == nil {
+			t.Errorf("the first %d of %d bytes pass for a bundle", size, len(data))
+		}
+	}
+	for _, p := range []string{"", "a.c", "/../a.c", "/a\x00"} {
+		var member bytes.Buffer
+		if err := writeMember(&member, appendString(appendNumbers(nil, 1), p)); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := readOutdated(bufio.NewReader(&member), maxStrings); err == nil {
+			t.Errorf("%q passes for a path", p)
+		}
+	}
+}
+
 func TestStampsStayBehind(t *testing.T) {
 	n := file("x")
 	n.Dev, n.Ino, n.Ctime, n.Btime = 1, 2, 3, 4

@@ -25,6 +25,9 @@ type Bundle struct {
 	body        *bufio.Reader
 	baseContent []bool
 	total       int64
+	// rest is the input, if a second member follows the body there. budget is what the index has left of maxStrings.
+	rest   *bufio.Reader
+	budget int
 }
 
 // Open reads as far as the end of the index, which is enough to refuse a bundle past the limits.
@@ -44,6 +47,9 @@ func Open(r *bufio.Reader) (*Bundle, error) {
 	}
 	z.Multistream(false)
 	b := &Bundle{body: bufio.NewReaderSize(z, 64<<10)}
+	if z.Comment == outdatedFollows {
+		b.rest = r
+	}
 	if err := b.readIndex(); err != nil {
 		return nil, damaged(err)
 	}
@@ -83,7 +89,7 @@ func (b *Bundle) readIndex() error {
 		}
 		b.Items, b.baseContent = append(b.Items, e), append(b.baseContent, baseContent)
 	}
-	b.total = c.total
+	b.total, b.budget = c.total, d.budget
 	return d.err
 }
 

@@ -55,13 +55,23 @@ func (u *unpacker) all(b *Bundle) (err error) {
 			return err
 		}
 	}
-	// The checksum is read only at the end of the stream.
-	if _, err := b.body.ReadByte(); err == nil {
-		return damaged(errors.New("it goes on past its last file"))
-	} else if !errors.Is(err, io.EOF) {
+	if err = checkEnd(b.body); err == nil && b.rest != nil {
+		b.Outdated, err = readOutdated(b.rest, b.budget)
+	}
+	if err != nil {
 		return damaged(err)
 	}
 	return u.pool.Flush()
+}
+
+// checkEnd makes sure that a gzip member has ended. Its checksum is read only then.
+func checkEnd(member *bufio.Reader) error {
+	if _, err := member.ReadByte(); err == nil {
+		return errors.New("it goes on past its last file")
+	} else if !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
 }
 
 func (u *unpacker) fill(n *tree.Node) error {

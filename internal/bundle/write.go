@@ -31,11 +31,18 @@ func Write(ctx context.Context, w io.Writer, h Header, entries []Item, progress 
 			return tooLarge("512 MiB of names and attributes")
 		}
 	}
+	outdated, err := encodeOutdated(h.Outdated, maxStrings-len(index))
+	if err != nil {
+		return err
+	}
 	out := bufio.NewWriterSize(w, 128<<10)
 	fmt.Fprintf(out, "%s%d\n", Magic, version)
 	z, err := gzip.NewWriterLevel(out, gzip.BestSpeed)
 	if err != nil {
 		return err
+	}
+	if len(h.Outdated) > 0 {
+		z.Comment = outdatedFollows
 	}
 	if _, err := z.Write(index); err != nil {
 		return err
@@ -54,6 +61,11 @@ func Write(ctx context.Context, w io.Writer, h Header, entries []Item, progress 
 	}
 	if err := z.Close(); err != nil {
 		return err
+	}
+	if len(h.Outdated) > 0 {
+		if err := writeMember(out, outdated); err != nil {
+			return err
+		}
 	}
 	return out.Flush()
 }

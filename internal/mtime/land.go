@@ -170,6 +170,19 @@ func (l Landing) outdated(builds *Builds) (paths []tree.Path) {
 	})...)
 }
 
+// OutdatedElsewhere returns the files that must be newer than the products if the edits land from another session,
+// which knows nothing of this one. It changes no time.
+func (l Landing) OutdatedElsewhere() []tree.Path {
+	g := l.sort()
+	paths := l.outdated(&g.builds)
+	if l.Frozen && g.builds.hasProduct {
+		// An edit that the session has not seen may well be older than the products.
+		l.Roles.eachEdit(l.Since, l.skipsEdit, func(p tree.Path, _ *tree.Node) { paths = append(paths, p) })
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
 // find returns the edit of a path, or nil.
 func (l Landing) find(p tree.Path) *tree.Edit {
 	if i, ok := slices.BinarySearchFunc(l.Edits, p, func(e tree.Edit, p tree.Path) int { return e.Path.Compare(p) }); ok {

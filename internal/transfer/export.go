@@ -46,6 +46,10 @@ func (x Export) WriteBundle(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
+	outdated, err := plan.OutdatedByExport(h, x.Survey, picks, all.changes)
+	if err != nil {
+		return err
+	}
 	for _, repo := range repos {
 		if err := takeOutRejected(x, all, repo); err != nil {
 			return err
@@ -71,6 +75,7 @@ func (x Export) WriteBundle(ctx context.Context, w io.Writer) error {
 	header := bundle.Header{
 		Session: h.Name, Command: h.Meta().Label(), Created: h.Meta().Created,
 		UID: uint32(os.Geteuid()), GID: uint32(os.Getegid()), Unsynced: h.Meta().Unsynced(),
+		Outdated: inWorkspace(h, outdated),
 	}
 	return bundle.Write(ctx, w, header, linked(all.sorted()), h.Workspace.Progress("exporting"))
 }
@@ -83,6 +88,9 @@ func (set entrySet) sorted() []*bundle.Item {
 		return cmp.Or(cmp.Compare(a.Place, b.Place), a.Path.Compare(b.Path))
 	})
 }
+
+// changes reports whether the set holds a change of p.
+func (set entrySet) changes(p tree.Path) bool { return set[p] != nil && !set[p].Context }
 
 // locate returns p relative to the workspace, to home or to the root, so that it means the same on another
 // machine.

@@ -30,14 +30,18 @@ func Import(ctx context.Context, w *state.Workspace, r io.Reader, opts head.Crea
 	}
 	opts.Stem = cmp.Or(b.Session, opts.Stem)
 	m := head.Metadata{Imported: true, Command: b.Command, Created: min(b.Created, time.Now().UnixNano()), Suspect: b.Unsynced}
-	return createFrom(ctx, w, opts, m, func(h *head.Head) (entrySet, error) {
+	return createFrom(ctx, w, opts, m, func(h *head.Head) (all entrySet, outdated []tree.Path, err error) {
 		if err := os.MkdirAll(string(h.TempDir()), 0o700); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if err := b.Unpack(ctx, string(h.TempDir()), w.Progress("unpacking")); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		return placeEntries(ctx, w, b)
+		for _, p := range b.Outdated {
+			outdated = append(outdated, w.Root.Join(p.Rel("/")))
+		}
+		all, err = placeEntries(ctx, w, b)
+		return all, outdated, err
 	})
 }
 

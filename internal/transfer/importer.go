@@ -18,21 +18,22 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// createFrom makes a session with the heads and bases that source gives. The session counts as ended until it is
-// whole, so an import that a crash cuts short can never be committed in part.
-func createFrom(ctx context.Context, w *state.Workspace, opts head.CreateOptions, m head.Metadata, source func(*head.Head) (entrySet, error)) (*head.Handle, error) {
+// createFrom makes a session with the heads and bases that source gives, along with the outdated sources. The
+// session counts as ended until it is whole, so an import that a crash cuts short can never be committed in part.
+func createFrom(ctx context.Context, w *state.Workspace, opts head.CreateOptions, m head.Metadata, source func(*head.Head) (entrySet, []tree.Path, error)) (*head.Handle, error) {
 	if opts.Frozen || opts.From != "" {
 		return nil, hint.New("a session that is made from changes cannot be frozen", "leave out Frozen and From")
 	}
 	m.Home = w.Home
 	made, err := head.Create(ctx, w, opts, m, func(h *head.Head) error {
-		all, err := source(h)
+		all, outdated, err := source(h)
 		if err != nil {
 			return err
 		}
 		if err := h.BeginImport(ctx, opts.Backend); err != nil {
 			return err
 		}
+		outdate(h, all, outdated)
 		im := &importer{session: h, all: all, first: map[inodeID]tree.Path{}}
 		return errors.Join(im.fill(ctx), tree.RemoveAll(h.TempDir()))
 	})

@@ -47,7 +47,7 @@ func importPatch(ctx context.Context, w *state.Workspace, r io.Reader, opts head
 	if err := p.removeEmptied(); err != nil {
 		return nil, err
 	}
-	return createFrom(ctx, w, opts, head.Metadata{Imported: true}, func(*head.Head) (entrySet, error) { return p.all, nil })
+	return createFrom(ctx, w, opts, head.Metadata{Imported: true}, func(*head.Head) (entrySet, []tree.Path, error) { return p.all, nil, nil })
 }
 
 // umask is read from /proc, since the system call would change it under other goroutines.

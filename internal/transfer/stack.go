@@ -11,8 +11,9 @@ import (
 
 // A Stack collects the changes of several sessions, to make one that has them all.
 type Stack struct {
-	all  entrySet
-	meta head.Metadata
+	all      entrySet
+	outdated []tree.Path
+	meta     head.Metadata
 }
 
 // Add puts all of a paused session's changes on top of those collected so far.
@@ -30,6 +31,11 @@ func (st *Stack) Add(ctx context.Context, h *head.Head) error {
 	if err != nil {
 		return err
 	}
+	outdated, err := plan.OutdatedByExport(h, survey, picks, more.changes)
+	if err != nil {
+		return err
+	}
+	st.outdated = append(st.outdated, outdated...)
 	if st.all == nil {
 		st.all = entrySet{}
 	}
@@ -41,6 +47,10 @@ func (st *Stack) Add(ctx context.Context, h *head.Head) error {
 		} else if e.Head.IsDir() && !lower.Head.IsDir() {
 			st.all[p] = e
 		}
+	}
+	// A commit takes a file that is older than its session for one whose mtime the command has set, and not built.
+	if created := h.Meta().Created; st.meta.Created == 0 || created < st.meta.Created {
+		st.meta.Created = created
 	}
 	st.meta.Imported = st.meta.Imported || h.Meta().Imported
 	st.meta.Suspect = st.meta.Suspect || h.Meta().Unsynced()
@@ -55,5 +65,5 @@ func (st *Stack) Create(ctx context.Context, w *state.Workspace, opts head.Creat
 			e.Head, e.Context = tree.Node{}, false
 		}
 	}
-	return createFrom(ctx, w, opts, st.meta, func(*head.Head) (entrySet, error) { return st.all, nil })
+	return createFrom(ctx, w, opts, st.meta, func(*head.Head) (entrySet, []tree.Path, error) { return st.all, st.outdated, nil })
 }
