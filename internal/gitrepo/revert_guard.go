@@ -125,9 +125,27 @@ func (g *revertGuard) flagMoves(moves map[string]refMove, c worktreeChange) {
 }
 
 // userCommitIn returns the latest commit in the history of tip that the user has made during the session
-// and still has checked out, or "".
+// and still has checked out, or "". A later one on the branch where the session began takes its place, or that
+// would be mended like one of the session's own.
 func (g *revertGuard) userCommitIn(tip oid) oid {
-	return g.ifMadeDuringSession(g.lastSharedCommit(g.userCommit, tip))
+	user := g.ifMadeDuringSession(g.lastSharedCommit(g.userCommit, tip))
+	if user == "" {
+		return ""
+	}
+	if later := g.commitOnLeftBranchIn(tip); later != "" && g.objects.isInHistory(later, user) {
+		return later
+	}
+	return user
+}
+
+// commitOnLeftBranchIn returns the latest commit in the history of tip that the user has made on the branch where
+// the session began, before they switched to another. It returns "" if there is none.
+func (g *revertGuard) commitOnLeftBranchIn(tip oid) oid {
+	left := resolveRef(refValue(g.checkout.Start.Head), g.live.ref)
+	if left == "" || left == g.userCommit {
+		return ""
+	}
+	return g.ifMadeDuringSession(g.lastSharedCommit(left, tip))
 }
 
 // branchTip returns the commit for a new branch. commitOn makes that commit from the session's work. If
@@ -192,12 +210,7 @@ func (g *revertGuard) userCommitUnder(name string, move refMove) oid {
 		if user := g.userCommitIn(move.to.id()); user != "" || g.checkout.Start.Commit == "" {
 			return user
 		}
-		// The user may have committed on the branch where the session began, and then switched to another.
-		left := resolveRef(refValue(g.checkout.Start.Head), g.live.ref)
-		if left == "" || left == g.userCommit {
-			return ""
-		}
-		return g.ifMadeDuringSession(g.lastSharedCommit(left, move.to.id()))
+		return g.commitOnLeftBranchIn(move.to.id())
 	case move.from:
 		return g.ifMadeDuringSession(now.id())
 	}
