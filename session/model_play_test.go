@@ -99,6 +99,7 @@ func (p *play) fail(faults ...string) {
 //	user TASK [hastily]   hastily: without waiting for a running session to be watched and to catch up
 //	session TASK          starts a run if the session is parked
 //	start, park, linger   linger gives a running session time to take in the user's commits
+//	review                only logs what is pending
 //	refresh, undo, commit [keep], commit-rebase [keep], commit-squash [keep], commit-branch
 func (p *play) act(story string) {
 	for step := range strings.FieldsFuncSeq(story, func(r rune) bool { return r == ';' || r == '\n' }) {
@@ -132,6 +133,8 @@ func (p *play) step(verb string, args []string) {
 		}
 	case "refresh":
 		p.refresh()
+	case "review":
+		p.flags()
 	case "commit":
 		p.commit(session.CommitOptions{Keep: slices.Contains(args, "keep")})
 	case "commit-rebase":

@@ -93,8 +93,12 @@ session insert a 0 from-memory`,
 			session pull up1 rebasing; user switch main`,
 		"a deletion that has landed on a new branch is the user's own": `session remove b; session switch new; session commit; park; commit
 			session insert a 0; session commit`,
-		"a new file outlasts the user's rename of its directory":      "session add m; park; user rename-dir; start",
-		"a session sees a directory that a pull has brought back":     "user rename c; session rename-dir; commit keep; user pull up2; linger; session commit",
+		"a new file outlasts the user's rename of its directory":  "session add m; park; user rename-dir; start",
+		"a session sees a directory that a pull has brought back": "user rename c; session rename-dir; commit keep; user pull up2; linger; session commit",
+		"a file that the user has put back stays in the session's commit": `user rename e; session rename-dir; session switch new; user commit
+			session commit; user switch topic`,
+		"the user's merge on a branch that they have left is not mended": `user rename a; user commit; session rename a; user pull up2; commit-branch
+			user switch topic; session switch main; user pull up2; commit-branch`,
 		"a pulled line that the session removes is removed knowingly": "session pull up0 rebasing; session cut a 4 from-memory; park; commit; session commit",
 		"an undone squash is not the user's deletion":                 "session add n; commit-squash; undo",
 		"a branch does not take half of a rename that has landed":     "session rename-dir; session reset; session add m; session rename-dir; user rename e; commit; commit-branch",

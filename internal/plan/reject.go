@@ -221,8 +221,14 @@ func (d *Decision) rejectionsAt(c *change.Change, left *tree.Node) []gitrepo.Rej
 		if pair := head.FindPair(d.Survey.Pairs, c.Path); pair != nil && pair.Unknown && !goneOnBothSides {
 			left = c.Live
 		}
+		// The session's commits may delete a file that the user has put back in a directory which it removed.
+		keepsUsersFile := c.Untouched() && c.Move == nil && !c.Head.Exists()
+		if keepsUsersFile {
+			left = c.Live
+		}
 		r := gitrepo.Rejection{Path: c.Path, Before: asFile(c.Head), Left: head.WithContent(c.Path, asFile(left)), Whole: true, PartLanded: record.Landed}
-		if c.Untouched() || !r.Before.Exists() && !r.Left.Exists() {
+		rejectsNothing := !r.Before.Exists() && !r.Left.Exists()
+		if rejectsNothing || c.Untouched() && !keepsUsersFile {
 			return nil
 		}
 		return []gitrepo.Rejection{r}
