@@ -122,7 +122,7 @@ func planCommit(ctx context.Context, h *head.Head, opts CommitOptions) (reviewed
 		err = plan.CheckOnSessionsBranch(ctx, h, chosen)
 	}
 	if err != nil {
-		return reviewedDecision{}, err
+		return reviewedDecision{}, publicError(err)
 	}
 	d, err := decideWithoutDiscarded(ctx, h, r, chosen, opts)
 	if err == nil && opts.WorkspaceOnly {

@@ -64,7 +64,8 @@ func tipRank(t tip) int {
 // newCommits returns nil if the plan points nothing at an object that is new to the real refs. It reads
 // the tips from the planned edits, so a commit that any step has rewritten shows as it will land.
 func (pl *planner) newCommits() *NewCommits {
-	if pl.Undo || !isRepo(pl.Head, pl.Dir) {
+	sessionHasRepo := isRepo(pl.Head, pl.Dir) || pl.movedAway()
+	if pl.Undo || !sessionHasRepo {
 		return nil
 	}
 	// The plan may have ended in a conflict, after which its own comparison reads nothing.

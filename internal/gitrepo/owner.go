@@ -16,7 +16,8 @@ type Finder struct {
 	repos, pruned sync.Map
 }
 
-// NewFinder returns a Finder for which a directory is a repository if it is one in any of sides.
+// NewFinder returns a Finder for which a directory is a repository if it is one in any of sides, or was one until the
+// user moved it away.
 // It looks at directories whose names end in ".git", and at known: the gitDirs from Discover.
 // Three sides must be a session's head, its base and the real files, in that order.
 func NewFinder(known []tree.Path, sides ...tree.Reader) *Finder {
@@ -109,6 +110,9 @@ func (f *Finder) isRepo(dir tree.Path) bool {
 		return is == true
 	}
 	is := slices.ContainsFunc(f.sides, func(r tree.Reader) bool { return isRepo(r, dir) })
+	if !is && len(f.sides) == 3 {
+		is = Sides{Dir: dir, Head: f.sides[0], Base: f.sides[1], Live: f.sides[2]}.movedAway()
+	}
 	f.repos.Store(dir, is)
 	return is
 }
@@ -116,8 +120,7 @@ func (f *Finder) isRepo(dir tree.Path) bool {
 // isRepo reports whether dir is a git directory. A directory that cannot be read does not count, so its
 // paths are treated as ordinary changes, and the error is reported there.
 func isRepo(r tree.Reader, dir tree.Path) bool {
-	head, err := r.Stat(dir.Join("HEAD"))
-	if err != nil || !head.Exists() || head.IsDir() {
+	if !hasHead(r, dir) {
 		return false
 	}
 	objects, err := r.Stat(dir.Join("objects"))

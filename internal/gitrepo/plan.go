@@ -105,9 +105,11 @@ func planChange(ctx context.Context, sides Sides) *planner {
 	pl := newPlanner(ctx, sides)
 	was, is := isRepo(sides.Base, sides.Dir), isRepo(sides.Head, sides.Dir)
 	switch {
+	case !is && sides.movedAway():
+		pl = planMovedAway(ctx, sides)
 	case !was && !is:
-		pl.report.summarize("the repository is gone, and the session had changed it")
-		pl.refuse("you removed the repository, and the session changed it")
+		pl.report.summarize(movedAwaySummary)
+		pl.refuse(movedAwayConflict)
 	case !was:
 		pl.planCreation()
 	case !is:

@@ -128,7 +128,7 @@ func (pl *planner) keepUsersCommits(moves map[string]refMove, changes []worktree
 func (pl *planner) planMerge() {
 	if len(pl.byClass[reftable]) > 0 {
 		pl.fail(unmergeableError("its refs are in a reftable"))
-	} else if formatOf(pl.head.read("config")) != pl.format {
+	} else if isRepo(pl.Live, pl.Dir) && formatOf(pl.head.read("config")) != pl.format {
 		pl.refuse("the session's repository and yours name objects by different hash functions")
 	}
 	moves := pl.withoutHeldRefs(pl.finder.refMoves())
@@ -144,7 +144,7 @@ func (pl *planner) planMerge() {
 		return
 	}
 	if !isRepo(pl.Live, pl.Dir) {
-		pl.refuse("you removed the repository, and the session changed it")
+		pl.refuse(movedAwayConflict)
 	}
 	pl.worktreeMerger.checkOperations(moves, changes)
 	placer := pl.newPlacer(moves, changes)

@@ -83,6 +83,9 @@ func DecideBranch(ctx context.Context, h *head.Head, survey *Survey, chosen *Cho
 	if len(chosen.Parts) > 0 {
 		return nil, hint.New("only whole files go onto a branch", "name paths instead of hunks")
 	}
+	if err := survey.checkOwnRepoNotMoved(); err != nil {
+		return nil, err
+	}
 	d := &Decision{Survey: survey, Land: change.Picks{}, ToBranch: true}
 	for c := range chosen.Whole {
 		d.Land[c] = c.Head

@@ -19,6 +19,9 @@ func (s *Survey) IsOutside(p tree.Path) bool {
 // UnchooseOutside takes out of chosen whatever is outside the workspace. It refuses if a chosen file was moved out
 // of the workspace, because landing its deletion and dropping its new name would leave no copy.
 func UnchooseOutside(survey *Survey, chosen *Chosen) error {
+	if err := survey.checkOwnRepoNotMoved(); err != nil {
+		return err
+	}
 	candidates := slices.DeleteFunc(slices.Clone(survey.Files.Changes), func(c *change.Change) bool { return c.Scratch })
 	for to, from := range change.Renames(candidates) {
 		movedOut := survey.IsOutside(to.Path) && !survey.IsOutside(from.Path)
