@@ -9,6 +9,7 @@ import (
 
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/oplog"
 	"github.com/wouldbe-cli/wouldbe/internal/outbox"
 	"github.com/wouldbe-cli/wouldbe/internal/plan"
 	"github.com/wouldbe-cli/wouldbe/internal/state"
@@ -148,16 +149,17 @@ func (o Outbox) endIfIdle(ctx context.Context) (ended bool, err error) {
 	if head.OutboxOf(o.session.handle).HoldsAny() || o.session.handle.IsRunning() {
 		return false, nil
 	}
-	h, err := o.session.lock(ctx)
+	h, unlock, err := oplog.LockForWrite(ctx, o.session.handle)
 	if err != nil {
 		return false, err
 	}
-	defer h.Unlock()
+	defer unlock()
 	r, err := reviewAt(ctx, h, "")
 	if err != nil || h.Running || len(r.Changes) > 0 {
 		return false, err
 	}
-	return true, h.End(len(r.survey.Pairs))
+	err = oplog.EndEmpty(ctx, h, len(r.survey.Pairs))
+	return err == nil, err
 }
 
 func realRepository(w *state.Workspace) outbox.Repository {

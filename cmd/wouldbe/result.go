@@ -51,6 +51,8 @@ func (con *console) printResult(did string, r *session.Result, dryRun bool) erro
 		con.say("nothing was %s", did)
 	case r.Undid.Kind == session.KindUndo:
 		con.say("undid undo %d; its changes are in the real files again", r.Undid.ID)
+	case r.Undid.Kind == session.KindDiscard && r.Undid.Changes == 0:
+		con.say("undid discard %d; %s is back, with its checkpoints", r.Undid.ID, r.Session)
 	case r.Undid.ID != 0:
 		con.say("undid %s %d; its changes are pending in %s again", r.Undid.Kind, r.Undid.ID, r.Session)
 	case len(r.Changes) == 0 && len(r.Notes) > 0:

@@ -70,7 +70,7 @@ type entryBuilder struct {
 func Apply(ctx context.Context, h *head.Head, d *plan.Decision, e Entry) (int, error) {
 	if len(d.Land)+len(d.Drop)+len(d.LandRepos)+len(d.DropRepos) == 0 {
 		if e.Ends {
-			return 0, h.End(len(d.Survey.Pairs))
+			return 0, EndEmpty(ctx, h, len(d.Survey.Pairs))
 		}
 		return 0, nil
 	}
