@@ -32,7 +32,9 @@ type capture struct {
 	touches []snapshot.Touch
 	spent   Allowance
 	// whiteouts means that the session has removed something real, or moved it.
-	whiteouts  bool
+	whiteouts bool
+	// carried is nil until carriedAway needs it.
+	carried    *carriedSearch
 	mu         sync.Mutex
 	identities map[tree.Path]dirIdentity
 }

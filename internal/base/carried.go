@@ -1,6 +1,7 @@
 package base
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,50 +18,72 @@ type renameKey struct {
 
 func renameKeyOf(p tree.Path, e tree.Entry) renameKey { return renameKey{p.Base(), e.Size, e.Mtime} }
 
-// withoutTime is what a file keeps when git writes it anew in another directory, as a switch does.
-func (k renameKey) withoutTime() renameKey { return renameKey{name: k.name, size: k.size} }
+// A carriedSearch has what carriedAway needs for every directory, so that its cost follows the directory's size.
+type carriedSearch struct {
+	// seen has the last file that the glance or the watcher saw at each of paths, which are in order.
+	seen  map[tree.Path]tree.Entry
+	paths []tree.Path
+	// ownTails has each ending of the path of each of the session's files, and ownStamps the size and the mtime of each.
+	ownTails  map[string]bool
+	ownStamps map[renameKey]bool
+}
 
-// carriedAway returns the files that the session took along when it renamed the directory dir, and that the
-// user deleted before their bases were recorded. Without a base each would land as the session's addition.
-// present holds the keys of the real files that are still below dir.
-func (c *capture) carriedAway(dir tree.Path, present map[renameKey]bool) (carried []*snapshot.Touch, err error) {
-	seen, err := c.run.History.lastFilesBelow(dir)
-	if err != nil || len(seen) == 0 {
-		return nil, err
+func (c *capture) newCarriedSearch() (*carriedSearch, error) {
+	seen, err := c.run.History.lastFiles()
+	s := &carriedSearch{
+		seen: seen, paths: slices.SortedFunc(maps.Keys(seen), tree.Path.Compare),
+		ownTails: map[string]bool{}, ownStamps: map[renameKey]bool{},
 	}
-	own := map[renameKey][]tree.Path{}
 	for _, t := range c.touches {
-		if t.Head.Kind == tree.File && !t.Path.In(dir) {
-			key := renameKeyOf(t.Path, t.Head.Entry).withoutTime()
-			own[key] = append(own[key], t.Path)
+		if t.Head.Kind != tree.File {
+			continue
+		}
+		s.ownStamps[renameKeyOf(t.Path, t.Head.Entry).withoutName()] = true
+		for _, tail, more := strings.Cut(string(t.Path), "/"); more; _, tail, more = strings.Cut(tail, "/") {
+			s.ownTails[tail] = true
 		}
 	}
-	for p, file := range seen {
-		key := renameKeyOf(p, file)
-		if present[key] || c.find(p) != nil {
+	return s, err
+}
+
+// withoutName is what a file keeps when it is renamed itself.
+func (k renameKey) withoutName() renameKey { return renameKey{size: k.size, mtime: k.mtime} }
+
+// carriedAway returns the files that the session may have taken out of the directory dir before it removed or renamed
+// that, and that the user deleted before their bases were recorded. Without a base each would land as the session's
+// addition. present holds the keys of the real files that are still below dir.
+func (c *capture) carriedAway(dir tree.Path, present map[renameKey]bool) (carried []*snapshot.Touch, err error) {
+	if c.carried == nil {
+		if c.carried, err = c.newCarriedSearch(); err != nil {
+			return nil, err
+		}
+	}
+	s := c.carried
+	from, _ := slices.BinarySearchFunc(s.paths, dir, tree.Path.Compare)
+	for _, p := range s.paths[from:] {
+		if !p.In(dir) {
+			break
+		}
+		key := renameKeyOf(p, s.seen[p])
+		if p == dir || present[key] || c.find(p) != nil {
 			continue
 		}
-		if now, err := tree.Live().Stat(p); err != nil || now.Exists() {
-			continue
-		}
-		for _, moved := range own[key.withoutTime()] {
-			if strings.HasSuffix(string(moved), "/"+p.Rel(dir)) {
-				carried = append(carried, &snapshot.Touch{Path: p})
-				break
-			}
+		sessionMayHaveIt := s.ownTails[p.Rel(dir)] || s.ownStamps[key.withoutName()]
+		if now, err := tree.Live().Stat(p); sessionMayHaveIt && err == nil && !now.Exists() {
+			carried = append(carried, &snapshot.Touch{Path: p})
 		}
 	}
 	return carried, nil
 }
 
-// vanishedUnwatched reports whether the session has removed a directory that only the glance has seen, because the
+// vanishedUnwatched reports whether the session has removed or replaced a directory that only the glance has seen, because the
 // user removed it too before the watcher began.
 func (c *capture) vanishedUnwatched(t snapshot.Touch, r *Record) bool {
 	hadRealEntry := slices.ContainsFunc(r.Versions, func(v blob.Version) bool { return v.Entry.Exists() })
-	if r.Listed || hadRealEntry || t.Head.Exists() {
+	if r.Listed || hadRealEntry {
 		return false
 	}
-	// A real directory without a base is one that the session never had.
+	// If the directory still exists, the user made it and the session never had it.
 	now, err := tree.Live().Stat(t.Path)
 	return err == nil && !now.Exists() && c.run.History.glancedDir(t.Path)
 }
@@ -72,8 +95,8 @@ func (h *History) glancedDir(p tree.Path) bool {
 	return h.load() == nil && h.glanced[p] != nil && h.glanced[p].Version.Entry.IsDir()
 }
 
-// lastFilesBelow returns the last file that the glance or the watcher saw at each path below dir.
-func (h *History) lastFilesBelow(dir tree.Path) (map[tree.Path]tree.Entry, error) {
+// lastFiles returns the last file that the glance or the watcher saw at each path.
+func (h *History) lastFiles() (map[tree.Path]tree.Entry, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if err := h.load(); err != nil {
@@ -81,13 +104,13 @@ func (h *History) lastFilesBelow(dir tree.Path) (map[tree.Path]tree.Entry, error
 	}
 	files := map[tree.Path]tree.Entry{}
 	for p, s := range h.glanced {
-		if s.Version.Entry.Kind == tree.File && p.Below(dir) {
+		if s.Version.Entry.Kind == tree.File {
 			files[p] = s.Version.Entry
 		}
 	}
 	for p, versions := range h.seen {
 		for _, s := range versions {
-			if s.Version.Entry.Kind == tree.File && p.Below(dir) {
+			if s.Version.Entry.Kind == tree.File {
 				files[p] = s.Version.Entry
 			}
 		}

@@ -81,8 +81,8 @@ type choice struct {
 
 // base returns the version that the head was built on, or nil if that is not clear.
 func (c choice) base() *tree.Node {
-	// The session may have renamed the file, and only a base that exists can show that.
-	if c.deletedOnBothSides() {
+	// The user's deletion is left out, since the session may have renamed the file, and only a base that exists can show that.
+	if c.endsInSharedDeletion() {
 		c.versions = c.versions[:len(c.versions)-1]
 	}
 	built := c.latestKept(c.latestRead())
@@ -101,9 +101,9 @@ func (c choice) base() *tree.Node {
 	return &c.versions[built]
 }
 
-// deletedOnBothSides reports whether the last version is the user's deletion, which still stands, and the session
+// endsInSharedDeletion reports whether the last version is the user's deletion, which still stands, and the session
 // has no file there either.
-func (c choice) deletedOnBothSides() bool {
+func (c choice) endsInSharedDeletion() bool {
 	last := len(c.versions) - 1
 	endsInDeletion := last > 0 && !c.versions[last].Exists()
 	if !endsInDeletion || c.head.Exists() {

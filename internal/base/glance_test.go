@@ -1,6 +1,7 @@
 package base
 
 import (
+	"math"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -105,21 +106,36 @@ func TestGlanceLeavesAloneWhatItsOwnerCannotRead(t *testing.T) {
 	}
 }
 
-func TestGlanceKnowsADirectoryThatBothSidesRenamed(t *testing.T) {
-	s := begin(t, "mkdir d; seq 3 >d/file")
-	s.glance()
-	s.user("mv d mine")
-	blobs := blob.Open(testenv.Dir(t) + "/blobs")
-	defer blobs.Close()
-	l := Open(testenv.Dir(t), blobs)
-	touches := []snapshot.Touch{
-		{Path: s.root.Join("d"), Covers: true},
-		{Path: s.root.Join("theirs/file"), Head: file("1 2 3")},
-	}
-	run := Run{Start: s.start, History: OpenHistory(string(s.state), noRepository{}), Scratch: func(tree.Path) bool { return false }}
-	s.check(l.Capture(t.Context(), touches, run))
-	record, pair := l.Get(s.root.Join("d/file")), Pair{Head: Nothing}
-	if l.Choose(&record, &pair); !sameContent(*pair.Base, file("1 2 3")) {
-		t.Errorf("the base of the old name is %+v, so the session's file would pass for an addition", pair.Base.Entry)
+func TestGlanceKnowsWhatTheSessionCarriedAway(t *testing.T) {
+	emptyDir := tree.Node{Entry: tree.Entry{Kind: tree.Directory, Ctime: math.MaxInt64}}
+	for name, c := range map[string]struct {
+		user string
+		// leftBehind is what the session has in place of the directory. It has the file at newPath.
+		leftBehind       tree.Node
+		newPath, content string
+	}{
+		"both rename the directory":  {user: "mv d mine", newPath: "theirs/file", content: "1 2 3"},
+		"the session makes it again": {user: "rm -r d", leftBehind: emptyDir, newPath: "theirs/file", content: "1 2 3"},
+		"the session edits the file": {user: "rm d/file", newPath: "theirs/file", content: "1 2 3 4"},
+		"the session renames it too": {user: "rm d/file", newPath: "other", content: "1 2 3"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := begin(t, "mkdir d; seq 3 >d/file")
+			original, err := tree.Live().Stat(s.root.Join("d/file"))
+			s.check(err)
+			s.glance()
+			s.user(c.user)
+			blobs := blob.Open(testenv.Dir(t) + "/blobs")
+			defer blobs.Close()
+			l, moved := Open(testenv.Dir(t), blobs), file(c.content)
+			moved.Mtime = original.Mtime
+			touches := []snapshot.Touch{{Path: s.root.Join("d"), Head: c.leftBehind, Covers: true}, {Path: s.root.Join(c.newPath), Head: moved}}
+			run := Run{Start: s.start, History: OpenHistory(string(s.state), noRepository{}), Scratch: func(tree.Path) bool { return false }}
+			s.check(l.Capture(t.Context(), touches, run))
+			record, pair := l.Get(s.root.Join("d/file")), Pair{Head: Nothing}
+			if l.Choose(&record, &pair); !sameContent(*pair.Base, file("1 2 3")) {
+				t.Errorf("the base of the old name is %+v, so the session's file would pass for an addition", pair.Base.Entry)
+			}
+		})
 	}
 }
