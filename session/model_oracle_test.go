@@ -22,6 +22,8 @@ type oracle struct {
 	removed set
 	// commits holds the messages of the session's git commits that have not landed yet.
 	commits set
+	// mayShowThrough holds the paths that the user has made while a frozen session ran. It can see one for a moment.
+	mayShowThrough set
 }
 
 // A fileRecord is what has happened to one file since the session last committed.
@@ -46,7 +48,7 @@ type fileRecord struct {
 }
 
 func newOracle(live snapshot) *oracle {
-	o := &oracle{files: map[string]*fileRecord{}, first: live.lines(), saved: set{}, known: set{}, removed: set{}, commits: set{}}
+	o := &oracle{files: map[string]*fileRecord{}, first: live.lines(), saved: set{}, known: set{}, removed: set{}, commits: set{}, mayShowThrough: set{}}
 	for _, file := range strings.Split(allFiles, "") {
 		o.files[file] = newFileRecord()
 	}
@@ -130,6 +132,11 @@ func (o *oracle) noteMoves(before, after snapshot, otherChanged func(*fileRecord
 // sessionDid takes in one of the session's tasks. live is the real work tree.
 func (o *oracle) sessionDid(t task, did outcome, live snapshot) {
 	o.known.add(did.Before.lines())
+	for path := range did.Before {
+		if o.mayShowThrough[path] && t.Verb != "read" && !t.runsGit() {
+			o.files[fileOf(path)].doubt("the user's new file showed in a frozen session")
+		}
+	}
 	if did.Committed {
 		o.commits[t.Token] = true
 	}

@@ -47,6 +47,8 @@ type pastCommit struct {
 	repoBefore, repoAfter repoState
 	records               map[string]*fileRecord
 	commits               set
+	// leftOut has those of commits that did not land as themselves.
+	leftOut set
 	// squash is the message of the commit that took the place of commits, if there was a squash.
 	squash string
 	// workedOn means that either side has done something since.
@@ -260,6 +262,11 @@ func (p *play) userTask(t task) {
 	p.live = readProject(p.user.top)
 	if t.Verb != "switch" {
 		p.deleted.add(before.lines().minus(p.live.lines()))
+	}
+	for path := range p.live {
+		if isNew := before[path] == ""; isNew && p.puppet != nil && p.backend == "frozen" {
+			p.oracle.mayShowThrough[path] = true
+		}
 	}
 	p.oracle.userDid(t, before, p.live, p.isWatched() && hasty)
 	if patient {

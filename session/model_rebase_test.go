@@ -47,7 +47,7 @@ func (p *play) commitInLine(opts session.CommitOptions) {
 		clear(p.oracle.commits)
 	}
 	p.commit(opts)
-	p.last.commits, p.last.squash = commits, opts.Message
+	p.last.commits, p.last.leftOut, p.last.squash = commits, commits.minus(p.last.commits), opts.Message
 	after := p.repoState()
 	old, tip := before.tips[before.head], after.tips[before.head]
 	placed := slices.ContainsFunc(trial.Notes, func(note string) bool { return strings.HasPrefix(note, "branch "+before.head+" gets") })
@@ -68,11 +68,14 @@ func (p *play) commitInLine(opts session.CommitOptions) {
 }
 
 // returnedCommits returns the commits that the undo of c must have given back to the session. One that has
-// carried on from a squash has that commit in place of its own. A running session does so at any moment.
+// carried on from a squash has that commit in place of its own, and from a rebase, none that was left empty. A
+// running session carries on at any moment.
 func (p *play) returnedCommits(c *pastCommit) set {
 	mayHaveCarriedOn := c.workedOn || p.isWatched()
-	if c.squash == "" || !mayHaveCarriedOn {
+	if !mayHaveCarriedOn {
 		return c.commits
+	} else if c.squash == "" {
+		return c.commits.minus(c.leftOut)
 	}
 	pending := set{}
 	p.must(p.with(func(s *session.Session) error {
