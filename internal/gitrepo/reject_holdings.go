@@ -25,6 +25,7 @@ type Holdings struct {
 // Add notes what one repository holds. top is described at CleanRequest, and isDiscarded selects the files.
 func (h *Holdings) Add(ctx context.Context, sides Sides, top tree.Path, isDiscarded func(tree.Path) bool) {
 	if !isRepo(sides.Head, sides.Dir) {
+		h.Unread = h.Unread || sides.movedAway()
 		return
 	}
 	if h.Heads == nil {
