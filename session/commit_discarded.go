@@ -45,7 +45,13 @@ func decideWithoutDiscarded(ctx context.Context, h *head.Head, r *Review, chosen
 	if opts.Squash {
 		return d, nil // Its commit has only what is picked.
 	}
-	unpicked, err := d.Unpicked(ctx, func(c *change.Change) bool { return d.Land[c] != nil || d.ToBranch && chosen.Whole[c] })
+	unpicked, err := d.Unpicked(ctx, func(c *change.Change) bool {
+		// Nothing lands at the old name of a file that the user has renamed, so its new name decides.
+		if c.Vacated() && d.Land[c.Partner()] != nil {
+			return d.Parts[c.Partner()] == nil
+		}
+		return d.Land[c] != nil || d.ToBranch && chosen.Whole[c]
+	})
 	for _, p := range unpicked {
 		d.unpicked = append(d.unpicked, h.Workspace.DisplayPath(p))
 	}
