@@ -24,6 +24,8 @@ func CatchUp(ctx context.Context, sides Sides, index tree.Path) (edit tree.Edit,
 	}
 	edit = tree.Edit{Path: index, Old: pl.live.stat(file)}
 	edit.New = edit.Old
+	// The session's files do not move with a rename here, so its index must not either.
+	pl.indexMerger.ignoresRenames = true
 	pl.indexMerger.mergeIndex(c, now, now)
 	if merged, ok := pl.edits.byPath[index]; ok {
 		edit = merged

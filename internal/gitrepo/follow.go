@@ -203,16 +203,17 @@ func (f *Follower) withStaged(x index) (index, bool) {
 	if len(staged) == 0 {
 		return x, true
 	}
-	head, committed := f.repo.head.index(f.worktree), f.repo.objects.filesOf(oid(f.from.Commit))
-	from := index{}
-	for _, p := range staged {
-		from[p] = entriesOf(p, committed[p])
+	from, committed := index{}, f.repo.objects.filesOf(oid(f.from.Commit))
+	for _, p := range slices.Concat(staged, f.Paths) {
+		setEntries(from, p, entriesOf(p, committed[p]))
 	}
-	blobs := f.indexMerger.readStagedOnBothSides(staged, from, x, head)
-	for _, p := range staged {
-		entries := head[p]
-		_, userChangedIt := slices.BinarySearch(f.Paths, p)
-		if userChangedIt && !sameEntries(x[p], entries) {
+	users, sessions := indexSide{x, f.Paths}, indexSide{f.repo.head.index(f.worktree), staged}
+	from = f.indexMerger.alignRenames(from, &users, &sessions)
+	x = users.entries
+	blobs := f.indexMerger.readStagedOnBothSides(sessions.changed, from, x, sessions.entries)
+	for _, p := range sessions.changed {
+		entries := sessions.entries[p]
+		if users.hasChanged(p) && !sameEntries(x[p], entries) {
 			if entries = f.indexMerger.mergeStagedFile(blobs, from[p], x[p], entries); entries == nil {
 				return nil, false
 			}
@@ -220,7 +221,7 @@ func (f *Follower) withStaged(x index) (index, bool) {
 		}
 		setEntries(x, p, entries)
 	}
-	return x, len(removeDirFileClashes(x, staged)) == 0
+	return x, len(removeDirFileClashes(x, sessions.changed)) == 0
 }
 
 // indexNode encodes an index as a file for the session.

@@ -3,6 +3,7 @@ package gitrepo
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
 )
@@ -13,6 +14,8 @@ type indexMerger struct {
 	edits  *editPlan
 	report *report
 	writer *objectWriter
+	// ignoresRenames means that mergeIndex takes a rename for a deletion and an addition.
+	ignoresRenames bool
 }
 
 // mergeIndex applies the session's changes to the user's index, entry by entry. before is the commit that
@@ -44,28 +47,34 @@ func (m *indexMerger) followBranch(worktree string, before, after oid) {
 // user has changed an entry too and the two versions do not merge, the user's entry stays.
 func (m *indexMerger) applyStaged(c worktreeChange, base, head index, before, after oid) {
 	file, live := c.worktree+"index", m.live.index(c.worktree)
-	var committed map[string]fileVersion
-	nothingStagedAt := func(p string) bool {
-		if committed == nil {
-			committed = m.objects.filesOf(before)
-		}
-		return live.holds(p, committed[p])
-	}
+	committed := sync.OnceValue(func() map[string]fileVersion { return m.objects.filesOf(before) })
+	users, sessions := indexSide{entries: live}, indexSide{head, c.staged}
+	nothingStagedAt := func(p string) bool { return users.entries.holds(p, committed()[p]) }
 	// An undo does not reverse an index entry that the user has committed since it landed.
-	userCommitted := m.Undo && before == after && m.committedSince(c.worktree)
+	if m.Undo && before == after && m.committedSince(c.worktree) {
+		sessions.changed = slices.DeleteFunc(slices.Clone(c.staged), nothingStagedAt)
+	}
 	// If HEAD moves on from a commit that the session did not start at, the base index is of another commit.
 	// An entry that merely matches the user's commit is then no change of the user's.
 	headJumps := before != after && before != c.from
-	merged, blobs := maps.Clone(live), m.readStagedOnBothSides(c.staged, base, live, head)
+	userLeft := func(p string) bool { return sameEntries(users.entries[p], base[p]) || headJumps && nothingStagedAt(p) }
+	mayBeRenamed := func(p string) bool {
+		isDeleted := base[p] != nil && (live[p] == nil || head[p] == nil)
+		return isDeleted && !userLeft(p)
+	}
+	if !m.ignoresRenames && slices.ContainsFunc(sessions.changed, mayBeRenamed) {
+		users.changed = slices.DeleteFunc(base.differences(live), userLeft)
+		base = m.alignRenames(base, &users, &sessions)
+	}
+	merged, blobs := maps.Clone(users.entries), m.readStagedOnBothSides(sessions.changed, base, users.entries, sessions.entries)
 	var applied, kept []string
-	for _, p := range c.staged {
-		entries := head[p]
-		if sameEntries(live[p], entries) || userCommitted && nothingStagedAt(p) {
+	for _, p := range sessions.changed {
+		entries := sessions.entries[p]
+		if sameEntries(users.entries[p], entries) {
 			continue
 		}
-		userLeftIt := sameEntries(live[p], base[p]) || headJumps && nothingStagedAt(p)
-		if !userLeftIt {
-			if entries = m.mergeStagedFile(blobs, base[p], live[p], entries); entries == nil {
+		if !userLeft(p) {
+			if entries = m.mergeStagedFile(blobs, base[p], users.entries[p], entries); entries == nil {
 				kept = append(kept, p)
 				continue
 			}
@@ -106,6 +115,12 @@ func (m *indexMerger) committedSince(worktree string) bool {
 // they do not merge. If only the user's version were kept, the user's next commit would undo the session's
 // edit.
 func (m *indexMerger) mergeStagedFile(blobs blobContents, base, live, head []indexEntry) []indexEntry {
+	// A side that has only renamed the file has the base's version, so the other's need not be text.
+	if sameEntries(base, head) {
+		return slices.Clone(live)
+	} else if sameEntries(base, live) {
+		return slices.Clone(head)
+	}
 	var texts [][]byte
 	for _, entries := range [][]indexEntry{base, live, head} {
 		// A version that the user has pruned reads as binary.
