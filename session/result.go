@@ -24,6 +24,7 @@ type reviewedDecision struct {
 func (d reviewedDecision) result(session string) *Result {
 	r := &Result{Session: session, Conflicts: publicConflicts(d.Conflicts), Unpicked: d.unpicked}
 	var halved []*Change
+	var leftByRebase []string
 	for _, c := range d.review.Changes {
 		if !d.settles(c) {
 			r.Pending++
@@ -35,7 +36,14 @@ func (d reviewedDecision) result(session string) *Result {
 			halved = append(halved, c)
 			c = end
 		}
+		if c.from == nil && d.Survey.RebaseLeaves(c.file) {
+			leftByRebase = append(leftByRebase, c.Path)
+			continue
+		}
 		r.Changes = append(r.Changes, c)
+	}
+	if len(leftByRebase) > 0 {
+		r.Notes = append(r.Notes, "the rebased commits have your version of "+text.QuoteSome(leftByRebase)+", so that stays")
 	}
 	if n := len(halved); n > 0 {
 		note := fmt.Sprintf("this takes only one end of the rename %s -> %s", text.Quote(halved[0].OldPath), text.Quote(halved[0].Path))

@@ -69,10 +69,26 @@ func (survey *Survey) SetRebase(ctx context.Context, rebase bool) (err error) {
 	for rel, stored := range repo.Settled {
 		c := survey.Files.Find(top.Join(rel))
 		repo.unrebased.files[c] = *c
-		_, _, own := c.Versions()
-		c.Conflict, c.Markable, c.Result = "", false, new(likeWorkFile(stored, *own))
+		_, live, like := c.Versions()
+		if !like.Exists() {
+			like = live
+		}
+		c.Conflict, c.Markable, c.Result = "", false, new(likeWorkFile(stored, *like))
 	}
 	return nil
+}
+
+// RebaseLeaves reports whether a rebase has settled the conflict at a file by leaving the user's version as it is.
+func (survey *Survey) RebaseLeaves(c *change.Change) bool {
+	repo := survey.Repos.Own()
+	if repo == nil || repo.unrebased == nil {
+		return false
+	}
+	if _, settled := repo.unrebased.files[c]; !settled || c.Move != nil {
+		return false
+	}
+	same, _ := change.Equal(c.Result, c.Live) // A file that cannot be compared counts as changed.
+	return same
 }
 
 // fileConflicts lists the conflicts in the work tree at top that are about one file's content.
