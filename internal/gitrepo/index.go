@@ -54,6 +54,15 @@ func indexOf(entries []indexEntry) index {
 	return x
 }
 
+// indexOfFiles returns the index that stages just these files.
+func indexOfFiles(files map[string]fileVersion) index {
+	x := make(index, len(files))
+	for p, v := range files {
+		x[p] = entriesOf(p, v)
+	}
+	return x
+}
+
 func sameEntries(a, b []indexEntry) bool {
 	return slices.EqualFunc(a, b, func(x, y indexEntry) bool {
 		return x.fileVersion == y.fileVersion && x.flags == y.flags && x.extended == y.extended

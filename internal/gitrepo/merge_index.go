@@ -32,14 +32,7 @@ func (m *indexMerger) mergeIndex(c worktreeChange, before, after oid) {
 // followBranch updates the user's index as a fast-forward from before to after would. It is used when the
 // user's current branch moves, but the session's index belongs to another commit.
 func (m *indexMerger) followBranch(worktree string, before, after oid) {
-	indexAt := func(commit oid) index {
-		x := index{}
-		for p, v := range m.objects.filesOf(commit) {
-			x[p] = []indexEntry{{path: p, fileVersion: v}}
-		}
-		return x
-	}
-	base, head := indexAt(before), indexAt(after)
+	base, head := indexOfFiles(m.objects.filesOf(before)), indexOfFiles(m.objects.filesOf(after))
 	m.applyStaged(worktreeChange{worktree: worktree, from: before, staged: base.differences(head)}, base, head, before, after)
 }
 

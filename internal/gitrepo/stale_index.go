@@ -3,6 +3,7 @@ package gitrepo
 import (
 	"maps"
 	"slices"
+	"sync"
 )
 
 // moveToRewritten points c, and the session's index, at the rewritten commit that lands in place of c.to.
@@ -12,17 +13,18 @@ func (g *revertGuard) moveToRewritten(c *worktreeChange) {
 	if rewritten == c.to {
 		return
 	}
-	staged, before, after := g.head.index(c.worktree), index{}, index{}
-	changes := g.objects.changesBetween(c.to, rewritten)
-	for path, change := range changes {
-		before[path], after[path] = entriesOf(path, change.before), entriesOf(path, change.after)
-	}
-	blobs := g.indexMerger.readStagedOnBothSides(slices.Collect(maps.Keys(changes)), before, after, staged)
+	staged, before, after := g.head.index(c.worktree), indexOfFiles(g.objects.filesOf(c.to)), indexOfFiles(g.objects.filesOf(rewritten))
+	mends, sessions := indexSide{after, before.differences(after)}, indexSide{staged, before.differences(staged)}
+	before = g.indexMerger.alignRenames(before, &mends, &sessions)
 	versions := map[string]fileVersion{}
-	for path, change := range changes {
-		if staged.holds(path, change.before) {
-			versions[path] = change.after
-		} else if merged := g.indexMerger.mergeStagedFile(blobs, before[path], after[path], staged[path]); merged != nil {
+	for _, path := range staged.differences(sessions.entries) {
+		versions[path] = stagedVersion(sessions.entries, path)
+	}
+	blobs := g.indexMerger.readStagedOnBothSides(mends.changed, before, mends.entries, sessions.entries)
+	for _, path := range mends.changed {
+		if sessions.entries.holds(path, stagedVersion(before, path)) {
+			versions[path] = stagedVersion(mends.entries, path)
+		} else if merged := g.indexMerger.mergeStagedFile(blobs, before[path], mends.entries[path], sessions.entries[path]); merged != nil {
 			versions[path] = merged[0].fileVersion
 		}
 	}
@@ -51,12 +53,44 @@ func (g *revertGuard) mendStaged(c *worktreeChange) {
 			changes[path] = fileChange{before: users[path], after: files[path]}
 		}
 	}
-	mended, clashes := g.mendFiles(files, g.staleAmong(user, changes))
+	// A file is as stale under a new name as under the old one, by which the user's edit is known.
+	renames := g.stagedRenamesOfEdited(c, user, committed)
+	for from, to := range renames {
+		changes[from] = fileChange{before: users[from], after: files[to]}
+	}
+	stale := g.staleAmong(user, changes)
+	for from, to := range renames {
+		if s, isStale := stale[from]; isStale {
+			stale[to] = s
+			delete(stale, from)
+		}
+	}
+	mended, clashes := g.mendFiles(files, stale)
 	g.stalePaths = append(g.stalePaths, clashes...)
 	if len(clashes) > 0 {
 		g.refuse("what the session has staged would take back your commit's changes to %s, which it had not seen", joinNames(clashes))
 	}
 	g.restage(c, mended)
+}
+
+// stagedRenamesOfEdited maps old paths to new ones, for the files that the user has edited up to the commit user
+// and whose rename the session has staged. committed holds the files of the session's commit.
+func (g *revertGuard) stagedRenamesOfEdited(c *worktreeChange, user oid, committed map[string]fileVersion) map[string]string {
+	staged := g.head.index(c.worktree)
+	edits := sync.OnceValue(func() map[string]fileChange { return g.objects.changesBetween(g.startCommit(), user) })
+	isEditedAndGone := func(path string) bool {
+		isGone := staged[path] == nil && committed[path].regular()
+		return isGone && edits()[path].after.regular()
+	}
+	if !slices.ContainsFunc(c.staged, isEditedAndGone) {
+		return nil
+	}
+	drafts := newDraftStore(g.writer)
+	defer drafts.close()
+	base := indexOfFiles(committed)
+	renames := drafts.stagedRenames(base, indexSide{staged, base.differences(staged)}, isEditedAndGone)
+	maps.DeleteFunc(renames, func(from, to string) bool { return !isEditedAndGone(from) || !isStagedFile(staged[to]) })
+	return renames
 }
 
 // checkUsersOperation refuses a stale file that the session has staged during the user's unfinished
