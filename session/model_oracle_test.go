@@ -24,6 +24,8 @@ type oracle struct {
 	commits set
 	// mayShowThrough holds the paths that the user has made while a frozen session ran. It can see one for a moment.
 	mayShowThrough set
+	// sawAbortedPull means that pulled lines may have come and gone in the real files while they were watched.
+	sawAbortedPull bool
 }
 
 // A fileRecord is what has happened to one file since the session last committed.
@@ -330,9 +332,17 @@ func (o *oracle) judge(l landing) (faults []string) {
 		}
 		if f.unclear == "" {
 			faults = append(faults, f.judgeParts(file, l)...)
+			if l.flagged[file] && !l.takesBack(file) && !o.restoresAbortedPull(after.minus(before)) {
+				faults = append(faults, fmt.Sprintf("file %s is flagged, but its change takes nothing back", file))
+			}
 		}
 	}
 	return faults
+}
+
+// restoresAbortedPull reports whether the user may have had one of the gained lines, until they aborted a pull.
+func (o *oracle) restoresAbortedPull(gained set) bool {
+	return o.sawAbortedPull && slices.ContainsFunc(gained.sorted(), func(line string) bool { return strings.Contains(line, ":up") })
 }
 
 // corrected returns those of the lost lines in whose place another has come. They need no flag.
@@ -362,9 +372,6 @@ func (f *fileRecord) judgeParts(file string, l landing) (faults []string) {
 		if got := after[part{file, name}]; got != want {
 			faults = append(faults, fmt.Sprintf("part %s of file %s is %q, want %q", name, file, got, want))
 		}
-	}
-	if l.flagged[file] && !l.takesBack(file) {
-		faults = append(faults, fmt.Sprintf("file %s is flagged, but its change takes nothing back", file))
 	}
 	return faults
 }

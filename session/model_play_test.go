@@ -258,6 +258,7 @@ func (p *play) userTask(t task) {
 	before := p.live
 	if did := p.user.do(t); did.Refusal != "" {
 		p.t.Logf("  refused: %s", did.Refusal)
+		p.oracle.sawAbortedPull = p.oracle.sawAbortedPull || t.Verb == "pull" && p.isWatched()
 	}
 	p.live = readProject(p.user.top)
 	if t.Verb != "switch" {
