@@ -167,6 +167,7 @@ func (c *commitCleaner) cleanFiles(commit oid) map[string]fileVersion {
 		}
 	}
 	c.restoreUsersOldNames(commit, files)
+	changedOwn = c.restoreLeftOut(commit, sources, files) || changedOwn
 	switch {
 	case !changedOwn || !c.alive[commit]:
 	case c.stashes[commit] || c.stashParts[commit]:

@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/internal/revert"
@@ -56,6 +57,29 @@ func (c *commitCleaner) withUsersCommits(at site, v fileVersion) (kept fileVersi
 		}
 	}
 	return v, true
+}
+
+// restoreLeftOut adds to files each change that a copy of the user's commit has left out, if the user has rejected
+// that. The copy has no change of its own there to clean. cleaned has the paths that were looked at already.
+func (c *commitCleaner) restoreLeftOut(commit oid, cleaned map[string]string, files map[string]fileVersion) (restoredAny bool) {
+	original := c.dropped().originals[commit]
+	if original == nil {
+		return false
+	}
+	for _, path := range slices.Sorted(maps.Keys(c.compare(c.rootOf(original.from), c.rootOf(original.to)))) {
+		own := c.original(commit, path)
+		at := site{fileAt: fileAt{path, own}, commit: commit, parent: own}
+		_, isCleaned := cleaned[path]
+		if isCleaned || !c.rules.rejectsWhole(path) || c.rules.allWrittenAgain(at) {
+			continue
+		}
+		if v, exact := c.withUsersCommits(at, own); !exact {
+			c.noteInseparable(at)
+		} else if v != own {
+			files[path], c.paths[path], restoredAny = v, true, true
+		}
+	}
+	return restoredAny
 }
 
 // replay merges the user's commits into the cleaned parent of a commit, once. It merges whole trees, to follow renames.
