@@ -20,7 +20,7 @@ var storyFlag = flag.String("story", "", "a history for TestTogetherStories to a
 // order. Where TestModel covers every kind of file and verb, this covers the overlap of the two sides.
 func TestTogether(t *testing.T) {
 	home := togetherHome(t)
-	edits := []move{userEdit, sessionEdit, sessionEdit, writeBack, writeBack, similarEdits, secondThoughts, secondThoughts}
+	edits := []move{userEdit, sessionEdit, sessionEdit, writeBack, writeBack, similarEdits, secondThoughts, secondThoughts, crossingSaves}
 	moves := []move{userMove, userMove, sessionMove, sessionMove, similarFiles}
 	commits := []move{userGit, userGit, userCommit, userCommit, sessionGit, sessionGit, sessionCommit, sessionEdit, commitOverUsers, commitOverUsers}
 	verbs := []move{pauseOrRefresh, pauseOrRefresh, landOrUndo, landOrUndo}
@@ -139,6 +139,13 @@ func writeBack(d dice) string {
 	file := drawFile(d)
 	between := oneOf(d, "", "", "", "", "user "+drawEdit(d, file), "user commit", "session status", "refresh")
 	return fmt.Sprintf("session read %s; user %s%s; %s; session %s from-memory", file, drawEdit(d, file), drawHaste(d), between, drawEdit(d, file))
+}
+
+// crossingSaves has the user save a file just after the session, which then goes on with its own version.
+func crossingSaves(d dice) string {
+	file := drawFile(d)
+	next := oneOf(d, "read "+file, "status", drawEdit(d, file))
+	return fmt.Sprintf("session %s; user %s hastily; %s; session %s", drawEdit(d, file), drawEdit(d, file), oneOf(d, "", "linger"), next)
 }
 
 // similarEdits has both sides format a file and add a line of their own.

@@ -27,8 +27,9 @@ const (
 // session's view once the user has saved a file there, so that no other read costs anything.
 type sessionReads struct {
 	queue *eventQueue
-	// openRoot is Watch.SessionRoot.
+	// openRoot is Watch.SessionRoot, and ownNames is Watch.OwnNames.
 	openRoot func() (*os.File, error)
+	ownNames func(dir tree.Path) []string
 	dirs     map[watchID]tree.Path
 	watches  map[tree.Path]sessionWatch
 	// written holds the paths at which the session has put a file of its own.
@@ -44,9 +45,9 @@ type sessionWatch struct {
 	since int64
 }
 
-func newSessionReads(queue *eventQueue, openRoot func() (*os.File, error)) *sessionReads {
+func newSessionReads(queue *eventQueue, w Watch) *sessionReads {
 	return &sessionReads{
-		queue: queue, openRoot: openRoot,
+		queue: queue, openRoot: w.SessionRoot, ownNames: w.OwnNames,
 		dirs: map[watchID]tree.Path{}, watches: map[tree.Path]sessionWatch{}, written: map[tree.Path]bool{},
 	}
 }
@@ -64,12 +65,24 @@ func (r *sessionReads) watch(dirs []tree.Path) {
 	defer root.Close()
 	view := &tree.Root{Real: "/", At: "/", Within: root}
 	for _, p := range dirs {
+		// No event tells of the writes before the watch, and a read of such a file is not one of the user's version.
+		if _, watched := r.watches[p]; !watched {
+			for _, name := range r.ownNames(p) {
+				r.noteWritten(p.Join(name))
+			}
+		}
 		id, err := r.watchIn(view, p)
 		if err != nil {
 			delete(r.watches, p)
 		} else if r.watches[p].id != id {
 			r.dirs[id], r.watches[p] = p, sessionWatch{id, time.Now().UnixNano()}
 		}
+	}
+}
+
+func (r *sessionReads) noteWritten(p tree.Path) {
+	if len(r.written) < maxEntries {
+		r.written[p] = true
 	}
 }
 
@@ -170,9 +183,7 @@ func (r *sessionReads) interpret(e event) (tree.Path, Use) {
 		delete(r.written, p)
 		return p, unreadSoFar
 	case e.is(writeEvents):
-		if len(r.written) < maxEntries {
-			r.written[p] = true
-		}
+		r.noteWritten(p)
 		return p, Unread
 	case e.is(readEvents) && !r.written[p]:
 		return p, Read

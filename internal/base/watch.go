@@ -49,6 +49,8 @@ type Watch struct {
 	Ignored func(file tree.Path) bool
 	// SessionRoot opens the root directory as the session sees it.
 	SessionRoot func() (*os.File, error)
+	// OwnNames lists the entries of a directory of which the session has its own version.
+	OwnNames func(dir tree.Path) []string
 	// Changed is called after the history has taken in some of the user's changes, to show them to the
 	// session.
 	Changed func()
@@ -105,7 +107,7 @@ func (w Watch) Run(ctx context.Context) (err error) {
 	}
 	defer s.queue.close()
 	defer context.AfterFunc(ctx, s.queue.interrupt)()
-	s.reads = newSessionReads(s.queue, w.SessionRoot)
+	s.reads = newSessionReads(s.queue, w)
 
 	scanned := make(chan error)
 	go func() {

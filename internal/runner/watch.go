@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,7 +19,7 @@ func nextWatch(h *head.Head) base.Watch {
 	root, gitDirs, places := h.Workspace.Root, h.Workspace.GitDirs, h.Places
 	watch := base.Watch{
 		Dir: string(h.Dir.RunDir(h.Meta().Runs + 1)), Roots: liveRoots(h), FirstStart: h.Meta().FirstStart,
-		Repo: h.Git, Indexed: gitrepo.Indexed(root),
+		Repo: h.Git, Indexed: gitrepo.Indexed(root), OwnNames: ownNames(h),
 	}
 	ignored := gitrepo.Ignored(tree.Live(), root)
 	watch.Skip = func(p tree.Path) bool {
@@ -35,6 +37,28 @@ func nextWatch(h *head.Head) base.Watch {
 		return isIgnored
 	}
 	return watch
+}
+
+// ownNames returns a base.Watch.OwnNames that reads the upper layers, and needs no lock on the session.
+func ownNames(h *head.Head) func(dir tree.Path) []string {
+	uppers := map[tree.Path]string{}
+	for _, root := range liveRoots(h) {
+		if mount, err := h.AreaOf(root).Mount(); err == nil && mount.Layers != nil {
+			uppers[root] = filepath.Join(mount.Layers.Upper, root.Rel(tree.Path(mount.Layers.Root)))
+		}
+	}
+	return func(dir tree.Path) (names []string) {
+		for root, upper := range uppers {
+			if !dir.In(root) {
+				continue
+			}
+			entries, _ := os.ReadDir(filepath.Join(upper, dir.Rel(root))) // The layer lacks a directory that was not written in.
+			for _, entry := range entries {
+				names = append(names, entry.Name())
+			}
+		}
+		return names
+	}
 }
 
 // liveRoots lists the workspace and its git directories, as far as the session sees them change.
