@@ -181,6 +181,14 @@ func (m *model) checkpoint(a *actor) {
 	})
 	a.checkpoints = append(a.checkpoints, cp)
 	m.samePending(m.pending(a), cp.pending, "a checkpoint changed the session")
+	if oneOf(m.dice, false, true) {
+		m.t.Logf("# rewind %s to that", a.name)
+		m.with(a, func(s *session.Session) error {
+			_, err := s.Rewind(m.ctx, cp.name)
+			return err
+		})
+		m.samePending(m.pending(a), cp.pending, "a rewind to where the session is changed it")
+	}
 }
 
 // arrive checks a session that has gone back to a checkpoint.

@@ -152,6 +152,8 @@ func Rewind(ctx context.Context, h *head.Head, state checkpoint.Manifest, match 
 			continue
 		}
 		switch {
+		case above[c.Path] && !c.Live.IsDir():
+			// To follow the real path would take the checkpoint's files along. The directory is put back below.
 		case returnsToBase(h, c):
 			a, err := h.PutAmendment(c.Path, *c.Base, *c.Base)
 			if err != nil {
