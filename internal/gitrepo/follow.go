@@ -114,7 +114,11 @@ func (f *Follower) Follow() (edits []HeadEdit, ok bool, err error) {
 	if !ok || f.repo.err != nil {
 		return nil, false, f.failure()
 	}
-	edits = append(edits, HeadEdit{Path: f.repo.Dir.Join(file), Base: f.repo.live.stat(file), Head: f.indexNode(staged)})
+	base := f.repo.live.stat(file)
+	if earlier, differs := f.withEarlierBases(f.repo.live.index(f.worktree)); differs {
+		base = f.indexNode(earlier)
+	}
+	edits = append(edits, HeadEdit{Path: f.repo.Dir.Join(file), Base: base, Head: f.indexNode(staged)})
 	for _, blob := range f.edits.byPath {
 		edits = append(edits, HeadEdit{Path: blob.Path, Head: blob.New})
 	}
@@ -143,6 +147,7 @@ func (f *Follower) Stay() (at Position, edits []HeadEdit, err error) {
 	for _, p := range f.stagedPaths() {
 		setEntries(staged, p, f.repo.head.index(f.worktree)[p])
 	}
+	unstaged, _ = f.withEarlierBases(unstaged)
 	edits = append(edits, HeadEdit{Path: f.repo.Dir.Join(f.worktree + "index"), Base: f.indexNode(unstaged), Head: f.indexNode(staged)})
 	if f.repo.err != nil {
 		return f.from, nil, f.failure()
@@ -195,6 +200,22 @@ func (f *Follower) stagedPaths() []string {
 	}
 	head, committed := f.repo.head.index(f.worktree), f.repo.objects.filesOf(oid(f.from.Commit))
 	return slices.DeleteFunc(f.repo.base.index(f.worktree).differences(head), func(p string) bool { return head.holds(p, committed[p]) })
+}
+
+// withEarlierBases returns x, the new base of the session's index, with the old base's entry for each file that both
+// sides have staged since and not committed. The session's entry lacks the user's edit, so a commit must merge the two.
+func (f *Follower) withEarlierBases(x index) (_ index, differs bool) {
+	for _, p := range f.stagedPaths() {
+		earlier := f.repo.base.index(f.worktree)[p]
+		if _, userCommitted := slices.BinarySearch(f.Paths, p); userCommitted || sameEntries(x[p], earlier) {
+			continue
+		}
+		if !differs {
+			x, differs = maps.Clone(x), true
+		}
+		setEntries(x, p, earlier)
+	}
+	return x, differs
 }
 
 // withStaged adds to an index what the session has staged. It returns false if the two do not merge.
