@@ -85,7 +85,7 @@ func (h *Head) storeOrPin(ctx context.Context, wanted checkpoint.Stored) (checkp
 		stored.Name, timeline.Next = cmp.Or(cp.Name, strconv.Itoa(timeline.Next)), timeline.Next+1
 		timeline.Marks = append(timeline.Marks, stored)
 		if err = h.Checkpoints.StoreStep(timeline, step); err == nil {
-			found.markSaved(stored.Step)
+			found.markSaved(stored.Step, step)
 		}
 	case err == nil && len(timeline.Marks) > 0:
 		last := &timeline.Marks[len(timeline.Marks)-1]
@@ -159,6 +159,9 @@ func stepFrom(h *Head, last checkpoint.Manifest, pairs []base.Pair, wanted check
 		} else if entry.Head, err = h.Checkpoints.Blobs.Keep(*pair.Head); err != nil {
 			return nil, stored, err
 		}
+		if h.IsOpenForWriting(*pair.Head) {
+			entry.Head.Entry.Ctime = unprovenTime
+		}
 		if step[pair.Path] = entry; !same && !pair.Head.IsDir() {
 			countChange(h, &stored, pair.Path)
 		}
@@ -177,6 +180,10 @@ func stepFrom(h *Head, last checkpoint.Manifest, pairs []base.Pair, wanted check
 	}
 	return step, stored, nil
 }
+
+// unprovenTime stands for the ctime of a saved file that may change without getting a new one. It matches no stamp, so
+// the next checkpoint compares the content.
+const unprovenTime = -1
 
 func alikeDirs(a, b tree.Entry) bool {
 	sameOwner := a.UID == b.UID && a.GID == b.GID

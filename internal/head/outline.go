@@ -9,6 +9,7 @@ import (
 
 	"github.com/wouldbe-cli/wouldbe/internal/agent"
 	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/checkpoint"
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/outline"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
@@ -149,11 +150,18 @@ func (o *Outline) keepUnvisited(h *Head, wanted func(*Area) bool) {
 	}
 }
 
-// markSaved notes that the checkpoint with a step's name has all of the outline's files.
-func (o *Outline) markSaved(step string) {
-	o.learned.Step = step
+// markSaved notes that the checkpoint with a step's name has all of the outline's files, unless the step has one that
+// may change unnoticed.
+func (o *Outline) markSaved(name string, step checkpoint.Manifest) {
+	o.learned.Step = name
+	unproven := map[tree.Path]bool{}
+	for p, saved := range step {
+		if saved.Head.Entry.Ctime == unprovenTime {
+			unproven[p.Dir()] = true
+		}
+	}
 	for dir, known := range o.learned.Dirs {
-		known.Saved = true
+		known.Saved = !unproven[dir]
 		o.learned.Dirs[dir] = known
 	}
 }

@@ -240,7 +240,7 @@ func (b *entryBuilder) recordLandedPath(survey *plan.Survey, c *change.Change, l
 	kept.Entry.Ino, kept.Entry.Btime = 0, 0
 	amendment := head.Amendment{Record: base.Of(c.Path, kept), Restamp: landed == c.Head || c.Head.IsDir()}
 	amendment.Record.Landed, amendment.Record.From, amendment.Record.Listed = true, was.Origin(), was.Listed
-	if c.Head.Kind == tree.File && !partly {
+	if c.Head.Kind == tree.File && !partly && !h.IsOpenForWriting(*c.Head) {
 		amendment.Record.Same = c.Head.Stamp()
 	}
 	if partly && c.Result != c.Head {

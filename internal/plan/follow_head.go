@@ -5,13 +5,9 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
-
-	"golang.org/x/sys/unix"
-
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
@@ -139,7 +135,7 @@ func (f *headFollower) obstacle(survey *Survey, move *gitrepo.Follower, paths ma
 		case !paths[c.Path] && (c.Partner() == nil || !paths[c.Partner().Path]):
 		case c.Conflict != "":
 			return "you have both changed " + name
-		case c.Result != c.Head && f.session.Running && isOpenForWriting(*c.Head):
+		case c.Result != c.Head && f.session.IsOpenForWriting(*c.Head):
 			return "it has " + name + " open for writing"
 		}
 	}
@@ -153,22 +149,6 @@ func (f *headFollower) obstacle(survey *Survey, move *gitrepo.Follower, paths ma
 		}
 	}
 	return ""
-}
-
-// isOpenForWriting asks the kernel for a read lease, which it refuses while any process has the file open
-// for writing. That process's later writes would be lost if the file were replaced.
-func isOpenForWriting(n tree.Node) bool {
-	content, err := n.Open()
-	if err != nil {
-		return false
-	}
-	defer content.Close()
-	file, onDisk := content.(*os.File)
-	if !onDisk {
-		return false
-	}
-	_, err = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
-	return errors.Is(err, unix.EAGAIN)
 }
 
 // moveOn merges the user's commit into the session's index and into its own versions of paths. It is
@@ -190,7 +170,7 @@ func (f *headFollower) moveOn(ctx context.Context, survey *Survey, move *gitrepo
 	keepEarlierBases(h, amendments)
 	// A file that the session has opened for writing, and not changed, hides the user's version too.
 	for _, c := range slices.DeleteFunc(slices.Concat(survey.Files.Unchanged, survey.Files.NothingToDo), elsewhere) {
-		if !c.Head.IsDir() && !c.Live.IsDir() && !isOpenForWriting(*c.Head) {
+		if !c.Head.IsDir() && !c.Live.IsDir() && !h.IsOpenForWriting(*c.Head) {
 			a, err := followUsersVersion(h, c.Path, c.Live)
 			if err != nil {
 				return false, err
