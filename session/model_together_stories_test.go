@@ -100,9 +100,12 @@ session insert a 0 from-memory`,
 		"the user's merge on a branch that they have left is not mended": `user rename a; user commit; session rename a; user pull up2; commit-branch
 			user switch topic; session switch main; user pull up2; commit-branch`,
 		"a read of the session's own file is not one of the user's save": "start; linger; session insert b 3; user insert b 3 by-rename hastily; linger; session read b; linger",
-		"a pulled line that the session removes is removed knowingly":    "session pull up0 rebasing; session cut a 4 from-memory; park; commit; session commit",
-		"an undone squash is not the user's deletion":                    "session add n; commit-squash; undo",
-		"a branch does not take half of a rename that has landed":        "session rename-dir; session reset; session add m; session rename-dir; user rename e; commit; commit-branch",
+		"a stale file is mended after its rename has landed":             "session format c 0; session commit; session rename a; user pull up2; commit-rebase keep; session commit",
+		"also if the session has edited it and been resumed": `session format c 0; session commit; session rename a; user pull up2; commit-rebase keep
+			session correct a 2 by-rename; session commit; park; start`,
+		"a pulled line that the session removes is removed knowingly": "session pull up0 rebasing; session cut a 4 from-memory; park; commit; session commit",
+		"an undone squash is not the user's deletion":                 "session add n; commit-squash; undo",
+		"a branch does not take half of a rename that has landed":     "session rename-dir; session reset; session add m; session rename-dir; user rename e; commit; commit-branch",
 
 		"the session corrects a line that was merged into its renamed file": "session rename a; user pull up2; linger; session correct a 4",
 		"the session cuts a line that was merged into its renamed file":     "session rename a; user pull up2; linger; session cut a 4",

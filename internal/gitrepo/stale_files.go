@@ -37,11 +37,34 @@ func (g *revertGuard) ownChanges(from, to oid) map[string]fileChange {
 		if !c.before.regular() || c.after != (fileVersion{}) {
 			continue
 		}
-		if file, removed := g.workFile(path); removed && (file.Unknown || file.Base.Exists()) {
+		if g.hasBase(path) || g.isGoneFromRealFiles(path) {
 			changes[path] = renames()[path]
 		}
 	}
 	return changes
+}
+
+// hasBase reports whether the session has changed or removed a real file.
+func (g *revertGuard) hasBase(path string) bool {
+	file, changed := g.workFile(path)
+	return changed && (file.Unknown || file.Base.Exists())
+}
+
+func (g *revertGuard) isGoneFromRealFiles(path string) bool {
+	if g.checkout.Top == "" {
+		return false
+	}
+	n, err := g.Live.Stat(g.checkout.Top.Join(path))
+	return err == nil && !n.Exists()
+}
+
+// realName returns the name under which the real files have the file of a change. That is its new one, once the
+// session's rename has landed.
+func (g *revertGuard) realName(path string, c fileChange) string {
+	if c.movedTo != "" && !g.hasBase(path) {
+		return c.movedTo
+	}
+	return path
 }
 
 // staleAmong finds the stale files among changes, which lead from the user's commit to versions of the session's.
@@ -50,7 +73,7 @@ func (g *revertGuard) staleAmong(user oid, changes map[string]fileChange) map[st
 	files, onlyInIndex := map[string]WorkFile{}, map[string]bool{}
 	var versions []fileVersion
 	for path, c := range changes {
-		file, changed := g.workFile(path)
+		file, changed := g.workFile(g.realName(path, c))
 		behind := changed && file.mayBeOutdated()
 		switch _, committed := edited[path]; {
 		case behind || changed && committed:
@@ -81,16 +104,17 @@ func (g *revertGuard) staleAmong(user oid, changes map[string]fileChange) map[st
 				continue
 			}
 		}
-		if s := (staleFile{c.before, blobs[start.id], start.mode}); s.isMissingFrom(c.after, blobs) && g.landedWithUsersEdit(path, s, c.after, blobs) {
+		if s := (staleFile{c.before, blobs[start.id], start.mode}); s.isMissingFrom(c.after, blobs) && g.landedWithUsersEdit(path, c, s, blobs) {
 			stale[path] = s
 		}
 	}
 	return stale
 }
 
-// landedWithUsersEdit reports whether the real file has both the user's edit and what the session committed as v, and the
-// session has no further change to it. An earlier commit has then merged the two, and so v lacks the edit by accident.
-func (g *revertGuard) landedWithUsersEdit(path string, s staleFile, v fileVersion, blobs blobContents) bool {
+// landedWithUsersEdit reports whether the real file has both the user's edit and what the session committed in c, and the
+// session has no further change to it. An earlier commit has then merged the two, and so c lacks the edit by accident.
+func (g *revertGuard) landedWithUsersEdit(oldName string, c fileChange, s staleFile, blobs blobContents) bool {
+	path, v := g.realName(oldName, c), c.after
 	if g.checkout.Top == "" || !s.user.regular() || !v.regular() {
 		return false
 	}
@@ -103,7 +127,8 @@ func (g *revertGuard) landedWithUsersEdit(path string, s staleFile, v fileVersio
 	real, err := g.Live.Stat(g.checkout.Top.Join(path))
 	user, own := blobs[s.user.id], blobs[v.id]
 	live, known := asCommitted(real, user)
-	hasOwnEdit := !bytes.Equal(own, s.base) && revert.Keeps(s.base, own, live)
+	isChanged := path != oldName || !bytes.Equal(own, s.base)
+	hasOwnEdit := isChanged && revert.Keeps(s.base, own, live)
 	hasUsersEdit := known && revert.Keeps(s.base, user, live)
 	return err == nil && hasOwnEdit && hasUsersEdit
 }
