@@ -153,7 +153,7 @@ func (s *search) byContent(ctx context.Context) {
 	// Every file that is gone competes for a new name, also one that the session has left alone.
 	gone, added, hadFiles := files{}, files{}, map[tree.Path]bool{}
 	for p, n := range earlier {
-		if n.Kind == tree.File && s.now[p] == nil && !s.Skip(p, false) {
+		if n.Kind == tree.File && s.now[p] == nil && s.mayHaveNewName(p) {
 			gone[p] = n
 		}
 		for dir := p.Dir(); !hadFiles[dir]; dir = dir.Dir() {
@@ -193,6 +193,18 @@ func (s *search) byContent(ctx context.Context) {
 	}
 }
 
+// mayHaveNewName reports whether an earlier file that is gone is still to be found. That is not so if a refresh has
+// taken it out of a frozen session too.
+func (s *search) mayHaveNewName(p tree.Path) bool {
+	if s.Skip(p, false) {
+		return false
+	} else if s.Frozen == nil || s.settled(p) {
+		return true
+	}
+	own, err := s.Head.Stat(p)
+	return err != nil || own.Exists()
+}
+
 // isLost reports whether a path that had a file has nothing now, for no reason that is known so far.
 func (s *search) isLost(p tree.Path) bool {
 	inWorktree := p.Below(s.Root) && !strings.Contains(string(p), "/.git/")
@@ -208,6 +220,7 @@ func (s *search) earlier(ctx context.Context) files {
 		return s.Tracked(s.missing())
 	}
 	if all, whole := s.list(ctx, s.Frozen.Stat, s.Frozen.List); whole {
+		maps.Copy(all, s.gone) // A refresh may have given the session these names since it was frozen.
 		return all
 	}
 	return nil
