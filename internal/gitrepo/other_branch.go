@@ -125,6 +125,9 @@ func (g *revertGuard) filesFromOtherBranch(parent, other, tip oid) map[string]st
 	stale := map[string]staleFile{}
 	for path, c := range shown {
 		otherContent, own := blobs[c.after.id], committed[path].after
+		if c.after == (fileVersion{}) && !g.hasBase(path) {
+			own = committed[path].atOldName()
+		}
 		isStale := own == c.after
 		if file, written := g.workFile(path); written {
 			base, known := asCommitted(file.Base, otherContent)
@@ -135,5 +138,19 @@ func (g *revertGuard) filesFromOtherBranch(parent, other, tip oid) map[string]st
 			stale[path] = staleFile{c.before, otherContent, c.after.mode}
 		}
 	}
+	// To take out only the new name of a renamed file would leave it under neither.
+	for path, c := range committed {
+		if _, comesBack := stale[path]; !comesBack && stale[c.movedTo].user == (fileVersion{}) {
+			delete(stale, c.movedTo)
+		}
+	}
 	return stale
+}
+
+// atOldName returns what a change leaves at its own path, which is nothing after a rename.
+func (c fileChange) atOldName() fileVersion {
+	if c.movedTo != "" {
+		return fileVersion{}
+	}
+	return c.after
 }

@@ -189,7 +189,7 @@ func (c *commitCleaner) restoreUsersOldNames(commit oid, files map[string]fileVe
 		if !losesNewName || sourceIsCleaned || c.original(commit, change.from).id != "" {
 			continue
 		}
-		if !c.rules.wasInWorkTree(change.from) {
+		if !c.rules.isRemovedBySession(change.from) {
 			files[change.from] = c.cleaned(c.firstParent(commit), change.from)
 		}
 	}

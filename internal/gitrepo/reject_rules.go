@@ -276,6 +276,16 @@ func (s *ruleSet) wasInWorkTree(path string) bool {
 	return false
 }
 
+// isRemovedBySession reports whether the session may have found a file at a path, and no work tree of its has one now.
+func (s *ruleSet) isRemovedBySession(path string) bool {
+	for _, top := range s.tops {
+		if s.workFile(top, path).Exists() {
+			return false
+		}
+	}
+	return s.wasInWorkTree(path)
+}
+
 // isVersionOf reports whether v is what git makes of a file.
 func (s *ruleSet) isVersionOf(v fileVersion, n tree.Node) bool {
 	if v.id == "" || !n.Exists() {
