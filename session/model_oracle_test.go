@@ -24,6 +24,8 @@ type oracle struct {
 	commits set
 	// mayShowThrough holds the paths that the user has made while a frozen session ran. It can see one for a moment.
 	mayShowThrough set
+	// userSwitched means that the session may see the files of another branch than its own.
+	userSwitched bool
 	// sawAbortedPull means that pulled lines may have come and gone in the real files while they were watched.
 	sawAbortedPull bool
 }
@@ -81,11 +83,14 @@ func (o *oracle) userDid(t task, before, after snapshot, raced bool) {
 	if t.Verb != "switch" && t.Verb != "reset" {
 		// A line that was there from the start, and that the session has removed, is not new when it comes back.
 		for line := range came {
-			if !o.first[line] || !o.files[line[:1]].mayGo[line] {
+			// One that the session has pulled first is its own to remove.
+			f := o.files[line[:1]]
+			if comesBack := o.first[line] && f.mayGo[line]; !comesBack && !f.mayCome[line] {
 				o.saved[line] = true
 			}
 		}
 	}
+	o.userSwitched = o.userSwitched || t.Verb == "switch"
 	now := after.parts()
 	for _, p := range changedParts(before, after) {
 		f := o.files[p.file]

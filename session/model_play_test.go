@@ -322,7 +322,8 @@ func (p *play) awaitEvidence(conflicts []session.Conflict) bool {
 func (p *play) judgeConflicts(conflicts []session.Conflict) {
 	for _, c := range conflicts {
 		p.t.Logf("  conflict: %s: %s", c.Path, c.Reason)
-		if !p.oracle.mayConflict(c.Path) {
+		editsOtherBranch := p.oracle.userSwitched && strings.Contains(c.Reason, "as it is on a branch that you switched to")
+		if !p.oracle.mayConflict(c.Path) && !editsOtherBranch {
 			p.fail(fmt.Sprintf("false conflict at %s: %s", c.Path, c.Reason))
 		}
 	}
@@ -422,7 +423,12 @@ func (p *play) commit(opts session.CommitOptions) {
 	}
 	p.fail(slices.Concat(p.oracle.judge(l), p.judgeHistory(repoBefore, repoAfter, repoFlagged), p.judgeCommits())...)
 	p.deleted.add(l.before.lines().minus(l.after.lines(), l.leftOnBranch))
-	// The branch that HEAD has left still has what the session removed, but later work does not build on that one.
+	// Other branches may still have what the session has removed, but later work builds on the one that it has moved.
+	for branch, tip := range repoAfter.tips {
+		if tip != repoBefore.tips[branch] {
+			p.deleted.add(p.oracle.removed.minus(p.linesAt(tip)))
+		}
+	}
 	p.deleted.add(l.before.lines().minus(l.after.lines()).common(p.oracle.removed))
 	p.deleted.add(p.rejectedPulls(l, repoBefore, repoAfter))
 	// A line that the session has pulled and then removed was never in the real files, and is now missing from them.
