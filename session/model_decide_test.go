@@ -141,7 +141,7 @@ func (m *model) traced(before testenv.Picture, mayCome, mayGo facts, marked bool
 		}
 	}
 	for f := range came {
-		if went.atAnyPath(f) || mayCome.atAnyPath(f) {
+		if went.atAnyPath(f) || mayCome.atAnyPath(f) || isRenamedBack(f.path, before, came, went) {
 			continue
 		}
 		// Markers show the session's side whole, with lines that the user has deleted.
@@ -149,6 +149,21 @@ func (m *model) traced(before testenv.Picture, mayCome, mayGo facts, marked bool
 			m.t.Fatalf("%q has gained %q from nowhere:%s", f.path, f.text, m.live.Diff(before))
 		}
 	}
+}
+
+// isRenamedBack reports whether a new file has most of its lines from one that has gone. If the session deletes the
+// user's new name for a file, its own version lands whole under the old one.
+func isRenamedBack(path string, before testenv.Picture, came, went facts) bool {
+	lines, moved := 0, 0
+	for f := range came {
+		if f.path != path {
+			continue
+		}
+		if lines++; went.atAnyPath(f) {
+			moved++
+		}
+	}
+	return before[path].Mode == 0 && 2*moved >= lines
 }
 
 func (m *model) landedAsReviewed(a *actor, before testenv.Picture, was pending, picked testenv.Picture) {
