@@ -24,8 +24,8 @@ type SessionRebase struct {
 	OnlyMends bool
 	// Paths lists the files that the user's new commits change, relative to the work tree.
 	Paths []string
-	// Committed has, if the commits clash, the session's committed version of each of Paths. It leaves out
-	// submodules, and files that are too large to be text.
+	// Committed has, if the commits clash, the session's committed version of each of Paths, and of each file that
+	// the user has renamed away. It leaves out submodules, and files that are too large to be text.
 	Committed map[string]tree.Node
 	// Edits take the session's HEAD and index to Position.
 	Edits    []HeadEdit
@@ -98,7 +98,7 @@ func (p *placer) rebaseSession(r *SessionRebase, tip oid) {
 	}
 	replayed := p.replayAll(plan)
 	if replayed.clash != "" && p.err == nil {
-		r.Clashes, r.Committed = true, p.committedNodes(tip, r.Paths)
+		r.Clashes, r.Committed = true, p.committedNodes(tip, slices.Concat(r.Paths, p.vacatedNames(plan.onto, tip)))
 		p.refuse("%s", replayed.clash)
 	}
 	index, head := p.rebasedIndex(plan.onto, replayed.tip), p.own.head.to
@@ -139,6 +139,24 @@ func (p *placer) rebaseSession(r *SessionRebase, tip oid) {
 			set(log, p.live.stat(log), file(strings.Join(lines, "")+entry))
 		}
 	}
+}
+
+// vacatedNames lists the names that tip has for files which user has under others, if the session no longer sees them.
+// The user has renamed such a file, and the session would lose it altogether once the user's name is hidden.
+func (p *placer) vacatedNames(user, tip oid) (paths []string) {
+	checkout, found := p.Checkouts.Find(p.Landing.GitDir)
+	if !found {
+		return nil
+	}
+	fork := p.drafts.treeOf(p.objects.mergeBase(user, tip))
+	for users, own := range p.drafts.findRenames(p.drafts.compare(p.drafts.treeOf(user), p.drafts.treeOf(tip)), anyPath) {
+		n, err := p.Head.Stat(checkout.Top.Join(own))
+		isUsersNewName := p.drafts.lookUp(fork, users).id == ""
+		if isUsersNewName && err == nil && !n.Exists() {
+			paths = append(paths, own)
+		}
+	}
+	return paths
 }
 
 // CommittedFiles is SessionRebase.Committed for another state of the session's repository.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/internal/change"
@@ -67,7 +68,8 @@ func planCommitRefresh(ctx context.Context, h *head.Head, survey *Survey) (r com
 		r.held = paths
 		// The session's own commits may hold what the user has discarded, which must not come back to its files.
 		if repo.Cleaning != nil {
-			if r.Committed, err = gitrepo.CommittedFiles(ctx, cleanedSides(sides, repo.Cleaning), r.Paths); err != nil {
+			held := slices.Collect(maps.Keys(r.Committed))
+			if r.Committed, err = gitrepo.CommittedFiles(ctx, cleanedSides(sides, repo.Cleaning), held); err != nil {
 				return r, err
 			}
 		}
