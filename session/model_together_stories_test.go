@@ -109,6 +109,8 @@ session insert a 0 from-memory`,
 		"nor one that the user commits on their branch":               "session rename e; commit-rebase; session switch topic; session commit; user commit",
 		"a rejected rename leaves the name that the user has again":   "user rename a; session commit; user commit; session rename a; user switch topic",
 		"a clash does not hide a file under both of the user's names": "user rename b; session commit; user rename b; park; user commit; session commit",
+		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep
+			session insert c 2; session commit; user correct a 0; user commit; refresh`,
 		"a pulled line that the session removes is removed knowingly": "session pull up0 rebasing; session cut a 4 from-memory; park; commit; session commit",
 		"an undone squash is not the user's deletion":                 "session add n; commit-squash; undo",
 		"a branch does not take half of a rename that has landed":     "session rename-dir; session reset; session add m; session rename-dir; user rename e; commit; commit-branch",

@@ -128,7 +128,11 @@ func (p *placer) rebaseSession(r *SessionRebase, tip oid) {
 	if own == ref {
 		set(own, users, rebased)
 	} else {
-		set(own, p.base.stat(own), rebased)
+		base := p.base.stat(own)
+		if strings.HasPrefix(own, branchPrefix) && p.live.ref(own) == "" {
+			base = tree.Node{} // An earlier rebase has landed its commits, but not the branch, which is still the session's alone.
+		}
+		set(own, base, rebased)
 		if strings.HasPrefix(ref, branchPrefix) {
 			set(ref, users, users)
 		}
