@@ -257,6 +257,10 @@ func (o *oracle) sessionChangedLines(t task, did outcome) {
 	// Once either side has renamed a file, the session can have two copies, and git may change only the one that it
 	// tracks. The other is then an addition, with all of its lines.
 	for path, now := range did.After {
+		if hadCopies := len(did.Before.pathsOf(fileOf(path))) > 1; byGit && hadCopies {
+			f := o.files[fileOf(path)]
+			f.mustGo = f.mustGo.minus(tracedLines(now))
+		}
 		if byGit && now != did.Before[path] && len(did.After.pathsOf(fileOf(path))) > 1 {
 			was, is := did.Before.lines().in(fileOf(path)), snapshot{path: now}.lines()
 			o.files[fileOf(path)].mayGo.add(was.minus(is))

@@ -368,6 +368,11 @@ func (p *play) land(opts session.CommitOptions) (result *session.Result, conflic
 	if stopped, ok := errors.AsType[*session.ConflictError](err); ok && p.awaitEvidence(stopped.Conflicts) {
 		err = p.with(commit)
 	}
+	if err != nil && opts.OnConflict == session.KeepReal && isInseparable(err) {
+		p.t.Logf("  refused: %v", err)
+		opts.KeepCommits = true
+		err = p.with(commit)
+	}
 	if stopped, ok := errors.AsType[*session.ConflictError](err); ok && opts.OnConflict == "" {
 		p.judgeConflicts(stopped.Conflicts)
 		if !maps.Equal(readProject(p.user.top), p.live) {
