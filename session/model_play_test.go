@@ -435,6 +435,12 @@ func (p *play) commit(opts session.CommitOptions) {
 		}
 	}
 	p.deleted.add(l.before.lines().minus(l.after.lines()).common(p.oracle.removed))
+	// A session that goes on has the user's version of each yielded file, and may commit that on another branch.
+	if !result.Ended {
+		for file := range l.yielded {
+			p.deleted.add(p.oracle.known.in(file).minus(l.after.lines(), l.before.lines()))
+		}
+	}
 	p.deleted.add(p.rejectedPulls(l, repoBefore, repoAfter))
 	// A line that the session has pulled and then removed was never in the real files, and is now missing from them.
 	if tip := repoAfter.tips[repoAfter.head]; tip != "" {
