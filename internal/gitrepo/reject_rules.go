@@ -134,11 +134,25 @@ func (s *ruleSet) isOtherWork(at site) bool {
 	return slices.ContainsFunc(s.byPath[at.path], func(r *rule) bool { return r.Whole && r.relations[at.fileAt] == onSideBranch })
 }
 
-// isWrittenAgain reports whether a version comes after a discard, and is what the session's file is now.
-// The user then sees it as a pending change, and decides on it anew.
+// isWrittenAgain reports whether a version comes after a discard, and the session's file now has all that it
+// brings. The user then sees that as a pending change, and decides on it anew.
 func (s *ruleSet) isWrittenAgain(r *rule, at site) bool {
 	isLater := !r.InSession && !r.earlier[at.commit]
-	return isLater && s.isVersionOf(at.fileVersion, s.workFile(r.top, at.path))
+	if !isLater {
+		return false
+	}
+	now := s.workFile(r.top, at.path)
+	if s.isVersionOf(at.fileVersion, now) {
+		return true
+	}
+	// Any other version loses only the rejected lines, and none once the session has written them again.
+	isRejectedVersion := r.relations[at.fileAt] == onTheWay && at.regular() && at.mode == modeOf(now)
+	if !isRejectedVersion || now.Kind != tree.File {
+		return false
+	}
+	content := s.read(at.id)
+	own, isKnown := asCommitted(now, content)
+	return isKnown && revert.Keeps(s.read(at.parent.id), content, own)
 }
 
 // allWrittenAgain reports whether every rule for a site's path lets its version stand.
