@@ -27,6 +27,8 @@ type SessionRebase struct {
 	// Committed has, if the commits clash, the session's committed version of each of Paths, and of each file that
 	// the user has renamed away. It leaves out submodules, and files that are too large to be text.
 	Committed map[string]tree.Node
+	// OldNames has, if the commits clash, the names that the session's commit has for files that the user has renamed.
+	OldNames []string
 	// Edits take the session's HEAD and index to Position.
 	Edits    []HeadEdit
 	Position Position
@@ -98,7 +100,8 @@ func (p *placer) rebaseSession(r *SessionRebase, tip oid) {
 	}
 	replayed := p.replayAll(plan)
 	if replayed.clash != "" && p.err == nil {
-		r.Clashes, r.Committed = true, p.committedNodes(tip, slices.Concat(r.Paths, p.vacatedNames(plan.onto, tip)))
+		r.Clashes, r.OldNames = true, p.oldNames(plan.onto, tip)
+		r.Committed = p.committedNodes(tip, slices.Concat(r.Paths, p.missingFromSession(r.OldNames)))
 		p.refuse("%s", replayed.clash)
 	}
 	index, head := p.rebasedIndex(plan.onto, replayed.tip), p.own.head.to
@@ -145,22 +148,30 @@ func (p *placer) rebaseSession(r *SessionRebase, tip oid) {
 	}
 }
 
-// vacatedNames lists the names that tip has for files which user has under others, if the session no longer sees them.
-// The user has renamed such a file, and the session would lose it altogether once the user's name is hidden.
-func (p *placer) vacatedNames(user, tip oid) (paths []string) {
-	checkout, found := p.Checkouts.Find(p.Landing.GitDir)
-	if !found {
-		return nil
-	}
+// oldNames lists the names that tip has for files which user has given new ones. While the user's name is kept
+// from the session, it would lose such a file altogether if its own name went too.
+func (p *placer) oldNames(user, tip oid) (paths []string) {
 	fork := p.drafts.treeOf(p.objects.mergeBase(user, tip))
 	for users, own := range p.drafts.findRenames(p.drafts.compare(p.drafts.treeOf(user), p.drafts.treeOf(tip)), anyPath) {
-		n, err := p.Head.Stat(checkout.Top.Join(own))
-		isUsersNewName := p.drafts.lookUp(fork, users).id == ""
-		if isUsersNewName && err == nil && !n.Exists() {
+		if isUsersNewName := p.drafts.lookUp(fork, users).id == ""; isUsersNewName {
 			paths = append(paths, own)
 		}
 	}
 	return paths
+}
+
+// missingFromSession returns those of paths at which the session's work tree has nothing.
+func (p *placer) missingFromSession(paths []string) (missing []string) {
+	checkout, found := p.Checkouts.Find(p.Landing.GitDir)
+	if !found {
+		return nil
+	}
+	for _, path := range paths {
+		if n, err := p.Head.Stat(checkout.Top.Join(path)); err == nil && !n.Exists() {
+			missing = append(missing, path)
+		}
+	}
+	return missing
 }
 
 // CommittedFiles is SessionRebase.Committed for another state of the session's repository.

@@ -66,6 +66,9 @@ func planCommitRefresh(ctx context.Context, h *head.Head, survey *Survey) (r com
 	switch {
 	case r.Clashes:
 		r.held = paths
+		for _, rel := range r.OldNames {
+			r.held[checkout.Top.Join(rel)] = true
+		}
 		// The session's own commits may hold what the user has discarded, which must not come back to its files.
 		if repo.Cleaning != nil {
 			held := slices.Collect(maps.Keys(r.Committed))
