@@ -41,7 +41,9 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 	stalePaths = slices.Sorted(maps.Keys(stale))
 	mended, clashes := g.mendCommits(parent, tip, stale)
 	source := "a branch that you switched to"
-	if g.userStayedOnBranch() {
+	if g.userOnlyMovedOn() {
+		source = "your branch"
+	} else if g.userStayedOnBranch() {
 		source = "your rewritten branch"
 	}
 	if len(clashes) > 0 {
@@ -135,8 +137,11 @@ func (g *revertGuard) filesFromOtherBranch(parent, other, tip oid) map[string]st
 			isStale = builtOnOther && revert.Keeps(blobs[c.before.id], otherContent, blobs[own.id])
 		}
 		if isStale {
-			stale[path] = staleFile{c.before, otherContent, c.after.mode}
+			stale[path] = staleFile{user: c.before, base: otherContent, baseMode: c.after.mode}
 		}
+	}
+	if len(stale) > 0 {
+		g.traceRenamesOnOtherBranch(parent, other, committed, stale)
 	}
 	// To take out only the new name of a renamed file would leave it under neither.
 	for path, c := range committed {
@@ -145,6 +150,18 @@ func (g *revertGuard) filesFromOtherBranch(parent, other, tip oid) map[string]st
 		}
 	}
 	return stale
+}
+
+// traceRenamesOnOtherBranch finds the stale files that the session has edited under a name which the commit other gave
+// them, and records where and how parent has them.
+func (g *revertGuard) traceRenamesOnOtherBranch(parent, other oid, committed map[string]fileChange, stale map[string]staleFile) {
+	for oldName, rename := range g.objects.changesBetween(parent, other, "-M") {
+		s, isStale := stale[rename.movedTo]
+		if isEdited := committed[rename.movedTo].after != rename.after; isStale && isEdited {
+			s.user, s.usersName = rename.before, oldName
+			stale[rename.movedTo] = s
+		}
+	}
 }
 
 // atOldName returns what a change leaves at its own path, which is nothing after a rename.

@@ -34,7 +34,7 @@ func (g *revertGuard) behindWorkFiles(user, tip oid, changes map[string]fileChan
 		users := blobs[c.before.id]
 		own, known := asCommitted(n, users)
 		if base := revert.UndoneOnlyIn(blobs[edited[path].before.id], users, blobs[c.after.id], own); known && !bytes.Equal(base, users) {
-			stale[path] = staleFile{c.before, base, c.before.mode}
+			stale[path] = staleFile{user: c.before, base: base, baseMode: c.before.mode}
 		}
 	}
 	return stale

@@ -18,6 +18,9 @@ type staleFile struct {
 	base []byte
 	// baseMode is the mode of base, or 0 if the file did not exist.
 	baseMode uint32
+	// usersName is the file's name in the user's commit, if the session has edited it under the name that another
+	// branch gave it. Otherwise it is "".
+	usersName string
 }
 
 // staleFiles finds the files in which tip lacks an edit of the user's commit that the session never saw.
@@ -94,7 +97,7 @@ func (g *revertGuard) staleAmong(user oid, changes map[string]fileChange) map[st
 			start = edit.before
 		}
 		if onlyInIndex[path] {
-			stale[path] = staleFile{c.before, blobs[c.after.id], c.after.mode}
+			stale[path] = staleFile{user: c.before, base: blobs[c.after.id], baseMode: c.after.mode}
 			continue
 		}
 		if file, changed := files[path]; changed {
@@ -104,7 +107,7 @@ func (g *revertGuard) staleAmong(user oid, changes map[string]fileChange) map[st
 				continue
 			}
 		}
-		if s := (staleFile{c.before, blobs[start.id], start.mode}); s.isMissingFrom(c.after, blobs) && g.landedWithUsersEdit(path, c, s, blobs) {
+		if s := (staleFile{user: c.before, base: blobs[start.id], baseMode: start.mode}); s.isMissingFrom(c.after, blobs) && g.landedWithUsersEdit(path, c, s, blobs) {
 			stale[path] = s
 		}
 	}
@@ -187,9 +190,9 @@ func builtOnOlder(file WorkFile, start, user fileVersion, blobs blobContents) (s
 	base, baseKnown := asCommitted(file.Base, committed)
 	if file.Unknown || !baseKnown {
 		unchanged := !file.Unknown && file.Base.Unmodified(file.Live.Entry)
-		return staleFile{user, blobs[start.id], start.mode}, !unchanged
+		return staleFile{user: user, base: blobs[start.id], baseMode: start.mode}, !unchanged
 	}
-	s := staleFile{user, base, modeOf(file.Base)}
+	s := staleFile{user: user, base: base, baseMode: modeOf(file.Base)}
 	live, liveKnown := asCommitted(file.Live, committed)
 	asAtStart := s.baseMode == start.mode && bytes.Equal(base, blobs[start.id])
 	liveGainedCommit := liveKnown && modeOf(file.Live) == user.mode && revert.Keeps(base, committed, live)

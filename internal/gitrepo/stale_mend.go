@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -78,7 +79,7 @@ func (g *revertGuard) mendFiles(files map[string]fileVersion, stale map[string]s
 	mended = map[string]fileVersion{}
 	for _, path := range slices.Sorted(maps.Keys(stale)) {
 		s, v := stale[path], files[path]
-		if v == s.user || !s.isMissingFrom(v, blobs) {
+		if s.usersName != "" || v == s.user || !s.isMissingFrom(v, blobs) {
 			continue
 		}
 		if merged, ok := g.mergeStaleFile(s, v, blobs); ok {
@@ -87,7 +88,26 @@ func (g *revertGuard) mendFiles(files map[string]fileVersion, stale map[string]s
 			clashes = append(clashes, path)
 		}
 	}
-	return mended, clashes
+	return mended, append(clashes, g.moveToUsersNames(files, stale, mended)...)
+}
+
+// moveToUsersNames adds to mended the versions that move each edit to a renamed file back under the name in the user's
+// commit. It returns the paths at which such an edit does not merge.
+func (g *revertGuard) moveToUsersNames(files map[string]fileVersion, stale map[string]staleFile, mended map[string]fileVersion) (clashes []string) {
+	for _, path := range slices.Sorted(maps.Keys(stale)) {
+		s, v := stale[path], files[path]
+		if s.usersName == "" || v == (fileVersion{}) {
+			continue
+		}
+		// The session may have changed the file under that name too.
+		s.user = cmp.Or(mended[s.usersName], files[s.usersName], s.user)
+		if merged, ok := g.mergeStaleFile(s, v, g.objects.readBlobs([]fileVersion{s.user, v})); ok {
+			mended[s.usersName], mended[path] = merged, fileVersion{}
+		} else {
+			clashes = append(clashes, path)
+		}
+	}
+	return clashes
 }
 
 // mergeStaleFile merges the user's edit into v, the session's version of a stale file.
