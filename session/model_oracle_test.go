@@ -277,6 +277,14 @@ func (o *oracle) mayConflict(path string) bool {
 	return slices.ContainsFunc(filesAt(path), func(file string) bool { return o.files[file].unclear != "" })
 }
 
+// editedUsersNewFile reports whether the session has changed a file that the user has added. Git too stops at
+// such an edit on a branch that lacks the file.
+func (o *oracle) editedUsersNewFile() bool {
+	return slices.ContainsFunc(strings.Split(newFiles, ""), func(file string) bool {
+		return o.files[file].userChanged["path"] && o.files[file].written
+	})
+}
+
 // filesAt returns the files that a conflict at a path concerns. The repository concerns them all.
 func filesAt(path string) []string {
 	switch file := fileOf(path); {

@@ -323,7 +323,8 @@ func (p *play) judgeConflicts(conflicts []session.Conflict) {
 	for _, c := range conflicts {
 		p.t.Logf("  conflict: %s: %s", c.Path, c.Reason)
 		editsOtherBranch := p.oracle.userSwitched && strings.Contains(c.Reason, "as it is on a branch that you switched to")
-		if !p.oracle.mayConflict(c.Path) && !editsOtherBranch {
+		editsForeignFile := p.oracle.editedUsersNewFile() && strings.Contains(c.Reason, "own branch does not have")
+		if !p.oracle.mayConflict(c.Path) && !editsOtherBranch && !editsForeignFile {
 			p.fail(fmt.Sprintf("false conflict at %s: %s", c.Path, c.Reason))
 		}
 	}

@@ -112,6 +112,7 @@ session insert a 0 from-memory`,
 		"nor does a refresh during a clash":                                  "user rename-dir hastily; session commit; user rename-dir; user commit; refresh; session commit",
 		"a file that is renamed on the user's branch lands on the session's": "session switch topic; user rename a; user commit; refresh; commit-branch",
 		"and so does the session's edit to it":                               "session switch topic; user rename b; user commit; session insert b 1; session commit",
+		"an edit to a file that only the user's branch has":                  "session switch topic; user add n; user commit; session insert n 1; session commit",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep
 			session insert c 2; session commit; user correct a 0; user commit; refresh`,
 		"a pulled line that the session removes is removed knowingly": "session pull up0 rebasing; session cut a 4 from-memory; park; commit; session commit",

@@ -46,7 +46,10 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 	} else if g.userStayedOnBranch() {
 		source = "your rewritten branch"
 	}
-	if len(clashes) > 0 {
+	isInParent := func(path string) bool { return stale[path].user != fileVersion{} }
+	if len(clashes) > 0 && !slices.ContainsFunc(clashes, isInParent) {
+		g.refuse("the session's commits edit %s from %s, which the session's own branch does not have", joinNames(clashes), source)
+	} else if len(clashes) > 0 {
 		g.refuse("the session's commits hold %s as it is on %s, which would revert your commits", joinNames(clashes), source)
 	} else if mended != tip {
 		g.report.note("the session's commits had taken in %s from %s, so they land without that, as %s", joinNames(stalePaths), source, mended.short())
