@@ -4,14 +4,14 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// An Adoption holds the new bases of a session that has rebased onto a commit of the user's, or merged one. The
-// session's files, index and branch then come from that commit, and no longer from where they began. Without new
-// bases, each clash that the session has resolved would be a conflict again.
+// An Adoption holds the new bases of a session that has rebased onto, merged or checked out a commit that the user has
+// too. The session's files, index and branch then come from that commit, and no longer from where they began. Without
+// new bases, each clash that the session has resolved would be a conflict again, and its removal of that commit's
+// lines would be no change.
 type Adoption struct {
 	// Files has the adopted commit's version of each file that it changes, by its path in the work tree.
 	Files map[string]AdoptedFile
@@ -35,8 +35,8 @@ type AdoptedFile struct {
 func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, error) {
 	pl := newPlanner(ctx, sides.withInferredBase())
 	worktree := pl.worktreeOf(sides.Landing.GitDir)
-	before, after := pl.lastIntegration(worktree)
-	if after == "" || pl.head.unfinishedOperation(worktree) != "" {
+	steps := pl.integrations(worktree)
+	if len(steps) == 0 || pl.head.unfinishedOperation(worktree) != "" {
 		return nil, nil
 	}
 	pl.changedWorktrees = []string{worktree}
@@ -48,6 +48,7 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 	if user == found {
 		return nil, nil
 	}
+	before, after := pl.ends(steps, top)
 	adopted := p.objects.mergeBase(user, after)
 	isNews := !p.objects.isInHistory(found, adopted) && !p.objects.isInHistory(before, adopted)
 	if !isNews || !p.objects.isInHistory(p.own.to, adopted) {
@@ -58,23 +59,6 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 		return nil, err // Plan reports the conflict.
 	}
 	return a, nil
-}
-
-// lastIntegration returns the session's commit before its first rebase, merge or pull, and the one after
-// its last.
-func (c *comparison) lastIntegration(worktree string) (before, after oid) {
-	for _, line := range c.sessionsLog(worktree) {
-		integrates := func(action string) bool { return strings.HasPrefix(logMessage(line), action) }
-		if !slices.ContainsFunc([]string{"rebase", "merge", "pull", "commit (merge)"}, integrates) {
-			continue
-		}
-		from, to := c.format.parseLogEntry(line)
-		after = to
-		if before == "" {
-			before = from
-		}
-	}
-	return before, after
 }
 
 // adopt plans the new bases for a session that began at fork, and has adopted a commit of the user's ref.

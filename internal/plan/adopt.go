@@ -12,8 +12,8 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// adoptUsersCommit moves the session's bases to a commit of the user's that the session has rebased onto
-// or merged. It reports whether there was one, in which case the survey is out of date.
+// adoptUsersCommit moves the session's bases to a commit of the user's that the session has rebased onto,
+// merged or checked out. It reports whether there was one, in which case the survey is out of date.
 func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopted bool, err error) {
 	adoption, top, err := findAdoption(ctx, h, survey)
 	if adoption == nil || err != nil {

@@ -1,0 +1,95 @@
+package gitrepo
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/internal/revert"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// An integration is a move of the session's HEAD that may have brought another commit's files into its work tree.
+type integration struct {
+	from, to oid
+	// needsProof means that the reflog does not tell. Git logs a soft reset like a hard one, and an entry that the
+	// user's log has too may be theirs, or the same pull on both sides within one second.
+	needsProof bool
+}
+
+// integrations lists the session's rebases, merges, pulls, switches and resets in a worktree, oldest first.
+func (c *comparison) integrations(worktree string) (found []integration) {
+	log := worktree + "logs/HEAD"
+	if !c.changed[log] {
+		return nil
+	}
+	onlySessions := map[string]bool{}
+	for _, line := range c.sessionsLog(worktree) {
+		onlySessions[line] = true
+	}
+	for _, line := range without(c.head.lines(log), c.base.lines(log), itself) {
+		logs := func(action string) bool { return strings.HasPrefix(logMessage(line), action) }
+		from, to := c.format.parseLogEntry(line)
+		merges := slices.ContainsFunc([]string{"rebase", "merge", "pull", "commit (merge)"}, logs)
+		jumps := from != to && slices.ContainsFunc([]string{"checkout", "reset"}, logs)
+		if merges || jumps {
+			found = append(found, integration{from, to, logs("reset") || !onlySessions[line]})
+		}
+	}
+	return found
+}
+
+// ends returns the session's commit before the first of steps that moved its files, and the one after the last.
+// The files are at top.
+func (c *comparison) ends(steps []integration, top tree.Path) (before, after oid) {
+	movedFiles := func(step integration) bool { return !step.needsProof || c.filesShow(step, top) }
+	first := slices.IndexFunc(steps, movedFiles)
+	if first < 0 {
+		return "", ""
+	}
+	last := len(steps) - 1
+	for last > first && !movedFiles(steps[last]) {
+		last--
+	}
+	return steps[first].from, steps[last].to
+}
+
+// filesShow reports whether the session's files prove that a step has checked out its commit. The session must have
+// written each file that the commit edits, and one of them in a way that nothing else explains.
+func (c *comparison) filesShow(step integration, top tree.Path) (proven bool) {
+	if !c.objects.hasCommit(step.from) || !c.objects.hasCommit(step.to) {
+		return false
+	}
+	edits := c.objects.changesBetween(c.objects.mergeBase(step.from, step.to), step.to)
+	var versions []fileVersion
+	written := map[string]WorkFile{}
+	for path, edit := range edits {
+		if file, isWritten := c.File(top.Join(path)); isWritten {
+			written[path], versions = file, append(versions, edit.before, edit.after)
+		} else if edit.before.regular() && edit.after.regular() {
+			return false
+		}
+	}
+	blobs := c.objects.readBlobs(versions)
+	for path, file := range written {
+		own, err := c.Head.Stat(top.Join(path))
+		c.fail(err)
+		if file.cameFrom(own, blobs[edits[path].before.id], blobs[edits[path].after.id]) {
+			return true
+		}
+	}
+	return false
+}
+
+// cameFrom reports whether own, the session's version of the file, was made from a commit that changes it from before
+// to after. It then has more of that edit than its base has, or it was written and has exactly the old content again.
+func (f WorkFile) cameFrom(own tree.Node, before, after []byte) bool {
+	base, baseKnown := asCommitted(f.Base, before)
+	content, ownKnown := asCommitted(own, after)
+	if f.Unknown || !baseKnown || !ownKnown {
+		return false
+	}
+	gainedEdit := revert.Lines(before, after, content) < revert.Lines(before, after, base)
+	wentAndCameBack := own.Exists() && bytes.Equal(content, before) && bytes.Equal(base, before)
+	return gainedEdit || wentAndCameBack
+}
