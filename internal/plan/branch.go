@@ -56,6 +56,14 @@ func planBranch(ctx context.Context, h *head.Head, survey *Survey, picks change.
 			delete(skipped, from.Path)
 		}
 	}
+	// The user's own work in a directory that the session has removed comes back with that directory. Otherwise
+	// the session would go on without it, and it may be a tracked file under a new name.
+	for c := range picks {
+		dir := survey.Files.Find(c.Path.Dir())
+		if goesWithDir := dir != nil && dir.RemovesDir() && picks[dir] != nil; goesWithDir && c.Conflict != "" {
+			delete(skipped, c.Path)
+		}
+	}
 	maps.DeleteFunc(picks, func(c *change.Change, _ *tree.Node) bool { return skipped[c.Path] || !c.Path.Below(worktree) })
 	return repo, err
 }
@@ -107,6 +115,11 @@ func DecideBranch(ctx context.Context, h *head.Head, survey *Survey, chosen *Cho
 		return nil, err
 	}
 	d.LandRepos = []*Repo{repo}
+	if repo.CarryOn == nil {
+		for c := range d.Land {
+			d.Land[c] = c.Live // The session lets go of it, and so of a new directory that is left empty.
+		}
+	}
 	survey.Files.CompleteDiscard(d.Land)
 	return d, nil
 }
