@@ -41,6 +41,11 @@ func (p *play) linesAt(commit string) set {
 	return p.commitLines[commit]
 }
 
+// linesEverIn returns the lines that any commit in the history of tip holds.
+func (p *play) linesEverIn(tip string) set {
+	return tracedLines(p.git("log", "--format=", "-m", "-p", "-U0", "--output-indicator-new= ", "--diff-filter=d", tip))
+}
+
 // judgeHistory returns the promises that a commit has broken in the repository. A branch that the
 // commit has made or moved must keep every line that the user has committed and that it descends
 // from, unless one of the two sides has removed that line on purpose. repoFlagged says whether the

@@ -85,7 +85,9 @@ func (o *oracle) userDid(t task, before, after snapshot, raced bool) {
 		for line := range came {
 			// One that the session has pulled first is its own to remove.
 			f := o.files[line[:1]]
-			if comesBack := o.first[line] && f.mayGo[line]; !comesBack && !f.mayCome[line] {
+			comesBack := o.first[line] && f.mayGo[line]
+			leftBySwitch := f.mayGo[line] && !o.removed[line]
+			if pulledFirst := f.mayCome[line] && !leftBySwitch; !comesBack && !pulledFirst {
 				o.saved[line] = true
 			}
 		}

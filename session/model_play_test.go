@@ -204,6 +204,7 @@ func (p *play) park() {
 	if running := p.puppet; running != nil {
 		p.puppet = nil
 		p.must(running.stop())
+		clear(p.oracle.mayShowThrough)
 	}
 }
 
@@ -432,7 +433,7 @@ func (p *play) commit(opts session.CommitOptions) {
 	// Other branches may still have what the session has removed, but later work builds on the one that it has moved.
 	for branch, tip := range repoAfter.tips {
 		if tip != repoBefore.tips[branch] {
-			p.deleted.add(p.oracle.removed.minus(p.linesAt(tip)))
+			p.deleted.add(p.oracle.removed.common(p.linesEverIn(tip)).minus(p.linesAt(tip)))
 		}
 	}
 	p.deleted.add(l.before.lines().minus(l.after.lines()).common(p.oracle.removed))

@@ -22,7 +22,7 @@ func TestTogether(t *testing.T) {
 	home := togetherHome(t)
 	edits := []move{userEdit, sessionEdit, sessionEdit, writeBack, writeBack, similarEdits, secondThoughts, secondThoughts, crossingSaves}
 	moves := []move{userMove, userMove, sessionMove, sessionMove, similarFiles}
-	commits := []move{userGit, userGit, userCommit, userCommit, sessionGit, sessionGit, sessionCommit, sessionEdit, commitOverUsers, commitOverUsers}
+	commits := []move{userGit, userGit, userCommit, userCommit, sessionGit, sessionGit, sessionCommit, sessionEdit, commitOverUsers, commitOverUsers, sameUpstream}
 	verbs := []move{pauseOrRefresh, pauseOrRefresh, landOrUndo, landOrUndo}
 	lines := []move{diverge, diverge, lineUp}
 	for _, mix := range []struct {
@@ -125,6 +125,16 @@ func moveOverUsers(d dice) string {
 		steps = []string{"session " + oneOf(d, "status", "switch new"), oneOf(d, "", "park"), users, own}
 	}
 	return strings.Join(append(steps, oneOf(d, "session commit", "session commit", "commit-branch")), "; ")
+}
+
+// sameUpstream has the session work on an upstream commit before the user pulls it. Each adds a line at place 4.
+func sameUpstream(d dice) string {
+	up := d.IntN(3)
+	fetch := fmt.Sprintf(oneOf(d, "pull up%d", "switch up%d fetching", "reset up%d fetching"), up)
+	edit := fmt.Sprintf("session %s %c 4 %s", oneOf(d, "cut", "cut", "correct"), "abc"[d.IntN(up+1)], drawSave(d))
+	own := edit + oneOf(d, "", "; session commit")
+	users := oneOf(d, "", "park; ") + fmt.Sprint("user pull up", up+d.IntN(3-up))
+	return "session " + fetch + "; " + oneOf(d, own+"; "+users, own+"; "+users, users+"; "+own)
 }
 
 // whileParked has the user act between two runs, so that the next one must decide what to let go of.

@@ -18,6 +18,7 @@ const taskRole = "model-tasks"
 //	read FILE                              keep the file in memory, for an edit to start from
 //	add|remove|rename FILE, rename-dir     add writes a new file unless one is there
 //	status, commit [FILE], pull BRANCH [rebasing], switch BRANCH|new, reset, stash-and-pop
+//	switch|reset BRANCH fetching           fetch, and make a branch there or reset forward to it
 //
 // An edit takes the options "formatting" (it runs the formatter too), "from-memory" and "by-rename"
 // (it replaces the file, where otherwise it truncates it).
@@ -250,14 +251,23 @@ func (w *worker) commit(t task, o *outcome) error {
 func (w *worker) checkOut(t task, o *outcome) (err error) {
 	clear(w.memory)
 	o.Before = readProject(w.top)
+	target := "HEAD"
+	if t.has("fetching") {
+		if _, err = git(w.top, "fetch", "-q", "origin", t.Args[0]); err != nil {
+			panic(err)
+		}
+		target = "FETCH_HEAD"
+	}
 	switch t.Verb {
 	case "reset":
-		_, err = git(w.top, "reset", "-q", "--hard")
+		if _, err = git(w.top, "merge-base", "--is-ancestor", "HEAD", target); err == nil {
+			_, err = git(w.top, "reset", "-q", "--hard", target)
+		}
 	case "switch":
 		head, _ := os.ReadFile(filepath.Join(w.top, ".git/HEAD"))
 		o.LeftDetached = !strings.HasPrefix(string(head), "ref:")
-		if t.Args[0] == "new" {
-			_, err = git(w.top, "switch", "-qc", "branch-"+t.Token)
+		if t.Args[0] == "new" || t.has("fetching") {
+			_, err = git(w.top, "switch", "-qc", "branch-"+t.Token, target)
 		} else {
 			_, err = git(w.top, "switch", "-q", t.Args[0])
 		}
