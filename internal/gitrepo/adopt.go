@@ -50,6 +50,11 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 	}
 	before, after := pl.ends(steps, top)
 	adopted := p.objects.mergeBase(user, after)
+	// A switch to a branch whose files the user's work tree lacks is a change like any other.
+	if checkedOut := resolveRef(p.usersHead, p.live.ref); !p.objects.isInHistory(checkedOut, adopted) {
+		before, after = pl.ends(slices.DeleteFunc(steps, func(step integration) bool { return step.isJump }), top)
+		adopted = p.objects.mergeBase(user, after)
+	}
 	isNews := !p.objects.isInHistory(found, adopted) && !p.objects.isInHistory(before, adopted)
 	if !isNews || !p.objects.isInHistory(p.own.to, adopted) {
 		return nil, nil
