@@ -437,16 +437,14 @@ func (p *play) commit(opts session.CommitOptions) {
 		}
 	}
 	p.deleted.add(l.before.lines().minus(l.after.lines()).common(p.oracle.removed))
-	// A session that goes on has the user's version of each yielded file, and may commit that on another branch.
-	if !result.Ended {
-		for file := range l.yielded {
-			p.deleted.add(p.oracle.known.in(file).minus(l.after.lines(), l.before.lines()))
-		}
-	}
 	p.deleted.add(p.rejectedPulls(l, repoBefore, repoAfter))
 	// A line that the session has pulled and then removed was never in the real files, and is now missing from them.
 	if tip := repoAfter.tips[repoAfter.head]; tip != "" {
 		p.deleted.add(p.linesAt(tip).common(p.oracle.removed).minus(l.after.lines()))
+		// A user who keeps their own file while HEAD moves has an uncommitted deletion of the lines that HEAD gains.
+		for file := range l.yielded {
+			p.deleted.add(p.linesAt(tip).in(file).minus(l.after.lines()))
+		}
 	}
 	p.committed(result, l.after, repoBefore, repoAfter)
 }

@@ -114,6 +114,10 @@ session insert a 0 from-memory`,
 		"and so does the session's edit to it":                                 "session switch topic; user rename b; user commit; session insert b 1; session commit",
 		"an edit to a file that only the user's branch has":                    "session switch topic; user add n; user commit; session insert n 1; session commit",
 		"a branch lets go of a directory in which the user has renamed a file": "session add n; user commit; session rename-dir; user rename e; commit-branch; session commit",
+		"the session commits the file that the user kept as HEAD moved": `session switch topic; session insert a 0; user insert a 0; commit keep
+			session insert b 0; session commit`,
+		"the session only switches":                            "session switch topic",
+		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep
 			session insert c 2; session commit; user correct a 0; user commit; refresh`,
 		"a pulled line that the session removes is removed knowingly": "session pull up0 rebasing; session cut a 4 from-memory; park; commit; session commit",

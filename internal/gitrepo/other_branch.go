@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/revert"
+	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // maxCheckoutsSearched bounds how many of the user's latest switches are compared with a session's commits.
@@ -16,8 +17,12 @@ const maxCheckoutsSearched = 20
 // When the user switches and the session's HEAD does not follow, the files that the session has not
 // written show the other branch. `git commit -a` would record those as a revert of the session's own branch.
 func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []string) {
+	var discarded map[tree.Path]bool
+	if g.checkout.Top != "" {
+		discarded = g.Discarded()
+	}
 	switchedTo := g.commitsSwitchedTo()
-	if len(switchedTo) == 0 {
+	if len(switchedTo)+len(discarded) == 0 {
 		return tip, nil
 	}
 	parent := g.parentOfOwnCommits(tip, switchedTo)
@@ -26,10 +31,7 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 	}
 	stale := map[string]staleFile{}
 	for _, other := range switchedTo {
-		isAhead := g.objects.isInHistory(other, parent) || g.divergedOnOneBranch(parent, other)
-		wasMerged := g.objects.isInHistory(tip, other) && !g.objects.isInHistory(parent, other)
-		isOwnStart := g.FromRevision && other == oid(g.checkout.Start.Commit)
-		if !isAhead && !wasMerged && !isOwnStart {
+		if g.isOtherBranch(parent, other, tip) {
 			maps.Copy(stale, g.filesFromOtherBranch(parent, other, tip))
 		}
 	}
@@ -38,6 +40,7 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 		edited := g.objects.changesBetween(g.startCommit(), g.userCommit)
 		maps.DeleteFunc(stale, func(path string, _ staleFile) bool { return edited[path] == fileChange{} })
 	}
+	maps.Copy(stale, g.filesFromDiscards(parent, tip, discarded))
 	stalePaths = slices.Sorted(maps.Keys(stale))
 	mended, clashes := g.mendCommits(parent, tip, stale)
 	source := "a branch that you switched to"
@@ -55,6 +58,38 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 		g.report.note("the session's commits had taken in %s from %s, so they land without that, as %s", joinNames(stalePaths), source, mended.short())
 	}
 	return mended, stalePaths
+}
+
+// isOtherBranch reports whether the files of the commit other are foreign to the session's commits from parent to tip.
+func (g *revertGuard) isOtherBranch(parent, other, tip oid) bool {
+	isAhead := g.objects.isInHistory(other, parent) || g.divergedOnOneBranch(parent, other)
+	wasMerged := g.objects.isInHistory(tip, other) && !g.objects.isInHistory(parent, other)
+	isOwnStart := g.FromRevision && other == oid(g.checkout.Start.Commit)
+	return !isAhead && !wasMerged && !isOwnStart
+}
+
+// filesFromDiscards finds the discarded files in which tip has the version of the user's branch in place of parent's.
+// A discard gives the session the user's file, whatever branch the session is on.
+func (g *revertGuard) filesFromDiscards(parent, tip oid, discarded map[tree.Path]bool) map[string]staleFile {
+	if len(discarded) == 0 || !g.isOtherBranch(parent, g.userCommit, tip) {
+		return nil
+	}
+	users, committed := g.objects.changesBetween(parent, g.userCommit), g.objects.changesBetween(parent, tip)
+	var versions []fileVersion
+	for path, c := range users {
+		if own, both := committed[path]; both && discarded[g.checkout.Top.Join(path)] && c.after.regular() {
+			versions = append(versions, c.before, c.after, own.after)
+		} else {
+			delete(users, path)
+		}
+	}
+	blobs, stale := g.objects.readBlobs(versions), map[string]staleFile{}
+	for path, c := range users {
+		if c.before.regular() && revert.Keeps(blobs[c.before.id], blobs[c.after.id], blobs[committed[path].after.id]) {
+			stale[path] = staleFile{user: c.before, base: blobs[c.after.id], baseMode: c.after.mode}
+		}
+	}
+	return stale
 }
 
 // divergedOnOneBranch reports whether both sides are still on the branch where the session began, with the user at

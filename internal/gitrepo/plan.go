@@ -39,6 +39,9 @@ type Sides struct {
 	Checkouts Checkouts
 	// File describes a file of a work tree. It returns false unless the session has changed that file.
 	File func(tree.Path) (WorkFile, bool)
+	// Discarded returns the files at which the user has dropped the session's change, and so given it their own
+	// version. It is set if Checkouts is.
+	Discarded func() map[tree.Path]bool
 	// Others holds the repositories that the session has changed, among which this one's submodules are found.
 	Others []Sides
 	// HeldRefs are tracking refs that pushes have moved which were never sent. They do not land.

@@ -30,6 +30,17 @@ func (r *Repos) loadRejections() error {
 	return err
 }
 
+// discardedFiles returns the files at which the user has discarded all of the session's change.
+func (r *Repos) discardedFiles() map[tree.Path]bool {
+	files := map[tree.Path]bool{}
+	for _, rejection := range r.rejections {
+		if rejection.Whole {
+			files[rejection.Path] = true
+		}
+	}
+	return files
+}
+
 // cleanAll gives each repository the Sides that are left once the rejections are taken out. Inner
 // repositories go first, because the outer ones name their commits.
 func (r *Repos) cleanAll(ctx context.Context) (err error) {
