@@ -37,6 +37,9 @@ type Uses struct {
 	Files map[Inode][]Use
 	// WorkDirs are the real directories that processes are in.
 	WorkDirs map[Process]tree.Path
+
+	// byWorkDir has the processes in each directory, in containers too. It is nil until it is needed.
+	byWorkDir map[Inode][]Process
 }
 
 // Scan looks at every process. Reading their mappings is the slow part, so it is optional.

@@ -39,7 +39,11 @@ func (u *Uses) Owner(p tree.Path) (Process, bool) {
 	if err != nil || !n.Exists() || !HoldsNoData(&n) {
 		return 0, false
 	}
-	if named := namedProcess(n); named > 1 && named.mayHaveWritten(n.Entry) {
+	named := namedProcess(n)
+	if owner, ok := u.ownerInContainer(p, n.Entry, named); ok {
+		return owner, true
+	}
+	if named > 1 && named.mayHaveWritten(n.Entry) {
 		return named, true
 	}
 	for _, use := range u.Files[Inode{n.Dev, n.Ino}] {
