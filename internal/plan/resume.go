@@ -56,6 +56,9 @@ func prepareResume(ctx context.Context, h *head.Head) error {
 	for _, c := range slices.Concat(survey.Files.Unchanged, survey.Files.NothingToDo) {
 		a := h.AreaOf(c.Path)
 		onOverlay := a != nil && !a.IsFrozen()
+		if onOverlay && needed[c.Path] && hasStaleAttributes(c) {
+			amendments = append(amendments, head.FollowAmendment(head.FollowReal, c.Path))
+		}
 		if !onOverlay || needed[c.Path] || isHarmlessDir(survey, c) {
 			continue
 		}
@@ -71,10 +74,19 @@ func prepareResume(ctx context.Context, h *head.Head) error {
 	return h.Amend(ctx, append(amendments, strayRecords(h, survey)...))
 }
 
+// hasStaleAttributes reports whether the user has changed the mode or the attributes of a directory, and the session
+// has not. An overlay shows those of its own copy, so new files there would inherit the old default ACL.
+func hasStaleAttributes(c *change.Change) bool {
+	sameDir := c.Head.IsDir() && c.Base.IsDir() && c.Base.SameInode(c.Live.Entry)
+	return sameDir && haveSameAttributes(c.Base, c.Head) && !haveSameAttributes(c.Base, c.Live)
+}
+
+func haveSameAttributes(a, b *tree.Node) bool { return a.Perm == b.Perm && a.Xattrs == b.Xattrs }
+
 // isHarmlessDir reports whether the head has a directory that hides nothing of the real one. Every run
 // makes such directories for its mount points, so letting go of them would be work at each resume.
 func isHarmlessDir(survey *Survey, c *change.Change) bool {
-	likeReal := c.Base.SameInode(c.Live.Entry) && c.Base.Perm == c.Live.Perm
+	likeReal := c.Base.SameInode(c.Live.Entry) && haveSameAttributes(c.Base, c.Live)
 	pair := head.FindPair(survey.Pairs, c.Path)
 	covers := pair != nil && pair.Covers
 	return c.Head.IsDir() && likeReal && !covers
