@@ -27,6 +27,9 @@ type Change struct {
 	Markable bool
 	// InUse means that the conflict is with a running server, so the session's version cannot be chosen.
 	InUse bool
+	// Incomplete means that the conflict is in a DataDir of which the session has only some files, so the
+	// session's version cannot be chosen.
+	Incomplete bool
 	// Scratch is set for a path, such as a cache, that never conflicts: the real file wins.
 	Scratch bool
 	// History is set for a file that, like scratch, never conflicts.
@@ -62,6 +65,10 @@ type Plan struct {
 
 	// unchangedDetached has the pairs of Options.Detached that are no change. They are in none of the lists above.
 	unchangedDetached []base.Pair
+	// dataDirs are those that the session has touched.
+	dataDirs []DataDir
+	// undo is Options.Undo.
+	undo bool
 }
 
 // Options adjust a Plan.
@@ -77,6 +84,10 @@ type Options struct {
 	// Detached reports the paths whose real version has nothing to do with the session's. They are compared
 	// with their bases alone, and must not land. It may be nil.
 	Detached func(tree.Path) bool
+	// IsFrozen reports the paths at which Head keeps its version whatever the user does. It may be nil.
+	IsFrozen func(tree.Path) bool
+	// Excluded reports the paths that are never a change. It may be nil.
+	Excluded func(tree.Path) bool
 	// Since is when the session was made.
 	Since int64
 	// Undo means that the head is what a commit replaced, and the base what it wrote.

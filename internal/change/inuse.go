@@ -35,6 +35,7 @@ func (p *Plan) MarkInUse() {
 	m.markSocketsAndLocks()
 	m.markDataDirs(dirs, withDataLock)
 	m.markHeldFiles()
+	p.spreadConflicts()
 	m.noteOccupiedDirs()
 	p.Changes = slices.DeleteFunc(p.Changes, func(c *Change) bool {
 		if m.dropped[c] {
@@ -165,7 +166,11 @@ func (m *useMarker) markDataDirs(dirs, withDataLock []tree.Path) {
 
 func (m *useMarker) blockDataDir(dir tree.Path, server inuse.Process, isData func(*Change) bool) {
 	why := fmt.Sprintf("%s is running, and keeps its data in %s", server, dir.Base())
-	for _, c := range m.plan.Under(dir) {
+	changes := m.plan.Under(dir)
+	if d, ok := m.plan.DataDirOf(dir); ok && d.Path() == dir {
+		changes = m.plan.changesIn(d)
+	}
+	for _, c := range changes {
 		if !m.dropped[c] && isData(c) {
 			m.block(c, why, true)
 		}
@@ -178,7 +183,11 @@ func (m *useMarker) markHeldFiles() {
 		if len(uses) == 0 || c.Live.Kind != tree.File || m.dropped[c] {
 			continue
 		}
-		for _, c := range append(m.plan.companions(c), c) {
+		together := append(m.plan.companions(c), c)
+		if d, ok := m.plan.DataDirOf(c.Path); ok && c.YieldsToReal() {
+			together = m.plan.changesIn(d) // These are dropped, which leaves no conflict to spread.
+		}
+		for _, c := range together {
 			m.block(c, uses[0].String(), false)
 		}
 	}

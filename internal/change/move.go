@@ -107,7 +107,7 @@ func (m *renameMerger) movable(c *Change) bool {
 	inRepository := strings.Contains(string(c.Path)+"/", "/.git/") || m.opts.IsRepoInternal != nil && m.opts.IsRepoInternal(c.Path)
 	unknown := c.pair != nil && c.pair.Unknown
 	excepted := inRepository || unknown || c.YieldsToReal()
-	return !excepted && c.Move == nil
+	return !excepted && c.Move == nil && !m.inDataDir(c.Path)
 }
 
 // tracked reports whether git would look for the rename of a change. Generated files that resemble
@@ -200,22 +200,7 @@ func (m *renameMerger) linkAsConflict(from, to *Change, head *tree.Node, format 
 
 // finish puts the added changes among the others.
 func (m *renameMerger) finish() {
-	if len(m.added) > 0 {
-		all := make([]Change, 0, len(m.all)+len(m.added))
-		all = append(all, m.all...)
-		for _, c := range m.added {
-			all = append(all, *c)
-		}
-		slices.SortFunc(all, func(a, b Change) int { return a.Path.Compare(b.Path) })
-		verdicts, next := make([]verdict, len(all)), 0
-		for i, c := range all {
-			if verdicts[i] = pending; m.added[c.Path] == nil {
-				verdicts[i] = m.verdicts[next]
-				next++
-			}
-		}
-		m.all, m.verdicts = all, verdicts
-	}
+	m.insert(m.added)
 	for _, move := range m.moves {
 		move.From, _ = m.at(move.from)
 		move.To, _ = m.at(move.to)

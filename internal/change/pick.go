@@ -28,6 +28,7 @@ func (p *Plan) complete(picks Picks, target func(*Change) *tree.Node, adds, remo
 		return
 	}
 	p.pickPartners(picks, target)
+	p.pickDataDirs(picks, target)
 	// The loops below pick directories, which may have partners too.
 	defer p.pickPartners(picks, target)
 	for _, c := range p.Changes {
@@ -74,8 +75,9 @@ func (p *Plan) pickPartners(picks Picks, target func(*Change) *tree.Node) {
 }
 
 // Prune takes out of picks what cannot land now that others have been taken out: the removal of a
-// directory that is not emptied, and what goes in a directory that is not made.
+// directory that is not emptied, what goes in a directory that is not made, and the rest of a DataDir.
 func (p *Plan) Prune(picks Picks) {
+	p.pruneDataDirs(picks)
 	for _, c := range p.Changes {
 		if c.Vacated() {
 			continue // The file lands under another name, so it does not need this directory.

@@ -19,10 +19,14 @@ type structure struct {
 	opts     Options
 	all      []Change
 	verdicts []verdict
+	dataDirs []DataDir
 }
 
 func (s *structure) plan(ctx context.Context) (*Plan, error) {
 	if err := s.listRemovedDirs(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.checkDataDirs(); err != nil {
 		return nil, err
 	}
 	if err := s.mergeMoves(ctx); err != nil {
@@ -38,7 +42,7 @@ func (s *structure) plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Changes: unlisted}
+	p := &Plan{Changes: unlisted, dataDirs: s.dataDirs, undo: s.opts.Undo}
 	for i, v := range s.verdicts {
 		list := [...]*[]*Change{unchanged: &p.Unchanged, nothingToDo: &p.NothingToDo, pending: &p.Changes, repoInternal: &p.RepoInternals}[v]
 		*list = append(*list, &s.all[i])
@@ -46,8 +50,30 @@ func (s *structure) plan(ctx context.Context) (*Plan, error) {
 	if len(unlisted) > 0 {
 		slices.SortFunc(p.Changes, func(a, b *Change) int { return a.Path.Compare(b.Path) })
 	}
+	p.spreadConflicts()
 	p.markImplied()
 	return p, nil
+}
+
+// insert puts pending changes, at paths that have none yet, among the others. That moves all of them in memory.
+func (s *structure) insert(added map[tree.Path]*Change) {
+	if len(added) == 0 {
+		return
+	}
+	all := make([]Change, 0, len(s.all)+len(added))
+	all = append(all, s.all...)
+	for _, c := range added {
+		all = append(all, *c)
+	}
+	slices.SortFunc(all, func(a, b Change) int { return a.Path.Compare(b.Path) })
+	verdicts, next := make([]verdict, len(all)), 0
+	for i, c := range all {
+		if verdicts[i] = pending; added[c.Path] == nil {
+			verdicts[i] = s.verdicts[next]
+			next++
+		}
+	}
+	s.all, s.verdicts = all, verdicts
 }
 
 // listRemovedDirs reads ahead, on all cores, what list will be asked for.

@@ -39,10 +39,13 @@ func (b *entryBuilder) recordDiscards(d *plan.Decision) error {
 		}
 		a, left := head.FollowAmendment(head.FollowRealTree, c.Path), c.Live
 		var err error
+		// A data directory follows the real one even in a frozen session. Its changes are all that the two
+		// differ by, and are not all that leads back to its base.
+		_, inDataDir := files.DataDirOf(c.Path)
 		if part := d.Parts[c]; part != nil {
 			left = plan.PartOf(c.Result, c.Live, part.Remaining)
 			a, err = b.session.PutAmendment(c.Path, *left, *c.Live)
-		} else if d.Survey.Repos.Rewinds(c) {
+		} else if d.Survey.Repos.Rewinds(c) && !inDataDir {
 			left = c.Base
 			a, err = b.session.PutAmendment(c.Path, *left, *left)
 		} else if stays[c.Path] {

@@ -3,6 +3,7 @@ package oplog
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/base"
@@ -17,15 +18,15 @@ import (
 // planSession plans the amendments that make the entry's changes pending again.
 func (u *Undoer) planSession(ctx context.Context, d *plan.Decision) error {
 	h, b := u.Session, u.builder
-	var now []base.Pair
-	surveyed := false
+	pairs := sync.OnceValues(func() ([]base.Pair, error) {
+		_, now, err := h.Pairs(ctx)
+		return now, err
+	})
 	// changedSince reports whether the session has a change of its own at p.
 	changedSince := func(p tree.Path) (changed bool, err error) {
-		if !surveyed {
-			surveyed = true
-			if _, now, err = h.Pairs(ctx); err != nil {
-				return false, err
-			}
+		now, err := pairs()
+		if err != nil {
+			return false, err
 		}
 		pair := head.FindPair(now, p)
 		if pair == nil || pair.Same {
@@ -39,6 +40,10 @@ func (u *Undoer) planSession(ctx context.Context, d *plan.Decision) error {
 		return !same, err
 	}
 	if err := u.keepLaterGitWork(changedSince); err != nil {
+		return err
+	}
+	newerDataDirs, err := u.dataDirsChangedAgain(pairs, changedSince)
+	if err != nil {
 		return err
 	}
 	var conflicts []plan.Conflict
@@ -59,8 +64,11 @@ func (u *Undoer) planSession(ctx context.Context, d *plan.Decision) error {
 		}
 		switch pair := head.FindPair(u.pairs, p); {
 		case done.Action != head.SetBase:
-			var ok bool
-			if a, ok, err = u.restoreHead(was, changed); !ok {
+			ok := !slices.ContainsFunc(newerDataDirs, func(dir change.DataDir) bool { return dir.Holds(p) })
+			if ok {
+				a, ok, err = u.restoreHead(was, changed)
+			}
+			if !ok {
 				conflicts = append(conflicts, plan.Conflict{Path: h.Workspace.DisplayPath(p), Reason: "the session has changed it again since"})
 				continue
 			}

@@ -106,7 +106,7 @@ func DecideCommit(survey *Survey, chosen *Chosen, choice ConflictChoice, label s
 			}
 		case markable:
 			d.Land[c] = &marked
-		case c.InUse, choice != KeepSession && !c.Implied:
+		case c.InUse, c.Incomplete, choice != KeepSession && !c.Implied:
 			unresolved = append(unresolved, conflict)
 		}
 		if !c.Implied {

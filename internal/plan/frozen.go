@@ -20,8 +20,11 @@ import (
 
 // returnsToBase reports whether dropping a change of a frozen session can, and so should, restore its base.
 func returnsToBase(h *head.Head, c *change.Change) bool {
-	baseIsKept := c.Base.Kind != tree.File || c.Base.Size == 0 || c.Base.Content != nil
-	return dropLeadsToBase(h, c.Path) && baseIsKept
+	return dropLeadsToBase(h, c.Path) && baseIsKept(c)
+}
+
+func baseIsKept(c *change.Change) bool {
+	return c.Base.Kind != tree.File || c.Base.Size == 0 || c.Base.Content != nil
 }
 
 // dropLeadsToBase also holds for a repository's files in a snapshot that was not asked to be frozen. HEAD stays where it

@@ -19,12 +19,16 @@ func planOptions(ctx context.Context, r *Repos) change.Options {
 	h := r.session
 	opts := change.Options{
 		Search: renameSearch(ctx, r), Scratch: h.Places.Scratch, IsRepoInternal: r.IsInternal, History: h.Places.History,
-		Since: h.Meta().Created, Undo: r.undo, Other: "the session",
+		Excluded: h.Places.Excludes, Since: h.Meta().Created, Undo: r.undo, Other: "the session",
 	}
 	if r.undo {
 		opts.Other = "the undo"
 	} else {
 		opts.Detached = ofOtherBranch(ctx, h)
+		opts.IsFrozen = func(p tree.Path) bool {
+			area := h.AreaOf(p)
+			return area != nil && area.IsFrozen()
+		}
 	}
 	return opts
 }

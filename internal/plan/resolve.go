@@ -5,11 +5,17 @@ import (
 
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
+	"github.com/wouldbe-cli/wouldbe/internal/hint"
+	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // ReplaceVersion makes version the session's own for a change, based on the real file as it is now.
 func ReplaceVersion(ctx context.Context, h *head.Head, survey *Survey, c *change.Change, version tree.Node) error {
+	if dir, ok := survey.Files.DataDirOf(c.Path); ok && c.Conflict != "" {
+		return hint.New("the database in "+text.Quote(h.Workspace.DisplayPath(dir.Path()))+" cannot be resolved file by file",
+			"discard it to keep yours, or commit it with --on-conflict session")
+	}
 	if err := h.StoreDueCheckpoint(ctx); err != nil {
 		return err
 	}

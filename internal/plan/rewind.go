@@ -85,6 +85,7 @@ func Rewind(ctx context.Context, h *head.Head, state checkpoint.Manifest, match 
 	if err != nil {
 		return nil, err
 	}
+	match = withWholeDataDirs(match, survey, state)
 	var amendments []head.Amendment
 	stays := map[tree.Path]bool{}
 	stay := func(p tree.Path) {
@@ -151,10 +152,15 @@ func Rewind(ctx context.Context, h *head.Head, state checkpoint.Manifest, match 
 		if c.Move != nil && c.Untouched() && stays[c.Move.From.Path] {
 			continue
 		}
+		_, inDataDir := survey.Files.DataDirOf(c.Path)
+		area := h.AreaOf(c.Path)
+		inFrozenDataDir := inDataDir && area != nil && area.IsFrozen()
 		switch {
+		case inDataDir && c.Untouched():
+			// Only the user has changed this file, and that version does not fit the checkpoint's.
 		case above[c.Path] && !c.Live.IsDir():
 			// To follow the real path would take the checkpoint's files along. The directory is put back below.
-		case returnsToBase(h, c):
+		case returnsToBase(h, c), inFrozenDataDir && baseIsKept(c):
 			a, err := h.PutAmendment(c.Path, *c.Base, *c.Base)
 			if err != nil {
 				return nil, err
