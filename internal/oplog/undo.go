@@ -341,10 +341,17 @@ func (u *Undoer) stage(ctx context.Context, b *entryBuilder, d *plan.Decision) e
 	}
 	b.Touches, b.job.MoveFrom = touches, map[tree.Path]tree.Path{}
 	files := d.Survey.Files
+	regrouped := map[tree.Path]bool{}
+	for _, e := range edits {
+		if c := files.Find(e.Path); c != nil && e.New.GID != c.Head.GID {
+			regrouped[e.Path] = true
+		}
+	}
 	// restoresExactly reports whether a path goes back to its old version, with nothing merged in.
 	restoresExactly := func(p tree.Path) bool {
 		c := files.Find(p)
-		return c != nil && c.Conflict == "" && d.Land[c] == c.Head
+		unmerged := c != nil && c.Conflict == "" && d.Land[c] == c.Head
+		return unmerged && !regrouped[p]
 	}
 	for _, e := range edits {
 		kept, ok := movable[e.Path]
