@@ -214,5 +214,6 @@ func DecideExport(survey *Survey, chosen *Chosen) (change.Picks, []*Repo, error)
 	}
 	survey.Repos.alignPicks(survey.Files, chosen.Repos, picks, resultOf)
 	survey.Files.Complete(picks)
-	return picks, slices.DeleteFunc(slices.Clone(survey.Repos.List), func(repo *Repo) bool { return !chosen.Repos[repo] || repo.Empty }), nil
+	repos := slices.DeleteFunc(slices.Clone(survey.Repos.List), func(repo *Repo) bool { return !chosen.Repos[repo] || repo.Empty })
+	return picks, repos, survey.checkExportedReposNotMoved(repos)
 }
