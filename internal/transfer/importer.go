@@ -34,7 +34,7 @@ func createFrom(ctx context.Context, w *state.Workspace, opts head.CreateOptions
 			return err
 		}
 		outdate(h, all, outdated)
-		im := &importer{session: h, all: all, first: map[inodeID]tree.Path{}}
+		im := &importer{session: h, all: all, first: map[inodeID]tree.Path{}, parents: map[tree.Path]bool{}}
 		return errors.Join(im.fill(ctx), tree.RemoveAll(h.TempDir()))
 	})
 	if err == nil {
@@ -54,6 +54,8 @@ type importer struct {
 	dirs []*bundle.Item
 	// first has the first name of each head that has several.
 	first map[inodeID]tree.Path
+	// parents has the directories that recordParents has looked at.
+	parents map[tree.Path]bool
 	// walked is the last real directory whose entries were all given a record.
 	walked tree.Path
 	// fresh is the last directory made where there is no real one.
@@ -136,7 +138,31 @@ func (im *importer) add(item *bundle.Item) (err error) {
 	if !inFresh && !live.Exists() && item.Head.IsDir() {
 		im.fresh = item.Path
 	}
+	if err := im.recordParents(item.Path); err != nil {
+		return err
+	}
 	return im.put(item)
+}
+
+// recordParents records the bases of the unchanged real directories above p, which an overlay copies along with p.
+// If the user removed one that had no base, its copy would pass for a directory that the session has added.
+func (im *importer) recordParents(p tree.Path) error {
+	if im.session.AreaOf(p).IsFrozen() {
+		return nil
+	}
+	for dir := p.Dir(); !im.parents[dir] && !im.session.Workspace.Root.In(dir); dir = dir.Dir() {
+		im.parents[dir] = true
+		if im.all.changes(dir) {
+			continue
+		}
+		live, err := tree.Live().Stat(dir)
+		if err != nil {
+			return err
+		} else if live.IsDir() {
+			im.records = append(im.records, base.Of(dir, blob.Version{Entry: live.Entry}))
+		}
+	}
+	return nil
 }
 
 // protectUnlistedFiles records that the session never had the other real entries of a directory that it
