@@ -56,13 +56,18 @@ type importer struct {
 	first map[inodeID]tree.Path
 	// parents has the directories that recordParents has looked at.
 	parents map[tree.Path]bool
+	// missingRepos is the result of missingRepoDirs.
+	missingRepos map[tree.Path]bool
 	// walked is the last real directory whose entries were all given a record.
 	walked tree.Path
 	// fresh is the last directory made where there is no real one.
 	fresh tree.Path
 }
 
-func (im *importer) fill(ctx context.Context) error {
+func (im *importer) fill(ctx context.Context) (err error) {
+	if im.missingRepos, err = im.all.missingRepoDirs(); err != nil {
+		return err
+	}
 	entries, progress := im.all.sorted(), im.session.Workspace.Progress("importing")
 	for _, e := range entries {
 		if why := im.objection(e); why != "" {
@@ -113,7 +118,7 @@ func (im *importer) add(item *bundle.Item) (err error) {
 	case !item.Context:
 	case item.Head.IsDir() && live.IsDir():
 		return nil
-	case !item.Head.IsDir() || live.Exists():
+	case !item.Head.IsDir() || live.Exists() || im.missingRepos[item.Path]:
 		item.Base = item.Head // a directory that is only missing here is made instead
 		item.Base.Ino = 0
 	}
