@@ -6,6 +6,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -51,8 +52,24 @@ func (r *Roles) depthOf(p tree.Path, n *tree.Node, was int64) depth {
 		return depth{generated, was}
 	case IsSourceName(p.Base()):
 		return depth{kind: handWritten}
+	case !p.Below(r.workspace):
+		return depth{generated, was}
 	}
 	return depth{undecided, was}
+}
+
+// isHiddenOutside reports whether p is outside the workspace, and has a name that starts with a dot among those that
+// it does not share with the workspace.
+func (r *Roles) isHiddenOutside(p tree.Path) bool {
+	if p.In(r.workspace) {
+		return false
+	}
+	for ; !r.workspace.In(p); p = p.Dir() {
+		if strings.HasPrefix(p.Base(), ".") {
+			return true
+		}
+	}
+	return false
 }
 
 func hasGeneratedMark(n *tree.Node) bool {
@@ -78,10 +95,12 @@ type link struct {
 // chain returns the files that land as sources together with the user's edits that one of them may have been
 // built without, in the order in which they must get their times: what may be built from a file comes
 // before that file. It is nil if there is no such edit. It must be called before any time is changed.
-func (l Landing) chain(sources []*tree.Edit) []link {
+func (l Landing) chain(g groups) []link {
 	var links []link
-	for _, e := range sources {
-		if e.New.Kind == tree.File && e.Path.Below(l.Roles.workspace) {
+	for _, e := range g.sourceEdits {
+		// Most commands write a setting or a history somewhere. Without a sign of a build, those are no products.
+		isSetting := !g.builds.hasProduct && l.Roles.isHiddenOutside(e.Path)
+		if e.New.Kind == tree.File && !isSetting {
 			links = append(links, link{depth: l.Roles.depthOf(e.Path, &e.New, e.Old.Mtime), written: l.builtAt(&e.New), lands: &e.New})
 		}
 	}
@@ -95,7 +114,7 @@ func (l Landing) chain(sources []*tree.Edit) []link {
 		doubtful[i].depth = slices.MaxFunc([]depth{doubtful[i-1].depth, doubtful[i].depth}, depth.compare)
 	}
 	landing := len(links)
-	l.Roles.eachEdit(doubtful[0].written, l.skipsEdit, func(p tree.Path, n *tree.Node) {
+	l.Roles.eachEdit(doubtful[0].written, maxSearched, l.skipsEdit, func(p tree.Path, n *tree.Node) {
 		before, _ := slices.BinarySearchFunc(doubtful, n.Mtime, func(k link, at int64) int { return cmp.Compare(k.written, at) })
 		if d := l.Roles.depthOf(p, n, l.originalMtime(p)); d.compare(doubtful[before-1].depth) < 0 {
 			links = append(links, link{depth: d, written: n.Mtime, touch: Touch{Path: p, Stamp: n.Stamp()}})

@@ -9,7 +9,7 @@ const maxSearched = 20_000
 // firstEdit returns the time of the earliest edit that eachEdit finds, or 0 if there is none. In a workspace
 // that is too large to search, the user is taken to have edited something at once.
 func (r *Roles) firstEdit(since int64, skip func(tree.Path) bool) (first int64) {
-	complete := r.eachEdit(since, skip, func(_ tree.Path, n *tree.Node) {
+	complete := r.eachEdit(since, maxSearched, skip, func(_ tree.Path, n *tree.Node) {
 		if first == 0 || n.Mtime < first {
 			first = n.Mtime
 		}
@@ -21,14 +21,14 @@ func (r *Roles) firstEdit(since int64, skip func(tree.Path) bool) (first int64) 
 }
 
 // eachEdit visits the real files that were written after since and may be sources. It passes over the paths
-// for which skip is true, and reports whether it got through the whole workspace.
-func (r *Roles) eachEdit(since int64, skip func(tree.Path) bool, visit func(tree.Path, *tree.Node)) (complete bool) {
+// for which skip is true, and reports whether it got through the whole workspace within a limit of entries.
+func (r *Roles) eachEdit(since int64, limit int, skip func(tree.Path) bool, visit func(tree.Path, *tree.Node)) (complete bool) {
 	live := tree.Live().Cursor()
 	defer live.Close()
 	searched := 0
 	for dirs := []tree.Path{r.workspace}; len(dirs) > 0; dirs = dirs[1:] {
 		names, _ := tree.Live().List(dirs[0]) // what the user cannot read, their build cannot either
-		if searched += len(names); searched > maxSearched {
+		if searched += len(names); searched > limit {
 			return false
 		}
 		for _, name := range names {

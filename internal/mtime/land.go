@@ -2,6 +2,7 @@ package mtime
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -34,6 +35,8 @@ type Landing struct {
 	Frozen bool
 	// Excluded reports the real paths that are never the user's sources.
 	Excluded func(tree.Path) bool
+	// Scratch reports the paths in caches and temporary directories.
+	Scratch func(tree.Path) bool
 }
 
 // A Touch gives a real file a later mtime, and changes nothing else about the file.
@@ -49,7 +52,7 @@ type Touch struct {
 func (l Landing) Retime() []Touch {
 	g := l.sort()
 	outdated := l.outdated(&g.builds)
-	chain := l.chain(g.sourceEdits)
+	chain := l.chain(g)
 	refreshed := g.sources
 	var unbuilt []*tree.Node
 	if edit := l.userEdit(g); edit == 0 {
@@ -84,7 +87,7 @@ type groups struct {
 	// sourceEdits are the edits that write those.
 	sourceEdits []*tree.Edit
 	// products get fresh times only if the user has edited no source. An added file of unknown role is
-	// among them, since nothing was built from an earlier version of it.
+	// among them, since nothing was built from an earlier version of it. So is one in a cache.
 	products []*tree.Node
 	// newProducts are those in a wholly new directory.
 	newProducts []*tree.Node
@@ -124,7 +127,7 @@ func (l Landing) sort() (g groups) {
 		case inNewDir && role == Product:
 			g.newProducts = append(g.newProducts, n)
 		case inNewDir:
-		case role == Product, role == Unknown && !e.Old.Exists():
+		case role == Product, role == Unknown && (!e.Old.Exists() || l.Scratch(e.Path)):
 			g.products = append(g.products, n)
 		default:
 			g.sources, g.sourceEdits = append(g.sources, n), append(g.sourceEdits, e)
@@ -176,8 +179,9 @@ func (l Landing) OutdatedElsewhere() []tree.Path {
 	g := l.sort()
 	paths := l.outdated(&g.builds)
 	if l.Frozen && g.builds.hasProduct {
-		// An edit that the session has not seen may well be older than the products.
-		l.Roles.eachEdit(l.Since, l.skipsEdit, func(p tree.Path, _ *tree.Node) { paths = append(paths, p) })
+		// An edit that the session has not seen may well be older than the products. The importer cannot find
+		// such an edit, so this search has no limit.
+		l.Roles.eachEdit(l.Since, math.MaxInt, l.skipsEdit, func(p tree.Path, _ *tree.Node) { paths = append(paths, p) })
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)

@@ -97,8 +97,8 @@ func (r *Roles) holdsProducts(dir tree.Path) bool {
 		if !holds {
 			_, holds = r.ignored.Top(dir, true)
 		}
-		if !holds && productNames[dir.Base()] {
-			tag, _ := r.files.Stat(dir.Join("CACHEDIR.TAG")) // cargo's mark on target
+		if !holds {
+			tag, _ := r.files.Stat(dir.Join("CACHEDIR.TAG")) // Cargo marks its target directory so, under any name.
 			holds = tag.Exists()
 		}
 		r.outputs[dir] = holds

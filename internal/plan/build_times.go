@@ -53,6 +53,7 @@ func TimedEdits(h *head.Head, d *Decision, settings mtime.Landing) (edits []tree
 func landingOf(h *head.Head, landing mtime.Landing, edits, withheld []tree.Edit) mtime.Landing {
 	landing.Edits, landing.Withheld = edits, append(withheld, landing.Withheld...)
 	landing.Roles, landing.Excluded = mtime.NewRoles(h.View(), h.Workspace.Root), h.Places.Excludes
+	landing.Scratch = h.Places.Scratch
 	landing.Began = h.Meta().Created
 	landing.Original = func(p tree.Path) tree.Entry {
 		n, _ := originalOf(h, p)
