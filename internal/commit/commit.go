@@ -32,6 +32,8 @@ type Job struct {
 	// MoveFrom maps a real path to a place that already holds its new version, with everything below it.
 	// The job may rename the new version from there instead of copying it.
 	MoveFrom map[tree.Path]tree.Path
+	// Retimed has the files whose edits give them another mtime than they have in a directory of MoveFrom.
+	Retimed map[tree.Path]bool
 	// MoveTo maps a real directory that the job removes to a free place on its volume. The directory is renamed
 	// there, and is not among the old versions that the job keeps.
 	MoveTo map[tree.Path]tree.Path

@@ -77,6 +77,7 @@ func (p *plan) steps() ([]step, error) {
 		if top.Old.Exists() && s.copiesOld() {
 			st.Copy = s.kept
 		}
+		p.retimeInside(s, aside, displaced)
 		var err error
 		if st.New, err = s.prepareForRename(aside, displaced[top.New.Ino]); err != nil {
 			return nil, err
@@ -102,6 +103,23 @@ func (p *plan) steps() ([]step, error) {
 	}
 	last := slices.SortedFunc(maps.Values(closing), func(a, b step) int { return b.Path.Compare(a.Path) })
 	return slices.Concat(opening, swaps, last), nil
+}
+
+// retimeInside sets the mtimes of Job.Retimed in a directory that lands from Job.MoveFrom. It passes over the inodes
+// in displaced, which have another name among the old versions.
+func (p *plan) retimeInside(s *swap, aside *tree.Cursor, displaced map[uint64]bool) {
+	if !s.prebuilt || s.from != nil {
+		return
+	}
+	for i := 1; i < len(s.edits); i++ {
+		e := &s.edits[i]
+		if !p.job.Retimed[e.Path] || displaced[e.New.Ino] {
+			continue
+		}
+		if dir, name, err := aside.Parent(s.slot.Join(e.Path.Rel(s.top().Path))); err == nil {
+			_ = dir.SetMtime(name, e.New.Mtime) // Another user's file refuses this, and must still come back.
+		}
+	}
 }
 
 // prepareForRename makes the new version fit to be renamed, and returns its entry. checked
@@ -271,7 +289,9 @@ func (p *plan) receipt(ctx context.Context) (Receipt, error) {
 			r.Kept[s.top().Path] = s.kept
 		}
 		for i := range s.edits {
-			if s.edits[i].New.Kind == tree.File && (i == 0 || !s.prebuilt) {
+			retimed := s.from == nil && p.job.Retimed[s.edits[i].Path]
+			hasNewStamp := i == 0 || !s.prebuilt || retimed
+			if s.edits[i].New.Kind == tree.File && hasNewStamp {
 				files = append(files, &s.edits[i])
 			}
 		}

@@ -31,6 +31,8 @@ type Landing struct {
 	// is absent if that is not known.
 	Began    int64
 	Original func(tree.Path) tree.Entry
+	// Undo means that the edits put back what a commit has replaced.
+	Undo bool
 	// Frozen means that the session has not seen the user's edits since then.
 	Frozen bool
 	// Excluded reports the real paths that are never the user's sources.
@@ -98,6 +100,7 @@ type groups struct {
 
 func (l Landing) sort() (g groups) {
 	var newDir tree.Path
+	removals := l.Roles.RemovalsIn(l.Edits, l.Withheld)
 	for i := range l.Edits {
 		e := &l.Edits[i]
 		n := &e.New
@@ -114,7 +117,9 @@ func (l Landing) sort() (g groups) {
 		setByCommand := n.Mtime < l.Since || n.Ino != 0 && n.Mtime > n.Ctime
 		// A new directory may be huge, so roles in it are looked up only where they can matter.
 		seekingProduct := len(l.Withheld) > 0 && !g.builds.hasProduct
-		roleMatters := !inNewDir || l.Frozen || seekingProduct
+		isNew := !l.hadEarlierVersion(e, removals)
+		whollyNew := inNewDir && isNew
+		roleMatters := !whollyNew || l.Frozen || seekingProduct
 		if setByCommand || !roleMatters {
 			continue
 		}
@@ -126,8 +131,8 @@ func (l Landing) sort() (g groups) {
 		switch {
 		case inNewDir && role == Product:
 			g.newProducts = append(g.newProducts, n)
-		case inNewDir:
-		case role == Product, role == Unknown && (!e.Old.Exists() || l.Scratch(e.Path)):
+		case whollyNew:
+		case role == Product, role == Unknown && (isNew || l.Scratch(e.Path)):
 			g.products = append(g.products, n)
 		default:
 			g.sources, g.sourceEdits = append(g.sources, n), append(g.sourceEdits, e)

@@ -335,7 +335,7 @@ func (u *Undoer) stage(ctx context.Context, b *entryBuilder, d *plan.Decision) e
 		}
 	}
 	u.record = entryBody{} // It is not needed again, and is as large as the body that comes next.
-	edits, touches, err := plan.TimedEdits(u.Session, d, mtime.Landing{})
+	edits, touches, err := plan.TimedEdits(u.Session, d, mtime.Landing{Undo: true})
 	if err != nil {
 		return err
 	}
@@ -353,7 +353,11 @@ func (u *Undoer) stage(ctx context.Context, b *entryBuilder, d *plan.Decision) e
 		unmerged := c != nil && c.Conflict == "" && d.Land[c] == c.Head
 		return unmerged && !regrouped[p]
 	}
+	b.job.Retimed = map[tree.Path]bool{}
 	for _, e := range edits {
+		if c := files.Find(e.Path); c != nil && e.New.Kind == tree.File && e.New.Mtime != c.Head.Mtime {
+			b.job.Retimed[e.Path] = true
+		}
 		kept, ok := movable[e.Path]
 		bothDirs := e.Old.IsDir() && e.New.IsDir()
 		if !ok || bothDirs || !restoresExactly(e.Path) {
