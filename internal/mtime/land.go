@@ -53,7 +53,9 @@ type Touch struct {
 // touched once those have landed.
 func (l Landing) Retime() []Touch {
 	g := l.sort()
-	outdated := l.outdated(&g.builds)
+	outdated := append(l.outdated(&g.builds), l.behindChangedLinks()...)
+	slices.Sort(outdated)
+	outdated = slices.Compact(outdated)
 	chain := l.chain(g)
 	refreshed := g.sources
 	var unbuilt []*tree.Node
@@ -166,6 +168,8 @@ func (l Landing) outdated(builds *Builds) (paths []tree.Path) {
 	for _, e := range l.Withheld {
 		switch {
 		case !builds.MayHaveUsed(l.Roles, e):
+		case e.Old.Kind == tree.Symlink:
+			paths = append(paths, l.sourcesBehind(e.Path)...)
 		case e.Old.Exists():
 			paths = append(paths, e.Path)
 		default:

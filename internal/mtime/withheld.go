@@ -41,9 +41,14 @@ func (b *Builds) MayHaveUsed(roles *Roles, e tree.Edit) bool {
 	}
 	if !e.Old.Exists() {
 		// A yes here means touching a file that the session left alone, so it requires a known product.
-		return b.hasProduct && roles.IsTouchable(e.Path, &e.New)
+		return b.hasProduct && roles.mayBeInput(e.Path, &e.New)
 	}
-	return roles.IsTouchable(e.Path, &e.Old)
+	return roles.mayBeInput(e.Path, &e.Old)
+}
+
+// mayBeInput is IsTouchable, and also holds for a symlink that may lead to a source.
+func (r *Roles) mayBeInput(p tree.Path, n *tree.Node) bool {
+	return n.Kind == tree.Symlink && r.MayHoldSources(p.Dir()) || r.IsTouchable(p, n)
 }
 
 // isSourcePutBack reports whether the session has a copy of a real file that is written by hand. The copy's mtime

@@ -16,7 +16,7 @@ func OutdatedByExport(h *head.Head, survey *Survey, picks change.Picks, exported
 	if err != nil {
 		return nil, err
 	}
-	withheld := files.Withheld(picks)
+	withheld := withheldBy(survey, picks)
 	// The real files here have these changes already, but those of the importer may not.
 	committed := slices.DeleteFunc(slices.Clone(files.Unchanged), func(c *change.Change) bool {
 		return !h.Bases.Get(c.Path).Landed || survey.Repos.IsInternal(c.Path)

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/mtime"
@@ -10,7 +12,7 @@ import (
 // OutdateBuilds adjusts the amendments of a discard or a rewind, so that the session rebuilds what it
 // has built from the versions that they take out. A real source that showed through again would be
 // older than those products, so the head gets a copy of it with a fresh mtime. The copy is no change,
-// but a commit sees it and touches the real file.
+// but a commit sees it and touches the real file. For a symlink, it is a copy of what the link leads to.
 //
 // The amendments keep their places. Those that are appended change only mtimes, and need no undo.
 func OutdateBuilds(h *head.Head, survey *Survey, amendments []head.Amendment) []head.Amendment {
@@ -23,8 +25,7 @@ func OutdateBuilds(h *head.Head, survey *Survey, amendments []head.Amendment) []
 		if !amended {
 			return false
 		}
-		a := amendments[i]
-		return a.Action == head.FollowReal || a.Action == head.FollowRealTree || removesAddition(h, a)
+		return followsReal(amendments[i]) || removesAddition(h, amendments[i])
 	}
 	var dropped []tree.Edit
 	for _, c := range survey.Files.Changes {
@@ -41,7 +42,8 @@ func OutdateBuilds(h *head.Head, survey *Survey, amendments []head.Amendment) []
 			dropped = append(dropped, e)
 		}
 	}
-	if len(dropped) == 0 {
+	links := restoredLinks(h, survey, amendments)
+	if len(dropped)+len(links) == 0 {
 		return amendments
 	}
 	roles := mtime.NewRoles(h.View(), h.Workspace.Root)
@@ -55,7 +57,7 @@ func OutdateBuilds(h *head.Head, survey *Survey, amendments []head.Amendment) []
 	room := copyBudget{dir: h.Dir.Path}
 	for _, e := range dropped {
 		switch {
-		case !builds.MayHaveUsed(roles, e):
+		case e.Old.Kind == tree.Symlink, !builds.MayHaveUsed(roles, e):
 		case !room.admits(e.Old):
 			// Where no copy can be made, as on a full disk, the discard must still work.
 		case e.Old.Exists():
@@ -71,7 +73,17 @@ func OutdateBuilds(h *head.Head, survey *Survey, amendments []head.Amendment) []
 		mayBeOpen := h.Running && head.FindPair(survey.Pairs, p) != nil
 		return !amended && !mayBeOpen && !h.Places.Excludes(p)
 	}
-	for _, p := range roles.Neighbours(added, usable) {
+	others, amended := roles.Neighbours(added, usable), statAfter(h, amendments, index)
+	for _, link := range links {
+		if builds.MayHaveUsed(roles, link) {
+			others = append(others, roles.SourcesBehind(link.Path, amended)...)
+		}
+	}
+	slices.Sort(others)
+	for _, p := range slices.Compact(others) {
+		if !usable(p) {
+			continue
+		}
 		if a, err := rewriting(h, survey, p); err == nil && room.admits(h.Blobs.Node(a.Head)) {
 			amendments = append(amendments, a)
 		}

@@ -46,7 +46,7 @@ func TimedEdits(h *head.Head, d *Decision, settings mtime.Landing) (edits []tree
 	if edits, err = plan.Edits(d.Land); err != nil || len(edits) == 0 {
 		return nil, nil, err
 	}
-	return edits, landingOf(h, settings, edits, plan.Withheld(d.Land)).Retime(), nil
+	return edits, landingOf(h, settings, edits, withheldBy(d.Survey, d.Land)).Retime(), nil
 }
 
 // landingOf fills in the rest of a landing that has its settings.
