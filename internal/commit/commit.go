@@ -121,7 +121,7 @@ func Apply(ctx context.Context, job Job) error {
 		return err
 	}
 	if j.Steps, err = plan.stage(ctx); err != nil {
-		return err
+		return plan.blameName(err)
 	}
 	fault.Point("staged")
 	if !fault.SkipSync("staged") {
@@ -143,7 +143,7 @@ func Apply(ctx context.Context, job Job) error {
 		return err
 	}
 	if err := plan.apply(ctx, j.Steps); err != nil {
-		return err
+		return plan.blameName(err)
 	}
 	receipt, err := plan.receipt(ctx)
 	if err == nil {

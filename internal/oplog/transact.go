@@ -61,6 +61,10 @@ func transact(ctx context.Context, h *head.Head, e Entry, body entryBody, job co
 	if race, ok := errors.AsType[*commit.RaceError](err); ok {
 		return 0, hint.With(plan.NewConflictError(w.DisplayPath(race.Path), race.What), "try again")
 	}
+	if refused, ok := errors.AsType[*commit.NameError](err); ok {
+		message := text.Quote(w.DisplayPath(refused.Path)) + ": this filesystem cannot hold that name; nothing was changed"
+		return 0, hint.New(message, "rename it in the session, discard it, or leave it out with --exclude")
+	}
 	next := "remove the cause, and try again"
 	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
 		next = disk.HowToMakeRoom
