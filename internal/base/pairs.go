@@ -53,7 +53,7 @@ func (l *Ledger) Pairs(ctx context.Context, area snapshot.Area, touches []snapsh
 		slices.SortFunc(pairs, func(a, b Pair) int { return a.Path.Compare(b.Path) })
 		pairs = slices.CompactFunc(pairs, func(a, b Pair) bool { return a.Path == b.Path })
 	}
-	return pairs, tree.Spread(ctx, len(pairs), func(from, to int) error {
+	err = tree.Spread(ctx, len(pairs), func(from, to int) error {
 		for i := from; i < to; i++ {
 			p := &pairs[i]
 			if r := l.find(p.Path); r != nil {
@@ -72,6 +72,10 @@ func (l *Ledger) Pairs(ctx context.Context, area snapshot.Area, touches []snapsh
 		}
 		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	return pairs, l.dropAliasBases(pairs)
 }
 
 func findTouch(touches []snapshot.Touch, p tree.Path) *snapshot.Touch {

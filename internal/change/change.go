@@ -66,7 +66,8 @@ type Plan struct {
 	// unchangedDetached has the pairs of Options.Detached that are no change. They are in none of the lists above.
 	unchangedDetached []base.Pair
 	// dataDirs are those that the session has touched.
-	dataDirs []DataDir
+	dataDirs    []DataDir
+	respellings []respelling
 	// undo is Options.Undo.
 	undo bool
 }
@@ -111,8 +112,8 @@ func New(ctx context.Context, pairs []base.Pair, opts Options) (*Plan, error) {
 	if opts.Detached != nil {
 		return newWithDetached(ctx, pairs, opts)
 	}
-	pairs, aliases := separateRespellings(pairs)
-	s := structure{opts: opts, all: make([]Change, len(pairs)), verdicts: make([]verdict, len(pairs))}
+	pairs, letterCase := separateRespellings(pairs, opts.Root)
+	s := structure{opts: opts, letterCase: letterCase, all: make([]Change, len(pairs)), verdicts: make([]verdict, len(pairs))}
 	err := tree.Spread(ctx, len(pairs), func(from, to int) error {
 		live := tree.Live().Cursor()
 		defer live.Close()
@@ -121,7 +122,7 @@ func New(ctx context.Context, pairs []base.Pair, opts Options) (*Plan, error) {
 			p, c := pairs[i], &s.all[i]
 			*c = Change{Path: p.Path, Base: p.Base, Head: p.Head, Live: base.Nothing, pair: &pairs[i]}
 			c.Scratch = opts.Scratch != nil && opts.Scratch(p.Path)
-			if knownAbsent := absent != "" && p.Path.In(absent); !knownAbsent && !aliases[p.Path] {
+			if knownAbsent := absent != "" && p.Path.In(absent); !knownAbsent && !letterCase.isVacant(p.Path) {
 				var earlier tree.Entry
 				if p.Observed {
 					earlier = p.Base.Entry

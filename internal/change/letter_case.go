@@ -2,166 +2,107 @@ package change
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
-	"unicode"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // A case-insensitive directory answers to any spelling of a name, while a session tells spellings
-// apart. A spelling that leads to an entry, and is not the one that the directory lists, is an alias.
+// apart. A path that leads to an entry, and is not spelled as the directories list it, is an alias.
 
-// spellings looks up how real names are spelled, and remembers what it has read.
-type spellings struct {
-	folds map[tree.Path]bool
-	// listed maps each directory's names, and their folded forms, to the names.
-	listed map[tree.Path]map[string]string
+// A respelling is a rename that changes only case, such as README to Readme, in a case-insensitive directory.
+// The new name is taken until the old one has gone, so both ends land together, with all that is below them.
+type respelling struct {
+	from, to tree.Path
+	// enteredOld means that the session reached the old directory under the new name, after it had removed it.
+	enteredOld bool
 }
 
-func newSpellings() spellings {
-	return spellings{map[tree.Path]bool{}, map[tree.Path]map[string]string{}}
+// letterCase is what a plan knows about the spellings of its paths.
+type letterCase struct {
+	real        disk.Spellings
+	respellings []respelling
+	// vacant has the aliases whose real entry is another pair's. The real tree counts as having nothing at
+	// or below them.
+	vacant map[tree.Path]bool
 }
 
-func entryExists(p tree.Path) bool {
-	_, err := os.Lstat(string(p))
-	return err == nil
-}
-
-// ignoresCase reports whether the directory that holds p, or would hold it, is case-insensitive.
-// It goes by the nearest real entry at or above p whose name has a letter.
-func (s spellings) ignoresCase(p tree.Path) bool {
-	if folds, known := s.folds[p.Dir()]; known || p == "/" {
-		return folds
+// separateRespellings finds the respellings among pairs. In the pairs that it returns, the new names have no base.
+func separateRespellings(pairs []base.Pair, root tree.Path) ([]base.Pair, letterCase) {
+	found := letterCase{real: disk.NewSpellings(root)}
+	aliases := base.FindAliases(pairs, found.real)
+	if len(aliases) == 0 {
+		return pairs, found
 	}
-	folds, known := s.tryOtherCase(p)
-	if !known {
-		folds = s.ignoresCaseIn(p.Dir())
-	}
-	s.folds[p.Dir()] = folds
-	return folds
-}
-
-func (s spellings) ignoresCaseIn(dir tree.Path) bool {
-	for name := range s.names(dir) {
-		if folds, known := s.tryOtherCase(dir.Join(name)); known {
-			return folds
+	found.vacant = map[tree.Path]bool{}
+	for _, alias := range aliases {
+		top := alias.Pairs[0]
+		if alias.Replaces() {
+			found.respellings = append(found.respellings, respelling{alias.Owner.Path, top.Path, alias.EntersRemovedDir()})
 		}
-	}
-	return hasCasefoldFlag(dir) || s.ignoresCase(dir)
-}
-
-// tryOtherCase looks a real entry up under another spelling. known is false if there is no such
-// entry, or its name has no letter.
-func (s spellings) tryOtherCase(p tree.Path) (folds, known bool) {
-	other := strings.Map(func(r rune) rune {
-		if r <= unicode.MaxASCII && unicode.IsLetter(r) {
-			return r ^ ('a' - 'A')
+		if alias.Replaces() || !top.Head.Exists() {
+			found.vacant[top.Path] = true
 		}
-		return r
-	}, p.Base())
-	if other == p.Base() || !entryExists(p) {
-		return false, false
-	}
-	if !entryExists(p.Dir().Join(other)) {
-		return false, true
-	}
-	names := s.names(p.Dir())
-	return names[other] != other || names[p.Base()] != p.Base(), true
-}
-
-// hasCasefoldFlag reports whether dir has been made case-insensitive with `chattr +F`.
-func hasCasefoldFlag(dir tree.Path) bool {
-	const casefold = 0x40000000 // FS_CASEFOLD_FL
-	fd, err := unix.Open(string(dir), unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return false
-	}
-	defer unix.Close(fd)
-	flags, err := unix.IoctlGetUint32(fd, unix.FS_IOC_GETFLAGS)
-	return err == nil && flags&casefold != 0
-}
-
-func (s spellings) names(dir tree.Path) map[string]string {
-	if s.listed[dir] == nil {
-		names, _ := tree.Live().List(dir) // A directory that cannot be listed shows no aliases.
-		s.listed[dir] = map[string]string{}
-		for _, name := range names {
-			s.listed[dir][text.FoldCase(name)] = name
-		}
-		for _, name := range names {
-			s.listed[dir][name] = name
-		}
-	}
-	return s.listed[dir]
-}
-
-// aliasFor returns the real name that p is an alias of, or "".
-func (s spellings) aliasFor(p tree.Path) string {
-	if !s.ignoresCase(p) {
-		return ""
-	}
-	if name := s.names(p.Dir())[text.FoldCase(p.Base())]; name != p.Base() {
-		return name
-	}
-	return ""
-}
-
-// separateRespellings finds the renames that change only case, such as README to Readme. It returns
-// the pairs and a set of aliases. The set holds each renamed path that is an alias, and every path
-// below one; the caller must treat the real tree as having nothing at those paths. In the returned
-// pairs, a base that was read through an alias is replaced by an absent one.
-func separateRespellings(pairs []base.Pair) ([]base.Pair, map[tree.Path]bool) {
-	// Two spellings of a path are equally deep, which rules out most of a directory that has been removed.
-	depthOf := func(p base.Pair) int { return strings.Count(string(p.Path), "/") }
-	depthsInHead := map[int]bool{}
-	for _, p := range pairs {
-		if p.Head.Exists() {
-			depthsInHead[depthOf(p)] = true
-		}
-	}
-	removed := map[string]bool{}
-	for _, p := range pairs {
-		if !p.Head.Exists() && depthsInHead[depthOf(p)] {
-			removed[text.FoldCase(p.Path)] = true
-		}
-	}
-	if len(removed) == 0 {
-		return pairs, nil
-	}
-	respelled := map[string]bool{}
-	for _, p := range pairs {
-		if folded := text.FoldCase(p.Path); p.Head.Exists() && removed[folded] {
-			respelled[folded] = true
-		}
-	}
-	if len(respelled) == 0 {
-		return pairs, nil
 	}
 	pairs = slices.Clone(pairs)
-	real, aliases := newSpellings(), map[tree.Path]bool{}
 	for i, p := range pairs {
-		isAlias := respelled[text.FoldCase(p.Path)] && real.aliasFor(p.Path) != ""
-		if !isAlias && !aliases[p.Path.Dir()] {
-			continue
-		}
-		aliases[p.Path] = true
-		if p.Head.Exists() {
+		if p.Head.Exists() && found.isVacant(p.Path) {
 			pairs[i] = base.Pair{Path: p.Path, Base: base.Nothing, Head: p.Head}
 		}
 	}
-	return pairs, aliases
+	return pairs, found
 }
 
-// checkCase makes a conflict of each change that would leave a case-insensitive directory with two
-// names that differ only by case.
+func (l letterCase) isVacant(p tree.Path) bool {
+	for ; len(l.vacant) > 0 && p != "/"; p = p.Dir() {
+		if l.vacant[p] {
+			return true
+		}
+	}
+	return false
+}
+
+// changesOf returns the changes at and below both ends of a respelling.
+func (p *Plan) changesOf(r respelling) []*Change {
+	return slices.Concat(p.Under(r.from), p.Under(r.to))
+}
+
+// completeRespellings picks the whole of each respelling of which something is picked.
+func (p *Plan) completeRespellings(picks Picks) {
+	for _, r := range p.respellings {
+		changes := p.changesOf(r)
+		if !slices.ContainsFunc(changes, func(c *Change) bool { return picks[c] != nil }) {
+			continue
+		}
+		for _, c := range changes {
+			if picks[c] == nil {
+				picks[c] = c.Result
+			}
+		}
+	}
+}
+
+// pruneRespellings takes out of picks each respelling that is not picked whole.
+func (p *Plan) pruneRespellings(picks Picks) {
+	for _, r := range p.respellings {
+		changes := p.changesOf(r)
+		if !slices.ContainsFunc(changes, func(c *Change) bool { return picks[c] == nil }) {
+			continue
+		}
+		for _, c := range changes {
+			delete(picks, c)
+			delete(picks, c.Partner())
+		}
+	}
+}
+
+// checkCase makes a conflict of each change that a case-insensitive directory cannot take as it is.
 func (s *structure) checkCase() {
-	real := newSpellings()
+	s.checkEnteredDirs()
 	clash := func(c *Change, name string) {
 		c.markBlocked(fmt.Sprintf("its name differs only by case from %s, and this filesystem cannot hold both", name))
 	}
@@ -171,8 +112,10 @@ func (s *structure) checkCase() {
 		switch lands := s.verdicts[i] == pending && c.Result.Exists(); {
 		case !lands || c.Scratch:
 		case c.Live.Exists():
-			if name := real.aliasFor(c.Path); name != "" {
-				clash(c, name)
+			if listed := s.letterCase.real.Listed(c.Path); listed.Base() != c.Path.Base() {
+				clash(c, listed.Base())
+			} else if listed != c.Path && s.isPending(listed) {
+				clash(c, listed.Dir().Base()+"/"+listed.Base())
 			}
 		case c.Path.Base() != strings.ToLower(c.Path.Base()):
 			// Of two names that clash, one has a capital, so only such names need remembering.
@@ -182,8 +125,31 @@ func (s *structure) checkCase() {
 				twin = &s.all[j]
 			}
 			added[folded] = c
-			if twin != nil && real.ignoresCase(c.Path) {
+			if twin != nil && s.letterCase.real.IgnoresCase(c.Path) {
 				clash(c, twin.Path.Base())
+			}
+		}
+	}
+}
+
+func (s *structure) isPending(p tree.Path) bool {
+	i, found := s.find(p)
+	return found && s.verdicts[i] == pending
+}
+
+// checkEnteredDirs makes a conflict of each respelling in which the session entered the old directory. The command
+// found a directory where a direct run finds none, so `git mv t src` has put t inside src, for example.
+func (s *structure) checkEnteredDirs() {
+	for _, r := range s.letterCase.respellings {
+		if !r.enteredOld {
+			continue
+		}
+		why := fmt.Sprintf("the session removed %s and still found it as %s, so a direct run may give other files", r.from.Base(), r.to.Base())
+		for _, top := range []tree.Path{r.from, r.to} {
+			for i, _ := s.find(top); i < len(s.all) && s.all[i].Path.In(top); i++ {
+				if s.verdicts[i] == pending {
+					s.all[i].markBlocked(why)
+				}
 			}
 		}
 	}

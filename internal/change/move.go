@@ -95,6 +95,9 @@ func (s *structure) mergeMoves(ctx context.Context) error {
 	if err := m.mergeUserRenames(); err != nil {
 		return err
 	}
+	if err := m.followListedNames(); err != nil {
+		return err
+	}
 	for _, p := range userAdditions {
 		m.moveUserAddition(p)
 	}
@@ -151,6 +154,9 @@ func (m *renameMerger) target(p tree.Path) *Change {
 	live, err := tree.Live().Stat(p)
 	if err != nil || m.added[p] != nil {
 		return nil
+	}
+	if m.letterCase.isVacant(p) {
+		live = tree.Node{}
 	}
 	head, err := m.opts.Head.Stat(p)
 	if err != nil {

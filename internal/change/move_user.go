@@ -2,6 +2,7 @@ package change
 
 import (
 	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -63,12 +64,12 @@ func (m *renameMerger) mergeUserRenames() error {
 		// If the session renamed the file too, the file follows the user's rename of its directory only if
 		// the session's new name is inside that directory and the user has kept the file.
 		own := m.renamed[c.Path]
-		renamedAway := own != "" && (dirs.follow(own) == "" || !entryExists(byDir))
+		renamedAway := own != "" && (dirs.follow(own) == "" || !disk.Exists(byDir))
 		withDir := byDir != "" && (to == "" || to == byDir)
 		if withDir && !renamedAway {
 			continue
 		}
-		if to == "" && byDir != "" && entryExists(byDir) {
+		if to == "" && byDir != "" && disk.Exists(byDir) {
 			to = byDir
 		}
 		if err := m.followFile(c, to); err != nil {

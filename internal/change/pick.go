@@ -11,10 +11,11 @@ import (
 type Picks map[*Change]*tree.Node
 
 // Complete adds to picks what they cannot land without: the directories that they go in, the
-// rest of a database and the other end of a Move. The implied removal of a directory is added once
-// everything in the directory is picked. The removal of a directory is taken out of picks while
-// anything in the directory stays.
+// rest of a database, the other end of a Move and the rest of a respelling. The implied removal of a
+// directory is added once everything in the directory is picked. The removal of a directory is taken
+// out of picks while anything in the directory stays.
 func (p *Plan) Complete(picks Picks) {
+	p.completeRespellings(picks)
 	p.complete(picks, func(c *Change) *tree.Node { return c.Result }, (*Change).AddsDir, (*Change).RemovesDir)
 }
 
@@ -75,9 +76,10 @@ func (p *Plan) pickPartners(picks Picks, target func(*Change) *tree.Node) {
 }
 
 // Prune takes out of picks what cannot land now that others have been taken out: the removal of a
-// directory that is not emptied, what goes in a directory that is not made, and the rest of a DataDir.
+// directory that is not emptied, what goes in a directory that is not made, and the rest of a DataDir or a respelling.
 func (p *Plan) Prune(picks Picks) {
 	p.pruneDataDirs(picks)
+	defer p.pruneRespellings(picks)
 	for _, c := range p.Changes {
 		if c.Vacated() {
 			continue // The file lands under another name, so it does not need this directory.

@@ -15,11 +15,12 @@ import (
 // structure finds the conflicts that lie between a path and the directories above or below it.
 type structure struct {
 	// listed has the real names in directories that the session has removed.
-	listed   map[tree.Path][]string
-	opts     Options
-	all      []Change
-	verdicts []verdict
-	dataDirs []DataDir
+	listed     map[tree.Path][]string
+	opts       Options
+	all        []Change
+	verdicts   []verdict
+	dataDirs   []DataDir
+	letterCase letterCase
 }
 
 func (s *structure) plan(ctx context.Context) (*Plan, error) {
@@ -42,7 +43,7 @@ func (s *structure) plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Changes: unlisted, dataDirs: s.dataDirs, undo: s.opts.Undo}
+	p := &Plan{Changes: unlisted, dataDirs: s.dataDirs, respellings: s.letterCase.respellings, undo: s.opts.Undo}
 	for i, v := range s.verdicts {
 		list := [...]*[]*Change{unchanged: &p.Unchanged, nothingToDo: &p.NothingToDo, pending: &p.Changes, repoInternal: &p.RepoInternals}[v]
 		*list = append(*list, &s.all[i])

@@ -130,7 +130,7 @@ func (h *Head) finishAmending(ctx context.Context) error {
 // ApplyAmendments writes sorted amendments to the head and the bases. The caller has stored them, and
 // calls this again after a crash. Most callers want Amend.
 func (h *Head) ApplyAmendments(ctx context.Context, amendments []Amendment) error {
-	writer := &headWriter{session: h, vanished: map[tree.Path]bool{}, head: h.View()}
+	writer := &headWriter{session: h, vanished: map[tree.Path]bool{}, head: h.View(), spellings: disk.NewSpellings(h.Workspace.Root)}
 	if slices.ContainsFunc(amendments, func(a Amendment) bool { return a.Action != SetBase }) {
 		if err := h.AnnounceWrite(); err != nil {
 			return err

@@ -33,7 +33,8 @@ type headWriter struct {
 	// vanished has the paths that were made to follow the real path, where that does not exist.
 	vanished map[tree.Path]bool
 	// roles is made when the first file is written.
-	roles *mtime.Roles
+	roles     *mtime.Roles
+	spellings disk.Spellings
 }
 
 // apply carries out one amendment, and returns the path's new base. gone means that the area has forgotten the
@@ -44,6 +45,9 @@ func (w *headWriter) apply(a Amendment) (record base.Record, gone bool, err erro
 	case SetBase:
 		return a.Record, false, nil
 	case SetVersion:
+		if err := w.hideOtherSpelling(a); err != nil {
+			return record, false, err
+		}
 		return a.Record, false, w.putVersion(p, a.Head)
 	}
 	live, err := tree.Live().Stat(p)
@@ -53,6 +57,12 @@ func (w *headWriter) apply(a Amendment) (record base.Record, gone bool, err erro
 	head, err := w.head.Stat(p)
 	if err != nil {
 		return record, false, err
+	}
+	// A case-insensitive directory answers to Readme with README, and the session must not get a second copy of that
+	// file. A directory that has to stay for the changes in it is left, whatever its spelling.
+	mustStay := a.Action == FollowReal && head.IsDir()
+	if live.Exists() && !mustStay && w.isAlias(p) {
+		live = tree.Node{}
 	}
 	// Forgetting a directory forgets all below it, which FollowReal does not ask for.
 	mayForget := a.Action != FollowReal || (!live.IsDir() && !head.IsDir())

@@ -90,6 +90,9 @@ func (l *Listener) rename(c caller, from, to operand, flags uint32) unix.Errno {
 		return 0
 	}
 	defer unix.Close(target.parent)
+	if ordinary && l.hideRemovedDir(target) {
+		target.stat = unix.Stat_t{}
+	}
 	if kernelDecides(source, target, flags) {
 		return 0
 	}
