@@ -71,7 +71,11 @@ func prepareResume(ctx context.Context, h *head.Head) error {
 		}
 		amendments = append(amendments, head.FollowAmendment(how, c.Path))
 	}
-	return h.Amend(ctx, append(amendments, strayRecords(h, survey)...))
+	outdating, err := outdateUsersBuild(ctx, h, survey)
+	if err != nil {
+		return err
+	}
+	return h.Amend(ctx, slices.Concat(amendments, strayRecords(h, survey), outdating))
 }
 
 // hasStaleAttributes reports whether the user has changed the mode or the attributes of a directory, and the session
