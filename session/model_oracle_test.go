@@ -256,6 +256,12 @@ func (o *oracle) sessionChangedLines(t task, did outcome) {
 			f.mustGo[line], o.removed[line] = true, true
 		}
 	}
+	// A deletion stays behind with its branch, if the session goes to an upstream commit from before the line came.
+	if t.Verb == "switch" && t.has("fetching") {
+		for _, f := range o.files {
+			maps.DeleteFunc(f.mustGo, func(line string, _ bool) bool { return isFromLaterUpstream(line, t.Args[0]) })
+		}
+	}
 	// Once either side has renamed a file, the session can have two copies, and git may change only the one that it
 	// tracks. The other is then an addition, with all of its lines.
 	for path, now := range did.After {
@@ -272,6 +278,12 @@ func (o *oracle) sessionChangedLines(t task, did outcome) {
 			}
 		}
 	}
+}
+
+// isFromLaterUpstream reports whether a line comes from an upstream commit after the one that is named, such as up0.
+func isFromLaterUpstream(line, upstream string) bool {
+	author := line[strings.LastIndex(line, ":")+1:]
+	return strings.HasPrefix(author, "up") && author > upstream
 }
 
 // mayConflict reports whether a conflict at a path is justified.

@@ -116,6 +116,12 @@ session insert a 0 from-memory`,
 		"a branch lets go of a directory in which the user has renamed a file": "session add n; user commit; session rename-dir; user rename e; commit-branch; session commit",
 		"the session commits the file that the user kept as HEAD moved": `session switch topic; session insert a 0; user insert a 0; commit keep
 			session insert b 0; session commit`,
+		"a switch does not take back what the session has merged": `user switch topic; session switch up0 fetching; session format a 2; session commit
+			session pull up2; user pull up2; park; user switch main; session commit; commit-branch`,
+		"the session commits two versions of the user's renamed file": `session switch topic; user rename b; session commit; user correct b 2
+			user commit; session commit`,
+		"a deletion stays on the branch that the session leaves": `session switch up0 fetching; user pull up1; session switch up1 fetching
+			session cut b 4; session commit; session switch up0 fetching`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep

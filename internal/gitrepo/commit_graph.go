@@ -124,3 +124,13 @@ func (o *objectStore) parentOfNewCommits(tip oid, known []oid) oid {
 	}
 	return ""
 }
+
+// pathsModifiedBetween returns the existing files that some commit after from, up to to, has changed.
+func (o *objectStore) pathsModifiedBetween(from, to oid) map[string]bool {
+	paths := map[string]bool{}
+	out := o.runGit("", "log", "--format=", "--name-only", "--no-renames", "--diff-filter=M", "-z", string(from)+".."+string(to))
+	for path := range strings.SplitSeq(out, "\x00") {
+		paths[path] = true
+	}
+	return paths
+}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/internal/revert"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -43,6 +44,11 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 	maps.Copy(stale, g.filesFromDiscards(parent, tip, discarded))
 	stalePaths = slices.Sorted(maps.Keys(stale))
 	mended, clashes := g.mendCommits(parent, tip, stale)
+	if len(clashes) == 0 {
+		var more []string
+		mended, more, clashes = g.mendAfterMerge(parent, mended, switchedTo)
+		stalePaths = slices.Compact(slices.Sorted(slices.Values(append(stalePaths, more...))))
+	}
 	source := "a branch that you switched to"
 	if g.userOnlyMovedOn() {
 		source = "your branch"
@@ -58,6 +64,29 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 		g.report.note("the session's commits had taken in %s from %s, so they land without that, as %s", joinNames(stalePaths), source, mended.short())
 	}
 	return mended, stalePaths
+}
+
+// mendAfterMerge is for the files that the session's last merge has changed. A version of another branch can be the
+// same as in parent, so that only a comparison with that merge shows it. A file that the session has written is left,
+// since it may have taken back the merged edit on purpose.
+func (g *revertGuard) mendAfterMerge(parent, tip oid, switchedTo []oid) (mended oid, stalePaths, clashes []string) {
+	merge := oid(strings.TrimSpace(g.objects.runGit("", "rev-list", "--first-parent", "--merges", "-1", string(parent)+".."+string(tip))))
+	if merge == "" || merge == tip || g.userOnlyMovedOn() {
+		return tip, nil, nil
+	}
+	stale := map[string]staleFile{}
+	for _, other := range switchedTo {
+		if g.isOtherBranch(merge, other, tip) {
+			maps.Copy(stale, g.filesFromOtherBranch(merge, other, tip))
+		}
+	}
+	maps.DeleteFunc(stale, func(path string, s staleFile) bool {
+		_, written := g.workFile(path)
+		isEdit := s.baseMode != 0 && s.user.regular() && s.usersName == ""
+		return written || !isEdit
+	})
+	mended, clashes = g.mendCommits(merge, tip, stale)
+	return mended, slices.Sorted(maps.Keys(stale)), clashes
 }
 
 // isOtherBranch reports whether the files of the commit other are foreign to the session's commits from parent to tip.
@@ -179,7 +208,7 @@ func (g *revertGuard) filesFromOtherBranch(parent, other, tip oid) map[string]st
 		}
 	}
 	if len(stale) > 0 {
-		g.traceRenamesOnOtherBranch(parent, other, committed, stale)
+		g.traceRenamesOnOtherBranch(parent, other, tip, committed, stale)
 	}
 	// To take out only the new name of a renamed file would leave it under neither.
 	for path, c := range committed {
@@ -192,10 +221,15 @@ func (g *revertGuard) filesFromOtherBranch(parent, other, tip oid) map[string]st
 
 // traceRenamesOnOtherBranch finds the stale files that the session has edited under a name which the commit other gave
 // them, and records where and how parent has them.
-func (g *revertGuard) traceRenamesOnOtherBranch(parent, other oid, committed map[string]fileChange, stale map[string]staleFile) {
+func (g *revertGuard) traceRenamesOnOtherBranch(parent, other, tip oid, committed map[string]fileChange, stale map[string]staleFile) {
+	// An earlier commit may have another version, even if tip has that of other.
+	everModified := sync.OnceValue(func() map[string]bool { return g.objects.pathsModifiedBetween(parent, tip) })
 	for oldName, rename := range g.objects.changesBetween(parent, other, "-M") {
 		s, isStale := stale[rename.movedTo]
-		if isEdited := committed[rename.movedTo].after != rename.after; isStale && isEdited {
+		if !isStale {
+			continue
+		}
+		if isEdited := committed[rename.movedTo].after != rename.after || everModified()[rename.movedTo]; isEdited {
 			s.user, s.usersName = rename.before, oldName
 			stale[rename.movedTo] = s
 		}
