@@ -11,9 +11,6 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// maxCheckoutsSearched bounds how many of the user's latest switches are compared with a session's commits.
-const maxCheckoutsSearched = 20
-
 // withoutOtherBranches returns tip without what the session committed of the user's other branches.
 // When the user switches and the session's HEAD does not follow, the files that the session has not
 // written show the other branch. `git commit -a` would record those as a revert of the session's own branch.
@@ -35,6 +32,9 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 		if g.isOtherBranch(parent, other, tip) {
 			maps.Copy(stale, g.filesFromOtherBranch(parent, other, tip))
 		}
+	}
+	if len(stale) > 0 {
+		g.spareEarlierWork(parent, tip, stale)
 	}
 	if len(stale) > 0 && g.userOnlyMovedOn() {
 		// The work tree has shown no other version of the remaining files, so what tip has there is the session's own doing.
@@ -128,44 +128,6 @@ func (g *revertGuard) divergedOnOneBranch(parent, other oid) bool {
 	bothStayed := g.live.looseRef(g.worktree+"HEAD") == first && g.head.looseRef(g.worktree+"HEAD") == first
 	isOwnWork := g.live.ref(branchPrefix+"wouldbe/"+g.Session).id() == parent
 	return bothStayed && isOwnWork && other == g.userCommit
-}
-
-// commitsSwitchedTo lists the commits that the user has switched or reset to since the session was made,
-// the latest last. The one that is checked out now counts, in case git keeps no log.
-func (g *revertGuard) commitsSwitchedTo() []oid {
-	commits := g.loggedSwitches()
-	if g.userCommit != "" && g.userCommit != oid(g.checkout.Start.Commit) {
-		commits = append(slices.DeleteFunc(commits, func(id oid) bool { return id == g.userCommit }), g.userCommit)
-	}
-	return commits
-}
-
-// userStayedOnBranch reports whether the user's HEAD is as the session found it, and git has logged no switch or reset.
-func (g *revertGuard) userStayedOnBranch() bool {
-	return g.live.looseRef(g.worktree+"HEAD") == refValue(g.checkout.Start.Head) && len(g.loggedSwitches()) == 0
-}
-
-// userOnlyMovedOn reports whether the user has stayed on the branch where the session began, and only added commits to it.
-func (g *revertGuard) userOnlyMovedOn() bool {
-	return g.userStayedOnBranch() && g.startCommit() != "" && g.objects.isInHistory(g.userCommit, g.startCommit())
-}
-
-// loggedSwitches lists the commits that the reflog shows the user to have switched or reset to since the session
-// was made, the latest last.
-func (g *revertGuard) loggedSwitches() (commits []oid) {
-	for _, line := range slices.Backward(g.live.lines(g.worktree + "logs/HEAD")) {
-		if logTime(line) < g.Began.Unix() || len(commits) == maxCheckoutsSearched {
-			break
-		}
-		from, to := g.format.parseLogEntry(line)
-		action, _, _ := strings.Cut(logMessage(line), ": ")
-		isSwitch := from != to && (action == "checkout" || action == "reset")
-		if isSwitch && !slices.Contains(commits, to) && g.objects.hasCommit(to) {
-			commits = append(commits, to)
-		}
-	}
-	slices.Reverse(commits)
-	return commits
 }
 
 // parentOfOwnCommits returns the commit on which the session made the first of tip's commits that the
