@@ -43,7 +43,9 @@ func (r Removals) MayHaveMovedTo(p tree.Path) bool {
 }
 
 // MayHoldSources reports whether a directory is in the workspace, and is not one of products.
-func (r *Roles) MayHoldSources(dir tree.Path) bool { return dir.In(r.workspace) && !r.holdsProducts(dir) }
+func (r *Roles) MayHoldSources(dir tree.Path) bool {
+	return dir.In(r.workspace) && !r.holdsProducts(dir)
+}
 
 // hadEarlierVersion reports whether the user may have built from another version of the file that an edit writes, or
 // without that file.
