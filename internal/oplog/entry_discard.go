@@ -31,10 +31,12 @@ func (b *entryBuilder) recordDiscards(d *plan.Decision) error {
 			stays[p] = true
 		}
 	}
+	shared := d.Survey.SharedObjects()
 	for _, c := range all {
 		// A repository's directory is needed for as long as a hook, say, is pending in it.
 		stillNeeded := stays[c.Path] && c.Head.IsDir() && d.Survey.Repos.IsInternal(c.Path)
-		if !dropped[c] || stillNeeded {
+		holdsPrunedObjects := shared[c.Path] && !c.Live.Exists()
+		if !dropped[c] || stillNeeded || holdsPrunedObjects {
 			continue
 		}
 		a, left := head.FollowAmendment(head.FollowRealTree, c.Path), c.Live
@@ -45,6 +47,8 @@ func (b *entryBuilder) recordDiscards(d *plan.Decision) error {
 		if part := d.Parts[c]; part != nil {
 			left = plan.PartOf(c.Result, c.Live, part.Remaining)
 			a, err = b.session.PutAmendment(c.Path, *left, *c.Live)
+		} else if shared[c.Path] {
+			a.Action = head.FollowReal
 		} else if d.Survey.Repos.Rewinds(c) && !inDataDir {
 			left = c.Base
 			a, err = b.session.PutAmendment(c.Path, *left, *left)

@@ -144,6 +144,7 @@ func Rewind(ctx context.Context, h *head.Head, state checkpoint.Manifest, match 
 			stay(c.Path)
 		}
 	}
+	shared := survey.SharedObjects()
 	for _, c := range changed {
 		if _, kept := state[c.Path]; kept || !match(c.Path, false) || buried(c.Path) {
 			continue
@@ -158,6 +159,10 @@ func Rewind(ctx context.Context, h *head.Head, state checkpoint.Manifest, match 
 		switch {
 		case inDataDir && c.Untouched():
 			// Only the user has changed this file, and that version does not fit the checkpoint's.
+		case shared[c.Path] && c.Live.Exists():
+			amendments = append(amendments, head.FollowAmendment(head.FollowReal, c.Path))
+		case shared[c.Path]:
+			// The user has packed or pruned the objects in this directory, and the session still needs them.
 		case above[c.Path] && !c.Live.IsDir():
 			// To follow the real path would take the checkpoint's files along. The directory is put back below.
 		case returnsToBase(h, c), inFrozenDataDir && baseIsKept(c):
