@@ -23,7 +23,7 @@ func TestTogetherDiscards(t *testing.T) {
 		t.Run(backend, func(t *testing.T) {
 			t.Parallel()
 			rapid.Check(t, func(rt *rapid.T) {
-				p := &discardPlay{play: newPlay(rt, home, backend), rejected: set{}}
+				p := &discardPlay{play: newPlay(rt, home, backend), rejected: set{}, restored: set{}}
 				defer p.close()
 				p.dice = rand.New(rand.NewPCG(rapid.Uint64().Draw(rt, "seed"), uint64(i)))
 				p.name = "s"
@@ -48,6 +48,8 @@ type discardPlay struct {
 	tokens  int
 	// rejected holds the lines of the session's that the user has discarded.
 	rejected set
+	// restored holds the lines whose deletion the user has discarded.
+	restored set
 	// committed holds the lines of the session's HEAD after its last run.
 	committed set
 }
@@ -115,6 +117,7 @@ func (p *discardPlay) discard() {
 		}
 		had, has := tracedLines(string(after.Data)), tracedLines(string(left))
 		p.rejected.add(had.minus(has))
+		p.restored.add(has.minus(had))
 		picks = append(picks, pick)
 		p.steps = append(p.steps, fmt.Sprintf("discard %s (part: %t), losing %v and gaining %v", c.Path, pick.Part != nil, had.minus(has).sorted(), has.minus(had).sorted()))
 	}
@@ -145,6 +148,7 @@ func (p *discardPlay) land() {
 	report("discarded lines landed", tracedLines(p.git("cat-file", "--batch-all-objects", "--batch")).common(p.rejected))
 	report("committed lines that were kept are not in HEAD", p.committed.common(files).minus(head))
 	report("HEAD has lines that the session had not committed", head.minus(p.committed, p.live.lines()))
-	report("HEAD lacks lines of the user's that the files have", p.live.lines().common(files).minus(head))
+	// An old stash can also bring a line back into the files, and then its deletion stays committed.
+	report("HEAD lacks lines whose deletion was discarded", p.live.lines().common(files).common(p.restored).minus(head))
 	p.fail(faults...)
 }
