@@ -122,6 +122,8 @@ session insert a 0 from-memory`,
 			user commit; session commit`,
 		"a deletion stays on the branch that the session leaves": `session switch up0 fetching; user pull up1; session switch up1 fetching
 			session cut b 4; session commit; session switch up0 fetching`,
+		"a dropped file leaves the commit at which the session stayed": `session insert c 3; park; user insert c 2; user commit; session insert c 2
+			session rename-dir; session commit; user switch topic; session rename-dir; session commit`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep

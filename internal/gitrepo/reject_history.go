@@ -73,6 +73,9 @@ func readSessionHistory(drafts *draftStore, finder *changeFinder, holdings []*Ho
 func (h *sessionHistory) findForeign(moves map[string]refMove) {
 	tips := slices.Concat(h.objects.realTips(), slices.Collect(maps.Keys(namedObjects(h.comparison, h.base))))
 	for name, move := range moves {
+		if h.isHeldBackBranch(name) {
+			continue
+		}
 		tips = append(tips, move.from.id())
 		if move.from.id() != "" && strings.HasPrefix(name, branchPrefix) {
 			h.movedBranches = append(h.movedBranches, movedBranch{move.from.id(), move.to.id()})

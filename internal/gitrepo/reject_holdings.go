@@ -78,6 +78,9 @@ func filesNamingObjects(repo *comparison) map[string]bool {
 func namedObjects(repo *comparison, view *repoView) map[oid]bool {
 	named := map[oid]bool{}
 	for rel, keepsAlive := range filesNamingObjects(repo) {
+		if view == repo.base && repo.isHeldBackBranch(rel) {
+			continue
+		}
 		for _, id := range repo.format.namesIn(string(view.read(rel))) {
 			named[id] = named[id] || keepsAlive
 		}
@@ -92,6 +95,12 @@ func namedObjects(repo *comparison, view *repoView) map[oid]bool {
 		delete(named, "")
 	}
 	return named
+}
+
+// isHeldBackBranch reports whether a ref may be one that Follower.Stay has made. Its base is then a commit at which the
+// session stayed, which may be the session's own.
+func (c *comparison) isHeldBackBranch(name string) bool {
+	return strings.HasPrefix(name, sessionBranchPrefix) && c.live.ref(name) == ""
 }
 
 // namesIn returns the words of a text that are names of objects.

@@ -118,11 +118,13 @@ func DecideCommit(survey *Survey, chosen *Chosen, choice ConflictChoice, label s
 		if outer := survey.Repos.leftBehindBy(repo, chosen); outer != nil && conflict.Reason == "" {
 			conflict.Reason = "its commits get new names, so it lands only together with " + survey.workspace.DisplayPath(outer.Sides.Dir)
 		}
+		conflictsByDiscard := repo.holdsDiscarded() || repo.conflictsByDrop
+		isClashWithUser := repo.Conflict != "" && !conflictsByDiscard
 		switch {
 		case !chosen.Repos[repo]:
 		case conflict.Reason == "":
 			d.LandRepos = append(d.LandRepos, repo)
-		case choice == KeepReal && (repo.holdsDiscarded() || repo.Conflict == ""):
+		case choice == KeepReal && !isClashWithUser:
 			unresolved = append(unresolved, conflict) // The user has no version of those commits to keep instead.
 		case choice == KeepReal:
 			d.DropRepos = append(d.DropRepos, repo)

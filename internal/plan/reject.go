@@ -135,6 +135,8 @@ func conflictHint(chosen *Chosen, otherwise string) string {
 	for repo, isChosen := range chosen.Repos {
 		if isChosen && repo.holdsDiscarded() {
 			return repo.howToLandDiscarded()
+		} else if isChosen && repo.conflictsByDrop {
+			return "--keep-commits lands the commits as they are, and --on-conflict skip leaves those files pending"
 		}
 	}
 	return otherwise
@@ -180,7 +182,14 @@ func (d *Decision) RejectDropped(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	r.rejections = append(r.rejections, dropped...)
-	return true, d.Survey.replanRepos(ctx)
+	wereClean := slices.DeleteFunc(slices.Clone(r.List), func(repo *Repo) bool { return repo.Conflict != "" })
+	err := d.Survey.replanRepos(ctx)
+	for _, repo := range wereClean {
+		if repo.Conflict != "" && !repo.holdsDiscarded() {
+			repo.Conflict, repo.conflictsByDrop = "without the files that are dropped, "+repo.Conflict, true
+		}
+	}
+	return true, err
 }
 
 // Rejections returns what a decision drops of the session's files. They all have the same Held.

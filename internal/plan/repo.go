@@ -29,6 +29,8 @@ type Repo struct {
 	Internals []*change.Change
 	// unrebased is set while the Change is one that SetRebase has planned.
 	unrebased *unrebased
+	// conflictsByDrop means that the conflict has come only from taking out what this commit drops. No review showed it.
+	conflictsByDrop bool
 }
 
 // Stamp writes what identifies the repository's changes beyond its summary, such as staged content. It leaves out
