@@ -124,6 +124,8 @@ session insert a 0 from-memory`,
 			session cut b 4; session commit; session switch up0 fetching`,
 		"a dropped file leaves the commit at which the session stayed": `session insert c 3; park; user insert c 2; user commit; session insert c 2
 			session rename-dir; session commit; user switch topic; session rename-dir; session commit`,
+		"a merged edit stays, although the branch of the user's switch has it too": `user pull up2; session format a 1; session commit; session switch up1 fetching
+			park; commit; user insert b 3; user commit; session pull up2; session cut b 4; session commit; user pull up2; user switch main`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep

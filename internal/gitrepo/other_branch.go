@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/internal/revert"
@@ -27,10 +26,12 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 	if parent == "" {
 		return tip, nil
 	}
-	stale := map[string]staleFile{}
+	stale, merges := map[string]staleFile{}, g.objects.mergesBetween(parent, tip)
 	for _, other := range switchedTo {
 		if g.isOtherBranch(parent, other, tip) {
-			maps.Copy(stale, g.filesFromOtherBranch(parent, other, tip))
+			files := g.filesFromOtherBranch(parent, other, tip)
+			g.spareMergedEdits(parent, other, merges, files)
+			maps.Copy(stale, files)
 		}
 	}
 	if len(stale) > 0 {
@@ -44,9 +45,9 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 	maps.Copy(stale, g.filesFromDiscards(parent, tip, discarded))
 	stalePaths = slices.Sorted(maps.Keys(stale))
 	mended, clashes := g.mendCommits(parent, tip, stale)
-	if len(clashes) == 0 {
+	if len(clashes) == 0 && len(merges) > 0 {
 		var more []string
-		mended, more, clashes = g.mendAfterMerge(parent, mended, switchedTo)
+		mended, more, clashes = g.mendAfterMerge(g.rewriter.rewrittenID(merges[0].id), mended, switchedTo)
 		stalePaths = slices.Compact(slices.Sorted(slices.Values(append(stalePaths, more...))))
 	}
 	source := "a branch that you switched to"
@@ -64,29 +65,6 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 		g.report.note("the session's commits had taken in %s from %s, so they land without that, as %s", joinNames(stalePaths), source, mended.short())
 	}
 	return mended, stalePaths
-}
-
-// mendAfterMerge is for the files that the session's last merge has changed. A version of another branch can be the
-// same as in parent, so that only a comparison with that merge shows it. A file that the session has written is left,
-// since it may have taken back the merged edit on purpose.
-func (g *revertGuard) mendAfterMerge(parent, tip oid, switchedTo []oid) (mended oid, stalePaths, clashes []string) {
-	merge := oid(strings.TrimSpace(g.objects.runGit("", "rev-list", "--first-parent", "--merges", "-1", string(parent)+".."+string(tip))))
-	if merge == "" || merge == tip || g.userOnlyMovedOn() {
-		return tip, nil, nil
-	}
-	stale := map[string]staleFile{}
-	for _, other := range switchedTo {
-		if g.isOtherBranch(merge, other, tip) {
-			maps.Copy(stale, g.filesFromOtherBranch(merge, other, tip))
-		}
-	}
-	maps.DeleteFunc(stale, func(path string, s staleFile) bool {
-		_, written := g.workFile(path)
-		isEdit := s.baseMode != 0 && s.user.regular() && s.usersName == ""
-		return written || !isEdit
-	})
-	mended, clashes = g.mendCommits(merge, tip, stale)
-	return mended, slices.Sorted(maps.Keys(stale)), clashes
 }
 
 // isOtherBranch reports whether the files of the commit other are foreign to the session's commits from parent to tip.

@@ -1,0 +1,66 @@
+package gitrepo
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// maxMergesSearched bounds how many of a session's latest merges are compared with the user's other branches.
+const maxMergesSearched = 20
+
+// A mergeCommit is a merge that the session has made, the commit that it was on, and the one that it merged.
+type mergeCommit struct{ id, firstParent, merged oid }
+
+// mergesBetween lists the merges on the way from parent to tip, the latest first.
+func (o *objectStore) mergesBetween(parent, tip oid) (merges []mergeCommit) {
+	out := o.runGit("", "rev-list", "--first-parent", "--merges", "--parents", "-n", strconv.Itoa(maxMergesSearched), string(parent)+".."+string(tip))
+	for line := range strings.Lines(out) {
+		if ids := strings.Fields(line); len(ids) > 2 {
+			merges = append(merges, mergeCommit{oid(ids[0]), oid(ids[1]), oid(ids[2])})
+		}
+	}
+	return merges
+}
+
+// spareMergedEdits takes out of stale, which is from the commit other, the edits that one of the merges has brought
+// in. They came from the merged commit, and not from the work tree.
+func (g *revertGuard) spareMergedEdits(parent, other oid, merges []mergeCommit, stale map[string]staleFile) {
+	for _, merge := range merges {
+		if len(stale) == 0 {
+			return
+		}
+		before := g.filesFromOtherBranch(parent, other, merge.firstParent)
+		// A merge that was concluded with `git commit -a` may hold the work tree's files too.
+		merged := g.objects.changesBetween(g.objects.mergeBase(merge.firstParent, merge.merged), merge.merged)
+		for path := range g.filesFromOtherBranch(parent, other, merge.id) {
+			_, wasStale := before[path]
+			if _, isMerged := merged[path]; isMerged && !wasStale {
+				delete(stale, path)
+			}
+		}
+	}
+}
+
+// mendAfterMerge is for the files that the session's last merge has changed. A version of another branch can be the
+// same as in parent, so that only a comparison with that merge shows it. A file that the session has written is left,
+// since it may have taken back the merged edit on purpose.
+func (g *revertGuard) mendAfterMerge(merge, tip oid, switchedTo []oid) (mended oid, stalePaths, clashes []string) {
+	if merge == tip || g.userOnlyMovedOn() {
+		return tip, nil, nil
+	}
+	stale := map[string]staleFile{}
+	for _, other := range switchedTo {
+		if g.isOtherBranch(merge, other, tip) {
+			maps.Copy(stale, g.filesFromOtherBranch(merge, other, tip))
+		}
+	}
+	maps.DeleteFunc(stale, func(path string, s staleFile) bool {
+		_, written := g.workFile(path)
+		isEdit := s.baseMode != 0 && s.user.regular() && s.usersName == ""
+		return written || !isEdit
+	})
+	mended, clashes = g.mendCommits(merge, tip, stale)
+	return mended, slices.Sorted(maps.Keys(stale)), clashes
+}
