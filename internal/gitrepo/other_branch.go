@@ -57,11 +57,12 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 		source = "your rewritten branch"
 	}
 	isInParent := func(path string) bool { return stale[path].user != fileVersion{} }
-	if len(clashes) > 0 && !slices.ContainsFunc(clashes, isInParent) {
+	switch {
+	case len(clashes) > 0 && !slices.ContainsFunc(clashes, isInParent):
 		g.refuse("the session's commits edit %s from %s, which the session's own branch does not have", joinNames(clashes), source)
-	} else if len(clashes) > 0 {
+	case len(clashes) > 0:
 		g.refuse("the session's commits hold %s as it is on %s, which would revert your commits", joinNames(clashes), source)
-	} else if mended != tip {
+	case mended != tip:
 		g.report.note("the session's commits had taken in %s from %s, so they land without that, as %s", joinNames(stalePaths), source, mended.short())
 	}
 	return mended, stalePaths

@@ -44,15 +44,16 @@ func (b *entryBuilder) recordDiscards(d *plan.Decision) error {
 		// A data directory follows the real one even in a frozen session. Its changes are all that the two
 		// differ by, and are not all that leads back to its base.
 		_, inDataDir := files.DataDirOf(c.Path)
-		if part := d.Parts[c]; part != nil {
+		switch part := d.Parts[c]; {
+		case part != nil:
 			left = plan.PartOf(c.Result, c.Live, part.Remaining)
 			a, err = b.session.PutAmendment(c.Path, *left, *c.Live)
-		} else if shared[c.Path] {
+		case shared[c.Path]:
 			a.Action = head.FollowReal
-		} else if d.Survey.Repos.Rewinds(c) && !inDataDir {
+		case d.Survey.Repos.Rewinds(c) && !inDataDir:
 			left = c.Base
 			a, err = b.session.PutAmendment(c.Path, *left, *left)
-		} else if stays[c.Path] {
+		case stays[c.Path]:
 			a.Action = head.FollowReal
 		}
 		if err = cmp.Or(err, b.add(a, c.Head, left)); err != nil {
