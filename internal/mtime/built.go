@@ -11,8 +11,8 @@ const maxSearchedForBuild = 2000
 
 // LastBuild returns the mtime of the newest real product that a build may have made from sources in dirs since a
 // time, or 0 if it finds none. It looks in those directories, in the ones above them, and in the directories of
-// products that these hold. It passes over the files for which hidden is true.
-func (r *Roles) LastBuild(dirs []tree.Path, since int64, hidden func(tree.Path) bool) (last int64) {
+// products that these hold. A product counts only if the files of r show that same version.
+func (r *Roles) LastBuild(dirs []tree.Path, since int64) (last int64) {
 	live := tree.Live().Cursor()
 	defer live.Close()
 	searched := 0
@@ -32,10 +32,10 @@ func (r *Roles) LastBuild(dirs []tree.Path, since int64, hidden func(tree.Path) 
 				queue = append(queue, p)
 			}
 			isLater := e.Kind == tree.File && e.Mtime > max(since, last)
-			if !isLater || isLog(p) || hidden(p) {
+			if !isLater || isLog(p) {
 				continue
 			}
-			if n := tree.Live().Node(p, e); r.Of(p, &n) == Product {
+			if n, _ := r.files.Stat(p); n.Mtime == e.Mtime && r.Of(p, &n) == Product {
 				last = e.Mtime
 			}
 		}

@@ -55,9 +55,7 @@ func usersLastBuild(h *head.Head, survey *Survey, roles *mtime.Roles) int64 {
 	if len(dirs) == 0 && !h.AreaOf(h.Workspace.Root).IsFrozen() {
 		return 0
 	}
-	return roles.LastBuild(dirs, since, func(p tree.Path) bool {
-		return h.AreaOf(p).IsFrozen() || head.FindPair(survey.Pairs, p) != nil
-	})
+	return roles.LastBuild(dirs, since)
 }
 
 // differingSources returns the files of the workspace that the session has written, and those of the user's edits that
