@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -49,29 +50,55 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 		return nil, nil
 	}
 	before, after := pl.ends(steps, top)
-	adopted := p.objects.mergeBase(user, after)
+	adopted := p.sharedSince(found, user, after)
 	// A switch to a branch whose files the user's work tree lacks is a change like any other.
 	if checkedOut := resolveRef(p.usersHead, p.live.ref); !p.objects.isInHistory(checkedOut, adopted) {
 		before, after = pl.ends(slices.DeleteFunc(steps, func(step integration) bool { return step.isJump }), top)
-		adopted = p.objects.mergeBase(user, after)
+		adopted = p.sharedSince(found, user, after)
 	}
 	isNews := !p.objects.isInHistory(found, adopted) && !p.objects.isInHistory(before, adopted)
 	if !isNews || !p.objects.isInHistory(p.own.to, adopted) {
 		return nil, nil
 	}
-	a := p.adopt(ref, p.objects.mergeBase(found, adopted), adopted, top)
+	a := p.adopt(ref, p.adoptedChanges(found, adopted, after), adopted, top)
 	if conflict, err := p.outcome(); conflict != "" || err != nil {
 		return nil, err // Plan reports the conflict.
 	}
 	return a, nil
 }
 
-// adopt plans the new bases for a session that began at fork, and has adopted a commit of the user's ref.
-func (p *placer) adopt(ref string, fork, adopted oid, top tree.Path) *Adoption {
+// sharedSince returns the latest commit that the histories of user and own have in common. If both sides have merged the
+// same commit into found, that commit and found are equally late, and it is the one that is returned.
+func (p *placer) sharedSince(found, user, own oid) oid {
+	if user == "" || own == "" {
+		return ""
+	}
+	shared := p.objects.runMergeBase("--all", string(user), string(own))
+	if i := slices.IndexFunc(shared, func(id oid) bool { return len(shared) == 1 || !p.objects.isInHistory(found, id) }); i >= 0 {
+		return shared[i]
+	}
+	return cmp.Or(shared...)
+}
+
+// adoptedChanges returns what a session that was found at one commit has gained by adopting another, which has left it
+// at own. If it has merged the two, its files keep the edits of found.
+func (p *placer) adoptedChanges(found, adopted, own oid) map[string]fileChange {
+	fork := p.objects.mergeBase(found, adopted)
+	from, to := p.drafts.treeOf(fork), p.drafts.treeOf(adopted)
+	if fork != found && p.objects.isInHistory(own, found) {
+		if merged, clashes := p.drafts.mergeTrees(from, p.drafts.treeOf(found), to); len(clashes) == 0 {
+			from, to = p.drafts.treeOf(found), merged
+		}
+	}
+	return p.drafts.compare(from, to)
+}
+
+// adopt plans the new bases for a session that has adopted a commit of the user's ref, with its changes.
+func (p *placer) adopt(ref string, changes map[string]fileChange, adopted oid, top tree.Path) *Adoption {
 	a := &Adoption{Files: map[string]AdoptedFile{}}
 	file := p.worktree + "index"
 	index, users := maps.Clone(p.base.index(p.worktree)), p.live.index(p.worktree)
-	for path, c := range p.drafts.compare(p.drafts.treeOf(fork), p.drafts.treeOf(adopted)) {
+	for path, c := range changes {
 		setEntries(index, path, entriesOf(path, c.after))
 		real, err := p.Live.Stat(top.Join(path))
 		p.fail(err)

@@ -14,8 +14,8 @@ type integration struct {
 	from, to oid
 	// isJump means a switch or a reset.
 	isJump bool
-	// needsProof means that the reflog does not tell. Git logs a soft reset like a hard one, and an entry that the
-	// user's log has too may be theirs, or the same pull on both sides within one second.
+	// needsProof means that the reflog does not tell. Git logs a soft reset like a hard one. On an overlay, an entry that
+	// the user's log has too may be theirs, or the same pull on both sides within one second.
 	needsProof bool
 }
 
@@ -35,7 +35,8 @@ func (c *comparison) integrations(worktree string) (found []integration) {
 		merges := slices.ContainsFunc([]string{"rebase", "merge", "pull", "commit (merge)"}, logs)
 		jumps := from != to && slices.ContainsFunc([]string{"checkout", "reset"}, logs)
 		if merges || jumps {
-			found = append(found, integration{from, to, jumps, logs("reset") || !onlySessions[line]})
+			mayBeUsers := !c.Frozen && !onlySessions[line]
+			found = append(found, integration{from, to, jumps, logs("reset") || mayBeUsers})
 		}
 	}
 	return found
