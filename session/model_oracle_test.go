@@ -176,6 +176,13 @@ func (o *oracle) sessionDid(t task, did outcome, live snapshot) {
 	}
 	o.sessionChangedParts(did, live)
 	o.sessionChangedLines(t, did)
+	// To write exactly the real file cannot be told from saving it unchanged, so those deletions are the user's own.
+	for path, content := range did.After {
+		if t.has("from-memory") && content == live[path] {
+			f := o.files[fileOf(path)]
+			f.mustGo = f.mustGo.minus(did.Before.lines())
+		}
+	}
 }
 
 func (o *oracle) sessionRemoved(file string) {
