@@ -127,6 +127,7 @@ session insert a 0 from-memory`,
 		"a merged edit stays, although the branch of the user's switch has it too": `user pull up2; session format a 1; session commit; session switch up1 fetching
 			park; commit; user insert b 3; user commit; session pull up2; session cut b 4; session commit; user pull up2; user switch main`,
 		"the session writes exactly the user's file":           "session read c; user cut c 4; session cut c 4 from-memory; commit-branch",
+		"a stale commit is mended after the user's switch":     "session insert a 4; user insert a 1; user commit hastily; session commit; user switch topic",
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep

@@ -232,7 +232,7 @@ func (pl *planner) finish() (Change, error) {
 	}
 	change := Change{
 		Summary: pl.report.summary, Flags: pl.report.flags, TakenBack: pl.report.takeBacks(), Whole: pl.whole,
-		Conflict: conflict, CommitsClash: pl.report.clashes, Diverged: pl.report.diverged,
+		Conflict: conflict, CommitsClash: pl.report.clashes, Diverged: pl.report.diverged, Stale: pl.report.stale,
 	}
 	change.NewCommits = pl.newCommits()
 	if conflict != "" {

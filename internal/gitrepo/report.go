@@ -14,7 +14,8 @@ type report struct {
 	summary, flags, notes, takenBack, dropped []string
 	// lostBySwitch is a commit of the user's that the files which land would revert, or "".
 	lostBySwitch oid
-	// The rest become the Change's Destination, Diverged, CommitsClash and Settled.
+	// The rest become the Change's Stale, Destination, Diverged, CommitsClash and Settled.
+	stale             []string
 	destination       string
 	diverged, clashes bool
 	settled           map[string]tree.Node

@@ -17,6 +17,7 @@ import (
 func (g *revertGuard) restoreUsersEdits(user, tip oid) (restored oid, stalePaths []string) {
 	stale := g.staleFiles(user, tip)
 	stalePaths = slices.Sorted(maps.Keys(stale))
+	g.report.stale = append(g.report.stale, stalePaths...)
 	restored, clashes := g.mendCommits(user, tip, stale)
 	if len(clashes) > 0 {
 		refuseStale(g.comparison, clashes)

@@ -139,6 +139,9 @@ func (f *headFollower) obstacle(survey *Survey, move *gitrepo.Follower, paths ma
 			return "it has " + name + " open for writing"
 		}
 	}
+	if p, found := f.staleFileOfLeftBranch(survey, move, paths); found {
+		return "its commit lacks your edit to " + text.Quote(f.session.Workspace.DisplayPath(p))
+	}
 	// In a temporary directory the real file wins, so following would drop the session's edit.
 	for _, c := range survey.Files.NothingToDo {
 		if !c.Scratch || !paths[c.Path] {
@@ -149,6 +152,22 @@ func (f *headFollower) obstacle(survey *Survey, move *gitrepo.Follower, paths ma
 		}
 	}
 	return ""
+}
+
+// staleFileOfLeftBranch returns one of paths in which the session's commits lack an edit of the user's by accident, if
+// the move is a switch. With the other branch's version as its base, the accident would pass for a revert on purpose.
+func (f *headFollower) staleFileOfLeftBranch(survey *Survey, move *gitrepo.Follower, paths map[tree.Path]bool) (tree.Path, bool) {
+	for _, repo := range survey.Repos.List {
+		if repo.Sides.Dir != f.checkout.Common || move.Target.Head == f.from.Head {
+			continue
+		}
+		for _, rel := range repo.Stale {
+			if p := f.checkout.Top.Join(rel); paths[p] {
+				return p, true
+			}
+		}
+	}
+	return "", false
 }
 
 // moveOn merges the user's commit into the session's index and into its own versions of paths. It is
