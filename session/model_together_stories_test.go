@@ -126,8 +126,10 @@ session insert a 0 from-memory`,
 			session rename-dir; session commit; user switch topic; session rename-dir; session commit`,
 		"a merged edit stays, although the branch of the user's switch has it too": `user pull up2; session format a 1; session commit; session switch up1 fetching
 			park; commit; user insert b 3; user commit; session pull up2; session cut b 4; session commit; user pull up2; user switch main`,
-		"the session writes exactly the user's file":           "session read c; user cut c 4; session cut c 4 from-memory; commit-branch",
-		"a stale commit is mended after the user's switch":     "session insert a 4; user insert a 1; user commit hastily; session commit; user switch topic",
+		"the session writes exactly the user's file":       "session read c; user cut c 4; session cut c 4 from-memory; commit-branch",
+		"a stale commit is mended after the user's switch": "session insert a 4; user insert a 1; user commit hastily; session commit; user switch topic",
+		"a branch that the session has left does not lose the user's pull": `session insert a 3; session commit; session switch up2 fetching
+			session cut b 4; user pull up2; park; commit keep; session insert c 0; refresh`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep

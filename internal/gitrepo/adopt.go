@@ -120,6 +120,9 @@ func (p *placer) adopt(ref string, changes map[string]fileChange, adopted oid, t
 	value := p.edits.newFile().WithBytes([]byte(adopted + "\n"))
 	edit := HeadEdit{Path: p.Dir.Join(name), Base: value, Head: value, OnlyBase: p.changed[name] || refShowsThrough(p.comparison, name)}
 	if move, moved := p.moves[name]; moved {
+		if !p.objects.isInHistory(move.to.id(), adopted) || move.to == "" {
+			return a // With that base, the session would seem to have taken the user's commit off this branch on purpose.
+		}
 		edit.Head = value.WithBytes([]byte(move.to + "\n")) // The session may have the ref only in packed-refs.
 	}
 	a.Edits = append(a.Edits, edit)
