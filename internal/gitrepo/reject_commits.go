@@ -214,8 +214,11 @@ func (c *commitCleaner) cleanChange(at site, source string) fileVersion {
 	at.parent, at.source = c.cleaned(first, at.path), c.cleaned(first, source)
 	at.isMerge = !c.stashes[at.commit] && slices.ContainsFunc(parents, func(p oid) bool { return c.cleaned(p, at.path) != at.parent })
 	v, by, exact := c.rules.clean(at)
-	if !exact && at.isMerge && c.rules.dropsWholeChange(by[len(by)-1], at) {
+	dropsWholeMerge := at.isMerge && len(by) > 0 && c.rules.dropsWholeChange(by[len(by)-1], at)
+	if dropsWholeMerge && !exact {
 		v, exact = c.otherParentsVersion(at)
+	} else if dropsWholeMerge && c.canMergeAnew(at) {
+		v = at.parent // What the user kept may be from another branch, and lack lines that this parent has.
 	}
 	if exact {
 		v = c.keepUsersWork(at, v)
@@ -244,6 +247,16 @@ func (c *commitCleaner) keepUsersWork(at site, v fileVersion) fileVersion {
 		c.noteInseparable(at)
 	}
 	return v
+}
+
+// canMergeAnew reports whether a merge brings in only commits that the session did not make, and their changes to the
+// site's file merge with the first parent's version.
+func (c *commitCleaner) canMergeAnew(at site) bool {
+	if slices.ContainsFunc(c.parents[at.commit][1:], c.has) {
+		return false
+	}
+	_, exact := c.withUsersCommits(at, at.parent)
+	return exact
 }
 
 func (c *commitCleaner) noteInseparable(at site) {
