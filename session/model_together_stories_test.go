@@ -130,6 +130,9 @@ session insert a 0 from-memory`,
 		"a stale commit is mended after the user's switch": "session insert a 4; user insert a 1; user commit hastily; session commit; user switch topic",
 		"a branch that the session has left does not lose the user's pull": `session insert a 3; session commit; session switch up2 fetching
 			session cut b 4; user pull up2; park; commit keep; session insert c 0; refresh`,
+		"a dropped file keeps the lines of the branch that was merged into": "session switch topic; session pull up2; user insert a 4; user commit",
+		"a switch back to the old name does not delete the user's renamed file": `session rename-dir; user rename-dir; user commit; session commit
+			park; session switch up0 fetching`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep

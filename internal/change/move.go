@@ -136,9 +136,9 @@ func (m *renameMerger) at(p tree.Path) (*Change, verdict) {
 	return nil, unchanged
 }
 
-func (m *renameMerger) displayPath(p tree.Path) string {
-	if p.Below(m.opts.Root) {
-		return text.Quote(p.Rel(m.opts.Root))
+func (s *structure) displayPath(p tree.Path) string {
+	if p.Below(s.opts.Root) {
+		return text.Quote(p.Rel(s.opts.Root))
 	}
 	return text.Quote(string(p))
 }

@@ -18,7 +18,7 @@ const (
 )
 
 // Renames pairs added files with the deleted ones that they came from: first by equal content, then
-// by having at least half of their text in common. It only affects how changes are shown.
+// by having at least half of their text in common.
 func Renames(changes []*Change) map[*Change]*Change {
 	var added, deleted []*Change
 	r := renameFinder{from: map[*Change]*Change{}, taken: map[*Change]bool{}}

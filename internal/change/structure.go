@@ -39,6 +39,7 @@ func (s *structure) plan(ctx context.Context) (*Plan, error) {
 	s.checkDatabases()
 	s.keepUsersJujutsuState()
 	s.checkCase()
+	s.checkLastCopies()
 	unlisted, err := s.checkRemovals()
 	if err != nil {
 		return nil, err

@@ -1,0 +1,45 @@
+package change
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/internal/base"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// checkLastCopies makes a conflict of each deletion of a real file that the session still has under a name which will not
+// land, since the deletion alone would leave the file under neither name.
+func (s *structure) checkLastCopies() {
+	var stranded, deletions []*Change
+	for i := range s.all {
+		c := &s.all[i]
+		isFree := s.verdicts[i] == pending && c.Conflict == ""
+		switch {
+		case c.Move != nil || c.Scratch:
+		case isStranded(c, s.verdicts[i]):
+			stranded = append(stranded, &Change{Path: c.Path, Base: base.Nothing, Live: base.Nothing, Head: c.Head, Result: c.Head})
+		case isFree && c.Live.Kind == tree.File && !c.Head.Exists():
+			deletions = append(deletions, c)
+		}
+	}
+	if len(stranded) == 0 || s.opts.Undo {
+		return
+	}
+	for kept, deletion := range Renames(slices.Concat(stranded, deletions)) {
+		deletion.markBlocked(fmt.Sprintf("the session has moved it to %s, where you have made another change", s.displayPath(kept.Path)))
+	}
+}
+
+// isStranded reports whether the session has a file, perhaps from another name, that does not land. Either it has
+// replaced what the user has changed, or it is no change and the user has moved it away. The second happens if a
+// `git switch` takes back the user's rename.
+func isStranded(c *Change, v verdict) bool {
+	if c.Head.Kind != tree.File {
+		return false
+	} else if v == unchanged {
+		return !c.Live.Exists()
+	}
+	isConflict := v == pending && c.Conflict != ""
+	return isConflict && (!c.Live.Exists() || c.Base.Kind != tree.File || !related(c.Base, c.Head))
+}
