@@ -212,6 +212,10 @@ func (s *watcher) watchFresh() {
 	}
 	// If the session has removed a file already, no write will come to settle that it never read the save.
 	for _, p := range s.reads.missing(fresh) {
+		// A directory that the session has removed cannot be watched, but nothing in it can be read either.
+		if isRecent(s.last[p]) {
+			s.noteUse(p, unreadSoFar)
+		}
 		s.noteUse(p, Unread)
 	}
 	s.fresh = nil

@@ -167,6 +167,9 @@ func (r *sessionReads) watchedInTime(p tree.Path, saved tree.Entry) bool {
 	return watched && w.since < saved.Ctime+int64(maxWatchDelay)
 }
 
+// isRecent reports whether the session can hardly have read a save yet.
+func isRecent(saved tree.Entry) bool { return time.Now().UnixNano() < saved.Ctime+int64(maxWatchDelay) }
+
 // interpret returns what an event in the session says about the real version at a path, or UseUnknown.
 // Unread stands for a write, which counts only if no read came first.
 func (r *sessionReads) interpret(e event) (tree.Path, Use) {
