@@ -133,6 +133,8 @@ session insert a 0 from-memory`,
 		"a dropped file keeps the lines of the branch that was merged into": "session switch topic; session pull up2; user insert a 4; user commit",
 		"a switch back to the old name does not delete the user's renamed file": `session rename-dir; user rename-dir; user commit; session commit
 			park; session switch up0 fetching`,
+		"the session corrects one of the other branch's lines, and commits the rest": `user correct b 0; user commit; session switch new; park
+			user switch topic; user pull up2; session correct b 4; session commit`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/revert"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -142,7 +143,7 @@ func (g *revertGuard) filesFromOtherBranch(parent, other, tip oid) map[string]st
 		if file, written := g.workFile(path); written {
 			base, known := asCommitted(file.Base, otherContent)
 			builtOnOther := known && !file.Unknown && bytes.Equal(base, otherContent)
-			isStale = builtOnOther && revert.Keeps(blobs[c.before.id], otherContent, blobs[own.id])
+			isStale = builtOnOther && keepsAny(blobs[c.before.id], otherContent, blobs[own.id])
 		}
 		if isStale {
 			stale[path] = staleFile{user: c.before, base: otherContent, baseMode: c.after.mode}
@@ -158,6 +159,15 @@ func (g *revertGuard) filesFromOtherBranch(parent, other, tip oid) map[string]st
 		}
 	}
 	return stale
+}
+
+// keepsAny reports whether a version has some of the edits from before to after. The session may have changed others.
+func keepsAny(before, after, version []byte) bool {
+	if revert.Keeps(before, after, version) {
+		return true
+	}
+	allText := diff.IsText(before) && diff.IsText(after) && diff.IsText(version)
+	return allText && len(before) > 0 && revert.Any(after, before, version)
 }
 
 // traceRenamesOnOtherBranch finds the stale files that the session has edited under a name which the commit other gave
