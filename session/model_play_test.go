@@ -485,6 +485,18 @@ func (p *play) committed(result *session.Result, live snapshot, repoBefore, repo
 	}
 }
 
+// renamedAndGone returns the earlier lines of the files that the commit renamed, and that the user has deleted since.
+// An undo puts such a file back under its old name.
+func (c *pastCommit) renamedAndGone(live snapshot) set {
+	lines := set{}
+	for path, content := range c.before {
+		if c.after[path] == "" && len(live.pathsOf(fileOf(path))) == 0 {
+			lines.add(tracedLines(content))
+		}
+	}
+	return lines
+}
+
 func (p *play) undo() {
 	c := p.last
 	if c == nil || c.id == 0 {
@@ -502,7 +514,7 @@ func (p *play) undo() {
 	if lost := before.minus(after.lines(), c.after.lines().minus(c.before.lines())); len(lost) > 0 {
 		faults = append(faults, fmt.Sprintf("the undo took lines that the commit had not brought: %s", lost.sorted()))
 	}
-	if gained := after.lines().minus(before, c.before.lines().minus(c.after.lines())); len(gained) > 0 {
+	if gained := after.lines().minus(before, c.before.lines().minus(c.after.lines()), c.renamedAndGone(p.live)); len(gained) > 0 {
 		faults = append(faults, fmt.Sprintf("the undo brought lines that the commit had not taken: %s", gained.sorted()))
 	}
 	restored := maps.Equal(after, c.before) && maps.Equal(repoAfter.tips, c.repoBefore.tips) && repoAfter.head == c.repoBefore.head

@@ -135,8 +135,9 @@ session insert a 0 from-memory`,
 			park; session switch up0 fetching`,
 		"the session corrects one of the other branch's lines, and commits the rest": `user correct b 0; user commit; session switch new; park
 			user switch topic; user pull up2; session correct b 4; session commit`,
-		"the session only switches":                            "session switch topic",
-		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
+		"an undone rename brings back a file that the user has deleted": "session rename a; commit keep; user remove a; undo",
+		"the session only switches":                                     "session switch topic",
+		"both switch, and the session cuts that branch's line":          "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep
 			session insert c 2; session commit; user correct a 0; user commit; refresh`,
 		"a pulled line that the session removes is removed knowingly": "session pull up0 rebasing; session cut a 4 from-memory; park; commit; session commit",
