@@ -134,6 +134,7 @@ func (g *revertGuard) filesFromOtherBranch(parent, other, tip oid) map[string]st
 	}
 	blobs := g.objects.readBlobs(versions)
 	stale := map[string]staleFile{}
+	isAncestor := sync.OnceValue(func() bool { return g.objects.isInHistory(parent, other) })
 	for path, c := range shown {
 		otherContent, own := blobs[c.after.id], committed[path].after
 		if c.after == (fileVersion{}) && !g.hasBase(path) {
@@ -143,7 +144,10 @@ func (g *revertGuard) filesFromOtherBranch(parent, other, tip oid) map[string]st
 		if file, written := g.workFile(path); written {
 			base, known := asCommitted(file.Base, otherContent)
 			builtOnOther := known && !file.Unknown && bytes.Equal(base, otherContent)
-			isStale = builtOnOther && keepsAny(blobs[c.before.id], otherContent, blobs[own.id])
+			parents, content := blobs[c.before.id], blobs[own.id]
+			// What parent has gained since an ancestor is the user's edit, which restoreUsersEdits sees to.
+			isPartlyKept := builtOnOther && keepsSome(parents, otherContent, content) && !isAncestor()
+			isStale = builtOnOther && revert.Keeps(parents, otherContent, content) || isPartlyKept
 		}
 		if isStale {
 			stale[path] = staleFile{user: c.before, base: otherContent, baseMode: c.after.mode}
@@ -161,11 +165,8 @@ func (g *revertGuard) filesFromOtherBranch(parent, other, tip oid) map[string]st
 	return stale
 }
 
-// keepsAny reports whether a version has some of the edits from before to after. The session may have changed others.
-func keepsAny(before, after, version []byte) bool {
-	if revert.Keeps(before, after, version) {
-		return true
-	}
+// keepsSome reports whether a version has some of the edits from before to after. The session may have changed others.
+func keepsSome(before, after, version []byte) bool {
 	allText := diff.IsText(before) && diff.IsText(after) && diff.IsText(version)
 	return allText && len(before) > 0 && revert.Any(after, before, version)
 }
