@@ -11,7 +11,7 @@ import (
 // checkLastCopies makes a conflict of each deletion of a real file that the session still has under a name which will not
 // land, since the deletion alone would leave the file under neither name.
 func (s *structure) checkLastCopies() {
-	var stranded, deletions []*Change
+	var stranded, free []*Change
 	for i := range s.all {
 		c := &s.all[i]
 		isFree := s.verdicts[i] == pending && c.Conflict == ""
@@ -19,13 +19,18 @@ func (s *structure) checkLastCopies() {
 		case c.Move != nil || c.Scratch:
 		case isStranded(c, s.verdicts[i]):
 			stranded = append(stranded, &Change{Path: c.Path, Base: base.Nothing, Live: base.Nothing, Head: c.Head, Result: c.Head})
-		case isFree && c.Live.Kind == tree.File && !c.Head.Exists():
-			deletions = append(deletions, c)
+		case isFree:
+			free = append(free, c)
 		}
 	}
 	if len(stranded) == 0 || s.opts.Undo {
 		return
 	}
+	landsElsewhere := map[*Change]bool{}
+	for _, deletion := range Renames(free) {
+		landsElsewhere[deletion] = true
+	}
+	deletions := slices.DeleteFunc(free, func(c *Change) bool { return c.Head.Exists() || landsElsewhere[c] })
 	for kept, deletion := range Renames(slices.Concat(stranded, deletions)) {
 		deletion.markBlocked(fmt.Sprintf("the session has moved it to %s, where you have made another change", s.displayPath(kept.Path)))
 	}
@@ -41,5 +46,9 @@ func isStranded(c *Change, v verdict) bool {
 		return !c.Live.Exists()
 	}
 	isConflict := v == pending && c.Conflict != ""
-	return isConflict && (!c.Live.Exists() || c.Base.Kind != tree.File || !related(c.Base, c.Head))
+	isEditOf := func(earlier *tree.Node) bool { return earlier.Kind == tree.File && related(earlier, c.Head) }
+	if !isConflict || !c.Live.Exists() {
+		return isConflict
+	}
+	return !isEditOf(c.Base) && !isEditOf(c.Live)
 }
