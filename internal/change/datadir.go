@@ -137,28 +137,14 @@ func (p *Plan) changesIn(d DataDir) (changes []*Change) {
 // pickDataDirs picks all of each data directory in which anything is picked.
 func (p *Plan) pickDataDirs(picks Picks, target func(*Change) *tree.Node) {
 	for _, d := range p.dataDirs {
-		changes := p.changesIn(d)
-		if !slices.ContainsFunc(changes, func(c *Change) bool { return picks[c] != nil }) {
-			continue
-		}
-		for _, c := range changes {
-			if picks[c] == nil {
-				picks[c] = target(c)
-			}
-		}
+		picks.completeGroup(p.changesIn(d), target)
 	}
 }
 
 // pruneDataDirs takes out of picks all of each data directory in which anything is not picked.
 func (p *Plan) pruneDataDirs(picks Picks) {
 	for _, d := range p.dataDirs {
-		changes := p.changesIn(d)
-		if !slices.ContainsFunc(changes, func(c *Change) bool { return picks[c] == nil }) {
-			continue
-		}
-		for _, c := range changes {
-			delete(picks, c)
-		}
+		picks.pruneGroup(p.changesIn(d))
 	}
 }
 

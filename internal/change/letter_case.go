@@ -74,29 +74,14 @@ func (p *Plan) changesOf(r respelling) []*Change {
 // completeRespellings picks the whole of each respelling of which something is picked.
 func (p *Plan) completeRespellings(picks Picks) {
 	for _, r := range p.respellings {
-		changes := p.changesOf(r)
-		if !slices.ContainsFunc(changes, func(c *Change) bool { return picks[c] != nil }) {
-			continue
-		}
-		for _, c := range changes {
-			if picks[c] == nil {
-				picks[c] = c.Result
-			}
-		}
+		picks.completeGroup(p.changesOf(r), func(c *Change) *tree.Node { return c.Result })
 	}
 }
 
 // pruneRespellings takes out of picks each respelling that is not picked whole.
 func (p *Plan) pruneRespellings(picks Picks) {
 	for _, r := range p.respellings {
-		changes := p.changesOf(r)
-		if !slices.ContainsFunc(changes, func(c *Change) bool { return picks[c] == nil }) {
-			continue
-		}
-		for _, c := range changes {
-			delete(picks, c)
-			delete(picks, c.Partner())
-		}
+		picks.pruneGroup(p.changesOf(r))
 	}
 }
 

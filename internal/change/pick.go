@@ -99,3 +99,27 @@ func (p *Plan) Prune(picks Picks) {
 		}
 	}
 }
+
+// completeGroup picks all of a group of changes that land as one, if any of them is picked.
+func (picks Picks) completeGroup(group []*Change, target func(*Change) *tree.Node) {
+	if !slices.ContainsFunc(group, func(c *Change) bool { return picks[c] != nil }) {
+		return
+	}
+	for _, c := range group {
+		if picks[c] == nil {
+			picks[c] = target(c)
+		}
+	}
+}
+
+// pruneGroup takes out all of a group of changes that land as one, unless all of them are picked. The other end of
+// a Move goes with it.
+func (picks Picks) pruneGroup(group []*Change) {
+	if !slices.ContainsFunc(group, func(c *Change) bool { return picks[c] == nil }) {
+		return
+	}
+	for _, c := range group {
+		delete(picks, c)
+		delete(picks, c.Partner())
+	}
+}
