@@ -136,8 +136,12 @@ session insert a 0 from-memory`,
 		"the session corrects one of the other branch's lines, and commits the rest": `user correct b 0; user commit; session switch new; park
 			user switch topic; user pull up2; session correct b 4; session commit`,
 		"an undone rename brings back a file that the user has deleted": "session rename a; commit keep; user remove a; undo",
-		"the session only switches":                                     "session switch topic",
-		"both switch, and the session cuts that branch's line":          "session switch topic; session cut a 3; park; user switch topic",
+		"a commit is adopted once, though the session has moved the branch that it left": `session format a 4 by-rename; session commit
+			session switch up1 fetching; user pull up2; user switch topic; refresh; user pull up2`,
+		"the session cuts a line that the user pulled on another branch": `session status; user switch topic; session pull up1
+			user pull up1; session cut a 4; session insert a 0; session commit`,
+		"the session only switches":                            "session switch topic",
+		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep
 			session insert c 2; session commit; user correct a 0; user commit; refresh`,
 		"a pulled line that the session removes is removed knowingly": "session pull up0 rebasing; session cut a 4 from-memory; park; commit; session commit",

@@ -18,6 +18,9 @@ type Adoption struct {
 	Files map[string]AdoptedFile
 	// Edits give the session's branch and index their new bases.
 	Edits []HeadEdit
+	// Elsewhere means that the user has the commit checked out, but not on the session's branch. There are then no
+	// Edits, and only a file from which the session has removed that commit's edits needs a new base.
+	Elsewhere bool
 }
 
 // An AdoptedFile is a file of an adopted commit.
@@ -44,27 +47,41 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 	moves := pl.finder.refMoves()
 	p := pl.newPlacer(moves, pl.finder.worktreeChanges(moves))
 	defer p.close()
-	ref, found := p.rebaseTarget(), p.foundAt()
-	user := resolveRef(p.live.ref(ref), p.live.ref)
-	if user == found {
-		return nil, nil
+	var a *Adoption
+	target, found := p.rebaseTarget(), p.foundAt()
+	if adopted, after := p.adoptedFrom(target, steps, top); adopted != "" {
+		a = p.adopt(target, p.adoptedChanges(found, adopted, after), adopted, top)
+	} else if p.Frozen && target != p.usersRef() {
+		// On overlay the session's files have followed the user's, and so have their bases.
+		if adopted, after := p.adoptedFrom(p.usersRef(), steps, top); adopted != "" {
+			a = &Adoption{Files: p.adoptedFiles(p.adoptedChanges(found, adopted, after), top), Elsewhere: true}
+		}
 	}
-	before, after := pl.ends(steps, top)
-	adopted := p.sharedSince(found, user, after)
-	// A switch to a branch whose files the user's work tree lacks is a change like any other.
-	if checkedOut := resolveRef(p.usersHead, p.live.ref); !p.objects.isInHistory(checkedOut, adopted) {
-		before, after = pl.ends(slices.DeleteFunc(steps, func(step integration) bool { return step.isJump }), top)
-		adopted = p.sharedSince(found, user, after)
-	}
-	isNews := !p.objects.isInHistory(found, adopted) && !p.objects.isInHistory(before, adopted)
-	if !isNews || !p.objects.isInHistory(p.own.to, adopted) {
-		return nil, nil
-	}
-	a := p.adopt(ref, p.adoptedChanges(found, adopted, after), adopted, top)
 	if conflict, err := p.outcome(); conflict != "" || err != nil {
 		return nil, err // Plan reports the conflict.
 	}
 	return a, nil
+}
+
+// adoptedFrom returns the latest commit of the user's ref that steps have brought into the session's files, or "" if
+// none is new. after is the commit at which they left the session.
+func (p *placer) adoptedFrom(ref string, steps []integration, top tree.Path) (adopted, after oid) {
+	found, user := p.foundAt(), resolveRef(p.live.ref(ref), p.live.ref)
+	if user == found {
+		return "", ""
+	}
+	before, after := p.ends(steps, top)
+	adopted = p.sharedSince(found, user, after)
+	// A switch to a branch whose files the user's work tree lacks is a change like any other.
+	if checkedOut := resolveRef(p.usersHead, p.live.ref); !p.objects.isInHistory(checkedOut, adopted) {
+		before, after = p.ends(slices.DeleteFunc(slices.Clone(steps), func(step integration) bool { return step.isJump }), top)
+		adopted = p.sharedSince(found, user, after)
+	}
+	isNews := !p.objects.isInHistory(found, adopted) && !p.objects.isInHistory(before, adopted)
+	if !isNews || !p.objects.isInHistory(p.own.to, adopted) {
+		return "", ""
+	}
+	return adopted, after
 }
 
 // sharedSince returns the latest commit that the histories of user and own have in common. If both sides have merged the
@@ -93,24 +110,48 @@ func (p *placer) adoptedChanges(found, adopted, own oid) map[string]fileChange {
 	return p.drafts.compare(from, to)
 }
 
-// adopt plans the new bases for a session that has adopted a commit of the user's ref, with its changes.
+// adopt plans the new bases for a session that has adopted a commit of the user's ref, with its changes. It returns nil
+// if the session has them already.
 func (p *placer) adopt(ref string, changes map[string]fileChange, adopted oid, top tree.Path) *Adoption {
-	a := &Adoption{Files: map[string]AdoptedFile{}}
-	file := p.worktree + "index"
-	index, users := maps.Clone(p.base.index(p.worktree)), p.live.index(p.worktree)
+	index := maps.Clone(p.base.index(p.worktree))
+	edits := p.countAsFoundAt(ref, adopted)
+	if len(edits) == 0 {
+		// Only the index's base then shows that a file has its new base. To set that again would be wrong
+		// once the file has followed the user to a branch without the commit.
+		maps.DeleteFunc(changes, func(path string, c fileChange) bool { return index.holds(path, c.after) })
+		if len(changes) == 0 {
+			return nil
+		}
+	}
 	for path, c := range changes {
 		setEntries(index, path, entriesOf(path, c.after))
+	}
+	base := p.edits.newFile().WithBytes(p.encodeUsersIndex(index))
+	edits = append(edits, HeadEdit{Path: p.Dir.Join(p.worktree + "index"), Base: base, OnlyBase: true})
+	return &Adoption{Files: p.adoptedFiles(changes, top), Edits: edits}
+}
+
+// adoptedFiles describes the files that an adopted commit changes.
+func (p *placer) adoptedFiles(changes map[string]fileChange, top tree.Path) map[string]AdoptedFile {
+	files, users := map[string]AdoptedFile{}, p.live.index(p.worktree)
+	for path, c := range changes {
 		real, err := p.Live.Stat(top.Join(path))
 		p.fail(err)
 		stored, readable := p.nodeOf(c.after)
-		vouched := users.holds(path, c.after) && c.after.id != "" && users[path][0].vouchesFor(real.Entry, p.live.stat(file).Mtime)
+		isStaged := users.holds(path, c.after) && c.after.id != ""
+		vouched := isStaged && users[path][0].vouchesFor(real.Entry, p.live.stat(p.worktree+"index").Mtime)
 		if readable || vouched {
 			earlier, _ := p.nodeOf(c.before) // A version that cannot be read is no text, and proves nothing.
-			a.Files[path] = AdoptedFile{stored, earlier, vouched || p.isStoredAs(real, c.after)}
+			files[path] = AdoptedFile{stored, earlier, vouched || p.isStoredAs(real, c.after)}
 		}
 	}
-	a.Edits = append(a.Edits, HeadEdit{Path: p.Dir.Join(file), Base: p.edits.newFile().WithBytes(p.encodeUsersIndex(index)), OnlyBase: true})
-	// The session's branch, or the one that it left for its own, counts as found at the adopted commit.
+	return files
+}
+
+// countAsFoundAt plans to make an adopted commit of ref the base of the session's branch, or of the one that it left for
+// its own. It plans nothing if the session has moved that branch to a commit without the adopted one, since the session
+// would then seem to have taken the user's commit off the branch on purpose.
+func (p *placer) countAsFoundAt(ref string, adopted oid) []HeadEdit {
 	name, attached := p.own.head.from.target()
 	if p.own.head.to == symbolicRef(ref) {
 		name = ref
@@ -121,12 +162,11 @@ func (p *placer) adopt(ref string, changes map[string]fileChange, adopted oid, t
 	edit := HeadEdit{Path: p.Dir.Join(name), Base: value, Head: value, OnlyBase: p.changed[name] || refShowsThrough(p.comparison, name)}
 	if move, moved := p.moves[name]; moved {
 		if !p.objects.isInHistory(move.to.id(), adopted) || move.to == "" {
-			return a // With that base, the session would seem to have taken the user's commit off this branch on purpose.
+			return nil
 		}
 		edit.Head = value.WithBytes([]byte(move.to + "\n")) // The session may have the ref only in packed-refs.
 	}
-	a.Edits = append(a.Edits, edit)
-	return a
+	return []HeadEdit{edit}
 }
 
 // isStoredAs reports whether git would store a real file as v.

@@ -31,6 +31,8 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 			return false, err
 		} else if pair == nil || pair.Head.IsDir() || live.IsDir() {
 			continue
+		} else if adoption.Elsewhere && hasAdoptedEdits(pair.Head, file) {
+			continue
 		}
 		// A base that is the real file already may have the user's uncommitted edits, which the session saw.
 		if isCurrent := !pair.Unknown && pair.Base.Unmodified(live.Entry); isCurrent || hasAdoptedEdits(pair.Base, file) {
@@ -46,6 +48,9 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 		}
 		a.Action = head.SetBase
 		amendments = append(amendments, a)
+	}
+	if len(amendments) == 0 {
+		return false, nil
 	}
 	return true, h.Amend(ctx, amendments)
 }
@@ -68,14 +73,14 @@ func findAdoption(ctx context.Context, h *head.Head, survey *Survey) (adoption *
 	return adoption, checkout.Top, err
 }
 
-// hasAdoptedEdits reports whether the session's file was built on the adopted commit's edits already. Its
-// base may then have later edits of the user's too, which the commit's version would lose.
-func hasAdoptedEdits(base *tree.Node, file gitrepo.AdoptedFile) bool {
+// hasAdoptedEdits reports whether a version of a file has the adopted commit's edits. A base that has them
+// may have later edits of the user's too, which the commit's version would lose.
+func hasAdoptedEdits(version *tree.Node, file gitrepo.AdoptedFile) bool {
 	earlier, earlierIsText := change.Text(&file.Earlier)
 	adopted, adoptedIsText := change.Text(&file.Stored)
-	built, builtIsText := change.Text(base)
+	built, builtIsText := change.Text(version)
 	allText := earlierIsText && adoptedIsText && builtIsText
-	return allText && base.Perm&0o100 == file.Stored.Perm&0o100 && revert.Keeps(earlier, adopted, built)
+	return allText && version.Perm&0o100 == file.Stored.Perm&0o100 && revert.Keeps(earlier, adopted, built)
 }
 
 // likeWorkFile returns a file as git stores it, with what git does not store taken from another version
