@@ -264,6 +264,9 @@ func (p *play) userTask(t task) {
 	p.live = readProject(p.user.top)
 	if t.Verb != "switch" {
 		p.deleted.add(before.lines().minus(p.live.lines()))
+	} else if went := before.lines().minus(p.live.lines()); len(went) > 0 {
+		// A switch takes a committed copy away, and carries an uncommitted deletion of the original along.
+		p.deleted.add(went.common(p.linesAt(p.git("rev-parse", "HEAD"))))
 	}
 	for path := range p.live {
 		if isNew := before[path] == ""; isNew && p.puppet != nil && p.backend == "frozen" {

@@ -140,6 +140,8 @@ session insert a 0 from-memory`,
 			session switch up1 fetching; user pull up2; user switch topic; refresh; user pull up2`,
 		"the session cuts a line that the user pulled on another branch": `session status; user switch topic; session pull up1
 			user pull up1; session cut a 4; session insert a 0; session commit`,
+		"the user's switch carries an uncommitted deletion along": `user rename c; user commit c; user switch topic; session commit
+			user commit`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep
