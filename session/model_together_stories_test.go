@@ -142,6 +142,8 @@ session insert a 0 from-memory`,
 			user pull up1; session cut a 4; session insert a 0; session commit`,
 		"the user's switch carries an uncommitted deletion along": `user rename c; user commit c; user switch topic; session commit
 			user commit`,
+		"a merge brings in what the session had committed from another branch": `user pull up1; session format a 0; user switch topic
+			session commit; user pull up2; session insert b 3; session commit; session pull up1; commit-branch`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
 )
 
 // maxMergesSearched bounds how many of a session's latest merges are compared with the user's other branches.
@@ -41,6 +43,34 @@ func (g *revertGuard) spareMergedEdits(parent, other oid, merges []mergeCommit, 
 			}
 		}
 	}
+}
+
+// withMergedEdits returns stale with the edits of a merged commit in both versions of each file, so that mending
+// neither takes them out nor puts them back. From that merge on, they belong to the session's branch.
+func (g *revertGuard) withMergedEdits(stale map[string]staleFile, merge mergeCommit) map[string]staleFile {
+	edits := g.objects.changesBetween(g.objects.mergeBase(merge.firstParent, merge.merged), merge.merged)
+	var versions []fileVersion
+	for path, s := range stale {
+		versions = append(versions, s.user, edits[path].before, edits[path].after)
+	}
+	blobs, updated := g.objects.readBlobs(versions), maps.Clone(stale)
+	for path, s := range stale {
+		edit, isEdited := edits[path]
+		if !isEdited {
+			continue
+		}
+		merged := staleFile{user: edit.after, base: blobs[edit.before.id], baseMode: edit.before.mode}
+		user, ok := g.mergeStaleFile(merged, s.user, blobs)
+		if !ok {
+			continue
+		}
+		s.user = user
+		if base := diff.Merge(merged.base, blobs[edit.after.id], s.base); s.baseMode != 0 && base.Clean() {
+			s.base = base.Bytes()
+		}
+		updated[path] = s
+	}
+	return updated
 }
 
 // mendAfterMerge is for the files that the session's last merge has changed. A version of another branch can be the

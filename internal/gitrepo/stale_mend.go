@@ -35,13 +35,17 @@ func refuseStale(repo *comparison, paths []string) {
 
 // mendCommits rewrites the commits from after user up to tip, with the user's edits merged into the stale
 // files, and returns the new tip. If some files do not merge, it returns the old tip and the paths of
-// those files.
+// those files. What one of those commits has merged in stays in the commits from there on.
 func (g *revertGuard) mendCommits(user, tip oid, stale map[string]staleFile) (rewritten oid, clashes []string) {
 	if len(stale) == 0 {
 		return tip, nil
 	}
+	merges := g.objects.mergesBetween(user, tip)
 	for _, id := range strings.Fields(g.objects.runGit("", "rev-list", "--reverse", "--topo-order", "--ancestry-path", string(user)+".."+string(tip))) {
 		commit := oid(id)
+		if i := slices.IndexFunc(merges, func(m mergeCommit) bool { return m.id == commit }); i >= 0 && g.objects.isInHistory(merges[i].firstParent, user) {
+			stale = g.withMergedEdits(stale, merges[i])
+		}
 		files := g.objects.filesOf(commit)
 		mended, clashes := g.mendFiles(files, g.underNewNames(stale, user, commit, files))
 		if len(clashes) > 0 || g.err != nil {
