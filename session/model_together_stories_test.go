@@ -144,6 +144,8 @@ session insert a 0 from-memory`,
 			user commit`,
 		"a merge brings in what the session had committed from another branch": `user pull up1; session format a 0; user switch topic
 			session commit; user pull up2; session insert b 3; session commit; session pull up1; commit-branch`,
+		"the session cuts the user's line before its reads are watched": `start; linger; user insert c 2 hastily
+			session cut c 2 by-rename`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep
