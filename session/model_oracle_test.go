@@ -262,6 +262,10 @@ func (o *oracle) sessionChangedLines(t task, did outcome) {
 		if !byGit {
 			f.mustGo[line], o.removed[line] = true, true
 		}
+		// A line from the start is not the user's new work, even if they have deleted and restored it since.
+		if !byGit && o.first[line] && !t.has("from-memory") {
+			delete(o.saved, line)
+		}
 	}
 	// A deletion stays behind with its branch, if the session goes to an upstream commit from before the line came.
 	if t.Verb == "switch" && t.has("fetching") {

@@ -146,6 +146,8 @@ session insert a 0 from-memory`,
 			session commit; user pull up2; session insert b 3; session commit; session pull up1; commit-branch`,
 		"the session cuts the user's line before its reads are watched": `start; linger; user insert c 2 hastily
 			session cut c 2 by-rename`,
+		"a line that the user deleted and restored is not new": `session status; user remove a; user pull up0; session cut a 4
+			user cut a 4`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep
