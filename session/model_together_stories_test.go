@@ -148,6 +148,8 @@ session insert a 0 from-memory`,
 			session cut c 2 by-rename`,
 		"a line that the user deleted and restored is not new": `session status; user remove a; user pull up0; session cut a 4
 			user cut a 4`,
+		"the session reads a merged line after git has rewritten the real file": `session correct a 3 by-rename
+			user format a 4 by-rename; user commit; commit-branch; user pull up1; user pull up0 rebasing; commit; session correct a 4`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep

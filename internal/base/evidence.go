@@ -97,6 +97,10 @@ func (r Record) usesIn(history *History) (uses []Use, err error) {
 		if at >= 0 && seen[at].use() != UseUnknown {
 			uses[i] = seen[at].use()
 		}
+		// Once a version has been merged into the session's file, a read of that file is logged for the user's latest save.
+		if isLast := i == len(uses)-1; isLast && at >= 0 && slices.ContainsFunc(seen[at:], observedVersion.wasRead) {
+			uses[i] = Read
+		}
 	}
 	return uses, err
 }

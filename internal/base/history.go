@@ -206,6 +206,8 @@ func (s observedVersion) use() Use {
 	return s.Use
 }
 
+func (s observedVersion) wasRead() bool { return s.Use == Read }
+
 // node returns an observed version with its content. If the content has been lost, for example because
 // git pruned the blob, the node is known only by its stamp.
 func (h *History) node(s observedVersion) tree.Node {
