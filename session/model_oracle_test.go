@@ -263,7 +263,7 @@ func (o *oracle) sessionChangedLines(t task, did outcome) {
 			f.mustGo[line], o.removed[line] = true, true
 		}
 		// A line from the start is not the user's new work, even if they have deleted and restored it since.
-		if !byGit && o.first[line] && !t.has("from-memory") {
+		if !byGit && o.first[line] {
 			delete(o.saved, line)
 		}
 	}
