@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -28,7 +29,24 @@ func (g *revertGuard) staleFiles(user, tip oid) map[string]staleFile {
 	changes := g.ownChanges(user, tip)
 	stale := g.behindWorkFiles(user, tip, changes)
 	maps.Copy(stale, g.staleAmong(user, changes))
+	if len(stale) > 0 {
+		g.spareLandedWork(user, tip, stale)
+	}
 	return stale
+}
+
+// spareLandedWork takes out of stale the files that tip has just as a commit after user has them, if the real repository
+// holds that commit already. It was checked when it landed, and its versions are the bases now, as stale ones would be.
+func (g *revertGuard) spareLandedWork(user, tip oid, stale map[string]staleFile) {
+	landed := cmp.Or(g.objects.parentOfNewCommits(tip, nil), tip)
+	if landed == user || !g.objects.isInHistory(landed, user) {
+		return
+	}
+	earlier, since := g.ownChanges(user, landed), g.objects.changesBetween(landed, tip)
+	maps.DeleteFunc(stale, func(path string, _ staleFile) bool {
+		_, isChangedSince := since[cmp.Or(earlier[path].movedTo, path)]
+		return !isChangedSince
+	})
 }
 
 // ownChanges compares a commit of the session's with an earlier one. Where the session has renamed a file, the
