@@ -199,6 +199,10 @@ func (o *oracle) sessionRemoved(file string) {
 func (o *oracle) sessionWrote(t task, file string, did outcome, live snapshot) {
 	f := o.files[file]
 	f.written = true
+	// A file that only another branch has is so like the added one that it passes for checked out and corrected.
+	if t.Verb == "add" && o.userSwitched && len(live.pathsOf(file)) == 0 {
+		o.removed.add(o.known.in(file))
+	}
 	if t.has("from-memory") && f.staleMemory || f.raced {
 		overwritten := o.known.in(file).minus(did.After.lines())
 		if f.raced {

@@ -152,6 +152,8 @@ session insert a 0 from-memory`,
 			user format a 4 by-rename; user commit; commit-branch; user pull up1; user pull up0 rebasing; commit; session correct a 4`,
 		"a commit that landed on a side branch is not mended later": `session rename a; user cut a 4 by-rename; user commit
 			session commit; user insert c 4 by-rename; user commit; commit; session switch new; park; session commit`,
+		"the session adds a file like one on the branch that the user has left": `user add m; user commit; session rename-dir
+			user switch topic; commit-branch; session add m; user pull up2; commit-branch`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep
