@@ -1,6 +1,10 @@
 package session_test
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/wouldbe-cli/wouldbe/session"
+)
 
 // TestTogetherStories keeps the shortest history of each fault that TestTogether has found, since a
 // change to the model changes what its seeds play. The same oracle judges them.
@@ -183,5 +187,19 @@ session insert a 0 from-memory`,
 				p.finish()
 			})
 		}
+	}
+}
+
+// The session's switch has put the files back under names that are no change, so its version is the deletion alone.
+func TestTogetherKeepsTheLastCopy(t *testing.T) {
+	p := newPlay(t, togetherHome(t), "overlay")
+	defer p.close()
+	p.act("session rename-dir; user rename-dir; user commit; session commit; park; session switch up0 fetching; park")
+	err := p.with(func(s *session.Session) error {
+		_, err := s.Commit(p.ctx, session.CommitOptions{OnConflict: session.KeepSession})
+		return err
+	})
+	if files := readProject(p.user.top); len(files.pathsOf("c")) == 0 {
+		t.Errorf("the file is under no name, and the commit gave %v", err)
 	}
 }

@@ -27,8 +27,8 @@ type Change struct {
 	Markable bool
 	// InUse means that the conflict is with a running server, so the session's version cannot be chosen.
 	InUse bool
-	// Incomplete means that the conflict is in a DataDir of which the session has only some files, so the
-	// session's version cannot be chosen.
+	// Incomplete means that the session's version cannot be chosen, because it would land only in part. The session
+	// has only some files of a DataDir, or it has moved the file to a name that is no change.
 	Incomplete bool
 	// Scratch is set for a path, such as a cache, that never conflicts: the real file wins.
 	Scratch bool

@@ -33,6 +33,7 @@ func (s *structure) checkLastCopies() {
 	deletions := slices.DeleteFunc(free, func(c *Change) bool { return c.Head.Exists() || landsElsewhere[c] })
 	for kept, deletion := range Renames(slices.Concat(stranded, deletions)) {
 		deletion.markBlocked(fmt.Sprintf("the session has moved it to %s, where you have made another change", s.displayPath(kept.Path)))
+		deletion.Incomplete = !s.isPending(kept.Path)
 	}
 }
 
