@@ -158,6 +158,8 @@ session insert a 0 from-memory`,
 			session commit; user insert c 4 by-rename; user commit; commit; session switch new; park; session commit`,
 		"the session adds a file like one on the branch that the user has left": `user add m; user commit; session rename-dir
 			user switch topic; commit-branch; session add m; user pull up2; commit-branch`,
+		"an adopted commit does not make the user's merged edit the session's": `session insert a 3 by-rename; session commit
+			user insert a 2 by-rename; session switch topic; refresh; user commit; user switch topic`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
@@ -38,11 +39,12 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 		if isCurrent := !pair.Unknown && pair.Base.Unmodified(live.Entry); isCurrent || hasAdoptedEdits(pair.Base, file) {
 			continue
 		}
-		base := live
+		version := live
 		if !file.IsReal {
-			base = likeWorkFile(file.Stored, *pair.Head)
+			version = likeWorkFile(file.Stored, *pair.Head)
 		}
-		a, err := h.PutAmendment(p, tree.Node{}, base)
+		version = withKeptEdits(version, pair, likeWorkFile(file.Earlier, *pair.Head))
+		a, err := h.PutAmendment(p, tree.Node{}, version)
 		if err != nil {
 			return false, err
 		}
@@ -81,6 +83,26 @@ func hasAdoptedEdits(version *tree.Node, file gitrepo.AdoptedFile) bool {
 	built, builtIsText := change.Text(version)
 	allText := earlierIsText && adoptedIsText && builtIsText
 	return allText && version.Perm&0o100 == file.Stored.Perm&0o100 && revert.Keeps(earlier, adopted, built)
+}
+
+// withKeptEdits returns the adopted version of a file with the edits that its old base had made to earlier, if the
+// session has kept them. They are the user's, and would otherwise pass for the session's own.
+func withKeptEdits(adopted tree.Node, pair *base.Pair, earlier tree.Node) tree.Node {
+	var texts [4][]byte
+	for i, n := range []*tree.Node{&earlier, pair.Base, pair.Head, &adopted} {
+		var isText bool
+		if texts[i], isText = change.Text(n); !isText || n.Kind != tree.File {
+			return adopted
+		}
+	}
+	before, built, own, after := texts[0], texts[1], texts[2], texts[3]
+	if bytes.Equal(before, built) || !revert.Keeps(before, built, own) {
+		return adopted
+	}
+	if merged := diff.Merge(before, built, after); merged.Clean() {
+		return adopted.WithBytes(merged.Bytes())
+	}
+	return adopted
 }
 
 // likeWorkFile returns a file as git stores it, with what git does not store taken from another version
