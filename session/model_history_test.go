@@ -49,7 +49,7 @@ func (p *play) linesEverIn(tip string) set {
 // judgeHistory returns the promises that a commit has broken in the repository. A branch that the
 // commit has made or moved must keep every line that the user has committed and that it descends
 // from, unless one of the two sides has removed that line on purpose. repoFlagged says whether the
-// review had a flag on the repository, which excuses only a branch that is set aside as wouldbe/NAME.
+// review had a flag on the repository, which excuses only a hard reset, and a branch that is set aside as wouldbe/NAME.
 func (p *play) judgeHistory(before, after repoState, repoFlagged bool) (faults []string) {
 	for _, branch := range slices.Sorted(maps.Keys(before.tips)) {
 		if after.tips[branch] == "" {
@@ -68,6 +68,9 @@ func (p *play) judgeHistory(before, after repoState, repoFlagged bool) (faults [
 				committed = committed.common(shared)
 			}
 			lost := committed.minus(p.linesAt(tip), p.oracle.removed, p.deleted)
+			if repoFlagged {
+				lost = lost.minus(p.oracle.resetAway)
+			}
 			maps.DeleteFunc(lost, func(line string, _ bool) bool { return strings.Contains(line, ":session") })
 			if len(lost) > 0 {
 				faults = append(faults, fmt.Sprintf("branch %s reverts lines that the user committed on %s: %s", branch, users, lost.sorted()))

@@ -20,6 +20,9 @@ type oracle struct {
 	known set
 	// removed holds the lines that the session has knowingly removed, and so may leave out of a git commit.
 	removed set
+	// resetAway holds the lines that the session's `git reset --hard` has taken from its files. A git commit may leave
+	// them out if it is flagged.
+	resetAway set
 	// commits holds the messages of the session's git commits that have not landed yet.
 	commits set
 	// mayShowThrough holds the paths that the user has made while a frozen session ran. It can see one for a moment.
@@ -52,7 +55,7 @@ type fileRecord struct {
 }
 
 func newOracle(live snapshot) *oracle {
-	o := &oracle{files: map[string]*fileRecord{}, first: live.lines(), saved: set{}, known: set{}, removed: set{}, commits: set{}, mayShowThrough: set{}}
+	o := &oracle{files: map[string]*fileRecord{}, first: live.lines(), saved: set{}, known: set{}, removed: set{}, resetAway: set{}, commits: set{}, mayShowThrough: set{}}
 	for _, file := range strings.Split(allFiles, "") {
 		o.files[file] = newFileRecord()
 	}
@@ -265,6 +268,9 @@ func (o *oracle) sessionChangedLines(t task, did outcome) {
 		delete(f.mustLand, line)
 		if !byGit {
 			f.mustGo[line], o.removed[line] = true, true
+		}
+		if t.Verb == "reset" {
+			o.resetAway[line] = true
 		}
 		// A line from the start is not the user's new work, even if they have deleted and restored it since.
 		if !byGit && o.first[line] {

@@ -458,12 +458,17 @@ func (p *play) commitBranch() {
 		return
 	}
 	before, branch := p.repoState(), fmt.Sprint("proposal", len(p.steps))
+	resetFlagged := false
+	if len(p.oracle.resetAway) > 0 {
+		files, repo := p.flags()
+		resetFlagged = repo || len(files) > 0
+	}
 	result, _ := p.land(session.CommitOptions{Branch: branch})
 	if result == nil {
 		return
 	}
 	after := p.repoState()
-	faults := p.judgeHistory(before, after, false)
+	faults := p.judgeHistory(before, after, resetFlagged)
 	others := maps.Clone(after.tips)
 	if delete(others, branch); !maps.Equal(others, before.tips) || after.head != before.head {
 		faults = append(faults, "a commit onto a new branch moved another")
