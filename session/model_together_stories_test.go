@@ -162,6 +162,8 @@ session insert a 0 from-memory`,
 			user insert a 2 by-rename; session switch topic; refresh; user commit; user switch topic`,
 		"a committed hard reset that undoes the user's commit is flagged": `session pull up2; session cut c 4; session commit; park
 			user pull up2; user correct a 1 by-rename; user commit; session reset; refresh; session commit`,
+		"an undo leaves the session what it has pulled since": `session insert c 3 by-rename; session commit; commit-rebase keep
+			session pull up2; user pull up2 rebasing; undo`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep

@@ -1,6 +1,7 @@
 package oplog
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/plan"
+	"github.com/wouldbe-cli/wouldbe/internal/revert"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -79,7 +81,10 @@ func (u *Undoer) planSession(ctx context.Context, d *plan.Decision) error {
 			letGoOfRef = letGoOfRef || gitrepo.HoldsRefs(p)
 			continue
 		default:
-			a, err = u.putBack(pair, changed)
+			var hasLaterEdits bool
+			if a, hasLaterEdits, err = u.putBackOverLaterEdits(pair, pairs, changed); !hasLaterEdits && err == nil {
+				a, err = u.putBack(pair, changed)
+			}
 		}
 		if err != nil {
 			return err
@@ -110,6 +115,40 @@ func (u *Undoer) putBack(pair *base.Pair, changed bool) (head.Amendment, error) 
 		a.Action = head.SetBase
 	}
 	return a, err
+}
+
+// putBackOverLaterEdits is putBack for a text whose base in the session has later edits too. The session keeps those, as
+// its HEAD does, and only what landed is taken out of that base. found is false for any other file.
+func (u *Undoer) putBackOverLaterEdits(pair *base.Pair, pairs func() ([]base.Pair, error), changed bool) (a head.Amendment, found bool, err error) {
+	p := pair.Path
+	if u.fileAt(p).Repository || pair.Base.Kind != tree.File || pair.Head.Kind != tree.File {
+		return a, false, nil
+	}
+	now, err := pairs()
+	if err != nil {
+		return a, false, err
+	}
+	own, err := u.Session.View().Stat(p)
+	if err != nil || own.Kind != tree.File {
+		return a, false, err
+	}
+	later, landed := own, head.WithContent(p, *pair.Base)
+	if current := head.FindPair(now, p); current != nil {
+		later = head.WithContent(p, *current.Base)
+	}
+	texts, allText := (&change.Change{Base: &landed, Live: &later, Head: pair.Head}).Texts()
+	if !allText || later.Kind != tree.File {
+		return a, false, nil
+	}
+	isBuiltOnLanded := !bytes.Equal(texts.Live, texts.Base) && revert.Keeps(texts.Head, texts.Base, texts.Live)
+	undone := diff.Merge(texts.Base, texts.Live, texts.Head)
+	if !isBuiltOnLanded || !undone.Clean() {
+		return a, false, nil
+	}
+	if a, err = u.Session.PutAmendment(p, own, pair.Head.WithBytes(undone.Bytes())); changed {
+		a.Action = head.SetBase
+	}
+	return a, true, err
 }
 
 // putBackRedone is for the undo of a redo. A redo leaves the session as it is, so it has no amendments to reverse,
