@@ -283,6 +283,12 @@ func (o *oracle) sessionChangedLines(t task, did outcome) {
 			maps.DeleteFunc(f.mustGo, func(line string, _ bool) bool { return isFromLaterUpstream(line, t.Args[0]) })
 		}
 	}
+	// A copy that git removes takes its lines along, also those that the user then deletes from the other copy.
+	for path, was := range did.Before {
+		if hadCopies := len(did.Before.pathsOf(fileOf(path))) > 1; byGit && hadCopies && did.After[path] == "" {
+			o.files[fileOf(path)].mayGo.add(tracedLines(was))
+		}
+	}
 	// Once either side has renamed a file, the session can have two copies, and git may change only the one that it
 	// tracks. The other is then an addition, with all of its lines.
 	for path, now := range did.After {

@@ -164,6 +164,8 @@ session insert a 0 from-memory`,
 			user pull up2; user correct a 1 by-rename; user commit; session reset; refresh; session commit`,
 		"an undo leaves the session what it has pulled since": `session insert c 3 by-rename; session commit; commit-rebase keep
 			session pull up2; user pull up2 rebasing; undo`,
+		"the session's switch removes one of two copies": `user rename c; user pull up2; session commit; session switch up0 fetching
+			user cut c 2`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep
