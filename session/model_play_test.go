@@ -268,6 +268,11 @@ func (p *play) userTask(t task) {
 		// A switch takes a committed copy away, and carries an uncommitted deletion of the original along.
 		p.deleted.add(went.common(p.linesAt(p.git("rev-parse", "HEAD"))))
 	}
+	for path, content := range before {
+		if t.Verb == "remove" && p.live[path] == "" {
+			p.deleted.add(tracedLines(content)) // A second copy may still have them.
+		}
+	}
 	for path := range p.live {
 		if isNew := before[path] == ""; isNew && p.puppet != nil && p.backend == "frozen" {
 			p.oracle.mayShowThrough[path] = true
