@@ -166,6 +166,8 @@ session insert a 0 from-memory`,
 			session pull up2; user pull up2 rebasing; undo`,
 		"the session's switch removes one of two copies": `user rename c; user pull up2; session commit; session switch up0 fetching
 			user cut c 2`,
+		"the session cuts a pulled line from a file that the user had renamed": `user rename-dir; user commit
+			session switch up2 fetching; park; user pull up2; session cut c 4; session commit`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep

@@ -101,13 +101,25 @@ func (p *placer) sharedSince(found, user, own oid) oid {
 // at own. If it has merged the two, its files keep the edits of found.
 func (p *placer) adoptedChanges(found, adopted, own oid) map[string]fileChange {
 	fork := p.objects.mergeBase(found, adopted)
-	from, to := p.drafts.treeOf(fork), p.drafts.treeOf(adopted)
-	if fork != found && p.objects.isInHistory(own, found) {
-		if merged, clashes := p.drafts.mergeTrees(from, p.drafts.treeOf(found), to); len(clashes) == 0 {
-			from, to = p.drafts.treeOf(found), merged
-		}
+	from, start, to := p.drafts.treeOf(fork), p.drafts.treeOf(found), p.drafts.treeOf(adopted)
+	changes := p.drafts.compare(from, to)
+	if fork == found {
+		return changes
 	}
-	return p.drafts.compare(from, to)
+	merged, clashes := p.drafts.mergeTrees(from, start, to)
+	if len(clashes) > 0 {
+		return changes
+	}
+	toMerged := p.drafts.compare(start, merged)
+	if p.objects.isInHistory(own, found) {
+		return toMerged
+	}
+	// The bases go by the names that found has, so an edit to a file that it has renamed belongs to the new one.
+	maps.DeleteFunc(changes, func(path string, c fileChange) bool { return c.before.id != "" && p.drafts.lookUp(start, path).id == "" })
+	for path, c := range toMerged {
+		changes[path] = cmp.Or(changes[path], c)
+	}
+	return changes
 }
 
 // adopt plans the new bases for a session that has adopted a commit of the user's ref, with its changes. It returns nil
