@@ -163,6 +163,9 @@ func (g *revertGuard) branchTip(c worktreeChange, crossesRename bool, commitOn f
 		if crossesRename && len(olderParents) > 0 && olderParents[0] != "" {
 			c.to, olderParents = olderParents[0], olderParents[1:]
 		}
+	} else if c.to != "" {
+		// The uncommitted work may put a file right again, and so hide that a commit below it holds another branch's.
+		c.to, _ = g.withoutOtherBranches(c.to)
 	}
 	tip := commitOn(c)
 	for {
