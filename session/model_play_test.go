@@ -516,12 +516,15 @@ func (p *play) undo() {
 		return
 	}
 	repoBefore := p.repoState()
-	_, err := p.w.Undo(p.ctx, session.UndoOptions{ID: c.id})
+	result, err := p.w.Undo(p.ctx, session.UndoOptions{ID: c.id})
 	if _, conflict := errors.AsType[*session.ConflictError](err); conflict && c.workedOn {
 		p.t.Logf("  refused: %v", err)
 		return
 	}
 	p.must(err)
+	for _, note := range result.Notes {
+		p.t.Logf("  note: %s", note)
+	}
 	before, after, repoAfter := p.live.lines(), readProject(p.user.top), p.repoState()
 	faults := p.judgeUndoneHistory(c, repoBefore, repoAfter)
 	if lost := before.minus(after.lines(), c.after.lines().minus(c.before.lines())); len(lost) > 0 {

@@ -168,6 +168,9 @@ session insert a 0 from-memory`,
 			user cut c 2`,
 		"the session cuts a pulled line from a file that the user had renamed": `user rename-dir; user commit
 			session switch up2 fetching; park; user pull up2; session cut c 4; session commit`,
+		"an undo moves back a branch that the session had left": `user switch new; session correct a 1 by-rename
+			user insert c 0 by-rename; user commit; session commit; user switch main hastily; session pull up2; session commit
+			session switch up1 fetching; commit keep; undo`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep

@@ -95,7 +95,8 @@ func (m *refMerger) newlyCheckedOut(moves map[string]refMove) map[string]bool {
 func (m *refMerger) switchedSince(worktree, branch string) bool {
 	log := worktree + "logs/HEAD"
 	if !m.changed[log] {
-		return m.live.stat(log).Exists() && m.live.stat(log).Mtime >= m.base.stat(branch).Ctime
+		// A branch that can still be moved back was last written by the commit.
+		return m.live.stat(log).Exists() && m.live.stat(log).Mtime >= m.live.stat(branch).Ctime
 	}
 	return slices.ContainsFunc(without(m.live.lines(log), m.base.lines(log), itself), logsCheckout)
 }
