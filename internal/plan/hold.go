@@ -69,6 +69,8 @@ func holdAtCommitted(h *head.Head, survey *Survey, top tree.Path, committed map[
 		if err != nil {
 			return nil, err
 		}
+		// What a hidden directory holds must get no bases later, or it would pass for the session's deletions.
+		a.Record.Listed = !version.Exists()
 		amendments = append(amendments, a)
 	}
 	return amendments, nil
