@@ -78,10 +78,21 @@ func (p *placer) adoptedFrom(ref string, steps []integration, top tree.Path) (ad
 		adopted = p.sharedSince(found, user, after)
 	}
 	isNews := !p.objects.isInHistory(found, adopted) && !p.objects.isInHistory(before, adopted)
-	if !isNews || !p.objects.isInHistory(p.own.to, adopted) {
+	if !isNews || !p.stillHas(adopted) {
 		return "", ""
 	}
 	return adopted, after
+}
+
+// stillHas reports whether the session's HEAD and its files both come from a commit. HEAD may show a pull of the user's
+// that the files have yet to follow, after both followed the user to a branch without that commit.
+func (p *placer) stillHas(commit oid) bool {
+	checkout, _ := p.Checkouts.Find(p.Landing.GitDir)
+	filesAt := cmp.Or(oid(SessionPosition(p.ctx, p.Sides, p.Landing.GitDir, checkout.Followed).Commit), p.own.to)
+	if filesAt != p.own.to && p.objects.hasCommit(filesAt) && !p.objects.isInHistory(filesAt, commit) {
+		return false
+	}
+	return p.objects.isInHistory(p.own.to, commit)
 }
 
 // sharedSince returns the latest commit that the histories of user and own have in common. If both sides have merged the
