@@ -175,6 +175,8 @@ session insert a 0 from-memory`,
 			session commit; park; user rename-dir; user commit; start; user switch topic`,
 		"a commit that the files have left is not adopted again": `session reset up2 fetching; user pull up2; user switch topic
 			user pull up1; commit-branch`,
+		"a switch to the user's deletion does not hide the session's rename": `session rename b; session switch topic; user remove b
+			user commit; session switch main`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep

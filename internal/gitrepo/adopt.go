@@ -21,7 +21,13 @@ type Adoption struct {
 	// Elsewhere means that the user has the commit checked out, but not on the session's branch. There are then no
 	// Edits, and only a file from which the session has removed that commit's edits needs a new base.
 	Elsewhere bool
+
+	// staged is the session's index.
+	staged index
 }
+
+// Tracks reports whether git in the session knows a path of the work tree.
+func (a *Adoption) Tracks(path string) bool { return a.staged[path] != nil }
 
 // An AdoptedFile is a file of an adopted commit.
 type AdoptedFile struct {
@@ -56,6 +62,9 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 		if adopted, after := p.adoptedFrom(p.usersRef(), steps, top); adopted != "" {
 			a = &Adoption{Files: p.adoptedFiles(p.adoptedChanges(found, adopted, after), top), Elsewhere: true}
 		}
+	}
+	if a != nil {
+		a.staged = p.head.index(worktree)
 	}
 	if conflict, err := p.outcome(); conflict != "" || err != nil {
 		return nil, err // Plan reports the conflict.

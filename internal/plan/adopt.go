@@ -32,11 +32,19 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 			return false, err
 		} else if pair == nil || pair.Head.IsDir() || live.IsDir() {
 			continue
-		} else if adoption.Elsewhere && hasAdoptedEdits(pair.Head, file) {
-			continue
 		}
 		// A base that is the real file already may have the user's uncommitted edits, which the session saw.
-		if isCurrent := !pair.Unknown && pair.Base.Unmodified(live.Entry); isCurrent || hasAdoptedEdits(pair.Base, file) {
+		isCurrent := !pair.Unknown && pair.Base.Unmodified(live.Entry)
+		if isCurrent || hasAdoptedEdits(pair.Base, file) {
+			continue
+		}
+		if adoption.Elsewhere && hasAdoptedEdits(pair.Head, file) {
+			continue
+		}
+		// Git has not set an untracked new name against the commit's deletion, so the conflict between them must stay.
+		newName := renamedTo(survey, p)
+		isTracked := newName.Below(top) && adoption.Tracks(newName.Rel(top))
+		if !file.Stored.Exists() && newName != "" && !isTracked {
 			continue
 		}
 		version := live
@@ -73,6 +81,15 @@ func findAdoption(ctx context.Context, h *head.Head, survey *Survey) (adoption *
 	}
 	adoption, err = gitrepo.FindAdoption(ctx, sides, checkout.Top)
 	return adoption, checkout.Top, err
+}
+
+// renamedTo returns the name that the session has given the file at p, if the user has changed that file too, or "".
+func renamedTo(survey *Survey, p tree.Path) tree.Path {
+	c := survey.Files.Find(p)
+	if c == nil || c.Move == nil || c.Head.Exists() {
+		return ""
+	}
+	return c.Partner().Path
 }
 
 // hasAdoptedEdits reports whether a version of a file has the adopted commit's edits. A base that has them
