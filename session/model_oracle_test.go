@@ -50,6 +50,8 @@ type fileRecord struct {
 	written bool
 	// staleMemory means that the session may have read a later version than the one it keeps in memory.
 	staleMemory bool
+	// renamedInGit means that a rename has landed along with git commits, which may not be on the user's branch.
+	renamedInGit bool
 	// raced means that the user changed the file too close to something of the session's to tell their order.
 	raced bool
 }
@@ -105,6 +107,10 @@ func (o *oracle) userDid(t task, before, after snapshot, raced bool) {
 		}
 		if path, moved := f.wrote["path"]; moved && path == "" {
 			f.doubt("the user changed a file that the session had deleted")
+		}
+		// The session's committed version and the user's are then equally good matches for the new name.
+		if p.name == "path" && f.renamedInGit {
+			f.doubt("the user renamed a file that git knows under two names")
 		}
 		if raced {
 			f.raced = true
@@ -440,6 +446,8 @@ func (o *oracle) landed(live snapshot) map[string]*fileRecord {
 	for file, was := range old {
 		f := newFileRecord()
 		f.userChanged, f.written, f.raced = maps.Clone(was.userChanged), was.written, was.raced
+		_, moved := was.wrote["path"]
+		f.renamedInGit = was.renamedInGit || moved && len(o.commits) > 0
 		if was.raced {
 			f.doubt(was.unclear)
 		}
