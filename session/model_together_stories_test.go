@@ -177,6 +177,10 @@ session insert a 0 from-memory`,
 			user pull up1; commit-branch`,
 		"a switch to the user's deletion does not hide the session's rename": `session rename b; session switch topic; user remove b
 			user commit; session switch main`,
+		"the session commits the user's edit of another branch's file": `user insert c 0; user commit; session correct a 3
+			user switch topic; user insert c 2; session commit`,
+		"or an edit that is like the line which that branch lacks": `user insert c 0; user commit; session correct a 3
+			user switch topic; user insert c 0; refresh; session switch main; session commit`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep

@@ -1,12 +1,10 @@
 package gitrepo
 
 import (
-	"bytes"
 	"maps"
 	"slices"
 	"sync"
 
-	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/revert"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -136,21 +134,13 @@ func (g *revertGuard) filesFromOtherBranch(parent, other, tip oid) map[string]st
 	stale := map[string]staleFile{}
 	isAncestor := sync.OnceValue(func() bool { return g.objects.isInHistory(parent, other) })
 	for path, c := range shown {
-		otherContent, own := blobs[c.after.id], committed[path].after
+		own := committed[path].after
 		if c.after == (fileVersion{}) && !g.hasBase(path) {
 			own = committed[path].atOldName()
 		}
-		isStale := own == c.after
-		if file, written := g.workFile(path); written {
-			base, known := asCommitted(file.Base, otherContent)
-			builtOnOther := known && !file.Unknown && bytes.Equal(base, otherContent)
-			parents, content := blobs[c.before.id], blobs[own.id]
-			// What parent has gained since an ancestor is the user's edit, which restoreUsersEdits sees to.
-			isPartlyKept := builtOnOther && keepsSome(parents, otherContent, content) && !isAncestor()
-			isStale = builtOnOther && revert.Keeps(parents, otherContent, content) || isPartlyKept
-		}
-		if isStale {
-			stale[path] = staleFile{user: c.before, base: otherContent, baseMode: c.after.mode}
+		file := shownFile{path: path, fileChange: c, blobs: blobs, isCheckedOut: other == g.userCommit, isAncestor: isAncestor}
+		if g.cameFromWorkTree(file, own) {
+			stale[path] = staleFile{user: c.before, base: blobs[c.after.id], baseMode: c.after.mode}
 		}
 	}
 	if len(stale) > 0 {
@@ -163,12 +153,6 @@ func (g *revertGuard) filesFromOtherBranch(parent, other, tip oid) map[string]st
 		}
 	}
 	return stale
-}
-
-// keepsSome reports whether a version has some of the edits from before to after. The session may have changed others.
-func keepsSome(before, after, version []byte) bool {
-	allText := diff.IsText(before) && diff.IsText(after) && diff.IsText(version)
-	return allText && len(before) > 0 && revert.Any(after, before, version)
 }
 
 // traceRenamesOnOtherBranch finds the stale files that the session has edited under a name which the commit other gave

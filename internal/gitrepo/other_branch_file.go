@@ -1,0 +1,63 @@
+package gitrepo
+
+import (
+	"bytes"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/revert"
+)
+
+// A shownFile is a file that the work tree has shown as another of the user's branches has it. Its change leads from the
+// parent of the session's commits to that branch.
+type shownFile struct {
+	path string
+	fileChange
+	blobs blobContents
+	// isCheckedOut means that the user is still on that branch, and isAncestor reports whether the parent descends from it.
+	isCheckedOut bool
+	isAncestor   func() bool
+}
+
+// cameFromWorkTree reports whether own, the version that the session has committed, was made from the other branch's.
+func (g *revertGuard) cameFromWorkTree(f shownFile, own fileVersion) bool {
+	parents, others, content := f.blobs[f.before.id], f.blobs[f.after.id], f.blobs[own.id]
+	file, written := g.workFile(f.path)
+	if !written {
+		return own == f.after || own.regular() && g.isUsersEditOf(f, content)
+	}
+	base, known := asCommitted(file.Base, others)
+	builtOnOther := bytes.Equal(base, others) || file.Base.Exists() && g.isUsersEditOf(f, base)
+	if !known || file.Unknown || !builtOnOther {
+		return false
+	}
+	// What the parent has gained since an ancestor is the user's edit, which restoreUsersEdits sees to.
+	return revert.Keeps(parents, others, content) || keepsSome(parents, others, content) && !f.isAncestor()
+}
+
+// isUsersEditOf reports whether a version from the work tree is the other branch's with uncommitted edits.
+func (g *revertGuard) isUsersEditOf(f shownFile, version []byte) bool {
+	differsInContent := f.before.regular() && f.after.regular() && f.before.id != f.after.id
+	if !differsInContent || !diff.IsText(version) {
+		return false
+	}
+	if revert.Keeps(f.blobs[f.before.id], f.blobs[f.after.id], version) {
+		return true
+	}
+	return f.isCheckedOut && g.isRealFile(f.path, version) && !f.isAncestor()
+}
+
+// isRealFile reports whether git would store the user's file at path as content.
+func (g *revertGuard) isRealFile(path string, content []byte) bool {
+	if g.checkout.Top == "" {
+		return false
+	}
+	n, err := g.Live.Stat(g.checkout.Top.Join(path))
+	real, known := asCommitted(n, content)
+	return err == nil && known && bytes.Equal(real, content)
+}
+
+// keepsSome reports whether a version has some of the edits from before to after. The session may have changed others.
+func keepsSome(before, after, version []byte) bool {
+	allText := diff.IsText(before) && diff.IsText(after) && diff.IsText(version)
+	return allText && len(before) > 0 && revert.Any(after, before, version)
+}
