@@ -135,7 +135,9 @@ func (p *placer) adoptedChanges(found, adopted, own oid) map[string]fileChange {
 		return toMerged
 	}
 	// The bases go by the names that found has, so an edit to a file that it has renamed belongs to the new one.
-	maps.DeleteFunc(changes, func(path string, c fileChange) bool { return c.before.id != "" && p.drafts.lookUp(start, path).id == "" })
+	maps.DeleteFunc(changes, func(path string, c fileChange) bool {
+		return c.before.id != "" && p.drafts.lookUp(start, path).id == ""
+	})
 	for path, c := range toMerged {
 		changes[path] = cmp.Or(changes[path], c)
 	}
