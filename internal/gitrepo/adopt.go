@@ -60,7 +60,7 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 	} else if p.Frozen && target != p.usersRef() {
 		// On overlay the session's files have followed the user's, and so have their bases.
 		if adopted, after := p.adoptedFrom(p.usersRef(), steps, top); adopted != "" {
-			a = &Adoption{Files: p.adoptedFiles(p.adoptedChanges(found, adopted, after), top), Elsewhere: true}
+			a = &Adoption{Files: p.adoptedFiles(p.adoptedChanges(found, adopted, after), adopted, top), Elsewhere: true}
 		}
 	}
 	if a != nil {
@@ -117,33 +117,6 @@ func (p *placer) sharedSince(found, user, own oid) oid {
 	return cmp.Or(shared...)
 }
 
-// adoptedChanges returns what a session that was found at one commit has gained by adopting another, which has left it
-// at own. If it has merged the two, its files keep the edits of found.
-func (p *placer) adoptedChanges(found, adopted, own oid) map[string]fileChange {
-	fork := p.objects.mergeBase(found, adopted)
-	from, start, to := p.drafts.treeOf(fork), p.drafts.treeOf(found), p.drafts.treeOf(adopted)
-	changes := p.drafts.compare(from, to)
-	if fork == found {
-		return changes
-	}
-	merged, clashes := p.drafts.mergeTrees(from, start, to)
-	if len(clashes) > 0 {
-		return changes
-	}
-	toMerged := p.drafts.compare(start, merged)
-	if p.objects.isInHistory(own, found) {
-		return toMerged
-	}
-	// The bases go by the names that found has, so an edit to a file that it has renamed belongs to the new one.
-	maps.DeleteFunc(changes, func(path string, c fileChange) bool {
-		return c.before.id != "" && p.drafts.lookUp(start, path).id == ""
-	})
-	for path, c := range toMerged {
-		changes[path] = cmp.Or(changes[path], c)
-	}
-	return changes
-}
-
 // adopt plans the new bases for a session that has adopted a commit of the user's ref, with its changes. It returns nil
 // if the session has them already.
 func (p *placer) adopt(ref string, changes map[string]fileChange, adopted oid, top tree.Path) *Adoption {
@@ -162,24 +135,7 @@ func (p *placer) adopt(ref string, changes map[string]fileChange, adopted oid, t
 	}
 	base := p.edits.newFile().WithBytes(p.encodeUsersIndex(index))
 	edits = append(edits, HeadEdit{Path: p.Dir.Join(p.worktree + "index"), Base: base, OnlyBase: true})
-	return &Adoption{Files: p.adoptedFiles(changes, top), Edits: edits}
-}
-
-// adoptedFiles describes the files that an adopted commit changes.
-func (p *placer) adoptedFiles(changes map[string]fileChange, top tree.Path) map[string]AdoptedFile {
-	files, users := map[string]AdoptedFile{}, p.live.index(p.worktree)
-	for path, c := range changes {
-		real, err := p.Live.Stat(top.Join(path))
-		p.fail(err)
-		stored, readable := p.nodeOf(c.after)
-		isStaged := users.holds(path, c.after) && c.after.id != ""
-		vouched := isStaged && users[path][0].vouchesFor(real.Entry, p.live.stat(p.worktree+"index").Mtime)
-		if readable || vouched {
-			earlier, _ := p.nodeOf(c.before) // A version that cannot be read is no text, and proves nothing.
-			files[path] = AdoptedFile{stored, earlier, vouched || p.isStoredAs(real, c.after)}
-		}
-	}
-	return files
+	return &Adoption{Files: p.adoptedFiles(changes, adopted, top), Edits: edits}
 }
 
 // countAsFoundAt plans to make an adopted commit of ref the base of the session's branch, or of the one that it left for
@@ -201,14 +157,4 @@ func (p *placer) countAsFoundAt(ref string, adopted oid) []HeadEdit {
 		edit.Head = value.WithBytes([]byte(move.to + "\n")) // The session may have the ref only in packed-refs.
 	}
 	return []HeadEdit{edit}
-}
-
-// isStoredAs reports whether git would store a real file as v.
-func (p *placer) isStoredAs(real tree.Node, v fileVersion) bool {
-	if modeOf(real) != v.mode || real.IsDir() {
-		return false
-	}
-	stored := p.drafts.read(v.id)
-	content, readable := asCommitted(real, stored)
-	return readable && slices.Equal(content, stored)
 }

@@ -1,0 +1,84 @@
+package gitrepo
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// adoptedChanges returns what a session that was found at one commit has gained by adopting another, which has left it
+// at own. If it has merged the two, its files keep the edits of found.
+func (p *placer) adoptedChanges(found, adopted, own oid) map[string]fileChange {
+	fork := p.objects.mergeBase(found, adopted)
+	from, start, to := p.drafts.treeOf(fork), p.drafts.treeOf(found), p.drafts.treeOf(adopted)
+	changes := p.drafts.compare(from, to)
+	if fork == found {
+		return changes
+	}
+	merged, clashes := p.drafts.mergeTrees(from, start, to)
+	if len(clashes) > 0 {
+		return changes
+	}
+	toMerged := p.drafts.compare(start, merged)
+	if p.objects.isInHistory(own, found) {
+		return toMerged
+	}
+	// The bases go by the names that found has, so an edit to a file that it has renamed belongs to the new one.
+	maps.DeleteFunc(changes, func(path string, c fileChange) bool {
+		return c.before.id != "" && p.drafts.lookUp(start, path).id == ""
+	})
+	for path, c := range toMerged {
+		changes[path] = cmp.Or(changes[path], c)
+	}
+	return changes
+}
+
+// underFoundNames returns changes with each file under the name at which the session found it. That is another one than
+// in the adopted commit if the user had renamed the file without a commit, and the session has committed that since.
+func (p *placer) underFoundNames(changes map[string]fileChange, adopted oid, top tree.Path) map[string]fileChange {
+	wasFound := func(path string) bool {
+		n, err := p.Base.Stat(top.Join(path))
+		return err == nil && n.Exists()
+	}
+	isMissingEdit := func(path string) bool { return changes[path].before.regular() && !wasFound(path) }
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(changes)), isMissingEdit) {
+		return changes
+	}
+	named := maps.Clone(changes)
+	for from, to := range p.drafts.findRenames(p.drafts.compare(p.drafts.treeOf(adopted), p.drafts.treeOf(p.own.to)), isMissingEdit) {
+		if _, isChanged := changes[to]; isMissingEdit(from) && wasFound(to) && !isChanged {
+			named[to] = changes[from]
+			delete(named, from)
+		}
+	}
+	return named
+}
+
+// adoptedFiles describes the files that an adopted commit changes.
+func (p *placer) adoptedFiles(changes map[string]fileChange, adopted oid, top tree.Path) map[string]AdoptedFile {
+	files, users := map[string]AdoptedFile{}, p.live.index(p.worktree)
+	for path, c := range p.underFoundNames(changes, adopted, top) {
+		real, err := p.Live.Stat(top.Join(path))
+		p.fail(err)
+		stored, readable := p.nodeOf(c.after)
+		isStaged := users.holds(path, c.after) && c.after.id != ""
+		vouched := isStaged && users[path][0].vouchesFor(real.Entry, p.live.stat(p.worktree+"index").Mtime)
+		if readable || vouched {
+			earlier, _ := p.nodeOf(c.before) // A version that cannot be read is no text, and proves nothing.
+			files[path] = AdoptedFile{stored, earlier, vouched || p.isStoredAs(real, c.after)}
+		}
+	}
+	return files
+}
+
+// isStoredAs reports whether git would store a real file as v.
+func (p *placer) isStoredAs(real tree.Node, v fileVersion) bool {
+	if modeOf(real) != v.mode || real.IsDir() {
+		return false
+	}
+	stored := p.drafts.read(v.id)
+	content, readable := asCommitted(real, stored)
+	return readable && slices.Equal(content, stored)
+}
