@@ -183,6 +183,8 @@ session insert a 0 from-memory`,
 			user switch topic; user insert c 0; refresh; session switch main; session commit`,
 		"both commit the user's rename, and the session cuts a line that both pull": `user rename-dir; session status; user commit
 			session commit; user pull up2; session pull up2; session cut c 4`,
+		"the session's edit makes a file like the one on the branch that the user switches to": `user cut a 4; user commit
+			session switch up2 fetching; session cut b 4; user pull up2; user switch topic; commit-branch`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep

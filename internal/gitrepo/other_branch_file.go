@@ -25,13 +25,18 @@ func (g *revertGuard) cameFromWorkTree(f shownFile, own fileVersion) bool {
 	if !written {
 		return own == f.after || own.regular() && g.isUsersEditOf(f, content)
 	}
+	// No switch has brought a base that is older than the session. If the parent differs from it, the session checked that out.
+	if isFromStart := file.Base.Ctime != 0 && file.Base.Ctime < g.Began.UnixNano(); isFromStart {
+		return false
+	}
 	base, known := asCommitted(file.Base, others)
 	builtOnOther := bytes.Equal(base, others) || file.Base.Exists() && g.isUsersEditOf(f, base)
 	if !known || file.Unknown || !builtOnOther {
 		return false
 	}
 	// What the parent has gained since an ancestor is the user's edit, which restoreUsersEdits sees to.
-	return revert.Keeps(parents, others, content) || keepsSome(parents, others, content) && !f.isAncestor()
+	keepsAll := revert.Keeps(parents, others, content) || revert.Keeps(parents, base, content)
+	return keepsAll || keepsSome(parents, others, content) && !f.isAncestor()
 }
 
 // isUsersEditOf reports whether a version from the work tree is the other branch's with uncommitted edits.
