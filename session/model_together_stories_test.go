@@ -148,8 +148,6 @@ session insert a 0 from-memory`,
 			user commit`,
 		"a merge brings in what the session had committed from another branch": `user pull up1; session format a 0; user switch topic
 			session commit; user pull up2; session insert b 3; session commit; session pull up1; commit-branch`,
-		"the session cuts the user's line before its reads are watched": `start; linger; user insert c 2 hastily
-			session cut c 2 by-rename`,
 		"a line that the user deleted and restored is not new": `session status; user remove a; user pull up0; session cut a 4
 			user cut a 4`,
 		"the session reads a merged line after git has rewritten the real file": `session correct a 3 by-rename

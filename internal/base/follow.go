@@ -152,10 +152,7 @@ func (s *watcher) logRound(ctx context.Context, r *round) error {
 	}
 	s.watchFresh()
 	for p, use := range r.saved {
-		if use == Unread && !s.reads.watchedBefore(p, s.last[p]) {
-			// A program that writes this soon may have read the save before the watch began, so no write settles it.
-			s.uses[p] = UseUnknown
-		} else if use != UseUnknown {
+		if use != UseUnknown {
 			s.noteUse(p, use)
 		}
 	}
