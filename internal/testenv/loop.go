@@ -1,10 +1,12 @@
 package testenv
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -56,8 +58,17 @@ func (d *Disk) CutPower(tb testing.TB) {
 	}
 	must(tb, unix.IoctlSetPointerInt(int(f.Fd()), shutdown, noLogFlush))
 	must(tb, f.Close())
-	Run(tb, "umount", d.Path)
+	must(tb, unmountWhenFree(d.Path))
 	Run(tb, "mount", "-o", d.options, d.image, d.Path)
+}
+
+// unmountWhenFree waits for a busy mount, since a process that is just starting or ending may still have a file open there.
+func unmountWhenFree(path string) error {
+	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		if err := unix.Unmount(path, 0); !errors.Is(err, unix.EBUSY) || time.Now().After(deadline) {
+			return os.NewSyscallError("umount "+path, err)
+		}
+	}
 }
 
 func must(tb testing.TB, err error) {
