@@ -23,7 +23,7 @@ func (o *objectStore) changesBetween(from, to oid, flags ...string) map[string]f
 		return changes
 	}
 	args := slices.Concat([]string{"diff-tree", "-r", "-z", "--no-abbrev"}, flags, []string{o.treeName(from), o.treeName(to)})
-	for fields := splitAtNUL(o.runGit("", args...)); len(fields) >= 2 && o.err == nil; fields = fields[2:] {
+	for fields := splitAtNUL(o.recall(args...)); len(fields) >= 2 && o.err == nil; fields = fields[2:] {
 		// A record is ":MODE MODE ID ID STATUS", and one path or, for a rename, two.
 		about, path := strings.Fields(strings.TrimPrefix(fields[0], ":")), fields[1]
 		c := fileChange{before: parseVersion(about[0], about[2]), after: parseVersion(about[1], about[3])}
@@ -40,7 +40,7 @@ func (o *objectStore) changesBetween(from, to oid, flags ...string) map[string]f
 // knows without having stored it.
 func (o *objectStore) treeName(commit oid) string {
 	if commit == "" {
-		return strings.TrimSpace(o.runGit("", "hash-object", "-t", "tree", "--stdin"))
+		return strings.TrimSpace(o.recall("hash-object", "-t", "tree", "--stdin"))
 	}
 	return string(commit)
 }

@@ -14,7 +14,7 @@ func (o *objectStore) isInHistory(tip, ancestor oid) bool {
 	} else if o.graph.covers(tip, ancestor) {
 		return len(o.graph.onlyIn(ancestor, tip)) == 0
 	}
-	return tip == ancestor || o.runGit("", "rev-list", "-1", string(ancestor), "^"+string(tip)) == "" && o.err == nil
+	return tip == ancestor || o.recall("rev-list", "-1", string(ancestor), "^"+string(tip)) == "" && o.err == nil
 }
 
 // mergeBase returns the latest commit that the histories of a and b have in common, or "".
@@ -30,7 +30,7 @@ func (o *objectStore) runMergeBase(args ...string) []oid {
 	if o.openRepo() == nil {
 		return nil
 	}
-	out, err := o.git.run("", append([]string{"merge-base"}, args...)...)
+	out, err := o.runOnce(append([]string{"merge-base"}, args...)...)
 	if !isGitError(err) { // Git exits with an error if there is no common commit.
 		o.fail(err)
 	}
@@ -128,7 +128,7 @@ func (o *objectStore) parentOfNewCommits(tip oid, known []oid) oid {
 // pathsModifiedBetween returns the existing files that some commit after from, up to to, has changed.
 func (o *objectStore) pathsModifiedBetween(from, to oid) map[string]bool {
 	paths := map[string]bool{}
-	out := o.runGit("", "log", "--format=", "--name-only", "--no-renames", "--diff-filter=M", "-z", string(from)+".."+string(to))
+	out := o.recall("log", "--format=", "--name-only", "--no-renames", "--diff-filter=M", "-z", string(from)+".."+string(to))
 	for path := range strings.SplitSeq(out, "\x00") {
 		paths[path] = true
 	}

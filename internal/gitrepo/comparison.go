@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,7 @@ func newComparison(ctx context.Context, sides Sides) *comparison {
 		byClass: map[pathClass][]string{}, changedWorktrees: []string{""}, replayedAs: map[oid]oid{},
 	}
 	c.base, c.head, c.live = newRepoView(c, sides.Base), newRepoView(c, sides.Head), newRepoView(c, sides.Live)
-	c.objects = &objectStore{comparison: c}
+	c.objects, c.Memo = &objectStore{comparison: c}, cmp.Or(c.Memo, &Memo{})
 	for p := range sides.Unknown {
 		c.unknown[p.Rel(c.Dir)] = true
 	}

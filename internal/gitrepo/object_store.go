@@ -19,6 +19,8 @@ type objectStore struct {
 	// usedFallback means that git has also been given objects that the real repository lacks and that are not
 	// among the session's changes. Those land only if restoreObjects packs them.
 	usedFallback bool
+	// isShallow means that git has been given shallow boundaries.
+	isShallow bool
 	// graph is empty until preload is called.
 	graph tipGraph
 }
@@ -53,6 +55,7 @@ func (o *objectStore) buildRepo() *tempRepo {
 		o.fail(temp.link("git/"+rel, n))
 	}
 	if shallow := o.allBoundaries(); len(shallow) > 0 {
+		o.isShallow = true
 		o.fail(temp.write("git/shallow", shallow.encode()))
 	}
 	return temp
@@ -145,9 +148,11 @@ func (o *objectStore) readObjects(ids string) map[oid]string {
 }
 
 // filesOf returns every file of a commit, by path. It returns nil for "".
-func (o *objectStore) filesOf(commit oid) (files map[string]fileVersion) {
-	if commit != "" {
-		o.query(func(temp *tempRepo) (err error) { files, err = temp.listTree(commit, "-r"); return err })
+func (o *objectStore) filesOf(commit oid) map[string]fileVersion {
+	if commit == "" {
+		return nil
 	}
+	files, err := parseTreeListing(o.recall("ls-tree", "-z", "-r", string(commit)))
+	o.fail(err)
 	return files
 }

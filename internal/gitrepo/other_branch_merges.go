@@ -17,7 +17,7 @@ type mergeCommit struct{ id, firstParent, merged oid }
 
 // mergesBetween lists the merges on the way from parent to tip, the latest first.
 func (o *objectStore) mergesBetween(parent, tip oid) (merges []mergeCommit) {
-	out := o.runGit("", "rev-list", "--first-parent", "--merges", "--parents", "-n", strconv.Itoa(maxMergesSearched), string(parent)+".."+string(tip))
+	out := o.recall("rev-list", "--first-parent", "--merges", "--parents", "-n", strconv.Itoa(maxMergesSearched), string(parent)+".."+string(tip))
 	for line := range strings.Lines(out) {
 		if ids := strings.Fields(line); len(ids) > 2 {
 			merges = append(merges, mergeCommit{oid(ids[0]), oid(ids[1]), oid(ids[2])})

@@ -46,6 +46,8 @@ type Sides struct {
 	Others []Sides
 	// HeldRefs are tracking refs that pushes have moved which were never sent. They do not land.
 	HeldRefs []string
+	// Memo may be shared with other plans, to spare them git's work. It may be nil.
+	Memo *Memo
 	// Landing says what becomes of the commits of the session's HEAD.
 	Landing Landing
 }

@@ -127,14 +127,19 @@ func (t *tempRepo) run(input string, args ...string) (string, error) {
 
 // listTree returns the entries of a tree or commit; with "-r" among flags, every file below it.
 func (t *tempRepo) listTree(id oid, flags ...string) (map[string]fileVersion, error) {
-	files := map[string]fileVersion{}
 	if id == "" {
-		return files, nil
+		return map[string]fileVersion{}, nil
 	}
 	out, err := t.run("", append(append([]string{"ls-tree", "-z"}, flags...), string(id))...)
 	if err != nil {
 		return nil, err
 	}
+	return parseTreeListing(out)
+}
+
+// parseTreeListing reads the output of `git ls-tree -z`.
+func parseTreeListing(out string) (map[string]fileVersion, error) {
+	files := map[string]fileVersion{}
 	for _, record := range splitAtNUL(out) {
 		about, path, _ := strings.Cut(record, "\t")
 		octal, _, _ := strings.Cut(about, " ")

@@ -13,6 +13,7 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
 	"github.com/wouldbe-cli/wouldbe/internal/checkpoint"
+	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/internal/sandbox"
 	"github.com/wouldbe-cli/wouldbe/internal/store"
@@ -31,6 +32,8 @@ type Head struct {
 	Checkpoints *checkpoint.Store
 	// WatchLog is what has been seen of the real workspace during the last run.
 	WatchLog *base.History
+	// GitMemo has what git has said about the repositories' objects while the lock was held.
+	GitMemo gitrepo.Memo
 	// Running means that a command was running when the lock was taken, and has not been seen to end.
 	Running bool
 

@@ -82,7 +82,7 @@ func (r *Repos) sides(ctx context.Context, dir tree.Path) (gitrepo.Sides, error)
 		Pinned: r.session.PinDir(dir), Unknown: map[tree.Path][]tree.Node{},
 		Began: r.session.Meta().Began(), Checkouts: r.session.Checkouts(ctx), File: r.workFile, Others: r.changed,
 		Landing: landingIn(r.session, dir), Frozen: area != nil && area.IsFrozen(),
-		FromRevision: r.session.Meta().From != "", HeldRefs: held, Discarded: r.discardedFiles,
+		FromRevision: r.session.Meta().From != "", HeldRefs: held, Discarded: r.discardedFiles, Memo: &r.session.GitMemo,
 	}, errors.Join(err, os.MkdirAll(string(scratch), 0o700))
 }
 
