@@ -23,8 +23,9 @@
 //     queries git, and the first error of any step. Most other types embed it.
 //   - A changeFinder turns changed files into moves of refs and changes to worktrees, and a describer
 //     puts those into words.
-//   - A revertGuard mends commits that undo the user's by accident, with a commitRewriter and an
-//     objectWriter. Each worktree has its own.
+//   - A revertGuard mends commits that undo the user's by accident. Each usersWorktree has its own. Its
+//     staleFinder finds the files that lack the user's edits, its otherBranchGuard those that come from
+//     another of the user's branches, and its commitMender rewrites the commits that hold either.
 //   - A dropFinder checks that the finished plan leaves the user's new commits, tags and stashes a ref.
 //   - A placer rebases or squashes the session's commits onto the user's branch. It merges trees in a
 //     draftStore, which holds new objects in memory until they are known to land.

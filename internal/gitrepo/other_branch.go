@@ -9,10 +9,17 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// withoutOtherBranches returns tip without what the session committed of the user's other branches.
+// An otherBranchGuard keeps the files of the user's other branches out of the session's commits.
 // When the user switches and the session's HEAD does not follow, the files that the session has not
 // written show the other branch. `git commit -a` would record those as a revert of the session's own branch.
-func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []string) {
+type otherBranchGuard struct {
+	*usersWorktree
+	report *report
+	mender *commitMender
+}
+
+// withoutOtherBranches returns tip without what the session committed of the user's other branches.
+func (g *otherBranchGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []string) {
 	var discarded map[tree.Path]bool
 	if g.checkout.Top != "" {
 		discarded = g.Discarded()
@@ -43,10 +50,10 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 	}
 	maps.Copy(stale, g.filesFromDiscards(parent, tip, discarded))
 	stalePaths = slices.Sorted(maps.Keys(stale))
-	mended, clashes := g.mendCommits(parent, tip, stale)
+	mended, clashes := g.mender.mendCommits(parent, tip, stale)
 	if len(clashes) == 0 && len(merges) > 0 {
 		var more []string
-		mended, more, clashes = g.mendAfterMerge(g.rewriter.rewrittenID(merges[0].id), mended, switchedTo)
+		mended, more, clashes = g.mendAfterMerge(g.mender.rewriter.rewrittenID(merges[0].id), mended, switchedTo)
 		stalePaths = slices.Compact(slices.Sorted(slices.Values(append(stalePaths, more...))))
 	}
 	source := "a branch that you switched to"
@@ -68,7 +75,7 @@ func (g *revertGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []st
 }
 
 // isOtherBranch reports whether the files of the commit other are foreign to the session's commits from parent to tip.
-func (g *revertGuard) isOtherBranch(parent, other, tip oid) bool {
+func (g *otherBranchGuard) isOtherBranch(parent, other, tip oid) bool {
 	isAhead := g.objects.isInHistory(other, parent) || g.divergedOnOneBranch(parent, other)
 	wasMerged := g.objects.isInHistory(tip, other) && !g.objects.isInHistory(parent, other)
 	isOwnStart := g.FromRevision && other == oid(g.checkout.Start.Commit)
@@ -77,7 +84,7 @@ func (g *revertGuard) isOtherBranch(parent, other, tip oid) bool {
 
 // filesFromDiscards finds the discarded files in which tip has the version of the user's branch in place of parent's.
 // A discard gives the session the user's file, whatever branch the session is on.
-func (g *revertGuard) filesFromDiscards(parent, tip oid, discarded map[tree.Path]bool) map[string]staleFile {
+func (g *otherBranchGuard) filesFromDiscards(parent, tip oid, discarded map[tree.Path]bool) map[string]staleFile {
 	if len(discarded) == 0 || !g.isOtherBranch(parent, g.userCommit, tip) {
 		return nil
 	}
@@ -101,7 +108,7 @@ func (g *revertGuard) filesFromDiscards(parent, tip oid, discarded map[tree.Path
 
 // divergedOnOneBranch reports whether both sides are still on the branch where the session began, with the user at
 // other, and parent is the session's own work, which an earlier commit has put on a side branch. Nobody has switched.
-func (g *revertGuard) divergedOnOneBranch(parent, other oid) bool {
+func (g *otherBranchGuard) divergedOnOneBranch(parent, other oid) bool {
 	first := refValue(g.checkout.Start.Head)
 	bothStayed := g.live.looseRef(g.worktree+"HEAD") == first && g.head.looseRef(g.worktree+"HEAD") == first
 	isOwnWork := g.live.ref(branchPrefix+"wouldbe/"+g.Session).id() == parent
@@ -110,7 +117,7 @@ func (g *revertGuard) divergedOnOneBranch(parent, other oid) bool {
 
 // parentOfOwnCommits returns the commit on which the session made the first of tip's commits that the
 // user does not have, or "" if there is none.
-func (g *revertGuard) parentOfOwnCommits(tip oid, switchedTo []oid) oid {
+func (g *otherBranchGuard) parentOfOwnCommits(tip oid, switchedTo []oid) oid {
 	known := slices.Clone(switchedTo)
 	if start := oid(g.checkout.Start.Commit); start != "" {
 		known = append(known, start)
@@ -120,7 +127,7 @@ func (g *revertGuard) parentOfOwnCommits(tip oid, switchedTo []oid) oid {
 
 // filesFromOtherBranch finds the files in which tip differs from parent because the commit other was
 // checked out in the work tree. The session either never wrote such a file, or edited that version of it.
-func (g *revertGuard) filesFromOtherBranch(parent, other, tip oid) map[string]staleFile {
+func (g *otherBranchGuard) filesFromOtherBranch(parent, other, tip oid) map[string]staleFile {
 	shown, committed := g.objects.changesBetween(parent, other), g.ownChanges(parent, tip)
 	var versions []fileVersion
 	for path, c := range shown {
@@ -157,7 +164,7 @@ func (g *revertGuard) filesFromOtherBranch(parent, other, tip oid) map[string]st
 
 // traceRenamesOnOtherBranch finds the stale files that the session has edited under a name which the commit other gave
 // them, and records where and how parent has them.
-func (g *revertGuard) traceRenamesOnOtherBranch(parent, other, tip oid, committed map[string]fileChange, stale map[string]staleFile) {
+func (g *otherBranchGuard) traceRenamesOnOtherBranch(parent, other, tip oid, committed map[string]fileChange, stale map[string]staleFile) {
 	// An earlier commit may have another version, even if tip has that of other.
 	everModified := sync.OnceValue(func() map[string]bool { return g.objects.pathsModifiedBetween(parent, tip) })
 	for oldName, rename := range g.objects.changesBetween(parent, other, "-M") {

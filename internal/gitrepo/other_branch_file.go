@@ -19,7 +19,7 @@ type shownFile struct {
 }
 
 // cameFromWorkTree reports whether own, the version that the session has committed, was made from the other branch's.
-func (g *revertGuard) cameFromWorkTree(f shownFile, own fileVersion) bool {
+func (g *otherBranchGuard) cameFromWorkTree(f shownFile, own fileVersion) bool {
 	parents, others, content := f.blobs[f.before.id], f.blobs[f.after.id], f.blobs[own.id]
 	file, written := g.workFile(f.path)
 	if !written {
@@ -40,7 +40,7 @@ func (g *revertGuard) cameFromWorkTree(f shownFile, own fileVersion) bool {
 }
 
 // isUsersEditOf reports whether a version from the work tree is the other branch's with uncommitted edits.
-func (g *revertGuard) isUsersEditOf(f shownFile, version []byte) bool {
+func (g *otherBranchGuard) isUsersEditOf(f shownFile, version []byte) bool {
 	differsInContent := f.before.regular() && f.after.regular() && f.before.id != f.after.id
 	if !differsInContent || !diff.IsText(version) {
 		return false
@@ -49,16 +49,6 @@ func (g *revertGuard) isUsersEditOf(f shownFile, version []byte) bool {
 		return true
 	}
 	return f.isCheckedOut && g.isRealFile(f.path, version) && !f.isAncestor()
-}
-
-// isRealFile reports whether git would store the user's file at path as content.
-func (g *revertGuard) isRealFile(path string, content []byte) bool {
-	if g.checkout.Top == "" {
-		return false
-	}
-	n, err := g.Live.Stat(g.checkout.Top.Join(path))
-	real, known := asCommitted(n, content)
-	return err == nil && known && bytes.Equal(real, content)
 }
 
 // keepsSome reports whether a version has some of the edits from before to after. The session may have changed others.

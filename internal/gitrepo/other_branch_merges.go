@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/wouldbe-cli/wouldbe/diff"
 )
 
 // maxMergesSearched bounds how many of a session's latest merges are compared with the user's other branches.
@@ -28,7 +26,7 @@ func (o *objectStore) mergesBetween(parent, tip oid) (merges []mergeCommit) {
 
 // spareMergedEdits takes out of stale, which is from the commit other, the edits that one of the merges has brought
 // in. They came from the merged commit, and not from the work tree.
-func (g *revertGuard) spareMergedEdits(parent, other oid, merges []mergeCommit, stale map[string]staleFile) {
+func (g *otherBranchGuard) spareMergedEdits(parent, other oid, merges []mergeCommit, stale map[string]staleFile) {
 	for _, merge := range merges {
 		if len(stale) == 0 {
 			return
@@ -45,38 +43,10 @@ func (g *revertGuard) spareMergedEdits(parent, other oid, merges []mergeCommit, 
 	}
 }
 
-// withMergedEdits returns stale with the edits of a merged commit in both versions of each file, so that mending
-// neither takes them out nor puts them back. From that merge on, they belong to the session's branch.
-func (g *revertGuard) withMergedEdits(stale map[string]staleFile, merge mergeCommit) map[string]staleFile {
-	edits := g.objects.changesBetween(g.objects.mergeBase(merge.firstParent, merge.merged), merge.merged)
-	var versions []fileVersion
-	for path, s := range stale {
-		versions = append(versions, s.user, edits[path].before, edits[path].after)
-	}
-	blobs, updated := g.objects.readBlobs(versions), maps.Clone(stale)
-	for path, s := range stale {
-		edit, isEdited := edits[path]
-		if !isEdited {
-			continue
-		}
-		merged := staleFile{user: edit.after, base: blobs[edit.before.id], baseMode: edit.before.mode}
-		user, ok := g.mergeStaleFile(merged, s.user, blobs)
-		if !ok {
-			continue
-		}
-		s.user = user
-		if base := diff.Merge(merged.base, blobs[edit.after.id], s.base); s.baseMode != 0 && base.Clean() {
-			s.base = base.Bytes()
-		}
-		updated[path] = s
-	}
-	return updated
-}
-
 // mendAfterMerge is for the files that the session's last merge has changed. A version of another branch can be the
 // same as in parent, so that only a comparison with that merge shows it. A file that the session has written is left,
 // since it may have taken back the merged edit on purpose.
-func (g *revertGuard) mendAfterMerge(merge, tip oid, switchedTo []oid) (mended oid, stalePaths, clashes []string) {
+func (g *otherBranchGuard) mendAfterMerge(merge, tip oid, switchedTo []oid) (mended oid, stalePaths, clashes []string) {
 	if merge == tip || g.userOnlyMovedOn() {
 		return tip, nil, nil
 	}
@@ -91,6 +61,6 @@ func (g *revertGuard) mendAfterMerge(merge, tip oid, switchedTo []oid) (mended o
 		isEdit := s.baseMode != 0 && s.user.regular() && s.usersName == ""
 		return written || !isEdit
 	})
-	mended, clashes = g.mendCommits(merge, tip, stale)
+	mended, clashes = g.mender.mendCommits(merge, tip, stale)
 	return mended, slices.Sorted(maps.Keys(stale)), clashes
 }

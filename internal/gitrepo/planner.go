@@ -91,10 +91,14 @@ func (pl *planner) newRevertGuard(worktree string) *revertGuard {
 	if !pl.live.stat(worktree + "logs/HEAD").Exists() {
 		checkout.Start.Commit = string(pl.lastCommitBeforeSession(oid(checkout.Start.Commit)))
 	}
+	userCommit := resolveRef(pl.live.looseRef(worktree+"HEAD"), pl.live.ref)
+	users := &usersWorktree{comparison: pl.comparison, checkout: checkout, worktree: worktree, userCommit: userCommit}
+	mender := &commitMender{usersWorktree: users, writer: pl.writer, rewriter: pl.rewriter}
 	return &revertGuard{
-		comparison: pl.comparison, report: pl.report, writer: pl.writer, rewriter: pl.rewriter,
-		indexMerger: pl.indexMerger, submodules: pl.submodules,
-		checkout: checkout, worktree: worktree, userCommit: resolveRef(pl.live.looseRef(worktree+"HEAD"), pl.live.ref),
+		usersWorktree: users, report: pl.report, writer: pl.writer, rewriter: pl.rewriter,
+		indexMerger: pl.indexMerger, submodules: pl.submodules, mender: mender,
+		staleFinder:   &staleFinder{usersWorktree: users, rewriter: pl.rewriter},
+		otherBranches: &otherBranchGuard{usersWorktree: users, report: pl.report, mender: mender},
 	}
 }
 

@@ -6,36 +6,22 @@ import (
 	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/revert"
-	"github.com/wouldbe-cli/wouldbe/tree"
 )
-
-// A WorkFile is a file that the session has changed.
-type WorkFile struct {
-	// Base is the real version that the session built on, unless Unknown is set. Live is the real version now.
-	Base, Live tree.Node
-	Unknown    bool
-}
-
-// mayBeOutdated reports whether the user may have changed the file since the session built on it.
-func (f WorkFile) mayBeOutdated() bool { return f.Unknown || !f.Base.Unmodified(f.Live.Entry) }
 
 // A revertGuard keeps the session's commits from undoing, by accident, the commits that the user has made
 // in one worktree since the session began. A nil revertGuard checks nothing.
 type revertGuard struct {
-	*comparison
+	*usersWorktree
 	report      *report
 	writer      *objectWriter
 	rewriter    *commitRewriter
 	indexMerger *indexMerger
 	submodules  *submodules
 
-	// checkout has no Top if the work tree's files cannot be found. Commits are then only flagged.
-	checkout Checkout
-	worktree string
-	// userCommit is the commit that the user has checked out.
-	userCommit oid
-	// startChecked means that startCommit has looked for the starting commit.
-	startChecked bool
+	staleFinder   *staleFinder
+	mender        *commitMender
+	otherBranches *otherBranchGuard
+
 	// stalePaths lists the files that mend has found stale, whether or not it could mend them.
 	stalePaths []string
 }
@@ -75,7 +61,7 @@ func (g *revertGuard) mendEarlierBranches(moves map[string]refMove, current stri
 		move, tip := moves[name], moves[name].to.id()
 		isOtherBranch := name != current && strings.HasPrefix(name, branchPrefix)
 		if isOtherBranch && committedHere[tip] {
-			mended, stale := g.withoutOtherBranches(g.rewriter.rewrittenID(tip))
+			mended, stale := g.otherBranches.withoutOtherBranches(g.rewriter.rewrittenID(tip))
 			moves[name], g.stalePaths = refMove{move.from, refValue(mended)}, append(g.stalePaths, stale...)
 		}
 	}
@@ -100,13 +86,35 @@ func (g *revertGuard) mendLeftBranches(moves map[string]refMove, current string)
 // mendTip takes the accidental reverts out of the commits that lead to tip, and returns the new tip.
 // userCommitFor finds the user's commit that a tip builds on.
 func (g *revertGuard) mendTip(tip oid, userCommitFor func(tip oid) oid) oid {
-	tip, stale := g.withoutOtherBranches(g.rewriter.rewrittenID(tip))
+	tip, stale := g.otherBranches.withoutOtherBranches(g.rewriter.rewrittenID(tip))
 	g.stalePaths = append(g.stalePaths, stale...)
 	if user := userCommitFor(tip); user != "" && g.objects.isInHistory(tip, user) {
 		tip, stale = g.restoreUsersEdits(user, tip)
 		g.stalePaths = append(g.stalePaths, stale...)
 	}
 	return tip
+}
+
+// restoreUsersEdits puts the user's edits back into each of the session's commits that left them out by
+// accident, and returns the new tip and the files concerned. The accident happens when the session commits
+// just after the user, or writes back a file that it read earlier. Edits that do not merge are a conflict.
+func (g *revertGuard) restoreUsersEdits(user, tip oid) (restored oid, stalePaths []string) {
+	stale := g.staleFinder.staleFiles(user, tip)
+	stalePaths = slices.Sorted(maps.Keys(stale))
+	g.report.stale = append(g.report.stale, stalePaths...)
+	restored, clashes := g.mender.mendCommits(user, tip, stale)
+	if len(clashes) > 0 {
+		refuseStale(g.comparison, clashes)
+	} else if restored != tip {
+		g.report.note("the session's commits had left out your commit's changes to %s, so those are put back, in %s",
+			joinNames(stalePaths), restored.short())
+	}
+	return restored, stalePaths
+}
+
+// refuseStale records the conflict for stale files that cannot be mended.
+func refuseStale(repo *comparison, paths []string) {
+	repo.refuse("the session's commits would take back your commit's changes to %s, which it had not seen", joinNames(paths))
 }
 
 // flagMoves flags the moves of branches, and of a detached HEAD, that take back the user's lines.
@@ -122,30 +130,6 @@ func (g *revertGuard) flagMoves(moves map[string]refMove, c worktreeChange) {
 	if user := g.userCommitIn(c.to); user != "" {
 		g.flagTakenBack(user, c.to)
 	}
-}
-
-// userCommitIn returns the latest commit in the history of tip that the user has made during the session
-// and still has checked out, or "". A later one on the branch where the session began takes its place, or that
-// would be mended like one of the session's own.
-func (g *revertGuard) userCommitIn(tip oid) oid {
-	user := g.ifMadeDuringSession(g.lastSharedCommit(g.userCommit, tip))
-	if user == "" {
-		return ""
-	}
-	if later := g.commitOnLeftBranchIn(tip); later != "" && g.objects.isInHistory(later, user) {
-		return later
-	}
-	return user
-}
-
-// commitOnLeftBranchIn returns the latest commit in the history of tip that the user has made on the branch where
-// the session began, before they switched to another. It returns "" if there is none.
-func (g *revertGuard) commitOnLeftBranchIn(tip oid) oid {
-	left := resolveRef(refValue(g.checkout.Start.Head), g.live.ref)
-	if left == "" || left == g.userCommit {
-		return ""
-	}
-	return g.ifMadeDuringSession(g.lastSharedCommit(left, tip))
 }
 
 // branchTip returns the commit for a new branch. commitOn makes that commit from the session's work. If
@@ -165,18 +149,18 @@ func (g *revertGuard) branchTip(c worktreeChange, crossesRename bool, commitOn f
 		}
 	} else if c.to != "" {
 		// The uncommitted work may put a file right again, and so hide that a commit below it holds another branch's.
-		c.to, _ = g.withoutOtherBranches(c.to)
+		c.to, _ = g.otherBranches.withoutOtherBranches(c.to)
 	}
 	tip := commitOn(c)
 	for {
 		if tip != "" {
-			tip, _ = g.withoutOtherBranches(tip)
+			tip, _ = g.otherBranches.withoutOtherBranches(tip)
 		}
 		user := g.userCommitIn(tip)
 		if user == "" || g.wasMergedIn(c, user) {
 			return tip
 		}
-		mended, clashes := g.mendCommits(user, tip, g.staleFiles(user, tip))
+		mended, clashes := g.mender.mendCommits(user, tip, g.staleFinder.staleFiles(user, tip))
 		if len(clashes) == 0 {
 			g.flagTakenBack(user, mended)
 			return mended
@@ -196,69 +180,6 @@ func (g *revertGuard) wasMergedIn(c worktreeChange, user oid) bool {
 	stayed := c.head.from == first && c.head.to == first && c.headMoved()
 	userLeft := g.live.looseRef(g.worktree+"HEAD") != first
 	return stayed && userLeft && !g.objects.isInHistory(user, start)
-}
-
-// userCommitUnder returns the user's latest commit whose content a move of a branch replaces or builds on.
-// It returns "" if the user has made no such commit during the session, or is not using the branch.
-func (g *revertGuard) userCommitUnder(name string, move refMove) oid {
-	now, head := g.live.ref(name), symbolicRef(name)
-	inUse := now == "" || head == refValue(g.checkout.Start.Head) || head == g.live.looseRef(g.worktree+"HEAD")
-	if !strings.HasPrefix(name, branchPrefix) || move.to.id() == "" {
-		return ""
-	} else if !inUse && !g.userCommittedOn(name) {
-		return ""
-	}
-	switch now {
-	case "":
-		if user := g.userCommitIn(move.to.id()); user != "" || g.checkout.Start.Commit == "" {
-			return user
-		}
-		return g.commitOnLeftBranchIn(move.to.id())
-	case move.from:
-		return g.ifMadeDuringSession(now.id())
-	}
-	return g.ifMadeDuringSession(g.lastSharedCommit(now.id(), move.to.id()))
-}
-
-// userCommittedOn reports whether the user has committed on a branch since the session was made.
-func (g *revertGuard) userCommittedOn(name string) bool {
-	return slices.ContainsFunc(g.live.lines("logs/"+name), func(line string) bool {
-		_, commit := g.format.parseLogEntry(line)
-		isRecentCommit := logTime(line) >= g.Began.Unix() && logsCommit(line)
-		// The log counts whole seconds, so a commit from just before the session may pass for a recent one.
-		return isRecentCommit && g.startCommit() != commit && g.objects.isInHistory(commit, g.startCommit())
-	})
-}
-
-// lastSharedCommit returns the latest commit in the history of user that the session's tip descends from.
-// It returns "" if the user is still at the commit where the session began.
-func (g *revertGuard) lastSharedCommit(user, tip oid) oid {
-	if user == oid(g.checkout.Start.Commit) {
-		return ""
-	}
-	return g.objects.mergeBase(user, tip)
-}
-
-// ifMadeDuringSession returns commit if it was made after the session began, and otherwise "".
-func (g *revertGuard) ifMadeDuringSession(commit oid) oid {
-	if commit == "" || commit == oid(g.checkout.Start.Commit) || g.objects.isInHistory(g.startCommit(), commit) {
-		return ""
-	}
-	// The session has merged a branch that it did not begin on. What that branch lacks is no edit of the user's.
-	if start := g.startCommit(); g.FromRevision && start != "" && !g.objects.isInHistory(commit, start) {
-		return ""
-	}
-	return commit
-}
-
-// startCommit returns the commit at which the session began. If the user has pruned that commit, or has
-// made the repository anew, it returns "", so that all of the history counts as the user's new work.
-func (g *revertGuard) startCommit() oid {
-	if !g.startChecked && !g.objects.hasCommit(oid(g.checkout.Start.Commit)) {
-		g.checkout.Start.Commit = ""
-	}
-	g.startChecked = true
-	return oid(g.checkout.Start.Commit)
 }
 
 // flagTakenBack flags the files in which tip takes back lines that the user committed during the session.

@@ -11,12 +11,12 @@ import (
 // behindWorkFiles finds the files in which tip, the session's latest commit, lacks an edit of the user's that the
 // session's own work tree has. Git holds no lock for most of a commit, so the files can follow the user's
 // while it commits the index that it read before. changes lead from the user's commit to tip.
-func (g *revertGuard) behindWorkFiles(user, tip oid, changes map[string]fileChange) map[string]staleFile {
+func (f *staleFinder) behindWorkFiles(user, tip oid, changes map[string]fileChange) map[string]staleFile {
 	stale := map[string]staleFile{}
-	if g.checkout.Top == "" || g.startCommit() == "" || !g.isLatestInLog(tip) {
+	if f.checkout.Top == "" || f.startCommit() == "" || !f.isLatestInLog(tip) {
 		return stale
 	}
-	edited := g.objects.changesBetween(g.startCommit(), user)
+	edited := f.objects.changesBetween(f.startCommit(), user)
 	workFiles := map[string]tree.Node{}
 	var versions []fileVersion
 	for path, c := range changes {
@@ -24,11 +24,11 @@ func (g *revertGuard) behindWorkFiles(user, tip oid, changes map[string]fileChan
 		if !committed || !c.before.regular() || !c.after.regular() {
 			continue
 		}
-		if n, err := g.Head.Stat(g.checkout.Top.Join(cmp.Or(c.movedTo, path))); err == nil && n.Kind == tree.File {
+		if n, err := f.Head.Stat(f.checkout.Top.Join(cmp.Or(c.movedTo, path))); err == nil && n.Kind == tree.File {
 			workFiles[path], versions = n, append(versions, edit.before, c.before, c.after)
 		}
 	}
-	blobs := g.objects.readBlobs(versions)
+	blobs := f.objects.readBlobs(versions)
 	for path, n := range workFiles {
 		c := changes[path]
 		users := blobs[c.before.id]
@@ -41,11 +41,11 @@ func (g *revertGuard) behindWorkFiles(user, tip oid, changes map[string]fileChan
 }
 
 // isLatestInLog reports whether the session's work tree belongs to tip, because its HEAD last moved there.
-func (g *revertGuard) isLatestInLog(tip oid) bool {
-	log := g.head.lines(g.worktree + "logs/HEAD")
+func (f *staleFinder) isLatestInLog(tip oid) bool {
+	log := f.head.lines(f.worktree + "logs/HEAD")
 	if len(log) == 0 {
 		return false
 	}
-	_, latest := g.format.parseLogEntry(log[len(log)-1])
-	return g.rewriter.rewrittenID(latest) == tip
+	_, latest := f.format.parseLogEntry(log[len(log)-1])
+	return f.rewriter.rewrittenID(latest) == tip
 }

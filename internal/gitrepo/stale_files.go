@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/internal/revert"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -24,82 +23,49 @@ type staleFile struct {
 	usersName string
 }
 
+// A staleFinder finds the files in which the session's commits or its index lack an edit of the user's by accident.
+type staleFinder struct {
+	*usersWorktree
+	rewriter *commitRewriter
+}
+
 // staleFiles finds the files in which tip lacks an edit of the user's commit that the session never saw.
-func (g *revertGuard) staleFiles(user, tip oid) map[string]staleFile {
-	changes := g.ownChanges(user, tip)
-	stale := g.behindWorkFiles(user, tip, changes)
-	maps.Copy(stale, g.staleAmong(user, changes))
+func (f *staleFinder) staleFiles(user, tip oid) map[string]staleFile {
+	changes := f.ownChanges(user, tip)
+	stale := f.behindWorkFiles(user, tip, changes)
+	maps.Copy(stale, f.staleAmong(user, changes))
 	if len(stale) > 0 {
-		g.spareLandedWork(user, tip, stale)
+		f.spareLandedWork(user, tip, stale)
 	}
 	return stale
 }
 
 // spareLandedWork takes out of stale the files that tip has just as a commit after user has them, if the real repository
 // holds that commit already. It was checked when it landed, and its versions are the bases now, as stale ones would be.
-func (g *revertGuard) spareLandedWork(user, tip oid, stale map[string]staleFile) {
-	landed := cmp.Or(g.objects.parentOfNewCommits(tip, nil), tip)
-	if landed == user || !g.objects.isInHistory(landed, user) {
+func (f *staleFinder) spareLandedWork(user, tip oid, stale map[string]staleFile) {
+	landed := cmp.Or(f.objects.parentOfNewCommits(tip, nil), tip)
+	if landed == user || !f.objects.isInHistory(landed, user) {
 		return
 	}
-	earlier, since := g.ownChanges(user, landed), g.objects.changesBetween(landed, tip)
+	earlier, since := f.ownChanges(user, landed), f.objects.changesBetween(landed, tip)
 	maps.DeleteFunc(stale, func(path string, _ staleFile) bool {
 		_, isChangedSince := since[cmp.Or(earlier[path].movedTo, path)]
 		return !isChangedSince
 	})
 }
 
-// ownChanges compares a commit of the session's with an earlier one. Where the session has renamed a file, the
-// old path gets the version at the new one, since a file is as stale under either name.
-func (g *revertGuard) ownChanges(from, to oid) map[string]fileChange {
-	changes := g.objects.changesBetween(from, to)
-	renames := sync.OnceValue(func() map[string]fileChange { return g.objects.changesBetween(from, to, "-M") })
-	for path, c := range changes {
-		if !c.before.regular() || c.after != (fileVersion{}) {
-			continue
-		}
-		if g.hasBase(path) || g.isGoneFromRealFiles(path) {
-			changes[path] = renames()[path]
-		}
-	}
-	return changes
-}
-
-// hasBase reports whether the session has changed or removed a real file.
-func (g *revertGuard) hasBase(path string) bool {
-	file, changed := g.workFile(path)
-	return changed && (file.Unknown || file.Base.Exists())
-}
-
-func (g *revertGuard) isGoneFromRealFiles(path string) bool {
-	if g.checkout.Top == "" {
-		return false
-	}
-	n, err := g.Live.Stat(g.checkout.Top.Join(path))
-	return err == nil && !n.Exists()
-}
-
-// realName returns the name under which the real files have the file of a change. That is its new one, once the
-// session's rename has landed.
-func (g *revertGuard) realName(path string, c fileChange) string {
-	if c.movedTo != "" && !g.hasBase(path) {
-		return c.movedTo
-	}
-	return path
-}
-
 // staleAmong finds the stale files among changes, which lead from the user's commit to versions of the session's.
-func (g *revertGuard) staleAmong(user oid, changes map[string]fileChange) map[string]staleFile {
-	edited := g.objects.changesBetween(g.startCommit(), user)
+func (f *staleFinder) staleAmong(user oid, changes map[string]fileChange) map[string]staleFile {
+	edited := f.objects.changesBetween(f.startCommit(), user)
 	files, onlyInIndex := map[string]WorkFile{}, map[string]bool{}
 	var versions []fileVersion
 	for path, c := range changes {
-		file, changed := g.workFile(g.realName(path, c))
+		file, changed := f.workFile(f.realName(path, c))
 		behind := changed && file.mayBeOutdated()
 		switch _, committed := edited[path]; {
 		case behind || changed && committed:
 			files[path] = file
-		case g.staleInIndex(path, c):
+		case f.staleInIndex(path, c):
 			onlyInIndex[path] = true
 		case !committed:
 			delete(changes, path)
@@ -107,7 +73,7 @@ func (g *revertGuard) staleAmong(user oid, changes map[string]fileChange) map[st
 		}
 		versions = append(versions, edited[path].before, c.before, c.after)
 	}
-	blobs := g.objects.readBlobs(versions)
+	blobs := f.objects.readBlobs(versions)
 	stale := map[string]staleFile{}
 	for path, c := range changes {
 		start := c.before
@@ -120,12 +86,12 @@ func (g *revertGuard) staleAmong(user oid, changes map[string]fileChange) map[st
 		}
 		if file, changed := files[path]; changed {
 			s, unseen := builtOnOlder(file, start, c.before, blobs)
-			if s.isMissingFrom(c.after, blobs) && (unseen || g.isEarlierVersion(user, path, s)) {
+			if s.isMissingFrom(c.after, blobs) && (unseen || f.isEarlierVersion(user, path, s)) {
 				stale[path] = s
 				continue
 			}
 		}
-		if s := (staleFile{user: c.before, base: blobs[start.id], baseMode: start.mode}); s.isMissingFrom(c.after, blobs) && g.landedWithUsersEdit(path, c, s, blobs) {
+		if s := (staleFile{user: c.before, base: blobs[start.id], baseMode: start.mode}); s.isMissingFrom(c.after, blobs) && f.landedWithUsersEdit(path, c, s, blobs) {
 			stale[path] = s
 		}
 	}
@@ -134,18 +100,18 @@ func (g *revertGuard) staleAmong(user oid, changes map[string]fileChange) map[st
 
 // landedWithUsersEdit reports whether the real file has both the user's edit and what the session committed in c, and the
 // session has no further change to it. An earlier commit has then merged the two, and so c lacks the edit by accident.
-func (g *revertGuard) landedWithUsersEdit(oldName string, c fileChange, s staleFile, blobs blobContents) bool {
-	path, v := g.realName(oldName, c), c.after
-	if g.checkout.Top == "" || !s.user.regular() || !v.regular() {
+func (f *staleFinder) landedWithUsersEdit(oldName string, c fileChange, s staleFile, blobs blobContents) bool {
+	path, v := f.realName(oldName, c), c.after
+	if f.checkout.Top == "" || !s.user.regular() || !v.regular() {
 		return false
 	}
-	if file, recorded := g.workFile(path); recorded {
-		own, err := g.Head.Stat(g.checkout.Top.Join(path))
+	if file, recorded := f.workFile(path); recorded {
+		own, err := f.Head.Stat(f.checkout.Top.Join(path))
 		if same, _ := tree.SameContent(file.Base, own); !same || err != nil {
 			return false
 		}
 	}
-	real, err := g.Live.Stat(g.checkout.Top.Join(path))
+	real, err := f.Live.Stat(f.checkout.Top.Join(path))
 	user, own := blobs[s.user.id], blobs[v.id]
 	live, known := asCommitted(real, user)
 	isChanged := path != oldName || !bytes.Equal(own, s.base)
@@ -156,18 +122,18 @@ func (g *revertGuard) landedWithUsersEdit(oldName string, c fileChange, s staleF
 
 // isEarlierVersion reports whether the base of a file is a version that one of the user's commits during the session
 // has replaced. The real file may no longer show that, once the user has switched to another branch.
-func (g *revertGuard) isEarlierVersion(user oid, path string, s staleFile) bool {
-	if g.startCommit() == "" || s.baseMode == 0 || !s.user.regular() {
+func (f *staleFinder) isEarlierVersion(user oid, path string, s staleFile) bool {
+	if f.startCommit() == "" || s.baseMode == 0 || !s.user.regular() {
 		return false
 	}
-	base := g.format.nameOf("blob", s.base)
-	return slices.ContainsFunc(g.earlierVersions(user, path), func(v fileVersion) bool { return v.id == base })
+	base := f.format.nameOf("blob", s.base)
+	return slices.ContainsFunc(f.earlierVersions(user, path), func(v fileVersion) bool { return v.id == base })
 }
 
 // earlierVersions returns the versions of a file that the user's commits during the session have replaced, oldest first.
-func (g *revertGuard) earlierVersions(user oid, path string) (versions []fileVersion) {
-	commits := string(g.startCommit()) + ".." + string(user)
-	log := g.objects.runGit("", "log", "--reverse", "--first-parent", "--raw", "--no-abbrev", "--no-renames", "--format=", commits, "--", path)
+func (f *staleFinder) earlierVersions(user oid, path string) (versions []fileVersion) {
+	commits := string(f.startCommit()) + ".." + string(user)
+	log := f.objects.runGit("", "log", "--reverse", "--first-parent", "--raw", "--no-abbrev", "--no-renames", "--format=", commits, "--", path)
 	for line := range strings.Lines(log) {
 		// A line begins ":MODE MODE ID ID".
 		if about := strings.Fields(strings.TrimPrefix(line, ":")); len(about) > 3 {
@@ -179,20 +145,12 @@ func (g *revertGuard) earlierVersions(user oid, path string) (versions []fileVer
 	return versions
 }
 
-// workFile describes a path, relative to the work tree. It returns false unless the session has changed that file.
-func (g *revertGuard) workFile(path string) (WorkFile, bool) {
-	if g.checkout.Top == "" {
-		return WorkFile{}, false
-	}
-	return g.File(g.checkout.Top.Join(path))
-}
-
 // staleInIndex reports whether the session committed a version that was only in its older index.
-func (g *revertGuard) staleInIndex(path string, c fileChange) bool {
-	if !g.changed[g.worktree+"index"] {
+func (f *staleFinder) staleInIndex(path string, c fileChange) bool {
+	if !f.changed[f.worktree+"index"] {
 		return false
 	}
-	base, head, live := g.base.index(g.worktree), g.head.index(g.worktree), g.live.index(g.worktree)
+	base, head, live := f.base.index(f.worktree), f.head.index(f.worktree), f.live.index(f.worktree)
 	return base.holds(path, c.after) && sameEntries(base[path], head[path]) && live.holds(path, c.before)
 }
 

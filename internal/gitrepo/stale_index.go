@@ -58,14 +58,14 @@ func (g *revertGuard) mendStaged(c *worktreeChange) {
 	for from, to := range renames {
 		changes[from] = fileChange{before: users[from], after: files[to]}
 	}
-	stale := g.staleAmong(user, changes)
+	stale := g.staleFinder.staleAmong(user, changes)
 	for from, to := range renames {
 		if s, isStale := stale[from]; isStale {
 			stale[to] = s
 			delete(stale, from)
 		}
 	}
-	mended, clashes := g.mendFiles(files, stale)
+	mended, clashes := g.mender.mendFiles(files, stale)
 	g.stalePaths = append(g.stalePaths, clashes...)
 	if len(clashes) > 0 {
 		g.refuse("what the session has staged would take back your commit's changes to %s, which it had not seen", joinNames(clashes))

@@ -11,54 +11,39 @@ import (
 	"github.com/wouldbe-cli/wouldbe/diff"
 )
 
-// restoreUsersEdits puts the user's edits back into each of the session's commits that left them out by
-// accident, and returns the new tip and the files concerned. The accident happens when the session commits
-// just after the user, or writes back a file that it read earlier. Edits that do not merge are a conflict.
-func (g *revertGuard) restoreUsersEdits(user, tip oid) (restored oid, stalePaths []string) {
-	stale := g.staleFiles(user, tip)
-	stalePaths = slices.Sorted(maps.Keys(stale))
-	g.report.stale = append(g.report.stale, stalePaths...)
-	restored, clashes := g.mendCommits(user, tip, stale)
-	if len(clashes) > 0 {
-		refuseStale(g.comparison, clashes)
-	} else if restored != tip {
-		g.report.note("the session's commits had left out your commit's changes to %s, so those are put back, in %s",
-			joinNames(stalePaths), restored.short())
-	}
-	return restored, stalePaths
-}
-
-// refuseStale records the conflict for stale files that cannot be mended.
-func refuseStale(repo *comparison, paths []string) {
-	repo.refuse("the session's commits would take back your commit's changes to %s, which it had not seen", joinNames(paths))
+// A commitMender merges the user's edits into the stale files of the session's commits.
+type commitMender struct {
+	*usersWorktree
+	writer   *objectWriter
+	rewriter *commitRewriter
 }
 
 // mendCommits rewrites the commits from after user up to tip, with the user's edits merged into the stale
 // files, and returns the new tip. If some files do not merge, it returns the old tip and the paths of
 // those files. What one of those commits has merged in stays in the commits from there on.
-func (g *revertGuard) mendCommits(user, tip oid, stale map[string]staleFile) (rewritten oid, clashes []string) {
+func (m *commitMender) mendCommits(user, tip oid, stale map[string]staleFile) (rewritten oid, clashes []string) {
 	if len(stale) == 0 {
 		return tip, nil
 	}
-	merges := g.objects.mergesBetween(user, tip)
-	for _, id := range strings.Fields(g.objects.runGit("", "rev-list", "--reverse", "--topo-order", "--ancestry-path", string(user)+".."+string(tip))) {
+	merges := m.objects.mergesBetween(user, tip)
+	for _, id := range strings.Fields(m.objects.runGit("", "rev-list", "--reverse", "--topo-order", "--ancestry-path", string(user)+".."+string(tip))) {
 		commit := oid(id)
-		if i := slices.IndexFunc(merges, func(m mergeCommit) bool { return m.id == commit }); i >= 0 && g.objects.isInHistory(merges[i].firstParent, user) {
-			stale = g.withMergedEdits(stale, merges[i])
+		if i := slices.IndexFunc(merges, func(merge mergeCommit) bool { return merge.id == commit }); i >= 0 && m.objects.isInHistory(merges[i].firstParent, user) {
+			stale = m.withMergedEdits(stale, merges[i])
 		}
-		files := g.objects.filesOf(commit)
-		mended, clashes := g.mendFiles(files, g.underNewNames(stale, user, commit, files))
-		if len(clashes) > 0 || g.err != nil {
+		files := m.objects.filesOf(commit)
+		mended, clashes := m.mendFiles(files, m.underNewNames(stale, user, commit, files))
+		if len(clashes) > 0 || m.err != nil {
 			return tip, clashes
 		}
-		g.rewriter.rewrite(commit, mended)
+		m.rewriter.rewrite(commit, mended)
 	}
-	return g.rewriter.rewrittenID(tip), nil
+	return m.rewriter.rewrittenID(tip), nil
 }
 
 // underNewNames returns the stale files by the names that they have in commit, which holds files.
-func (g *revertGuard) underNewNames(stale map[string]staleFile, user, commit oid, files map[string]fileVersion) map[string]staleFile {
-	changes := sync.OnceValue(func() map[string]fileChange { return g.ownChanges(user, commit) })
+func (m *commitMender) underNewNames(stale map[string]staleFile, user, commit oid, files map[string]fileVersion) map[string]staleFile {
+	changes := sync.OnceValue(func() map[string]fileChange { return m.ownChanges(user, commit) })
 	named := maps.Clone(stale)
 	for path, s := range stale {
 		if s.baseMode == 0 || files[path] != (fileVersion{}) {
@@ -75,30 +60,30 @@ func (g *revertGuard) underNewNames(stale map[string]staleFile, user, commit oid
 
 // mendFiles returns the versions that put the user's edits back into one commit's files, and the paths at
 // which the edits do not merge.
-func (g *revertGuard) mendFiles(files map[string]fileVersion, stale map[string]staleFile) (mended map[string]fileVersion, clashes []string) {
+func (m *commitMender) mendFiles(files map[string]fileVersion, stale map[string]staleFile) (mended map[string]fileVersion, clashes []string) {
 	var versions []fileVersion
 	for path, s := range stale {
 		versions = append(versions, s.user, files[path])
 	}
-	blobs := g.objects.readBlobs(versions)
+	blobs := m.objects.readBlobs(versions)
 	mended = map[string]fileVersion{}
 	for _, path := range slices.Sorted(maps.Keys(stale)) {
 		s, v := stale[path], files[path]
 		if s.usersName != "" || v == s.user || !s.isMissingFrom(v, blobs) {
 			continue
 		}
-		if merged, ok := g.mergeStaleFile(s, v, blobs); ok {
+		if merged, ok := m.mergeStaleFile(s, v, blobs); ok {
 			mended[path] = merged
 		} else {
 			clashes = append(clashes, path)
 		}
 	}
-	return mended, append(clashes, g.moveToUsersNames(files, stale, mended)...)
+	return mended, append(clashes, m.moveToUsersNames(files, stale, mended)...)
 }
 
 // moveToUsersNames adds to mended the versions that move each edit to a renamed file back under the name in the user's
 // commit. It returns the paths at which such an edit does not merge.
-func (g *revertGuard) moveToUsersNames(files map[string]fileVersion, stale map[string]staleFile, mended map[string]fileVersion) (clashes []string) {
+func (m *commitMender) moveToUsersNames(files map[string]fileVersion, stale map[string]staleFile, mended map[string]fileVersion) (clashes []string) {
 	for _, path := range slices.Sorted(maps.Keys(stale)) {
 		s, v := stale[path], files[path]
 		if s.usersName == "" || v == (fileVersion{}) {
@@ -106,7 +91,7 @@ func (g *revertGuard) moveToUsersNames(files map[string]fileVersion, stale map[s
 		}
 		// The session may have changed the file under that name too.
 		s.user = cmp.Or(mended[s.usersName], files[s.usersName], s.user)
-		if merged, ok := g.mergeStaleFile(s, v, g.objects.readBlobs([]fileVersion{s.user, v})); ok {
+		if merged, ok := m.mergeStaleFile(s, v, m.objects.readBlobs([]fileVersion{s.user, v})); ok {
 			mended[s.usersName], mended[path] = merged, fileVersion{}
 		} else {
 			clashes = append(clashes, path)
@@ -116,7 +101,7 @@ func (g *revertGuard) moveToUsersNames(files map[string]fileVersion, stale map[s
 }
 
 // mergeStaleFile merges the user's edit into v, the session's version of a stale file.
-func (g *revertGuard) mergeStaleFile(s staleFile, v fileVersion, blobs blobContents) (merged fileVersion, ok bool) {
+func (m *commitMender) mergeStaleFile(s staleFile, v fileVersion, blobs blobContents) (merged fileVersion, ok bool) {
 	user, session := blobs[s.user.id], blobs[v.id]
 	if v.mode == s.baseMode && bytes.Equal(session, s.base) {
 		return s.user, true
@@ -132,5 +117,33 @@ func (g *revertGuard) mergeStaleFile(s staleFile, v fileVersion, blobs blobConte
 	if v.mode == s.baseMode {
 		v.mode = s.user.mode
 	}
-	return fileVersion{v.mode, g.writer.store("blob", content.Bytes())}, true
+	return fileVersion{v.mode, m.writer.store("blob", content.Bytes())}, true
+}
+
+// withMergedEdits returns stale with the edits of a merged commit in both versions of each file, so that mending
+// neither takes them out nor puts them back. From that merge on, they belong to the session's branch.
+func (m *commitMender) withMergedEdits(stale map[string]staleFile, merge mergeCommit) map[string]staleFile {
+	edits := m.objects.changesBetween(m.objects.mergeBase(merge.firstParent, merge.merged), merge.merged)
+	var versions []fileVersion
+	for path, s := range stale {
+		versions = append(versions, s.user, edits[path].before, edits[path].after)
+	}
+	blobs, updated := m.objects.readBlobs(versions), maps.Clone(stale)
+	for path, s := range stale {
+		edit, isEdited := edits[path]
+		if !isEdited {
+			continue
+		}
+		merged := staleFile{user: edit.after, base: blobs[edit.before.id], baseMode: edit.before.mode}
+		user, ok := m.mergeStaleFile(merged, s.user, blobs)
+		if !ok {
+			continue
+		}
+		s.user = user
+		if base := diff.Merge(merged.base, blobs[edit.after.id], s.base); s.baseMode != 0 && base.Clean() {
+			s.base = base.Bytes()
+		}
+		updated[path] = s
+	}
+	return updated
 }

@@ -1,0 +1,75 @@
+package gitrepo
+
+import (
+	"bytes"
+	"sync"
+
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// A WorkFile is a file that the session has changed.
+type WorkFile struct {
+	// Base is the real version that the session built on, unless Unknown is set. Live is the real version now.
+	Base, Live tree.Node
+	Unknown    bool
+}
+
+// mayBeOutdated reports whether the user may have changed the file since the session built on it.
+func (f WorkFile) mayBeOutdated() bool { return f.Unknown || !f.Base.Unmodified(f.Live.Entry) }
+
+// workFile describes a path, relative to the work tree. It returns false unless the session has changed that file.
+func (u *usersWorktree) workFile(path string) (WorkFile, bool) {
+	if u.checkout.Top == "" {
+		return WorkFile{}, false
+	}
+	return u.File(u.checkout.Top.Join(path))
+}
+
+// hasBase reports whether the session has changed or removed a real file.
+func (u *usersWorktree) hasBase(path string) bool {
+	file, changed := u.workFile(path)
+	return changed && (file.Unknown || file.Base.Exists())
+}
+
+func (u *usersWorktree) isGoneFromRealFiles(path string) bool {
+	if u.checkout.Top == "" {
+		return false
+	}
+	n, err := u.Live.Stat(u.checkout.Top.Join(path))
+	return err == nil && !n.Exists()
+}
+
+// isRealFile reports whether git would store the user's file at path as content.
+func (u *usersWorktree) isRealFile(path string, content []byte) bool {
+	if u.checkout.Top == "" {
+		return false
+	}
+	n, err := u.Live.Stat(u.checkout.Top.Join(path))
+	real, known := asCommitted(n, content)
+	return err == nil && known && bytes.Equal(real, content)
+}
+
+// realName returns the name under which the real files have the file of a change. That is its new one, once the
+// session's rename has landed.
+func (u *usersWorktree) realName(path string, c fileChange) string {
+	if c.movedTo != "" && !u.hasBase(path) {
+		return c.movedTo
+	}
+	return path
+}
+
+// ownChanges compares a commit of the session's with an earlier one. Where the session has renamed a file, the
+// old path gets the version at the new one, since a file is as stale under either name.
+func (u *usersWorktree) ownChanges(from, to oid) map[string]fileChange {
+	changes := u.objects.changesBetween(from, to)
+	renames := sync.OnceValue(func() map[string]fileChange { return u.objects.changesBetween(from, to, "-M") })
+	for path, c := range changes {
+		if !c.before.regular() || c.after != (fileVersion{}) {
+			continue
+		}
+		if u.hasBase(path) || u.isGoneFromRealFiles(path) {
+			changes[path] = renames()[path]
+		}
+	}
+	return changes
+}
