@@ -116,13 +116,13 @@ func (g *otherBranchGuard) divergedOnOneBranch(parent, other oid) bool {
 }
 
 // parentOfOwnCommits returns the commit on which the session made the first of tip's commits that the
-// user does not have, or "" if there is none.
+// user does not have, or "" if there is none. The copies that a rebase has made of the user's commits are not its own.
 func (g *otherBranchGuard) parentOfOwnCommits(tip oid, switchedTo []oid) oid {
 	known := slices.Clone(switchedTo)
 	if start := oid(g.checkout.Start.Commit); start != "" {
 		known = append(known, start)
 	}
-	return g.objects.parentOfNewCommits(tip, known)
+	return g.lastCopyOfUsers(g.objects.parentOfNewCommits(tip, known), tip, known)
 }
 
 // filesFromOtherBranch finds the files in which tip differs from parent because the commit other was

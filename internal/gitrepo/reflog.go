@@ -28,6 +28,12 @@ func logsCommit(line string) bool { return strings.HasPrefix(logMessage(line), "
 // logsCheckout reports whether `git checkout` or `git switch` made a reflog entry.
 func logsCheckout(line string) bool { return strings.HasPrefix(logMessage(line), "checkout: ") }
 
+// logsRebaseStart reports whether a reflog entry is the first of a rebase, which `git pull` may have run.
+func logsRebaseStart(line string) bool {
+	action, _, _ := strings.Cut(logMessage(line), ": ")
+	return strings.HasSuffix(action, "(start)")
+}
+
 // logsPush reports whether `git push` made an entry in the reflog of a remote branch.
 func logsPush(line string) bool { return logMessage(line) == "update by push" }
 

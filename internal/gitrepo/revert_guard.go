@@ -51,12 +51,7 @@ func (g *revertGuard) mend(moves map[string]refMove, c *worktreeChange) {
 // mendEarlierBranches mends the branches, other than current, whose last commit the session made in this worktree.
 // Like a commit on current, such a commit may hold the files of a branch that the user had switched to.
 func (g *revertGuard) mendEarlierBranches(moves map[string]refMove, current string) {
-	committedHere := map[oid]bool{}
-	for _, line := range g.head.lines(g.worktree + "logs/HEAD") {
-		if _, commit := g.format.parseLogEntry(line); logTime(line) >= g.Began.Unix() && logsCommit(line) {
-			committedHere[commit] = true
-		}
-	}
+	committedHere := g.committedFromFiles()
 	for _, name := range sortedNames(moves) {
 		move, tip := moves[name], moves[name].to.id()
 		isOtherBranch := name != current && strings.HasPrefix(name, branchPrefix)

@@ -73,3 +73,14 @@ func (u *usersWorktree) ownChanges(from, to oid) map[string]fileChange {
 	}
 	return changes
 }
+
+// committedFromFiles returns the commits that `git commit` has made in the session's work tree since the session began.
+func (u *usersWorktree) committedFromFiles() map[oid]bool {
+	commits := map[oid]bool{}
+	for _, line := range u.head.lines(u.worktree + "logs/HEAD") {
+		if _, commit := u.format.parseLogEntry(line); logTime(line) >= u.Began.Unix() && logsCommit(line) {
+			commits[commit] = true
+		}
+	}
+	return commits
+}
