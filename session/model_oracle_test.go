@@ -332,6 +332,19 @@ func (o *oracle) editedUsersNewFile() bool {
 	})
 }
 
+// editedUsersPart reports whether the session has changed a part of a file that the user has changed too. Git too stops
+// at such an edit on a branch that lacks the user's.
+func (o *oracle) editedUsersPart() bool {
+	for _, f := range o.files {
+		for name := range f.wrote {
+			if f.userChanged[name] {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // filesAt returns the files that a conflict at a path concerns. The repository concerns them all.
 func filesAt(path string) []string {
 	switch file := fileOf(path); {

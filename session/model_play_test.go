@@ -333,7 +333,9 @@ func (p *play) judgeConflicts(conflicts []session.Conflict) {
 		p.t.Logf("  conflict: %s: %s", c.Path, c.Reason)
 		editsOtherBranch := p.oracle.userSwitched && strings.Contains(c.Reason, "as it is on a branch that you switched to")
 		editsForeignFile := p.oracle.editedUsersNewFile() && strings.Contains(c.Reason, "own branch does not have")
-		if !p.oracle.mayConflict(c.Path) && !editsOtherBranch && !editsForeignFile {
+		editsForeignLines := p.oracle.editedUsersPart() && strings.Contains(c.Reason, "next to lines from your branch")
+		isForeign := editsOtherBranch || editsForeignFile || editsForeignLines
+		if !p.oracle.mayConflict(c.Path) && !isForeign {
 			p.fail(fmt.Sprintf("false conflict at %s: %s", c.Path, c.Reason))
 		}
 	}

@@ -186,6 +186,8 @@ session insert a 0 from-memory`,
 		"a rebased copy of the user's commit is not from their other branch": `user insert b 0 by-rename; user commit
 			session pull up2 rebasing; user switch topic; park; session correct a 4 by-rename; session commit; user pull up2
 			session status; user switch main; session correct a 2`,
+		"the session edits next to a line that only the user's branch has": `session switch topic; park; user pull up2; session commit
+			session insert c 4 by-rename; session commit`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep

@@ -66,6 +66,8 @@ func (g *otherBranchGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths
 	switch {
 	case len(clashes) > 0 && !slices.ContainsFunc(clashes, isInParent):
 		g.refuse("the session's commits edit %s from %s, which the session's own branch does not have", joinNames(clashes), source)
+	case len(clashes) > 0 && g.userOnlyMovedOn():
+		g.refuse("the session's commits edit %s next to lines from %s, which the session's own branch does not have", joinNames(clashes), source)
 	case len(clashes) > 0:
 		g.refuse("the session's commits hold %s as it is on %s, which would revert your commits", joinNames(clashes), source)
 	case mended != tip:
