@@ -184,10 +184,15 @@ session insert a 0 from-memory`,
 		"the session's edit makes a file like the one on the branch that the user switches to": `user cut a 4; user commit
 			session switch up2 fetching; session cut b 4; user pull up2; user switch topic; commit-branch`,
 		"a rebased copy of the user's commit is not from their other branch": `user insert b 0 by-rename; user commit
-			session pull up2 rebasing; user switch topic; park; session correct a 4 by-rename; session commit; user pull up2
-			session status; user switch main; session correct a 2`,
+			session pull up2 rebasing; user switch topic; user pull up2; user switch main`,
 		"the session edits next to a line that only the user's branch has": `session switch topic; park; user pull up2; session commit
 			session insert c 4 by-rename; session commit`,
+		"a removal is flagged after its rename has landed again": `session status; user add n; session rename n; commit; undo
+			session insert a 1; commit keep; session remove n`,
+		"and after a second rename has landed": `session insert a 1; user add n; session rename n; commit keep; session rename n
+			commit keep; session remove n`,
+		"and after an edit and then a rename have landed": `start; user insert a 0; session insert a 3; commit keep; session rename a
+			commit keep; session cut a 0`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep

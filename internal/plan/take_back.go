@@ -122,49 +122,6 @@ func (f *TakeBackFinder) takesBackCommit(c *change.Change, result *tree.Node) bo
 	return readable && revert.Any(before, committed, after) && !revert.Any(before, committed, live)
 }
 
-// maxOldNames bounds how many files that a commit removed are tried as the old name of one that it added.
-const maxOldNames = 100
-
-// takesBackUnderOldName is for a file that one of the session's commits has added. It reports whether result
-// lacks an edit that the user had made to a file which that commit removed, and which the added one still has.
-func (f *TakeBackFinder) takesBackUnderOldName(c *change.Change, result *tree.Node) bool {
-	if c.Live.Kind != tree.File || c.Live.Ctime < f.since {
-		return false
-	}
-	edits := f.ownEdits(c.Path)
-	if len(edits) == 0 || edits[0].Before.Exists() {
-		return false
-	}
-	live, okLive := contentOf(*c.Live)
-	after, okAfter := contentOf(*result)
-	if !okLive || !okAfter {
-		return false
-	}
-	oldNames := edits[0].RemovedAlong
-	return slices.ContainsFunc(oldNames[:min(len(oldNames), maxOldNames)], func(old tree.Path) bool {
-		before, edited, ok := f.usersEditOfRemoved(old)
-		return ok && !revert.Any(before, edited, live) && revert.Any(before, edited, after)
-	})
-}
-
-// usersEditOfRemoved returns what a file held when the session was made, and when one of its commits removed
-// it. It is false unless the user, and only the user, changed the file in between.
-func (f *TakeBackFinder) usersEditOfRemoved(p tree.Path) (before, edited []byte, ok bool) {
-	edits := f.ownEdits(p)
-	if len(edits) != 1 || edits[0].Before.Ctime < f.since {
-		return nil, nil, false
-	}
-	original, known := originalOf(f.session, p)
-	if !known || !isKept(original) {
-		original, known = f.committed(p)
-	}
-	removed, kept := edits[0].replaced()
-	before, okBefore := contentOf(original)
-	edited, okEdited := contentOf(removed)
-	readable := okBefore && okEdited
-	return before, edited, known && kept && readable
-}
-
 // textsBeforeUser returns the texts that differ from the real one, live, by the user's new work alone.
 func (f *TakeBackFinder) textsBeforeUser(p tree.Path, past filePast, live []byte) (texts [][]byte) {
 	// A version in between may lack what the file had from the start, as during a `git stash`. Those lines
