@@ -193,6 +193,10 @@ session insert a 0 from-memory`,
 			commit keep; session remove n`,
 		"and after an edit and then a rename have landed": `start; user insert a 0; session insert a 3; commit keep; session rename a
 			commit keep; session cut a 0`,
+		"a switch takes back a landed edit whose commit was set aside": `session insert a 4; user pull up2; session format c 1
+			session commit; commit keep; session switch up1 fetching`,
+		"the session corrects a line of an older branch that the user switched to": `user switch topic; user pull up2
+			session switch new; user switch main; session correct c 4; session commit`,
 		"the session only switches":                            "session switch topic",
 		"both switch, and the session cuts that branch's line": "session switch topic; session cut a 3; park; user switch topic",
 		"the session's own branch stays its own after a rebase": `session switch new; session insert c 3; session commit; commit-rebase keep

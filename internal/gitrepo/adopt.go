@@ -54,7 +54,7 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 	p := pl.newPlacer(moves, pl.finder.worktreeChanges(moves))
 	defer p.close()
 	var a *Adoption
-	target, found := p.rebaseTarget(), p.foundAt()
+	target, found := p.rebaseTarget(), p.baseCommit()
 	if adopted, after := p.adoptedFrom(target, steps, top); adopted != "" {
 		a = p.adopt(target, p.adoptedChanges(found, adopted, after), adopted, top)
 	} else if p.Frozen && target != p.usersRef() {
@@ -75,7 +75,7 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 // adoptedFrom returns the latest commit of the user's ref that steps have brought into the session's files, or "" if
 // none is new. after is the commit at which they left the session.
 func (p *placer) adoptedFrom(ref string, steps []integration, top tree.Path) (adopted, after oid) {
-	found, user := p.foundAt(), resolveRef(p.live.ref(ref), p.live.ref)
+	found, user := p.baseCommit(), resolveRef(p.live.ref(ref), p.live.ref)
 	if user == found {
 		return "", ""
 	}

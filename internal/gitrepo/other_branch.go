@@ -141,13 +141,16 @@ func (g *otherBranchGuard) filesFromOtherBranch(parent, other, tip oid) map[stri
 	}
 	blobs := g.objects.readBlobs(versions)
 	stale := map[string]staleFile{}
-	isAncestor := sync.OnceValue(func() bool { return g.objects.isInHistory(parent, other) })
+	isOutdated := sync.OnceValue(func() bool {
+		start := g.startCommit()
+		return g.objects.isInHistory(parent, other) && (start == "" || g.objects.isInHistory(other, start))
+	})
 	for path, c := range shown {
 		own := committed[path].after
 		if c.after == (fileVersion{}) && !g.hasBase(path) {
 			own = committed[path].atOldName()
 		}
-		file := shownFile{path: path, fileChange: c, blobs: blobs, isCheckedOut: other == g.userCommit, isAncestor: isAncestor}
+		file := shownFile{path: path, fileChange: c, blobs: blobs, isCheckedOut: other == g.userCommit, isOutdated: isOutdated}
 		if g.cameFromWorkTree(file, own) {
 			stale[path] = staleFile{user: c.before, base: blobs[c.after.id], baseMode: c.after.mode}
 		}

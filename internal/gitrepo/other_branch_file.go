@@ -13,9 +13,10 @@ type shownFile struct {
 	path string
 	fileChange
 	blobs blobContents
-	// isCheckedOut means that the user is still on that branch, and isAncestor reports whether the parent descends from it.
+	// isCheckedOut means that the user is still on that branch.
 	isCheckedOut bool
-	isAncestor   func() bool
+	// isOutdated reports whether the parent is that branch with commits that the user has made during the session.
+	isOutdated func() bool
 }
 
 // cameFromWorkTree reports whether own, the version that the session has committed, was made from the other branch's.
@@ -34,9 +35,9 @@ func (g *otherBranchGuard) cameFromWorkTree(f shownFile, own fileVersion) bool {
 	if !known || file.Unknown || !builtOnOther {
 		return false
 	}
-	// What the parent has gained since an ancestor is the user's edit, which restoreUsersEdits sees to.
+	// What an outdated branch lacks is the user's edit, which restoreUsersEdits sees to.
 	keepsAll := revert.Keeps(parents, others, content) || revert.Keeps(parents, base, content)
-	return keepsAll || keepsSome(parents, others, content) && !f.isAncestor()
+	return keepsAll || lacksSome(others, parents, content) && !f.isOutdated()
 }
 
 // isUsersEditOf reports whether a version from the work tree is the other branch's with uncommitted edits.
@@ -48,11 +49,11 @@ func (g *otherBranchGuard) isUsersEditOf(f shownFile, version []byte) bool {
 	if revert.Keeps(f.blobs[f.before.id], f.blobs[f.after.id], version) {
 		return true
 	}
-	return f.isCheckedOut && g.isRealFile(f.path, version) && !f.isAncestor()
+	return f.isCheckedOut && g.isRealFile(f.path, version) && !f.isOutdated()
 }
 
-// keepsSome reports whether a version has some of the edits from before to after. The session may have changed others.
-func keepsSome(before, after, version []byte) bool {
+// lacksSome reports whether a text lacks some of the edits from before to after, or has other lines in their place.
+func lacksSome(before, after, version []byte) bool {
 	allText := diff.IsText(before) && diff.IsText(after) && diff.IsText(version)
-	return allText && len(before) > 0 && revert.Any(after, before, version)
+	return allText && len(after) > 0 && !revert.Keeps(before, after, version)
 }

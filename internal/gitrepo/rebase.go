@@ -152,9 +152,20 @@ func (p *placer) rewroteUsersCommit(onto, found oid) string {
 	return fmt.Sprintf("the session has rewritten or dropped your commit %s, which a rebase would keep", p.drafts.describeCommit(found))
 }
 
-// foundAt returns the commit from which the session's own commits begin. That one is the user's, even if
-// they have dropped it since. After an earlier commit of the session, it is the last one that has landed.
+// foundAt returns the commit from which the session's own commits begin, or "" if that is not known. That one is the
+// user's, even if they have dropped it since. After an earlier commit of the session, it is the last one that has landed.
 func (p *placer) foundAt() oid {
+	found := p.baseCommit()
+	// Commits that an earlier commit had to put aside are still the session's to land.
+	aside := p.live.ref(branchPrefix + "wouldbe/" + p.Session).id()
+	if aside == found && !p.objects.isInHistory(resolveRef(p.usersHead, p.live.ref), found) {
+		return ""
+	}
+	return p.rewriter.rewrittenID(found)
+}
+
+// baseCommit returns the commit that the bases of the session's files go with.
+func (p *placer) baseCommit() oid {
 	found := cmp.Or(p.own.from, resolveRef(p.own.head.from, p.base.ref))
 	left, _ := p.own.head.from.target()
 	if branch, _ := p.own.head.to.target(); p.moves[branch].from != "" {
@@ -167,12 +178,7 @@ func (p *placer) foundAt() oid {
 			found = first
 		}
 	}
-	// Commits that an earlier commit had to put aside are still the session's to land.
-	aside := p.live.ref(branchPrefix + "wouldbe/" + p.Session).id()
-	if aside != "" && aside == found && !p.objects.isInHistory(resolveRef(p.usersHead, p.live.ref), found) {
-		return ""
-	}
-	return p.rewriter.rewrittenID(found)
+	return found
 }
 
 // foreignCommit returns one of the picks that the session did not make, or "". Such a commit is on another
