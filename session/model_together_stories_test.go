@@ -210,6 +210,7 @@ session insert a 0 from-memory`,
 		"or one that was merged into its renamed directory":                 "session rename-dir; user pull up2; linger; session cut c 4",
 		"the session deletes a renamed file without seeing what was merged": "session rename-dir; user pull up2; linger; session remove c",
 		"the session renames a file of both that the user has deleted":      "start; user insert a 3; session correct a 3; user remove a; linger; session rename a",
+		"the session cuts the user's line before its reads are watched":     "start; linger; user insert c 2 hastily; session cut c 2 by-rename",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {
