@@ -211,6 +211,10 @@ session insert a 0 from-memory`,
 		"the session deletes a renamed file without seeing what was merged": "session rename-dir; user pull up2; linger; session remove c",
 		"the session renames a file of both that the user has deleted":      "start; user insert a 3; session correct a 3; user remove a; linger; session rename a",
 		"the session cuts the user's line before its reads are watched":     "start; linger; user insert c 2 hastily; session cut c 2 by-rename",
+		"the user pulls on the branch whose files the session committed": `user pull up2; user correct c 1; user commit; session switch new
+			user switch topic; session commit; user pull up2`,
+		"the session commits what the user had pulled on another branch": `user pull up0; user insert a 1; user commit; session switch new
+			user switch topic; user pull up0; session commit; user switch main`,
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

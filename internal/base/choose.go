@@ -179,16 +179,7 @@ func (c choice) headIsNearer(version, other tree.Node) bool {
 		return true
 	}
 	texts, ok := contents(version, other, c.head)
-	return ok && allText(texts) && distance(texts[0], texts[2]) < distance(texts[1], texts[2])
-}
-
-// distance counts the lines that were added, removed or replaced. A replaced line counts once, so that
-// correcting the user's new line is as near to their version as to the one before.
-func distance(a, b []byte) (lines int) {
-	for _, h := range diff.Compare(a, b).Hunks(0) {
-		lines += max(h.OldLines, h.NewLines)
-	}
-	return lines
+	return ok && allText(texts) && revert.LinesApart(texts[0], texts[2]) < revert.LinesApart(texts[1], texts[2])
 }
 
 // sameOutcome reports whether a commit would write the same with either version as the base.

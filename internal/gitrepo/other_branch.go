@@ -37,7 +37,7 @@ func (g *otherBranchGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths
 		if g.isOtherBranch(parent, other, tip) {
 			files := g.filesFromOtherBranch(parent, other, tip)
 			g.spareMergedEdits(parent, other, merges, files)
-			maps.Copy(stale, files)
+			addNearest(stale, files)
 		}
 	}
 	if len(stale) > 0 {
@@ -74,6 +74,15 @@ func (g *otherBranchGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths
 		g.report.note("the session's commits had taken in %s from %s, so they land without that, as %s", joinNames(stalePaths), source, mended.short())
 	}
 	return mended, stalePaths
+}
+
+// addNearest adds to stale the files that a later commit of the user's explains at least as well as an earlier one did.
+func addNearest(stale, later map[string]staleFile) {
+	for path, s := range later {
+		if earlier, found := stale[path]; !found || s.linesApart <= earlier.linesApart {
+			stale[path] = s
+		}
+	}
 }
 
 // isOtherBranch reports whether the files of the commit other are foreign to the session's commits from parent to tip.
@@ -152,7 +161,8 @@ func (g *otherBranchGuard) filesFromOtherBranch(parent, other, tip oid) map[stri
 		}
 		file := shownFile{path: path, fileChange: c, blobs: blobs, isCheckedOut: other == g.userCommit, isOutdated: isOutdated}
 		if g.cameFromWorkTree(file, own) {
-			stale[path] = staleFile{user: c.before, base: blobs[c.after.id], baseMode: c.after.mode}
+			apart := revert.LinesApart(blobs[c.after.id], blobs[own.id])
+			stale[path] = staleFile{user: c.before, base: blobs[c.after.id], baseMode: c.after.mode, linesApart: apart}
 		}
 	}
 	if len(stale) > 0 {

@@ -53,7 +53,7 @@ func (g *otherBranchGuard) mendAfterMerge(merge, tip oid, switchedTo []oid) (men
 	stale := map[string]staleFile{}
 	for _, other := range switchedTo {
 		if g.isOtherBranch(merge, other, tip) {
-			maps.Copy(stale, g.filesFromOtherBranch(merge, other, tip))
+			addNearest(stale, g.filesFromOtherBranch(merge, other, tip))
 		}
 	}
 	maps.DeleteFunc(stale, func(path string, s staleFile) bool {

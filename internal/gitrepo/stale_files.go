@@ -21,6 +21,8 @@ type staleFile struct {
 	// usersName is the file's name in the user's commit, if the session has edited it under the name that another
 	// branch gave it. Otherwise it is "".
 	usersName string
+	// linesApart is how far the committed version is from base, if base is another branch's.
+	linesApart int
 }
 
 // A staleFinder finds the files in which the session's commits or its index lack an edit of the user's by accident.

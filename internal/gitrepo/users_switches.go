@@ -9,13 +9,42 @@ import (
 const maxCheckoutsSearched = 20
 
 // commitsSwitchedTo lists the commits that the user has switched or reset to since the session was made,
-// the latest last. The one that is checked out now counts, in case git keeps no log.
+// the latest last. The one that is checked out now counts, in case git keeps no log. So do those that the user has
+// gone on to from a switch, if the session committed while they were checked out.
 func (u *usersWorktree) commitsSwitchedTo() []oid {
 	commits := u.loggedSwitches()
+	for _, id := range u.checkedOutAtSessionsCommits() {
+		if !slices.Contains(commits, id) {
+			commits = append(commits, id)
+		}
+	}
 	if u.userCommit != "" && u.userCommit != oid(u.checkout.Start.Commit) {
 		commits = append(slices.DeleteFunc(commits, func(id oid) bool { return id == u.userCommit }), u.userCommit)
 	}
 	return commits
+}
+
+// checkedOutAtSessionsCommits lists the commits that the user had checked out, after their first switch, in a second in
+// which the session made a commit. The latest is last.
+func (u *usersWorktree) checkedOutAtSessionsCommits() (commits []oid) {
+	var seconds []int64
+	for _, line := range u.sessionsLog(u.worktree) {
+		if logsCommit(line) {
+			seconds = append(seconds, logTime(line))
+		}
+	}
+	slices.Sort(seconds)
+	log, hasSwitched := u.live.lines(u.worktree+"logs/HEAD"), false
+	for i, line := range log[:max(len(log)-1, 0)] {
+		hasSwitched = hasSwitched || logTime(line) >= u.Began.Unix() && u.logsSwitch(line)
+		next, _ := slices.BinarySearch(seconds, logTime(line))
+		wasShown := next < len(seconds) && seconds[next] <= logTime(log[i+1])
+		if _, to := u.format.parseLogEntry(line); hasSwitched && wasShown {
+			commits = append(commits, to)
+		}
+	}
+	commits = commits[max(len(commits)-maxCheckoutsSearched, 0):]
+	return slices.DeleteFunc(commits, func(id oid) bool { return !u.objects.hasCommit(id) })
 }
 
 // userStayedOnBranch reports whether the user's HEAD is as the session found it, and git has logged no switch or reset.

@@ -75,6 +75,15 @@ func Keeps(original, edited, other []byte) bool {
 	return !slices.ContainsFunc(replacements(diff.Compare(edited, other)), func(change replacement) bool { return undoesAny(edits, change) })
 }
 
+// LinesApart counts the lines that were added, removed or replaced. A replaced line counts once, so that
+// correcting the user's new line is as near to their version as to the one before.
+func LinesApart(a, b []byte) (lines int) {
+	for _, h := range diff.Compare(a, b).Hunks(0) {
+		lines += max(h.OldLines, h.NewLines)
+	}
+	return lines
+}
+
 // undoesAny reports whether change replaces a line that one of edits wrote, or brings back one that it removed.
 func undoesAny(edits []replacement, change replacement) bool {
 	return slices.ContainsFunc(touching(edits, change), func(edit replacement) bool {
