@@ -215,6 +215,8 @@ session insert a 0 from-memory`,
 			user switch topic; session commit; user pull up2`,
 		"the session commits what the user had pulled on another branch": `user pull up0; user insert a 1; user commit; session switch new
 			user switch topic; user pull up0; session commit; user switch main`,
+		"both pull on their own branch, and the session cuts that line": `session switch topic; session pull up1; user pull up1
+			session cut a 4`,
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -57,8 +57,7 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 	target, found := p.rebaseTarget(), p.baseCommit()
 	if adopted, after := p.adoptedFrom(target, steps, top); adopted != "" {
 		a = p.adopt(target, p.adoptedChanges(found, adopted, after), adopted, top)
-	} else if p.Frozen && target != p.usersRef() {
-		// On overlay the session's files have followed the user's, and so have their bases.
+	} else if target != p.usersRef() {
 		if adopted, after := p.adoptedFrom(p.usersRef(), steps, top); adopted != "" {
 			a = &Adoption{Files: p.adoptedFiles(p.adoptedChanges(found, adopted, after), adopted, top), Elsewhere: true}
 		}
