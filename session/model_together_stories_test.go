@@ -217,6 +217,10 @@ session insert a 0 from-memory`,
 			user switch topic; user pull up0; session commit; user switch main`,
 		"both pull on their own branch, and the session cuts that line": `session switch topic; session pull up1; user pull up1
 			session cut a 4`,
+		"the session cuts a fetched line of a file that no switch has changed": `session correct c 3; park; user cut b 4; session commit
+			session switch up2 fetching; session cut b 4; user pull up2; user switch topic; commit-branch`,
+		"what the user's new branch lacks stays in the session's merge": `user switch topic; session switch new; user switch main
+			session commit; session pull up0; user pull up2`,
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -43,10 +43,8 @@ func (g *otherBranchGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths
 	if len(stale) > 0 {
 		g.spareEarlierWork(parent, tip, stale)
 	}
-	if len(stale) > 0 && g.userOnlyMovedOn() {
-		// The work tree has shown no other version of the remaining files, so what tip has there is the session's own doing.
-		edited := g.objects.changesBetween(g.startCommit(), g.userCommit)
-		maps.DeleteFunc(stale, func(path string, _ staleFile) bool { return edited[path] == fileChange{} })
+	if len(stale) > 0 {
+		g.spareUnchangedFiles(stale)
 	}
 	maps.Copy(stale, g.filesFromDiscards(parent, tip, discarded))
 	stalePaths = slices.Sorted(maps.Keys(stale))

@@ -38,8 +38,31 @@ func (f *staleFinder) staleFiles(user, tip oid) map[string]staleFile {
 	maps.Copy(stale, f.staleAmong(user, changes))
 	if len(stale) > 0 {
 		f.spareLandedWork(user, tip, stale)
+		f.spareFirstBranch(user, tip, changes, stale)
 	}
 	return stale
+}
+
+// spareFirstBranch narrows stale to the edits of the user's own branch, if tip is a merge of that branch and the one
+// where the session began. What only the second has is nothing that the user removed. changes lead from user to tip.
+func (f *staleFinder) spareFirstBranch(user, tip oid, changes map[string]fileChange, stale map[string]staleFile) {
+	start := f.startCommit()
+	if start == "" || f.objects.isInHistory(user, start) || !f.objects.isInHistory(tip, start) {
+		return
+	}
+	edited := f.objects.changesBetween(f.objects.mergeBase(start, user), user)
+	var versions []fileVersion
+	for path := range stale {
+		versions = append(versions, edited[path].before, edited[path].after, changes[path].after)
+	}
+	blobs := f.objects.readBlobs(versions)
+	for path := range stale {
+		edit, isEdited := edited[path]
+		stale[path] = staleFile{user: edit.after, base: blobs[edit.before.id], baseMode: edit.before.mode}
+		if !isEdited || !stale[path].isMissingFrom(changes[path].after, blobs) {
+			delete(stale, path)
+		}
+	}
 }
 
 // spareLandedWork takes out of stale the files that tip has just as a commit after user has them, if the real repository

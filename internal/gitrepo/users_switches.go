@@ -47,6 +47,22 @@ func (u *usersWorktree) checkedOutAtSessionsCommits() (commits []oid) {
 	return slices.DeleteFunc(commits, func(id oid) bool { return !u.objects.hasCommit(id) })
 }
 
+// checkedOutSinceStart lists every commit that the user has had checked out since the session was made. known is false if
+// the reflog does not tell, or if they are too many.
+func (u *usersWorktree) checkedOutSinceStart() (commits []oid, known bool) {
+	for _, line := range u.live.lines(u.worktree + "logs/HEAD") {
+		if _, to := u.format.parseLogEntry(line); logTime(line) >= u.Began.Unix() && !slices.Contains(commits, to) {
+			commits = append(commits, to)
+		}
+		if len(commits) > maxCheckoutsSearched {
+			return nil, false
+		}
+	}
+	isPruned := func(id oid) bool { return !u.objects.hasCommit(id) }
+	isLogged := u.startCommit() != "" && slices.Contains(commits, u.userCommit)
+	return commits, isLogged && !slices.ContainsFunc(commits, isPruned)
+}
+
 // userStayedOnBranch reports whether the user's HEAD is as the session found it, and git has logged no switch or reset.
 func (u *usersWorktree) userStayedOnBranch() bool {
 	return u.live.looseRef(u.worktree+"HEAD") == refValue(u.checkout.Start.Head) && len(u.loggedSwitches()) == 0
