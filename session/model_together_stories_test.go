@@ -221,6 +221,10 @@ session insert a 0 from-memory`,
 			session switch up2 fetching; session cut b 4; user pull up2; user switch topic; commit-branch`,
 		"what the user's new branch lacks stays in the session's merge": `user switch topic; session switch new; user switch main
 			session commit; session pull up0; user pull up2`,
+		"a discard leaves the user's line in a commit on another branch": `session insert a 1; user pull up2; session commit
+			user switch topic; session commit; session pull up2; session correct a 3`,
+		"the session edits what the user committed on a branch and left": `user pull up2; session switch topic; commit; user correct a 4
+			user commit; session switch new; user switch main; commit-branch; session correct a 3; commit-branch`,
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -243,7 +243,11 @@ func (s *ruleSet) withoutLines(r *rule, v, parent fileVersion, isDraft bool) (cl
 	if !known || !allText || isPointer {
 		return fileVersion{}, false, false
 	}
-	text, exact := revert.NewRejection(before, left).TakeOut(content, s.read(parent.id), isDraft)
+	rejection, parents := revert.NewRejection(before, left), s.read(parent.id)
+	text, exact := rejection.TakeOut(content, parents, isDraft)
+	if exact && !isDraft && !bytes.Equal(text, content) {
+		text, exact = withInheritedLines(rejection, text, parents)
+	}
 	if !exact {
 		return fileVersion{}, true, false
 	}
@@ -254,6 +258,17 @@ func (s *ruleSet) withoutLines(r *rule, v, parent fileVersion, isDraft bool) (cl
 		v.id = s.add("blob", text)
 	}
 	return v, true, true
+}
+
+// withInheritedLines returns a cleaned text as it would be if the rejection had left alone what comes from the commit's
+// parent. The file that the user kept may be from another branch, and so lack lines that they committed on this one.
+func withInheritedLines(rejection *revert.Rejection, cleaned, parent []byte) (text []byte, exact bool) {
+	cleanedParent, exact := rejection.TakeOut(parent, parent, false)
+	if !exact || len(parent) == 0 {
+		return cleaned, true
+	}
+	merged := diff.Merge(cleanedParent, parent, cleaned)
+	return merged.Bytes(), merged.Clean()
 }
 
 // hasLinesAgain reports whether the session's file has got back any of the lines that a rule rejects.

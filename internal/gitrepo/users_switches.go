@@ -8,13 +8,12 @@ import (
 // maxCheckoutsSearched bounds how many of the user's latest switches are compared with a session's commits.
 const maxCheckoutsSearched = 20
 
-// commitsSwitchedTo lists the commits that the user has switched or reset to since the session was made,
-// the latest last. The one that is checked out now counts, in case git keeps no log. So do those that the user has
-// gone on to from a switch, if the session committed while they were checked out.
+// commitsSwitchedTo lists the commits that the user has switched or reset to since the session was made, and then the
+// latest that they have gone on to from there. The one that is checked out now is last, even if git keeps no log.
 func (u *usersWorktree) commitsSwitchedTo() []oid {
 	commits := u.loggedSwitches()
-	for _, id := range u.checkedOutAtSessionsCommits() {
-		if !slices.Contains(commits, id) {
+	for _, id := range u.reachedAfterSwitch() {
+		if !slices.Contains(commits, id) && u.objects.hasCommit(id) {
 			commits = append(commits, id)
 		}
 	}
@@ -24,27 +23,16 @@ func (u *usersWorktree) commitsSwitchedTo() []oid {
 	return commits
 }
 
-// checkedOutAtSessionsCommits lists the commits that the user had checked out, after their first switch, in a second in
-// which the session made a commit. The latest is last.
-func (u *usersWorktree) checkedOutAtSessionsCommits() (commits []oid) {
-	var seconds []int64
-	for _, line := range u.sessionsLog(u.worktree) {
-		if logsCommit(line) {
-			seconds = append(seconds, logTime(line))
-		}
-	}
-	slices.Sort(seconds)
-	log, hasSwitched := u.live.lines(u.worktree+"logs/HEAD"), false
-	for i, line := range log[:max(len(log)-1, 0)] {
-		hasSwitched = hasSwitched || logTime(line) >= u.Began.Unix() && u.logsSwitch(line)
-		next, _ := slices.BinarySearch(seconds, logTime(line))
-		wasShown := next < len(seconds) && seconds[next] <= logTime(log[i+1])
-		if _, to := u.format.parseLogEntry(line); hasSwitched && wasShown {
+// reachedAfterSwitch lists the latest commits that the user has had checked out since their first switch, the latest last.
+func (u *usersWorktree) reachedAfterSwitch() (commits []oid) {
+	hasSwitched := false
+	for _, line := range u.live.lines(u.worktree + "logs/HEAD") {
+		if hasSwitched = hasSwitched || logTime(line) >= u.Began.Unix() && u.logsSwitch(line); hasSwitched {
+			_, to := u.format.parseLogEntry(line)
 			commits = append(commits, to)
 		}
 	}
-	commits = commits[max(len(commits)-maxCheckoutsSearched, 0):]
-	return slices.DeleteFunc(commits, func(id oid) bool { return !u.objects.hasCommit(id) })
+	return commits[max(len(commits)-maxCheckoutsSearched, 0):]
 }
 
 // checkedOutSinceStart lists every commit that the user has had checked out since the session was made. known is false if
