@@ -225,6 +225,10 @@ session insert a 0 from-memory`,
 			user switch topic; session commit; session pull up2; session correct a 3`,
 		"the session edits what the user committed on a branch and left": `user pull up2; session switch topic; commit; user correct a 4
 			user commit; session switch new; user switch main; commit-branch; session correct a 3; commit-branch`,
+		"a refresh does not move a branch that lacks the user's commit": `user correct c 4; user commit; session switch up1 fetching
+			user pull up1; refresh; session commit`,
+		"adoption keeps another branch's lines in a renamed file's base": `user insert a 0; user commit; session switch new
+			user switch topic; session rename a; session commit; session pull up1; user pull up2`,
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

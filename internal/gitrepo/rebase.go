@@ -135,12 +135,22 @@ func (p *placer) planRebase(ref string) rebasePlan {
 	if len(plan.picks) == 0 || isAhead && p.own.head.to == symbolicRef(ref) {
 		return plan
 	}
-	if obstacle := p.rewroteUsersCommit(plan.onto, found); obstacle != "" {
+	if obstacle := cmp.Or(p.rewroteUsersCommit(plan.onto, found), p.switchedAwayFrom(plan.onto)); obstacle != "" {
 		plan.obstacle = obstacle
 	} else if foreign := p.foreignCommit(plan, found); foreign != "" {
 		plan.obstacle = fmt.Sprintf("the session has taken in commit %s from another branch, which a rebase would copy", p.drafts.describeCommit(foreign))
 	}
 	return plan
+}
+
+// switchedAwayFrom describes the obstacle that a switch has taken a commit of onto out of the session's files. It returns
+// "" if that is not so. After a rebase, the files would pass for a revert of that commit.
+func (p *placer) switchedAwayFrom(onto oid) string {
+	lost := p.commitLostBySwitch(*p.own, onto)
+	if lost == "" {
+		return ""
+	}
+	return "the session has switched to a branch without your commit " + p.drafts.describeCommit(lost)
 }
 
 // rewroteUsersCommit describes the obstacle that onto has the commit found, and the session no longer does.

@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -93,8 +94,8 @@ func (p *placer) rebaseSession(r *SessionRebase, tip oid) {
 	}
 	p.checkMayMove(ref)
 	plan := p.planRebase(ref)
-	if plan.obstacle != "" {
-		p.refuse("%s", plan.obstacle)
+	if obstacle := cmp.Or(plan.obstacle, p.switchedAwayFrom(plan.onto)); obstacle != "" {
+		p.refuse("%s", obstacle)
 	} else if len(plan.picks) == 0 && !p.objects.isInHistory(p.own.to, p.foundAt()) {
 		p.refuse("the session has gone back to an earlier commit")
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
-	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
@@ -38,20 +37,23 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 		if isCurrent || hasAdoptedEdits(pair.Base, file) {
 			continue
 		}
-		if adoption.Elsewhere && hasAdoptedEdits(pair.Head, file) {
+		own, newName := pair.Head, renamedTo(survey, p)
+		if renamed := head.FindPair(survey.Pairs, newName); newName != "" && renamed != nil {
+			own = renamed.Head
+		}
+		if adoption.Elsewhere && hasAdoptedEdits(own, file) {
 			continue
 		}
 		// Git has not set an untracked new name against the commit's deletion, so the conflict between them must stay.
-		newName := renamedTo(survey, p)
 		isTracked := newName.Below(top) && adoption.Tracks(newName.Rel(top))
 		if !file.Stored.Exists() && newName != "" && !isTracked {
 			continue
 		}
 		version := live
 		if !file.IsReal {
-			version = likeWorkFile(file.Stored, *pair.Head)
+			version = likeWorkFile(file.Stored, *own)
 		}
-		version = withKeptEdits(version, pair, likeWorkFile(file.Earlier, *pair.Head))
+		version = withKeptEdits(version, likeWorkFile(file.Earlier, *own), pair.Base, own)
 		a, err := h.PutAmendment(p, tree.Node{}, version)
 		if err != nil {
 			return false, err
@@ -104,9 +106,9 @@ func hasAdoptedEdits(version *tree.Node, file gitrepo.AdoptedFile) bool {
 
 // withKeptEdits returns the adopted version of a file with the edits that its old base had made to earlier, if the
 // session has kept them. They are the user's, and would otherwise pass for the session's own.
-func withKeptEdits(adopted tree.Node, pair *base.Pair, earlier tree.Node) tree.Node {
+func withKeptEdits(adopted, earlier tree.Node, oldBase, sessions *tree.Node) tree.Node {
 	var texts [4][]byte
-	for i, n := range []*tree.Node{&earlier, pair.Base, pair.Head, &adopted} {
+	for i, n := range []*tree.Node{&earlier, oldBase, sessions, &adopted} {
 		var isText bool
 		if texts[i], isText = change.Text(n); !isText || n.Kind != tree.File {
 			return adopted
