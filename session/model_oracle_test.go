@@ -289,6 +289,12 @@ func (o *oracle) sessionChangedLines(t task, did outcome) {
 			maps.DeleteFunc(f.mustGo, func(line string, _ bool) bool { return isFromLaterUpstream(line, t.Args[0]) })
 		}
 	}
+	// So does the deletion of a line that the session has pulled, if git gives it another branch's version of the file.
+	if t.Verb == "switch" {
+		for _, p := range changedParts(did.Before, did.After) {
+			o.files[p.file].mustGo = o.files[p.file].mustGo.minus(o.files[p.file].mayCome)
+		}
+	}
 	// A copy that git removes takes its lines along, also those that the user then deletes from the other copy.
 	for path, was := range did.Before {
 		if hadCopies := len(did.Before.pathsOf(fileOf(path))) > 1; byGit && hadCopies && did.After[path] == "" {

@@ -229,6 +229,8 @@ session insert a 0 from-memory`,
 			user pull up1; refresh; session commit`,
 		"adoption keeps another branch's lines in a renamed file's base": `user insert a 0; user commit; session switch new
 			user switch topic; session rename a; session commit; session pull up1; user pull up2`,
+		"a pulled line's correction stays behind with its branch": `session switch up2 fetching; user pull up2; session correct a 4
+			session commit; session switch topic`,
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {
