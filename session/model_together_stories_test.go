@@ -231,6 +231,8 @@ session insert a 0 from-memory`,
 			user switch topic; session rename a; session commit; session pull up1; user pull up2`,
 		"a pulled line's correction stays behind with its branch": `session switch up2 fetching; user pull up2; session correct a 4
 			session commit; session switch topic`,
+		"a commit of another branch's file holds the session at a switch": `user pull up2; session correct a 4; user switch topic
+			session rename-dir; commit-branch; user pull up2; session commit; user switch main`,
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

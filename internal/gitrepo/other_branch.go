@@ -48,6 +48,12 @@ func (g *otherBranchGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths
 	}
 	maps.Copy(stale, g.filesFromDiscards(parent, tip, discarded))
 	stalePaths = slices.Sorted(maps.Keys(stale))
+	for _, path := range stalePaths {
+		// Only its base shows where such a file came from, so it must not follow the user's next switch.
+		if g.hasBase(path) {
+			g.report.stale = append(g.report.stale, path)
+		}
+	}
 	mended, clashes := g.mender.mendCommits(parent, tip, stale)
 	if len(clashes) == 0 && len(merges) > 0 {
 		var more []string
