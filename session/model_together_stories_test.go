@@ -233,6 +233,12 @@ session insert a 0 from-memory`,
 			session commit; session switch topic`,
 		"a commit of another branch's file holds the session at a switch": `user pull up2; session correct a 4; user switch topic
 			session rename-dir; commit-branch; user pull up2; session commit; user switch main`,
+		"a snapshot's discarded file is not committed on another branch": `session switch topic; user correct a 3; user commit; commit keep
+			session commit`,
+		"the session cuts its own branch's line after a refresh": `session status; user pull up2; session switch topic; refresh
+			session cut a 3; commit-branch`,
+		"the session corrects its own branch's line after a refresh": `session status; user pull up2; session switch topic; refresh
+			session correct a 3; session commit`,
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

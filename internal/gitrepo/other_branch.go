@@ -43,10 +43,13 @@ func (g *otherBranchGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths
 	if len(stale) > 0 {
 		g.spareEarlierWork(parent, tip, stale)
 	}
-	if len(stale) > 0 {
-		g.spareUnchangedFiles(stale)
+	g.spareUnchangedFiles(stale)
+	g.allowForOwnCheckouts(parent, stale)
+	if g.Frozen {
+		// A discard takes a snapshot's file back to its base.
+		maps.Copy(stale, g.filesFromDiscards(parent, g.startCommit(), tip, discarded))
 	}
-	maps.Copy(stale, g.filesFromDiscards(parent, tip, discarded))
+	maps.Copy(stale, g.filesFromDiscards(parent, g.userCommit, tip, discarded))
 	stalePaths = slices.Sorted(maps.Keys(stale))
 	for _, path := range stalePaths {
 		// Only its base shows where such a file came from, so it must not follow the user's next switch.
@@ -97,13 +100,13 @@ func (g *otherBranchGuard) isOtherBranch(parent, other, tip oid) bool {
 	return !isAhead && !wasMerged && !isOwnStart
 }
 
-// filesFromDiscards finds the discarded files in which tip has the version of the user's branch in place of parent's.
+// filesFromDiscards finds the discarded files in which tip has the version of the commit user in place of parent's.
 // A discard gives the session the user's file, whatever branch the session is on.
-func (g *otherBranchGuard) filesFromDiscards(parent, tip oid, discarded map[tree.Path]bool) map[string]staleFile {
-	if len(discarded) == 0 || !g.isOtherBranch(parent, g.userCommit, tip) {
+func (g *otherBranchGuard) filesFromDiscards(parent, user, tip oid, discarded map[tree.Path]bool) map[string]staleFile {
+	if len(discarded) == 0 || user == "" || !g.isOtherBranch(parent, user, tip) {
 		return nil
 	}
-	users, committed := g.objects.changesBetween(parent, g.userCommit), g.objects.changesBetween(parent, tip)
+	users, committed := g.objects.changesBetween(parent, user), g.objects.changesBetween(parent, tip)
 	var versions []fileVersion
 	for path, c := range users {
 		if own, both := committed[path]; both && discarded[g.checkout.Top.Join(path)] && c.after.regular() {

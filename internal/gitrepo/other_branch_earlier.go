@@ -34,28 +34,6 @@ func (g *otherBranchGuard) spareEarlierWork(parent, tip oid, stale map[string]st
 	}
 }
 
-// spareUnchangedFiles takes out of stale the files that are the same in every commit which the user has had checked out.
-// The work tree has shown no other version of them, so what the session has committed there is its own doing. After
-// a switch, only the files that the session has written are spared.
-func (g *otherBranchGuard) spareUnchangedFiles(stale map[string]staleFile) {
-	onlyMovedOn, checkedOut := g.userOnlyMovedOn(), []oid{g.userCommit}
-	if !onlyMovedOn {
-		var known bool
-		if checkedOut, known = g.checkedOutSinceStart(); !known {
-			return
-		}
-	}
-	edited := map[string]fileChange{}
-	for _, commit := range checkedOut {
-		maps.Copy(edited, g.objects.changesBetween(g.startCommit(), commit))
-	}
-	maps.DeleteFunc(stale, func(path string, _ staleFile) bool {
-		_, isEdited := edited[path]
-		_, isWritten := g.workFile(path)
-		return !isEdited && (onlyMovedOn || isWritten)
-	})
-}
-
 // lastCommitBefore returns the latest of the commits after parent, up to tip, that the session made before a Unix
 // time, or "". Git counts whole seconds, so a commit of the same second is not before.
 func (g *otherBranchGuard) lastCommitBefore(second int64, parent, tip oid) oid {

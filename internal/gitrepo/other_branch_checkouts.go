@@ -1,0 +1,69 @@
+package gitrepo
+
+import (
+	"bytes"
+	"maps"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
+)
+
+// spareUnchangedFiles takes out of stale the files that the user's new commits leave alone, if they have made no switch.
+// The work tree has shown no other version of those, so what the session has committed there is its own doing.
+func (g *otherBranchGuard) spareUnchangedFiles(stale map[string]staleFile) {
+	if len(stale) == 0 || !g.userOnlyMovedOn() {
+		return
+	}
+	edited := g.objects.changesBetween(g.startCommit(), g.userCommit)
+	maps.DeleteFunc(stale, func(path string, _ staleFile) bool { return edited[path] == fileChange{} })
+}
+
+// allowForOwnCheckouts corrects the base of each stale file in which git in the session has checked out parent's version.
+// The user's edits reach such a file only by a merge, so it has kept parent's lines until the session removed them.
+func (g *otherBranchGuard) allowForOwnCheckouts(parent oid, stale map[string]staleFile) {
+	if len(stale) == 0 {
+		return
+	}
+	checkouts := g.checkedOutOnlyBySession(parent)
+	var versions []fileVersion
+	for path := range stale {
+		versions = append(versions, checkouts[path].before, checkouts[path].after)
+	}
+	blobs := g.objects.readBlobs(versions)
+	for path, s := range stale {
+		c := checkouts[path]
+		isEdit := c.before.regular() && c.after.regular() && s.baseMode == c.after.mode
+		earlier, parents := blobs[c.before.id], blobs[c.after.id]
+		allText := diff.IsText(earlier) && diff.IsText(parents) && diff.IsText(s.base)
+		if !isEdit || !allText || !g.hasBase(path) {
+			continue
+		}
+		if shown := diff.Merge(earlier, parents, s.base); shown.Clean() {
+			s.base = shown.Bytes()
+			stale[path] = s
+		}
+		if bytes.Equal(s.base, parents) {
+			delete(stale, path)
+		}
+	}
+}
+
+// checkedOutOnlyBySession returns the changes by which the session has brought its files to parent, in the files where
+// the user has never had any of them checked out.
+func (g *otherBranchGuard) checkedOutOnlyBySession(parent oid) map[string]fileChange {
+	log := g.sessionsLog(g.worktree)
+	users, known := g.checkedOutSinceStart()
+	if len(log) == 0 || !known {
+		return nil
+	}
+	origin, _ := g.format.parseLogEntry(log[0])
+	if !g.objects.hasCommit(origin) {
+		return nil
+	}
+	changes, fork := g.objects.changesBetween(origin, parent), g.objects.mergeBase(origin, parent)
+	for _, commit := range append(users, g.startCommit()) {
+		for path := range g.objects.changesBetween(fork, g.objects.mergeBase(commit, parent)) {
+			delete(changes, path)
+		}
+	}
+	return changes
+}
