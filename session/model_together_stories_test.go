@@ -239,6 +239,14 @@ session insert a 0 from-memory`,
 			session cut a 3; commit-branch`,
 		"the session corrects its own branch's line after a refresh": `session status; user pull up2; session switch topic; refresh
 			session correct a 3; session commit`,
+		"a refresh brings the user's switch into files of the session's merge": `user pull up2; session switch topic; session pull up2
+			user switch topic; refresh; session commit`,
+		"a branch keeps the lines of the one that the session switched to": `session switch topic; session pull up0; user pull up0
+			session cut a 4; commit-branch`,
+		"the session pulls, and switches to a branch that has the pull": `user switch topic; user pull up2; user remove b; user commit
+			user switch main; session pull up2; session switch topic`,
+		"a branch keeps the user's commit on the branch that they left": `session insert a 2; user correct a 3; user commit hastily
+			session commit; user switch topic; commit-branch`,
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

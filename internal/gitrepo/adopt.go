@@ -59,7 +59,9 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 		a = p.adopt(target, p.adoptedChanges(found, adopted, after), adopted, top)
 	} else if target != p.usersRef() {
 		if adopted, after := p.adoptedFrom(p.usersRef(), steps, top); adopted != "" {
-			a = &Adoption{Files: p.adoptedFiles(p.adoptedChanges(found, adopted, after), adopted, top), Elsewhere: true}
+			// The bases need not have the edits of found, since the session may have switched to its branch.
+			changes := p.adoptedChanges(p.objects.mergeBase(found, adopted), adopted, after)
+			a = &Adoption{Files: p.adoptedFiles(changes, adopted, top), Elsewhere: true}
 		}
 	}
 	if a != nil {
@@ -82,6 +84,9 @@ func (p *placer) adoptedFrom(ref string, steps []integration, top tree.Path) (ad
 	adopted = p.sharedSince(found, user, after)
 	// A switch to a branch whose files the user's work tree lacks is a change like any other.
 	if checkedOut := resolveRef(p.usersHead, p.live.ref); !p.objects.isInHistory(checkedOut, adopted) {
+		if onlySessionWentThere := ref != p.usersRef() && p.own.head.from != p.own.head.to; onlySessionWentThere {
+			return "", ""
+		}
 		before, after = p.ends(slices.DeleteFunc(slices.Clone(steps), func(step integration) bool { return step.isJump }), top)
 		adopted = p.sharedSince(found, user, after)
 	}

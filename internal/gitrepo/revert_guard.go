@@ -151,7 +151,7 @@ func (g *revertGuard) branchTip(c worktreeChange, crossesRename bool, commitOn f
 		if tip != "" {
 			tip, _ = g.otherBranches.withoutOtherBranches(tip)
 		}
-		user := g.userCommitIn(tip)
+		user := g.userCommitUnderNewBranch(tip)
 		if user == "" || g.wasMergedIn(c, user) {
 			return tip
 		}

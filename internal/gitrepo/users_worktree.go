@@ -64,14 +64,19 @@ func (u *usersWorktree) userCommitUnder(name string, move refMove) oid {
 	}
 	switch now {
 	case "":
-		if user := u.userCommitIn(move.to.id()); user != "" || u.checkout.Start.Commit == "" {
-			return user
-		}
-		return u.commitOnLeftBranchIn(move.to.id())
+		return u.userCommitUnderNewBranch(move.to.id())
 	case move.from:
 		return u.ifMadeDuringSession(now.id())
 	}
 	return u.ifMadeDuringSession(u.lastSharedCommit(now.id(), move.to.id()))
+}
+
+// userCommitUnderNewBranch is userCommitIn, but also finds a commit on the branch that the user has left.
+func (u *usersWorktree) userCommitUnderNewBranch(tip oid) oid {
+	if user := u.userCommitIn(tip); user != "" || u.checkout.Start.Commit == "" {
+		return user
+	}
+	return u.commitOnLeftBranchIn(tip)
 }
 
 // userCommittedOn reports whether the user has committed on a branch since the session was made.
