@@ -31,8 +31,10 @@ func (s *Stack) Put(p tree.Path, n tree.Node) error {
 	if err != nil {
 		return err
 	}
+	// As with overlayfs's own mkdir, a directory that replaces nothing shows what the lower layer gets there later.
 	_, m := fromLayer(raw)
-	return s.upper().Put(p, toLayer(n, n.IsDir() && (m.opaque || !old.IsDir())))
+	replacesOther := !old.IsDir() && (old.Exists() || raw.Exists())
+	return s.upper().Put(p, toLayer(n, n.IsDir() && (m.opaque || replacesOther)))
 }
 
 // createIfFree is a shortcut for Put, for a name that is free in a directory of the upper layer. The

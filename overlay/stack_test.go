@@ -70,6 +70,14 @@ func TestStackRecreatedDirectoryHidesTheLowerOne(t *testing.T) {
 	shows(t, s, "a=lower d/x=lower d/y=lower")
 }
 
+func TestStackNewDirectoryHidesNothing(t *testing.T) {
+	s := newLayers(t).Stack()
+	succeed(t, s.Put("/r/new", plainDir()), s.Put("/r/new/x", textFile("new")))
+	if ok, err := s.Forget("/r/new/x"); !ok || err != nil {
+		t.Fatalf("the lower layer does not show below a new directory: %v, %v", ok, err)
+	}
+}
+
 func TestStackKeepsTheCommandsOwnOverlayAttributes(t *testing.T) {
 	s := newLayers(t).Stack()
 	dir := plainDir()

@@ -1,9 +1,11 @@
 package plan
 
 import (
+	"context"
 	"maps"
 	"slices"
 
+	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -36,6 +38,23 @@ func showCovered(h *head.Head, survey *Survey, paths map[tree.Path]bool) (amendm
 		}
 	}
 	return amendments, nil
+}
+
+// showHiddenObjects gives a session on overlay the user's new objects that it hides, in the repository at common. The
+// user's refs show through, and git fails at one whose commit it cannot read.
+func showHiddenObjects(ctx context.Context, h *head.Head, common tree.Path) error {
+	if area := h.AreaOf(common); area == nil || area.IsFrozen() {
+		return nil
+	}
+	hidden, err := gitrepo.HiddenObjects(ctx, h.View(), common, h.Meta().Began())
+	if len(hidden) == 0 || err != nil {
+		return err
+	}
+	var amendments []head.Amendment
+	for _, p := range hidden {
+		amendments = append(amendments, head.FollowAmendment(head.FollowReal, p))
+	}
+	return h.Amend(ctx, amendments)
 }
 
 // covers reports whether the session hides the real entries of a directory.
