@@ -247,6 +247,8 @@ session insert a 0 from-memory`,
 			user switch main; session pull up2; session switch topic`,
 		"a branch keeps the user's commit on the branch that they left": `session insert a 2; user correct a 3; user commit hastily
 			session commit; user switch topic; commit-branch`,
+		"the user switches after the session has corrected a merged line": `user switch topic; session pull up0; session correct a 4
+			session commit; user switch main`,
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

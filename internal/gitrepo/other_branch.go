@@ -60,7 +60,7 @@ func (g *otherBranchGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths
 	mended, clashes := g.mender.mendCommits(parent, tip, stale)
 	if len(clashes) == 0 && len(merges) > 0 {
 		var more []string
-		mended, more, clashes = g.mendAfterMerge(merges[0].id, mended, switchedTo)
+		mended, more, clashes = g.mendAfterMerge(merges[0].id, tip, switchedTo)
 		stalePaths = slices.Compact(slices.Sorted(slices.Values(append(stalePaths, more...))))
 	}
 	source := "a branch that you switched to"

@@ -45,14 +45,14 @@ func (g *otherBranchGuard) spareMergedEdits(parent, other oid, merges []mergeCom
 
 // mendAfterMerge is for the files that the session's last merge has changed. A version of another branch can be the
 // same as in parent, so that only a comparison with that merge shows it. A file that the session has written is left,
-// since it may have taken back the merged edit on purpose, unless the other branch's version has reached it since.
-func (g *otherBranchGuard) mendAfterMerge(original, tip oid, switchedTo []oid) (mended oid, stalePaths, clashes []string) {
-	merge := g.mender.rewriter.rewrittenID(original)
+// since it may have taken back the merged edit on purpose, unless the other branch's version reached it between the merge and tip.
+func (g *otherBranchGuard) mendAfterMerge(merge, tip oid, switchedTo []oid) (mended oid, stalePaths, clashes []string) {
+	// A commit's own date counts whole seconds. The time of its file is 0 if git has packed it.
+	mergedAt, committedAt := g.head.stat(merge.loosePath()).Mtime, g.head.stat(tip.loosePath()).Mtime
+	merge, tip = g.mender.rewriter.rewrittenID(merge), g.mender.rewriter.rewrittenID(tip)
 	if merge == tip || g.userOnlyMovedOn() {
 		return tip, nil, nil
 	}
-	// A commit's own date counts whole seconds. The time of its file is 0 if git has packed it.
-	mergedAt := g.head.stat(original.loosePath()).Mtime
 	stale := map[string]staleFile{}
 	for _, other := range switchedTo {
 		if g.isOtherBranch(merge, other, tip) {
@@ -61,9 +61,9 @@ func (g *otherBranchGuard) mendAfterMerge(original, tip oid, switchedTo []oid) (
 	}
 	maps.DeleteFunc(stale, func(path string, s staleFile) bool {
 		file, written := g.workFile(path)
-		cameAfterMerge := mergedAt != 0 && file.Base.Ctime > mergedAt
+		cameBetween := 0 < mergedAt && mergedAt < file.Base.Ctime && file.Base.Ctime <= committedAt
 		isEdit := s.baseMode != 0 && s.user.regular() && s.usersName == ""
-		return written && !cameAfterMerge || !isEdit
+		return written && !cameBetween || !isEdit
 	})
 	mended, clashes = g.mender.mendCommits(merge, tip, stale)
 	return mended, slices.Sorted(maps.Keys(stale)), clashes
