@@ -52,6 +52,8 @@ type fileRecord struct {
 	staleMemory bool
 	// renamedInGit means that a rename has landed along with git commits, which may not be on the user's branch.
 	renamedInGit bool
+	// cameByReset holds the lines that the session's reset has brought, if that changed no other file.
+	cameByReset set
 	// raced means that the user changed the file too close to something of the session's to tell their order.
 	raced bool
 }
@@ -185,11 +187,28 @@ func (o *oracle) sessionDid(t task, did outcome, live snapshot) {
 	}
 	o.sessionChangedParts(did, live)
 	o.sessionChangedLines(t, did)
+	o.noteUnprovenResets(t, did)
 	// To write exactly the real file cannot be told from saving it unchanged, so those deletions are the user's own.
 	for path, content := range did.After {
 		if t.has("from-memory") && content == live[path] {
 			f := o.files[fileOf(path)]
 			f.mustGo = f.mustGo.minus(did.Before.lines())
+		}
+	}
+}
+
+// noteUnprovenResets doubts a file in which the session has removed all that a reset brought, and has made edits of its own.
+// Git logs a hard reset like a soft one, and the file was the only evidence.
+func (o *oracle) noteUnprovenResets(t task, did outcome) {
+	came := did.After.lines().minus(did.Before.lines())
+	for file, f := range o.files {
+		if t.Verb == "reset" && len(came) > 0 && maps.Equal(came.in(file), came) {
+			f.cameByReset = came
+		}
+		hasOwnEdits := len(f.wrote) > 1 || len(f.mustLand) > 0
+		if removed := f.mustGo.common(f.cameByReset); len(removed) > 0 && hasOwnEdits {
+			f.mustGo = f.mustGo.minus(removed)
+			f.doubt("nothing shows any more that the session's reset was a hard one")
 		}
 	}
 }

@@ -249,6 +249,8 @@ session insert a 0 from-memory`,
 			session commit; user switch topic; commit-branch`,
 		"the user switches after the session has corrected a merged line": `user switch topic; session pull up0; session correct a 4
 			session commit; user switch main`,
+		"a hard reset that has left no trace passes for a soft one": `session reset up0 fetching; user pull up2; session cut a 4
+			session insert a 2`,
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {
