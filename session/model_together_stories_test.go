@@ -251,6 +251,8 @@ session insert a 0 from-memory`,
 			session commit; user switch main`,
 		"a hard reset that has left no trace passes for a soft one": `session reset up0 fetching; user pull up2; session cut a 4
 			session insert a 2`,
+		"the user rebases a commit whose line the session has removed": `user switch topic; session switch up1 fetching; user pull up2
+			session cut b 4; user pull up0 rebasing`,
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

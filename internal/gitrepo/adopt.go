@@ -18,9 +18,6 @@ type Adoption struct {
 	Files map[string]AdoptedFile
 	// Edits give the session's branch and index their new bases.
 	Edits []HeadEdit
-	// Elsewhere means that the user has the commit checked out, but not on the session's branch. There are then no
-	// Edits, and only a file from which the session has removed that commit's edits needs a new base.
-	Elsewhere bool
 
 	// staged is the session's index.
 	staged index
@@ -37,6 +34,9 @@ type AdoptedFile struct {
 	Earlier tree.Node
 	// IsReal means that the real file has this version, after git's conversions.
 	IsReal bool
+	// Elsewhere means that the user has had the commit checked out, but does not have it on the session's branch. The
+	// file then needs a new base only if the session has removed that commit's edits.
+	Elsewhere bool
 }
 
 // FindAdoption returns the Adoption in the worktree of sides.Landing, whose files are at top. It returns nil
@@ -59,10 +59,11 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 		a = p.adopt(target, p.adoptedChanges(found, adopted, after), adopted, top)
 	} else if target != p.usersRef() {
 		if adopted, after := p.adoptedFrom(p.usersRef(), steps, top); adopted != "" {
-			// The bases need not have the edits of found, since the session may have switched to its branch.
-			changes := p.adoptedChanges(p.objects.mergeBase(found, adopted), adopted, after)
-			a = &Adoption{Files: p.adoptedFiles(changes, adopted, top), Elsewhere: true}
+			a = p.withAdoptedElsewhere(a, adopted, after, top)
 		}
+	}
+	if adopted, after := p.adoptedBeforeRebase(steps, top); adopted != "" {
+		a = p.withAdoptedElsewhere(a, adopted, after, top)
 	}
 	if a != nil {
 		a.staged = p.head.index(worktree)
@@ -95,6 +96,52 @@ func (p *placer) adoptedFrom(ref string, steps []integration, top tree.Path) (ad
 		return "", ""
 	}
 	return adopted, after
+}
+
+// adoptedBeforeRebase is like adoptedFrom, for a commit that the user had until they rebased it during the session.
+func (p *placer) adoptedBeforeRebase(steps []integration, top tree.Path) (adopted, after oid) {
+	tips := p.usersTipsBeforeRebases()
+	if len(tips) == 0 {
+		return "", ""
+	}
+	found, checkedOut := p.baseCommit(), resolveRef(p.usersHead, p.live.ref)
+	before, after := p.ends(steps, top)
+	for _, tip := range tips {
+		shared := p.sharedSince(found, tip, after)
+		hasShared := func(id oid) bool { return p.objects.isInHistory(id, shared) }
+		if !slices.ContainsFunc([]oid{found, before, checkedOut}, hasShared) && p.stillHas(shared) {
+			return shared, after
+		}
+	}
+	return "", ""
+}
+
+// usersTipsBeforeRebases lists the commits at which the user has begun a rebase since the session was made, the latest first.
+func (p *placer) usersTipsBeforeRebases() (tips []oid) {
+	for _, line := range slices.Backward(p.live.lines(p.worktree + "logs/HEAD")) {
+		if logTime(line) < p.Began.Unix() || len(tips) == maxCheckoutsSearched {
+			break
+		}
+		if from, _ := p.format.parseLogEntry(line); logsRebaseStart(line) && p.objects.hasCommit(from) {
+			tips = append(tips, from)
+		}
+	}
+	return tips
+}
+
+// withAdoptedElsewhere returns a, which may be nil, with the further files of a commit that the user does not have on
+// the session's branch.
+func (p *placer) withAdoptedElsewhere(a *Adoption, adopted, after oid, top tree.Path) *Adoption {
+	a = cmp.Or(a, &Adoption{Files: map[string]AdoptedFile{}})
+	// The bases need not have the edits of the commit at which the session was found, since it may have switched branches.
+	changes := p.adoptedChanges(p.objects.mergeBase(p.baseCommit(), adopted), adopted, after)
+	for path, file := range p.adoptedFiles(changes, adopted, top) {
+		if _, isKnown := a.Files[path]; !isKnown {
+			file.Elsewhere = true
+			a.Files[path] = file
+		}
+	}
+	return a
 }
 
 // stillHas reports whether the session's HEAD and its files both come from a commit. HEAD may show a pull of the user's

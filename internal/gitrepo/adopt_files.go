@@ -67,7 +67,7 @@ func (p *placer) adoptedFiles(changes map[string]fileChange, adopted oid, top tr
 		vouched := isStaged && users[path][0].vouchesFor(real.Entry, p.live.stat(p.worktree+"index").Mtime)
 		if readable || vouched {
 			earlier, _ := p.nodeOf(c.before) // A version that cannot be read is no text, and proves nothing.
-			files[path] = AdoptedFile{stored, earlier, vouched || p.isStoredAs(real, c.after)}
+			files[path] = AdoptedFile{Stored: stored, Earlier: earlier, IsReal: vouched || p.isStoredAs(real, c.after)}
 		}
 	}
 	return files

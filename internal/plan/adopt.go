@@ -41,7 +41,7 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 		if renamed := head.FindPair(survey.Pairs, newName); newName != "" && renamed != nil {
 			own = renamed.Head
 		}
-		if adoption.Elsewhere && hasAdoptedEdits(own, file) {
+		if file.Elsewhere && hasAdoptedEdits(own, file) {
 			continue
 		}
 		// Git has not set an untracked new name against the commit's deletion, so the conflict between them must stay.
