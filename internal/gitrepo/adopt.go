@@ -26,11 +26,24 @@ type Adoption struct {
 // Tracks reports whether git in the session knows a path of the work tree.
 func (a *Adoption) Tracks(path string) bool { return a.staged[path] != nil }
 
+// withElsewhere returns a, which may be nil, with the further files of a commit that the user does not have on the
+// session's branch.
+func (a *Adoption) withElsewhere(files map[string]AdoptedFile) *Adoption {
+	a = cmp.Or(a, &Adoption{Files: map[string]AdoptedFile{}})
+	for path, file := range files {
+		if _, isKnown := a.Files[path]; !isKnown {
+			file.Elsewhere = true
+			a.Files[path] = file
+		}
+	}
+	return a
+}
+
 // An AdoptedFile is a file of an adopted commit.
 type AdoptedFile struct {
 	// Stored is the file as git stores it. It is absent if the commit deletes the file.
 	Stored tree.Node
-	// Earlier is the file as git stored it where the session began.
+	// Earlier is the file as git stored it before the adopted changes.
 	Earlier tree.Node
 	// IsReal means that the real file has this version, after git's conversions.
 	IsReal bool
@@ -59,11 +72,11 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 		a = p.adopt(target, p.adoptedChanges(found, adopted, after), adopted, top)
 	} else if target != p.usersRef() {
 		if adopted, after := p.adoptedFrom(p.usersRef(), steps, top); adopted != "" {
-			a = p.withAdoptedElsewhere(a, adopted, after, top)
+			a = a.withElsewhere(p.adoptedFiles(p.changesSinceFork(adopted, after), adopted, top))
 		}
 	}
 	if adopted, after := p.adoptedBeforeRebase(steps, top); adopted != "" {
-		a = p.withAdoptedElsewhere(a, adopted, after, top)
+		a = a.withElsewhere(p.adoptedFiles(p.keptByUser(p.changesSinceFork(adopted, after), adopted), adopted, top))
 	}
 	if a != nil {
 		a.staged = p.head.index(worktree)
@@ -96,52 +109,6 @@ func (p *placer) adoptedFrom(ref string, steps []integration, top tree.Path) (ad
 		return "", ""
 	}
 	return adopted, after
-}
-
-// adoptedBeforeRebase is like adoptedFrom, for a commit that the user had until they rebased it during the session.
-func (p *placer) adoptedBeforeRebase(steps []integration, top tree.Path) (adopted, after oid) {
-	tips := p.usersTipsBeforeRebases()
-	if len(tips) == 0 {
-		return "", ""
-	}
-	found, checkedOut := p.baseCommit(), resolveRef(p.usersHead, p.live.ref)
-	before, after := p.ends(steps, top)
-	for _, tip := range tips {
-		shared := p.sharedSince(found, tip, after)
-		hasShared := func(id oid) bool { return p.objects.isInHistory(id, shared) }
-		if !slices.ContainsFunc([]oid{found, before, checkedOut}, hasShared) && p.stillHas(shared) {
-			return shared, after
-		}
-	}
-	return "", ""
-}
-
-// usersTipsBeforeRebases lists the commits at which the user has begun a rebase since the session was made, the latest first.
-func (p *placer) usersTipsBeforeRebases() (tips []oid) {
-	for _, line := range slices.Backward(p.live.lines(p.worktree + "logs/HEAD")) {
-		if logTime(line) < p.Began.Unix() || len(tips) == maxCheckoutsSearched {
-			break
-		}
-		if from, _ := p.format.parseLogEntry(line); logsRebaseStart(line) && p.objects.hasCommit(from) {
-			tips = append(tips, from)
-		}
-	}
-	return tips
-}
-
-// withAdoptedElsewhere returns a, which may be nil, with the further files of a commit that the user does not have on
-// the session's branch.
-func (p *placer) withAdoptedElsewhere(a *Adoption, adopted, after oid, top tree.Path) *Adoption {
-	a = cmp.Or(a, &Adoption{Files: map[string]AdoptedFile{}})
-	// The bases need not have the edits of the commit at which the session was found, since it may have switched branches.
-	changes := p.adoptedChanges(p.objects.mergeBase(p.baseCommit(), adopted), adopted, after)
-	for path, file := range p.adoptedFiles(changes, adopted, top) {
-		if _, isKnown := a.Files[path]; !isKnown {
-			file.Elsewhere = true
-			a.Files[path] = file
-		}
-	}
-	return a
 }
 
 // stillHas reports whether the session's HEAD and its files both come from a commit. HEAD may show a pull of the user's

@@ -35,6 +35,12 @@ func (p *placer) adoptedChanges(found, adopted, own oid) map[string]fileChange {
 	return changes
 }
 
+// changesSinceFork is adoptedChanges for a commit that is not on the session's branch. The bases need not have the edits of
+// the commit at which the session was found, since it may have switched to that commit's branch.
+func (p *placer) changesSinceFork(adopted, own oid) map[string]fileChange {
+	return p.adoptedChanges(p.objects.mergeBase(p.baseCommit(), adopted), adopted, own)
+}
+
 // underFoundNames returns changes with each file under the name at which the session found it. That is another one than
 // in the adopted commit if the user had renamed the file without a commit, and the session has committed that since.
 func (p *placer) underFoundNames(changes map[string]fileChange, adopted oid, top tree.Path) map[string]fileChange {

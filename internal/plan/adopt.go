@@ -54,6 +54,9 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 			version = likeWorkFile(file.Stored, *own)
 		}
 		version = withKeptEdits(version, likeWorkFile(file.Earlier, *own), pair.Base, own)
+		if isSet, _ := tree.SameContent(*pair.Base, version); isSet && file.Elsewhere && !pair.Unknown {
+			continue // If the two cannot be compared, the base is set again, which does no harm.
+		}
 		a, err := h.PutAmendment(p, tree.Node{}, version)
 		if err != nil {
 			return false, err

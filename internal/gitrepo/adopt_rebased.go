@@ -1,0 +1,59 @@
+package gitrepo
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/wouldbe-cli/wouldbe/internal/revert"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// adoptedBeforeRebase is like adoptedFrom, for a commit that the user had until they rebased it during the session.
+func (p *placer) adoptedBeforeRebase(steps []integration, top tree.Path) (adopted, after oid) {
+	tips := p.usersTipsBeforeRebases()
+	if len(tips) == 0 {
+		return "", ""
+	}
+	found, checkedOut := p.baseCommit(), resolveRef(p.usersHead, p.live.ref)
+	before, after := p.ends(steps, top)
+	for _, tip := range tips {
+		shared := p.sharedSince(found, tip, after)
+		hasShared := func(id oid) bool { return p.objects.isInHistory(id, shared) }
+		if !slices.ContainsFunc([]oid{found, before, checkedOut}, hasShared) && p.stillHas(shared) {
+			return shared, after
+		}
+	}
+	return "", ""
+}
+
+// usersTipsBeforeRebases lists the commits at which the user has begun a rebase since the session was made, the latest first.
+func (p *placer) usersTipsBeforeRebases() (tips []oid) {
+	for _, line := range slices.Backward(p.live.lines(p.worktree + "logs/HEAD")) {
+		if logTime(line) < p.Began.Unix() || len(tips) == maxCheckoutsSearched {
+			break
+		}
+		if from, _ := p.format.parseLogEntry(line); logsRebaseStart(line) && p.objects.hasCommit(from) {
+			tips = append(tips, from)
+		}
+	}
+	return tips
+}
+
+// keptByUser returns those of a rebased commit's changes that the user's HEAD has. The rebase may have dropped the
+// commit, or have been on another branch.
+func (p *placer) keptByUser(changes map[string]fileChange, rebased oid) map[string]fileChange {
+	since := p.objects.changesBetween(rebased, resolveRef(p.usersHead, p.live.ref))
+	var versions []fileVersion
+	for path, c := range changes {
+		if later, differs := since[path]; differs {
+			versions = append(versions, c.before, c.after, later.after)
+		}
+	}
+	blobs := p.objects.readBlobs(versions)
+	maps.DeleteFunc(changes, func(path string, c fileChange) bool {
+		later, differs := since[path]
+		isEdit := c.after.regular() && later.after.mode == c.after.mode
+		return differs && (!isEdit || !revert.Keeps(blobs[c.before.id], blobs[c.after.id], blobs[later.after.id]))
+	})
+	return changes
+}
