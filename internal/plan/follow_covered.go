@@ -40,14 +40,17 @@ func showCovered(h *head.Head, survey *Survey, paths map[tree.Path]bool) (amendm
 	return amendments, nil
 }
 
-// showHiddenObjects gives a session on overlay the user's new objects that it hides, in the repository at common. The
-// user's refs show through, and git fails at one whose commit it cannot read.
-func showHiddenObjects(ctx context.Context, h *head.Head, common tree.Path) error {
+// ShowHiddenObjects gives a session on overlay the user's new objects that it hides, in the repository at common. The
+// user's refs show through, and git fails at one whose commit it cannot read. It pauses the session if there are any.
+func ShowHiddenObjects(ctx context.Context, h *head.Head, common tree.Path) error {
 	if area := h.AreaOf(common); area == nil || area.IsFrozen() {
 		return nil
 	}
 	hidden, err := gitrepo.HiddenObjects(ctx, h.View(), common, h.Meta().Began())
 	if len(hidden) == 0 || err != nil {
+		return err
+	}
+	if err := h.Pause(ctx); err != nil {
 		return err
 	}
 	var amendments []head.Amendment

@@ -71,7 +71,7 @@ func FollowHead(ctx context.Context, h *head.Head, c gitrepo.Checkout) (done boo
 func (f *headFollower) follow(ctx context.Context) (done bool, err error) {
 	h := f.session
 	real := gitrepo.RealPosition(ctx, f.checkout.GitDirs())
-	if err := showHiddenObjects(ctx, h, f.checkout.Common); err != nil {
+	if err := ShowHiddenObjects(ctx, h, f.checkout.Common); err != nil {
 		return false, err
 	}
 	switch {

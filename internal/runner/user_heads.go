@@ -32,6 +32,8 @@ type userHeads struct {
 	followed map[tree.Path]userHead
 	// indexes has the user's index when the session last caught up with it.
 	indexes map[tree.Path]tree.Stamp
+	// fetches has the user's FETCH_HEAD when the session was last given the objects that it hides.
+	fetches map[tree.Path]tree.Stamp
 	// shown is the user's position in the workspace's own checkout when the session was last given a ref to it.
 	shown gitrepo.Position
 
@@ -42,7 +44,7 @@ type userHeads struct {
 }
 
 func newUserHeads() *userHeads {
-	return &userHeads{followed: map[tree.Path]userHead{}, indexes: map[tree.Path]tree.Stamp{}}
+	return &userHeads{followed: map[tree.Path]userHead{}, indexes: map[tree.Path]tree.Stamp{}, fetches: map[tree.Path]tree.Stamp{}}
 }
 
 // moved reports whether any HEAD has moved since the last call.
@@ -67,6 +69,9 @@ func (u *userHeads) follow(ctx context.Context, h *head.Head) error {
 		if err := u.followHead(ctx, h, c); err != nil {
 			return err
 		}
+		if err := u.followFetch(ctx, h, c); err != nil {
+			return err
+		}
 	}
 	if err := u.show(ctx, h); err != nil {
 		return err
@@ -89,6 +94,16 @@ func (u *userHeads) show(ctx context.Context, h *head.Head) error {
 	}
 	u.shown = now
 	return plan.ShowUsersHead(ctx, h)
+}
+
+// followFetch lets the session read what the user has fetched, which moves no HEAD.
+func (u *userHeads) followFetch(ctx context.Context, h *head.Head, c gitrepo.Checkout) error {
+	fetched, err := tree.Live().Stat(c.GitDir.Join("FETCH_HEAD"))
+	if err != nil || !fetched.Exists() || fetched.Stamp() == u.fetches[c.GitDir] {
+		return err
+	}
+	u.fetches[c.GitDir] = fetched.Stamp()
+	return plan.ShowHiddenObjects(ctx, h, c.Common)
 }
 
 func (u *userHeads) followHead(ctx context.Context, h *head.Head, c gitrepo.Checkout) error {
