@@ -39,7 +39,14 @@ func (o *objectStore) runMergeBase(args ...string) []oid {
 
 // hasCommit reports whether a commit still exists, since the user may have pruned it. It is true for "".
 func (o *objectStore) hasCommit(commit oid) bool {
-	return commit == "" || strings.Contains(o.runGit(string(commit)+"\n", "cat-file", "--batch-check"), " commit ")
+	if commit == "" || o.present[commit] {
+		return true
+	}
+	if o.present == nil {
+		o.present = map[oid]bool{}
+	}
+	o.present[commit] = strings.Contains(o.runGit(string(commit)+"\n", "cat-file", "--batch-check"), " commit ")
+	return o.present[commit]
 }
 
 // realTips lists the objects that the real repository's refs and HEAD point to. Their history is assumed

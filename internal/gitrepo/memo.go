@@ -41,7 +41,7 @@ func (o *objectStore) runOnce(args ...string) (string, error) {
 	if o.isShallow || o.usedFallback {
 		return o.git.run("", args...)
 	}
-	question := strings.Join(args, "\x00")
+	question := string(o.Dir) + "\x00" + strings.Join(args, "\x00")
 	if answer, known := o.Memo.get(question); known {
 		return answer, nil
 	}

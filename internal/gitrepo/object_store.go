@@ -21,6 +21,8 @@ type objectStore struct {
 	usedFallback bool
 	// isShallow means that git has been given shallow boundaries.
 	isShallow bool
+	// present has the commits that hasCommit has found.
+	present map[oid]bool
 	// graph is empty until preload is called.
 	graph tipGraph
 }
