@@ -54,6 +54,8 @@ type fileRecord struct {
 	renamedInGit bool
 	// cameByReset holds the lines that the session's reset has brought, if that changed no other file.
 	cameByReset set
+	// stagedSinceReset means that git may have replaced the entry which that reset made in the index.
+	stagedSinceReset bool
 	// raced means that the user changed the file too close to something of the session's to tell their order.
 	raced bool
 }
@@ -197,17 +199,20 @@ func (o *oracle) sessionDid(t task, did outcome, live snapshot) {
 	}
 }
 
-// noteUnprovenResets doubts a file in which the session has removed all that a reset brought, and has made edits of its own.
-// Git logs a hard reset like a soft one, and the file was the only evidence.
+// noteUnprovenResets doubts a file in which the session has removed all that a reset brought, has made edits of its own, and
+// may have staged them. Git logs a hard reset like a soft one, and the file and its entry in the index were the only evidence.
 func (o *oracle) noteUnprovenResets(t task, did outcome) {
 	came := did.After.lines().minus(did.Before.lines())
 	for file, f := range o.files {
 		if t.Verb == "reset" && len(came) > 0 && maps.Equal(came.in(file), came) {
-			f.cameByReset = came
+			f.cameByReset, f.stagedSinceReset = came, false
+		} else if t.runsGit() && t.Verb != "status" {
+			f.stagedSinceReset = true
 		}
 		hasOwnEdits := len(f.wrote) > 1 || len(f.mustLand) > 0
-		if removed := f.mustGo.common(f.cameByReset); len(removed) > 0 && hasOwnEdits {
-			f.mustGo = f.mustGo.minus(removed)
+		removedAll := len(f.cameByReset) > 0 && len(f.cameByReset.minus(f.mustGo)) == 0
+		if removedAll && hasOwnEdits && f.stagedSinceReset {
+			f.mustGo = f.mustGo.minus(f.cameByReset)
 			f.doubt("nothing shows any more that the session's reset was a hard one")
 		}
 	}
@@ -357,10 +362,11 @@ func (o *oracle) editedUsersNewFile() bool {
 	})
 }
 
-// editedUsersPart reports whether the session has changed a part of a file that the user has changed too. Git too stops
-// at such an edit on a branch that lacks the user's.
-func (o *oracle) editedUsersPart() bool {
-	for _, f := range o.files {
+// editedUsersPart reports whether the session has changed a part that the user has changed too, in one of the files at
+// paths. Git too stops at such an edit on a branch that lacks the user's.
+func (o *oracle) editedUsersPart(paths []string) bool {
+	for _, path := range paths {
+		f := o.files[fileOf(path)]
 		for name := range f.wrote {
 			if f.userChanged[name] {
 				return true

@@ -332,8 +332,9 @@ func (p *play) judgeConflicts(conflicts []session.Conflict) {
 	for _, c := range conflicts {
 		p.t.Logf("  conflict: %s: %s", c.Path, c.Reason)
 		editsOtherBranch := p.oracle.userSwitched && strings.Contains(c.Reason, "as it is on a branch that you switched to")
-		editsForeignFile := p.oracle.editedUsersNewFile() && strings.Contains(c.Reason, "own branch does not have")
-		editsForeignLines := p.oracle.editedUsersPart() && strings.Contains(c.Reason, "next to lines from your branch")
+		names, _, isNextTo := strings.Cut(strings.TrimPrefix(c.Reason, "the session's commits edit "), " next to lines from your branch")
+		editsForeignFile := !isNextTo && p.oracle.editedUsersNewFile() && strings.Contains(c.Reason, "own branch does not have")
+		editsForeignLines := isNextTo && p.oracle.editedUsersPart(strings.Split(names, ", "))
 		isForeign := editsOtherBranch || editsForeignFile || editsForeignLines
 		if !p.oracle.mayConflict(c.Path) && !isForeign {
 			p.fail(fmt.Sprintf("false conflict at %s: %s", c.Path, c.Reason))

@@ -11,12 +11,15 @@ import (
 
 // An integration is a move of the session's HEAD that may have brought another commit's files into its work tree.
 type integration struct {
+	worktree string
 	from, to oid
 	// isJump means a switch or a reset.
 	isJump bool
 	// needsProof means that the reflog does not tell. Git logs a soft reset like a hard one. On an overlay, an entry that
 	// the user's log has too may be theirs, or the same pull on both sides within one second.
 	needsProof bool
+	// resetAt is the Unix time of a reset that is certainly the session's, and otherwise 0.
+	resetAt int64
 }
 
 // integrations lists the session's rebases, merges, pulls, switches and resets in a worktree, oldest first.
@@ -36,7 +39,11 @@ func (c *comparison) integrations(worktree string) (found []integration) {
 		jumps := from != to && slices.ContainsFunc([]string{"checkout", "reset"}, logs)
 		if merges || jumps {
 			mayBeUsers := !c.Frozen && !onlySessions[line]
-			found = append(found, integration{from, to, jumps, logs("reset") || mayBeUsers})
+			step := integration{worktree: worktree, from: from, to: to, isJump: jumps, needsProof: logs("reset") || mayBeUsers}
+			if logs("reset") && !mayBeUsers {
+				step.resetAt = logTime(line)
+			}
+			found = append(found, step)
 		}
 	}
 	return found
@@ -77,11 +84,24 @@ func (c *comparison) filesShow(step integration, top tree.Path) (proven bool) {
 	for path, file := range written {
 		own, err := c.Head.Stat(top.Join(path))
 		c.fail(err)
-		if file.cameFrom(own, blobs[edits[path].before.id], blobs[edits[path].after.id]) {
+		if file.cameFrom(own, blobs[edits[path].before.id], blobs[edits[path].after.id]) || c.resetWrote(step, path, edits[path].after) {
 			return true
 		}
 	}
 	return false
+}
+
+// resetWrote reports whether the session's index shows that a step is a reset that has written v to the file at path. Only a
+// hard reset records a file's time there, and it does so just before it writes the reflog.
+func (c *comparison) resetWrote(step integration, path string, v fileVersion) bool {
+	own, users := c.head.index(step.worktree), c.live.index(step.worktree)
+	if step.resetAt == 0 || !v.regular() || !own.holds(path, v) {
+		return false
+	}
+	written := own[path][0].stat
+	isUsersEntry := users.holds(path, v) && users[path][0].stat.modified() == written.modified()
+	secondsBefore := step.resetAt - int64(written.mtime)
+	return !isUsersEntry && (secondsBefore == 0 || secondsBefore == 1)
 }
 
 // cameFrom reports whether own, the session's version of the file, was made from a commit that changes it from before
