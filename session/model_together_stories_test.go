@@ -1,6 +1,7 @@
 package session_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/wouldbe-cli/wouldbe/session"
@@ -249,10 +250,16 @@ session insert a 0 from-memory`,
 			session commit; user switch topic; commit-branch`,
 		"the user switches after the session has corrected a merged line": `user switch topic; session pull up0; session correct a 4
 			session commit; user switch main`,
-		"a hard reset that has left no trace passes for a soft one": `session reset up0 fetching; user pull up2; session cut a 4
+		"the index shows that a reset was a hard one": `session reset up0 fetching; user pull up2; session cut a 4
 			session insert a 2`,
+		"a hard reset that has left no trace passes for a soft one": `session reset up0 fetching; user pull up2; session cut a 4
+			session insert a 2; session commit`,
 		"the user rebases a commit whose line the session has removed": `user switch topic; session switch up1 fetching; user pull up2
 			session cut b 4; user pull up0 rebasing`,
+		"a gc does not hide that a refresh brought the user's switch": `user pull up2; session switch topic; session pull up2
+			user switch topic; refresh; session commit; session gc`,
+		"many commits do not hide what the session checked out itself": `session status; user pull up2; session switch topic; refresh
+			session cut a 3; ` + strings.Repeat("user insert b 0; user commit; ", 21) + `commit-branch`,
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

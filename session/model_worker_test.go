@@ -18,6 +18,7 @@ const taskRole = "model-tasks"
 //	read FILE                              keep the file in memory, for an edit to start from
 //	add|remove|rename FILE, rename-dir     add writes a new file unless one is there
 //	status, commit [FILE], pull BRANCH [rebasing], switch BRANCH|new, reset, stash-and-pop
+//	gc                                     only stories use this
 //	switch|reset BRANCH fetching           fetch, and make a branch there or reset forward to it
 //
 // An edit takes the options "formatting" (it runs the formatter too), "from-memory" and "by-rename"
@@ -97,6 +98,9 @@ func (w *worker) try(t task, o *outcome) error {
 		return err
 	case "commit":
 		return w.commit(t, o)
+	case "gc":
+		_, err := git(w.top, "gc", "-q")
+		return err
 	}
 	if t.checksOut() {
 		return w.checkOut(t, o)

@@ -32,7 +32,36 @@ func (g *otherBranchGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths
 	if parent == "" {
 		return tip, nil
 	}
-	stale, merges := map[string]staleFile{}, g.objects.mergesBetween(parent, tip)
+	merges := g.objects.mergesBetween(parent, tip)
+	stale := g.filesFromSwitches(parent, tip, switchedTo, merges)
+	if g.Frozen {
+		// A discard takes a snapshot's file back to its base.
+		maps.Copy(stale, g.filesFromDiscards(parent, g.startCommit(), tip, discarded))
+	}
+	maps.Copy(stale, g.filesFromDiscards(parent, g.userCommit, tip, discarded))
+	mended, clashes := g.mender.mendCommits(parent, tip, stale)
+	var afterMerge []string
+	if len(clashes) == 0 && len(merges) > 0 {
+		mended, afterMerge, clashes = g.mendAfterMerge(merges[0].id, tip, switchedTo)
+	}
+	stalePaths = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(afterMerge, maps.Keys(stale)))))
+	for _, path := range stalePaths {
+		// Only its base shows where such a file came from, so it must not follow the user's next switch.
+		if g.hasBase(path) {
+			g.report.stale = append(g.report.stale, path)
+		}
+	}
+	if len(clashes) > 0 {
+		g.refuseClashes(clashes, stale)
+	} else if mended != tip {
+		g.report.note("the session's commits had taken in %s from %s, so they land without that, as %s", joinNames(stalePaths), g.describeSource(), mended.short())
+	}
+	return mended, stalePaths
+}
+
+// filesFromSwitches finds the files that the commits from parent to tip have from one that the user has switched to.
+func (g *otherBranchGuard) filesFromSwitches(parent, tip oid, switchedTo []oid, merges []mergeCommit) map[string]staleFile {
+	stale := map[string]staleFile{}
 	for _, other := range switchedTo {
 		if g.isOtherBranch(parent, other, tip) {
 			files := g.filesFromOtherBranch(parent, other, tip)
@@ -42,45 +71,45 @@ func (g *otherBranchGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths
 	}
 	if len(stale) > 0 {
 		g.spareEarlierWork(parent, tip, stale)
+		g.spareUnchangedFiles(stale)
+		g.allowForOwnCheckouts(parent, stale)
 	}
-	g.spareUnchangedFiles(stale)
-	g.allowForOwnCheckouts(parent, stale)
-	if g.Frozen {
-		// A discard takes a snapshot's file back to its base.
-		maps.Copy(stale, g.filesFromDiscards(parent, g.startCommit(), tip, discarded))
+	return stale
+}
+
+// spareUnchangedFiles takes out of stale the files that the user's new commits leave alone, if they have made no switch.
+// The work tree has shown no other version of those, so what the session has committed there is its own doing.
+func (g *otherBranchGuard) spareUnchangedFiles(stale map[string]staleFile) {
+	if !g.userOnlyMovedOn() {
+		return
 	}
-	maps.Copy(stale, g.filesFromDiscards(parent, g.userCommit, tip, discarded))
-	stalePaths = slices.Sorted(maps.Keys(stale))
-	for _, path := range stalePaths {
-		// Only its base shows where such a file came from, so it must not follow the user's next switch.
-		if g.hasBase(path) {
-			g.report.stale = append(g.report.stale, path)
-		}
-	}
-	mended, clashes := g.mender.mendCommits(parent, tip, stale)
-	if len(clashes) == 0 && len(merges) > 0 {
-		var more []string
-		mended, more, clashes = g.mendAfterMerge(merges[0].id, tip, switchedTo)
-		stalePaths = slices.Compact(slices.Sorted(slices.Values(append(stalePaths, more...))))
-	}
-	source := "a branch that you switched to"
-	if g.userOnlyMovedOn() {
-		source = "your branch"
-	} else if g.userStayedOnBranch() {
-		source = "your rewritten branch"
-	}
+	edited := g.objects.changesBetween(g.startCommit(), g.userCommit)
+	maps.DeleteFunc(stale, func(path string, _ staleFile) bool { return edited[path] == fileChange{} })
+}
+
+// refuseClashes stops the plan at the files in which the session's edits cannot be told from another branch's.
+func (g *otherBranchGuard) refuseClashes(clashes []string, stale map[string]staleFile) {
 	isInParent := func(path string) bool { return stale[path].user != fileVersion{} }
+	names, source := joinNames(clashes), g.describeSource()
 	switch {
-	case len(clashes) > 0 && !slices.ContainsFunc(clashes, isInParent):
-		g.refuse("the session's commits edit %s from %s, which the session's own branch does not have", joinNames(clashes), source)
-	case len(clashes) > 0 && g.userOnlyMovedOn():
-		g.refuse("the session's commits edit %s next to lines from %s, which the session's own branch does not have", joinNames(clashes), source)
-	case len(clashes) > 0:
-		g.refuse("the session's commits hold %s as it is on %s, which would revert your commits", joinNames(clashes), source)
-	case mended != tip:
-		g.report.note("the session's commits had taken in %s from %s, so they land without that, as %s", joinNames(stalePaths), source, mended.short())
+	case !slices.ContainsFunc(clashes, isInParent):
+		g.refuse("the session's commits edit %s from %s, which the session's own branch does not have", names, source)
+	case g.userOnlyMovedOn():
+		g.refuse("the session's commits edit %s next to lines from %s, which the session's own branch does not have", names, source)
+	default:
+		g.refuse("the session's commits hold %s as it is on %s, which would revert your commits", names, source)
 	}
-	return mended, stalePaths
+}
+
+// describeSource names the branch from which the work tree has shown foreign files.
+func (g *otherBranchGuard) describeSource() string {
+	switch {
+	case g.userOnlyMovedOn():
+		return "your branch"
+	case g.userStayedOnBranch():
+		return "your rewritten branch"
+	}
+	return "a branch that you switched to"
 }
 
 // addNearest adds to stale the files that a later commit of the user's explains at least as well as an earlier one did.

@@ -2,20 +2,9 @@ package gitrepo
 
 import (
 	"bytes"
-	"maps"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
 )
-
-// spareUnchangedFiles takes out of stale the files that the user's new commits leave alone, if they have made no switch.
-// The work tree has shown no other version of those, so what the session has committed there is its own doing.
-func (g *otherBranchGuard) spareUnchangedFiles(stale map[string]staleFile) {
-	if len(stale) == 0 || !g.userOnlyMovedOn() {
-		return
-	}
-	edited := g.objects.changesBetween(g.startCommit(), g.userCommit)
-	maps.DeleteFunc(stale, func(path string, _ staleFile) bool { return edited[path] == fileChange{} })
-}
 
 // allowForOwnCheckouts corrects the base of each stale file in which git in the session has checked out parent's version.
 // The user's edits reach such a file only by a merge, so it has kept parent's lines until the session removed them.

@@ -46,32 +46,3 @@ func (g *otherBranchGuard) lastCommitBefore(second int64, parent, tip oid) oid {
 	}
 	return ""
 }
-
-// maxOriginalsSearched bounds how many of the user's latest commits are tried as the original of a rebased one.
-const maxOriginalsSearched = 2000
-
-// lastCopyOfUsers returns the last of the commits from parent towards tip that a rebase has copied from the history
-// of users, or parent if the first is no such copy. A rebase takes nothing from the files that the work tree shows.
-func (g *otherBranchGuard) lastCopyOfUsers(parent, tip oid, users []oid) oid {
-	hasRebased := slices.ContainsFunc(g.sessionsLog(g.worktree), logsRebaseStart)
-	if parent == "" || !hasRebased {
-		return parent
-	}
-	describe := func(revisions string, args ...string) []string {
-		return splitAtNUL(g.objects.runGit(revisions, append([]string{"log", "-z", "--format=%H %an %ae %at %B", "--ignore-missing", "--stdin"}, args...)...))
-	}
-	originals := map[string]bool{}
-	for _, record := range describe(idLines(users)+exclusionLines([]oid{parent}), "-n", strconv.Itoa(maxOriginalsSearched)) {
-		_, authorship, _ := strings.Cut(record, " ")
-		originals[authorship] = true
-	}
-	fromFiles := g.committedFromFiles() // An amended commit has the same author, date and message too.
-	for _, record := range describe(revisionInput(tip, []oid{parent}), "--first-parent", "--reverse") {
-		id, authorship, _ := strings.Cut(record, " ")
-		if !originals[authorship] || fromFiles[oid(id)] {
-			break
-		}
-		parent = oid(id)
-	}
-	return parent
-}

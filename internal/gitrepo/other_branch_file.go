@@ -37,7 +37,8 @@ func (g *otherBranchGuard) cameFromWorkTree(f shownFile, own fileVersion) bool {
 	}
 	// What an outdated branch lacks is the user's edit, which restoreUsersEdits sees to.
 	keepsAll := revert.Keeps(parents, others, content) || revert.Keeps(parents, base, content)
-	return keepsAll || lacksSome(others, parents, content) && !f.isOutdated()
+	lacksOwnBranchesEdits := lacksSome(others, parents, content)
+	return keepsAll || lacksOwnBranchesEdits && !f.isOutdated()
 }
 
 // isUsersEditOf reports whether a version from the work tree is the other branch's with uncommitted edits.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // maxMergesSearched bounds how many of a session's latest merges are compared with the user's other branches.
@@ -47,12 +48,12 @@ func (g *otherBranchGuard) spareMergedEdits(parent, other oid, merges []mergeCom
 // same as in parent, so that only a comparison with that merge shows it. A file that the session has written is left,
 // since it may have taken back the merged edit on purpose, unless the other branch's version reached it between the merge and tip.
 func (g *otherBranchGuard) mendAfterMerge(merge, tip oid, switchedTo []oid) (mended oid, stalePaths, clashes []string) {
-	// A commit's own date counts whole seconds. The time of its file is 0 if git has packed it.
-	mergedAt, committedAt := g.head.stat(merge.loosePath()).Mtime, g.head.stat(tip.loosePath()).Mtime
-	merge, tip = g.mender.rewriter.rewrittenID(merge), g.mender.rewriter.rewrittenID(tip)
-	if merge == tip || g.userOnlyMovedOn() {
-		return tip, nil, nil
+	if g.mender.rewriter.rewrittenID(merge) == g.mender.rewriter.rewrittenID(tip) || g.userOnlyMovedOn() {
+		return g.mender.rewriter.rewrittenID(tip), nil, nil
 	}
+	mergedAt, _ := g.whenMade(merge)
+	_, committedAt := g.whenMade(tip)
+	merge, tip = g.mender.rewriter.rewrittenID(merge), g.mender.rewriter.rewrittenID(tip)
 	stale := map[string]staleFile{}
 	for _, other := range switchedTo {
 		if g.isOtherBranch(merge, other, tip) {
@@ -61,10 +62,21 @@ func (g *otherBranchGuard) mendAfterMerge(merge, tip oid, switchedTo []oid) (men
 	}
 	maps.DeleteFunc(stale, func(path string, s staleFile) bool {
 		file, written := g.workFile(path)
-		cameBetween := 0 < mergedAt && mergedAt < file.Base.Ctime && file.Base.Ctime <= committedAt
+		cameBetween := mergedAt < file.Base.Ctime && file.Base.Ctime <= committedAt
 		isEdit := s.baseMode != 0 && s.user.regular() && s.usersName == ""
 		return written && !cameBetween || !isEdit
 	})
 	mended, clashes = g.mender.mendCommits(merge, tip, stale)
 	return mended, slices.Sorted(maps.Keys(stale)), clashes
+}
+
+// whenMade returns the bounds of the time at which the session made a commit, in nanoseconds. The commit's file tells
+// exactly. Once git has packed that, only the commit's date is left, which counts whole seconds.
+func (g *otherBranchGuard) whenMade(commit oid) (earliest, latest int64) {
+	if file := g.head.stat(commit.loosePath()); file.Exists() {
+		return file.Mtime, file.Mtime
+	}
+	date, _, _ := strings.Cut(g.objects.runGit("", "rev-list", "-1", "--timestamp", string(commit)), " ")
+	second, _ := strconv.ParseInt(date, 10, 64) // If git fails, so does the plan.
+	return time.Unix(second, 0).UnixNano(), time.Unix(second+1, 0).UnixNano()
 }

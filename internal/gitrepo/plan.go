@@ -77,8 +77,8 @@ type Change struct {
 	Diverged bool
 	// CommitsClash means that Conflict is a clash in a rebase, which `git rebase` in the session can resolve.
 	CommitsClash bool
-	// Stale lists the files, relative to their work trees, in which the session's commits lack an edit of the user's by
-	// accident. The bases of those files are the evidence for that.
+	// Stale lists the files, relative to their work trees, in which the session's commits lack an edit of the user's, or
+	// have one from another branch, by accident. The bases of those files are the evidence for that.
 	Stale []string
 	// Replaced maps the session's commits to those that land in their place, in steps. "" means that none does.
 	Replaced []map[string]string

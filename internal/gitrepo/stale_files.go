@@ -44,7 +44,8 @@ func (f *staleFinder) staleFiles(user, tip oid) map[string]staleFile {
 }
 
 // spareFirstBranch narrows stale to the edits of the user's own branch, if tip is a merge of that branch and the one
-// where the session began. What only the second has is nothing that the user removed. changes lead from user to tip.
+// where the session began. What only the second has is nothing that the user removed, so the base of each file that is left
+// becomes its version where the two branches forked. changes lead from user to tip.
 func (f *staleFinder) spareFirstBranch(user, tip oid, changes map[string]fileChange, stale map[string]staleFile) {
 	start := f.startCommit()
 	if start == "" || f.objects.isInHistory(user, start) || !f.objects.isInHistory(tip, start) {

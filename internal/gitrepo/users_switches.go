@@ -35,13 +35,18 @@ func (u *usersWorktree) reachedAfterSwitch() (commits []oid) {
 	return commits[max(len(commits)-maxCheckoutsSearched, 0):]
 }
 
-// checkedOutSinceStart lists every commit that the user has had checked out since the session was made. known is false if
-// the reflog does not tell, or if they are too many.
+// checkedOutSinceStart lists the commits that the user has had checked out since the session was made, without those on
+// which they have only committed. known is false if the reflog does not tell, or if they are too many.
 func (u *usersWorktree) checkedOutSinceStart() (commits []oid, known bool) {
 	for _, line := range u.live.lines(u.worktree + "logs/HEAD") {
-		if _, to := u.format.parseLogEntry(line); logTime(line) >= u.Began.Unix() && !slices.Contains(commits, to) {
-			commits = append(commits, to)
+		from, to := u.format.parseLogEntry(line)
+		if logTime(line) < u.Began.Unix() || slices.Contains(commits, to) {
+			continue
 		}
+		if strings.HasPrefix(logMessage(line), "commit: ") {
+			commits = slices.DeleteFunc(commits, func(id oid) bool { return id == from })
+		}
+		commits = append(commits, to)
 		if len(commits) > maxCheckoutsSearched {
 			return nil, false
 		}

@@ -1,0 +1,41 @@
+package gitrepo
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// maxOriginalsSearched bounds how many of the user's latest commits are tried as the original of a rebased one.
+const maxOriginalsSearched = 2000
+
+// lastCopyOfUsers returns the last of the commits from parent towards tip that a rebase has copied from the history
+// of users, or parent if the first is no such copy. Such a copy has nothing from the files that the work tree shows.
+func (g *otherBranchGuard) lastCopyOfUsers(parent, tip oid, users []oid) oid {
+	hasRebased := slices.ContainsFunc(g.sessionsLog(g.worktree), logsRebaseStart)
+	if parent == "" || !hasRebased {
+		return parent
+	}
+	describe := func(revisions string, args ...string) []string {
+		return splitAtNUL(g.objects.runGit(revisions, append([]string{"log", "-z", "--format=%H %an %ae %at %B", "--ignore-missing", "--stdin"}, args...)...))
+	}
+	originals := map[string]oid{}
+	for _, record := range describe(idLines(users)+exclusionLines([]oid{parent}), "-n", strconv.Itoa(maxOriginalsSearched)) {
+		id, authorship, _ := strings.Cut(record, " ")
+		originals[authorship] = oid(id)
+	}
+	// An amended commit has the same author, date and message too, also after a rebase has given it another name.
+	fromFiles := g.committedFromFiles()
+	sizeOf := func(commit oid) string {
+		return g.objects.recall("diff-tree", "--shortstat", "--no-commit-id", "-M", string(commit))
+	}
+	for _, record := range describe(revisionInput(tip, []oid{parent}), "--first-parent", "--reverse") {
+		id, authorship, _ := strings.Cut(record, " ")
+		original, isCopy := originals[authorship]
+		if !isCopy || fromFiles[oid(id)] || sizeOf(original) != sizeOf(oid(id)) {
+			break
+		}
+		parent = oid(id)
+	}
+	return parent
+}
