@@ -26,13 +26,15 @@ type Adoption struct {
 // Tracks reports whether git in the session knows a path of the work tree.
 func (a *Adoption) Tracks(path string) bool { return a.staged[path] != nil }
 
-// withElsewhere returns a, which may be nil, with the further files of a commit that the user does not have on the
-// session's branch.
-func (a *Adoption) withElsewhere(files map[string]AdoptedFile) *Adoption {
+// with returns a, which may be nil, with those of files that it lacks.
+func (a *Adoption) with(source AdoptionSource, files map[string]AdoptedFile) *Adoption {
+	if len(files) == 0 {
+		return a
+	}
 	a = cmp.Or(a, &Adoption{Files: map[string]AdoptedFile{}})
 	for path, file := range files {
 		if _, isKnown := a.Files[path]; !isKnown {
-			file.Elsewhere = true
+			file.Source = source
 			a.Files[path] = file
 		}
 	}
@@ -47,10 +49,22 @@ type AdoptedFile struct {
 	Earlier tree.Node
 	// IsReal means that the real file has this version, after git's conversions.
 	IsReal bool
-	// Elsewhere means that the user has had the commit checked out, but does not have it on the session's branch. The
-	// file then needs a new base only if the session has removed that commit's edits.
-	Elsewhere bool
+	Source AdoptionSource
 }
+
+// An AdoptionSource says how the user has an adopted commit, which decides whether a file needs a new base.
+type AdoptionSource int
+
+const (
+	// OnSessionsBranch means that the user has the commit on the branch that the session builds on.
+	OnSessionsBranch AdoptionSource = iota
+	// Elsewhere means that the user has had the commit checked out, but does not have it on that branch. The
+	// file needs a new base only if the session has removed that commit's edits.
+	Elsewhere
+	// SessionsOwn means that the session made the commit, and that the user has changed its edits in a later one. The
+	// file needs a new base only if the session still has those edits.
+	SessionsOwn
+)
 
 // FindAdoption returns the Adoption in the worktree of sides.Landing, whose files are at top. It returns nil
 // unless the session has adopted a commit since its bases were last set. It runs git only if the reflog suggests
@@ -59,7 +73,7 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 	pl := newPlanner(ctx, sides.withInferredBase())
 	worktree := pl.worktreeOf(sides.Landing.GitDir)
 	steps := pl.integrations(worktree)
-	if len(steps) == 0 || pl.head.unfinishedOperation(worktree) != "" {
+	if len(steps) == 0 && !pl.userMayHaveOwnCommit(worktree) || pl.head.unfinishedOperation(worktree) != "" {
 		return nil, nil
 	}
 	pl.changedWorktrees = []string{worktree}
@@ -72,11 +86,14 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 		a = p.adopt(target, p.adoptedChanges(found, adopted, after), adopted, top)
 	} else if target != p.usersRef() {
 		if adopted, after := p.adoptedFrom(p.usersRef(), steps, top); adopted != "" {
-			a = a.withElsewhere(p.adoptedFiles(p.changesSinceFork(adopted, after), adopted, top))
+			a = a.with(Elsewhere, p.adoptedFiles(p.changesSinceFork(adopted, after), adopted, top))
 		}
 	}
 	if adopted, after := p.adoptedBeforeRebase(steps, top); adopted != "" {
-		a = a.withElsewhere(p.adoptedFiles(p.keptByUser(p.changesSinceFork(adopted, after), adopted), adopted, top))
+		a = a.with(Elsewhere, p.adoptedFiles(p.keptByUser(p.changesSinceFork(adopted, after), adopted), adopted, top))
+	}
+	if own := p.ownCommitThatUserHas(); own != "" {
+		a = a.with(SessionsOwn, p.adoptedFiles(p.changedByUser(own), own, top))
 	}
 	if a != nil {
 		a.staged = p.head.index(worktree)

@@ -39,10 +39,10 @@ func (p *placer) usersTipsBeforeRebases() (tips []oid) {
 	return tips
 }
 
-// keptByUser returns those of a rebased commit's changes that the user's HEAD has. The rebase may have dropped the
+// keptByUser returns those of a commit's changes that the user's HEAD has. A rebase may have dropped the
 // commit, or have been on another branch.
-func (p *placer) keptByUser(changes map[string]fileChange, rebased oid) map[string]fileChange {
-	since := p.objects.changesBetween(rebased, resolveRef(p.usersHead, p.live.ref))
+func (p *placer) keptByUser(changes map[string]fileChange, commit oid) map[string]fileChange {
+	since := p.objects.changesBetween(commit, resolveRef(p.usersHead, p.live.ref))
 	var versions []fileVersion
 	for path, c := range changes {
 		if later, differs := since[path]; differs {

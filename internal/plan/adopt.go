@@ -41,7 +41,7 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 		if renamed := head.FindPair(survey.Pairs, newName); newName != "" && renamed != nil {
 			own = renamed.Head
 		}
-		if file.Elsewhere && hasAdoptedEdits(own, file) {
+		if !needsAdoptedBase(own, file) {
 			continue
 		}
 		// Git has not set an untracked new name against the commit's deletion, so the conflict between them must stay.
@@ -54,7 +54,7 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 			version = likeWorkFile(file.Stored, *own)
 		}
 		version = withKeptEdits(version, likeWorkFile(file.Earlier, *own), pair.Base, own)
-		if isSet, _ := tree.SameContent(*pair.Base, version); isSet && file.Elsewhere && !pair.Unknown {
+		if isSet, _ := tree.SameContent(*pair.Base, version); isSet && file.Source != gitrepo.OnSessionsBranch && !pair.Unknown {
 			continue // If the two cannot be compared, the base is set again, which does no harm.
 		}
 		a, err := h.PutAmendment(p, tree.Node{}, version)
@@ -95,6 +95,19 @@ func renamedTo(survey *Survey, p tree.Path) tree.Path {
 		return ""
 	}
 	return c.Partner().Path
+}
+
+// needsAdoptedBase reports whether own, the session's version of a file, is one that the file's source calls for.
+func needsAdoptedBase(own *tree.Node, file gitrepo.AdoptedFile) bool {
+	switch file.Source {
+	case gitrepo.Elsewhere:
+		return !hasAdoptedEdits(own, file)
+	case gitrepo.SessionsOwn:
+		isAsCommitted, _ := tree.SameContent(*own, file.Stored) // A file that cannot be read keeps its base.
+		return isAsCommitted || hasAdoptedEdits(own, file)
+	default:
+		return true
+	}
 }
 
 // hasAdoptedEdits reports whether a version of a file has the adopted commit's edits. A base that has them
