@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -136,6 +137,14 @@ func (c *comparison) operationChanged(worktree string) bool {
 // userChangedIndex reports whether the real index of a worktree stages anything other than the base does.
 func (c *comparison) userChangedIndex(worktree string) bool {
 	return len(c.base.index(worktree).differences(c.live.index(worktree))) > 0
+}
+
+// gitDirOf returns the git directory of a worktree.
+func (c *comparison) gitDirOf(worktree string) tree.Path {
+	if worktree == "" {
+		return c.Dir
+	}
+	return c.Dir.Join(strings.TrimSuffix(worktree, "/"))
 }
 
 // showsThrough reports whether the session sees the real file itself, and not a version of its own.

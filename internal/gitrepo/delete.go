@@ -36,16 +36,33 @@ func (d *deleter) deleteAll(dir, what string) {
 // holdsUsersWork reports whether deleting a real file would lose something that the session never saw.
 // nothingStaged says that the user's index is known to stage what it did at the start.
 func (d *deleter) holdsUsersWork(rel string, nothingStaged bool) bool {
-	switch _, class := classify(rel); class {
-	case indexFile, disposableFile:
-		// Even `git status` rewrites the index. If the user has staged something, a new object shows it.
+	switch worktree, class := classify(rel); class {
+	case disposableFile:
 		return false
+	case indexFile:
+		// Even `git status` rewrites the index. If the user has staged something, a new object shows it, but
+		// the objects are not among a linked worktree's files.
+		return rel == worktree+"index" && worktree != "" && d.userStagedIn(worktree)
 	case gitObject:
 		return !d.changed[rel] && !nothingStaged
 	case lfsObject, annexObject:
 		return !d.changed[rel]
 	}
 	return !d.changed[rel] || !d.base.sameAs(d.live, rel)
+}
+
+// userStagedIn reports whether a worktree's index has anything that is neither committed nor known to the session.
+func (d *deleter) userStagedIn(worktree string) bool {
+	if indexOnlyRefreshed(d.comparison, worktree+"index") {
+		return false
+	}
+	committed, staged := d.objects.filesOf(resolveRef(d.live.looseRef(worktree+"HEAD"), d.live.ref)), d.live.index(worktree)
+	for path := range staged {
+		if !staged.holds(path, committed[path]) {
+			return true
+		}
+	}
+	return false
 }
 
 // removeEmptyModuleDirs plans the removal of the directories above a deleted submodule that held nothing

@@ -82,6 +82,7 @@ func (m *indexMerger) applyStaged(c worktreeChange, base, head index, before, af
 	if len(merged.differences(live)) == 0 {
 		return
 	}
+	m.findStagedDrops(c.worktree, merged, applied, committed)
 	for _, p := range applied {
 		merged[p] = slices.Clone(merged[p])
 		for i, e := range merged[p] {

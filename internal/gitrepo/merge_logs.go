@@ -72,6 +72,10 @@ func (m *logMerger) mergeStash(refs *refPlan, moves map[string]refMove) {
 	merged := slices.Concat(without(live, dropped, stashKey), without(pushed, live, stashKey))
 	if m.changed[log] && slices.Equal(live, m.base.lines(log)) {
 		merged = m.head.lines(log)
+	} else if m.Undo {
+		// What comes back goes to its old place, below the stashes that the user has made since.
+		earlier := m.head.lines(log)
+		merged = slices.Concat(without(earlier, without(earlier, merged, stashKey), stashKey), without(merged, earlier, stashKey))
 	}
 	top := m.format.zero()
 	for i, line := range merged {
