@@ -3,7 +3,6 @@ package gitrepo
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/text"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -76,10 +75,7 @@ func (pl *planner) newRevertGuard(worktree string) *revertGuard {
 	if pl.Undo || pl.Began.IsZero() {
 		return nil
 	}
-	gitDir := pl.Dir
-	if worktree != "" {
-		gitDir = pl.Dir.Join(strings.TrimSuffix(worktree, "/"))
-	}
+	gitDir := pl.gitDirOf(worktree)
 	checkout, known := pl.Checkouts.Find(gitDir)
 	if !known {
 		checkout = Checkout{GitDir: gitDir, Common: pl.Dir}
@@ -98,6 +94,7 @@ func (pl *planner) newRevertGuard(worktree string) *revertGuard {
 		usersWorktree: users, report: pl.report, writer: pl.writer, rewriter: pl.rewriter,
 		indexMerger: pl.indexMerger, submodules: pl.submodules, mender: mender,
 		staleFinder:   &staleFinder{usersWorktree: users, rewriter: pl.rewriter},
+		withdrawals:   &withdrawalGuard{usersWorktree: users, report: pl.report, mender: mender},
 		otherBranches: &otherBranchGuard{usersWorktree: users, report: pl.report, mender: mender},
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 // A report collects the lines of a Change that people read. The fields of Change describe them.
 type report struct {
-	summary, flags, notes, takenBack, dropped []string
+	summary, flags, notes, takenBack, broughtBack, dropped []string
 	// lostBySwitch is a commit of the user's that the files which land would revert, or "".
 	lostBySwitch oid
 	// The rest become the Change's Stale, Destination, Diverged, CommitsClash and Settled.
@@ -34,13 +34,21 @@ func (r *report) addTakenBack(path string) {
 	}
 }
 
-// addDropped records a commit, tag or stash that the user made during the session, and that would be lost.
+// addBroughtBack records files in which the session's commits have an edit that the user has since thrown away.
+func (r *report) addBroughtBack(paths ...string) {
+	r.broughtBack = slices.Compact(slices.Sorted(slices.Values(append(r.broughtBack, paths...))))
+}
+
+// addDropped records a commit, tag, stash or staged version that the user made during the session, and that would be lost.
 func (r *report) addDropped(what string) { r.dropped = append(r.dropped, what) }
 
 // takeBacks returns the flags that say which of the user's work is taken back.
 func (r *report) takeBacks() (flags []string) {
 	if len(r.takenBack) > 0 {
 		appendLine(&flags, "takes back lines that you committed, in %s", []any{joinNames(r.takenBack)})
+	}
+	if len(r.broughtBack) > 0 {
+		appendLine(&flags, "takes back what you threw away: its commits still have your earlier version of %s", []any{joinNames(r.broughtBack)})
 	}
 	if r.lostBySwitch != "" {
 		appendLine(&flags, "takes back your commit %s in your files, which become those of the session's branch", []any{r.lostBySwitch.short()})

@@ -21,6 +21,7 @@ type revertGuard struct {
 	staleFinder   *staleFinder
 	mender        *commitMender
 	otherBranches *otherBranchGuard
+	withdrawals   *withdrawalGuard
 
 	// stalePaths lists the files that mend has found stale, whether or not it could mend them.
 	stalePaths []string
@@ -38,14 +39,22 @@ func (g *revertGuard) mend(moves map[string]refMove, c *worktreeChange) {
 	branch, attached := current.target()
 	if move := moves[branch]; attached && move.to.id() != "" {
 		tip := g.mendTip(move.to.id(), func(tip oid) oid { return g.userCommitUnder(branch, refMove{move.from, refValue(tip)}) })
-		moves[branch] = refMove{move.from, refValue(tip)}
+		moves[branch] = refMove{move.from, refValue(g.settleWithdrawals(*c, tip))}
 	} else if !attached && c.headMoved() {
-		g.mendTip(c.to, g.userCommitIn)
+		g.settleWithdrawals(*c, g.mendTip(c.to, g.userCommitIn))
 	}
 	g.mendEarlierBranches(moves, branch)
 	g.mendLeftBranches(moves, branch)
 	g.moveToRewritten(c)
 	g.mendStaged(c)
+}
+
+// settleWithdrawals checks tip, where c leaves the session, for what the user has thrown away, and returns the new tip.
+func (g *revertGuard) settleWithdrawals(c worktreeChange, tip oid) oid {
+	if g.checkout.Top == "" || !slices.ContainsFunc(c.staged, g.withdrawals.mayBeWithdrawn) {
+		return tip
+	}
+	return g.withdrawals.settle(tip)
 }
 
 // mendEarlierBranches mends the branches, other than current, whose last commit the session made in this worktree.
@@ -145,9 +154,13 @@ func (g *revertGuard) branchTip(c worktreeChange, crossesRename bool, commitOn f
 	} else if c.to != "" {
 		// The uncommitted work may put a file right again, and so hide that a commit below it holds another branch's.
 		c.to, _ = g.otherBranches.withoutOtherBranches(c.to)
+		c.to = g.settleWithdrawals(c, c.to)
 	}
 	tip := commitOn(c)
 	for {
+		if tip != c.to {
+			tip = g.withdrawals.takeOut(c.to, tip, g.withdrawals.withdrawnFiles(c.to, tip))
+		}
 		if tip != "" {
 			tip, _ = g.otherBranches.withoutOtherBranches(tip)
 		}

@@ -140,7 +140,8 @@ func (s *squasher) hash(top tree.Path, nodes map[string]tree.Node) map[string]fi
 	return files
 }
 
-// addPresent adds the changes that the session has committed, and that have landed in the work tree before.
+// addPresent adds the changes that the session has committed, and that have landed in the work tree before. It leaves out
+// what the user has thrown away since.
 func (s *squasher) addPresent(request *Squash) {
 	nodes := map[string]tree.Node{}
 	for _, e := range request.Present {
@@ -149,9 +150,18 @@ func (s *squasher) addPresent(request *Squash) {
 			nodes[rel] = e.New
 		}
 	}
+	var withdrawn map[string]staleFile
+	if g := s.newRevertGuard(s.worktree); g != nil && len(nodes) > 0 {
+		withdrawn = g.withdrawals.withdrawnFiles(s.objects.parentOfNewCommits(s.own.to, nil), s.own.to)
+	}
 	for rel, v := range s.hash(request.Top, nodes) {
-		if c := s.builder.committed[rel]; v == c.after {
-			s.before[rel], s.after[rel] = c.before, c.after
+		c := s.builder.committed[rel]
+		if v != c.after {
+			continue
+		}
+		s.before[rel], s.after[rel] = c.before, c.after
+		if file, isWithdrawn := withdrawn[rel]; isWithdrawn {
+			s.after[rel] = file.user
 		}
 	}
 }

@@ -157,9 +157,9 @@ func (f *staleFinder) isEarlierVersion(user oid, path string, s staleFile) bool 
 }
 
 // earlierVersions returns the versions of a file that the user's commits during the session have replaced, oldest first.
-func (f *staleFinder) earlierVersions(user oid, path string) (versions []fileVersion) {
-	commits := string(f.startCommit()) + ".." + string(user)
-	log := f.objects.runGit("", "log", "--reverse", "--first-parent", "--raw", "--no-abbrev", "--no-renames", "--format=", commits, "--", path)
+func (u *usersWorktree) earlierVersions(user oid, path string) (versions []fileVersion) {
+	commits := string(u.startCommit()) + ".." + string(user)
+	log := u.objects.runGit("", "log", "--reverse", "--first-parent", "--raw", "--no-abbrev", "--no-renames", "--format=", commits, "--", path)
 	for line := range strings.Lines(log) {
 		// A line begins ":MODE MODE ID ID".
 		if about := strings.Fields(strings.TrimPrefix(line, ":")); len(about) > 3 {

@@ -61,6 +61,15 @@ func (u *usersWorktree) userStayedOnBranch() bool {
 	return u.live.looseRef(u.worktree+"HEAD") == refValue(u.checkout.Start.Head) && len(u.loggedSwitches()) == 0
 }
 
+// userCheckedOutOther reports whether the user is on another branch than where the session began, or has been.
+func (u *usersWorktree) userCheckedOutOther() bool {
+	isRecentCheckout := func(line string) bool {
+		return logTime(line) >= u.Began.Unix() && logsCheckout(line) && u.logsSwitch(line)
+	}
+	isOnOther := u.live.looseRef(u.worktree+"HEAD") != refValue(u.checkout.Start.Head)
+	return isOnOther || slices.ContainsFunc(u.live.lines(u.worktree+"logs/HEAD"), isRecentCheckout)
+}
+
 // userOnlyMovedOn reports whether the user has stayed on the branch where the session began, and only added commits to it.
 func (u *usersWorktree) userOnlyMovedOn() bool {
 	return u.userStayedOnBranch() && u.startCommit() != "" && u.objects.isInHistory(u.userCommit, u.startCommit())
