@@ -260,6 +260,7 @@ session insert a 0 from-memory`,
 			user switch topic; refresh; session commit; session gc`,
 		"many commits do not hide what the session checked out itself": `session status; user pull up2; session switch topic; refresh
 			session cut a 3; ` + strings.Repeat("user insert b 0; user commit; ", 21) + `commit-branch`,
+		"a rename by the user in a directory that has landed": "session pull up2; user pull up2; session rename-dir; commit keep; user rename e",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -91,6 +91,9 @@ func Apply(ctx context.Context, h *head.Head, d *plan.Decision, e Entry) (int, e
 	if err := b.recordLanding(ctx, d, e.Ends); err != nil {
 		return 0, err
 	}
+	if err := b.markCoveringDirs(ctx, d.Survey); err != nil {
+		return 0, err
+	}
 	spareRenamed(h, d)
 	if err := b.recordDiscards(d); err != nil {
 		return 0, err
