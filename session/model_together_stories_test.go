@@ -260,7 +260,8 @@ session insert a 0 from-memory`,
 			user switch topic; refresh; session commit; session gc`,
 		"many commits do not hide what the session checked out itself": `session status; user pull up2; session switch topic; refresh
 			session cut a 3; ` + strings.Repeat("user insert b 0; user commit; ", 21) + `commit-branch`,
-		"a rename by the user in a directory that has landed": "session pull up2; user pull up2; session rename-dir; commit keep; user rename e",
+		"a rename by the user in a directory that has landed":            "session pull up2; user pull up2; session rename-dir; commit keep; user rename e",
+		"the session writes again after a cut that the watch has missed": "start; linger; user insert c 0 hastily; session cut c 0 by-rename; linger; session insert c 3",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

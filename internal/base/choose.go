@@ -163,11 +163,10 @@ func (c choice) mayBeBaseInstead(i, built int) bool {
 	if i > built {
 		// For the old name of a renamed file, the choice is made again with what the new name holds.
 		isOldName := c.record.MergedInto != "" && !c.head.Exists()
-		// A write that changes nothing has a purpose only if the session read the save, and is taking it back.
-		mayTakeBack := use == unreadOnceWatched && sameContent(c.versions[built], c.head)
-		return (use == UseUnknown || mayTakeBack) && c.versions[i].Exists() && !isOldName
+		readIsPossible := use == UseUnknown || use == maybeRead
+		return readIsPossible && c.versions[i].Exists() && !isOldName
 	}
-	couldBeKnown := i == 0 || !use.isUnread()
+	couldBeKnown := i == 0 || use != Unread
 	return i < built && couldBeKnown && c.headIsNearer(c.versions[i], c.versions[built])
 }
 

@@ -58,6 +58,7 @@ func (s *watcher) follow(ctx context.Context) error {
 func (s *watcher) drain(r *round) {
 	for range maxPolls {
 		s.reads.watch(r.unwatched)
+		s.noteUnwatchedWrites(r, r.unwatched)
 		r.unwatched = nil
 		events := s.queue.poll()
 		if len(events) == 0 {
@@ -105,9 +106,17 @@ func (s *watcher) noteSessionEvent(r *round, e event) {
 		return
 	}
 	s.noteUseOfMerged(p, use)
-	if earlier, pending := r.saved[p]; !pending {
+	earlier, pending := r.saved[p]
+	if !pending {
+		earlier = s.uses[p]
+	}
+	isUnreadSave := earlier == Unread || earlier == unreadSoFar || pending && earlier == UseUnknown
+	if use == Unread && isUnreadSave && s.isWriteBack(e, p) {
+		use = maybeRead
+	}
+	if !pending {
 		s.noteUse(p, use)
-	} else if use != Unread || earlier != Read {
+	} else if use != Unread || isUnreadSave {
 		r.saved[p] = use
 	}
 }
@@ -115,7 +124,7 @@ func (s *watcher) noteSessionEvent(r *round, e event) {
 // noteUse logs the session's use of the user's latest save of a file, if there was one in this run.
 func (s *watcher) noteUse(p tree.Path, use Use) {
 	logged, saved := s.uses[p]
-	provesNothing := use.isUnread() && logged != unreadSoFar
+	provesNothing := use == Unread && logged != unreadSoFar
 	if saved && logged != use && !provesNothing {
 		s.uses[p] = use
 		s.batch = append(s.batch, observedVersion{Path: p, Use: use})
@@ -152,9 +161,6 @@ func (s *watcher) logRound(ctx context.Context, r *round) error {
 	}
 	s.watchFresh()
 	for p, use := range r.saved {
-		if use == Unread && !s.reads.watchedBefore(p, s.last[p]) {
-			use = unreadOnceWatched
-		}
 		if use != UseUnknown {
 			s.noteUse(p, use)
 		}

@@ -68,6 +68,8 @@ type watcher struct {
 	reads         *sessionReads
 	log, savesLog *store.Log[[]observedVersion]
 	blobs         *blob.Store
+	// history reads the log back. It is nil until isWriteBack needs it.
+	history *History
 	// last has the version that was seen last at each path, and batch what is yet to be logged.
 	last  map[tree.Path]tree.Entry
 	batch []observedVersion
