@@ -59,6 +59,7 @@ func (s *scene) watch() {
 		Dir: string(s.state), Roots: []tree.Path{s.root}, Start: s.start, Repo: noRepository{},
 		Skip: never, LowPriority: never, Ignored: func(p tree.Path) bool { return strings.HasSuffix(string(p), ".log") },
 		SessionRoot: func() (*os.File, error) { return nil, os.ErrNotExist },
+		OwnNames:    func(tree.Path) []string { return nil },
 		Orphaned:    func() {},
 		Changed:     func() { s.changed <- struct{}{} }, Warn: func(m string) { s.Error(m) },
 	}

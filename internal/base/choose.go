@@ -163,10 +163,12 @@ func (c choice) mayBeBaseInstead(i, built int) bool {
 	if i > built {
 		// For the old name of a renamed file, the choice is made again with what the new name holds.
 		isOldName := c.record.MergedInto != "" && !c.head.Exists()
-		readIsPossible := use == UseUnknown || use == maybeRead
+		// A write that changes nothing has a purpose only if the session read the save, and is taking it back.
+		mayTakeBack := use == maybeRead || use == unreadOnceWatched && sameContent(c.versions[built], c.head)
+		readIsPossible := use == UseUnknown || mayTakeBack
 		return readIsPossible && c.versions[i].Exists() && !isOldName
 	}
-	couldBeKnown := i == 0 || use != Unread
+	couldBeKnown := i == 0 || !use.isUnread()
 	return i < built && couldBeKnown && c.headIsNearer(c.versions[i], c.versions[built])
 }
 

@@ -32,7 +32,7 @@ func (c *capture) fromHistory(t *snapshot.Touch, now blob.Version) (*Record, err
 	r := &Record{Path: t.Path, Unsure: missedStart, MissedStart: missedStart}
 	for i, s := range shown {
 		use := s.use()
-		if i > 0 && i < len(shown)-recentVersions && use == Unread {
+		if i > 0 && i < len(shown)-recentVersions && use.isUnread() {
 			continue
 		}
 		v := now

@@ -110,7 +110,7 @@ func (s *watcher) noteSessionEvent(r *round, e event) {
 	if !pending {
 		earlier = s.uses[p]
 	}
-	isUnreadSave := earlier == Unread || earlier == unreadSoFar || pending && earlier == UseUnknown
+	isUnreadSave := earlier.isUnread() || earlier == unreadSoFar || pending && earlier == UseUnknown
 	if use == Unread && isUnreadSave && s.isWriteBack(e, p) {
 		use = maybeRead
 	}
@@ -124,7 +124,7 @@ func (s *watcher) noteSessionEvent(r *round, e event) {
 // noteUse logs the session's use of the user's latest save of a file, if there was one in this run.
 func (s *watcher) noteUse(p tree.Path, use Use) {
 	logged, saved := s.uses[p]
-	provesNothing := use == Unread && logged != unreadSoFar
+	provesNothing := use.isUnread() && logged != unreadSoFar
 	if saved && logged != use && !provesNothing {
 		s.uses[p] = use
 		s.batch = append(s.batch, observedVersion{Path: p, Use: use})
@@ -161,6 +161,9 @@ func (s *watcher) logRound(ctx context.Context, r *round) error {
 	}
 	s.watchFresh()
 	for p, use := range r.saved {
+		if use == Unread && !s.reads.watchedBefore(p, s.last[p]) {
+			use = unreadOnceWatched
+		}
 		if use != UseUnknown {
 			s.noteUse(p, use)
 		}

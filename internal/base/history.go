@@ -48,10 +48,15 @@ const (
 	// unreadSoFar means that no read has been logged yet. It becomes Unread once the session's write or the
 	// user's next save is logged, because the log then has all the reads that came before.
 	unreadSoFar
-	// maybeRead means that the session's write may come from a read in the moment between the user's first save in the
-	// directory and the start of its watch.
+	// unreadOnceWatched means that the session wrote the file just after the user's first save in its directory. A
+	// read in the moment before the watch began would have been missed.
+	unreadOnceWatched
+	// maybeRead is unreadOnceWatched for a write that was seen to change nothing, or that came before the watch too.
 	maybeRead
 )
+
+// isUnread reports whether the session has written over a version, and was not seen to read it.
+func (u Use) isUnread() bool { return u == Unread || u == unreadOnceWatched }
 
 var historyFormat = store.Format[[]observedVersion]{Name: "history", Version: 1}
 

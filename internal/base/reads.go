@@ -167,6 +167,12 @@ func (r *sessionReads) watchedInTime(p tree.Path, saved tree.Entry) bool {
 	return watched && w.since < saved.Ctime+int64(maxWatchDelay)
 }
 
+// watchedBefore reports whether the directory of p was watched already when a version was saved there.
+func (r *sessionReads) watchedBefore(p tree.Path, saved tree.Entry) bool {
+	w, watched := r.watches[p.Dir()]
+	return watched && w.since < saved.Ctime
+}
+
 // isRecent reports whether the session can hardly have read a save yet.
 func isRecent(saved tree.Entry) bool { return time.Now().UnixNano() < saved.Ctime+int64(maxWatchDelay) }
 
