@@ -118,11 +118,11 @@ func (c *committer) attempt(ctx context.Context) (*Result, error) {
 	}
 	c.avoidBusy(d)
 	result := d.result(h.Name)
-	if opts.Unattended {
-		if err := refuseTakeBacks(result.Changes); err != nil {
-			return nil, err
-		}
+	takeBacks := findTakeBacks(result.Changes)
+	if opts.Unattended && takeBacks != nil {
+		return nil, hint.With(&ConflictError{takeBacks}, "look at it with `wouldbe review`; `wouldbe commit` lands it")
 	}
+	result.Notes = append(result.Notes, takeBackNotes(takeBacks)...)
 	if opts.DryRun {
 		if len(result.Unpicked) > 0 {
 			result.Notes = append(result.Notes, unpickedWarning(result.Unpicked))
@@ -190,20 +190,4 @@ func (c *committer) avoidBusy(d reviewedDecision) {
 	if len(d.Land) < before {
 		files.Prune(d.Land)
 	}
-}
-
-// refuseTakeBacks returns a conflict for each of changes that takes back the user's work, or nil.
-func refuseTakeBacks(changes []*Change) error {
-	var conflicts []Conflict
-	for _, c := range changes {
-		if c.repo != nil && len(c.repo.TakenBack) > 0 {
-			conflicts = append(conflicts, Conflict{c.Path, "the change " + c.repo.TakenBack[0]})
-		} else if i := slices.IndexFunc(c.Flags, plan.IsTakeBack); i >= 0 {
-			conflicts = append(conflicts, Conflict{c.Path, "the change " + c.Flags[i]})
-		}
-	}
-	if conflicts == nil {
-		return nil
-	}
-	return hint.With(&ConflictError{conflicts}, "look at it with `wouldbe review`; `wouldbe commit` lands it")
 }
