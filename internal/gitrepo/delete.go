@@ -51,14 +51,17 @@ func (d *deleter) holdsUsersWork(rel string, nothingStaged bool) bool {
 	return !d.changed[rel] || !d.base.sameAs(d.live, rel)
 }
 
-// userStagedIn reports whether a worktree's index has anything that is neither committed nor known to the session.
+// userStagedIn reports whether a worktree's index has anything uncommitted that the user staged while the session existed.
+// On an overlay, the base has what they staged before the session touched the index.
 func (d *deleter) userStagedIn(worktree string) bool {
-	if indexOnlyRefreshed(d.comparison, worktree+"index") {
+	isAsFound := indexOnlyRefreshed(d.comparison, worktree+"index")
+	mayBeNewer := !d.Undo && d.base.stat(worktree+"index").Mtime >= d.Began.UnixNano()
+	if isAsFound && !mayBeNewer {
 		return false
 	}
 	committed, staged := d.objects.filesOf(resolveRef(d.live.looseRef(worktree+"HEAD"), d.live.ref)), d.live.index(worktree)
-	for path := range staged {
-		if !staged.holds(path, committed[path]) {
+	for path, entries := range staged {
+		if !staged.holds(path, committed[path]) && (!isAsFound || d.writtenSince(entries[0].id, 0, d.Began)) {
 			return true
 		}
 	}

@@ -34,7 +34,7 @@ func (r *report) addTakenBack(path string) {
 	}
 }
 
-// addBroughtBack records files in which the session's commits have an edit that the user has since thrown away.
+// addBroughtBack records files in which the session's commits or its index have an edit that the user has since thrown away.
 func (r *report) addBroughtBack(paths ...string) {
 	r.broughtBack = slices.Compact(slices.Sorted(slices.Values(append(r.broughtBack, paths...))))
 }
@@ -48,7 +48,7 @@ func (r *report) takeBacks() (flags []string) {
 		appendLine(&flags, "takes back lines that you committed, in %s", []any{joinNames(r.takenBack)})
 	}
 	if len(r.broughtBack) > 0 {
-		appendLine(&flags, "takes back what you threw away: its commits still have your earlier version of %s", []any{joinNames(r.broughtBack)})
+		appendLine(&flags, "takes back what you threw away: its commits or its index still have your earlier version of %s", []any{joinNames(r.broughtBack)})
 	}
 	if r.lostBySwitch != "" {
 		appendLine(&flags, "takes back your commit %s in your files, which become those of the session's branch", []any{r.lostBySwitch.short()})

@@ -47,6 +47,7 @@ func (g *revertGuard) mend(moves map[string]refMove, c *worktreeChange) {
 	g.mendLeftBranches(moves, branch)
 	g.moveToRewritten(c)
 	g.mendStaged(c)
+	g.withdrawals.flagStaged(*c)
 }
 
 // settleWithdrawals checks tip, where c leaves the session, for what the user has thrown away, and returns the new tip.

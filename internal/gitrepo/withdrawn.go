@@ -18,19 +18,35 @@ type withdrawalGuard struct {
 	mender *commitMender
 }
 
-// settle takes out of the session's commits what the user has reverted in a commit of their own, and returns the new tip.
-// Any other withdrawn edit is only flagged, because the session's commit may be its last copy.
+// settle takes out of the session's commits what the user has stashed, or reverted in a commit of their own, and returns
+// the new tip. Any other withdrawn edit is only flagged, because the session's commit may be its last copy.
 func (g *withdrawalGuard) settle(tip oid) oid {
 	parent := g.objects.parentOfNewCommits(tip, nil)
 	withdrawn, reverted := g.withdrawnFiles(parent, tip), map[string]staleFile{}
 	for _, path := range slices.Sorted(maps.Keys(withdrawn)) {
-		if g.wasRevertedByCommit(path, withdrawn[path]) {
+		if g.isStashed(path, withdrawn[path]) || g.wasRevertedByCommit(path, withdrawn[path]) {
 			reverted[path] = withdrawn[path]
 		} else {
 			g.report.addBroughtBack(path)
 		}
 	}
 	return g.takeOut(parent, tip, reverted)
+}
+
+// flagStaged flags the files in which the session has staged, beyond its commit, what the user has thrown away.
+func (g *withdrawalGuard) flagStaged(c worktreeChange) {
+	suspects := slices.DeleteFunc(slices.Clone(c.staged), func(path string) bool { return !g.mayBeWithdrawn(path) })
+	if len(suspects) == 0 || c.to == "" || g.userCheckedOutOther() {
+		return
+	}
+	staged, committed := g.head.index(c.worktree), g.objects.filesOf(c.to)
+	changes := map[string]fileChange{}
+	for _, path := range suspects {
+		if isStagedFile(staged[path]) && !staged.holds(path, committed[path]) {
+			changes[path] = fileChange{before: committed[path], after: stagedVersion(staged, path)}
+		}
+	}
+	g.report.addBroughtBack(slices.Collect(maps.Keys(g.withdrawnAmong(c.to, changes)))...)
 }
 
 // takeOut returns tip without the withdrawn edits in the commits after parent. Where that does not merge, it flags them.
@@ -52,8 +68,15 @@ func (g *withdrawalGuard) withdrawnFiles(parent, tip oid) map[string]staleFile {
 	if g.checkout.Top == "" || parent == "" || g.userCheckedOutOther() {
 		return nil
 	}
-	changes := g.objects.changesBetween(parent, tip)
-	maps.DeleteFunc(changes, func(path string, c fileChange) bool { return !c.after.regular() || !g.mayBeWithdrawn(path) })
+	return g.withdrawnAmong(parent, g.ownChanges(parent, tip))
+}
+
+// withdrawnAmong is withdrawnFiles for changes that lead from the commit parent to versions of the session's.
+func (g *withdrawalGuard) withdrawnAmong(parent oid, changes map[string]fileChange) map[string]staleFile {
+	maps.DeleteFunc(changes, func(path string, c fileChange) bool {
+		isDeletion := c.before.regular() && c.after == fileVersion{}
+		return !c.after.regular() && !isDeletion || !g.mayBeWithdrawn(path)
+	})
 	if len(changes) == 0 || !g.objects.isInHistory(parent, g.startCommit()) {
 		return nil
 	}
@@ -68,7 +91,14 @@ func (g *withdrawalGuard) withdrawnFiles(parent, tip oid) map[string]staleFile {
 		if edit, isEdited := earlier[path]; isEdited {
 			atStart = edit.before
 		}
-		if s, found := g.withdrawnFile(path, c, atStart, blobs); found && !discarded[g.checkout.Top.Join(path)] {
+		if discarded[g.checkout.Top.Join(path)] {
+			continue
+		}
+		if !c.after.regular() {
+			if g.isDeletionWithdrawn(path, blobs[c.before.id]) {
+				withdrawn[path] = staleFile{user: c.before}
+			}
+		} else if s, found := g.withdrawnFile(path, c, atStart, blobs); found {
 			withdrawn[path] = s
 		}
 	}
@@ -84,7 +114,16 @@ func (g *withdrawalGuard) mayBeWithdrawn(path string) bool {
 	g.fail(err)
 	own, err := g.Head.Stat(g.checkout.Top.Join(path))
 	g.fail(err)
-	return own.Kind == tree.File && (!real.Exists() || real.Ctime >= g.Began.UnixNano())
+	return own.Kind == tree.File && !real.Exists() || real.Ctime >= g.Began.UnixNano()
+}
+
+// isDeletionWithdrawn is for a file that the session's commits delete. It reports whether the session has left the file
+// alone, and the user has made it anew with the deleted content. The deletion was then the user's own.
+func (g *withdrawalGuard) isDeletionWithdrawn(path string, deleted []byte) bool {
+	_, isWritten := g.workFile(path)
+	real, err := g.Live.Stat(g.checkout.Top.Join(path))
+	g.fail(err)
+	return !isWritten && real.Btime >= g.Began.UnixNano() && g.isRealFile(path, deleted)
 }
 
 // withdrawnFile is withdrawnFiles for one change. atStart is the file's version in the commit where the session began.
@@ -111,8 +150,22 @@ func (g *withdrawalGuard) withdrawnFile(path string, c fileChange, atStart fileV
 	if bytes.Equal(kept, seen) || !bytes.Equal(kept, revert.Withdrawn(blobs[atStart.id], seen, now, committed)) {
 		return s, false
 	}
+	if isOnlyMoved := !revert.Any(blobs[c.before.id], seen, now); isOnlyMoved {
+		return s, false
+	}
 	s.user = fileVersion{c.after.mode, g.mender.writer.store("blob", kept)}
 	return s, true
+}
+
+// isStashed reports whether the user's latest stash has a withdrawn edit. Git could not pop it onto a commit that has it too.
+func (g *withdrawalGuard) isStashed(path string, s staleFile) bool {
+	stash := g.live.ref(stashRef).id()
+	if stash == "" || !s.user.regular() {
+		return false
+	}
+	stashed := g.objects.filesOf(stash)[path]
+	blobs := g.objects.readBlobs([]fileVersion{s.user, stashed})
+	return revert.Keeps(blobs[s.user.id], s.base, blobs[stashed.id])
 }
 
 // wasRevertedByCommit reports whether the user has committed a withdrawn edit, and then its removal.
@@ -122,6 +175,9 @@ func (g *withdrawalGuard) wasRevertedByCommit(path string, s staleFile) bool {
 	}
 	earlier, latest := g.earlierVersions(g.userCommit, path), g.objects.filesOf(g.userCommit)[path]
 	blobs := g.objects.readBlobs(append([]fileVersion{latest, s.user}, earlier...))
+	if isDeletion := s.baseMode == 0; isDeletion {
+		return len(earlier) > 0 && latest == s.user
+	}
 	hadEdit := func(v fileVersion) bool { return revert.Keeps(blobs[s.user.id], s.base, blobs[v.id]) }
 	return slices.ContainsFunc(earlier, hadEdit) && !s.isMissingFrom(latest, blobs)
 }
