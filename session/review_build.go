@@ -281,7 +281,7 @@ func (b *reviewBuilder) takeBackFlag(c *Change) string {
 			return ""
 		}
 	}
-	flag := b.takeBacks.Flag(c.file, c.file.Result)
+	flag := cmp.Or(b.survey.ForkFlag(c.file), b.takeBacks.Flag(c.file, c.file.Result))
 	if flag == "" && c.from != nil {
 		// A rename must keep the user's lines, and must not bring back a name that the user has removed.
 		flag = b.takeBacks.Flag(c.from, c.file.Result)

@@ -189,6 +189,7 @@ func (f *changeFinder) worktreeChanges(moves map[string]refMove) []worktreeChang
 			if f.unknown[worktree+"index"] {
 				f.base.indexes[worktree] = f.inferIndex(c)
 			}
+			f.countSharedCommitInIndex(c)
 			c.staged = f.base.index(worktree).differences(f.head.index(worktree))
 		}
 		all = append(all, c)

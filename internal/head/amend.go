@@ -150,6 +150,9 @@ func (h *Head) ApplyAmendments(ctx context.Context, amendments []Amendment) erro
 			}
 		}
 	}
+	if err := dropForkedEdits(h, amendments); err != nil {
+		return err
+	}
 	records := make([]base.Record, 0, len(amendments))
 	var forgotten []tree.Path
 	for _, a := range amendments {

@@ -28,10 +28,10 @@ import (
 
 // StoreDueCheckpoint stores the checkpoint of the last run's end, if that has not been done. Call it before
 // changing the head. The checkpoint is put off until then so that a run which is simply committed never pays for a
-// copy.
+// copy. It also records the edits of the last fork.
 func (h *Head) StoreDueCheckpoint(ctx context.Context) error {
-	if h.meta.Due == nil {
-		return nil
+	if err := h.RecordForkedEdits(ctx); err != nil || h.meta.Due == nil {
+		return err
 	}
 	_, err := h.StoreCheckpoint(ctx, *h.meta.Due)
 	return err

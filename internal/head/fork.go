@@ -1,6 +1,7 @@
 package head
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -50,9 +51,15 @@ func (h *Head) Fork(ctx context.Context, name string, rewind func(*Head) ([]Amen
 			return nil, err
 		}
 	}
+	now := time.Now().UnixNano()
+	if name != Throwaway {
+		if err := h.noteFork(ctx, now); err != nil {
+			return nil, err
+		}
+	}
 	m := h.meta
 	m.Areas, m.Unsettled, m.LedgerSize = nil, false, 0
-	m.Ancestors = append(slices.Clone(m.Ancestors), Ancestor{h.Dir.ID(), time.Now().UnixNano()})
+	m.Ancestors = append(slices.Clone(m.Ancestors), Ancestor{h.Dir.ID(), now})
 	made, err := Create(ctx, h.Workspace, CreateOptions{Name: name}, m, func(fork *Head) error {
 		if err := copyInto(ctx, h, fork); err != nil || rewind == nil {
 			return err
@@ -62,12 +69,24 @@ func (h *Head) Fork(ctx context.Context, name string, rewind func(*Head) ([]Amen
 			return err
 		}
 		fork.meta.Due = nil
-		return fork.Amend(ctx, amendments)
+		if err := fork.Amend(ctx, amendments); err != nil {
+			return err
+		}
+		return fork.noteFork(ctx, now)
 	})
 	if err == nil && name != Throwaway {
 		made.StartJanitor()
 	}
 	return made, err
+}
+
+// noteFork notes that the session's edits are shared with a fork from a time on.
+func (h *Head) noteFork(ctx context.Context, at int64) error {
+	h.meta.UnrecordedFork = cmp.Or(h.meta.UnrecordedFork, at)
+	if h.Running {
+		return h.RecordForkedEdits(ctx)
+	}
+	return h.SaveMetaDurably()
 }
 
 func copyInto(ctx context.Context, h *Head, fork *Head) error {
@@ -99,6 +118,9 @@ func copyInto(ctx context.Context, h *Head, fork *Head) error {
 		return err
 	}
 	if err := copyRejections(h, fork); err != nil {
+		return err
+	}
+	if err := shareForkedEdits(h, fork); err != nil {
 		return err
 	}
 	if err := copyVMDisk(ctx, h, fork); err != nil {

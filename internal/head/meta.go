@@ -45,6 +45,8 @@ type Metadata struct {
 
 	// Ancestors is empty unless the session is a fork.
 	Ancestors []Ancestor
+	// UnrecordedFork is the time of a fork, to or from this session, whose edits have yet to be recorded, or 0.
+	UnrecordedFork int64
 
 	// Runs counts the runs begun, and Start is when the last one began, by clock.Now.
 	Runs  int

@@ -30,6 +30,9 @@ type entryBody struct {
 	// Rejected is what the entry discards of the session's files or, if Withdraws is set, what it brings back.
 	Rejected  head.Discard
 	Withdraws bool
+
+	// forked has a file of its own, so that forks need not read all of this one.
+	forked head.ForkedLanding
 }
 
 // A fileRecord is one edit of a real path. The receipt says where Before is kept.
@@ -167,6 +170,9 @@ func (b *entryBuilder) recordLanding(ctx context.Context, d *plan.Decision, ends
 		return err
 	}
 	b.Touches = touches
+	if b.forked, err = head.FindForkedLanding(h, func(p tree.Path) *tree.Node { return d.Land[survey.Files.Find(p)] }); err != nil {
+		return err
+	}
 	if ends && !slices.ContainsFunc(d.LandRepos, func(repo *plan.Repo) bool { return repo.Whole }) {
 		if err := b.findMovableDirs(survey, edits); err != nil {
 			return err

@@ -47,7 +47,11 @@ type Entry struct {
 
 var entryFormat = store.Format[Entry]{Name: "entry", Version: 1}
 
-func entryDir(w *state.Workspace, id int) tree.Path { return w.Dir.LogDir().Join(strconv.Itoa(id)) }
+func entryFiles(w *state.Workspace, id int) state.LogEntryDir {
+	return w.Dir.LogEntry(strconv.Itoa(id))
+}
+
+func entryDir(w *state.Workspace, id int) tree.Path { return entryFiles(w, id).Path }
 
 // entryIDs lists the directories of the log, oldest first.
 func entryIDs(w *state.Workspace) ([]int, error) {
@@ -73,16 +77,16 @@ func nextID(w *state.Workspace) (int, error) {
 }
 
 func markUndone(w *state.Workspace, id, by int) error {
-	if err := disk.WriteNumber(entryDir(w, id).Join("undone"), by); !tree.Missing(err) {
+	if err := disk.WriteNumber(entryFiles(w, id).UndoneMark(), by); !tree.Missing(err) {
 		return err
 	}
 	return nil
 }
 
-func undoneBy(w *state.Workspace, id int) int { return disk.ReadNumber(entryDir(w, id).Join("undone")) }
+func undoneBy(w *state.Workspace, id int) int { return disk.ReadNumber(entryFiles(w, id).UndoneMark()) }
 
 // hasLanded reports whether the entry has its receipt. An entry without one is unfinished, or was rolled back.
-func hasLanded(w *state.Workspace, id int) bool { return disk.Exists(entryDir(w, id).Join("receipt")) }
+func hasLanded(w *state.Workspace, id int) bool { return disk.Exists(entryFiles(w, id).ReceiptFile()) }
 
 func readEntry(w *state.Workspace, id int) (Entry, error) {
 	path := string(entryDir(w, id).Join("entry"))

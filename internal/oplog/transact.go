@@ -110,6 +110,9 @@ func writeEntry(h *head.Head, dir tree.Path, e Entry, body entryBody) error {
 	if err := bodyFormat.WriteDurably(string(dir.Join("record")), body); err != nil {
 		return err
 	}
+	if err := body.forked.Write(state.LogEntryDir{Path: dir}); err != nil {
+		return err
+	}
 	return entryFormat.WriteDurably(string(dir.Join("entry")), e)
 }
 

@@ -37,6 +37,8 @@ type Survey struct {
 
 	// unlisted has the directories whose files the survey leaves out. Only surveyOutline makes such a survey.
 	unlisted outline.Prints
+	// forksTakenBack is head.LandedForks.TakenBack.
+	forksTakenBack map[tree.Path]tree.Node
 }
 
 // SurveyHead works out what a commit would do now. If the session has rebased onto the user's commits
@@ -59,7 +61,7 @@ func surveyAsRecorded(ctx context.Context, h *head.Head) (*Survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	survey, err := surveyPairs(ctx, h, pairs, h.View(), head.Now)
+	survey, err := surveyPastForks(ctx, h, pairs)
 	if err == nil {
 		survey.Touched = touched
 	}
@@ -97,7 +99,7 @@ func surveyOutline(ctx context.Context, h *head.Head) (*Survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	survey, err := surveyPairs(ctx, h, pairs, h.View(), head.Now)
+	survey, err := surveyPastForks(ctx, h, pairs)
 	if err != nil {
 		return nil, err
 	}

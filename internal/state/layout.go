@@ -51,8 +51,25 @@ func (d WorkspaceDir) RemovedSession(id string) tree.Path { return d.Join(Remove
 // LogDir names the directory that holds the commits, discards and undos.
 func (d WorkspaceDir) LogDir() tree.Path { return d.Join("log") }
 
+// LogEntry returns the directory of the log's entry with a number.
+func (d WorkspaceDir) LogEntry(number string) LogEntryDir {
+	return LogEntryDir{d.LogDir().Join(number)}
+}
+
 // CollectedMark names the link that holds the highest ID of a log entry that has been removed.
 func (d WorkspaceDir) CollectedMark() tree.Path { return d.Join("collected") }
+
+// A LogEntryDir holds one commit, discard or undo.
+type LogEntryDir struct{ tree.Path }
+
+// ReceiptFile names the file that exists once the entry has landed.
+func (d LogEntryDir) ReceiptFile() tree.Path { return d.Join("receipt") }
+
+// UndoneMark names the link that holds the number of the entry that reversed this one.
+func (d LogEntryDir) UndoneMark() tree.Path { return d.Join("undone") }
+
+// ForkedLandingFile names the file that lists what the entry has landed of the edits that forks share.
+func (d LogEntryDir) ForkedLandingFile() tree.Path { return d.Join("forked") }
 
 // A SessionDir holds one session's state, apart from its layers or snapshots.
 type SessionDir struct{ tree.Path }
@@ -110,6 +127,9 @@ func (d SessionDir) NeighboursFile() tree.Path { return d.Join("neighbours") }
 
 // RejectionsFile names the file that lists what the user has discarded of the session's files.
 func (d SessionDir) RejectionsFile() tree.Path { return d.Join("rejections") }
+
+// ForkedEditsFile names the file that lists the edits which the session shares with a fork.
+func (d SessionDir) ForkedEditsFile() tree.Path { return d.Join("forked") }
 
 // ActivityFile names the log of the hosts, files and programs that the session's commands used.
 func (d SessionDir) ActivityFile() tree.Path { return d.Join("activity") }
