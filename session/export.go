@@ -18,7 +18,7 @@ func (s *Session) export(ctx context.Context, sel Selection, write func(transfer
 	}
 	defer h.Unlock()
 	x := transfer.Export{Head: h}
-	if x.Survey, err = plan.SurveyHead(ctx, h); err != nil {
+	if x.Survey, err = plan.SurveyApart(ctx, h); err != nil {
 		return err
 	}
 	if x.Chosen, err = buildReview(h, x.Survey).choose(sel); err != nil {

@@ -34,8 +34,8 @@ func (s *Session) fork(ctx context.Context, name, at string) (*Session, error) {
 	}
 	everything := func(tree.Path, bool) bool { return true }
 	return sessionOf(h.Fork(ctx, name, func(fork *head.Head) ([]head.Amendment, error) {
-		// Nobody sees the fork until it is whole, so its rejections need not wait for its files.
-		if err := plan.RewindRejections(fork, at, target, everything, func() error { return nil }); err != nil {
+		// Nobody sees the fork until it is whole, so its records need not wait for its files.
+		if err := plan.RewindRecords(ctx, fork, at, target, everything, func() error { return nil }); err != nil {
 			return nil, err
 		}
 		return plan.Rewind(ctx, fork, target, everything, oplog.CommittedEdits)

@@ -39,7 +39,7 @@ func (s *Session) Rewind(ctx context.Context, checkpoint string, paths ...string
 		return left, err
 	}
 	defer h.StartJanitor()
-	err = plan.RewindRejections(h, checkpoint, target, f.match, func() error { return h.Amend(ctx, amendments) })
+	err = plan.RewindRecords(ctx, h, checkpoint, target, f.match, func() error { return h.Amend(ctx, amendments) })
 	if err == nil {
 		feedback.Rewound(h, cmp.Or(checkpoint, Start), head.RewrittenBy(amendments))
 	}

@@ -163,9 +163,10 @@ func (g *withdrawalGuard) isStashed(path string, s staleFile) bool {
 	if stash == "" || !s.user.regular() {
 		return false
 	}
-	stashed := g.objects.filesOf(stash)[path]
-	blobs := g.objects.readBlobs([]fileVersion{s.user, stashed})
-	return revert.Keeps(blobs[s.user.id], s.base, blobs[stashed.id])
+	stashed, under := g.objects.filesOf(stash)[path], g.objects.filesOf(stash + "^")[path]
+	blobs := g.objects.readBlobs([]fileVersion{s.user, stashed, under})
+	hasEdit := func(v fileVersion) bool { return v.regular() && revert.Keeps(blobs[s.user.id], s.base, blobs[v.id]) }
+	return hasEdit(stashed) && !hasEdit(under)
 }
 
 // wasRevertedByCommit reports whether the user has committed a withdrawn edit, and then its removal.
@@ -175,7 +176,7 @@ func (g *withdrawalGuard) wasRevertedByCommit(path string, s staleFile) bool {
 	}
 	earlier, latest := g.earlierVersions(g.userCommit, path), g.objects.filesOf(g.userCommit)[path]
 	blobs := g.objects.readBlobs(append([]fileVersion{latest, s.user}, earlier...))
-	if isDeletion := s.baseMode == 0; isDeletion {
+	if withdrewDeletion := s.baseMode == 0; withdrewDeletion {
 		return len(earlier) > 0 && latest == s.user
 	}
 	hadEdit := func(v fileVersion) bool { return revert.Keeps(blobs[s.user.id], s.base, blobs[v.id]) }

@@ -150,9 +150,6 @@ func (h *Head) ApplyAmendments(ctx context.Context, amendments []Amendment) erro
 			}
 		}
 	}
-	if err := dropForkedEdits(h, amendments); err != nil {
-		return err
-	}
 	records := make([]base.Record, 0, len(amendments))
 	var forgotten []tree.Path
 	for _, a := range amendments {
@@ -180,6 +177,9 @@ func (h *Head) ApplyAmendments(ctx context.Context, amendments []Amendment) erro
 		if err := writer.reconcile(ctx, records); err != nil {
 			return err
 		}
+	}
+	if err := dropReplacedEdits(h, amendments, forgotten); err != nil {
+		return err
 	}
 	return setRecords(h, records, forgotten)
 }

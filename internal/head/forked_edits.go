@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/blob"
@@ -119,20 +120,35 @@ func isSmallEdit(pair base.Pair) bool {
 	return !pair.Unknown && isSmall(pair.Base) && isSmall(pair.Head)
 }
 
-// dropForkedEdits is for paths that are about to be given another version, as by a discard or a rewind, and for trees
-// that go whole. What the session then lacks of an edit is not something that it has removed.
-func dropForkedEdits(h *Head, amendments []Amendment) error {
+// dropReplacedEdits is for amendments that have given paths another version, as those of a discard do. What the session
+// then lacks of an edit is not something that it has removed. forgotten has the trees that the areas have let go of.
+func dropReplacedEdits(h *Head, amendments []Amendment, forgotten []tree.Path) error {
+	replaced := sync.OnceValue(func() map[tree.Path]bool {
+		paths := map[tree.Path]bool{}
+		for _, a := range amendments {
+			if a.Action != SetBase && a.Action != FollowIfFree {
+				paths[a.Record.Path] = true
+			}
+		}
+		return paths
+	})
+	return dropForkedEdits(h, func(p tree.Path, _ int64) bool { return replaced()[p] || disk.InAny(p, forgotten) })
+}
+
+// RewindForkedEdits is for a rewind of the selected paths to a time. It drops the edits of later forks.
+func RewindForkedEdits(ctx context.Context, h *Head, to int64, selected func(tree.Path) bool) error {
+	if err := h.RecordForkedEdits(ctx); err != nil {
+		return err
+	}
+	return dropForkedEdits(h, func(p tree.Path, forkedAt int64) bool { return forkedAt > to && selected(p) })
+}
+
+func dropForkedEdits(h *Head, drops func(p tree.Path, forkedAt int64) bool) error {
 	edits, err := readForkedEdits(h)
 	if len(edits) == 0 {
 		return err
 	}
-	replaced := map[tree.Path]bool{}
-	for _, a := range amendments {
-		if a.Action != SetBase && a.Action != FollowIfFree {
-			replaced[a.Record.Path] = true
-		}
-	}
-	left := slices.DeleteFunc(slices.Clone(edits), func(e forkedEdit) bool { return replaced[h.Workspace.Root.Join(e.Name)] })
+	left := slices.DeleteFunc(slices.Clone(edits), func(e forkedEdit) bool { return drops(h.Workspace.Root.Join(e.Name), e.ForkedAt) })
 	if len(left) == len(edits) {
 		return nil
 	}
@@ -159,8 +175,8 @@ func (e forkedEdit) isCorrectedIn(blobs *blob.Store, version *tree.Node) bool {
 }
 
 func (e forkedEdit) modeIsIn(version *tree.Node) bool {
-	changesMode := e.Before.Entry.Exists() && e.Before.Entry.Perm != e.After.Entry.Perm
-	return !changesMode || version.Perm == e.After.Entry.Perm
+	setsMode := !e.Before.Entry.Exists() || e.Before.Entry.Perm != e.After.Entry.Perm
+	return !setsMode || version.Perm == e.After.Entry.Perm
 }
 
 // holdsForTexts reports whether a test holds for the texts before and after the edit, and that of a version with its mode.

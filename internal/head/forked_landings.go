@@ -1,11 +1,9 @@
 package head
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
@@ -81,8 +79,10 @@ func standingLandings(w *state.Workspace) map[landedEdit]int64 {
 	return times
 }
 
-// LandedForks says what else follows from the forked edits that have landed, beyond the bases that they have moved.
+// LandedForks says what follows from the forked edits that have landed.
 type LandedForks struct {
+	// Moved has the paths whose base has moved.
+	Moved map[tree.Path]bool
 	// Missing has a pair for each path whose base has moved, and that had none.
 	Missing []base.Pair
 	// TakenBack has the version with the edit, for each that the user has taken out of the real file again. Such an edit
@@ -90,34 +90,41 @@ type LandedForks struct {
 	TakenBack map[tree.Path]tree.Node
 }
 
-// MoveBasesPastForks moves the base in pairs past each forked edit that the real file has, also if the user has changed it
-// since another session landed it. Nothing is stored, since the landing may be undone.
+// MoveBasesPastForks moves the base in pairs past each forked edit that another session has landed, and that the real file
+// still has, if perhaps reworded. Nothing is stored, since the landing may be undone.
 func MoveBasesPastForks(h *Head, pairs []base.Pair) (LandedForks, error) {
 	edits, err := readForkedEdits(h)
-	found := LandedForks{TakenBack: map[tree.Path]tree.Node{}}
-	landings := sync.OnceValue(func() map[landedEdit]int64 { return standingLandings(h.Workspace) })
-	isMoved := map[tree.Path]bool{}
+	if len(edits) == 0 {
+		return LandedForks{}, err
+	}
+	found := LandedForks{Moved: map[tree.Path]bool{}, TakenBack: map[tree.Path]tree.Node{}}
+	landings := standingLandings(h.Workspace)
 	for _, e := range slices.Backward(edits) {
 		p := h.Workspace.Root.Join(e.Name)
-		live, err := tree.Live().Stat(p)
-		pair := cmp.Or(FindPair(pairs, p), untouchedPair(h, p))
-		if err != nil || isMoved[p] || pair == nil {
+		if hasLanded := landings[landedEdit{e.Name, e.Content}] >= e.ForkedAt; !hasLanded || found.Moved[p] {
 			continue
 		}
-		after, isReal := h.Blobs.Node(e.After), e.isIn(h.Blobs, &live)
-		hasLanded := isReal || landings()[landedEdit{e.Name, e.Content}] >= e.ForkedAt
-		switch {
-		case !hasLanded || !e.startsFrom(h, pair) || contentID(after) == "":
-		case !isReal && !e.isCorrectedIn(h.Blobs, &live):
+		pair := FindPair(pairs, p)
+		isMissing := pair == nil
+		if isMissing {
+			pair = untouchedPair(h, p)
+		}
+		live, err := tree.Live().Stat(p)
+		after := h.Blobs.Node(e.After)
+		isReadable := err == nil && contentID(after) != ""
+		if !isReadable || pair == nil || !e.startsFrom(h, pair) {
+			continue
+		}
+		if !e.isIn(h.Blobs, &live) && !e.isCorrectedIn(h.Blobs, &live) {
 			found.TakenBack[p] = after
-		default:
-			pair.Base, pair.Same, pair.Observed, isMoved[p] = &after, false, false, true
-			if FindPair(pairs, p) == nil {
-				found.Missing = append(found.Missing, *pair)
-			}
+			continue
+		}
+		pair.Base, pair.Same, pair.Observed, found.Moved[p] = &after, false, false, true
+		if isMissing {
+			found.Missing = append(found.Missing, *pair)
 		}
 	}
-	return found, err
+	return found, nil
 }
 
 // startsFrom reports whether a pair's base is still the one on which the edit was made.

@@ -25,14 +25,30 @@ func surveyPastForks(ctx context.Context, h *head.Head, pairs []base.Pair) (*Sur
 	}
 	survey, err := surveyPairs(ctx, h, pairs, h.View(), head.Now)
 	if err == nil {
-		survey.forksTakenBack = landed.TakenBack
+		survey.forks = landed
+	}
+	return survey, err
+}
+
+// SurveyApart is SurveyHead for changes that leave the workspace, and so cannot count on what a fork has landed here.
+func SurveyApart(ctx context.Context, h *head.Head) (*Survey, error) {
+	survey, err := SurveyHead(ctx, h)
+	if err != nil || len(survey.forks.Moved) == 0 {
+		return survey, err
+	}
+	touched, pairs, err := h.Pairs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if survey, err = surveyPairs(ctx, h, pairs, h.View(), head.Now); err == nil {
+		survey.Touched = touched
 	}
 	return survey, err
 }
 
 // ForkFlag returns the take-back flag for a change that puts back what the user has removed since a fork landed it, or "".
 func (survey *Survey) ForkFlag(c *change.Change) string {
-	landed, isTakenBack := survey.forksTakenBack[c.Path]
+	landed, isTakenBack := survey.forks.TakenBack[c.Path]
 	if !isTakenBack {
 		return ""
 	}

@@ -66,11 +66,14 @@ func SurveyAt(ctx context.Context, h *head.Head, name string, committed Committe
 	}}, asOf)
 }
 
-// RewindRejections takes what the user has discarded back to a checkpoint too, around amend, which does so
-// for the files. A rejection ends only where the checkpoint brings a change back.
-func RewindRejections(h *head.Head, name string, state checkpoint.Manifest, match PathFilter, amend func() error) error {
+// RewindRecords takes what the user has discarded, and what the session shares with forks, back to a checkpoint too,
+// around amend, which does so for the files. A rejection ends only where the checkpoint brings a change back.
+func RewindRecords(ctx context.Context, h *head.Head, name string, state checkpoint.Manifest, match PathFilter, amend func() error) error {
 	to, err := head.CheckpointTime(h, name)
 	if err != nil {
+		return err
+	}
+	if err := head.RewindForkedEdits(ctx, h, to, func(p tree.Path) bool { return match(p, false) }); err != nil {
 		return err
 	}
 	return head.RewindRejections(h, to, func(p tree.Path, stood bool) bool {

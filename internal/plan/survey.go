@@ -37,8 +37,7 @@ type Survey struct {
 
 	// unlisted has the directories whose files the survey leaves out. Only surveyOutline makes such a survey.
 	unlisted outline.Prints
-	// forksTakenBack is head.LandedForks.TakenBack.
-	forksTakenBack map[tree.Path]tree.Node
+	forks    head.LandedForks
 }
 
 // SurveyHead works out what a commit would do now. If the session has rebased onto the user's commits
