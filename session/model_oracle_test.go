@@ -319,6 +319,15 @@ func (o *oracle) sessionChangedLines(t task, did outcome) {
 			o.files[p.file].mustGo = o.files[p.file].mustGo.minus(o.files[p.file].mayCome)
 		}
 	}
+	// A correction that stays behind with its branch no longer replaces the line.
+	if t.Verb == "switch" {
+		for line := range did.Before.lines().minus(did.After.lines()) {
+			f := o.files[line[:1]]
+			if strings.Contains(line, ":session") {
+				f.mustGo = f.mustGo.minus(corrected(f.mustGo, set{line: true}))
+			}
+		}
+	}
 	// A copy that git removes takes its lines along, also those that the user then deletes from the other copy.
 	for path, was := range did.Before {
 		if hadCopies := len(did.Before.pathsOf(fileOf(path))) > 1; byGit && hadCopies && did.After[path] == "" {

@@ -493,7 +493,11 @@ func (p *play) commitBranch() {
 func (p *play) committed(result *session.Result, live snapshot, repoBefore, repoAfter repoState) {
 	c := &pastCommit{
 		id: result.ID, session: p.name, before: p.live, after: live, repoBefore: repoBefore, repoAfter: repoAfter,
-		records: p.oracle.landed(live), commits: p.oracle.commits,
+		commits: p.oracle.commits,
+	}
+	// A commit with nothing to do cannot be undone, so it settles no edit that both sides have made.
+	if result.ID != 0 || result.Ended {
+		c.records = p.oracle.landed(live)
 	}
 	p.live, p.last, p.oracle.commits = live, c, set{}
 	if result.Ended {

@@ -260,8 +260,16 @@ session insert a 0 from-memory`,
 			user switch topic; refresh; session commit; session gc`,
 		"many commits do not hide what the session checked out itself": `session status; user pull up2; session switch topic; refresh
 			session cut a 3; ` + strings.Repeat("user insert b 0; user commit; ", 21) + `commit-branch`,
-		"a rename by the user in a directory that has landed":            "session pull up2; user pull up2; session rename-dir; commit keep; user rename e",
-		"the session writes again after a cut that the watch has missed": "start; linger; user insert c 0 hastily; session cut c 0 by-rename; linger; session insert c 3",
+		"a rename by the user in a directory that has landed":                "session pull up2; user pull up2; session rename-dir; commit keep; user rename e",
+		"the session writes again after a cut that the watch has missed":     "start; linger; user insert c 0 hastily; session cut c 0 by-rename; linger; session insert c 3",
+		"an edit that both made is settled by a commit":                      "session format a 1; user format a 2; user commit; session insert b 0; commit; user switch topic",
+		"a commit of nothing settles no edit":                                "session format a 1; user format a 2; user commit; commit; user switch topic",
+		"the user renames a file whose rename has landed":                    "session rename a; commit; session insert a 2; park; user rename a; start",
+		"the real file lacks a line of the commit that has landed":           "session pull up2; session cut a 4; commit-rebase keep; session correct a 4; session commit",
+		"a cut that the first scan has missed":                               "session status; park; start; user insert a 2 hastily; session cut a 2; session read a; user cut a 4 by-rename; session insert a 0 from-memory",
+		"the user commits a landed removal of a pulled line":                 "session pull up2; session cut a 4; park; user pull up2; commit-rebase keep; session correct a 4; session commit; user commit",
+		"a correction stays behind with its branch":                          "user insert a 1; session correct a 1; session commit; user commit; session switch up1 fetching; user pull up1",
+		"the session edits a file after committing another branch's version": "user pull up2; session insert b 4; user switch topic; session commit; user pull up2; session insert a 1",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

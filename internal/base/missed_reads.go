@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/wouldbe-cli/wouldbe/internal/blob"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -42,7 +43,7 @@ func (s *watcher) isWriteBack(e event, p tree.Path) bool {
 		s.history = OpenHistory(s.Dir, s.Repo)
 	}
 	defer s.history.Close()
-	seen, _, _ := s.history.versionsAt(p) // A history that cannot be read leaves every base unknown.
+	seen, _, _ := s.history.versionsSince(s.Start, p, blob.Version{}) // A history that cannot be read leaves every base unknown.
 	return len(seen) > 0 && s.sessionsFileIs(p, func(own tree.Node) bool { return sameContent(s.history.node(seen[0]), own) })
 }
 

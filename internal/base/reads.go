@@ -131,8 +131,11 @@ func (r *sessionReads) stillShown(paths []tree.Path, real map[tree.Path]tree.Ent
 	defer root.Close()
 	view := &tree.Root{Real: "/", At: "/", Within: root}
 	for _, p := range paths {
-		// Overlayfs may show another inode number, but a copy of the session's own has a ctime of its own.
-		if n, err := view.Stat(p); err == nil && n.Ctime == real[p].Ctime {
+		// Overlayfs may show another inode number. A copy of the session's own has a ctime of its own, unless it
+		// was made within the same tick of the clock.
+		n, err := view.Stat(p)
+		looksReal := err == nil && n.Ctime == real[p].Ctime && n.Size == real[p].Size
+		if looksReal && !r.written[p] {
 			shown = append(shown, p)
 		} else {
 			r.written[p] = true

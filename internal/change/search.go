@@ -174,6 +174,7 @@ func (s *search) byContent(ctx context.Context) {
 	unmatched := maps.Clone(gone)
 	if s.Frozen == nil {
 		s.lost = s.Originals(func(p tree.Path) bool { return gone[p] == nil && s.isLost(p) })
+		maps.DeleteFunc(s.lost, func(_ tree.Path, n *tree.Node) bool { return s.isOldNameOfLanded(n) })
 		maps.Copy(unmatched, s.lost)
 	}
 	maps.DeleteFunc(unmatched, func(p tree.Path, _ *tree.Node) bool { return s.files[p] != "" })
@@ -203,6 +204,20 @@ func (s *search) mayHaveNewName(p tree.Path) bool {
 	}
 	own, err := s.Head.Stat(p)
 	return err != nil || own.Exists()
+}
+
+// isOldNameOfLanded reports whether a lost file is just like a gone one that the session has committed, which has no
+// inode number. The session has then renamed it, and one file must not compete with itself for a new name.
+func (s *search) isOldNameOfLanded(lost *tree.Node) bool {
+	for _, base := range s.gone {
+		if base.Kind != tree.File || base.Ino != 0 || base.Size != lost.Size {
+			continue
+		}
+		if same, _ := sameContent(base, lost, false); same {
+			return true
+		}
+	}
+	return false
 }
 
 // isLost reports whether a path that had a file has nothing now, for no reason that is known so far.

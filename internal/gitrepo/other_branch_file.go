@@ -32,13 +32,26 @@ func (g *otherBranchGuard) cameFromWorkTree(f shownFile, own fileVersion) bool {
 	}
 	base, known := asCommitted(file.Base, others)
 	builtOnOther := bytes.Equal(base, others) || file.Base.Exists() && g.isUsersEditOf(f, base)
-	if !known || file.Unknown || !builtOnOther {
+	if !known || file.Unknown {
 		return false
+	} else if !builtOnOther {
+		return own == f.after && g.wasWrittenLater(f, base)
 	}
 	// What an outdated branch lacks is the user's edit, which restoreUsersEdits sees to.
 	keepsAll := revert.Keeps(parents, others, content) || revert.Keeps(parents, base, content)
 	lacksOwnBranchesEdits := lacksSome(others, parents, content)
 	return keepsAll || lacksOwnBranchesEdits && !f.isOutdated()
+}
+
+// wasWrittenLater reports whether the session's file is built on base, a version of the user's that is neither the parent's nor
+// the other branch's. If its commit has the other branch's all the same, it had not written the file by then.
+func (g *otherBranchGuard) wasWrittenLater(f shownFile, base []byte) bool {
+	others := f.blobs[f.after.id]
+	own, err := g.Head.Stat(g.checkout.Top.Join(f.path))
+	g.fail(err)
+	content, known := asCommitted(own, others)
+	isThirdVersion := f.after.regular() && len(base) > 0 && !bytes.Equal(base, f.blobs[f.before.id])
+	return known && isThirdVersion && revert.Keeps(others, base, content)
 }
 
 // isUsersEditOf reports whether a version from the work tree is the other branch's with uncommitted edits.

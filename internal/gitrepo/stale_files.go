@@ -112,7 +112,8 @@ func (f *staleFinder) staleAmong(user oid, changes map[string]fileChange) map[st
 		}
 		if file, changed := files[path]; changed {
 			s, unseen := builtOnOlder(file, start, c.before, blobs)
-			if s.isMissingFrom(c.after, blobs) && (unseen || f.isEarlierVersion(user, path, s)) {
+			isBehind := s.isMissingFrom(c.after, blobs) && (unseen || f.isEarlierVersion(user, path, s))
+			if isBehind && (file.Unknown || !f.isUsersPresentFile(user, f.realName(path, c), s.base)) {
 				stale[path] = s
 				continue
 			}
@@ -122,6 +123,12 @@ func (f *staleFinder) staleAmong(user oid, changes map[string]fileChange) map[st
 		}
 	}
 	return stale
+}
+
+// isUsersPresentFile reports whether content is what the user has at path, while they have their commit user checked out or
+// have built on it. A session that started from that has missed nothing, even if the file lacks the commit's edit.
+func (f *staleFinder) isUsersPresentFile(user oid, path string, content []byte) bool {
+	return f.isRealFile(path, content) && f.objects.isInHistory(f.userCommit, user)
 }
 
 // landedWithUsersEdit reports whether the real file has both the user's edit and what the session committed in c, and the

@@ -106,7 +106,7 @@ func Apply(ctx context.Context, h *head.Head, d *plan.Decision, e Entry) (int, e
 			return 0, err
 		}
 	}
-	if err := b.recordSharedDeletions(d, e.Ends); err != nil {
+	if err := b.recordSharedChanges(d, e.Ends); err != nil {
 		return 0, err
 	}
 	b.keepVacatedDeletions(d.Survey.Files)

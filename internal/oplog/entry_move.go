@@ -70,22 +70,25 @@ func (b *entryBuilder) keepVacatedDeletions(plan *change.Plan) {
 	}
 }
 
-// recordSharedDeletions is for a commit of all the session's files, which the session outlives. A deletion that
-// the user had made too counts as landed with the rest. It may be half of a rename, and a later commit onto a
-// branch would otherwise take that half alone.
-func (b *entryBuilder) recordSharedDeletions(d *plan.Decision, ends bool) error {
+// recordSharedChanges is for a commit of all the session's files, which the session outlives. A change that the user
+// had made too counts as landed with the rest, or it would come back once they switch branches. A deletion may also be
+// half of a rename, and a later commit onto a branch would take that half alone.
+func (b *entryBuilder) recordSharedChanges(d *plan.Decision, ends bool) error {
 	files := d.Survey.Files
 	staysPending := func(c *change.Change) bool { return d.Land[c] == nil && d.Drop[c] == nil }
-	landsInFiles := len(d.Land) > 0 && d.Survey.Touched != nil
+	landsAny := len(d.Land) > 0 || len(d.LandRepos) > 0 && !d.ToBranch
+	landsInFiles := landsAny && d.Survey.Touched != nil
 	if ends || !landsInFiles || slices.ContainsFunc(files.Changes, staysPending) {
 		return nil
 	}
+	isProjectFile := head.ProjectFiles(tree.Live(), b.session.Workspace.Root)
 	for _, c := range files.NothingToDo {
 		bothDeleted := !c.Head.Exists() && !c.Live.Exists()
-		if !bothDeleted || c.YieldsToReal() {
+		bothWrote := c.Head.Kind == tree.File && c.Live.Kind == tree.File && isProjectFile(c.Path)
+		if !bothDeleted && !bothWrote || c.YieldsToReal() {
 			continue
 		}
-		if err := b.recordLandedPath(d.Survey, c, c.Head, blob.Version{}, false); err != nil {
+		if err := b.recordLandedPath(d.Survey, c, nil, blob.Version{}, false); err != nil {
 			return err
 		}
 	}
