@@ -46,6 +46,8 @@ type fileRecord struct {
 	mustLand, mustGo set
 	// mayCome and mayGo are the lines that a commit may bring to the work tree and take from it.
 	mayCome, mayGo set
+	// goWithCopy holds the lines at a path that git has removed in the session. They may go if the user has a second copy.
+	goWithCopy set
 	// written means that the session may have a copy of its own, into which the user's commits are merged.
 	written bool
 	// staleMemory means that the session may have read a later version than the one it keeps in memory.
@@ -69,7 +71,7 @@ func newOracle(live snapshot) *oracle {
 }
 
 func newFileRecord() *fileRecord {
-	return &fileRecord{wrote: map[string]string{}, userChanged: set{}, mustLand: set{}, mustGo: set{}, mayCome: set{}, mayGo: set{}}
+	return &fileRecord{wrote: map[string]string{}, userChanged: set{}, mustLand: set{}, mustGo: set{}, mayCome: set{}, mayGo: set{}, goWithCopy: set{}}
 }
 
 func (f *fileRecord) doubt(why string) {
@@ -330,8 +332,13 @@ func (o *oracle) sessionChangedLines(t task, did outcome) {
 	}
 	// A copy that git removes takes its lines along, also those that the user then deletes from the other copy.
 	for path, was := range did.Before {
-		if hadCopies := len(did.Before.pathsOf(fileOf(path))) > 1; byGit && hadCopies && did.After[path] == "" {
-			o.files[fileOf(path)].mayGo.add(tracedLines(was))
+		if !byGit || did.After[path] != "" {
+			continue
+		}
+		f := o.files[fileOf(path)]
+		f.goWithCopy.add(tracedLines(was))
+		if hadCopies := len(did.Before.pathsOf(fileOf(path))) > 1; hadCopies {
+			f.mayGo.add(tracedLines(was))
 		}
 	}
 	// Once either side has renamed a file, the session can have two copies, and git may change only the one that it
@@ -430,7 +437,11 @@ func (o *oracle) judge(l landing) (faults []string) {
 		}
 		before, after := l.before.lines().in(file), l.after.lines().in(file)
 		lost := before.minus(after)
-		complain(lost.minus(f.mayGo), "the work tree lost lines that the session did not knowingly remove")
+		unexplained := lost.minus(f.mayGo)
+		if len(l.before.pathsOf(file)) > 1 {
+			unexplained = unexplained.minus(f.goWithCopy)
+		}
+		complain(unexplained, "the work tree lost lines that the session did not knowingly remove")
 		// A second copy of a file, as a rename can leave, brings its own version of each line.
 		single := len(l.after.pathsOf(file)) <= 1
 		if single {

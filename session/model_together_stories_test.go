@@ -270,6 +270,7 @@ session insert a 0 from-memory`,
 		"the user commits a landed removal of a pulled line":                 "session pull up2; session cut a 4; park; user pull up2; commit-rebase keep; session correct a 4; session commit; user commit",
 		"a correction stays behind with its branch":                          "user insert a 1; session correct a 1; session commit; user commit; session switch up1 fetching; user pull up1",
 		"the session edits a file after committing another branch's version": "user pull up2; session insert b 4; user switch topic; session commit; user pull up2; session insert a 1",
+		"git moves a file onto the user's second copy":                       "user rename c; session insert c 4; user pull up2; session commit; user cut c 0; session switch up1 fetching",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {
