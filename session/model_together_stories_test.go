@@ -271,6 +271,7 @@ session insert a 0 from-memory`,
 		"a correction stays behind with its branch":                          "user insert a 1; session correct a 1; session commit; user commit; session switch up1 fetching; user pull up1",
 		"the session edits a file after committing another branch's version": "user pull up2; session insert b 4; user switch topic; session commit; user pull up2; session insert a 1",
 		"git moves a file onto the user's second copy":                       "user rename c; session insert c 4; user pull up2; session commit; user cut c 0; session switch up1 fetching",
+		"an undo moves back a file that the session never had":               "session switch topic; session rename-dir; park; user add m; user commit; start; commit keep; undo",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

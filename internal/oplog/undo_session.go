@@ -80,6 +80,8 @@ func (u *Undoer) planSession(ctx context.Context, d *plan.Decision) error {
 		case pair == nil:
 			letGoOfRef = letGoOfRef || gitrepo.HoldsRefs(p)
 			continue
+		case !changed && u.onlyMovedAlong(was, pair):
+			// The session never had this file, so it gets no base that would make a deletion of it.
 		default:
 			var hasLaterEdits bool
 			if a, hasLaterEdits, err = u.putBackOverLaterEdits(pair, pairs, changed); !hasLaterEdits && err == nil {
@@ -105,6 +107,15 @@ func (u *Undoer) planSession(ctx context.Context, d *plan.Decision) error {
 	d.Conflicts = append(d.Conflicts, conflicts...)
 	u.reverseRejections(conflicts)
 	return u.returnMovedDirs(d)
+}
+
+// onlyMovedAlong reports whether the entry removed a file that the session's overlay had not touched. Such a file is the
+// user's own, and went along with a directory that the session had renamed.
+func (u *Undoer) onlyMovedAlong(was prior, pair *base.Pair) bool {
+	area := u.Session.AreaOf(pair.Path)
+	isOnOverlay := area != nil && !area.IsFrozen()
+	wasUntouched := was.Base.Drop && was.MovedTo == ""
+	return isOnOverlay && wasUntouched && !pair.Base.Exists()
 }
 
 // putBack makes what landed at a path pending again, after the session has let go of the path and so has seen it. If the
