@@ -272,6 +272,7 @@ session insert a 0 from-memory`,
 		"the session edits a file after committing another branch's version": "user pull up2; session insert b 4; user switch topic; session commit; user pull up2; session insert a 1",
 		"git moves a file onto the user's second copy":                       "user rename c; session insert c 4; user pull up2; session commit; user cut c 0; session switch up1 fetching",
 		"an undo moves back a file that the session never had":               "session switch topic; session rename-dir; park; user add m; user commit; start; commit keep; undo",
+		"a formatter writes back what it read before the save":               "session format c 1; park; commit keep; start; session read c; user cut c 3; session format c 4 by-rename from-memory",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

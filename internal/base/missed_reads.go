@@ -13,7 +13,8 @@ import (
 // unseen. This file finds the writes that may come from such a read. Each is judged at once, since the next one hides it.
 
 // maxWriteBackDelay is how soon after a directory is first watched a write may still come from a read that was missed.
-const maxWriteBackDelay = 100 * time.Millisecond
+// A longer one would make conflicts of more formatters that write back, unchanged, what they read before the save.
+const maxWriteBackDelay = saveDelay
 
 // noteUnwatchedWrites marks the round's saves that the session has written over before dirs, just now, were watched.
 func (s *watcher) noteUnwatchedWrites(r *round, dirs []tree.Path) {
