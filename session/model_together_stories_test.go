@@ -273,6 +273,7 @@ session insert a 0 from-memory`,
 		"git moves a file onto the user's second copy":                       "user rename c; session insert c 4; user pull up2; session commit; user cut c 0; session switch up1 fetching",
 		"an undo moves back a file that the session never had":               "session switch topic; session rename-dir; park; user add m; user commit; start; commit keep; undo",
 		"a formatter writes back what it read before the save":               "session format c 1; park; commit keep; start; session read c; user cut c 3; session format c 4 by-rename from-memory",
+		"a conflict drops a file that an earlier commit has":                 "session switch topic; session correct a 3; commit keep; session commit; user correct a 1; session correct a 1",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -30,11 +30,12 @@ func (r *Repos) loadRejections() error {
 	return err
 }
 
-// discardedFiles returns the files at which the user has discarded all of the session's change.
+// discardedFiles returns the files at which the user has discarded all of the session's change. One that is only
+// about to be dropped is left out, since no commit can have the version that the drop will leave.
 func (r *Repos) discardedFiles() map[tree.Path]bool {
 	files := map[tree.Path]bool{}
 	for _, rejection := range r.rejections {
-		if rejection.Whole {
+		if rejection.Whole && !rejection.InSession {
 			files[rejection.Path] = true
 		}
 	}
