@@ -321,8 +321,8 @@ func (o *oracle) sessionChangedLines(t task, did outcome) {
 			o.files[p.file].mustGo = o.files[p.file].mustGo.minus(o.files[p.file].mayCome)
 		}
 	}
-	// A correction that stays behind with its branch no longer replaces the line.
-	if t.Verb == "switch" {
+	// A correction that stays behind with its branch, or that a reset throws away, no longer replaces the line.
+	if t.Verb == "switch" || t.Verb == "reset" {
 		for line := range did.Before.lines().minus(did.After.lines()) {
 			f := o.files[line[:1]]
 			if strings.Contains(line, ":session") {

@@ -274,6 +274,7 @@ session insert a 0 from-memory`,
 		"an undo moves back a file that the session never had":               "session switch topic; session rename-dir; park; user add m; user commit; start; commit keep; undo",
 		"a formatter writes back what it read before the save":               "session format c 1; park; commit keep; start; session read c; user cut c 3; session format c 4 by-rename from-memory",
 		"a conflict drops a file that an earlier commit has":                 "session switch topic; session correct a 3; commit keep; session commit; user correct a 1; session correct a 1",
+		"the session resets its correction away":                             "session add n; user add n; user insert c 2; user commit; session correct c 2; session reset up2 fetching; user pull up2",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {
