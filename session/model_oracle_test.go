@@ -309,10 +309,12 @@ func (o *oracle) sessionChangedLines(t task, did outcome) {
 			delete(o.saved, line)
 		}
 	}
-	// A deletion stays behind with its branch, if the session goes to an upstream commit from before the line came.
-	if t.Verb == "switch" && t.has("fetching") {
+	// A deletion stays behind with its branch, if the session goes to a commit from before an upstream line came.
+	if t.Verb == "switch" && did.Refusal == "" {
 		for _, f := range o.files {
-			maps.DeleteFunc(f.mustGo, func(line string, _ bool) bool { return isFromLaterUpstream(line, t.Args[0]) })
+			maps.DeleteFunc(f.mustGo, func(line string, _ bool) bool {
+				return (t.has("fetching") || f.mayCome[line]) && isFromOtherUpstream(line, did.History)
+			})
 		}
 	}
 	// So does the deletion of a line that the session has pulled, if git gives it another branch's version of the file.
@@ -359,10 +361,10 @@ func (o *oracle) sessionChangedLines(t task, did outcome) {
 	}
 }
 
-// isFromLaterUpstream reports whether a line comes from an upstream commit after the one that is named, such as up0.
-func isFromLaterUpstream(line, upstream string) bool {
+// isFromOtherUpstream reports whether a line comes from an upstream commit whose message is not in history.
+func isFromOtherUpstream(line string, history set) bool {
 	author := line[strings.LastIndex(line, ":")+1:]
-	return strings.HasPrefix(author, "up") && author > upstream
+	return strings.HasPrefix(author, "up") && !history[author]
 }
 
 // mayConflict reports whether a conflict at a path is justified.

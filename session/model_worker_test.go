@@ -51,7 +51,9 @@ type outcome struct {
 	// LeftDetached means that the task switched away from a detached HEAD, which abandons its commits.
 	LeftDetached bool
 	// Dropped holds the messages of the commits that a rebase found nothing left of.
-	Dropped  set
+	Dropped set
+	// History holds the messages of the commits that a switch has led to.
+	History  set
 	BellSize int64
 	Refusal  string
 }
@@ -275,6 +277,7 @@ func (w *worker) checkOut(t task, o *outcome) (err error) {
 		} else {
 			_, err = git(w.top, "switch", "-q", t.Args[0])
 		}
+		o.History = w.messages()
 	case "pull":
 		how, operation := "--no-rebase", "merge"
 		if t.has("rebasing") {
