@@ -276,6 +276,7 @@ session insert a 0 from-memory`,
 		"a conflict drops a file that an earlier commit has":                   "session switch topic; session correct a 3; commit keep; session commit; user correct a 1; session correct a 1",
 		"the session resets its correction away":                               "session add n; user add n; user insert c 2; user commit; session correct c 2; session reset up2 fetching; user pull up2",
 		"a deletion stays behind with its branch, though the file is the same": "session switch up2 fetching; user pull up2; session cut b 4; session commit; session switch main",
+		"adoption finds the base of a renamed file by its new name":            "user insert a 0; user commit; session switch new; user switch topic; session rename a; session commit; session pull up1; user pull up2 hastily",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -37,9 +37,13 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 		if isCurrent || hasAdoptedEdits(pair.Base, file) {
 			continue
 		}
-		own, newName := pair.Head, renamedTo(survey, p)
+		own, builtOn, newName := pair.Head, pair.Base, renamedTo(survey, p)
 		if renamed := head.FindPair(survey.Pairs, newName); newName != "" && renamed != nil {
 			own = renamed.Head
+			// The old name alone may not show which of the user's versions the session has moved.
+			if pair.Unknown {
+				builtOn = survey.Files.Find(p).Move.Base
+			}
 		}
 		if !needsAdoptedBase(own, file) {
 			continue
@@ -53,7 +57,7 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 		if !file.IsReal {
 			version = likeWorkFile(file.Stored, *own)
 		}
-		version = withKeptEdits(version, likeWorkFile(file.Earlier, *own), pair.Base, own)
+		version = withKeptEdits(version, likeWorkFile(file.Earlier, *own), builtOn, own)
 		if isSet, _ := tree.SameContent(*pair.Base, version); isSet && file.Source != gitrepo.OnSessionsBranch && !pair.Unknown {
 			continue // If the two cannot be compared, the base is set again, which does no harm.
 		}
