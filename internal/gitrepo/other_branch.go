@@ -132,7 +132,9 @@ func (g *otherBranchGuard) isOtherBranch(parent, other, tip oid) bool {
 // filesFromDiscards finds the discarded files in which tip has the version of the commit user in place of parent's.
 // A discard gives the session the user's file, whatever branch the session is on.
 func (g *otherBranchGuard) filesFromDiscards(parent, user, tip oid, discarded map[tree.Path]bool) map[string]staleFile {
-	if len(discarded) == 0 || user == "" || !g.isOtherBranch(parent, user, tip) {
+	if len(discarded) == 0 || user == "" {
+		return nil
+	} else if g.onlyRewroteUsersBranch(user) || !g.isOtherBranch(parent, user, tip) {
 		return nil
 	}
 	users, committed := g.objects.changesBetween(parent, user), g.objects.changesBetween(parent, tip)
@@ -151,6 +153,14 @@ func (g *otherBranchGuard) filesFromDiscards(parent, user, tip oid, discarded ma
 		}
 	}
 	return stale
+}
+
+// onlyRewroteUsersBranch reports whether the session has rebased the branch on which it began, at the commit user, and
+// both sides are still on it. That commit's files are then the session's own, although its history has only copies.
+func (g *otherBranchGuard) onlyRewroteUsersBranch(user oid) bool {
+	first := refValue(g.checkout.Start.Head)
+	bothStayed := g.live.looseRef(g.worktree+"HEAD") == first && g.head.looseRef(g.worktree+"HEAD") == first
+	return bothStayed && user == g.startCommit() && slices.ContainsFunc(g.sessionsLog(g.worktree), logsRebaseStart)
 }
 
 // divergedOnOneBranch reports whether both sides are still on the branch where the session began, with the user at
