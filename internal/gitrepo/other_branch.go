@@ -155,21 +155,23 @@ func (g *otherBranchGuard) filesFromDiscards(parent, user, tip oid, discarded ma
 	return stale
 }
 
+// bothStayedOnBranch reports whether the user and the session are both on the branch where the session began.
+func (g *otherBranchGuard) bothStayedOnBranch() bool {
+	first := refValue(g.checkout.Start.Head)
+	return g.live.looseRef(g.worktree+"HEAD") == first && g.head.looseRef(g.worktree+"HEAD") == first
+}
+
 // onlyRewroteUsersBranch reports whether the session has rebased the branch on which it began, at the commit user, and
 // both sides are still on it. That commit's files are then the session's own, although its history has only copies.
 func (g *otherBranchGuard) onlyRewroteUsersBranch(user oid) bool {
-	first := refValue(g.checkout.Start.Head)
-	bothStayed := g.live.looseRef(g.worktree+"HEAD") == first && g.head.looseRef(g.worktree+"HEAD") == first
-	return bothStayed && user == g.startCommit() && slices.ContainsFunc(g.sessionsLog(g.worktree), logsRebaseStart)
+	return g.bothStayedOnBranch() && user == g.startCommit() && slices.ContainsFunc(g.sessionsLog(g.worktree), logsRebaseStart)
 }
 
 // divergedOnOneBranch reports whether both sides are still on the branch where the session began, with the user at
 // other, and parent is the session's own work, which an earlier commit has put on a side branch. Nobody has switched.
 func (g *otherBranchGuard) divergedOnOneBranch(parent, other oid) bool {
-	first := refValue(g.checkout.Start.Head)
-	bothStayed := g.live.looseRef(g.worktree+"HEAD") == first && g.head.looseRef(g.worktree+"HEAD") == first
 	isOwnWork := g.live.ref(branchPrefix+"wouldbe/"+g.Session).id() == parent
-	return bothStayed && isOwnWork && other == g.userCommit
+	return g.bothStayedOnBranch() && isOwnWork && other == g.userCommit
 }
 
 // parentOfOwnCommits returns the commit on which the session made the first of tip's commits that the
