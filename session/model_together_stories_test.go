@@ -277,6 +277,8 @@ session insert a 0 from-memory`,
 		"the session resets its correction away":                               "session add n; user add n; user insert c 2; user commit; session correct c 2; session reset up2 fetching; user pull up2",
 		"a deletion stays behind with its branch, though the file is the same": "session switch up2 fetching; user pull up2; session cut b 4; session commit; session switch main",
 		"adoption finds the base of a renamed file by its new name":            "user insert a 0; user commit; session switch new; user switch topic; session rename a; session commit; session pull up1; user pull up2 hastily",
+		"a clash brings back no old name of a file that the session renamed":   "session rename c; session insert a 4; session commit; park; user rename-dir; refresh; start; park; user insert a 4; user commit; start",
+		"a clash brings back no old name of a file that the session deleted":   "session insert a 4; session commit; park; user rename-dir; start; session remove e; park; user insert a 4; user commit; start",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -28,8 +28,8 @@ type SessionRebase struct {
 	// Committed has, if the commits clash, the session's committed version of each of Paths, and of each file that
 	// the user has renamed away. It leaves out submodules, and files that are too large to be text.
 	Committed map[string]tree.Node
-	// OldNames has, if the commits clash, the names that the session's commit has for files that the user has renamed.
-	OldNames []string
+	// UsersNames has, if the commits clash, the name of each file that the user has renamed, by its name in the session's commit.
+	UsersNames map[string]string
 	// Edits take the session's HEAD and index to Position.
 	Edits    []HeadEdit
 	Position Position
@@ -101,8 +101,8 @@ func (p *placer) rebaseSession(r *SessionRebase, tip oid) {
 	}
 	replayed := p.replayAll(plan)
 	if replayed.clash != "" && p.err == nil {
-		r.Clashes, r.OldNames = true, p.oldNames(plan.onto, tip)
-		r.Committed = p.committedNodes(tip, slices.Concat(r.Paths, p.missingFromSession(r.OldNames)))
+		r.Clashes, r.UsersNames = true, p.usersNames(plan.onto, tip)
+		r.Committed = p.committedNodes(tip, slices.Concat(r.Paths, p.missingFromSession(slices.Sorted(maps.Keys(r.UsersNames)))))
 		p.refuse("%s", replayed.clash)
 	}
 	index, head := p.rebasedIndex(plan.onto, replayed.tip), p.own.head.to
@@ -149,16 +149,17 @@ func (p *placer) rebaseSession(r *SessionRebase, tip oid) {
 	}
 }
 
-// oldNames lists the names that tip has for files which user has given new ones. While the user's name is kept
+// usersNames returns the new names that user has given to files, by the names that tip has for them. While the user's name is kept
 // from the session, it would lose such a file altogether if its own name went too.
-func (p *placer) oldNames(user, tip oid) (paths []string) {
+func (p *placer) usersNames(user, tip oid) map[string]string {
+	names := map[string]string{}
 	fork := p.drafts.treeOf(p.objects.mergeBase(user, tip))
 	for users, own := range p.drafts.findRenames(p.drafts.compare(p.drafts.treeOf(user), p.drafts.treeOf(tip)), anyPath) {
 		if isUsersNewName := p.drafts.lookUp(fork, users).id == ""; isUsersNewName {
-			paths = append(paths, own)
+			names[own] = users
 		}
 	}
-	return paths
+	return names
 }
 
 // missingFromSession returns those of paths at which the session's work tree has nothing.

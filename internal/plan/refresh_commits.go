@@ -66,8 +66,12 @@ func planCommitRefresh(ctx context.Context, h *head.Head, survey *Survey) (r com
 	switch {
 	case r.Clashes:
 		r.held = paths
-		for _, rel := range r.OldNames {
+		for rel, usersName := range r.UsersNames {
 			r.held[checkout.Top.Join(rel)] = true
+			// A file that the session has changed under the user's name stays there, and gets no second copy.
+			if c := survey.Files.Find(checkout.Top.Join(usersName)); c != nil && !c.Untouched() {
+				delete(r.Committed, rel)
+			}
 		}
 		// The session's own commits may hold what the user has discarded, which must not come back to its files.
 		if repo.Cleaning != nil {
