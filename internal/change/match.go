@@ -23,6 +23,22 @@ type files map[tree.Path]*tree.Node
 // renamings map old paths to new ones.
 type renamings map[tree.Path]tree.Path
 
+// NewNames returns the names under which the session has some files that it has removed. Each is given by a version
+// that it has had.
+func (p *Plan) NewNames(removed map[tree.Path]*tree.Node) map[tree.Path]tree.Path {
+	if len(removed) == 0 {
+		return nil
+	}
+	added := files{}
+	for _, c := range p.Changes {
+		isNewFile := c.Head.Kind == tree.File && !c.Base.Exists()
+		if isNewFile && c.Move == nil && !c.Scratch {
+			added[c.Path] = c.Head
+		}
+	}
+	return matchFiles(removed, added)
+}
+
 // matchFiles finds the new name of each file that is gone: the file with the same content, or else the
 // one with most in common, if that is at least half. Renames only affects the display, but
 // matchFiles decides where edits go, so it leaves out any file for which two answers are equally

@@ -23,6 +23,7 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 	if err != nil {
 		return false, err
 	}
+	newNames := newNamesOfAdopted(survey, adoption, top)
 	for rel, file := range adoption.Files {
 		p := top.Join(rel)
 		pair := head.FindPair(survey.Pairs, p)
@@ -37,15 +38,9 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 		if isCurrent || hasAdoptedEdits(pair.Base, file) {
 			continue
 		}
-		own, builtOn, newName := pair.Head, pair.Base, renamedTo(survey, p)
-		if renamed := head.FindPair(survey.Pairs, newName); newName != "" && renamed != nil {
-			own = renamed.Head
-			// The old name alone may not show which of the user's versions the session has moved.
-			if pair.Unknown {
-				builtOn = survey.Files.Find(p).Move.Base
-			}
-		}
-		if !needsAdoptedBase(own, file) {
+		newName := newNames[p]
+		sessions := sessionFileOf(h, survey, pair, newName)
+		if !needsAdoptedBase(sessions.own, file) {
 			continue
 		}
 		// Git has not set an untracked new name against the commit's deletion, so the conflict between them must stay.
@@ -55,9 +50,9 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 		}
 		version := live
 		if !file.IsReal {
-			version = likeWorkFile(file.Stored, *own)
+			version = likeWorkFile(file.Stored, *sessions.own)
 		}
-		version = withKeptEdits(version, likeWorkFile(file.Earlier, *own), builtOn, own)
+		version = withKeptEdits(version, likeWorkFile(file.Earlier, *sessions.own), sessions.builtOn, sessions.own)
 		if isSet, _ := tree.SameContent(*pair.Base, version); isSet && file.Source != gitrepo.OnSessionsBranch && !pair.Unknown {
 			continue // If the two cannot be compared, the base is set again, which does no harm.
 		}
@@ -90,15 +85,6 @@ func findAdoption(ctx context.Context, h *head.Head, survey *Survey) (adoption *
 	}
 	adoption, err = gitrepo.FindAdoption(ctx, sides, checkout.Top)
 	return adoption, checkout.Top, err
-}
-
-// renamedTo returns the name that the session has given the file at p, if the user has changed that file too, or "".
-func renamedTo(survey *Survey, p tree.Path) tree.Path {
-	c := survey.Files.Find(p)
-	if c == nil || c.Move == nil || c.Head.Exists() {
-		return ""
-	}
-	return c.Partner().Path
 }
 
 // needsAdoptedBase reports whether own, the session's version of a file, is one that the file's source calls for.

@@ -61,11 +61,7 @@ func renameSearch(ctx context.Context, r *Repos) change.Search {
 			}
 			return all
 		},
-		BuiltOn: func(p tree.Path, file *tree.Node) (*tree.Node, bool) {
-			pair := base.Pair{Path: p, Head: file}
-			h.Bases.Choose(new(h.Bases.Get(p)), &pair)
-			return pair.Base, pair.Ambiguous
-		},
+		BuiltOn:    func(p tree.Path, file *tree.Node) (*tree.Node, bool) { return baseFor(h, p, file) },
 		Neighbours: func(dir tree.Path) []string { return listings()[dir].Names },
 		WasAbsent: func(p tree.Path) bool {
 			was, known := h.WatchLog.Original(p, since)
@@ -75,6 +71,13 @@ func renameSearch(ctx context.Context, r *Repos) change.Search {
 			return h.WatchLog.OriginalFiles(since, func(p tree.Path) bool { return wanted(p) && !removalHasLanded(h, p) })
 		},
 	}
+}
+
+// baseFor chooses the base of p as if the session had file there.
+func baseFor(h *head.Head, p tree.Path, file *tree.Node) (builtOn *tree.Node, isAmbiguous bool) {
+	pair := base.Pair{Path: p, Head: file}
+	h.Bases.Choose(new(h.Bases.Get(p)), &pair)
+	return pair.Base, pair.Ambiguous
 }
 
 // removalHasLanded reports whether a path that once had a file is recorded as having none. Such a file
