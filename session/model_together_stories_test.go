@@ -280,6 +280,7 @@ session insert a 0 from-memory`,
 		"a clash brings back no old name of a file that the session renamed":   "session rename c; session insert a 4; session commit; park; user rename-dir; refresh; start; park; user insert a 4; user commit; start",
 		"a clash brings back no old name of a file that the session deleted":   "session insert a 4; session commit; park; user rename-dir; start; session remove e; park; user insert a 4; user commit; start",
 		"adoption finds a renamed file whose old name has no clear base":       "user insert a 0; user commit; session switch new; user switch topic hastily; session rename a; session commit; session pull up1; user pull up2 hastily",
+		"git removes a directory whose files were kept out of the session":     "session correct a 1; session commit; user rename-dir; session add m; park; user correct a 1; user commit; session commit; session switch topic",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -21,7 +21,7 @@ func (l *Ledger) Choose(r *Record, p *Pair) {
 	var base *tree.Node
 	switch {
 	case !r.Unsure && wasAbsent:
-		base = Nothing
+		base, p.KeptOut = Nothing, r.isKeptOut() && !p.Head.Exists()
 	case !r.Unsure && len(versions) == 1:
 		base, p.Observed = &versions[0], !r.Landed
 	case r.Unsure && !r.settledByRead(*p.Head):
@@ -36,6 +36,9 @@ func (l *Ledger) Choose(r *Record, p *Pair) {
 		p.Base = base
 	}
 }
+
+// isKeptOut is for the record of an absent base. It has nothing to list, so it is Listed only if a real entry was hidden.
+func (r *Record) isKeptOut() bool { return r.Listed && !r.Landed }
 
 // settledByRead reports whether the session has read a version that came after the one that nobody saw.
 func (r *Record) settledByRead(head tree.Node) bool {

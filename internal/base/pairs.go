@@ -25,6 +25,8 @@ type Pair struct {
 	Same bool
 	// Observed means that Base is a real file just as it was once read, and not as a commit meant to write it.
 	Observed bool
+	// KeptOut means that wouldbe has kept the user's file at this path out of the session, whose commit lacks it.
+	KeptOut bool
 	// Covers is copied from snapshot.Touch: the head hides whatever the base has below this path.
 	Covers bool
 }
