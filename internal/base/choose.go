@@ -29,8 +29,9 @@ func (l *Ledger) Choose(r *Record, p *Pair) {
 	case p.Head.IsDir() || !p.Head.Exists() && onlyDirs(versions):
 		base = latestDir(versions, *p.Head)
 	default:
-		base = choice{r, versions, *p.Head}.base()
-		p.Ambiguous = base == nil
+		c := choice{r, versions, *p.Head}
+		base = c.base()
+		p.Ambiguous, p.RestsOnRead = base == nil, c.lacksLatestRead()
 	}
 	if p.Unknown = base == nil; !p.Unknown {
 		p.Base = base
@@ -124,6 +125,12 @@ func (c choice) latestRead() int {
 		}
 	}
 	return 0
+}
+
+// lacksLatestRead reports whether the head is a file without some edit of the latest save that counts as read.
+func (c choice) lacksLatestRead() bool {
+	read := c.latestRead()
+	return read > 0 && c.head.Kind == tree.File && !c.headKeeps(c.versions[read-1], c.versions[read])
 }
 
 // latestKept returns the index of the latest version after from whose edits are all in the head, or

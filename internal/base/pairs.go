@@ -21,6 +21,9 @@ type Pair struct {
 	// Ambiguous, with Unknown, means that all of the user's versions are known, and that the head lacks
 	// a save of theirs which the session may or may not have seen.
 	Ambiguous bool
+	// RestsOnRead means that the head lacks a save of the user's, which is the base only because it counts as read. A
+	// save that was merged into the session's file does so until the watcher has logged the session's write.
+	RestsOnRead bool
 	// Same means that the head is known to have the base's content.
 	Same bool
 	// Observed means that Base is a real file just as it was once read, and not as a commit meant to write it.

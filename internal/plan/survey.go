@@ -70,12 +70,12 @@ func surveyAsRecorded(ctx context.Context, h *head.Head) (*Survey, error) {
 // evidenceDelay is how long a run's watcher may take to log a write of the session's.
 const evidenceDelay = 250 * time.Millisecond
 
-// pairsWithEvidence is Head.Pairs, but waits a moment for the watcher if a base is unclear and its file has only just
-// been written. A decision that was taken sooner would store the doubt, and its undo would bring that back.
+// pairsWithEvidence is Head.Pairs, but waits a moment for the watcher if a file has only just been written, and its
+// base depends on a read. A decision that was taken sooner would store the doubt, or revert a save that was never read.
 func pairsWithEvidence(ctx context.Context, h *head.Head) (touched [][]snapshot.Touch, pairs []base.Pair, err error) {
 	began := time.Now()
 	awaitsEvidence := func(p base.Pair) bool {
-		return p.Ambiguous && time.Since(time.Unix(0, p.Head.Ctime)) < evidenceDelay
+		return (p.Ambiguous || p.RestsOnRead) && time.Since(time.Unix(0, p.Head.Ctime)) < evidenceDelay
 	}
 	for {
 		touched, pairs, err = h.Pairs(ctx)
