@@ -71,7 +71,11 @@ func (p *play) judgeHistory(before, after repoState, repoFlagged bool) (faults [
 			if repoFlagged {
 				lost = lost.minus(p.oracle.resetAway)
 			}
-			maps.DeleteFunc(lost, func(line string, _ bool) bool { return strings.Contains(line, ":session") })
+			// The session reads its files before a reset, so a line of its own in the same place is a correction.
+			for line := range lost.common(p.oracle.resetAway) {
+				lost = lost.minus(corrected(set{line: true}, p.oracle.files[line[:1]].mayCome.common(p.linesAt(tip)).bySession()))
+			}
+			lost = lost.minus(lost.bySession())
 			if len(lost) > 0 {
 				faults = append(faults, fmt.Sprintf("branch %s reverts lines that the user committed on %s: %s", branch, users, lost.sorted()))
 			}

@@ -353,7 +353,7 @@ func (o *oracle) sessionChangedLines(t task, did outcome) {
 		if byGit && now != did.Before[path] && len(did.After.pathsOf(fileOf(path))) > 1 {
 			was, is := did.Before.lines().in(fileOf(path)), snapshot{path: now}.lines()
 			o.files[fileOf(path)].mayGo.add(was.minus(is))
-			o.files[fileOf(path)].mayCome.add(is.minus(was))
+			o.files[fileOf(path)].mayCome.add(is.minus(tracedLines(did.Before[path])))
 			if did.Before[path] == "" {
 				o.files[fileOf(path)].mayCome.add(was)
 			}

@@ -62,6 +62,13 @@ func (s set) in(file string) set {
 	return part
 }
 
+// bySession returns the lines that a session has written.
+func (s set) bySession() set {
+	part := maps.Clone(s)
+	maps.DeleteFunc(part, func(line string, _ bool) bool { return !strings.Contains(line, ":session") })
+	return part
+}
+
 func (s set) sorted() []string { return slices.Sorted(maps.Keys(s)) }
 
 func fileOf(path string) string { return filepath.Base(path)[:1] }
