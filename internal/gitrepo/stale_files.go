@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/internal/revert"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -84,6 +85,11 @@ func (f *staleFinder) spareLandedWork(user, tip oid, stale map[string]staleFile)
 func (f *staleFinder) staleAmong(user oid, changes map[string]fileChange) map[string]staleFile {
 	edited := f.objects.changesBetween(f.startCommit(), user)
 	files, onlyInIndex := map[string]WorkFile{}, map[string]bool{}
+	// When the session stays behind a switch, its commit becomes the base of its index, with all that it has written.
+	stayedAtOwnCommit := sync.OnceValue(func() bool {
+		stayedAt := resolveRef(f.base.looseRef(f.worktree+"HEAD"), f.base.ref)
+		return stayedAt != "" && !f.objects.isInHistory(user, stayedAt)
+	})
 	var versions []fileVersion
 	for path, c := range changes {
 		file, changed := f.workFile(f.realName(path, c))
@@ -91,7 +97,7 @@ func (f *staleFinder) staleAmong(user oid, changes map[string]fileChange) map[st
 		switch _, committed := edited[path]; {
 		case behind || changed && committed:
 			files[path] = file
-		case f.staleInIndex(path, c):
+		case f.staleInIndex(path, c) && (!changed || !stayedAtOwnCommit()):
 			onlyInIndex[path] = true
 		case !committed:
 			delete(changes, path)
