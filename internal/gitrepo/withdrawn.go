@@ -68,7 +68,26 @@ func (g *withdrawalGuard) withdrawnFiles(parent, tip oid) map[string]staleFile {
 	if g.checkout.Top == "" || parent == "" || g.userCheckedOutOther() {
 		return nil
 	}
-	return g.withdrawnAmong(parent, g.ownChanges(parent, tip))
+	withdrawn := g.withdrawnAmong(parent, g.ownChanges(parent, tip))
+	if len(withdrawn) > 0 {
+		g.keepRenamesWhole(g.objects.changesBetween(parent, tip, "-M"), withdrawn)
+	}
+	return withdrawn
+}
+
+// keepRenamesWhole makes sure that no file which changes rename is left under neither name. If the user has taken its new
+// name away, it goes back to the old one where they have that again, and otherwise it stays.
+func (g *withdrawalGuard) keepRenamesWhole(changes map[string]fileChange, withdrawn map[string]staleFile) {
+	for oldName, c := range changes {
+		if s, isWithdrawn := withdrawn[c.movedTo]; !isWithdrawn || s.user.regular() {
+			continue
+		}
+		if g.isGoneFromRealFiles(oldName) {
+			delete(withdrawn, c.movedTo)
+		} else {
+			withdrawn[oldName] = staleFile{user: c.before}
+		}
+	}
 }
 
 // withdrawnAmong is withdrawnFiles for changes that lead from the commit parent to versions of the session's.
