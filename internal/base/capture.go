@@ -155,7 +155,7 @@ func (c *capture) listCovered(ctx context.Context, touches []snapshot.Touch) err
 			switch r := c.find(p); {
 			case hidden != "" && p.Below(hidden):
 			case r == nil:
-				below = append(below, &snapshot.Touch{Path: p})
+				below = append(below, hiddenBy(t, p))
 			case r.allBelowRecorded():
 				hidden = p
 			}
@@ -178,6 +178,16 @@ func (c *capture) listCovered(ctx context.Context, touches []snapshot.Touch) err
 		return err
 	}
 	return c.Set(listed)
+}
+
+// hiddenBy returns the touch for a real path that a covering one hides. If that is a directory, the absence counts as born
+// with its last change, since no save of the user's after that can have shown in the session.
+func hiddenBy(cover snapshot.Touch, p tree.Path) *snapshot.Touch {
+	hidden := &snapshot.Touch{Path: p}
+	if cover.Head.IsDir() {
+		hidden.Head.Btime = cover.Head.Ctime
+	}
+	return hidden
 }
 
 // unreadableAsEmpty lists a directory as empty if permission to read it is denied. A commit will
