@@ -333,6 +333,7 @@ func (o *oracle) sessionChangedLines(t task, did outcome) {
 		}
 	}
 	// A copy that git removes takes its lines along, also those that the user then deletes from the other copy.
+	// The copy that stays takes its place.
 	for path, was := range did.Before {
 		if !byGit || did.After[path] != "" {
 			continue
@@ -341,6 +342,7 @@ func (o *oracle) sessionChangedLines(t task, did outcome) {
 		f.goWithCopy.add(tracedLines(was))
 		if hadCopies := len(did.Before.pathsOf(fileOf(path))) > 1; hadCopies {
 			f.mayGo.add(tracedLines(was))
+			f.mayCome.add(did.After.lines().in(fileOf(path)))
 		}
 	}
 	// Once either side has renamed a file, the session can have two copies, and git may change only the one that it

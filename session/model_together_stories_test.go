@@ -284,6 +284,10 @@ session insert a 0 from-memory`,
 		"a reset restores a line in one of two copies":                                    "session cut a 4; user rename a; session commit; park; user cut a 2; session reset",
 		"a similar line after a reset is a correction":                                    "user insert a 1; session reset; user commit; session insert a 1; session commit",
 		"a write from memory just before a branch is made keeps the user's merged commit": "start; session correct a 1 by-rename; user format a 4; session format a 3; session correct c 2; session read a; user correct a 4 by-rename hastily; user commit; session correct a 1 by-rename from-memory; commit-branch",
+		"a switch leaves the older of two copies":                                         "session correct c 1; user cut c 3; user rename c; session commit; session switch topic",
+		"a swept rename stays when the user renames the file again":                       "session correct b 0; session commit; user rename-dir; user commit; session commit; session pull up0 rebasing; user rename e hastily; user commit",
+		"the commit at which a session stays keeps its own files":                         "session insert a 0; user correct a 1; user commit; session correct c 3; session commit; session insert a 3; user switch topic; session commit; commit-branch",
+		"the user renames a file in a directory that a rebase has just made anew":         "session correct b 0; session commit; user rename-dir; user commit; session commit; session pull up0 rebasing; user rename e; user commit",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {
