@@ -288,6 +288,8 @@ session insert a 0 from-memory`,
 		"a swept rename stays when the user renames the file again":                       "session correct b 0; session commit; user rename-dir; user commit; session commit; session pull up0 rebasing; user rename e hastily; user commit",
 		"the commit at which a session stays keeps its own files":                         "session insert a 0; user correct a 1; user commit; session correct c 3; session commit; session insert a 3; user switch topic; session commit; commit-branch",
 		"the user renames a file in a directory that a rebase has just made anew":         "session correct b 0; session commit; user rename-dir; user commit; session commit; session pull up0 rebasing; user rename e; user commit",
+		"adoption keeps the user's line in a base although the session wrote next to it":  "user correct c 3; session commit; user commit; user switch topic; session switch new; session pull up2; user pull up2; session insert c 3",
+		"a merged upstream commit does not take back a line of the session's own branch":  "session insert a 2; user correct c 3; user commit; park; refresh; session commit; user switch topic; session switch new; session pull up2; user pull up2; session insert c 1; session commit",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -39,17 +39,22 @@ func (f *staleFinder) staleFiles(user, tip oid) map[string]staleFile {
 	maps.Copy(stale, f.staleAmong(user, changes))
 	if len(stale) > 0 {
 		f.spareLandedWork(user, tip, stale)
-		f.spareFirstBranch(user, tip, changes, stale)
+		f.spareMergedLine(user, tip, changes, stale)
 	}
 	return stale
 }
 
-// spareFirstBranch narrows stale to the edits of the user's own branch, if tip is a merge of that branch and the one
-// where the session began. What only the second has is nothing that the user removed, so the base of each file that is left
-// becomes its version where the two branches forked. changes lead from user to tip.
-func (f *staleFinder) spareFirstBranch(user, tip oid, changes map[string]fileChange, stale map[string]staleFile) {
+// spareMergedLine narrows stale to the edits that user has made, if tip is a merge of that commit and another line of
+// commits. What only that line has is nothing that the user removed. If it is the branch where the session began, the base of
+// each file that is left becomes its version where the two forked. changes lead from user to tip.
+func (f *staleFinder) spareMergedLine(user, tip oid, changes map[string]fileChange, stale map[string]staleFile) {
 	start := f.startCommit()
-	if start == "" || f.objects.isInHistory(user, start) || !f.objects.isInHistory(tip, start) {
+	if start == "" {
+		return
+	}
+	joinsFirstBranch := !f.objects.isInHistory(user, start) && f.objects.isInHistory(tip, start)
+	bringsUser := func(m mergeCommit) bool { return !f.objects.isInHistory(m.firstParent, user) }
+	if !joinsFirstBranch && !slices.ContainsFunc(f.objects.mergesBetween(user, tip), bringsUser) {
 		return
 	}
 	edited := f.objects.changesBetween(f.objects.mergeBase(start, user), user)
@@ -60,9 +65,11 @@ func (f *staleFinder) spareFirstBranch(user, tip oid, changes map[string]fileCha
 	blobs := f.objects.readBlobs(versions)
 	for path := range stale {
 		edit, isEdited := edited[path]
-		stale[path] = staleFile{user: edit.after, base: blobs[edit.before.id], baseMode: edit.before.mode}
-		if !isEdited || !stale[path].isMissingFrom(changes[path].after, blobs) {
+		sinceFork := staleFile{user: edit.after, base: blobs[edit.before.id], baseMode: edit.before.mode}
+		if !isEdited || !sinceFork.isMissingFrom(changes[path].after, blobs) {
 			delete(stale, path)
+		} else if joinsFirstBranch {
+			stale[path] = sinceFork
 		}
 	}
 }

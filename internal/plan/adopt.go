@@ -121,11 +121,17 @@ func withKeptEdits(adopted, earlier tree.Node, oldBase, sessions *tree.Node) tre
 		}
 	}
 	before, built, own, after := texts[0], texts[1], texts[2], texts[3]
-	if bytes.Equal(before, built) || !revert.Keeps(before, built, own) {
+	if bytes.Equal(before, built) {
 		return adopted
 	}
-	if merged := diff.Merge(before, built, after); merged.Clean() {
-		return adopted.WithBytes(merged.Bytes())
+	merged := diff.Merge(before, built, after)
+	if !merged.Clean() {
+		return adopted
+	}
+	// A line that the session has added next to such an edit can look like one that the edit removed.
+	withEdits := merged.Bytes()
+	if revert.Keeps(before, built, own) || revert.LinesApart(withEdits, own) < revert.LinesApart(after, own) {
+		return adopted.WithBytes(withEdits)
 	}
 	return adopted
 }
