@@ -290,6 +290,7 @@ session insert a 0 from-memory`,
 		"the user renames a file in a directory that a rebase has just made anew":         "session correct b 0; session commit; user rename-dir; user commit; session commit; session pull up0 rebasing; user rename e; user commit",
 		"adoption keeps the user's line in a base although the session wrote next to it":  "user correct c 3; session commit; user commit; user switch topic; session switch new; session pull up2; user pull up2; session insert c 3",
 		"a merged upstream commit does not take back a line of the session's own branch":  "session insert a 2; user correct c 3; user commit; park; refresh; session commit; user switch topic; session switch new; session pull up2; user pull up2; session insert c 1; session commit",
+		"a rename just after a pull moves the pulled version":                             "session remove e; user pull up0 hastily; session rename a; park; session cut a 4",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -37,6 +37,8 @@ type capture struct {
 	carried    *carriedSearch
 	mu         sync.Mutex
 	identities map[tree.Path]dirIdentity
+	// ownFiles is nil until ownFilesLike needs it.
+	ownFiles map[moveKey][]*tree.Node
 }
 
 // A dirIdentity is what a real directory's path holds now.

@@ -49,6 +49,9 @@ func (c *capture) fromHistory(t *snapshot.Touch, now blob.Version) (*Record, err
 	if len(r.Versions) > 1 || r.MissedStart {
 		r.Watched = c.run.Start
 	}
+	if !t.Head.Exists() {
+		c.noteMovedVersion(r)
+	}
 	return r, nil
 }
 
