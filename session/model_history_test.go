@@ -41,6 +41,21 @@ func (p *play) linesAt(commit string) set {
 	return p.commitLines[commit]
 }
 
+// pathsAt returns the files that a commit holds, without their texts.
+func (p *play) pathsAt(commit string) snapshot {
+	files := snapshot{}
+	for path := range strings.FieldsSeq(p.git("ls-tree", "-r", "--name-only", commit)) {
+		files[path] = ""
+	}
+	return files
+}
+
+// isCommittedAsCopy reports whether the user has committed a file's new name and not the removal of its old one. To git
+// that is a new file.
+func (p *play) isCommittedAsCopy(path string) bool {
+	return len(p.pathsAt("HEAD").pathsOf(fileOf(path))) > 1
+}
+
 // linesEverIn returns the lines that any commit in the history of tip holds.
 func (p *play) linesEverIn(tip string) set {
 	return tracedLines(p.git("log", "--format=", "-m", "-p", "-U0", "--output-indicator-new= ", "--diff-filter=d", tip))
@@ -101,10 +116,7 @@ func (p *play) rejectedPulls(l landing, before, after repoState) set {
 
 // judgeBranch checks that a new branch holds the session's edits, renames and deletions.
 func (p *play) judgeBranch(tip string) (faults []string) {
-	lines, files := p.linesAt(tip), snapshot{}
-	for path := range strings.FieldsSeq(p.git("ls-tree", "-r", "--name-only", tip)) {
-		files[path] = ""
-	}
+	lines, files := p.linesAt(tip), p.pathsAt(tip)
 	p.t.Logf("  the branch has %s", slices.Sorted(maps.Keys(files)))
 	for _, file := range slices.Sorted(maps.Keys(p.oracle.files)) {
 		f, paths := p.oracle.files[file], files.pathsOf(file)

@@ -333,7 +333,8 @@ func (p *play) judgeConflicts(conflicts []session.Conflict) {
 		p.t.Logf("  conflict: %s: %s", c.Path, c.Reason)
 		editsOtherBranch := p.oracle.userSwitched && strings.Contains(c.Reason, "as it is on a branch that you switched to")
 		names, _, isNextTo := strings.Cut(strings.TrimPrefix(c.Reason, "the session's commits edit "), " next to lines from your branch")
-		editsForeignFile := !isNextTo && p.oracle.editedUsersNewFile() && strings.Contains(c.Reason, "own branch does not have")
+		lacksFile := !isNextTo && strings.Contains(c.Reason, "own branch does not have")
+		editsForeignFile := lacksFile && (p.oracle.editedUsersNewFile() || p.isCommittedAsCopy(strings.Fields(names)[0]))
 		editsForeignLines := isNextTo && p.oracle.editedUsersPart(strings.Split(names, ", "))
 		isForeign := editsOtherBranch || editsForeignFile || editsForeignLines
 		if !p.oracle.mayConflict(c.Path) && !isForeign {

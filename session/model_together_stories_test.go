@@ -291,6 +291,7 @@ session insert a 0 from-memory`,
 		"adoption keeps the user's line in a base although the session wrote next to it":  "user correct c 3; session commit; user commit; user switch topic; session switch new; session pull up2; user pull up2; session insert c 3",
 		"a merged upstream commit does not take back a line of the session's own branch":  "session insert a 2; user correct c 3; user commit; park; refresh; session commit; user switch topic; session switch new; session pull up2; user pull up2; session insert c 1; session commit",
 		"a rename just after a pull moves the pulled version":                             "session remove e; user pull up0 hastily; session rename a; park; session cut a 4",
+		"a rename that the user half commits is a new file to another branch":             "session switch topic; user rename a; refresh; user commit a; commit-branch",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {
