@@ -292,6 +292,7 @@ session insert a 0 from-memory`,
 		"a merged upstream commit does not take back a line of the session's own branch":  "session insert a 2; user correct c 3; user commit; park; refresh; session commit; user switch topic; session switch new; session pull up2; user pull up2; session insert c 1; session commit",
 		"a rename just after a pull moves the pulled version":                             "session remove e; user pull up0 hastily; session rename a; park; session cut a 4",
 		"a rename that the user half commits is a new file to another branch":             "session switch topic; user rename a; refresh; user commit a; commit-branch",
+		"a rebase that settles a renamed file's unclear base is flagged":                  "session status; user pull up2; linger; session rename b; session cut b 4; session commit; user insert a 4; user commit; commit-rebase",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

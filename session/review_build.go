@@ -277,7 +277,9 @@ func (b *reviewBuilder) takeBackFlag(c *Change) string {
 		return ""
 	}
 	if c.Conflict != "" {
-		if pair := head.FindPair(b.survey.Pairs, c.file.Path); pair == nil || !pair.Unknown {
+		pair, move := head.FindPair(b.survey.Pairs, c.file.Path), c.file.Move
+		isBaseUnknown := pair != nil && pair.Unknown
+		if isRenameUnclear := move != nil && move.IsBaseUnclear; !isBaseUnknown && !isRenameUnclear {
 			return ""
 		}
 	}

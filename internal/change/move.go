@@ -18,6 +18,8 @@ type Move struct {
 	From, To *Change
 	// Base, Live and Head are the three versions, at whichever path each side has them.
 	Base, Live, Head *tree.Node
+	// IsBaseUnclear means that Head lacks a save of the user's which the session may or may not have seen.
+	IsBaseUnclear bool
 }
 
 // Partner returns the change at the other end of a Move, or nil.

@@ -27,6 +27,7 @@ func (m *renameMerger) checkRenamedBases() {
 				Base: from.Base, Live: from.Live, Head: to.Head, Result: to.Head,
 				Conflict: "you saved " + m.displayPath(old) + ", and " + m.opts.Other + " then wrote it here without your edit; it is not clear whether on purpose",
 			})
+			to.Move.IsBaseUnclear = true
 		}
 		if ambiguous || from.Conflict != "" {
 			continue
