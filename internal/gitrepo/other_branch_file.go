@@ -63,7 +63,19 @@ func (g *otherBranchGuard) isUsersEditOf(f shownFile, version []byte) bool {
 	if revert.Keeps(f.blobs[f.before.id], f.blobs[f.after.id], version) {
 		return true
 	}
-	return f.isCheckedOut && g.isRealFile(f.path, version) && !f.isOutdated()
+	return f.isCheckedOut && g.realFileComesFrom(f, version) && !f.isOutdated()
+}
+
+// realFileComesFrom reports whether the user's file is version, or has gone on from it and kept all that it adds to the
+// other branch's.
+func (g *otherBranchGuard) realFileComesFrom(f shownFile, version []byte) bool {
+	if g.checkout.Top == "" {
+		return false
+	}
+	n, err := g.Live.Stat(g.checkout.Top.Join(f.path))
+	real, known := asCommitted(n, version)
+	isReadable := err == nil && known && n.Exists()
+	return isReadable && revert.Keeps(f.blobs[f.after.id], version, real)
 }
 
 // lacksSome reports whether a text lacks some of the edits from before to after, or has other lines in their place.
