@@ -293,6 +293,8 @@ session insert a 0 from-memory`,
 		"a rename just after a pull moves the pulled version":                             "session remove e; user pull up0 hastily; session rename a; park; session cut a 4",
 		"a rename that the user half commits is a new file to another branch":             "session switch topic; user rename a; refresh; user commit a; commit-branch",
 		"a rebase that settles a renamed file's unclear base is flagged":                  "session status; user pull up2; linger; session rename b; session cut b 4; session commit; user insert a 4; user commit; commit-rebase",
+		"the user edits a landed file on the branch that they switched to":                "user pull up2; session correct a 1; session commit; user switch topic; refresh; commit keep; session commit; user insert a 0",
+		"two commits of the user's each rename a file that the session holds":             "session insert a 1; session commit; park; user insert a 1; user rename b; user commit; user rename c; user commit; session rename-dir; session correct b 2",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -39,19 +39,25 @@ func EarlierFiles(ctx context.Context, gitDir, worktree tree.Path, paths []tree.
 	}
 	reflog, _ := git("", "rev-list", "--walk-reflogs", "--max-count="+strconv.Itoa(maxEarlierCommits), "HEAD", "--")
 	best, most := "", 0
-	for _, commit := range slices.Compact(append([]string{"HEAD"}, strings.Fields(reflog)...)) {
+	consider := func(commit string) {
+		if most == len(wanted) {
+			return
+		}
 		out, _ := git("", append([]string{"ls-tree", "-z", "-t", "--full-tree", "--name-only", commit, "--"}, wanted...)...)
 		has := slices.DeleteFunc(splitAtNUL(out), func(path string) bool { return !slices.Contains(wanted, path) })
 		if len(has) > most {
 			best, most = commit, len(has)
 		}
-		if most == len(wanted) {
-			break
-		}
+	}
+	recent := slices.Compact(append([]string{"HEAD"}, strings.Fields(reflog)...))
+	for _, commit := range recent {
+		consider(commit)
 	}
 	if best == "" {
 		return nil
 	}
+	// A commit with only some of the paths has the new names of the others already, and the reflog may have expired.
+	consider(recent[len(recent)-1] + "^")
 	listing, err := git("", "ls-tree", "-z", "-r", "-l", "--full-tree", best)
 	if err != nil {
 		return nil
