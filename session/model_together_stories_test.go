@@ -295,6 +295,8 @@ session insert a 0 from-memory`,
 		"a rebase that settles a renamed file's unclear base is flagged":                  "session status; user pull up2; linger; session rename b; session cut b 4; session commit; user insert a 4; user commit; commit-rebase",
 		"the user edits a landed file on the branch that they switched to":                "user pull up2; session correct a 1; session commit; user switch topic; refresh; commit keep; session commit; user insert a 0",
 		"two commits of the user's each rename a file that the session holds":             "session insert a 1; session commit; park; user insert a 1; user rename b; user commit; user rename c; user commit; session rename-dir; session correct b 2",
+		"the user commits a landed file on the branch that they switched to":              "user pull up2; session correct a 1; session commit; user switch topic; refresh; commit keep; session commit; user insert a 0; user commit",
+		"a landed correction of another branch's line leaves the file that branch's":      "user pull up2; user correct a 1; user commit; session format c 2; session commit; user switch topic; refresh; session correct a 1; commit keep; session commit; user rename a",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -202,12 +202,13 @@ func (g *otherBranchGuard) filesFromOtherBranch(parent, other, tip oid) map[stri
 		start := g.startCommit()
 		return g.objects.isInHistory(parent, other) && (start == "" || g.objects.isInHistory(other, start))
 	})
+	sinceStart := sync.OnceValue(func() map[string]fileChange { return g.objects.changesBetween(g.startCommit(), other) })
 	for path, c := range shown {
 		own := committed[path].after
 		if c.after == (fileVersion{}) && !g.hasBase(path) {
 			own = committed[path].atOldName()
 		}
-		file := shownFile{path: path, fileChange: c, blobs: blobs, isCheckedOut: other == g.userCommit, isOutdated: isOutdated}
+		file := shownFile{path: path, fileChange: c, blobs: blobs, isCheckedOut: other == g.userCommit, isOutdated: isOutdated, sinceStart: sinceStart}
 		if g.cameFromWorkTree(file, own) {
 			apart := revert.LinesApart(blobs[c.after.id], blobs[own.id])
 			stale[path] = staleFile{user: c.before, base: blobs[c.after.id], baseMode: c.after.mode, linesApart: apart}

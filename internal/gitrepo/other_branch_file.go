@@ -17,6 +17,8 @@ type shownFile struct {
 	isCheckedOut bool
 	// isOutdated reports whether the parent is that branch with commits that the user has made during the session.
 	isOutdated func() bool
+	// sinceStart returns the changes from the commit where the session began to that branch.
+	sinceStart func() map[string]fileChange
 }
 
 // cameFromWorkTree reports whether own, the version that the session has committed, was made from the other branch's.
@@ -60,10 +62,26 @@ func (g *otherBranchGuard) isUsersEditOf(f shownFile, version []byte) bool {
 	if !differsInContent || !diff.IsText(version) {
 		return false
 	}
-	if revert.Keeps(f.blobs[f.before.id], f.blobs[f.after.id], version) {
+	parents, others := f.blobs[f.before.id], f.blobs[f.after.id]
+	if revert.Keeps(parents, others, version) || g.hasEditsOfSwitch(f, version) {
+		return true
+	}
+	// The uncommitted edits may have reworded some of the lines in which the two branches differ.
+	if isNearer := revert.LinesApart(others, version) < revert.LinesApart(parents, version); isNearer && !f.isOutdated() {
 		return true
 	}
 	return f.isCheckedOut && g.realFileComesFrom(f, version) && !f.isOutdated()
+}
+
+// hasEditsOfSwitch reports whether a version has the edits that the user's switch made to the file, while the parent lacks
+// them. It may have the session's own edits too, if those have landed on the other branch's work tree.
+func (g *otherBranchGuard) hasEditsOfSwitch(f shownFile, version []byte) bool {
+	atStart := f.sinceStart()[f.path].before
+	if !atStart.regular() || atStart == f.before {
+		return false
+	}
+	start, others := g.objects.readBlobs([]fileVersion{atStart})[atStart.id], f.blobs[f.after.id]
+	return revert.Keeps(start, others, version) && !revert.Keeps(start, others, f.blobs[f.before.id])
 }
 
 // realFileComesFrom reports whether the user's file is version, or has gone on from it and kept all that it adds to the
