@@ -18,8 +18,10 @@ type moveKey struct{ size, mtime int64 }
 func (c *capture) noteMovedVersion(r *Record) {
 	for i := len(r.Versions) - 1; i > 0 && r.Uses[i] != Read; i-- {
 		save := c.blobs.Node(r.Versions[i])
-		isCopy := func(own *tree.Node) bool { return sameContent(save, *own) }
-		if save.Kind != tree.File || !slices.ContainsFunc(c.ownFilesLike(save.Entry), isCopy) {
+		// A file that the user has moved here has the same bytes and mtime as the session's copy of its old name.
+		isEdit := r.Versions[0].Entry.Kind == tree.File && save.Mtime >= c.run.Start
+		isCopy := func(own *tree.Node) bool { return own.Btime >= save.Ctime && sameContent(save, *own) }
+		if save.Kind != tree.File || !isEdit || !slices.ContainsFunc(c.ownFilesLike(save.Entry), isCopy) {
 			continue
 		}
 		r.Uses[i] = Read
