@@ -123,6 +123,8 @@ func (m *renameMerger) followFile(from *Change, renamed tree.Path) error {
 		if from.Conflict != "" {
 			from.Conflict = "you renamed it to " + m.displayPath(renamed) + ", and " + other + "'s change cannot follow it there"
 		}
+	case !from.Head.Exists() && m.hasOwnFileAt(renamed):
+		// The session has the rename too, as after a switch to a branch from before it and back.
 	case !from.Head.Exists():
 		m.linkAsConflict(from, to, base.Nothing, "you renamed %s to this, and %s deleted it", m.displayPath(from.Path), other)
 	default:
@@ -133,6 +135,12 @@ func (m *renameMerger) followFile(from *Change, renamed tree.Path) error {
 		m.applyRelocation(relocation{from, to, merged, v})
 	}
 	return nil
+}
+
+// hasOwnFileAt reports whether the session has written a file at p, even if that is no change.
+func (m *renameMerger) hasOwnFileAt(p tree.Path) bool {
+	c, _ := m.at(p)
+	return c != nil && c.Head.Kind == tree.File
 }
 
 // A relocation is a change of the session's, merged at the path that the user's rename leads to.

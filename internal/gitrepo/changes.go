@@ -185,6 +185,7 @@ func (f *changeFinder) worktreeChanges(moves map[string]refMove) []worktreeChang
 		}
 		c.from = resolveRef(c.head.from, lookup(func(move refMove) refValue { return move.from }))
 		c.to = resolveRef(c.head.to, lookup(func(move refMove) refValue { return move.to }))
+		f.countCheckoutOfUsersBranch(&c, moves)
 		if f.changed[worktree+"index"] && c.head.from != "" && c.head.to != "" {
 			if f.unknown[worktree+"index"] {
 				f.base.indexes[worktree] = f.inferIndex(c)
@@ -195,6 +196,30 @@ func (f *changeFinder) worktreeChanges(moves map[string]refMove) []worktreeChang
 		all = append(all, c)
 	}
 	return all
+}
+
+// countCheckoutOfUsersBranch corrects c if the session's last step was to check out a branch that it has not moved. An
+// overlay then shows the user's latest commit there, which may be ahead of the branch's base.
+func (f *changeFinder) countCheckoutOfUsersBranch(c *worktreeChange, moves map[string]refMove) {
+	branch, attached := c.head.to.target()
+	if _, moved := moves[branch]; moved || !attached {
+		return
+	}
+	log := f.sessionsLog(c.worktree)
+	if f.Undo || f.Frozen || len(log) == 0 {
+		return
+	}
+	last := log[len(log)-1]
+	_, found := f.format.parseLogEntry(last)
+	checksOutBranch := strings.HasPrefix(logMessage(last), "checkout") && strings.HasSuffix(strings.TrimSpace(last), " to "+strings.TrimPrefix(branch, branchPrefix))
+	if !checksOutBranch || found == c.to {
+		return
+	}
+	if f.objects.isInHistory(found, c.to) && f.objects.isInHistory(f.live.ref(branch).id(), found) {
+		if c.to = found; c.head.from == c.head.to {
+			c.from = found
+		}
+	}
 }
 
 // sessionSawSwitch reports whether the user switched HEAD to now before the session did anything to HEAD.
