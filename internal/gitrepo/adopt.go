@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -190,6 +191,18 @@ func (p *placer) countAsFoundAt(ref string, adopted oid) []HeadEdit {
 			return nil
 		}
 		edit.Head = value.WithBytes([]byte(move.to + "\n")) // The session may have the ref only in packed-refs.
+	} else if p.wouldLoseCommits(name, adopted) {
+		edit.Head = value.WithBytes([]byte(p.live.ref(name) + "\n"))
 	}
 	return []HeadEdit{edit}
+}
+
+// wouldLoseCommits reports whether a branch that the session has left has commits that the adopted one lacks. The session
+// may switch back to it, and so is shown the user's version. A frozen repository lacks the objects for that.
+func (p *placer) wouldLoseCommits(branch string, adopted oid) bool {
+	hasLeft := strings.HasPrefix(branch, branchPrefix) && p.own.head.to != symbolicRef(branch)
+	if !hasLeft || p.Frozen || p.live.ref(branch).id() == "" {
+		return false
+	}
+	return !p.objects.isInHistory(adopted, p.head.ref(branch).id())
 }
