@@ -297,6 +297,8 @@ session insert a 0 from-memory`,
 		"two commits of the user's each rename a file that the session holds":             "session insert a 1; session commit; park; user insert a 1; user rename b; user commit; user rename c; user commit; session rename-dir; session correct b 2",
 		"the user commits a landed file on the branch that they switched to":              "user pull up2; session correct a 1; session commit; user switch topic; refresh; commit keep; session commit; user insert a 0; user commit",
 		"a landed correction of another branch's line leaves the file that branch's":      "user pull up2; user correct a 1; user commit; session format c 2; session commit; user switch topic; refresh; session correct a 1; commit keep; session commit; user rename a",
+		"a switch away and back is no deletion of what the user renamed":                  "session switch main; user rename-dir; user commit; session switch up1 fetching; user pull up2; session switch main; commit-branch",
+		"adoption takes no commit from the branch that the session left":                  "session read n; user add n; session add n from-memory; user commit; commit-branch; session switch up1 fetching; park; user pull up2; session switch main; commit-branch; user insert a 2; user commit; park; commit-branch",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

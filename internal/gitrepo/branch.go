@@ -115,7 +115,8 @@ func (b *branchBuilder) noteOtherRefs(c worktreeChange, moves map[string]refMove
 	var others []string
 	current, _ := c.head.to.target()
 	for _, name := range sortedNames(moves) {
-		covered := strings.HasPrefix(name, branchPrefix) && b.objects.isInHistory(tip, moves[name].to.id())
+		move := moves[name]
+		covered := strings.HasPrefix(name, branchPrefix) && (b.objects.isInHistory(tip, move.to.id()) || b.userHasAdvance(name, move))
 		if name != current && !covered && !strings.HasPrefix(name, remotePrefix) {
 			others = append(others, refLabel(name))
 		}
@@ -123,6 +124,13 @@ func (b *branchBuilder) noteOtherRefs(c worktreeChange, moves map[string]refMove
 	if b.partial = len(others) > 0; b.partial {
 		b.report.note("the session is kept as it was, because it also changed %s", joinNames(others))
 	}
+}
+
+// userHasAdvance reports whether a move only takes a branch forward, to a commit that the user's branch has already.
+func (b *branchBuilder) userHasAdvance(branch string, move refMove) bool {
+	to := move.to.id()
+	isAdvance := move.from != "" && to != "" && b.objects.isInHistory(to, move.from.id())
+	return isAdvance && b.objects.isInHistory(b.live.ref(branch).id(), to)
 }
 
 // noteSubmodules names the submodules for which tip records a commit that the real ones lack. Each
