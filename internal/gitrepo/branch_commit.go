@@ -105,7 +105,9 @@ func (b *branchBuilder) trackableFiles(c worktreeChange, worktree tree.Path, wor
 		rel := e.Path.Rel(worktree)
 		_, ignored := ignore.Top(e.Path, e.New.IsDir())
 		_, committed := b.committed[rel]
-		deletionCommitted := committed && !e.New.Exists()
+		// A switch removes the files that only the user's branch tracks.
+		leftOnUsersBranch := c.head.from != c.head.to && b.live.index(c.worktree)[rel] != nil
+		deletionCommitted := (committed || leftOnUsersBranch) && !e.New.Exists()
 		tracked := old[rel] != fileVersion{} || index[rel] != nil || deletionCommitted
 		storable := e.New.Kind == tree.File || e.New.Kind == tree.Symlink
 		inGitDir := strings.Contains(strings.ToLower("/"+rel+"/"), "/.git/")
