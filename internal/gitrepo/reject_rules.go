@@ -245,7 +245,8 @@ func (s *ruleSet) withoutLines(r *rule, v, parent fileVersion, isDraft bool) (cl
 	}
 	rejection, parents := revert.NewRejection(before, left), s.read(parent.id)
 	text, exact := rejection.TakeOut(content, parents, isDraft)
-	if exact && !isDraft && !bytes.Equal(text, content) {
+	// A draft that does not merge with its parent's lines has a way out only if the whole change is rejected.
+	if mayInherit := !isDraft || r.Whole; exact && mayInherit && !bytes.Equal(text, content) {
 		text, exact = withInheritedLines(rejection, text, parents)
 	}
 	if !exact {
