@@ -144,6 +144,11 @@ func (c *committer) attempt(ctx context.Context) (*Result, error) {
 		c.spoilers[c.neighbourhood(spoiled.path)]++
 	}
 	movedUsersHead := err == nil && opts.Branch == "" && len(d.LandRepos) > 0
+	if movedUsersHead {
+		if err := plan.ReleaseHold(ctx, h, d.Survey); err != nil {
+			result.Notes = append(result.Notes, h.Name+" does not follow your HEAD until `wouldbe refresh`: "+err.Error())
+		}
+	}
 	if movedUsersHead && !result.Ended && plan.IsFrozenBehind(ctx, h) {
 		result.Notes = append(result.Notes, h.Name+" is frozen, and keeps its own HEAD until `wouldbe refresh`")
 	}

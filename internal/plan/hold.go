@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
@@ -31,6 +32,21 @@ func holdIfCommitsClash(ctx context.Context, h *head.Head) error {
 		return err
 	}
 	return h.Amend(ctx, r.amendments)
+}
+
+// ReleaseHold has a running session follow the user's HEAD after a commit, if some of their files were kept out of it in
+// the survey for that commit. The clash may be over, and a file whose rename was dropped would be under neither name.
+func ReleaseHold(ctx context.Context, h *head.Head, survey *Survey) error {
+	wasHeld := h.Running && slices.ContainsFunc(survey.Pairs, func(p base.Pair) bool { return p.KeptOut })
+	if !wasHeld {
+		return nil
+	}
+	checkout, found := ownCheckout(ctx, h)
+	if !found {
+		return nil
+	}
+	_, err := FollowHead(ctx, h, checkout)
+	return err
 }
 
 // holdAtCommitted returns the amendments that show the session its committed version of each file, where
