@@ -301,6 +301,7 @@ session insert a 0 from-memory`,
 		"adoption takes no commit from the branch that the session left":                  "session read n; user add n; session add n from-memory; user commit; commit-branch; session switch up1 fetching; park; user pull up2; session switch main; commit-branch; user insert a 2; user commit; park; commit-branch",
 		"a dropped file keeps the lines of the branch that it was committed on":           "session pull up2; commit-rebase; session switch topic; session correct a 2; session commit; user insert a 2",
 		"a commit that ends a clash shows the session the user's files again":             "session rename e; session commit; park; user rename e; user commit; start; commit keep; session commit",
+		"adoption does not hide the removal of a later pull's line":                       "session switch new; user switch topic; session commit; session switch topic; user pull up1; session cut a 4 by-rename",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -38,6 +38,10 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 		if isCurrent || hasAdoptedEdits(pair.Base, file) {
 			continue
 		}
+		// The session may have read a later save than the commit's and removed its lines, which that base would hide.
+		if mayUndoLaterSave := pair.Ambiguous && pair.RestsOnRead; mayUndoLaterSave && !file.IsReal {
+			continue
+		}
 		newName := newNames[p]
 		sessions := sessionFileOf(h, survey, pair, newName)
 		if !needsAdoptedBase(sessions.own, file) {
