@@ -334,3 +334,17 @@ func TestTogetherKeepsTheLastCopy(t *testing.T) {
 		t.Errorf("the file is under no name, and the commit gave %v", err)
 	}
 }
+
+// The user's switch has given the file its old name back, in a directory that the session has renamed.
+func TestTogetherKeepsAFileWhoseRenameIsDropped(t *testing.T) {
+	p := newPlay(t, togetherHome(t), "overlay")
+	defer p.close()
+	p.act("session status; user rename c; user commit; session rename-dir; user switch topic hastily; session commit; session rename-dir; park")
+	err := p.with(func(s *session.Session) error {
+		_, err := s.Commit(p.ctx, session.CommitOptions{OnConflict: session.KeepReal})
+		return err
+	})
+	if files := readProject(p.user.top); len(files.pathsOf("c")) == 0 {
+		t.Errorf("the file is under no name, and the commit gave %v", err)
+	}
+}

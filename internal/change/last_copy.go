@@ -15,11 +15,13 @@ func (s *structure) checkLastCopies() {
 	for i := range s.all {
 		c := &s.all[i]
 		isFree := s.verdicts[i] == pending && c.Conflict == ""
+		// The user may have the file under a third name, if they have neither of those in the session's rename.
+		isRenameOfMissing := c.Move != nil && !c.Move.From.Live.Exists() && !c.Move.To.Live.Exists()
 		switch {
-		case c.Move != nil || c.Scratch:
+		case c.Move != nil && !isRenameOfMissing, c.Scratch:
 		case isStranded(c, s.verdicts[i]):
 			stranded = append(stranded, &Change{Path: c.Path, Base: base.Nothing, Live: base.Nothing, Head: c.Head, Result: c.Head})
-		case isFree:
+		case isFree && c.Move == nil:
 			free = append(free, c)
 		}
 	}
