@@ -302,6 +302,7 @@ session insert a 0 from-memory`,
 		"a dropped file keeps the lines of the branch that it was committed on":           "session pull up2; commit-rebase; session switch topic; session correct a 2; session commit; user insert a 2",
 		"a commit that ends a clash shows the session the user's files again":             "session rename e; session commit; park; user rename e; user commit; start; commit keep; session commit",
 		"adoption does not hide the removal of a later pull's line":                       "session switch new; user switch topic; session commit; session switch topic; user pull up1; session cut a 4 by-rename",
+		"a stayed commit keeps a file that the session has renamed again":                 "session status; user rename c; user commit; session rename-dir; session commit; park; user switch topic hastily; session commit; session rename-dir",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {
@@ -321,30 +322,30 @@ session insert a 0 from-memory`,
 	}
 }
 
-// The session's switch has put the files back under names that are no change, so its version is the deletion alone.
+// In these histories, one side's version of a conflict is a deletion alone, because the file's other name is no change.
 func TestTogetherKeepsTheLastCopy(t *testing.T) {
-	p := newPlay(t, togetherHome(t), "overlay")
-	defer p.close()
-	p.act("session rename-dir; user rename-dir; user commit; session commit; park; session switch up0 fetching; park")
-	err := p.with(func(s *session.Session) error {
-		_, err := s.Commit(p.ctx, session.CommitOptions{OnConflict: session.KeepSession})
-		return err
-	})
-	if files := readProject(p.user.top); len(files.pathsOf("c")) == 0 {
-		t.Errorf("the file is under no name, and the commit gave %v", err)
-	}
-}
-
-// The user's switch has given the file its old name back, in a directory that the session has renamed.
-func TestTogetherKeepsAFileWhoseRenameIsDropped(t *testing.T) {
-	p := newPlay(t, togetherHome(t), "overlay")
-	defer p.close()
-	p.act("session status; user rename c; user commit; session rename-dir; user switch topic hastily; session commit; session rename-dir; park")
-	err := p.with(func(s *session.Session) error {
-		_, err := s.Commit(p.ctx, session.CommitOptions{OnConflict: session.KeepReal})
-		return err
-	})
-	if files := readProject(p.user.top); len(files.pathsOf("c")) == 0 {
-		t.Errorf("the file is under no name, and the commit gave %v", err)
+	for name, history := range map[string]struct {
+		story string
+		keep  session.OnConflict
+	}{
+		"the session's switch puts the old names back": {
+			"session rename-dir; user rename-dir; user commit; session commit; park; session switch up0 fetching; park", session.KeepSession,
+		},
+		"the user's switch puts an old name back in a directory that the session renamed": {
+			"session status; user rename c; user commit; session rename-dir; user switch topic hastily; session commit; session rename-dir; park", session.KeepReal,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newPlay(t, togetherHome(t), "overlay")
+			defer p.close()
+			p.act(history.story)
+			err := p.with(func(s *session.Session) error {
+				_, err := s.Commit(p.ctx, session.CommitOptions{OnConflict: history.keep})
+				return err
+			})
+			if files := readProject(p.user.top); len(files.pathsOf("c")) == 0 {
+				t.Errorf("the file is under no name, and the commit gave %v", err)
+			}
+		})
 	}
 }

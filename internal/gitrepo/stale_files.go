@@ -101,10 +101,12 @@ func (f *staleFinder) staleAmong(user oid, changes map[string]fileChange) map[st
 	for path, c := range changes {
 		file, changed := f.workFile(f.realName(path, c))
 		behind := changed && file.mayBeOutdated()
-		switch _, committed := edited[path]; {
+		_, committed := edited[path]
+		mayBeOnlyInIndex := func() bool { return committed && !changed || !stayedAtOwnCommit() }
+		switch {
 		case behind || changed && committed:
 			files[path] = file
-		case f.staleInIndex(path, c) && (!changed || !stayedAtOwnCommit()):
+		case f.staleInIndex(path, c) && mayBeOnlyInIndex():
 			onlyInIndex[path] = true
 		case !committed:
 			delete(changes, path)
