@@ -303,6 +303,7 @@ session insert a 0 from-memory`,
 		"a commit that ends a clash shows the session the user's files again":             "session rename e; session commit; park; user rename e; user commit; start; commit keep; session commit",
 		"adoption does not hide the removal of a later pull's line":                       "session switch new; user switch topic; session commit; session switch topic; user pull up1; session cut a 4 by-rename",
 		"a stayed commit keeps a file that the session has renamed again":                 "session status; user rename c; user commit; session rename-dir; session commit; park; user switch topic hastily; session commit; session rename-dir",
+		"the session removes a line that it checked out before the user pulled it":        "session switch up2 fetching; user pull up2; session cut a 4; user rename a; user switch topic; commit-branch",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

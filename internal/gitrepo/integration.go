@@ -52,7 +52,7 @@ func (c *comparison) integrations(worktree string) (found []integration) {
 // ends returns the session's commit before the first of steps that moved its files, and the one after the last.
 // The files are at top.
 func (c *comparison) ends(steps []integration, top tree.Path) (before, after oid) {
-	movedFiles := func(step integration) bool { return !step.needsProof || c.filesShow(step, top) }
+	movedFiles := func(step integration) bool { return c.movedFiles(step, top) }
 	first := slices.IndexFunc(steps, movedFiles)
 	if first < 0 {
 		return "", ""
@@ -62,6 +62,11 @@ func (c *comparison) ends(steps []integration, top tree.Path) (before, after oid
 		last--
 	}
 	return steps[first].from, steps[last].to
+}
+
+// movedFiles reports whether a step has checked out its commit's files, which are at top.
+func (c *comparison) movedFiles(step integration, top tree.Path) bool {
+	return !step.needsProof || c.filesShow(step, top)
 }
 
 // filesShow reports whether the session's files prove that a step has checked out its commit. The session must have

@@ -29,7 +29,7 @@ func (g *otherBranchGuard) cameFromWorkTree(f shownFile, own fileVersion) bool {
 		return own == f.after || own.regular() && g.isUsersEditOf(f, content)
 	}
 	// No switch has brought a base that is older than the session. If the parent differs from it, the session checked that out.
-	if isFromStart := file.Base.Ctime != 0 && file.Base.Ctime < g.Began.UnixNano(); isFromStart {
+	if g.predatesSession(file) {
 		return false
 	}
 	base, known := asCommitted(file.Base, others)

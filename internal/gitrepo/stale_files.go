@@ -36,7 +36,9 @@ type staleFinder struct {
 func (f *staleFinder) staleFiles(user, tip oid) map[string]staleFile {
 	changes := f.ownChanges(user, tip)
 	stale := f.behindWorkFiles(user, tip, changes)
-	maps.Copy(stale, f.staleAmong(user, changes))
+	outdated := f.staleAmong(user, changes)
+	f.spareCheckedOut(user, outdated)
+	maps.Copy(stale, outdated)
 	if len(stale) > 0 {
 		f.spareLandedWork(user, tip, stale)
 		f.spareMergedLine(user, tip, changes, stale)

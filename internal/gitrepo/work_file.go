@@ -25,6 +25,11 @@ func (u *usersWorktree) workFile(path string) (WorkFile, bool) {
 	return u.File(u.checkout.Top.Join(path))
 }
 
+// predatesSession reports whether the base of a file is a version from before the session began.
+func (u *usersWorktree) predatesSession(file WorkFile) bool {
+	return file.Base.Ctime != 0 && file.Base.Ctime < u.Began.UnixNano()
+}
+
 // hasBase reports whether the session has changed or removed a real file.
 func (u *usersWorktree) hasBase(path string) bool {
 	file, changed := u.workFile(path)
