@@ -304,6 +304,7 @@ session insert a 0 from-memory`,
 		"adoption does not hide the removal of a later pull's line":                       "session switch new; user switch topic; session commit; session switch topic; user pull up1; session cut a 4 by-rename",
 		"a stayed commit keeps a file that the session has renamed again":                 "session status; user rename c; user commit; session rename-dir; session commit; park; user switch topic hastily; session commit; session rename-dir",
 		"the session removes a line that it checked out before the user pulled it":        "session switch up2 fetching; user pull up2; session cut a 4; user rename a; user switch topic; commit-branch",
+		"a landed rename follows the user's commit under both names":                      "session insert c 4; session commit; park; user insert c 1; user commit; session rename c; commit; linger; undo",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -191,7 +191,7 @@ func (f *headFollower) moveOn(ctx context.Context, survey *Survey, move *gitrepo
 	}
 	keepEarlierBases(h, amendments)
 	// A file that the session has opened for writing, and not changed, hides the user's version too.
-	for _, c := range slices.DeleteFunc(slices.Concat(survey.Files.Unchanged, survey.Files.NothingToDo), elsewhere) {
+	for _, c := range f.unchangedToFollow(survey, paths) {
 		if !c.Head.IsDir() && !c.Live.IsDir() && !h.IsOpenForWriting(*c.Head) {
 			a, err := followUsersVersion(h, c.Path, c.Live)
 			if err != nil {
@@ -210,6 +210,27 @@ func (f *headFollower) moveOn(ctx context.Context, survey *Survey, move *gitrepo
 		}
 	}
 	return true, f.apply(ctx, move.Target, edits, amendments)
+}
+
+// unchangedToFollow returns the entries without a pending change that get the user's version, because their commit
+// changes paths. If one of those is a removal that has landed, it may be the old name of a rename. The user's edit is then
+// under a new name that the commit lacks, so each landed file that differs from the real one follows too.
+func (f *headFollower) unchangedToFollow(survey *Survey, paths map[tree.Path]bool) []*change.Change {
+	unchanged := slices.Concat(survey.Files.Unchanged, survey.Files.NothingToDo)
+	hasLanded := func(c *change.Change) bool { return f.session.Bases.Get(c.Path).Landed }
+	mayCrossRename := slices.ContainsFunc(unchanged, func(c *change.Change) bool { return paths[c.Path] && !c.Head.Exists() && hasLanded(c) })
+	mayBeNewName := func(c *change.Change) bool {
+		bothHaveFile := c.Head.Kind == tree.File && c.Live.Kind == tree.File
+		if !bothHaveFile || !c.Path.Below(f.checkout.Top) || !hasLanded(c) {
+			return false
+		}
+		same, _ := change.Equal(c.Head, c.Live)
+		return !same
+	}
+	return slices.DeleteFunc(unchanged, func(c *change.Change) bool {
+		follows := paths[c.Path] || mayCrossRename && mayBeNewName(c)
+		return !follows
+	})
 }
 
 // keepEarlierBases adds to each merged file's new base the one that it had. A running command may yet
