@@ -7,8 +7,9 @@ import (
 	"github.com/wouldbe-cli/wouldbe/diff"
 )
 
-// UndoneOnlyIn returns edited without those of the user's edits that other takes back and keeper does not. It counts only
-// the places where keeper has just what edited has.
+// UndoneOnlyIn returns edited without those of the user's edits that other takes back and keeper does not. A place
+// counts if keeper has just what edited has. If keeper adds lines next to the user's, other may have some of those too, so
+// the place then counts only if other does nothing but take the edit back.
 func UndoneOnlyIn(original, edited, other, keeper []byte) []byte {
 	if slices.ContainsFunc([][]byte{original, edited, other, keeper}, isBinary) {
 		if bytes.Equal(other, original) && bytes.Equal(keeper, edited) {
@@ -21,7 +22,11 @@ func UndoneOnlyIn(original, edited, other, keeper []byte) []byte {
 	hunks := comparison.Hunks(0)
 	var undone diff.Selection
 	for i, change := range replacements(comparison) {
-		if undoesAny(edits, change) && len(touching(keepers, change)) == 0 {
+		beside := touching(keepers, change)
+		keeperOnlyAdds := !slices.ContainsFunc(beside, func(r replacement) bool { return len(r.edited) > 0 })
+		onlyTakesBack := len(change.edited) > 0 && slices.ContainsFunc(touching(edits, change), change.withdraws)
+		isKept := len(beside) == 0 || keeperOnlyAdds && onlyTakesBack
+		if undoesAny(edits, change) && isKept {
 			undone.Add(hunks[i])
 		}
 	}

@@ -5,6 +5,21 @@ import (
 	"testing"
 )
 
+func TestUndoneOnlyIn(t *testing.T) {
+	for _, c := range []struct{ name, original, edited, other, keeper, want string }{
+		{"the keeper has the edit", "a|b|c", "a|mine|c", "a|b|c", "a|mine|c", "a|b|c"},
+		{"the keeper adds a line next to it", "a|b|c", "a|mine|c", "a|b|c", "a|mine|more|c", "a|b|c"},
+		{"both add a line next to it", "a|b|c", "a|mine|c", "a|b|own|c", "a|mine|own|c", "a|mine|c"},
+		{"the keeper has changed it", "a|b|c", "a|mine|c", "a|b|c", "a|own|c", "a|mine|c"},
+		{"the keeper has reworded a line that came back", "a|b|c", "a|c", "a|b|c", "a|own|c", "a|c"},
+	} {
+		got := UndoneOnlyIn(lines(c.original), lines(c.edited), lines(c.other), lines(c.keeper))
+		if !bytes.Equal(got, lines(c.want)) {
+			t.Errorf("%s: got %q, want %q", c.name, got, lines(c.want))
+		}
+	}
+}
+
 func TestWithdrawn(t *testing.T) {
 	for _, c := range []struct{ name, original, edited, now, keeper, want string }{
 		{"a new line removed", "a|b|c", "a|DEBUG|b|c", "a|b|c", "a|DEBUG|b|c|own", "a|b|c"},
