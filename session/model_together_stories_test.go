@@ -305,6 +305,8 @@ session insert a 0 from-memory`,
 		"a stayed commit keeps a file that the session has renamed again":                 "session status; user rename c; user commit; session rename-dir; session commit; park; user switch topic hastily; session commit; session rename-dir",
 		"the session removes a line that it checked out before the user pulled it":        "session switch up2 fetching; user pull up2; session cut a 4; user rename a; user switch topic; commit-branch",
 		"a landed rename follows the user's commit under both names":                      "session insert c 4; session commit; park; user insert c 1; user commit; session rename c; commit; linger; undo",
+		"a refresh brings the user's next line along with the one that a commit lacks":    "session cut a 1; session commit; user correct a 0; user commit; user switch new hastily; session format a 4; session commit; user insert a 0; refresh",
+		"the session removes a line of its branch that the user has merged into theirs":   "session status; park; user switch topic; session switch up0 fetching; park; user pull up0; session cut a 4; commit-branch",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {
