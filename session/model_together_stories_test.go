@@ -307,6 +307,7 @@ session insert a 0 from-memory`,
 		"a landed rename follows the user's commit under both names":                      "session insert c 4; session commit; park; user insert c 1; user commit; session rename c; commit; linger; undo",
 		"a refresh brings the user's next line along with the one that a commit lacks":    "session cut a 1; session commit; user correct a 0; user commit; user switch new hastily; session format a 4; session commit; user insert a 0; refresh",
 		"the session removes a line of its branch that the user has merged into theirs":   "session status; park; user switch topic; session switch up0 fetching; park; user pull up0; session cut a 4; commit-branch",
+		"a switch back to the user's pull writes the line that the session then removes":  "session insert a 4; review; user pull up1 hastily; session commit; session switch up1 fetching; session cut a 4; session commit",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

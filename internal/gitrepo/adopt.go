@@ -93,6 +93,9 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 	if adopted, after := p.adoptedBeforeRebase(steps, top); adopted != "" {
 		a = a.with(Elsewhere, p.adoptedFiles(p.keptByUser(p.changesSinceFork(adopted, after), adopted), adopted, top))
 	}
+	if commit, written := p.returnedTo(steps); commit != "" {
+		a = a.with(Elsewhere, p.adoptedFiles(written, commit, top))
+	}
 	if own := p.ownCommitThatUserHas(); own != "" {
 		a = a.with(SessionsOwn, p.adoptedFiles(p.changedByUser(own), own, top))
 	}
