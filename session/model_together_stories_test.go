@@ -308,6 +308,7 @@ session insert a 0 from-memory`,
 		"a refresh brings the user's next line along with the one that a commit lacks":    "session cut a 1; session commit; user correct a 0; user commit; user switch new hastily; session format a 4; session commit; user insert a 0; refresh",
 		"the session removes a line of its branch that the user has merged into theirs":   "session status; park; user switch topic; session switch up0 fetching; park; user pull up0; session cut a 4; commit-branch",
 		"a switch back to the user's pull writes the line that the session then removes":  "session insert a 4; review; user pull up1 hastily; session commit; session switch up1 fetching; session cut a 4; session commit",
+		"both sides commit a rename from before the session, on different branches":       "user pull up2; user rename-dir; session correct a 3; user switch topic; session commit; user commit",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

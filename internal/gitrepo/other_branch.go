@@ -215,11 +215,12 @@ func (g *otherBranchGuard) filesFromOtherBranch(parent, other, tip oid) map[stri
 			stale[path] = staleFile{user: c.before, base: blobs[c.after.id], baseMode: c.after.mode, linesApart: apart}
 		}
 	}
-	if len(stale) > 0 {
-		g.traceRenamesOnOtherBranch(parent, other, tip, committed, stale)
+	if len(stale) == 0 {
+		return stale
 	}
+	g.traceRenamesOnOtherBranch(parent, other, tip, committed, stale)
 	// To take out only the new name of a renamed file would leave it under neither.
-	for path, c := range committed {
+	for path, c := range g.objects.changesBetween(parent, tip, "-M") {
 		if _, comesBack := stale[path]; !comesBack && stale[c.movedTo].user == (fileVersion{}) {
 			delete(stale, c.movedTo)
 		}

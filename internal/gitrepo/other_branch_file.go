@@ -26,7 +26,8 @@ func (g *otherBranchGuard) cameFromWorkTree(f shownFile, own fileVersion) bool {
 	parents, others, content := f.blobs[f.before.id], f.blobs[f.after.id], f.blobs[own.id]
 	file, written := g.workFile(f.path)
 	if !written {
-		return own == f.after || own.regular() && g.isUsersEditOf(f, content)
+		isAlike := own == f.after || own.regular() && g.isUsersEditOf(f, content)
+		return isAlike && !g.isAsAtStart(f.path)
 	}
 	// No switch has brought a base that is older than the session. If the parent differs from it, the session checked that out.
 	if g.predatesSession(file) {
@@ -43,6 +44,20 @@ func (g *otherBranchGuard) cameFromWorkTree(f shownFile, own fileVersion) bool {
 	keepsAll := revert.Keeps(parents, others, content) || revert.Keeps(parents, base, content)
 	lacksOwnBranchesEdits := lacksSome(others, parents, content)
 	return keepsAll || lacksOwnBranchesEdits && !f.isOutdated()
+}
+
+// isAsAtStart reports whether the session has had the same file, or none, at an untouched path ever since it began.
+func (g *otherBranchGuard) isAsAtStart(path string) bool {
+	if g.checkout.Top == "" {
+		return false
+	}
+	found, err := g.Base.Stat(g.checkout.Top.Join(path))
+	if err != nil {
+		return false
+	} else if !found.Exists() {
+		return g.Frozen
+	}
+	return g.predatesSession(WorkFile{Base: found})
 }
 
 // wasWrittenLater reports whether the session's file is built on base, a version of the user's that is neither the parent's nor
