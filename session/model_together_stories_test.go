@@ -309,6 +309,7 @@ session insert a 0 from-memory`,
 		"the session removes a line of its branch that the user has merged into theirs":   "session status; park; user switch topic; session switch up0 fetching; park; user pull up0; session cut a 4; commit-branch",
 		"a switch back to the user's pull writes the line that the session then removes":  "session insert a 4; review; user pull up1 hastily; session commit; session switch up1 fetching; session cut a 4; session commit",
 		"both sides commit a rename from before the session, on different branches":       "user pull up2; user rename-dir; session correct a 3; user switch topic; session commit; user commit",
+		"an edit stays the session's though the user's other branch has the same":         "session correct c 4; user pull up2; session commit; user cut c 4; session switch up2 fetching; session cut c 4; user commit; park; user switch topic; session commit; commit-branch",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -8,14 +8,15 @@ import (
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/disk"
+	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
 	"github.com/wouldbe-cli/wouldbe/internal/hint"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // prepareResume readies a stopped session for another run. On overlay it lets go of whatever no longer
-// differs from the real files, so that the command sees the user's later edits there.
-func prepareResume(ctx context.Context, h *head.Head) error {
+// differs from the real files, so that the command sees the user's later edits there. positions are from sessionPositions.
+func prepareResume(ctx context.Context, h *head.Head, positions map[tree.Path]gitrepo.Position) error {
 	// The next run's start would make the real files as they are now pass for the last run's bases.
 	if err := h.Bases.Unsaved(); err != nil {
 		return hint.With(err, cmp.Or(hint.Of(err), "discard some of the session's changes, or "+disk.HowToMakeRoom))
@@ -39,6 +40,9 @@ func prepareResume(ctx context.Context, h *head.Head) error {
 	for _, c := range slices.Concat(survey.Files.Changes, survey.Files.RepoInternals) {
 		need(c.Path)
 		need(change.Database(c))
+	}
+	for _, c := range editsSharedWithOtherBranch(ctx, h, survey, positions) {
+		need(c.Path)
 	}
 	// No change names the files in these directories, and letting go of one would take them along.
 	for dir := range survey.unlisted {
@@ -76,6 +80,27 @@ func prepareResume(ctx context.Context, h *head.Head) error {
 		return err
 	}
 	return h.Amend(ctx, slices.Concat(amendments, strayRecords(h, survey), outdating))
+}
+
+// editsSharedWithOtherBranch returns the session's edits that the real files have too, if the user has switched away from the
+// branch on which the session works with git. Without a version of its own, such an edit would pass for the other branch's.
+func editsSharedWithOtherBranch(ctx context.Context, h *head.Head, survey *Survey, positions map[tree.Path]gitrepo.Position) []*change.Change {
+	repo := survey.Repos.Own()
+	if len(survey.Files.NothingToDo) == 0 || repo == nil || repo.Empty {
+		return nil
+	}
+	checkout, found := ownCheckout(ctx, h)
+	if !found {
+		return nil
+	}
+	users := gitrepo.RealPosition(ctx, checkout.GitDirs()).Head
+	if users == checkout.Start.Head || users == positions[checkout.GitDir].Head {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(survey.Files.NothingToDo), func(c *change.Change) bool {
+		isEdit := c.Head.Kind == tree.File && c.Base.Kind == tree.File
+		return !isEdit || c.Scratch || !c.Path.Below(checkout.Top)
+	})
 }
 
 // hasStaleAttributes reports whether the user has changed the mode or the attributes of a directory, and the session
@@ -121,7 +146,7 @@ func strayRecords(h *head.Head, survey *Survey) (amendments []head.Amendment) {
 // Resume readies a stopped session for another run, and has it follow the user's HEAD.
 func Resume(ctx context.Context, h *head.Head) error {
 	positions := sessionPositions(ctx, h)
-	if err := prepareResume(ctx, h); err != nil {
+	if err := prepareResume(ctx, h, positions); err != nil {
 		return err
 	}
 	if err := followHeads(ctx, h, positions, false); err != nil {
