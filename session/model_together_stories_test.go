@@ -310,6 +310,8 @@ session insert a 0 from-memory`,
 		"a switch back to the user's pull writes the line that the session then removes":  "session insert a 4; review; user pull up1 hastily; session commit; session switch up1 fetching; session cut a 4; session commit",
 		"both sides commit a rename from before the session, on different branches":       "user pull up2; user rename-dir; session correct a 3; user switch topic; session commit; user commit",
 		"an edit stays the session's though the user's other branch has the same":         "session correct c 4; user pull up2; session commit; user cut c 4; session switch up2 fetching; session cut c 4; user commit; park; user switch topic; session commit; commit-branch",
+		"a resume keeps a file that the session has put back since its commit":            "session insert c 4; session commit; session cut c 4; park; user cut c 1; start; commit-branch",
+		"a refresh keeps a file that the session has put back since a switch":             "session switch up2 fetching; session cut c 4; park; user cut c 1; refresh; start; commit-branch",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -96,6 +96,7 @@ func refreshFiles(ctx context.Context, h *head.Head, survey *Survey, commits com
 		}
 	}
 	checkout, inRepository := ownCheckout(ctx, h)
+	putBack := putBackFiles(ctx, h, survey)
 	takeIn := func(p tree.Path, own, live *tree.Node) error {
 		if inRepository && gitrepo.IsUsersHead(checkout.Common, p) && !live.Exists() {
 			return nil
@@ -105,9 +106,14 @@ func refreshFiles(ctx context.Context, h *head.Head, survey *Survey, commits com
 		parent := survey.Files.Find(p.Dir())
 		hasParent := parent == nil || parent.Head.IsDir()
 		mayFollow := free && hasParent && !survey.Repos.needs(p)
-		if !same && mayFollow {
-			amendments = append(amendments, head.FollowAmendment(head.FollowReal, p))
+		if same || !mayFollow || err != nil {
+			return err
 		}
+		a := head.FollowAmendment(head.FollowReal, p)
+		if putBack[p] {
+			a, err = h.PutAmendment(p, *live, *live)
+		}
+		amendments = append(amendments, a)
 		return err
 	}
 	for _, c := range slices.Concat(survey.Files.Unchanged, survey.Files.NothingToDo) {

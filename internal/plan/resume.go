@@ -44,6 +44,9 @@ func prepareResume(ctx context.Context, h *head.Head, positions map[tree.Path]gi
 	for _, c := range editsSharedWithOtherBranch(ctx, h, survey, positions) {
 		need(c.Path)
 	}
+	for p := range putBackFiles(ctx, h, survey) {
+		need(p)
+	}
 	// No change names the files in these directories, and letting go of one would take them along.
 	for dir := range survey.unlisted {
 		need(dir)
