@@ -88,6 +88,17 @@ func (o *oracle) mayHaveReadAll(live snapshot) {
 	}
 }
 
+// letGoOfShared notes a refresh, or a resume on overlay. Either lets go of a deletion that the user had made first, which is
+// then theirs alone. deleted holds the lines that they have deleted and not restored.
+func (o *oracle) letGoOfShared(deleted set) {
+	if o.userSwitched {
+		return
+	}
+	for _, f := range o.files {
+		f.mustGo = f.mustGo.minus(deleted)
+	}
+}
+
 // userDid takes in one of the user's tasks, by the work tree before and after it.
 func (o *oracle) userDid(t task, before, after snapshot, raced bool) {
 	came, went := after.lines().minus(before.lines()), before.lines().minus(after.lines())

@@ -198,6 +198,9 @@ func (p *play) start() {
 	p.must(err)
 	p.ask(task{Verb: "look-at-bell"})
 	p.oracle.known.add(p.live.lines())
+	if p.backend == "overlay" {
+		p.oracle.letGoOfShared(p.deleted.minus(p.live.lines()))
+	}
 }
 
 func (p *play) park() {
@@ -314,6 +317,7 @@ func (p *play) refresh() {
 		p.must(p.with(refresh))
 	}
 	p.judgeConflicts(r.Conflicts)
+	p.oracle.letGoOfShared(p.deleted.minus(p.live.lines()))
 	p.oracle.mayHaveReadAll(p.live)
 }
 

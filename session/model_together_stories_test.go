@@ -312,6 +312,7 @@ session insert a 0 from-memory`,
 		"an edit stays the session's though the user's other branch has the same":         "session correct c 4; user pull up2; session commit; user cut c 4; session switch up2 fetching; session cut c 4; user commit; park; user switch topic; session commit; commit-branch",
 		"a resume keeps a file that the session has put back since its commit":            "session insert c 4; session commit; session cut c 4; park; user cut c 1; start; commit-branch",
 		"a refresh keeps a file that the session has put back since a switch":             "session switch up2 fetching; session cut c 4; park; user cut c 1; refresh; start; commit-branch",
+		"a refresh lets go of a deletion that the user had made first":                    "session correct c 4; user pull up2; session commit; user cut c 4; session switch up2 fetching; session cut c 4; park; user insert c 2; refresh; commit-branch",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {
