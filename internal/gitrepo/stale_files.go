@@ -130,7 +130,10 @@ func (f *staleFinder) staleAmong(user oid, changes map[string]fileChange) map[st
 		if file, changed := files[path]; changed {
 			s, unseen := builtOnOlder(file, start, c.before, blobs)
 			isBehind := s.isMissingFrom(c.after, blobs) && (unseen || f.isEarlierVersion(user, path, s))
-			if isBehind && (file.Unknown || !f.isUsersPresentFile(user, f.realName(path, c), s.base)) {
+			// That the real file is missing again excuses no file of the session's own, since the user may have renamed theirs.
+			bothAdded := s.baseMode == 0 && c.before.regular() && c.after.regular()
+			mayBePresent := !file.Unknown && !bothAdded
+			if isBehind && (!mayBePresent || !f.isUsersPresentFile(user, f.realName(path, c), s.base)) {
 				stale[path] = s
 				continue
 			}
