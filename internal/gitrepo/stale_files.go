@@ -153,6 +153,7 @@ func (f *staleFinder) isUsersPresentFile(user oid, path string, content []byte) 
 
 // landedWithUsersEdit reports whether the real file has both the user's edit and what the session committed in c, and the
 // session has no further change to it. An earlier commit has then merged the two, and so c lacks the edit by accident.
+// If the user has moved the real file away since, nothing shows a purpose, and their edit is kept too.
 func (f *staleFinder) landedWithUsersEdit(oldName string, c fileChange, s staleFile, blobs blobContents) bool {
 	path, v := f.realName(oldName, c), c.after
 	if f.checkout.Top == "" || !s.user.regular() || !v.regular() {
@@ -162,6 +163,9 @@ func (f *staleFinder) landedWithUsersEdit(oldName string, c fileChange, s staleF
 		own, err := f.Head.Stat(f.checkout.Top.Join(path))
 		if same, _ := tree.SameContent(file.Base, own); !same || err != nil {
 			return false
+		}
+		if isRealFileGone := own.Exists() && !file.Live.Exists(); isRealFileGone {
+			return true
 		}
 	}
 	real, err := f.Live.Stat(f.checkout.Top.Join(path))
