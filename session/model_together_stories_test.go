@@ -315,6 +315,7 @@ session insert a 0 from-memory`,
 		"a refresh lets go of a deletion that the user had made first":                    "session correct c 4; user pull up2; session commit; user cut c 4; session switch up2 fetching; session cut c 4; park; user insert c 2; refresh; commit-branch",
 		"the user commits and renames a file that the session has added too":              "session add n; park; user add n; user commit; user rename n; refresh; commit-branch",
 		"the user moves a landed file away after the session's stale commit":              "session insert c 4; session switch new; user switch new; commit; commit-branch; user insert c 4; user commit; session commit; user rename-dir",
+		"an undo keeps a file that the session has since added to a directory":            "session rename-dir; commit-branch; session add m; undo",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -93,6 +93,11 @@ func (u *Undoer) planSession(ctx context.Context, d *plan.Decision) error {
 		}
 		b.Amendments = append(b.Amendments, a)
 	}
+	overNewerFiles, err := u.spareNewerFiles(pairs, changedSince)
+	if err != nil {
+		return err
+	}
+	conflicts = append(conflicts, overNewerFiles...)
 	if err := u.putBackRedone(changedSince); err != nil {
 		return err
 	}
