@@ -433,6 +433,11 @@ func (p *play) commit(opts session.CommitOptions) {
 		return len(l.yielded) > 0 && slices.ContainsFunc(result.Notes, saysSo)
 	})
 	p.forgetEmptied(result.Notes)
+	// A repository shows no flag while it is a conflict, which stops `-y` as well. The commit then gives the flag as a note.
+	if slices.ContainsFunc(conflicts, func(c session.Conflict) bool { return within(c.Path, ".git") }) {
+		isFlag := func(note string) bool { return strings.HasPrefix(note, ".git: the change takes back") }
+		repoFlagged = repoFlagged || slices.ContainsFunc(result.Notes, isFlag)
+	}
 	l.after = readProject(p.user.top)
 	repoAfter := p.repoState()
 	if repoAfter.head != repoBefore.head {

@@ -316,6 +316,7 @@ session insert a 0 from-memory`,
 		"the user commits and renames a file that the session has added too":              "session add n; park; user add n; user commit; user rename n; refresh; commit-branch",
 		"the user moves a landed file away after the session's stale commit":              "session insert c 4; session switch new; user switch new; commit; commit-branch; user insert c 4; user commit; session commit; user rename-dir",
 		"an undo keeps a file that the session has since added to a directory":            "session rename-dir; commit-branch; session add m; undo",
+		"a session that stays keeps its merge, and its HEAD outlasts a partial branch":    "user correct b 3; user commit; session pull up0; session cut c 4; user pull up2; user switch new; session commit; park; commit-branch; session correct c 3; undo",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -196,6 +196,8 @@ func (p *placer) countAsFoundAt(ref string, adopted oid) []HeadEdit {
 		edit.Head = value.WithBytes([]byte(move.to + "\n")) // The session may have the ref only in packed-refs.
 	} else if p.wouldLoseCommits(name, adopted) {
 		edit.Head = value.WithBytes([]byte(p.live.ref(name) + "\n"))
+	} else if isCheckedOut := p.own.head.to == symbolicRef(name); isCheckedOut && !edit.OnlyBase && p.own.to != adopted {
+		return nil // The branch was made for the session, at a later commit than the adopted one.
 	}
 	return []HeadEdit{edit}
 }

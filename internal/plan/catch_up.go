@@ -147,6 +147,9 @@ func (r *Repos) Rewinds(c *change.Change) bool {
 // has other versions than the real ones. A HEAD that stayed behind the user's is one. They must be dropped
 // along with the repository's changes, or that HEAD would name a branch that is gone.
 func (s *Survey) HeldBack(repo *Repo) (held []*change.Change) {
+	if repo.Partial {
+		return nil // The session keeps this repository as it is.
+	}
 	for _, c := range s.Files.Unchanged {
 		if dir, internal := s.Repos.Finder.Owner(c.Path); !internal || dir != repo.Sides.Dir {
 			continue
