@@ -317,6 +317,11 @@ session insert a 0 from-memory`,
 		"the user moves a landed file away after the session's stale commit":              "session insert c 4; session switch new; user switch new; commit; commit-branch; user insert c 4; user commit; session commit; user rename-dir",
 		"an undo keeps a file that the session has since added to a directory":            "session rename-dir; commit-branch; session add m; undo",
 		"a session that stays keeps its merge, and its HEAD outlasts a partial branch":    "user correct b 3; user commit; session pull up0; session cut c 4; user pull up2; user switch new; session commit; park; commit-branch; session correct c 3; undo",
+		"mending leaves no renamed file under neither name": `session rename b; user cut a 0; user commit; linger; session commit; park; refresh
+			session cut c 4; session commit; user pull up2; session rename a; commit keep; user rename b; session commit; session remove b
+			commit keep; undo; user insert c 0; user commit; linger; user switch new; session switch main; session rename-dir
+			session switch new; user switch topic; session rename-dir; commit-branch; user add n; session correct c 0; session commit
+			park; commit-branch; session rename-dir`,
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -36,9 +36,24 @@ func (m *commitMender) mendCommits(user, tip oid, stale map[string]staleFile) (r
 		if len(clashes) > 0 || m.err != nil {
 			return tip, clashes
 		}
+		m.keepOnlyNames(user, commit, mended)
 		m.rewriter.rewrite(commit, mended)
 	}
 	return m.rewriter.rewrittenID(tip), nil
+}
+
+// keepOnlyNames takes out of mended the removal of each name to which commit has moved a file of the commit user, unless
+// the old name comes back. The file would otherwise be under neither.
+func (m *commitMender) keepOnlyNames(user, commit oid, mended map[string]fileVersion) {
+	if !slices.Contains(slices.Collect(maps.Values(mended)), fileVersion{}) {
+		return
+	}
+	for oldName, c := range m.objects.changesBetween(user, commit, "-M") {
+		version, isMended := mended[c.movedTo]
+		if isRemoved := isMended && version == (fileVersion{}); isRemoved && mended[oldName] == (fileVersion{}) {
+			delete(mended, c.movedTo)
+		}
+	}
 }
 
 // underNewNames returns the stale files by the names that they have in commit, which holds files.
