@@ -322,6 +322,7 @@ session insert a 0 from-memory`,
 			commit keep; undo; user insert c 0; user commit; linger; user switch new; session switch main; session rename-dir
 			session switch new; user switch topic; session rename-dir; commit-branch; user add n; session correct c 0; session commit
 			park; commit-branch; session rename-dir`,
+		"a dropped copy takes no other copy out of the commits": "session insert a 1; user rename e; session rename e; user commit; refresh; session commit; user switch topic; session rename-dir",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -186,16 +187,21 @@ func (s *ruleSet) lostVersions(l *lineage, top tree.Path) map[oid][]fileAt {
 }
 
 // traceUncommittedRename finds a rejected new file among the lost versions, by its content. Empty files are
-// all alike, and a huge one would be read at every review.
+// all alike, and a huge one would be read at every review. Among copies, those with the file's own name are preferred.
 func (s *ruleSet) traceUncommittedRename(r *rule, l *lineage, lost map[oid][]fileAt) {
 	if isTelling := r.Before.Size > 0 && r.Before.Size <= diff.MaxText; !isTelling || len(lost) == 0 {
 		return
 	}
+	var alike []fileAt
 	for _, id := range s.blobNames(r.Before) {
-		for _, v := range lost[id] {
-			if r.relationOf(l.madeIn[v]) == onTheWay {
-				s.markRelated(r, l, v, onTheWay)
-			}
+		alike = append(alike, lost[id]...)
+	}
+	alike = slices.DeleteFunc(alike, func(v fileAt) bool { return r.relationOf(l.madeIn[v]) != onTheWay })
+	hasSameName := func(v fileAt) bool { return filepath.Base(v.path) == filepath.Base(r.path) }
+	movedWithDir := slices.ContainsFunc(alike, hasSameName)
+	for _, v := range alike {
+		if hasSameName(v) || !movedWithDir {
+			s.markRelated(r, l, v, onTheWay)
 		}
 	}
 }
