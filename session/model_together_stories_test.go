@@ -323,6 +323,7 @@ session insert a 0 from-memory`,
 			session switch new; user switch topic; session rename-dir; commit-branch; user add n; session correct c 0; session commit
 			park; commit-branch; session rename-dir`,
 		"a dropped copy takes no other copy out of the commits": "session insert a 1; user rename e; session rename e; user commit; refresh; session commit; user switch topic; session rename-dir",
+		"the user deletes another branch's version of a file":   "session switch up1 fetching; user pull up2; user switch topic; park; user remove b; session commit",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

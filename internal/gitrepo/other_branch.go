@@ -213,6 +213,8 @@ func (g *otherBranchGuard) filesFromOtherBranch(parent, other, tip oid) map[stri
 		if g.cameFromWorkTree(file, own) {
 			apart := revert.LinesApart(blobs[c.after.id], blobs[own.id])
 			stale[path] = staleFile{user: c.before, base: blobs[c.after.id], baseMode: c.after.mode, linesApart: apart}
+		} else if own == (fileVersion{}) && g.userDeletedOthers(file) {
+			stale[path] = staleFile{user: c.before}
 		}
 	}
 	if len(stale) == 0 {

@@ -46,6 +46,15 @@ func (g *otherBranchGuard) cameFromWorkTree(f shownFile, own fileVersion) bool {
 	return keepsAll || lacksOwnBranchesEdits && !f.isOutdated()
 }
 
+// userDeletedOthers reports whether a file is missing from the session only because the user has deleted the other branch's
+// version. They have not given up what only the parent's version has.
+func (g *otherBranchGuard) userDeletedOthers(f shownFile) bool {
+	_, written := g.workFile(f.path)
+	bothHaveFile := f.before.regular() && f.after.regular()
+	showsOtherBranch := f.isCheckedOut && !written && !g.userOnlyMovedOn()
+	return bothHaveFile && showsOtherBranch && g.isGoneFromRealFiles(f.path) && !g.isAsAtStart(f.path)
+}
+
 // isAsAtStart reports whether the session has had the same file, or none, at an untouched path ever since it began.
 func (g *otherBranchGuard) isAsAtStart(path string) bool {
 	if g.checkout.Top == "" {
