@@ -189,7 +189,8 @@ func (c *commitCleaner) restoreUsersOldNames(commit oid, files map[string]fileVe
 		if !losesNewName || sourceIsCleaned || c.original(commit, change.from).id != "" {
 			continue
 		}
-		if !c.rules.isRemovedBySession(change.from) {
+		// A switch of the user's may have brought the old name back, so that the session has removed that too.
+		if isUsersRename := c.rules.wasInWorkTree(change.path); isUsersRename || !c.rules.isRemovedBySession(change.from) {
 			files[change.from] = c.cleaned(c.firstParent(commit), change.from)
 		}
 	}
