@@ -322,9 +322,10 @@ session insert a 0 from-memory`,
 			commit keep; undo; user insert c 0; user commit; linger; user switch new; session switch main; session rename-dir
 			session switch new; user switch topic; session rename-dir; commit-branch; user add n; session correct c 0; session commit
 			park; commit-branch; session rename-dir`,
-		"a dropped copy takes no other copy out of the commits":              "session insert a 1; user rename e; session rename e; user commit; refresh; session commit; user switch topic; session rename-dir",
-		"the user deletes another branch's version of a file":                "session switch up1 fetching; user pull up2; user switch topic; park; user remove b; session commit",
-		"a dropped rename keeps the old name that a switch has brought back": "user rename-dir; session commit; user rename e; user commit; session rename c; park; user switch topic; session rename c",
+		"a dropped copy takes no other copy out of the commits":                         "session insert a 1; user rename e; session rename e; user commit; refresh; session commit; user switch topic; session rename-dir",
+		"the user deletes another branch's version of a file":                           "session switch up1 fetching; user pull up2; user switch topic; park; user remove b; session commit",
+		"a dropped rename keeps the old name that a switch has brought back":            "user rename-dir; session commit; user rename e; user commit; session rename c; park; user switch topic; session rename c; park; start",
+		"the session leaves the user's branch and removes a line that only its own has": "session commit; user pull up2; user switch topic; session switch main; session cut c 4; user cut a 3; commit-branch",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

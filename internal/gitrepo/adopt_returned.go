@@ -12,8 +12,7 @@ func (p *placer) returnedTo(steps []integration) (commit oid, written map[string
 	last := steps[len(steps)-1]
 	checkout, _ := p.Checkouts.Find(p.Landing.GitDir)
 	start, user := oid(checkout.Start.Commit), resolveRef(p.usersHead, p.live.ref)
-	isOwnSwitch := last.isJump && !last.needsProof
-	if !isOwnSwitch || user == start || !p.objects.hasCommit(start) {
+	if !last.isOwnSwitch() || user == start || !p.objects.hasCommit(start) {
 		return "", nil
 	}
 	wentBack := p.objects.hasCommit(last.from) && p.objects.isInHistory(last.from, last.to)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/revert"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -18,6 +19,8 @@ type integration struct {
 	// needsProof means that the reflog does not tell. Git logs a soft reset like a hard one. On an overlay, an entry that
 	// the user's log has too may be theirs, or the same pull on both sides within one second.
 	needsProof bool
+	// earliest is the earliest time, in nanoseconds, at which the move can have been made.
+	earliest int64
 	// resetAt is the Unix time of a reset that is certainly the session's, and otherwise 0.
 	resetAt int64
 }
@@ -40,14 +43,37 @@ func (c *comparison) integrations(worktree string) (found []integration) {
 		if merges || jumps {
 			mayBeUsers := !c.Frozen && !onlySessions[line]
 			step := integration{worktree: worktree, from: from, to: to, isJump: jumps, needsProof: logs("reset") || mayBeUsers}
+			step.earliest = time.Unix(logTime(line), 0).UnixNano()
 			if logs("reset") && !mayBeUsers {
 				step.resetAt = logTime(line)
 			}
 			found = append(found, step)
 		}
 	}
+	c.timeLastSwitch(worktree, found)
 	return found
 }
+
+// timeLastSwitch gives the last of steps its exact time, if that is a switch. The reflog counts whole seconds, but the switch
+// has written the session's HEAD.
+func (c *comparison) timeLastSwitch(worktree string, steps []integration) {
+	if len(steps) == 0 || !c.changed[worktree+"HEAD"] {
+		return
+	}
+	last, written := &steps[len(steps)-1], c.head.stat(worktree+"HEAD").Mtime
+	isSameSecond := last.earliest <= written && written < last.earliest+int64(time.Second)
+	if last.isOwnSwitch() && isSameSecond {
+		last.earliest = written
+	}
+}
+
+// replacedBase reports whether a file's base was there before a step, so that the step can have written over it.
+func (step integration) replacedBase(file WorkFile) bool {
+	return file.Base.Ctime != 0 && file.Base.Ctime < step.earliest
+}
+
+// isOwnSwitch reports whether the step is certainly a switch of the session's.
+func (step integration) isOwnSwitch() bool { return step.isJump && !step.needsProof }
 
 // ends returns the session's commit before the first of steps that moved its files, and the one after the last.
 // The files are at top.

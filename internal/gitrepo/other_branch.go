@@ -66,6 +66,7 @@ func (g *otherBranchGuard) filesFromSwitches(parent, tip oid, switchedTo []oid, 
 		if g.isOtherBranch(parent, other, tip) {
 			files := g.filesFromOtherBranch(parent, other, tip)
 			g.spareMergedEdits(parent, other, merges, files)
+			g.spareOwnSwitch(parent, other, files)
 			g.allowForUsersMerges(parent, other, files)
 			addNearest(stale, files)
 		}

@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"bytes"
+	"maps"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/revert"
@@ -97,4 +98,22 @@ func (g *otherBranchGuard) hasTakenOut(path string, before, after []byte) bool {
 	content, ownKnown := asCommitted(own, after)
 	isReadable := baseKnown && ownKnown && own.Exists()
 	return isReadable && revert.Keeps(before, after, base) && !revert.Keeps(before, after, content)
+}
+
+// spareOwnSwitch takes out of stale the files that git in the session has replaced with parent's version, when it switched
+// away from the commit other. A file whose base has come later may have shown the other branch again.
+func (g *otherBranchGuard) spareOwnSwitch(parent, other oid, stale map[string]staleFile) {
+	if len(stale) == 0 {
+		return
+	}
+	for _, step := range g.integrations(g.worktree) {
+		if !step.isOwnSwitch() || step.from != other || !g.objects.hasCommit(step.to) {
+			continue
+		}
+		written, parents := g.objects.changesBetween(other, step.to), g.objects.changesBetween(other, parent)
+		maps.DeleteFunc(stale, func(path string, _ staleFile) bool {
+			file, _ := g.workFile(path)
+			return step.replacedBase(file) && written[path].after.regular() && written[path].after == parents[path].after
+		})
+	}
 }

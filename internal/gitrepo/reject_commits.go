@@ -189,8 +189,9 @@ func (c *commitCleaner) restoreUsersOldNames(commit oid, files map[string]fileVe
 		if !losesNewName || sourceIsCleaned || c.original(commit, change.from).id != "" {
 			continue
 		}
-		// A switch of the user's may have brought the old name back, so that the session has removed that too.
-		if isUsersRename := c.rules.wasInWorkTree(change.path); isUsersRename || !c.rules.isRemovedBySession(change.from) {
+		// Once the file has had a further name, a switch of the user's may have brought back what the session removed.
+		isLastName := slices.ContainsFunc(c.rules.byPath[change.path], func(r *rule) bool { return r.path == change.path })
+		if !isLastName || !c.rules.isRemovedBySession(change.from) {
 			files[change.from] = c.cleaned(c.firstParent(commit), change.from)
 		}
 	}

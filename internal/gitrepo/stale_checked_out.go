@@ -7,7 +7,7 @@ import (
 )
 
 // spareCheckedOut takes out of stale the files into which git in the session has written the edits of the commit user.
-// Their bases are still those from before the session, but what they lack of that commit, the session has removed.
+// Their bases are from before that, but what they lack of that commit, the session has removed.
 func (f *staleFinder) spareCheckedOut(user oid, stale map[string]staleFile) {
 	if len(stale) == 0 {
 		return
@@ -25,7 +25,8 @@ func (f *staleFinder) spareCheckedOut(user oid, stale map[string]staleFile) {
 		maps.DeleteFunc(stale, func(path string, s staleFile) bool {
 			file, _ := f.workFile(path)
 			isEdit := s.user.regular() && written[path].after.regular()
-			return isEdit && f.predatesSession(file) && revert.Keeps(s.base, blobs[s.user.id], blobs[written[path].after.id])
+			baseCameFirst := f.predatesSession(file) || step.replacedBase(file)
+			return isEdit && baseCameFirst && revert.Keeps(s.base, blobs[s.user.id], blobs[written[path].after.id])
 		})
 	}
 }
