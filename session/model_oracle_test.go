@@ -536,6 +536,16 @@ func (o *oracle) landed(live snapshot) map[string]*fileRecord {
 	return old
 }
 
+// landedWhileWatched notes a commit during a run on overlay. A running session has no file of its own under the user's new name
+// for one, so what lands there reaches it like a save of the user's.
+func (o *oracle) landedWhileWatched(before, after snapshot) {
+	for _, p := range changedParts(before, after) {
+		if f := o.files[p.file]; f.userChanged["path"] {
+			f.userChanged[p.name] = true
+		}
+	}
+}
+
 // undone makes the changes of a commit pending again. old is what landed returned for that commit.
 // If the two sides have worked on since, only the bounds on what may come and go still hold.
 func (o *oracle) undone(old map[string]*fileRecord, workedOn bool) {

@@ -509,6 +509,9 @@ func (p *play) committed(result *session.Result, live snapshot, repoBefore, repo
 	if result.ID != 0 || result.Ended {
 		c.records = p.oracle.landed(live)
 	}
+	if p.isWatched() {
+		p.oracle.landedWhileWatched(p.live, live)
+	}
 	p.live, p.last, p.oracle.commits = live, c, set{}
 	if result.Ended {
 		p.name = ""

@@ -326,6 +326,7 @@ session insert a 0 from-memory`,
 		"the user deletes another branch's version of a file":                           "session switch up1 fetching; user pull up2; user switch topic; park; user remove b; session commit",
 		"a dropped rename keeps the old name that a switch has brought back":            "user rename-dir; session commit; user rename e; user commit; session rename c; park; user switch topic; session rename c; park; start",
 		"the session leaves the user's branch and removes a line that only its own has": "session commit; user pull up2; user switch topic; session switch main; session cut c 4; user cut a 3; commit-branch",
+		"a reset takes back what has just landed under the user's new name":             "session cut a 4; session commit; park; user rename a; user commit; start; commit; session reset",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {
