@@ -556,6 +556,8 @@ func (o *oracle) undone(old map[string]*fileRecord, workedOn bool) {
 	for file, f := range o.files {
 		f.mayCome.add(old[file].mayCome)
 		f.mayGo.add(old[file].mayGo)
+		// As in userDid, a line from the start is not new when it comes back while its removal is pending.
+		o.saved = o.saved.minus(old[file].mayGo.common(o.first))
 		clear(f.mustGo)
 		f.doubt("a commit was undone after further work")
 	}
