@@ -5,7 +5,6 @@ import (
 	"maps"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
-	"github.com/wouldbe-cli/wouldbe/internal/revert"
 )
 
 // allowForOwnCheckouts corrects the base of each stale file in which git in the session has checked out parent's version.
@@ -57,47 +56,6 @@ func (g *otherBranchGuard) checkedOutOnlyBySession(parent oid) map[string]fileCh
 		}
 	}
 	return changes
-}
-
-// allowForUsersMerges corrects the base of each stale file that the session has built on a merge of parent and the commit
-// other, and from which it has then removed some of parent's edits. Those are not missing because of the other branch.
-func (g *otherBranchGuard) allowForUsersMerges(parent, other oid, stale map[string]staleFile) {
-	if len(stale) == 0 {
-		return
-	}
-	edits := g.objects.changesBetween(g.objects.mergeBase(parent, other), parent)
-	var versions []fileVersion
-	for path := range stale {
-		versions = append(versions, edits[path].before, edits[path].after)
-	}
-	blobs := g.objects.readBlobs(versions)
-	for path, s := range stale {
-		edit := edits[path]
-		forks, parents := blobs[edit.before.id], blobs[edit.after.id]
-		allText := diff.IsText(forks) && diff.IsText(parents) && diff.IsText(s.base)
-		isEdit := edit.before.regular() && edit.after.regular() && s.baseMode == edit.after.mode
-		if !isEdit || !allText || !g.hasTakenOut(path, forks, parents) {
-			continue
-		}
-		if merged := diff.Merge(forks, parents, s.base); merged.Clean() {
-			s.base = merged.Bytes()
-			stale[path] = s
-		}
-	}
-}
-
-// hasTakenOut reports whether the base of a file has the edits from before to after, and the session's version lacks some.
-func (g *otherBranchGuard) hasTakenOut(path string, before, after []byte) bool {
-	file, written := g.workFile(path)
-	if !written || file.Unknown || !file.Base.Exists() {
-		return false
-	}
-	own, err := g.Head.Stat(g.checkout.Top.Join(path))
-	g.fail(err)
-	base, baseKnown := asCommitted(file.Base, after)
-	content, ownKnown := asCommitted(own, after)
-	isReadable := baseKnown && ownKnown && own.Exists()
-	return isReadable && revert.Keeps(before, after, base) && !revert.Keeps(before, after, content)
 }
 
 // spareOwnSwitch takes out of stale the files that git in the session has replaced with parent's version, when it switched

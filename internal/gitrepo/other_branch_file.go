@@ -55,18 +55,14 @@ func (g *otherBranchGuard) userDeletedOthers(f shownFile) bool {
 	return bothHaveFile && showsOtherBranch && g.isGoneFromRealFiles(f.path) && !g.isAsAtStart(f.path)
 }
 
-// isAsAtStart reports whether the session has had the same file, or none, at an untouched path ever since it began.
+// isAsAtStart reports whether a frozen session has had the same file, or none, at an untouched path ever since it began.
+// On overlay an old file proves nothing, since the user may have moved it there with its directory.
 func (g *otherBranchGuard) isAsAtStart(path string) bool {
-	if g.checkout.Top == "" {
+	if !g.Frozen || g.checkout.Top == "" {
 		return false
 	}
 	found, err := g.Base.Stat(g.checkout.Top.Join(path))
-	if err != nil {
-		return false
-	} else if !found.Exists() {
-		return g.Frozen
-	}
-	return g.predatesSession(WorkFile{Base: found})
+	return err == nil && (!found.Exists() || g.predatesSession(WorkFile{Base: found}))
 }
 
 // wasWrittenLater reports whether the session's file is built on base, a version of the user's that is neither the parent's nor

@@ -20,6 +20,10 @@ func PutBack(ctx context.Context, sides Sides, checkout Checkout) func(p tree.Pa
 		if len(staged) != 1 || sameEntries(found, staged) {
 			return false
 		}
+		// The index shows that a file is as it was staged, whatever filters git has run on its content.
+		if staged[0].vouchesFor(own.Entry, repo.head.stat(worktree+"index").Mtime) {
+			return false
+		}
 		content, known := asCommitted(own, nil)
 		return known && repo.format.nameOf("blob", content) != staged[0].id
 	}

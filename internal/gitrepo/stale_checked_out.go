@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/internal/revert"
 )
@@ -12,30 +13,35 @@ func (f *staleFinder) spareCheckedOut(user oid, stale map[string]staleFile) {
 	if len(stale) == 0 {
 		return
 	}
-	for _, step := range f.integrations(f.worktree) {
-		if !f.broughtFilesOf(step, user) {
-			continue
-		}
-		written := f.objects.changesBetween(step.from, step.to)
-		var versions []fileVersion
-		for path, s := range stale {
-			versions = append(versions, s.user, written[path].after)
-		}
-		blobs := f.objects.readBlobs(versions)
-		maps.DeleteFunc(stale, func(path string, s staleFile) bool {
-			file, _ := f.workFile(path)
-			isEdit := s.user.regular() && written[path].after.regular()
-			baseCameFirst := f.predatesSession(file) || step.replacedBase(file)
-			return isEdit && baseCameFirst && revert.Keeps(s.base, blobs[s.user.id], blobs[written[path].after.id])
-		})
+	step, found := f.lastStepBringing(user)
+	if !found || !f.movedFiles(step, f.checkout.Top) {
+		return
 	}
+	written := f.objects.changesBetween(step.from, step.to)
+	var versions []fileVersion
+	for path, s := range stale {
+		versions = append(versions, s.user, written[path].after)
+	}
+	blobs := f.objects.readBlobs(versions)
+	maps.DeleteFunc(stale, func(path string, s staleFile) bool {
+		file, _ := f.workFile(path)
+		isEdit := s.user.regular() && written[path].after.regular()
+		baseCameFirst := f.predatesSession(file) || step.replacedBase(file)
+		return isEdit && baseCameFirst && revert.Keeps(s.base, blobs[s.user.id], blobs[written[path].after.id])
+	})
 }
 
-// broughtFilesOf reports whether a step has added a commit to the session's history, and its edits to the session's files.
-func (f *staleFinder) broughtFilesOf(step integration, commit oid) bool {
-	if !f.objects.hasCommit(step.from) || !f.objects.hasCommit(step.to) {
-		return false
+// lastStepBringing returns the step that has added a commit to the session's history, if no later one has left it again.
+func (f *staleFinder) lastStepBringing(commit oid) (step integration, found bool) {
+	steps := f.integrations(f.worktree)
+	for _, step := range slices.Backward(steps[max(0, len(steps)-maxCheckoutsSearched):]) {
+		isKnown := f.objects.hasCommit(step.from) && f.objects.hasCommit(step.to)
+		if !isKnown || !f.objects.isInHistory(step.to, commit) {
+			break
+		}
+		if !f.objects.isInHistory(step.from, commit) {
+			return step, true
+		}
 	}
-	bringsCommit := f.objects.isInHistory(step.to, commit) && !f.objects.isInHistory(step.from, commit)
-	return bringsCommit && f.movedFiles(step, f.checkout.Top)
+	return integration{}, false
 }

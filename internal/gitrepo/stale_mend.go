@@ -48,9 +48,12 @@ func (m *commitMender) keepOnlyNames(user, commit oid, mended map[string]fileVer
 	if !slices.Contains(slices.Collect(maps.Values(mended)), fileVersion{}) {
 		return
 	}
+	usersEdits := m.objects.changesBetween(m.startCommit(), user)
 	for oldName, c := range m.objects.changesBetween(user, commit, "-M") {
 		version, isMended := mended[c.movedTo]
-		if isRemoved := isMended && version == (fileVersion{}); isRemoved && mended[oldName] == (fileVersion{}) {
+		losesBothNames := isMended && version == fileVersion{} && mended[oldName] == fileVersion{}
+		// A name that the user's commit has removed is no new one, however like another file it is.
+		if userRemoved := usersEdits[c.movedTo].before.regular(); losesBothNames && !userRemoved {
 			delete(mended, c.movedTo)
 		}
 	}

@@ -221,7 +221,8 @@ func (f *headFollower) unchangedToFollow(survey *Survey, paths map[tree.Path]boo
 	mayCrossRename := slices.ContainsFunc(unchanged, func(c *change.Change) bool { return paths[c.Path] && !c.Head.Exists() && hasLanded(c) })
 	mayBeNewName := func(c *change.Change) bool {
 		bothHaveFile := c.Head.Kind == tree.File && c.Live.Kind == tree.File
-		if !bothHaveFile || !c.Path.Below(f.checkout.Top) || !hasLanded(c) {
+		isInCheckout := !c.Scratch && c.Path.Below(f.checkout.Top)
+		if !bothHaveFile || !isInCheckout || !hasLanded(c) {
 			return false
 		}
 		same, _ := change.Equal(c.Head, c.Live)
@@ -253,11 +254,17 @@ func followUsersVersion(h *head.Head, p tree.Path, live *tree.Node) (head.Amendm
 	if !h.Running || !mayBeText || earlier.Drop {
 		return head.FollowAmendment(head.FollowReal, p), nil
 	}
+	a, err := copyUsersVersion(h, p, live)
+	a.Record = a.Record.After(earlier, h.Meta().Start)
+	return a, err
+}
+
+// copyUsersVersion returns the amendment that gives the session a copy of the real file as its own, and as its base.
+func copyUsersVersion(h *head.Head, p tree.Path, live *tree.Node) (head.Amendment, error) {
 	a, err := h.PutAmendment(p, *live, *live)
 	if errors.Is(err, tree.ErrChanged) || errors.Is(err, fs.ErrPermission) {
 		return head.FollowAmendment(head.FollowReal, p), nil // that copes with a file which cannot be copied
 	}
-	a.Record = a.Record.After(earlier, h.Meta().Start)
 	return a, err
 }
 

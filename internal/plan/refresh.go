@@ -111,7 +111,8 @@ func refreshFiles(ctx context.Context, h *head.Head, survey *Survey, commits com
 		}
 		a := head.FollowAmendment(head.FollowReal, p)
 		if putBack[p] {
-			a, err = h.PutAmendment(p, *live, *live)
+			// Only a file of the session's own counts as its uncommitted work, and one that shows through would not.
+			a, err = copyUsersVersion(h, p, live)
 		}
 		amendments = append(amendments, a)
 		return err

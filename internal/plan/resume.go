@@ -85,7 +85,7 @@ func prepareResume(ctx context.Context, h *head.Head, positions map[tree.Path]gi
 	return h.Amend(ctx, slices.Concat(amendments, strayRecords(h, survey), outdating))
 }
 
-// editsSharedWithOtherBranch returns the session's edits that the real files have too, if the user has switched away from the
+// editsSharedWithOtherBranch returns the session's edits and deletions that the real files have too, if the user has left the
 // branch on which the session works with git. Without a version of its own, such an edit would pass for the other branch's.
 func editsSharedWithOtherBranch(ctx context.Context, h *head.Head, survey *Survey, positions map[tree.Path]gitrepo.Position) []*change.Change {
 	repo := survey.Repos.Own()
@@ -101,8 +101,8 @@ func editsSharedWithOtherBranch(ctx context.Context, h *head.Head, survey *Surve
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(survey.Files.NothingToDo), func(c *change.Change) bool {
-		isEdit := c.Head.Kind == tree.File && c.Base.Kind == tree.File
-		return !isEdit || c.Scratch || !c.Path.Below(checkout.Top)
+		isAboutFile := c.Base.Kind == tree.File && !c.Head.IsDir()
+		return !isAboutFile || c.Scratch || !c.Path.Below(checkout.Top)
 	})
 }
 
