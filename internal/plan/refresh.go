@@ -96,7 +96,10 @@ func refreshFiles(ctx context.Context, h *head.Head, survey *Survey, commits com
 		}
 	}
 	checkout, inRepository := ownCheckout(ctx, h)
-	putBack := putBackFiles(ctx, h, survey)
+	putBack, err := putBackFiles(ctx, h, survey)
+	if err != nil {
+		return r, err
+	}
 	takeIn := func(p tree.Path, own, live *tree.Node) error {
 		if inRepository && gitrepo.IsUsersHead(checkout.Common, p) && !live.Exists() {
 			return nil

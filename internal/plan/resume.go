@@ -44,7 +44,11 @@ func prepareResume(ctx context.Context, h *head.Head, positions map[tree.Path]gi
 	for _, c := range editsSharedWithOtherBranch(ctx, h, survey, positions) {
 		need(c.Path)
 	}
-	for p := range putBackFiles(ctx, h, survey) {
+	putBack, err := putBackFiles(ctx, h, survey)
+	if err != nil {
+		return err
+	}
+	for p := range putBack {
 		need(p)
 	}
 	// No change names the files in these directories, and letting go of one would take them along.
