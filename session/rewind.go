@@ -34,7 +34,7 @@ func (s *Session) Rewind(ctx context.Context, checkpoint string, paths ...string
 	if err := f.unmatched(); err != nil {
 		return left, err
 	}
-	wayBack, err := h.StoreWayBack(ctx, checkpoint)
+	wayBack, err := h.StoreWayBack(ctx, "the rewind to "+checkpoint)
 	if err != nil {
 		return left, err
 	}

@@ -43,12 +43,12 @@ func (h *Head) StoreCheckpoint(ctx context.Context, cp checkpoint.Checkpoint) (c
 	return h.storeOrPin(ctx, checkpoint.Stored{Checkpoint: cp})
 }
 
-// StoreWayBack stores the head before a rewind to a named checkpoint, and keeps it from being thinned.
-func (h *Head) StoreWayBack(ctx context.Context, target string) (checkpoint.Checkpoint, error) {
+// StoreWayBack stores the head before an operation that replaces work in it, and keeps that from being thinned.
+func (h *Head) StoreWayBack(ctx context.Context, operation string) (checkpoint.Checkpoint, error) {
 	if err := h.StoreDueCheckpoint(ctx); err != nil {
 		return checkpoint.Checkpoint{}, err
 	}
-	wayBack := checkpoint.Checkpoint{Time: time.Now(), Label: "before the rewind to " + target, Automatic: true}
+	wayBack := checkpoint.Checkpoint{Time: time.Now(), Label: "before " + operation, Automatic: true}
 	return h.storeOrPin(ctx, checkpoint.Stored{Checkpoint: wayBack, Pinned: true})
 }
 

@@ -164,6 +164,9 @@ func (u *Undoer) Target() Item { return Item{u.entry, u.id, undoneBy(u.Session.W
 
 // Apply carries out the undo that Decide has planned, and returns the ID of the undo's own entry.
 func (u *Undoer) Apply(ctx context.Context, d *plan.Decision) (int, error) {
+	if err := u.saveSessionsWork(ctx); err != nil {
+		return 0, err
+	}
 	if err := u.stage(ctx, u.builder, d); err != nil {
 		return 0, err
 	}

@@ -1,6 +1,8 @@
 package oplog
 
 import (
+	"context"
+	"fmt"
 	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
@@ -10,7 +12,23 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// spareNewerFiles takes out the amendments that would wipe a later change of the session's at another path, and returns
+// saveSessionsWork stores a checkpoint before the undo writes to the head. If the user has chosen the older versions, that
+// has the only copy of what the session has written since, so it is kept and named.
+func (u *Undoer) saveSessionsWork(ctx context.Context) error {
+	h := u.Session
+	if len(head.RewrittenBy(u.builder.Amendments)) == 0 {
+		return nil
+	} else if u.choice != plan.KeepSession {
+		return h.StoreDueCheckpoint(ctx)
+	}
+	wayBack, err := h.StoreWayBack(ctx, fmt.Sprintf("the undo of entry %d", u.id))
+	if err == nil && wayBack.Changes > 0 {
+		h.Workspace.Notify("`wouldbe rewind -s %s %s` brings back what the session had before this undo", h.Name, wayBack.Name)
+	}
+	return err
+}
+
+// spareNewerFiles takes out the amendments that would wipe a later file of the session's at another path, and returns
 // a conflict for each. That happens when a directory goes or becomes a file, and when a file has taken a directory's place.
 func (u *Undoer) spareNewerFiles(pairs func() ([]base.Pair, error), changedSince func(tree.Path) (bool, error)) (conflicts []plan.Conflict, err error) {
 	b, rewritten := u.builder, map[tree.Path]bool{}
@@ -31,9 +49,10 @@ func (u *Undoer) spareNewerFiles(pairs func() ([]base.Pair, error), changedSince
 			if rewritten[p] {
 				continue
 			}
+			// A file that is no change has been committed or refreshed since, and would become a deletion.
 			if changed, err := changedSince(p); err != nil {
 				return nil, err
-			} else if changed {
+			} else if changed || !head.FindPair(now, p).Head.IsDir() {
 				newer = p
 				break
 			}
@@ -43,7 +62,7 @@ func (u *Undoer) spareNewerFiles(pairs func() ([]base.Pair, error), changedSince
 			continue
 		}
 		show := u.Session.Workspace.DisplayPath
-		conflicts = append(conflicts, plan.Conflict{Path: show(a.Record.Path), Reason: "the session has written " + text.Quote(show(newer)) + " since"})
+		conflicts = append(conflicts, plan.Conflict{Path: show(a.Record.Path), Reason: "the session has got " + text.Quote(show(newer)) + " since"})
 	}
 	b.Amendments = harmless
 	return conflicts, nil
