@@ -272,8 +272,8 @@ func (p *play) userTask(t task) {
 		p.deleted.add(went.common(p.linesAt(p.git("rev-parse", "HEAD"))))
 	}
 	for path, content := range before {
-		if t.Verb == "remove" && p.live[path] == "" {
-			p.deleted.add(tracedLines(content)) // A second copy may still have them.
+		if slices.Contains([]string{"remove", "cut", "correct"}, t.Verb) {
+			p.deleted.add(tracedLines(content).minus(tracedLines(p.live[path]))) // A second copy may still have them.
 		}
 	}
 	for path := range p.live {

@@ -328,6 +328,7 @@ session insert a 0 from-memory`,
 		"the session leaves the user's branch and removes a line that only its own has": "session commit; user pull up2; user switch topic; session switch main; session cut c 4; user cut a 3; commit-branch",
 		"a reset takes back what has just landed under the user's new name":             "session cut a 4; session commit; park; user rename a; user commit; start; commit; session reset",
 		"a line from the start comes back between a commit and its undo":                "user pull up2; session switch topic; commit keep; user pull up2; undo",
+		"the session commits the user's correction of one of two copies":                "user rename a; user switch new; user reset; session commit; session switch main; user correct a 0; session commit",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {
