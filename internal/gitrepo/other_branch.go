@@ -66,7 +66,6 @@ func (g *otherBranchGuard) filesFromSwitches(parent, tip oid, switchedTo []oid, 
 		if g.isOtherBranch(parent, other, tip) {
 			files := g.filesFromOtherBranch(parent, other, tip)
 			g.spareMergedEdits(parent, other, merges, files)
-			g.spareOwnSwitch(parent, other, files)
 			g.allowForUsersMerges(parent, other, files)
 			addNearest(stale, files)
 		}
@@ -74,6 +73,7 @@ func (g *otherBranchGuard) filesFromSwitches(parent, tip oid, switchedTo []oid, 
 	if len(stale) > 0 {
 		g.spareEarlierWork(parent, tip, stale)
 		g.spareUnchangedFiles(stale)
+		g.spareOwnSwitches(tip, stale)
 		g.allowForOwnCheckouts(parent, stale)
 	}
 	return stale

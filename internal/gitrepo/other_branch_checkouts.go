@@ -58,20 +58,21 @@ func (g *otherBranchGuard) checkedOutOnlyBySession(parent oid) map[string]fileCh
 	return changes
 }
 
-// spareOwnSwitch takes out of stale the files that git in the session has replaced with parent's version, when it switched
-// away from the commit other. A file whose base has come later may have shown the other branch again.
-func (g *otherBranchGuard) spareOwnSwitch(parent, other oid, stale map[string]staleFile) {
-	if len(stale) == 0 {
-		return
-	}
-	for _, step := range g.integrations(g.worktree) {
-		if !step.isOwnSwitch() || step.from != other || !g.objects.hasCommit(step.to) {
+// spareOwnSwitches takes out of stale the files that a switch in the session has replaced with their parent's version, before
+// the session made the commit tip. A file whose base has come later may have shown the other branch again.
+func (g *otherBranchGuard) spareOwnSwitches(tip oid, stale map[string]staleFile) {
+	steps := g.integrations(g.worktree)
+	for _, step := range steps[max(0, len(steps)-maxCheckoutsSearched):] {
+		isKnown := g.objects.hasCommit(step.from) && g.objects.hasCommit(step.to)
+		if !isKnown || g.objects.isInHistory(step.from, tip) {
+			return
+		} else if !step.isOwnSwitch() || !g.objects.isInHistory(tip, step.to) {
 			continue
 		}
-		written, parents := g.objects.changesBetween(other, step.to), g.objects.changesBetween(other, parent)
-		maps.DeleteFunc(stale, func(path string, _ staleFile) bool {
+		written := g.objects.changesBetween(step.from, step.to)
+		maps.DeleteFunc(stale, func(path string, s staleFile) bool {
 			file, _ := g.workFile(path)
-			return step.replacedBase(file) && written[path].after.regular() && written[path].after == parents[path].after
+			return step.replacedBase(file) && s.user.regular() && written[path].after == s.user
 		})
 	}
 }
