@@ -165,7 +165,8 @@ func (f *staleFinder) landedWithUsersEdit(oldName string, c fileChange, s staleF
 			return false
 		}
 		if isRealFileGone := own.Exists() && !file.Live.Exists(); isRealFileGone {
-			return true
+			landed, known := asCommitted(own, blobs[v.id])
+			return known && bytes.Equal(landed, blobs[v.id])
 		}
 	}
 	real, err := f.Live.Stat(f.checkout.Top.Join(path))
