@@ -138,7 +138,7 @@ func (f *staleFinder) staleAmong(user oid, changes map[string]fileChange) map[st
 				continue
 			}
 		}
-		if s := (staleFile{user: c.before, base: blobs[start.id], baseMode: start.mode}); s.isMissingFrom(c.after, blobs) && f.landedWithUsersEdit(path, c, s, blobs) {
+		if s := (staleFile{user: c.before, base: blobs[start.id], baseMode: start.mode}); s.isMissingFrom(c.after, blobs) && f.landedWithUsersEdit(user, path, c, s, blobs) {
 			stale[path] = s
 		}
 	}
@@ -153,8 +153,8 @@ func (f *staleFinder) isUsersPresentFile(user oid, path string, content []byte) 
 
 // landedWithUsersEdit reports whether the real file has both the user's edit and what the session committed in c, and the
 // session has no further change to it. An earlier commit has then merged the two, and so c lacks the edit by accident.
-// If the user has moved the real file away since, nothing shows a purpose, and their edit is kept too.
-func (f *staleFinder) landedWithUsersEdit(oldName string, c fileChange, s staleFile, blobs blobContents) bool {
+// If the user has moved the real file away since, it is enough that the session wrote its file before their commit.
+func (f *staleFinder) landedWithUsersEdit(commit oid, oldName string, c fileChange, s staleFile, blobs blobContents) bool {
 	path, v := f.realName(oldName, c), c.after
 	if f.checkout.Top == "" || !s.user.regular() || !v.regular() {
 		return false
@@ -165,8 +165,8 @@ func (f *staleFinder) landedWithUsersEdit(oldName string, c fileChange, s staleF
 			return false
 		}
 		if isRealFileGone := own.Exists() && !file.Live.Exists(); isRealFileGone {
-			landed, known := asCommitted(own, blobs[v.id])
-			return known && bytes.Equal(landed, blobs[v.id])
+			_, committedAt := f.whenMade(commit)
+			return own.Mtime < committedAt
 		}
 	}
 	real, err := f.Live.Stat(f.checkout.Top.Join(path))
