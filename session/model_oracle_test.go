@@ -343,6 +343,12 @@ func (o *oracle) sessionChangedLines(t task, did outcome) {
 			}
 		}
 	}
+	// A switch replaces the version that the session knew just the same if the user has deleted the file for the moment.
+	for path, now := range did.After {
+		if file := fileOf(path); t.Verb == "switch" && len(did.Before.pathsOf(file)) == 0 {
+			o.files[file].mayGo.add(o.known.in(file).minus(tracedLines(now)))
+		}
+	}
 	// A copy that git removes takes its lines along, also those that the user then deletes from the other copy.
 	// The copy that stays takes its place.
 	for path, was := range did.Before {
