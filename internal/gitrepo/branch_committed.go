@@ -54,9 +54,11 @@ func (b *branchBuilder) restoredFiles(c worktreeChange, worktree tree.Path, edit
 	// Where the real file shows through, any other version is the user's later work.
 	maps.DeleteFunc(files, func(rel string, v fileVersion) bool { return isRealFile[rel] && v != b.committed[rel].before })
 	// If the session has committed a deletion that the user made, that may be half of the user's rename. A file
-	// that is missing now may be the other half, which the user has renamed again.
+	// that is missing now may be the other half, which the user has renamed again or left on another branch.
 	tookUsersDeletion := slices.ContainsFunc(candidates, func(e tree.Edit) bool {
-		return !e.New.Exists() && b.committed[e.Path.Rel(worktree)].after == fileVersion{}
+		rel := e.Path.Rel(worktree)
+		staysDeleted := !e.New.Exists() || isRealFile[rel] && files[rel] == fileVersion{}
+		return staysDeleted && b.committed[rel].after == fileVersion{}
 	})
 	if tookUsersDeletion {
 		maps.DeleteFunc(files, func(rel string, v fileVersion) bool { return isRealFile[rel] && v == fileVersion{} })
