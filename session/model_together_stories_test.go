@@ -332,6 +332,7 @@ session insert a 0 from-memory`,
 		"the session leaves a later commit of the user's other branch":                  "session commit; user pull up2; user switch topic; user correct a 4; user commit; park; session switch up1 fetching; session cut b 4; commit-branch",
 		"a switch replaces a file that the user deletes and then gets back":             "session correct a 4; session commit; park; commit keep; session add n; user remove a; session switch up0 fetching; user pull up2",
 		"both commit the user's rename, and the user then leaves it on their branch":    "user rename a; session commit; user commit; park; user switch topic; commit-branch",
+		"the user renames and replaces a file in a directory that they had renamed":     "session correct a 3; user rename-dir; session cut c 3; user rename c; user insert c 0 by-rename",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -174,7 +174,7 @@ func (s *search) byContent(ctx context.Context) {
 	unmatched := maps.Clone(gone)
 	if s.Frozen == nil {
 		s.lost = s.Originals(func(p tree.Path) bool { return gone[p] == nil && s.isLost(p) })
-		maps.DeleteFunc(s.lost, func(_ tree.Path, n *tree.Node) bool { return s.isOldNameOfLanded(n) })
+		maps.DeleteFunc(s.lost, func(_ tree.Path, n *tree.Node) bool { return s.isOldNameOfGone(n) })
 		maps.Copy(unmatched, s.lost)
 	}
 	maps.DeleteFunc(unmatched, func(p tree.Path, _ *tree.Node) bool { return s.files[p] != "" })
@@ -206,10 +206,13 @@ func (s *search) mayHaveNewName(p tree.Path) bool {
 	return err != nil || own.Exists()
 }
 
-// isOldNameOfLanded reports whether a lost file is just like a gone one that the session has committed, which has no
-// inode number. The session has then renamed it, and one file must not compete with itself for a new name.
-func (s *search) isOldNameOfLanded(lost *tree.Node) bool {
+// isOldNameOfGone reports whether a lost file is a gone one under an earlier name, since one file must not compete with itself
+// for a new name. It is then the same inode or, if the session has renamed and committed it, has the same bytes.
+func (s *search) isOldNameOfGone(lost *tree.Node) bool {
 	for _, base := range s.gone {
+		if base.Ino != 0 && base.SameInode(lost.Entry) {
+			return true
+		}
 		if base.Kind != tree.File || base.Ino != 0 || base.Size != lost.Size {
 			continue
 		}
