@@ -27,6 +27,8 @@ type round struct {
 	unwatched []tree.Path
 	// replacedDirs holds the real paths at which a directory has come or gone.
 	replacedDirs map[tree.Path]bool
+	// released lists the directories of the session's view whose watches were removed because of that.
+	released []tree.Path
 	// overflowed means that the kernel has dropped events.
 	overflowed bool
 }
@@ -57,6 +59,8 @@ func (s *watcher) follow(ctx context.Context) error {
 // starts watching the session's view of that directory.
 func (s *watcher) drain(r *round) {
 	for range maxPolls {
+		// A renamed directory cannot be looked up in the session for as long as it is watched.
+		r.released = append(r.released, s.reads.release(r.replacedDirs)...)
 		s.reads.watch(r.unwatched)
 		s.noteUnwatchedWrites(r, r.unwatched)
 		r.unwatched = nil
@@ -151,11 +155,11 @@ func (s *watcher) logRound(ctx context.Context, r *round) error {
 	if err != nil {
 		return err
 	}
-	released := s.reads.release(r.replacedDirs)
+	r.released = append(r.released, s.reads.release(r.replacedDirs)...)
 	if mustShow && ctx.Err() == nil {
 		s.Changed()
 	}
-	s.reads.watch(released)
+	s.reads.watch(r.released)
 	if s.leftOwnCopy(r) {
 		s.Orphaned()
 	}
