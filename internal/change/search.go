@@ -56,6 +56,13 @@ type search struct {
 	taken       map[tree.Path]bool
 }
 
+// UsersNewNames returns the real paths of the files that the user has renamed, among some that are gone. Each is given by
+// a version that it has had.
+func UsersNewNames(ctx context.Context, gone map[tree.Path]*tree.Node, opts Options) map[tree.Path]tree.Path {
+	found, _ := findUserRenames(ctx, gone, func(tree.Path) bool { return false }, opts)
+	return found
+}
+
 // findUserRenames walks the workspace. It leaves out any rename that it cannot read or is unsure of.
 func findUserRenames(ctx context.Context, gone files, settled func(tree.Path) bool, opts Options) (movedFiles, movedDirs renamings) {
 	live := tree.Live().Cursor()
@@ -166,8 +173,11 @@ func (s *search) byContent(ctx context.Context) {
 		}
 	}
 	for p, n := range s.now {
-		unexplained := earlier[p] == nil && !s.taken[p]
-		if n.Kind == tree.File && unexplained && s.mayHaveMoved(p) {
+		if n.Kind != tree.File || s.taken[p] || !s.mayHaveMoved(p) {
+			continue
+		}
+		// The user may have committed a new name and not yet the removal of the old one.
+		if earlier[p] == nil || s.Frozen == nil && s.WasAbsent(p) {
 			added[p] = n
 		}
 	}

@@ -42,6 +42,9 @@ type Sides struct {
 	// Discarded returns the files at which the user has dropped the session's change, and so given it their own
 	// version. It is set if Checkouts is.
 	Discarded func() map[tree.Path]bool
+	// UsersNewNames finds where the user has moved files since the session began, given a version of each. It is set if
+	// Checkouts is.
+	UsersNewNames func(gone map[tree.Path]*tree.Node) map[tree.Path]tree.Path
 	// Others holds the repositories that the session has changed, among which this one's submodules are found.
 	Others []Sides
 	// HeldRefs are tracking refs that pushes have moved which were never sent. They do not land.

@@ -95,6 +95,7 @@ func (pl *planner) newRevertGuard(worktree string) *revertGuard {
 		indexMerger: pl.indexMerger, submodules: pl.submodules, mender: mender,
 		staleFinder:   &staleFinder{usersWorktree: users, rewriter: pl.rewriter},
 		withdrawals:   &withdrawalGuard{usersWorktree: users, report: pl.report, mender: mender},
+		halfRenames:   &halfRenameGuard{usersWorktree: users, report: pl.report, mender: mender},
 		otherBranches: &otherBranchGuard{usersWorktree: users, report: pl.report, mender: mender},
 	}
 }

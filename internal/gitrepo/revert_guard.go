@@ -21,6 +21,7 @@ type revertGuard struct {
 	staleFinder   *staleFinder
 	mender        *commitMender
 	otherBranches *otherBranchGuard
+	halfRenames   *halfRenameGuard
 	withdrawals   *withdrawalGuard
 
 	// stalePaths lists the files that mend has found stale, whether or not it could mend them.
@@ -67,6 +68,7 @@ func (g *revertGuard) mendEarlierBranches(moves map[string]refMove, current stri
 		isOtherBranch := name != current && strings.HasPrefix(name, branchPrefix)
 		if isOtherBranch && committedHere[tip] {
 			mended, stale := g.otherBranches.withoutOtherBranches(g.rewriter.rewrittenID(tip))
+			mended = g.halfRenames.restoreOldNames(mended)
 			moves[name], g.stalePaths = refMove{move.from, refValue(mended)}, append(g.stalePaths, stale...)
 		}
 	}
@@ -97,7 +99,7 @@ func (g *revertGuard) mendTip(tip oid, userCommitFor func(tip oid) oid) oid {
 		tip, stale = g.restoreUsersEdits(user, tip)
 		g.stalePaths = append(g.stalePaths, stale...)
 	}
-	return tip
+	return g.halfRenames.restoreOldNames(tip)
 }
 
 // restoreUsersEdits puts the user's edits back into each of the session's commits that left them out by
@@ -155,7 +157,7 @@ func (g *revertGuard) branchTip(c worktreeChange, crossesRename bool, commitOn f
 	} else if c.to != "" {
 		// The uncommitted work may put a file right again, and so hide that a commit below it holds another branch's.
 		c.to, _ = g.otherBranches.withoutOtherBranches(c.to)
-		c.to = g.settleWithdrawals(c, c.to)
+		c.to = g.settleWithdrawals(c, g.halfRenames.restoreOldNames(c.to))
 	}
 	tip := commitOn(c)
 	for {

@@ -83,6 +83,9 @@ func (r *Repos) sides(ctx context.Context, dir tree.Path) (gitrepo.Sides, error)
 		Began: r.session.Meta().Began(), Checkouts: r.session.Checkouts(ctx), File: r.workFile, Others: r.changed,
 		Landing: landingIn(r.session, dir), Frozen: area != nil && area.IsFrozen(),
 		FromRevision: r.session.Meta().From != "", HeldRefs: held, Discarded: r.discardedFiles, Memo: &r.session.GitMemo,
+		UsersNewNames: func(gone map[tree.Path]*tree.Node) map[tree.Path]tree.Path {
+			return change.UsersNewNames(ctx, gone, planOptions(ctx, r))
+		},
 	}, errors.Join(err, os.MkdirAll(string(scratch), 0o700))
 }
 
