@@ -27,6 +27,8 @@ type oracle struct {
 	commits set
 	// mayShowThrough holds the paths that the user has made while a frozen session ran. It can see one for a moment.
 	mayShowThrough set
+	// maybeUnseen holds the lines that the user has saved since the watcher was last known to have caught up.
+	maybeUnseen set
 	// userSwitched means that the session may see the files of another branch than its own.
 	userSwitched bool
 	// sawAbortedPull means that pulled lines may have come and gone in the real files while they were watched.
@@ -63,7 +65,7 @@ type fileRecord struct {
 }
 
 func newOracle(live snapshot) *oracle {
-	o := &oracle{files: map[string]*fileRecord{}, first: live.lines(), saved: set{}, known: set{}, removed: set{}, resetAway: set{}, commits: set{}, mayShowThrough: set{}}
+	o := &oracle{files: map[string]*fileRecord{}, first: live.lines(), saved: set{}, known: set{}, removed: set{}, resetAway: set{}, commits: set{}, mayShowThrough: set{}, maybeUnseen: set{}}
 	for _, file := range strings.Split(allFiles, "") {
 		o.files[file] = newFileRecord()
 	}
@@ -132,9 +134,14 @@ func (o *oracle) userDid(t task, before, after snapshot, raced bool) {
 		if raced {
 			f.raced = true
 			f.doubt("the user's change raced with the session")
+			// A version that is replaced before anything has kept it cannot show that the session removed its lines.
+			f.mustGo = f.mustGo.minus(o.maybeUnseen.in(p.file))
 		}
 		// Where both sides have made or unmade a change, the session's is no longer its own.
 		f.mustLand, f.mustGo = f.mustLand.minus(came, went), f.mustGo.minus(came, went)
+	}
+	if raced {
+		o.maybeUnseen.add(came)
 	}
 	o.noteMoves(before, after, func(f *fileRecord) bool { return len(f.wrote) > 0 })
 	if t.Verb == "commit" || t.checksOut() {

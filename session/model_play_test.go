@@ -208,6 +208,7 @@ func (p *play) park() {
 		p.puppet = nil
 		p.must(running.stop())
 		clear(p.oracle.mayShowThrough)
+		clear(p.oracle.maybeUnseen)
 	}
 }
 
@@ -226,6 +227,7 @@ func (p *play) isWatched() bool { return p.puppet != nil && p.backend == "overla
 // overlay goes on showing a file that was replaced until the product's watcher refreshes the view.
 // The first refresh that shows a new bell may be for earlier events, so the bell is replaced twice.
 func (p *play) awaitWatcher() {
+	defer clear(p.oracle.maybeUnseen)
 	deadline := time.Now().Add(2 * time.Minute)
 	for range 2 {
 		seen := p.ask(task{Verb: "look-at-bell"}).BellSize

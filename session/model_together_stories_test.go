@@ -333,6 +333,9 @@ session insert a 0 from-memory`,
 		"a switch replaces a file that the user deletes and then gets back":             "session correct a 4; session commit; park; commit keep; session add n; user remove a; session switch up0 fetching; user pull up2",
 		"both commit the user's rename, and the user then leaves it on their branch":    "user rename a; session commit; user commit; park; user switch topic; commit-branch",
 		"the user renames and replaces a file in a directory that they had renamed":     "session correct a 3; user rename-dir; session cut c 3; user rename c; user insert c 0 by-rename",
+		"the session commits just as the user renames a watched directory":              "session insert c 4 by-rename; user rename e; user rename-dir hastily; session commit",
+		"the user commits a new name and not the removal of the old one":                "session pull up1; user rename a; user commit a; user insert a 0 by-rename",
+		"the user saves again before anything has kept their first save":                "start; user insert c 1 by-rename hastily; session cut c 1 by-rename; session insert c 2 by-rename; user insert c 4 hastily; session status",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {
