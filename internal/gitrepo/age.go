@@ -103,3 +103,14 @@ func (c *comparison) writtenSince(id oid, date int64, at time.Time) bool {
 	}
 	return date >= at.Unix()
 }
+
+// whenMade returns the bounds of the time at which a commit was made, in nanoseconds. The commit's file tells
+// exactly. Once git has packed that, only the commit's date is left, which counts whole seconds.
+func (c *comparison) whenMade(commit oid) (earliest, latest int64) {
+	if file := c.head.stat(commit.loosePath()); file.Exists() {
+		return file.Mtime, file.Mtime
+	}
+	date, _, _ := strings.Cut(c.objects.runGit("", "rev-list", "-1", "--timestamp", string(commit)), " ")
+	second, _ := strconv.ParseInt(date, 10, 64) // If git fails, so does the plan.
+	return time.Unix(second, 0).UnixNano(), time.Unix(second+1, 0).UnixNano()
+}

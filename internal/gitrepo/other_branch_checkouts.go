@@ -1,11 +1,6 @@
 package gitrepo
 
-import (
-	"bytes"
-	"maps"
-
-	"github.com/wouldbe-cli/wouldbe/diff"
-)
+import "maps"
 
 // allowForOwnCheckouts corrects the base of each stale file in which git in the session has checked out parent's version.
 // The user's edits reach such a file only by a merge, so it has kept parent's lines until the session removed them.
@@ -14,24 +9,9 @@ func (g *otherBranchGuard) allowForOwnCheckouts(parent oid, stale map[string]sta
 		return
 	}
 	checkouts := g.checkedOutOnlyBySession(parent)
-	var versions []fileVersion
-	for path := range stale {
-		versions = append(versions, checkouts[path].before, checkouts[path].after)
-	}
-	blobs := g.objects.readBlobs(versions)
-	for path, s := range stale {
-		c := checkouts[path]
-		isEdit := c.before.regular() && c.after.regular() && s.baseMode == c.after.mode
-		earlier, parents := blobs[c.before.id], blobs[c.after.id]
-		allText := diff.IsText(earlier) && diff.IsText(parents) && diff.IsText(s.base)
-		if !isEdit || !allText || !g.hasBase(path) {
-			continue
-		}
-		if shown := diff.Merge(earlier, parents, s.base); shown.Clean() {
-			s.base = shown.Bytes()
-			stale[path] = s
-		}
-		if bytes.Equal(s.base, parents) {
+	hasBase := func(path string, _, _ []byte) bool { return g.hasBase(path) }
+	for _, path := range g.addEditsToBases(stale, checkouts, hasBase) {
+		if g.format.nameOf("blob", stale[path].base) == checkouts[path].after.id {
 			delete(stale, path)
 		}
 	}

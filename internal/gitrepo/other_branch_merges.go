@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/revert"
@@ -54,6 +53,12 @@ func (g *otherBranchGuard) allowForUsersMerges(parent, other oid, stale map[stri
 		return
 	}
 	edits := g.objects.changesBetween(g.objects.mergeBase(parent, other), parent)
+	g.addEditsToBases(stale, edits, g.hasTakenOut)
+}
+
+// addEditsToBases merges an edit into the base of each stale text file for which wasShown says that the session's file has
+// had it. It returns the paths at which that succeeded.
+func (g *otherBranchGuard) addEditsToBases(stale map[string]staleFile, edits map[string]fileChange, wasShown func(path string, before, after []byte) bool) (paths []string) {
 	var versions []fileVersion
 	for path := range stale {
 		versions = append(versions, edits[path].before, edits[path].after)
@@ -61,17 +66,18 @@ func (g *otherBranchGuard) allowForUsersMerges(parent, other oid, stale map[stri
 	blobs := g.objects.readBlobs(versions)
 	for path, s := range stale {
 		edit := edits[path]
-		forks, parents := blobs[edit.before.id], blobs[edit.after.id]
-		allText := diff.IsText(forks) && diff.IsText(parents) && diff.IsText(s.base)
+		before, after := blobs[edit.before.id], blobs[edit.after.id]
+		allText := diff.IsText(before) && diff.IsText(after) && diff.IsText(s.base)
 		isEdit := edit.before.regular() && edit.after.regular() && s.baseMode == edit.after.mode
-		if !isEdit || !allText || !g.hasTakenOut(path, forks, parents) {
+		if !isEdit || !allText || !wasShown(path, before, after) {
 			continue
 		}
-		if merged := diff.Merge(forks, parents, s.base); merged.Clean() {
+		if merged := diff.Merge(before, after, s.base); merged.Clean() {
 			s.base = merged.Bytes()
-			stale[path] = s
+			stale[path], paths = s, append(paths, path)
 		}
 	}
+	return paths
 }
 
 // hasTakenOut reports whether the base of a file has the edits from before to after, and the session's version lacks some.
@@ -112,15 +118,4 @@ func (g *otherBranchGuard) mendAfterMerge(merge, tip oid, switchedTo []oid) (men
 	})
 	mended, clashes = g.mender.mendCommits(merge, tip, stale)
 	return mended, slices.Sorted(maps.Keys(stale)), clashes
-}
-
-// whenMade returns the bounds of the time at which a commit was made, in nanoseconds. The commit's file tells
-// exactly. Once git has packed that, only the commit's date is left, which counts whole seconds.
-func (c *comparison) whenMade(commit oid) (earliest, latest int64) {
-	if file := c.head.stat(commit.loosePath()); file.Exists() {
-		return file.Mtime, file.Mtime
-	}
-	date, _, _ := strings.Cut(c.objects.runGit("", "rev-list", "-1", "--timestamp", string(commit)), " ")
-	second, _ := strconv.ParseInt(date, 10, 64) // If git fails, so does the plan.
-	return time.Unix(second, 0).UnixNano(), time.Unix(second+1, 0).UnixNano()
 }

@@ -62,7 +62,8 @@ func (u *Undoer) spareNewerFiles(pairs func() ([]base.Pair, error), changedSince
 			continue
 		}
 		show := u.Session.Workspace.DisplayPath
-		conflicts = append(conflicts, plan.Conflict{Path: show(a.Record.Path), Reason: "the session has got " + text.Quote(show(newer)) + " since"})
+		reason := "the undo would remove " + text.Quote(show(newer)) + ", which is newer, from the session"
+		conflicts = append(conflicts, plan.Conflict{Path: show(a.Record.Path), Reason: reason})
 	}
 	b.Amendments = harmless
 	return conflicts, nil
