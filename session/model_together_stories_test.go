@@ -336,6 +336,7 @@ session insert a 0 from-memory`,
 		"the session commits just as the user renames a watched directory":              "session insert c 4 by-rename; user rename e; user rename-dir hastily; session commit",
 		"the user commits a new name and not the removal of the old one":                "session pull up1; user rename a; user commit a; user insert a 0 by-rename",
 		"the user saves again before anything has kept their first save":                "start; user insert c 1 by-rename hastily; session cut c 1 by-rename; session insert c 2 by-rename; user insert c 4 hastily; session status",
+		"the user keeps their own name for a directory that both have renamed":          "session rename-dir; user rename-dir; commit keep; commit-branch; commit-branch",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -82,8 +82,9 @@ func (b *entryBuilder) recordSharedChanges(d *plan.Decision, ends bool) error {
 		return nil
 	}
 	isProjectFile := head.ProjectFiles(tree.Live(), b.session.Workspace.Root)
+	comesBack := dirsOfRewound(d)
 	for _, c := range files.NothingToDo {
-		bothDeleted := !c.Head.Exists() && !c.Live.Exists()
+		bothDeleted := !c.Head.Exists() && !c.Live.Exists() && !comesBack[c.Path]
 		bothWrote := c.Head.Kind == tree.File && c.Live.Kind == tree.File && isProjectFile(c.Path)
 		if !bothDeleted && !bothWrote || c.YieldsToReal() {
 			continue
@@ -93,4 +94,19 @@ func (b *entryBuilder) recordSharedChanges(d *plan.Decision, ends bool) error {
 		}
 	}
 	return nil
+}
+
+// dirsOfRewound returns the directories above the files that a decision takes back to their bases. The session has
+// those directories afterwards, even if it had removed them.
+func dirsOfRewound(d *plan.Decision) map[tree.Path]bool {
+	dirs := map[tree.Path]bool{}
+	for c := range d.Drop {
+		if !c.Base.Exists() || !d.Survey.Repos.Rewinds(c) {
+			continue
+		}
+		for dir := c.Path.Dir(); !dirs[dir]; dir = dir.Dir() {
+			dirs[dir] = true
+		}
+	}
+	return dirs
 }
