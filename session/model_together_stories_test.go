@@ -337,6 +337,7 @@ session insert a 0 from-memory`,
 		"the user commits a new name and not the removal of the old one":                "session pull up1; user rename a; user commit a; user insert a 0 by-rename",
 		"the user saves again before anything has kept their first save":                "start; user insert c 1 by-rename hastily; session cut c 1 by-rename; session insert c 2 by-rename; user insert c 4 hastily; session status",
 		"the user keeps their own name for a directory that both have renamed":          "session rename-dir; user rename-dir; commit keep; commit-branch; commit-branch",
+		"the user renames again what both have committed":                               "session status; user rename-dir; session reset; session switch new; session commit; user commit; park; user rename-dir; start; commit-branch",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -60,8 +61,13 @@ func (b *branchBuilder) restoredFiles(c worktreeChange, worktree tree.Path, edit
 		staysDeleted := !e.New.Exists() || isRealFile[rel] && files[rel] == fileVersion{}
 		return staysDeleted && b.committed[rel].after == fileVersion{}
 	})
-	if tookUsersDeletion {
-		maps.DeleteFunc(files, func(rel string, v fileVersion) bool { return isRealFile[rel] && v == fileVersion{} })
-	}
+	// A file that the user's commit has is missing by their own doing, which they have not committed.
+	users := sync.OnceValue(func() map[string]fileVersion {
+		return b.objects.filesOf(resolveRef(b.live.looseRef(c.worktree+"HEAD"), b.live.ref))
+	})
+	maps.DeleteFunc(files, func(rel string, v fileVersion) bool {
+		isMissingForBoth := isRealFile[rel] && v == fileVersion{}
+		return isMissingForBoth && (tookUsersDeletion || users()[rel].regular())
+	})
 	return files
 }
