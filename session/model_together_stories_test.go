@@ -338,6 +338,7 @@ session insert a 0 from-memory`,
 		"the user saves again before anything has kept their first save":                "start; user insert c 1 by-rename hastily; session cut c 1 by-rename; session insert c 2 by-rename; user insert c 4 hastily; session status",
 		"the user keeps their own name for a directory that both have renamed":          "session rename-dir; user rename-dir; commit keep; commit-branch; commit-branch",
 		"the user renames again what both have committed":                               "session status; user rename-dir; session reset; session switch new; session commit; user commit; park; user rename-dir; start; commit-branch",
+		"the session commits the user's other branch, and then switches away":           "user add n; user commit; session switch new; user switch topic; session commit; session switch main",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

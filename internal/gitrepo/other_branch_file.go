@@ -2,9 +2,11 @@ package gitrepo
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/revert"
+	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
 // A shownFile is a file that the work tree has shown as another of the user's branches has it. Its change leads from the
@@ -29,6 +31,9 @@ func (g *otherBranchGuard) cameFromWorkTree(f shownFile, own fileVersion) bool {
 		isAlike := own == f.after || own.regular() && g.isUsersEditOf(f, content)
 		return isAlike && !g.isAsAtStart(f.path)
 	}
+	if own == f.after && g.wasReplacedAfterShown(f, file) {
+		return true
+	}
 	// No switch has brought a base that is older than the session. If the parent differs from it, the session checked that out.
 	if g.predatesSession(file) {
 		return false
@@ -44,6 +49,23 @@ func (g *otherBranchGuard) cameFromWorkTree(f shownFile, own fileVersion) bool {
 	keepsAll := revert.Keeps(parents, others, content) || revert.Keeps(parents, base, content)
 	lacksOwnBranchesEdits := lacksSome(others, parents, content)
 	return keepsAll || lacksOwnBranchesEdits && !f.isOutdated()
+}
+
+// wasReplacedAfterShown reports whether the work tree has gone on to the other branch's version before the session wrote the
+// file, and the session has another now. The base is then that of the later write, and says nothing of the commit.
+func (g *otherBranchGuard) wasReplacedAfterShown(f shownFile, file WorkFile) bool {
+	others := f.blobs[f.after.id]
+	isOthers := func(n tree.Node) bool {
+		content, known := asCommitted(n, others)
+		return known && n.Exists() == f.after.regular() && bytes.Equal(content, others)
+	}
+	shown := file.Shown()
+	if len(shown) < 2 || !slices.ContainsFunc(shown[1:], isOthers) {
+		return false
+	}
+	own, err := g.Head.Stat(g.checkout.Top.Join(f.path))
+	g.fail(err)
+	return own.Kind == tree.File && !isOthers(own)
 }
 
 // userDeletedOthers reports whether a file is missing from the session only because the user has deleted the other branch's

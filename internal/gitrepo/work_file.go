@@ -12,6 +12,8 @@ type WorkFile struct {
 	// Base is the real version that the session built on, unless Unknown is set. Live is the real version now.
 	Base, Live tree.Node
 	Unknown    bool
+	// Shown returns the real versions that the session was shown before it wrote the file.
+	Shown func() []tree.Node
 }
 
 // mayBeOutdated reports whether the user may have changed the file since the session built on it.

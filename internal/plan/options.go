@@ -55,12 +55,7 @@ func renameSearch(ctx context.Context, r *Repos) change.Search {
 			}
 			return gitrepo.EarlierFiles(ctx, gitDirs[0], worktree, gone)
 		},
-		Versions: func(p tree.Path) (all []tree.Node) {
-			for _, v := range h.Bases.Get(p).Versions {
-				all = append(all, h.Blobs.Node(v))
-			}
-			return all
-		},
+		Versions:   func(p tree.Path) []tree.Node { return recordedVersions(h, p) },
 		BuiltOn:    func(p tree.Path, file *tree.Node) (*tree.Node, bool) { return baseFor(h, p, file) },
 		Neighbours: func(dir tree.Path) []string { return listings()[dir].Names },
 		WasAbsent: func(p tree.Path) bool {
@@ -71,6 +66,14 @@ func renameSearch(ctx context.Context, r *Repos) change.Search {
 			return h.WatchLog.OriginalFiles(since, func(p tree.Path) bool { return wanted(p) && !removalHasLanded(h, p) })
 		},
 	}
+}
+
+// recordedVersions returns the real versions that p has had before the session wrote it, oldest first.
+func recordedVersions(h *head.Head, p tree.Path) (all []tree.Node) {
+	for _, v := range h.Bases.Get(p).Versions {
+		all = append(all, h.Blobs.Node(v))
+	}
+	return all
 }
 
 // baseFor chooses the base of p as if the session had file there.

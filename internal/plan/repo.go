@@ -96,7 +96,8 @@ func (r *Repos) workFile(p tree.Path) (gitrepo.WorkFile, bool) {
 	if pair == nil || err != nil || pair.Head.IsDir() {
 		return gitrepo.WorkFile{}, false
 	}
-	return gitrepo.WorkFile{Base: head.WithContent(p, *pair.Base), Live: live, Unknown: pair.Unknown}, true
+	shown := func() []tree.Node { return recordedVersions(r.session, p) }
+	return gitrepo.WorkFile{Base: head.WithContent(p, *pair.Base), Live: live, Unknown: pair.Unknown, Shown: shown}, true
 }
 
 // sidesOf is sides with the repository's changes, if it has any, and with nothing taken out of them.
@@ -186,10 +187,8 @@ func (r *Repos) noteUnknown(sides *gitrepo.Sides, pairs []base.Pair, c *change.C
 		return
 	}
 	sides.Unknown[c.Path] = nil
-	if record := r.session.Bases.Get(c.Path); !record.Unsure {
-		for _, v := range record.Versions {
-			sides.Unknown[c.Path] = append(sides.Unknown[c.Path], r.session.Blobs.Node(v))
-		}
+	if !r.session.Bases.Get(c.Path).Unsure {
+		sides.Unknown[c.Path] = recordedVersions(r.session, c.Path)
 	}
 }
 
