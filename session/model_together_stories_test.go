@@ -339,6 +339,8 @@ session insert a 0 from-memory`,
 		"the user keeps their own name for a directory that both have renamed":          "session rename-dir; user rename-dir; commit keep; commit-branch; commit-branch",
 		"the user renames again what both have committed":                               "session status; user rename-dir; session reset; session switch new; session commit; user commit; park; user rename-dir; start; commit-branch",
 		"the session commits the user's other branch, and then switches away":           "user add n; user commit; session switch new; user switch topic; session commit; session switch main",
+		"the session goes on with a stale file that has landed, onto a branch":          "session read a; user correct a 2 by-rename; user commit; session cut a 0 from-memory; commit keep; session cut a 1; commit-branch",
+		"the session goes on with a stale file that has landed, and commits it":         "session read a; user insert a 2; user commit; session insert a 0 from-memory; commit keep; session insert a 1; session commit",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

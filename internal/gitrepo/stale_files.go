@@ -140,6 +140,8 @@ func (f *staleFinder) staleAmong(user oid, changes map[string]fileChange) map[st
 		}
 		if s := (staleFile{user: c.before, base: blobs[start.id], baseMode: start.mode}); s.isMissingFrom(c.after, blobs) && f.landedWithUsersEdit(user, path, c, s, blobs) {
 			stale[path] = s
+		} else if s, found := missingFromBase(files[path], start, c.before, blobs); found && s.isMissingFrom(c.after, blobs) {
+			stale[path] = s
 		}
 	}
 	return stale
@@ -231,6 +233,23 @@ func builtOnOlder(file WorkFile, start, user fileVersion, blobs blobContents) (s
 	asAtStart := s.baseMode == start.mode && bytes.Equal(base, blobs[start.id])
 	liveGainedCommit := liveKnown && modeOf(file.Live) == user.mode && revert.Keeps(base, committed, live)
 	return s, asAtStart || liveGainedCommit
+}
+
+// missingFromBase finds the edits from start to user that the real file has and the session's base lacks. A base lacks them if
+// it is a stale file of the session's, which a commit has merged with the real one.
+func missingFromBase(file WorkFile, start, user fileVersion, blobs blobContents) (s staleFile, found bool) {
+	committed := blobs[user.id]
+	allFiles := user.regular() && file.Base.Kind == tree.File && file.Live.Kind == tree.File
+	if file.Unknown || !allFiles {
+		return s, false
+	}
+	base, baseKnown := asCommitted(file.Base, committed)
+	live, liveKnown := asCommitted(file.Live, committed)
+	if !baseKnown || !liveKnown {
+		return s, false
+	}
+	older := revert.UndoneOnlyIn(blobs[start.id], committed, base, live)
+	return staleFile{user: user, base: older, baseMode: user.mode}, !bytes.Equal(older, committed)
 }
 
 // isMissingFrom reports whether the user's edit is missing, wholly or in part, from v, a version of the
