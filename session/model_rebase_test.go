@@ -45,6 +45,8 @@ func (p *play) commitInLine(opts session.CommitOptions) {
 	commits := maps.Clone(p.oracle.commits)
 	if opts.Squash {
 		clear(p.oracle.commits)
+	} else if len(commits) > 0 {
+		p.oracle.rebasingOntoOtherBranch(p.deleted)
 	}
 	p.commit(opts)
 	p.last.commits, p.last.leftOut, p.last.squash = commits, commits.minus(p.last.commits), opts.Message
@@ -65,6 +67,17 @@ func (p *play) commitInLine(opts session.CommitOptions) {
 		faults = append(faults, p.judgeSquash(old, tip, live, trial.Notes)...)
 	}
 	p.fail(faults...)
+}
+
+// rebasingOntoOtherBranch notes a rebase after the user's switch. The session may have committed, with an edit of its own, the
+// user's edits from the branch that they have left. A file that would be a conflict gets the rebased version, which has those.
+func (o *oracle) rebasingOntoOtherBranch(deletedByUser set) {
+	for file, f := range o.files {
+		if o.userSwitched && len(f.wrote) > 0 && f.unclear != "" {
+			f.mayGo.add(deletedByUser.in(file))
+			f.mayCome.add(o.known.in(file))
+		}
+	}
 }
 
 // returnedCommits returns the commits that the undo of c must have given back to the session. One that has
