@@ -342,6 +342,7 @@ session insert a 0 from-memory`,
 		"the session goes on with a stale file that has landed, onto a branch":          "session read a; user correct a 2 by-rename; user commit; session cut a 0 from-memory; commit keep; session cut a 1; commit-branch",
 		"the session goes on with a stale file that has landed, and commits it":         "session read a; user insert a 2; user commit; session insert a 0 from-memory; commit keep; session insert a 1; session commit",
 		"a rebase takes the user's edit to another branch in the session's commit":      "session format b 2; session commit; park; user correct a 4; user commit; session switch new; session correct a 4; user switch topic; session commit; commit-rebase",
+		"a switch brings back the old name of a file that the session has renamed":      "session rename-dir; user rename-dir; session commit; park; user rename a; user commit; session rename a; park; user switch topic; start; user remove a",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -19,6 +19,8 @@ type Run struct {
 	Stopped bool
 	// History is what was seen of the real workspace meanwhile.
 	History *History
+	// Owns reports the paths that belong to the overlay whose touches are captured.
+	Owns func(tree.Path) bool
 	// Scratch reports the paths that never merge, whose content need not be kept.
 	Scratch func(tree.Path) bool
 	// ProjectFile reports the files that git may rewrite or merge. It may be nil.
@@ -87,6 +89,9 @@ func (l *Ledger) Capture(ctx context.Context, touches []snapshot.Touch, run Run)
 		return err
 	}
 	if err := c.updateUses(); err != nil {
+		return err
+	}
+	if err := c.noteRemovals(); err != nil {
 		return err
 	}
 	return c.noteUnchanged(touches)

@@ -43,6 +43,8 @@ type Record struct {
 	// then removes the file, overlayfs may leave no whiteout, because overlayfs has not noticed that the
 	// path now exists in the lower layer.
 	Landed bool
+	// Removed means that the session has removed its file while there was no real one, which leaves no whiteout either.
+	Removed bool
 	// From, in a Landed record, is the Origin of the base that the commits started from.
 	From tree.Stamp
 	// Drop, in the log, removes the path's record.

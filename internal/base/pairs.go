@@ -6,7 +6,6 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/wouldbe-cli/wouldbe/internal/blob"
 	"github.com/wouldbe-cli/wouldbe/internal/outline"
 	"github.com/wouldbe-cli/wouldbe/snapshot"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -114,19 +113,6 @@ func coverTest(touches []snapshot.Touch) func(dir tree.Path) bool {
 	return isCovered
 }
 
-// goneOnBothSides is for the record of a path that no touch names. It reports whether the session has
-// removed its copy of a file that the user had removed first. Overlayfs then leaves no whiteout, and without
-// a pair the session's rename of that file would pass for an addition.
-func (r Record) goneOnBothSides() bool {
-	wasFile := slices.ContainsFunc(r.Versions, func(v blob.Version) bool { return v.Entry.Kind == tree.File })
-	// Pin makes records in git directories for files that the session has never touched.
-	if !wasFile || strings.Contains(string(r.Path), ".git/") {
-		return false
-	}
-	live, err := tree.Live().Stat(r.Path)
-	return err == nil && !live.Exists()
-}
-
 // databasesOfLogs returns the untouched main file of each SQLite log that is touched. An overlay lists that file
 // by itself, since SQLite opens it for writing.
 func databasesOfLogs(head tree.Reader, touches []snapshot.Touch) (databases []Pair, err error) {
@@ -167,7 +153,7 @@ func (l *Ledger) untouched(area snapshot.Area, touches []snapshot.Touch, unliste
 				return nil, err
 			}
 			rest = append(rest, Pair{Path: p, Head: &head})
-		} else if r.Landed || isCovered(p.Dir()) || r.goneOnBothSides() {
+		} else if r.NeedsWhiteout() || isCovered(p.Dir()) || r.goneOnBothSides() {
 			rest = append(rest, Pair{Path: p, Head: Nothing})
 		}
 	}

@@ -63,6 +63,7 @@ func captureBases(ctx context.Context, h *Head, touched [][]snapshot.Touch) erro
 			continue
 		}
 		run := base.Run{Start: h.meta.Start, Stopped: !h.Running, History: h.WatchLog, Scratch: h.Places.Scratch}
+		run.Owns = func(p tree.Path) bool { return h.owns(a, p) }
 		run.ProjectFile = ProjectFiles(tree.Live(), h.Workspace.Root)
 		if err := h.Bases.Capture(ctx, touched[i], run); err != nil {
 			return err

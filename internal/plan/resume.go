@@ -86,7 +86,7 @@ func prepareResume(ctx context.Context, h *head.Head, positions map[tree.Path]gi
 	if err != nil {
 		return err
 	}
-	return h.Amend(ctx, slices.Concat(amendments, strayRecords(h, survey), outdating))
+	return h.Amend(ctx, slices.Concat(amendments, strayRecords(h, survey, needed), outdating))
 }
 
 // editsSharedWithOtherBranch returns the session's edits and deletions that the real files have too, if the user has left the
@@ -131,19 +131,19 @@ func isHarmlessDir(survey *Survey, c *change.Change) bool {
 func byPath(a, b *change.Change) int { return a.Path.Compare(b.Path) }
 
 // strayRecords returns two kinds of amendment. One drops the base of a path that the session has made and removed
-// again. The other puts a whiteout over a file that the session has committed and then removed, where overlayfs
-// left none.
-func strayRecords(h *head.Head, survey *Survey) (amendments []head.Amendment) {
+// again. The other puts a whiteout over a file that the session has removed, where overlayfs left none. needed
+// has the paths that the session does not let go of.
+func strayRecords(h *head.Head, survey *Survey, needed map[tree.Path]bool) (amendments []head.Amendment) {
 	for _, p := range h.Bases.PathsExcept(survey.unlisted) {
 		if a := h.AreaOf(p); a == nil || a.IsFrozen() {
 			continue
 		}
 		pair, r := head.FindPair(survey.Pairs, p), h.Bases.Get(p)
-		removedAfterCommit := pair != nil && r.Landed && !pair.Head.Exists()
+		lacksWhiteout := pair != nil && r.NeedsWhiteout() && !pair.Head.Exists()
 		switch {
 		case pair == nil && !survey.Repos.needs(p):
 			amendments = append(amendments, head.Amendment{Record: base.Record{Path: p, Drop: true}})
-		case removedAfterCommit && survey.Files.Find(p) != nil:
+		case lacksWhiteout && (survey.Files.Find(p) != nil || r.Removed && needed[p]):
 			amendments = append(amendments, head.Amendment{Action: head.SetVersion, Record: r})
 		}
 	}

@@ -1,0 +1,46 @@
+package base
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/wouldbe-cli/wouldbe/internal/blob"
+	"github.com/wouldbe-cli/wouldbe/tree"
+)
+
+// Overlayfs leaves a whiteout only over a real file. This file keeps track of the session's removals that have none.
+
+// NeedsWhiteout reports whether the session has removed the path, if no touch names it.
+func (r Record) NeedsWhiteout() bool { return r.Landed || r.Removed }
+
+// goneOnBothSides is for the record of a path that no touch names. It reports whether the session has
+// removed its copy of a file that the user had removed first. Overlayfs then leaves no whiteout, and without
+// a pair the session's rename of that file would pass for an addition.
+func (r Record) goneOnBothSides() bool {
+	wasFile := slices.ContainsFunc(r.Versions, func(v blob.Version) bool { return v.Entry.Kind == tree.File })
+	// Pin makes records in git directories for files that the session has never touched.
+	if !wasFile || strings.Contains(string(r.Path), ".git/") {
+		return false
+	}
+	live, err := tree.Live().Stat(r.Path)
+	return err == nil && !live.Exists()
+}
+
+// noteRemovals marks the project files that are gone on both sides once a run has stopped. The session's removal would
+// otherwise be forgotten when the real file comes back, as it does with a switch of branches.
+func (c *capture) noteRemovals() error {
+	if !c.run.Stopped || c.run.ProjectFile == nil {
+		return nil
+	}
+	var removed []Record
+	for p, r := range c.all(func(tree.Path) bool { return false }) {
+		if r.NeedsWhiteout() || findTouch(c.touches, p) != nil {
+			continue
+		}
+		if c.run.Owns(p) && r.goneOnBothSides() && c.run.ProjectFile(p) {
+			removed = append(removed, *r)
+			removed[len(removed)-1].Removed = true
+		}
+	}
+	return c.Set(removed)
+}
