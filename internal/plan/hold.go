@@ -51,13 +51,17 @@ func ReleaseHold(ctx context.Context, h *head.Head, survey *Survey) error {
 
 // holdAtCommitted returns the amendments that show the session its committed version of each file, where
 // it would otherwise see the user's. That version becomes the base too, so it is no change.
-func holdAtCommitted(h *head.Head, survey *Survey, top tree.Path, committed map[string]tree.Node) (amendments []head.Amendment, err error) {
+func holdAtCommitted(ctx context.Context, h *head.Head, survey *Survey, top tree.Path, committed map[string]tree.Node) (amendments []head.Amendment, err error) {
+	putBack, err := putBackFiles(ctx, h, survey)
+	if err != nil {
+		return nil, err
+	}
 	view, versions := h.View(), map[tree.Path]tree.Node{}
 	for rel, version := range committed {
 		p := top.Join(rel)
 		area := h.AreaOf(p)
 		showsReal := area != nil && !area.IsFrozen() && !h.Places.Excludes(p)
-		if !showsReal || hasOwnChange(survey, p) {
+		if !showsReal || hasOwnChange(survey, p) || putBack[p] {
 			continue
 		}
 		seen, err := view.Stat(p)

@@ -80,7 +80,7 @@ func planCommitRefresh(ctx context.Context, h *head.Head, survey *Survey) (r com
 				return r, err
 			}
 		}
-		r.amendments, err = holdAtCommitted(h, survey, checkout.Top, r.Committed)
+		r.amendments, err = holdAtCommitted(ctx, h, survey, checkout.Top, r.Committed)
 	case r.UserLeft && head.KeepsOwnBase(h, checkout.Top):
 		r.held = paths // The session's next commit would take the other branch's files onto its own.
 	case r.OnlyMends && r.Obstacle != "":
