@@ -56,7 +56,7 @@ func (p *placer) rebasedIndex(onto, tip oid) index {
 	own := p.indexMerger.withoutStandIns(*p.own)
 	session, committed := p.head.index(p.worktree), p.drafts.treeOf(own.to)
 	staged, intended := map[string]fileVersion{}, []string(nil)
-	for _, path := range own.staged {
+	for _, path := range slices.Concat(own.staged, p.stagedReverts(own)) {
 		if entries := session[path]; entries == nil {
 			staged[path] = fileVersion{}
 		} else if hasContent(entries) {
@@ -89,6 +89,20 @@ func (p *placer) rebasedIndex(onto, tip oid) index {
 	}
 	removeDirFileClashes(after, intended)
 	return after
+}
+
+// stagedReverts returns the files that the session has committed, and then staged again as its base has them.
+func (p *placer) stagedReverts(own worktreeChange) (paths []string) {
+	if !p.changed[p.worktree+"index"] || own.from == "" {
+		return nil
+	}
+	session, base := p.head.index(p.worktree), p.base.index(p.worktree)
+	for path, c := range p.objects.changesBetween(own.from, own.to) {
+		if sameEntries(session[path], base[path]) && !session.holds(path, c.after) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
 // withSessionsSparseBits returns the user's new index with the skip-worktree bits that the session has set or cleared,
