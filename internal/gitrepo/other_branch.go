@@ -150,7 +150,10 @@ func (g *otherBranchGuard) filesFromDiscards(parent, user, tip oid, discarded ma
 	}
 	blobs, stale := g.objects.readBlobs(versions), map[string]staleFile{}
 	for path, c := range users {
-		if c.before.regular() && revert.Keeps(blobs[c.before.id], blobs[c.after.id], blobs[committed[path].after.id]) {
+		parents, left := blobs[c.before.id], blobs[c.after.id]
+		isAsLeft := c.before.regular() && revert.Keeps(parents, left, blobs[committed[path].after.id])
+		// A refresh may have given the file parent's edits since the discard.
+		if isAsLeft && !g.baseHasEdits(path, left, parents) {
 			stale[path] = staleFile{user: c.before, base: blobs[c.after.id], baseMode: c.after.mode}
 		}
 	}

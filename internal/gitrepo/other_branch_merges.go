@@ -82,16 +82,13 @@ func (g *otherBranchGuard) addEditsToBases(stale map[string]staleFile, edits map
 
 // hasTakenOut reports whether the base of a file has the edits from before to after, and the session's version lacks some.
 func (g *otherBranchGuard) hasTakenOut(path string, before, after []byte) bool {
-	file, written := g.workFile(path)
-	if !written || file.Unknown || !file.Base.Exists() {
+	if !g.baseHasEdits(path, before, after) {
 		return false
 	}
 	own, err := g.Head.Stat(g.checkout.Top.Join(path))
 	g.fail(err)
-	base, baseKnown := asCommitted(file.Base, after)
-	content, ownKnown := asCommitted(own, after)
-	isReadable := baseKnown && ownKnown && own.Exists()
-	return isReadable && revert.Keeps(before, after, base) && !revert.Keeps(before, after, content)
+	content, known := asCommitted(own, after)
+	return known && own.Exists() && !revert.Keeps(before, after, content)
 }
 
 // mendAfterMerge is for the files that the session's last merge has changed. A version of another branch can be the

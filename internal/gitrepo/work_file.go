@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"sync"
 
+	"github.com/wouldbe-cli/wouldbe/internal/revert"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -36,6 +37,16 @@ func (u *usersWorktree) predatesSession(file WorkFile) bool {
 func (u *usersWorktree) hasBase(path string) bool {
 	file, changed := u.workFile(path)
 	return changed && (file.Unknown || file.Base.Exists())
+}
+
+// baseHasEdits reports whether the session has built a file on a version with the edits from before to after.
+func (u *usersWorktree) baseHasEdits(path string, before, after []byte) bool {
+	file, written := u.workFile(path)
+	if !written || file.Unknown || !file.Base.Exists() {
+		return false
+	}
+	base, known := asCommitted(file.Base, after)
+	return known && revert.Keeps(before, after, base)
 }
 
 func (u *usersWorktree) isGoneFromRealFiles(path string) bool {
