@@ -2,6 +2,7 @@ package revert
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
@@ -18,6 +19,14 @@ func (l *Landed) Add(before, after []byte) {
 	}
 	if l.added == nil {
 		l.added, l.removed = map[string]bool{}, map[string]bool{}
+	}
+	// A commit that makes the text anew replaces whatever the earlier ones had added.
+	if len(before) == 0 {
+		replaced := maps.Clone(l.added)
+		for line := range bytes.Lines(after) {
+			delete(replaced, withoutNewline(line))
+		}
+		maps.Copy(l.removed, replaced)
 	}
 	for _, r := range replacements(diff.Compare(after, before)) {
 		for _, line := range r.edited {
