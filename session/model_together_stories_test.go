@@ -346,6 +346,7 @@ session insert a 0 from-memory`,
 		"the session has taken back its own commit's edit, which clashes with the user's": "session insert a 4 by-rename; session commit; session cut a 4 by-rename; park; user pull up1; session insert a 3; commit-branch",
 		"the session removes a line that a refresh has brought to a discarded file":       "session insert a 2; user insert a 2; user commit; commit keep; refresh; session commit; session cut a 2; session rename a; commit-branch",
 		"the session repeats its edit in a file that it has landed anew":                  "session format a 1; commit; park; user rename a; user commit; session switch topic; park; commit keep; session format a 2",
+		"an undo comes after the session has switched away from what landed":              "session insert a 2; session commit; commit keep; session switch up2 fetching; user pull up2; undo; commit-branch",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

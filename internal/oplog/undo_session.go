@@ -156,9 +156,20 @@ func (u *Undoer) putBackOverLaterEdits(pair *base.Pair, pairs func() ([]base.Pai
 	if !allText || later.Kind != tree.File {
 		return a, false, nil
 	}
-	isBuiltOnLanded := !bytes.Equal(texts.Live, texts.Base) && revert.Keeps(texts.Head, texts.Base, texts.Live)
+	if bytes.Equal(texts.Live, texts.Base) || bytes.Equal(texts.Live, texts.Head) {
+		return a, false, nil
+	}
+	// The session may have left what landed behind, as by a switch of branches. It gets that back on top of the later edits.
+	if isBuiltOnLanded := revert.Keeps(texts.Head, texts.Base, texts.Live); !isBuiltOnLanded {
+		redone := diff.Merge(texts.Head, texts.Live, texts.Base)
+		if changed || !redone.Clean() {
+			return a, false, nil
+		}
+		a, err = u.Session.PutAmendment(p, own.WithBytes(redone.Bytes()), own.WithBytes(texts.Live))
+		return a, true, err
+	}
 	undone := diff.Merge(texts.Base, texts.Live, texts.Head)
-	if !isBuiltOnLanded || !undone.Clean() {
+	if !undone.Clean() {
 		return a, false, nil
 	}
 	if a, err = u.Session.PutAmendment(p, own, pair.Head.WithBytes(undone.Bytes())); changed {
