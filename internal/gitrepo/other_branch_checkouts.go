@@ -10,7 +10,14 @@ func (g *otherBranchGuard) allowForOwnCheckouts(parent oid, stale map[string]sta
 	}
 	checkouts := g.checkedOutOnlyBySession(parent)
 	hasBase := func(path string, _, _ []byte) bool { return g.hasBase(path) }
-	for _, path := range g.addEditsToBases(stale, checkouts, hasBase) {
+	merged, clashes := g.addEditsToBases(stale, checkouts, hasBase)
+	// Edits that clash with parent's can have reached the file only after the session had removed those.
+	for _, path := range clashes {
+		s := stale[path]
+		s.user = checkouts[path].before
+		stale[path] = s
+	}
+	for _, path := range merged {
 		if g.format.nameOf("blob", stale[path].base) == checkouts[path].after.id {
 			delete(stale, path)
 		}

@@ -57,8 +57,8 @@ func (g *otherBranchGuard) allowForUsersMerges(parent, other oid, stale map[stri
 }
 
 // addEditsToBases merges an edit into the base of each stale text file for which wasShown says that the session's file has
-// had it. It returns the paths at which that succeeded.
-func (g *otherBranchGuard) addEditsToBases(stale map[string]staleFile, edits map[string]fileChange, wasShown func(path string, before, after []byte) bool) (paths []string) {
+// had it. It returns the paths at which that succeeded, and those at which the edit clashed with the base.
+func (g *otherBranchGuard) addEditsToBases(stale map[string]staleFile, edits map[string]fileChange, wasShown func(path string, before, after []byte) bool) (merged, clashes []string) {
 	var versions []fileVersion
 	for path := range stale {
 		versions = append(versions, edits[path].before, edits[path].after)
@@ -72,12 +72,14 @@ func (g *otherBranchGuard) addEditsToBases(stale map[string]staleFile, edits map
 		if !isEdit || !allText || !wasShown(path, before, after) {
 			continue
 		}
-		if merged := diff.Merge(before, after, s.base); merged.Clean() {
-			s.base = merged.Bytes()
-			stale[path], paths = s, append(paths, path)
+		if withEdit := diff.Merge(before, after, s.base); withEdit.Clean() {
+			s.base = withEdit.Bytes()
+			stale[path], merged = s, append(merged, path)
+		} else {
+			clashes = append(clashes, path)
 		}
 	}
-	return paths
+	return merged, clashes
 }
 
 // hasTakenOut reports whether the base of a file has the edits from before to after, and the session's version lacks some.
