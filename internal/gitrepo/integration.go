@@ -21,6 +21,8 @@ type integration struct {
 	needsProof bool
 	// earliest is the earliest time, in nanoseconds, at which the move can have been made.
 	earliest int64
+	// isTimedExactly means that earliest is when it was made, and not only the start of that second.
+	isTimedExactly bool
 	// resetAt is the Unix time of a reset that is certainly the session's, and otherwise 0.
 	resetAt int64
 }
@@ -63,7 +65,7 @@ func (c *comparison) timeLastSwitch(worktree string, steps []integration) {
 	last, written := &steps[len(steps)-1], c.head.stat(worktree+"HEAD").Mtime
 	isSameSecond := last.earliest <= written && written < last.earliest+int64(time.Second)
 	if last.isOwnSwitch() && isSameSecond {
-		last.earliest = written
+		last.earliest, last.isTimedExactly = written, true
 	}
 }
 

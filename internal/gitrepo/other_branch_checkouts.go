@@ -53,13 +53,13 @@ func (g *otherBranchGuard) spareOwnSwitches(tip oid, stale map[string]staleFile)
 		isKnown := g.objects.hasCommit(step.from) && g.objects.hasCommit(step.to)
 		if !isKnown || g.objects.isInHistory(step.from, tip) {
 			return
-		} else if !step.isOwnSwitch() || !g.objects.isInHistory(tip, step.to) {
+		} else if !step.isOwnSwitch() {
 			continue
 		}
 		written := g.objects.changesBetween(step.from, step.to)
 		maps.DeleteFunc(stale, func(path string, s staleFile) bool {
-			file, _ := g.workFile(path)
-			return step.replacedBase(file) && s.user.regular() && written[path].after == s.user
+			wroteParents := s.user.regular() && written[path].after == s.user
+			return wroteParents && g.baseCameBefore(step, path, s, written[path].before)
 		})
 	}
 }

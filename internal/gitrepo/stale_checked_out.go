@@ -3,6 +3,7 @@ package gitrepo
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/wouldbe-cli/wouldbe/internal/revert"
 )
@@ -13,35 +14,66 @@ func (f *staleFinder) spareCheckedOut(user oid, stale map[string]staleFile) {
 	if len(stale) == 0 {
 		return
 	}
-	step, found := f.lastStepBringing(user)
-	if !found || !f.movedFiles(step, f.checkout.Top) {
-		return
+	// Each file is judged by the latest step that has written it.
+	unjudged := maps.Clone(stale)
+	for _, step := range slices.Backward(f.stepsUntilBringing(user)) {
+		if len(unjudged) == 0 || !f.movedFiles(step, f.checkout.Top) {
+			return
+		}
+		written := f.objects.changesBetween(step.from, step.to)
+		var versions []fileVersion
+		for path, s := range unjudged {
+			versions = append(versions, s.user, written[path].after)
+		}
+		blobs := f.objects.readBlobs(versions)
+		for path, s := range unjudged {
+			c, isWritten := written[path]
+			if !isWritten {
+				continue
+			}
+			delete(unjudged, path)
+			file, _ := f.workFile(path)
+			hasEdits := s.user.regular() && c.after.regular() && revert.Keeps(s.base, blobs[s.user.id], blobs[c.after.id])
+			if hasEdits && (f.predatesSession(file) || f.baseCameBefore(step, path, s, c.before)) {
+				delete(stale, path)
+			}
+		}
 	}
-	written := f.objects.changesBetween(step.from, step.to)
-	var versions []fileVersion
-	for path, s := range stale {
-		versions = append(versions, s.user, written[path].after)
-	}
-	blobs := f.objects.readBlobs(versions)
-	maps.DeleteFunc(stale, func(path string, s staleFile) bool {
-		file, _ := f.workFile(path)
-		isEdit := s.user.regular() && written[path].after.regular()
-		baseCameFirst := f.predatesSession(file) || step.replacedBase(file)
-		return isEdit && baseCameFirst && revert.Keeps(s.base, blobs[s.user.id], blobs[written[path].after.id])
-	})
 }
 
-// lastStepBringing returns the step that has added a commit to the session's history, if no later one has left it again.
-func (f *staleFinder) lastStepBringing(commit oid) (step integration, found bool) {
+// stepsUntilBringing returns the session's latest steps, up to the one that has added a commit to its history. It returns none
+// if a later one has left that commit again.
+func (f *staleFinder) stepsUntilBringing(commit oid) []integration {
 	steps := f.integrations(f.worktree)
-	for _, step := range slices.Backward(steps[max(0, len(steps)-maxCheckoutsSearched):]) {
-		isKnown := f.objects.hasCommit(step.from) && f.objects.hasCommit(step.to)
-		if !isKnown || !f.objects.isInHistory(step.to, commit) {
+	steps = steps[max(0, len(steps)-maxCheckoutsSearched):]
+	for i, step := range slices.Backward(steps) {
+		if !f.objects.hasCommit(step.from) || !f.objects.hasCommit(step.to) {
+			steps = steps[i+1:]
+			break
+		}
+	}
+	for i, step := range slices.Backward(steps) {
+		if !f.objects.isInHistory(step.to, commit) {
 			break
 		}
 		if !f.objects.isInHistory(step.from, commit) {
-			return step, true
+			return steps[:i+1]
 		}
 	}
-	return integration{}, false
+	return nil
+}
+
+// baseCameBefore reports whether the base of a stale file was there before a step, which replaced the version left. The
+// reflog counts whole seconds. Within the same one, it is enough that the left version has all that sets the base apart from the user's commit.
+func (u *usersWorktree) baseCameBefore(step integration, path string, s staleFile, left fileVersion) bool {
+	file, _ := u.workFile(path)
+	if step.replacedBase(file) {
+		return true
+	}
+	isSameSecond := time.Unix(0, file.Base.Ctime).Unix() == time.Unix(0, step.earliest).Unix()
+	if step.isTimedExactly || !isSameSecond || !left.regular() {
+		return false
+	}
+	blobs := u.objects.readBlobs([]fileVersion{s.user, left})
+	return revert.Keeps(blobs[s.user.id], s.base, blobs[left.id])
 }
