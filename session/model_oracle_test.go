@@ -41,6 +41,8 @@ type fileRecord struct {
 	wrote map[string]string
 	// userChanged holds the parts that the user has changed.
 	userChanged set
+	// usersTexts holds the whole texts that the user has saved.
+	usersTexts set
 	// unclear says why the result is open: the sides overlap, or the evidence is ambiguous. While it
 	// is empty, the commit must succeed and give each part the value of the side that changed it.
 	unclear string
@@ -73,7 +75,7 @@ func newOracle(live snapshot) *oracle {
 }
 
 func newFileRecord() *fileRecord {
-	return &fileRecord{wrote: map[string]string{}, userChanged: set{}, mustLand: set{}, mustGo: set{}, mayCome: set{}, mayGo: set{}, goWithCopy: set{}}
+	return &fileRecord{wrote: map[string]string{}, userChanged: set{}, usersTexts: set{}, mustLand: set{}, mustGo: set{}, mayCome: set{}, mayGo: set{}, goWithCopy: set{}}
 }
 
 func (f *fileRecord) doubt(why string) {
@@ -121,6 +123,9 @@ func (o *oracle) userDid(t task, before, after snapshot, raced bool) {
 	for _, p := range changedParts(before, after) {
 		f := o.files[p.file]
 		f.userChanged[p.name] = true
+		for _, path := range after.pathsOf(p.file) {
+			f.usersTexts[after[path]] = true
+		}
 		if theirs, both := f.wrote[p.name]; both && (p.name != "header" || theirs != now[p]) {
 			f.doubt("the user changed a part that the session had changed")
 		}
@@ -210,10 +215,10 @@ func (o *oracle) sessionDid(t task, did outcome, live snapshot) {
 	o.sessionChangedParts(did, live)
 	o.sessionChangedLines(t, did)
 	o.noteUnprovenResets(t, did)
-	// To write exactly the real file cannot be told from saving it unchanged, so those deletions are the user's own.
+	// To write exactly a version of the real file cannot be told from saving that unchanged, so those deletions are the user's own.
 	for path, content := range did.After {
-		if t.has("from-memory") && content == live[path] {
-			f := o.files[fileOf(path)]
+		f := o.files[fileOf(path)]
+		if isUsersVersion := content == live[path] || f.usersTexts[content]; t.has("from-memory") && isUsersVersion {
 			f.mustGo = f.mustGo.minus(did.Before.lines())
 		}
 	}
