@@ -41,6 +41,8 @@ type fileRecord struct {
 	wrote map[string]string
 	// userChanged holds the parts that the user has changed.
 	userChanged set
+	// changedWhileParked holds those that they have changed between two runs on overlay, after the session's rename.
+	changedWhileParked set
 	// usersTexts holds the whole texts that the user has saved.
 	usersTexts set
 	// unclear says why the result is open: the sides overlap, or the evidence is ambiguous. While it
@@ -75,7 +77,7 @@ func newOracle(live snapshot) *oracle {
 }
 
 func newFileRecord() *fileRecord {
-	return &fileRecord{wrote: map[string]string{}, userChanged: set{}, usersTexts: set{}, mustLand: set{}, mustGo: set{}, mayCome: set{}, mayGo: set{}, goWithCopy: set{}}
+	return &fileRecord{wrote: map[string]string{}, userChanged: set{}, changedWhileParked: set{}, usersTexts: set{}, mustLand: set{}, mustGo: set{}, mayCome: set{}, mayGo: set{}, goWithCopy: set{}}
 }
 
 func (f *fileRecord) doubt(why string) {
@@ -152,6 +154,15 @@ func (o *oracle) userDid(t task, before, after snapshot, raced bool) {
 	if t.Verb == "commit" || t.checksOut() {
 		for _, f := range o.files {
 			f.staleMemory = f.staleMemory || f.written
+		}
+	}
+}
+
+// userDidWhileParked notes the parts that the user has changed between two runs on overlay, in files that the session has renamed.
+func (o *oracle) userDidWhileParked(before, after snapshot) {
+	for _, p := range changedParts(before, after) {
+		if f := o.files[p.file]; f.wrote["path"] != "" && p.name != "path" {
+			f.changedWhileParked[p.name] = true
 		}
 	}
 }
@@ -295,6 +306,9 @@ func (o *oracle) sessionChangedParts(did outcome, live snapshot) {
 		// A session's reads are watched only in the directories where the user has saved.
 		if path, moved := f.wrote["path"]; moved && f.userChanged[p.name] && filepath.Dir(path) != filepath.Dir(actual[part{p.file, "path"}]) {
 			f.doubt("the session changed the user's lines in a directory that the user does not have")
+		}
+		if f.changedWhileParked[p.name] {
+			f.doubt("the session changed the user's lines under a new name, in a directory that this run may not watch")
 		}
 		if len(live.pathsOf(p.file)) != len(did.Before.pathsOf(p.file)) {
 			f.doubt("the session changed a file that the user has added or deleted")

@@ -284,6 +284,9 @@ func (p *play) userTask(t task) {
 		}
 	}
 	p.oracle.userDid(t, before, p.live, p.isWatched() && hasty)
+	if p.backend == "overlay" && p.puppet == nil {
+		p.oracle.userDidWhileParked(before, p.live)
+	}
 	if patient {
 		p.awaitWatcher()
 	}
