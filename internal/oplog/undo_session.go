@@ -156,21 +156,19 @@ func (u *Undoer) putBackOverLaterEdits(pair *base.Pair, pairs func() ([]base.Pai
 	if !allText || later.Kind != tree.File {
 		return a, false, nil
 	}
-	if bytes.Equal(texts.Live, texts.Base) || bytes.Equal(texts.Live, texts.Head) {
+	beforeText, landedText, laterText := texts.Head, texts.Base, texts.Live
+	hasLaterEdits := !bytes.Equal(laterText, landedText) && !bytes.Equal(laterText, beforeText)
+	undone := diff.Merge(landedText, laterText, beforeText)
+	if !hasLaterEdits || !undone.Clean() {
 		return a, false, nil
 	}
-	// The session may have left what landed behind, as by a switch of branches. It gets that back on top of the later edits.
-	if isBuiltOnLanded := revert.Keeps(texts.Head, texts.Base, texts.Live); !isBuiltOnLanded {
-		redone := diff.Merge(texts.Head, texts.Live, texts.Base)
+	// The session may have left some of what landed behind, as by a switch of branches. It gets that back.
+	if !revert.Keeps(beforeText, landedText, laterText) {
+		redone := diff.Merge(beforeText, laterText, landedText)
 		if changed || !redone.Clean() {
 			return a, false, nil
 		}
-		a, err = u.Session.PutAmendment(p, own.WithBytes(redone.Bytes()), own.WithBytes(texts.Live))
-		return a, true, err
-	}
-	undone := diff.Merge(texts.Base, texts.Live, texts.Head)
-	if !undone.Clean() {
-		return a, false, nil
+		own = own.WithBytes(redone.Bytes())
 	}
 	if a, err = u.Session.PutAmendment(p, own, pair.Head.WithBytes(undone.Bytes())); changed {
 		a.Action = head.SetBase
