@@ -24,7 +24,8 @@ type Search struct {
 	Skip func(p tree.Path, isDir bool) bool
 	// Frozen is the base of the whole workspace, or nil if the back end keeps none.
 	Frozen tree.Reader
-	// Tracked finds the last git commit that had the gone paths, and returns that commit's files, or nil.
+	// Tracked finds the last git commit that had the gone paths, and returns that commit's files, or nil. Only
+	// those that are gone, and exact copies of those, have content.
 	Tracked func(gone []tree.Path) map[tree.Path]*tree.Node
 	// Versions returns the real versions that a path has had while the session ran, oldest first.
 	Versions func(tree.Path) []tree.Node
@@ -56,8 +57,8 @@ type search struct {
 	taken       map[tree.Path]bool
 }
 
-// UsersNewNames returns the real paths of the files that the user has renamed, among some that are gone. Each is given by
-// a version that it has had.
+// UsersNewNames returns the real paths of the files that the user has renamed, among some that are gone. gone maps
+// each old path to a version that the file has had.
 func UsersNewNames(ctx context.Context, gone map[tree.Path]*tree.Node, opts Options) map[tree.Path]tree.Path {
 	found, _ := findUserRenames(ctx, gone, func(tree.Path) bool { return false }, opts)
 	return found
@@ -177,7 +178,8 @@ func (s *search) byContent(ctx context.Context) {
 			continue
 		}
 		// The user may have committed a new name and not yet the removal of the old one.
-		if earlier[p] == nil || s.Frozen == nil && s.WasAbsent(p) {
+		isCopyOfGone := s.Frozen == nil && earlier[p] != nil && earlier[p].Content != nil
+		if earlier[p] == nil || isCopyOfGone && s.WasAbsent(p) {
 			added[p] = n
 		}
 	}

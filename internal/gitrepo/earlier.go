@@ -24,7 +24,7 @@ const (
 
 // EarlierFiles looks through the commits that the user has recently had checked out, picks the latest one
 // that has the most of paths, and returns all of its files. Only the files that the work tree no longer
-// has come with their content. It returns nil if no commit has any of the paths, or if git fails.
+// has, and exact copies of those, come with their content. It returns nil if no commit has any of the paths, or if git fails.
 func EarlierFiles(ctx context.Context, gitDir, worktree tree.Path, paths []tree.Path) map[tree.Path]*tree.Node {
 	// These commands read only refs and objects, and must not fetch what a partial clone lacks.
 	git := func(input string, args ...string) (string, error) {
@@ -83,6 +83,7 @@ func parseEarlier(listing string, worktree tree.Path) (files map[tree.Path]*tree
 	files = map[tree.Path]*tree.Node{}
 	var lines strings.Builder
 	budget := int64(maxEarlierBytes)
+	blobOf, goneByBlob := map[tree.Path]string{}, map[string]*tree.Node{}
 	for _, record := range splitAtNUL(listing) {
 		about, path, _ := strings.Cut(record, "\t")
 		fields := strings.Fields(about) // mode, type, ID and size
@@ -91,13 +92,19 @@ func parseEarlier(listing string, worktree tree.Path) (files map[tree.Path]*tree
 		}
 		size, err := strconv.ParseInt(fields[3], 10, 64)
 		p, n := worktree.Join(path), &tree.Node{Entry: tree.Entry{Kind: tree.File, Size: size}}
-		files[p] = n
+		files[p], blobOf[p] = n, fields[2]
 		if err != nil || size > min(budget, maxEarlierFile) {
 			continue
 		}
 		if _, err := os.Lstat(string(p)); err != nil {
 			gone, budget = append(gone, n), budget-size
 			lines.WriteString(fields[2] + "\n")
+			goneByBlob[fields[2]] = n
+		}
+	}
+	for p, blob := range blobOf {
+		if original := goneByBlob[blob]; original != nil {
+			files[p] = original
 		}
 	}
 	return files, gone, lines.String()
