@@ -33,7 +33,8 @@ func (c *capture) noteRemovals() error {
 		return nil
 	}
 	var removed []Record
-	for p, r := range c.all(func(tree.Path) bool { return false }) {
+	withoutAdditions := func(tree.Path) bool { return false }
+	for p, r := range c.all(withoutAdditions) {
 		if r.NeedsWhiteout() || findTouch(c.touches, p) != nil {
 			continue
 		}

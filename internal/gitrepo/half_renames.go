@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -22,8 +23,8 @@ func (g *halfRenameGuard) restoreOldNames(tip oid) oid {
 		return tip
 	}
 	parent := g.objects.parentOfNewCommits(tip, nil)
-	oldNames := g.halfRenamed(parent, tip)
-	if len(oldNames) == 0 {
+	renamedAt := g.halfRenamed(parent, tip)
+	if len(renamedAt) == 0 {
 		return tip
 	}
 	fromFiles := map[oid]bool{}
@@ -37,10 +38,16 @@ func (g *halfRenameGuard) restoreOldNames(tip oid) oid {
 			continue
 		}
 		deleted := map[string]staleFile{}
-		for path, c := range g.objects.changesBetween(oid(ids[1]), oid(ids[0])) {
-			if oldNames[path] && c.after == (fileVersion{}) {
-				deleted[path] = staleFile{user: c.before}
-				delete(oldNames, path) // The latest commit comes first, and only its deletion still stands.
+		_, committedAt := g.whenMade(oid(ids[0]))
+		for name, c := range g.objects.changesBetween(oid(ids[1]), oid(ids[0])) {
+			at, isRenamed := renamedAt[name]
+			if !isRenamed || c.after != (fileVersion{}) {
+				continue
+			}
+			delete(renamedAt, name) // The latest commit comes first, and only its deletion still stands.
+			// A deletion from before the rename is the session's own, as by `git rm --cached`.
+			if at <= committedAt {
+				deleted[name] = staleFile{user: c.before}
 			}
 		}
 		if mended, _ := g.mender.mendCommits(oid(ids[1]), tip, deleted); mended != tip {
@@ -54,34 +61,64 @@ func (g *halfRenameGuard) restoreOldNames(tip oid) oid {
 }
 
 // halfRenamed returns the files that the commits from parent to tip delete, although the session has left them alone and
-// the user has them under names that tip lacks.
-func (g *halfRenameGuard) halfRenamed(parent, tip oid) map[string]bool {
+// the user has them under names that tip lacks. With each comes the latest time at which it can have been renamed.
+func (g *halfRenameGuard) halfRenamed(parent, tip oid) map[string]int64 {
 	if parent == "" {
 		return nil
 	}
 	changes := g.ownChanges(parent, tip)
 	var versions []fileVersion
-	for path, c := range changes {
-		_, isWritten := g.workFile(path)
+	for name, c := range changes {
+		_, isWritten := g.workFile(name)
 		isDeletion := c.before.regular() && c.after == fileVersion{}
-		if isDeletion && !isWritten && g.isGoneFromRealFiles(path) {
+		if isDeletion && !isWritten && g.isGoneFromRealFiles(name) {
 			versions = append(versions, c.before)
 		} else {
-			delete(changes, path)
+			delete(changes, name)
 		}
 	}
 	if len(changes) == 0 {
 		return nil
 	}
 	blobs, gone := g.objects.readBlobs(versions), map[tree.Path]*tree.Node{}
-	for path, c := range changes {
-		gone[g.checkout.Top.Join(path)] = new(tree.Node{}.WithBytes(blobs[c.before.id]))
+	for name, c := range changes {
+		gone[g.checkout.Top.Join(name)] = new(tree.Node{}.WithBytes(blobs[c.before.id]))
 	}
-	committed, oldNames := g.objects.filesOf(tip), map[string]bool{}
+	committed, renamedAt := g.objects.filesOf(tip), map[string]int64{}
+	isFree := freeNamesIn(committed)
 	for from, to := range g.UsersNewNames(gone) {
-		if gone[from] != nil && !committed[to.Rel(g.checkout.Top)].regular() {
-			oldNames[from.Rel(g.checkout.Top)] = true
+		oldName := from.Rel(g.checkout.Top)
+		if gone[from] != nil && isFree(oldName) && !committed[to.Rel(g.checkout.Top)].regular() {
+			renamedAt[oldName] = g.latestRenameTime(from, to)
 		}
 	}
-	return oldNames
+	return renamedAt
+}
+
+// latestRenameTime returns the last change to the real file at to, or to a directory above it that from was not in.
+func (g *halfRenameGuard) latestRenameTime(from, to tree.Path) (latest int64) {
+	for p := to; !from.In(p); p = p.Dir() {
+		n, err := g.Live.Stat(p)
+		g.fail(err)
+		latest = max(latest, n.Ctime)
+	}
+	return latest
+}
+
+// freeNamesIn returns a test for the names at which a file can be added to a commit's files without displacing any.
+func freeNamesIn(files map[string]fileVersion) func(name string) bool {
+	dirs := map[string]bool{}
+	for name := range files {
+		for dir := path.Dir(name); !dirs[dir]; dir = path.Dir(dir) {
+			dirs[dir] = true
+		}
+	}
+	return func(name string) bool {
+		for above := name; above != "."; above = path.Dir(above) {
+			if files[above] != (fileVersion{}) {
+				return false
+			}
+		}
+		return !dirs[name]
+	}
 }
