@@ -352,6 +352,7 @@ session insert a 0 from-memory`,
 		"the session leaves the user's branch by way of one of its own":                    "session pull up1; session cut b 4; session commit; park; user pull up1; session cut a 0; user switch topic; session commit; session switch main; user insert a 1; user commit; session switch up2 fetching; park; user pull up2; session cut a 4 by-rename; park; commit-branch",
 		"the session writes from memory just what the user had saved before":               "session read a; user cut a 4; user correct a 4 by-rename; session cut a 4 from-memory; commit-branch",
 		"the session corrects a line that a refresh has brought to its renamed file":       "session rename a; park; user insert a 1; session insert a 4; refresh; session correct a 1",
+		"a pulled edit that followed a rename outlives the other branch's name":            "user switch topic; user rename a; user commit; session switch new; user switch main; session pull up2; session commit; user pull up2",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

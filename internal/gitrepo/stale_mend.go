@@ -147,9 +147,12 @@ func (m *commitMender) withMergedEdits(stale map[string]staleFile, merge mergeCo
 		versions = append(versions, s.user, edits[path].before, edits[path].after)
 	}
 	blobs, updated := m.objects.readBlobs(versions), maps.Clone(stale)
+	written := sync.OnceValue(func() map[string]fileChange { return m.objects.changesBetween(merge.firstParent, merge.id) })
 	for path, s := range stale {
 		edit, isEdited := edits[path]
-		if !isEdited {
+		// Git follows renames, so the edit may have gone to the name in the user's commit and left this file alone.
+		wentToUsersName := s.usersName != "" && written()[path] == fileChange{}
+		if !isEdited || wentToUsersName {
 			continue
 		}
 		merged := staleFile{user: edit.after, base: blobs[edit.before.id], baseMode: edit.before.mode}
