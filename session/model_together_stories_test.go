@@ -353,6 +353,7 @@ session insert a 0 from-memory`,
 		"the session writes from memory just what the user had saved before":               "session read a; user cut a 4; user correct a 4 by-rename; session cut a 4 from-memory; commit-branch",
 		"the session corrects a line that a refresh has brought to its renamed file":       "session rename a; park; user insert a 1; session insert a 4; refresh; session correct a 1",
 		"a pulled edit that followed a rename outlives the other branch's name":            "user switch topic; user rename a; user commit; session switch new; user switch main; session pull up2; session commit; user pull up2",
+		"a pulled edit goes along when a file gets its branch's name back":                 "user switch topic; session pull up2; user rename a; user commit; commit-branch; session switch new; user switch main; session commit; session pull up2",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -160,6 +160,11 @@ func (m *commitMender) withMergedEdits(stale map[string]staleFile, merge mergeCo
 		if !ok {
 			continue
 		}
+		// A file that comes back under the name in the user's commit takes the edit along.
+		if comingBack, isStale := updated[s.usersName]; isStale && comingBack.user == s.user {
+			comingBack.user = user
+			updated[s.usersName] = comingBack
+		}
 		s.user = user
 		if base := diff.Merge(merged.base, blobs[edit.after.id], s.base); s.baseMode != 0 && base.Clean() {
 			s.base = base.Bytes()
