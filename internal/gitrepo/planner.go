@@ -153,6 +153,7 @@ func (pl *planner) planMerge() {
 	defer placer.close()
 	placer.squash()
 	pl.keepUsersCommits(moves, changes)
+	pl.rewriter.moveTagsAlong(moves)
 	placer.rebase()
 	refs := pl.refMerger.mergeRefs(moves, changes)
 	pl.logMerger.mergeStash(refs, moves)

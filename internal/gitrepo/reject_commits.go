@@ -326,14 +326,5 @@ func (c *commitCleaner) cleanTag(tag oid) oid {
 	case "":
 		return ""
 	}
-	content := strings.Replace(string(c.read(tag)), string(target), string(next), 1)
-	for _, start := range []string{"PGP SIGNATURE", "PGP MESSAGE", "SSH SIGNATURE", "SIGNED MESSAGE"} {
-		if i := strings.LastIndex(content, "\n-----BEGIN "+start+"-----"); i >= 0 {
-			_, name, _ := strings.Cut(content, "\ntag ")
-			name, _, _ = strings.Cut(name, "\n")
-			c.report.note("tag %s loses its signature", name)
-			content = content[:i+1]
-		}
-	}
-	return c.writer.store("tag", []byte(content))
+	return c.writer.storeMovedTag(string(c.read(tag)), next, c.report)
 }

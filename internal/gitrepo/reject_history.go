@@ -204,11 +204,5 @@ func (h *sessionHistory) tagTarget(id oid) oid {
 	if h.has(id) || h.foreign[id] {
 		return ""
 	}
-	first, rest, _ := strings.Cut(string(h.read(id)), "\n")
-	target, isTag := strings.CutPrefix(first, "object ")
-	onHistory := strings.HasPrefix(rest, "type commit\n") || strings.HasPrefix(rest, "type tag\n")
-	if !isTag || !onHistory || !h.format.valid(target) {
-		return ""
-	}
-	return oid(target)
+	return h.format.tagTarget(string(h.read(id)))
 }

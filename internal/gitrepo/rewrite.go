@@ -10,7 +10,7 @@ type commitRewriter struct {
 	*comparison
 	report *report
 	writer *objectWriter
-	// rewritten maps a commit of the session to the commit that lands in its place.
+	// rewritten maps a commit or an annotated tag of the session to the one that lands in its place.
 	rewritten map[oid]oid
 }
 
