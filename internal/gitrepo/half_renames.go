@@ -19,7 +19,7 @@ type halfRenameGuard struct {
 
 // restoreOldNames returns tip with each such file kept under its old name. The rename stays the user's uncommitted work.
 func (g *halfRenameGuard) restoreOldNames(tip oid) oid {
-	if g.checkout.Top == "" || g.Frozen {
+	if g.checkout.Top == "" || g.Frozen || len(g.committedFromFiles()) == 0 {
 		return tip
 	}
 	parent := g.objects.parentOfNewCommits(tip, nil)
@@ -32,32 +32,42 @@ func (g *halfRenameGuard) restoreOldNames(tip oid) oid {
 		fromFiles[g.mender.rewriter.rewrittenID(commit)] = true
 	}
 	var restored []string
-	for line := range strings.Lines(g.objects.recall("rev-list", "--first-parent", "--parents", string(parent)+".."+string(tip))) {
-		ids := strings.Fields(line)
-		if len(ids) != 2 || !fromFiles[oid(ids[0])] {
+	renamed := slices.Sorted(maps.Keys(renamedAt))
+	for line := range strings.Lines(g.objects.recall("rev-list", "--first-parent", "--no-merges", "--parents", string(parent)+".."+string(tip))) {
+		commit, previous, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if !fromFiles[oid(commit)] {
 			continue
 		}
-		deleted := map[string]staleFile{}
-		_, committedAt := g.whenMade(oid(ids[0]))
-		for name, c := range g.objects.changesBetween(oid(ids[1]), oid(ids[0])) {
-			at, isRenamed := renamedAt[name]
-			if !isRenamed || c.after != (fileVersion{}) {
-				continue
-			}
-			delete(renamedAt, name) // The latest commit comes first, and only its deletion still stands.
-			// A deletion from before the rename is the session's own, as by `git rm --cached`.
-			if at <= committedAt {
-				deleted[name] = staleFile{user: c.before}
-			}
-		}
-		if mended, _ := g.mender.mendCommits(oid(ids[1]), tip, deleted); mended != tip {
+		deleted := g.takeDeletions(oid(previous), oid(commit), renamedAt)
+		if mended, clashes := g.mender.mendCommits(oid(previous), tip, deleted); len(clashes) == 0 {
 			tip, restored = mended, slices.AppendSeq(restored, maps.Keys(deleted))
 		}
 	}
 	if slices.Sort(restored); len(restored) > 0 {
 		g.report.note("the session's commits had deleted %s, which you have only renamed, so they land without that, as %s", joinNames(restored), tip.short())
 	}
+	if stillDeleted := without(renamed, restored, itself); len(stillDeleted) > 0 {
+		g.report.note("the session's commits delete %s, which you have renamed, and lack the new name", joinNames(stillDeleted))
+	}
 	return tip
+}
+
+// takeDeletions takes out of renamedAt the files that commit deletes, and returns those that were renamed by then. A deletion
+// from before the rename is the session's own, as by `git rm --cached`. Only a file's latest deletion still stands, so later
+// commits must come first.
+func (g *halfRenameGuard) takeDeletions(previous, commit oid, renamedAt map[string]int64) map[string]staleFile {
+	deleted := map[string]staleFile{}
+	_, committedAt := g.whenMade(commit)
+	for name, c := range g.objects.changesBetween(previous, commit) {
+		at, isRenamed := renamedAt[name]
+		if !isRenamed || c.after != (fileVersion{}) {
+			continue
+		}
+		if delete(renamedAt, name); at <= committedAt {
+			deleted[name] = staleFile{user: c.before}
+		}
+	}
+	return deleted
 }
 
 // halfRenamed returns the files that the commits from parent to tip delete, although the session has left them alone and
