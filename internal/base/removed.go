@@ -10,7 +10,8 @@ import (
 
 // Overlayfs leaves a whiteout only over a real file. This file keeps track of the session's removals that have none.
 
-// NeedsWhiteout reports whether the session has removed the path, if no touch names it.
+// NeedsWhiteout is for the record of a path at which the session has no file of its own. It reports whether that means a
+// removal, so that a real file there must be hidden from the session.
 func (r Record) NeedsWhiteout() bool { return r.Landed || r.Removed }
 
 // goneOnBothSides is for the record of a path that no touch names. It reports whether the session has

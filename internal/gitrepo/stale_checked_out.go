@@ -44,14 +44,7 @@ func (f *staleFinder) spareCheckedOut(user oid, stale map[string]staleFile) {
 // stepsUntilBringing returns the session's latest steps, up to the one that has added a commit to its history. It returns none
 // if a later one has left that commit again.
 func (f *staleFinder) stepsUntilBringing(commit oid) []integration {
-	steps := f.integrations(f.worktree)
-	steps = steps[max(0, len(steps)-maxCheckoutsSearched):]
-	for i, step := range slices.Backward(steps) {
-		if !f.objects.hasCommit(step.from) || !f.objects.hasCommit(step.to) {
-			steps = steps[i+1:]
-			break
-		}
-	}
+	steps := f.latestReadableSteps()
 	for i, step := range slices.Backward(steps) {
 		if !f.objects.isInHistory(step.to, commit) {
 			break
@@ -63,17 +56,30 @@ func (f *staleFinder) stepsUntilBringing(commit oid) []integration {
 	return nil
 }
 
-// baseCameBefore reports whether the base of a stale file was there before a step, which replaced the version left. The
-// reflog counts whole seconds. Within the same one, it is enough that the left version has all that sets the base apart from the user's commit.
-func (u *usersWorktree) baseCameBefore(step integration, path string, s staleFile, left fileVersion) bool {
+// latestReadableSteps returns the session's latest steps, back to the first one after any whose commits have been pruned.
+func (f *staleFinder) latestReadableSteps() []integration {
+	steps := f.integrations(f.worktree)
+	steps = steps[max(0, len(steps)-maxCheckoutsSearched):]
+	for i, step := range slices.Backward(steps) {
+		if !f.objects.hasCommit(step.from) || !f.objects.hasCommit(step.to) {
+			return steps[i+1:]
+		}
+	}
+	return steps
+}
+
+// baseCameBefore reports whether the base of a stale file is older than a step, which took the version replaced out of the
+// work tree. The reflog counts whole seconds, so within one second the contents decide: the base is older if the replaced
+// version has every edit that the base makes to the user's commit.
+func (u *usersWorktree) baseCameBefore(step integration, path string, s staleFile, replaced fileVersion) bool {
 	file, _ := u.workFile(path)
 	if step.replacedBase(file) {
 		return true
 	}
 	isSameSecond := time.Unix(0, file.Base.Ctime).Unix() == time.Unix(0, step.earliest).Unix()
-	if step.isTimedExactly || !isSameSecond || !left.regular() {
+	if step.isTimedExactly || !isSameSecond || !replaced.regular() {
 		return false
 	}
-	blobs := u.objects.readBlobs([]fileVersion{s.user, left})
-	return revert.Keeps(blobs[s.user.id], s.base, blobs[left.id])
+	blobs := u.objects.readBlobs([]fileVersion{s.user, replaced})
+	return revert.Keeps(blobs[s.user.id], s.base, blobs[replaced.id])
 }
