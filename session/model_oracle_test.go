@@ -29,6 +29,8 @@ type oracle struct {
 	mayShowThrough set
 	// maybeUnseen holds the lines that the user has saved since the watcher was last known to have caught up.
 	maybeUnseen set
+	// renamedDirs holds the names that the session has taken from directories.
+	renamedDirs set
 	// userSwitched means that the session may see the files of another branch than its own.
 	userSwitched bool
 	// sawAbortedPull means that pulled lines may have come and gone in the real files while they were watched.
@@ -69,7 +71,7 @@ type fileRecord struct {
 }
 
 func newOracle(live snapshot) *oracle {
-	o := &oracle{files: map[string]*fileRecord{}, first: live.lines(), saved: set{}, known: set{}, removed: set{}, resetAway: set{}, commits: set{}, mayShowThrough: set{}, maybeUnseen: set{}}
+	o := &oracle{files: map[string]*fileRecord{}, first: live.lines(), saved: set{}, known: set{}, removed: set{}, resetAway: set{}, commits: set{}, mayShowThrough: set{}, maybeUnseen: set{}, renamedDirs: set{}}
 	for _, file := range strings.Split(allFiles, "") {
 		o.files[file] = newFileRecord()
 	}
@@ -137,6 +139,11 @@ func (o *oracle) userDid(t task, before, after snapshot, raced bool) {
 		// The session's committed version and the user's are then equally good matches for the new name.
 		if p.name == "path" && f.renamedInGit {
 			f.doubt("the user renamed a file that git knows under two names")
+		}
+		// A file that arrives in a directory which the session has renamed goes along, like one that is added there.
+		isInRenamedDir := func(path string) bool { return o.renamedDirs[filepath.Dir(path)] }
+		if p.name == "path" && slices.ContainsFunc(after.pathsOf(p.file), isInRenamedDir) {
+			f.doubt("its directory may have moved")
 		}
 		if raced {
 			f.raced = true
@@ -217,6 +224,9 @@ func (o *oracle) sessionDid(t task, did outcome, live snapshot) {
 	case "rename", "rename-dir":
 		for path := range did.Before {
 			o.known.add(live.lines().in(fileOf(path)))
+			if t.Verb == "rename-dir" {
+				o.renamedDirs[filepath.Dir(path)] = true
+			}
 		}
 	case "insert", "cut", "correct", "format", "add":
 		for path := range did.After {
