@@ -94,6 +94,9 @@ func (l *Ledger) Capture(ctx context.Context, touches []snapshot.Touch, run Run)
 	if err := c.noteRemovals(); err != nil {
 		return err
 	}
+	if err := c.forgetRemovedAdditions(); err != nil {
+		return err
+	}
 	return c.noteUnchanged(touches)
 }
 

@@ -111,6 +111,10 @@ func (s *watcher) noteSessionEvent(r *round, e event) {
 	}
 	s.noteUseOfMerged(p, use)
 	earlier, pending := r.saved[p]
+	// The removal of a file that only the session has leaves no whiteout, so a later one of the user's will show.
+	if hasRealFile := pending || s.last[p].Exists(); e.is(unix.IN_DELETE|unix.IN_MOVED_FROM) && !hasRealFile {
+		delete(s.reads.written, p)
+	}
 	if !pending {
 		earlier = s.uses[p]
 	}

@@ -46,3 +46,41 @@ func (c *capture) noteRemovals() error {
 	}
 	return c.Set(removed)
 }
+
+// forgetRemovedAdditions drops the records of the project files that the session has made and removed again. A file that
+// the user then makes at such a path shows in the session, and is the base of an edit there.
+func (c *capture) forgetRemovedAdditions() error {
+	if c.run.ProjectFile == nil {
+		return nil
+	}
+	removed, isCovered := map[tree.Path]bool{}, coverTest(c.touches)
+	for p, r := range c.records {
+		if !r.isAddition() || findTouch(c.touches, p) != nil {
+			continue
+		}
+		// The touches may leave out the files of a new directory.
+		inNewDir := c.IsAddition(p.Dir())
+		if !inNewDir && !isCovered(p.Dir()) && c.run.Owns(p) && c.run.ProjectFile(p) {
+			removed[p] = true
+		}
+	}
+	if len(removed) == 0 {
+		return nil
+	}
+	isInRemoved := func(p tree.Path) bool {
+		for p != "/" && !removed[p] {
+			p = p.Dir()
+		}
+		return removed[p]
+	}
+	var drops []Record
+	for p := range removed {
+		drops = append(drops, Record{Path: p, Drop: true})
+	}
+	for p, r := range c.all(isInRemoved) {
+		if r.isAddition() {
+			drops = append(drops, Record{Path: p, Drop: true})
+		}
+	}
+	return c.Set(drops)
+}
