@@ -20,7 +20,7 @@ type otherBranchGuard struct {
 
 // withoutOtherBranches returns tip without what the session committed of the user's other branches.
 func (g *otherBranchGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths []string) {
-	var discarded map[tree.Path]bool
+	var discarded map[tree.Path]*Rejection
 	if g.checkout.Top != "" {
 		discarded = g.Discarded()
 	}
@@ -129,35 +129,6 @@ func (g *otherBranchGuard) isOtherBranch(parent, other, tip oid) bool {
 	wasMerged := g.objects.isInHistory(tip, other) && !g.objects.isInHistory(parent, other)
 	isOwnStart := g.FromRevision && other == oid(g.checkout.Start.Commit)
 	return !isAhead && !wasMerged && !isOwnStart
-}
-
-// filesFromDiscards finds the discarded files in which tip has the version of the commit user in place of parent's.
-// A discard gives the session the user's file, whatever branch the session is on.
-func (g *otherBranchGuard) filesFromDiscards(parent, user, tip oid, discarded map[tree.Path]bool) map[string]staleFile {
-	if len(discarded) == 0 || user == "" {
-		return nil
-	} else if g.onlyRewroteUsersBranch(user) || !g.isOtherBranch(parent, user, tip) {
-		return nil
-	}
-	users, committed := g.objects.changesBetween(parent, user), g.objects.changesBetween(parent, tip)
-	var versions []fileVersion
-	for path, c := range users {
-		if own, both := committed[path]; both && discarded[g.checkout.Top.Join(path)] && c.after.regular() {
-			versions = append(versions, c.before, c.after, own.after)
-		} else {
-			delete(users, path)
-		}
-	}
-	blobs, stale := g.objects.readBlobs(versions), map[string]staleFile{}
-	for path, c := range users {
-		parents, left := blobs[c.before.id], blobs[c.after.id]
-		isAsLeft := c.before.regular() && revert.Keeps(parents, left, blobs[committed[path].after.id])
-		// A refresh may have given the file parent's edits since the discard.
-		if isAsLeft && !g.baseHasEdits(path, left, parents) {
-			stale[path] = staleFile{user: c.before, base: blobs[c.after.id], baseMode: c.after.mode}
-		}
-	}
-	return stale
 }
 
 // bothStayedOnBranch reports whether the user and the session are both on the branch where the session began.

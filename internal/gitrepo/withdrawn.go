@@ -110,7 +110,7 @@ func (g *withdrawalGuard) withdrawnAmong(parent oid, changes map[string]fileChan
 		if edit, isEdited := earlier[path]; isEdited {
 			atStart = edit.before
 		}
-		if discarded[g.checkout.Top.Join(path)] {
+		if discarded[g.checkout.Top.Join(path)] != nil {
 			continue
 		}
 		if !c.after.regular() {

@@ -32,11 +32,11 @@ func (r *Repos) loadRejections() error {
 
 // discardedFiles returns the files at which the user has discarded all of the session's change. One that is only
 // about to be dropped is left out, since no commit can have the version that the drop will leave.
-func (r *Repos) discardedFiles() map[tree.Path]bool {
-	files := map[tree.Path]bool{}
-	for _, rejection := range r.rejections {
+func (r *Repos) discardedFiles() map[tree.Path]*gitrepo.Rejection {
+	files := map[tree.Path]*gitrepo.Rejection{}
+	for i, rejection := range r.rejections {
 		if rejection.Whole && !rejection.InSession {
-			files[rejection.Path] = true
+			files[rejection.Path] = &r.rejections[i]
 		}
 	}
 	return files
