@@ -354,6 +354,8 @@ session insert a 0 from-memory`,
 		"the session corrects a line that a refresh has brought to its renamed file":       "session rename a; park; user insert a 1; session insert a 4; refresh; session correct a 1",
 		"a pulled edit that followed a rename outlives the other branch's name":            "user switch topic; user rename a; user commit; session switch new; user switch main; session pull up2; session commit; user pull up2",
 		"a pulled edit goes along when a file gets its branch's name back":                 "user switch topic; session pull up2; user rename a; user commit; commit-branch; session switch new; user switch main; session commit; session pull up2",
+		"the session removes a line that its reset has brought to a discarded file":        "session rename e; user correct a 4 by-rename; session correct a 4; commit; session reset up0 fetching; user pull up0; session cut a 4 by-rename; commit-branch",
+		"a refreshed line is removed in a later run, after another save":                   "session correct a 2 by-rename; user insert a 4 by-rename; refresh; user insert a 0 by-rename; park; session cut a 4 by-rename",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

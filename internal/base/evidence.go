@@ -97,15 +97,25 @@ func (r Record) usesIn(history *History) (uses []Use, err error) {
 	seen, _, err := history.versionsAt(r.Path)
 	for i := range uses {
 		at := slices.IndexFunc(seen, func(s observedVersion) bool { return s.Version.Entry.Unmodified(r.Versions[i].Entry) })
-		if at >= 0 && seen[at].use() != UseUnknown {
-			uses[i] = seen[at].use()
-		}
-		// Once a version has been merged into the session's file, a read of that file is logged for the user's latest save.
-		if isLast := i == len(uses)-1; isLast && at >= 0 && slices.ContainsFunc(seen[at:], observedVersion.wasRead) {
-			uses[i] = Read
+		if isLast := i == len(uses)-1; isLast && at >= 0 {
+			uses[i] = useOfLast(uses[i], seen[at:])
+		} else if at >= 0 {
+			uses[i] = cmp.Or(seen[at].use(), uses[i])
 		}
 	}
 	return uses, err
+}
+
+// useOfLast updates the use of a record's last version. since holds that version and the user's later saves. Once a version
+// has been merged into the session's file it goes on showing there, and a use of that file is logged for the latest save.
+func useOfLast(recorded Use, since []observedVersion) Use {
+	if slices.ContainsFunc(since, observedVersion.wasRead) {
+		return Read
+	}
+	for recorded == Read && len(since) > 1 && since[0].superseded {
+		since = since[1:]
+	}
+	return cmp.Or(since[0].use(), recorded)
 }
 
 // use says whether the session read the version at an index.

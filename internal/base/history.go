@@ -32,6 +32,9 @@ type observedVersion struct {
 	Merged bool
 	// ReadsLost, with no path, means that some of the session's reads so far went unreported.
 	ReadsLost bool
+
+	// superseded means that Use is Unread because the user's next save came, and not a write of the session's.
+	superseded bool
 }
 
 // A Use says whether the session read a version of a real file while that version showed. Its values
@@ -200,7 +203,7 @@ func (h *History) addEntry(s observedVersion) {
 		earlier[0].Listed = earlier[0].Version.Entry.SameInode(s.Version.Entry)
 	default:
 		if last := len(earlier) - 1; last >= 0 && earlier[last].Use == unreadSoFar {
-			earlier[last].Use = Unread
+			earlier[last].Use, earlier[last].superseded = Unread, true
 		}
 		h.seen[s.Path] = append(earlier, s)
 	}
