@@ -12,7 +12,7 @@ import (
 // It knows what each side read and wrote, and nothing of how the product merges.
 type oracle struct {
 	files map[string]*fileRecord
-	// first holds the lines of the work tree when the session was made.
+	// first holds the lines of the work tree when the session was made, and those that it has brought there itself.
 	first set
 	// saved holds the lines that the user has saved or pulled. Taking one back needs a flag.
 	saved set
@@ -565,6 +565,7 @@ func (f *fileRecord) judgeParts(file string, l landing) (faults []string) {
 func (o *oracle) landed(live snapshot) map[string]*fileRecord {
 	old := maps.Clone(o.files)
 	for file, was := range old {
+		o.first.add(was.mayCome.common(live.lines()).minus(o.saved))
 		f := newFileRecord()
 		f.userChanged, f.written, f.raced = maps.Clone(was.userChanged), was.written, was.raced
 		_, moved := was.wrote["path"]
