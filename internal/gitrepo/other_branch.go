@@ -144,10 +144,20 @@ func (g *otherBranchGuard) onlyRewroteUsersBranch(user oid) bool {
 }
 
 // divergedOnOneBranch reports whether both sides are still on the branch where the session began, with the user at
-// other, and parent is the session's own work, which an earlier commit has put on a side branch. Nobody has switched.
+// other, and parent is the session's own work, which an earlier commit has put on a side branch. Nobody has switched,
+// unless to a new name for the same line of work.
 func (g *otherBranchGuard) divergedOnOneBranch(parent, other oid) bool {
 	isOwnWork := g.live.ref(branchPrefix+"wouldbe/"+g.Session).id() == parent
-	return g.bothStayedOnBranch() && isOwnWork && other == g.userCommit
+	return isOwnWork && other == g.userCommit && (g.bothStayedOnBranch() || g.userOnlyBranchedOff())
+}
+
+// userOnlyBranchedOff reports whether the user has gone on under a new name from the tip of the branch where the session began,
+// while the session has stayed on that branch or has been held back.
+func (g *otherBranchGuard) userOnlyBranchedOff() bool {
+	first, own := refValue(g.checkout.Start.Head), g.head.looseRef(g.worktree+"HEAD")
+	ownBranch, _ := own.target()
+	sessionStayed := own == first || g.isHeldBackBranch(ownBranch)
+	return sessionStayed && len(g.loggedSwitches()) == 0 && g.objects.isInHistory(g.userCommit, resolveRef(first, g.live.ref))
 }
 
 // parentOfOwnCommits returns the commit on which the session made the first of tip's commits that the
