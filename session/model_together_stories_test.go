@@ -357,6 +357,7 @@ session insert a 0 from-memory`,
 		"the session removes a line that its reset has brought to a discarded file":        "session rename e; user correct a 4 by-rename; session correct a 4; commit; session reset up0 fetching; user pull up0; session cut a 4 by-rename; commit-branch",
 		"a refreshed line is removed in a later run, after another save":                   "session correct a 2 by-rename; user insert a 4 by-rename; refresh; user insert a 0 by-rename; park; session cut a 4 by-rename",
 		"the user's new name for a diverged branch is no switch":                           "session rename c; user rename c; user commit; session insert a 0 by-rename; session commit; session correct a 0 by-rename; commit keep; session rename a; session commit; user switch new",
+		"a clash does not bring back a committed name that the session has left":           "session rename-dir; user rename c; session commit; user commit; session rename-dir; park; session reset",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

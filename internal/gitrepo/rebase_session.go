@@ -102,7 +102,7 @@ func (p *placer) rebaseSession(r *SessionRebase, tip oid) {
 	replayed := p.replayAll(plan)
 	if replayed.clash != "" && p.err == nil {
 		r.Clashes, r.UsersNames = true, p.usersNames(plan.onto, tip)
-		r.Committed = p.committedNodes(tip, slices.Concat(r.Paths, p.missingFromSession(slices.Sorted(maps.Keys(r.UsersNames)))))
+		r.Committed = p.committedNodes(tip, slices.Concat(r.Paths, p.shownOnlyUnderUsersName(r.UsersNames)))
 		p.refuse("%s", replayed.clash)
 	}
 	index, head := p.rebasedIndex(plan.onto, replayed.tip), p.own.head.to
@@ -162,15 +162,20 @@ func (p *placer) usersNames(user, tip oid) map[string]string {
 	return names
 }
 
-// missingFromSession returns those of paths at which the session's work tree has nothing.
-func (p *placer) missingFromSession(paths []string) (missing []string) {
+// shownOnlyUnderUsersName returns the session's names for the files that its work tree has only under the user's. A file
+// that it has under neither is one that it has moved or removed itself.
+func (p *placer) shownOnlyUnderUsersName(usersNames map[string]string) (missing []string) {
 	checkout, found := p.Checkouts.Find(p.Landing.GitDir)
 	if !found {
 		return nil
 	}
-	for _, path := range paths {
-		if n, err := p.Head.Stat(checkout.Top.Join(path)); err == nil && !n.Exists() {
-			missing = append(missing, path)
+	isMissing := func(path string) bool {
+		n, err := p.Head.Stat(checkout.Top.Join(path))
+		return err == nil && !n.Exists()
+	}
+	for _, own := range slices.Sorted(maps.Keys(usersNames)) {
+		if isMissing(own) && !isMissing(usersNames[own]) {
+			missing = append(missing, own)
 		}
 	}
 	return missing
