@@ -151,13 +151,13 @@ func (g *otherBranchGuard) divergedOnOneBranch(parent, other oid) bool {
 	return isOwnWork && other == g.userCommit && (g.bothStayedOnBranch() || g.userOnlyBranchedOff())
 }
 
-// userOnlyBranchedOff reports whether the user has gone on under a new name from the tip of the branch where the session began,
+// userOnlyBranchedOff reports whether the user is at the tip of the branch where the session began, if under another name,
 // while the session has stayed on that branch or has been held back.
 func (g *otherBranchGuard) userOnlyBranchedOff() bool {
 	first, own := refValue(g.checkout.Start.Head), g.head.looseRef(g.worktree+"HEAD")
 	ownBranch, _ := own.target()
 	sessionStayed := own == first || g.isHeldBackBranch(ownBranch)
-	return sessionStayed && len(g.loggedSwitches()) == 0 && g.objects.isInHistory(g.userCommit, resolveRef(first, g.live.ref))
+	return sessionStayed && len(g.loggedSwitches()) == 0 && g.userCommit == resolveRef(first, g.live.ref)
 }
 
 // parentOfOwnCommits returns the commit on which the session made the first of tip's commits that the
