@@ -49,6 +49,8 @@ type Sides struct {
 	Others []Sides
 	// HeldRefs are tracking refs that pushes have moved which were never sent. They do not land.
 	HeldRefs []string
+	// SentRefs lists the refs, by their names on a remote, to which a held push has been sent.
+	SentRefs []string
 	// Memo may be shared with other plans, to spare them git's work. It may be nil.
 	Memo *Memo
 	// Landing says what becomes of the commits of the session's HEAD.

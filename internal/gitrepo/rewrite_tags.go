@@ -1,26 +1,58 @@
 package gitrepo
 
-import "strings"
+import (
+	"maps"
+	"slices"
+	"strings"
+)
 
-// moveTagsAlong puts each tag that the session has set on a rewritten commit on the commit that lands in its place.
+// moveTagsAlong puts each tag that the session has set on a rewritten commit on the commit that lands in its place. A tag
+// that has been sent to a remote stays, since git would refuse to fetch the remote's version over a moved one.
 func (w *commitRewriter) moveTagsAlong(moves map[string]refMove) {
 	if len(w.rewritten) == 0 {
 		return
 	}
-	var names []string
-	var ids []oid
-	for _, name := range sortedNames(moves) {
-		if id := moves[name].to.id(); id != "" && strings.HasPrefix(name, tagPrefix) {
-			names, ids = append(names, name), append(ids, id)
+	tags := map[string]oid{}
+	for name, move := range moves {
+		if move.to.id() != "" && strings.HasPrefix(name, tagPrefix) {
+			tags[name] = move.to.id()
 		}
 	}
-	objects := w.objects.readObjects(idLines(ids))
-	for i, id := range ids {
-		if target := w.format.tagTarget(objects[id]); w.rewrittenID(target) != target {
-			w.rewritten[id] = w.writer.storeMovedTag(objects[id], w.rewrittenID(target), w.report)
+	annotated := w.objects.readAnnotatedTags(slices.Collect(maps.Values(tags)))
+	for _, name := range slices.Sorted(maps.Keys(tags)) {
+		id := tags[name]
+		object, isAnnotated := annotated[id]
+		commit := id
+		if isAnnotated {
+			commit = w.format.tagTarget(object)
 		}
-		moves[names[i]] = refMove{moves[names[i]].from, refValue(w.rewrittenID(id))}
+		mended := w.rewrittenID(commit)
+		if mended == commit {
+			continue
+		} else if slices.Contains(w.SentRefs, name) {
+			w.report.note("%s stays on %s, because it has been pushed", refLabel(name), commit.short())
+			continue
+		}
+		if isAnnotated {
+			w.rewritten[id] = w.writer.storeMovedTag(object, mended, w.report)
+		}
+		moves[name] = refMove{moves[name].from, refValue(w.rewrittenID(id))}
+		w.report.note("%s moves from %s to %s", refLabel(name), commit.short(), mended.short())
 	}
+}
+
+// readAnnotatedTags returns the contents of those of the objects that are annotated tags.
+func (o *objectStore) readAnnotatedTags(ids []oid) map[oid]string {
+	if len(ids) == 0 {
+		return nil
+	}
+	var tags []oid
+	for line := range strings.Lines(o.runGit(idLines(ids), "cat-file", "--buffer", "--batch-check=%(objecttype) %(objectname)")) {
+		if id, isTag := strings.CutPrefix(strings.TrimSpace(line), "tag "); isTag {
+			tags = append(tags, oid(id))
+		}
+	}
+	return o.readObjects(idLines(tags))
 }
 
 // tagTarget returns the commit or tag that an object is an annotated tag on, or "" for any other object.

@@ -10,13 +10,16 @@ import (
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
-// heldRefsIn returns gitrepo.Sides.HeldRefs for a repository. Only the workspace's own has an outbox.
-func heldRefsIn(h *head.Head, dir tree.Path) ([]string, error) {
+// outboxRefsIn returns gitrepo.Sides.HeldRefs and SentRefs for a repository. Only the workspace's own has an outbox.
+func outboxRefsIn(h *head.Head, dir tree.Path) (held, sent []string, err error) {
 	if !slices.Contains(h.Workspace.GitDirs, dir) {
-		return nil, nil
+		return nil, nil, nil
 	}
 	contents, err := head.OutboxOf(h.Handle).Read()
-	return contents.Tracking, err
+	for _, push := range contents.Sent {
+		sent = append(sent, push.Ref)
+	}
+	return contents.Tracking, sent, err
 }
 
 // TellOutbox notes in the session's held pushes which commits are about to land in the place of theirs.

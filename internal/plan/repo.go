@@ -76,13 +76,14 @@ func (r *Repos) IsInternal(p tree.Path) bool {
 
 func (r *Repos) sides(ctx context.Context, dir tree.Path) (gitrepo.Sides, error) {
 	scratch, area := r.session.TempDir().Join(store.NewID()), r.session.AreaOf(dir)
-	held, err := heldRefsIn(r.session, dir)
+	held, sent, err := outboxRefsIn(r.session, dir)
 	return gitrepo.Sides{
 		Dir: dir, Base: r.Base, Head: r.head, Live: tree.Live(), Session: r.session.Name, TempDir: string(scratch), Undo: r.undo,
 		Pinned: r.session.PinDir(dir), Unknown: map[tree.Path][]tree.Node{},
 		Began: r.session.Meta().Began(), Checkouts: r.session.Checkouts(ctx), File: r.workFile, Others: r.changed,
 		Landing: landingIn(r.session, dir), Frozen: area != nil && area.IsFrozen(),
-		FromRevision: r.session.Meta().From != "", HeldRefs: held, Discarded: r.discardedFiles, Memo: &r.session.GitMemo,
+		FromRevision: r.session.Meta().From != "", HeldRefs: held, SentRefs: sent,
+		Discarded: r.discardedFiles, Memo: &r.session.GitMemo,
 		UsersNewNames: func(gone map[tree.Path]*tree.Node) map[tree.Path]tree.Path {
 			return change.UsersNewNames(ctx, gone, planOptions(ctx, r))
 		},
