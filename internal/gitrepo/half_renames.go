@@ -47,7 +47,7 @@ func (g *halfRenameGuard) restoreOldNames(tip oid) oid {
 		g.report.note("the session's commits had deleted %s, which you have only renamed, so they land without that, as %s", joinNames(restored), tip.short())
 	}
 	if stillDeleted := without(renamed, restored, itself); len(stillDeleted) > 0 {
-		g.report.note("the session's commits delete %s, which you have renamed, and lack the new name", joinNames(stillDeleted))
+		g.report.noteOnce("the session's commits delete " + joinNames(stillDeleted) + ", which you have renamed; `git add` the new name to keep it in git")
 	}
 	return tip
 }
@@ -63,7 +63,8 @@ func (g *halfRenameGuard) takeDeletions(previous, commit oid, renamedAt map[stri
 		if !isRenamed || c.after != (fileVersion{}) {
 			continue
 		}
-		if delete(renamedAt, name); at <= committedAt {
+		delete(renamedAt, name)
+		if at <= committedAt {
 			deleted[name] = staleFile{user: c.before}
 		}
 	}

@@ -27,6 +27,13 @@ func (r *report) flag(format string, args ...any) { appendLine(&r.flags, format,
 
 func (r *report) note(format string, args ...any) { appendLine(&r.notes, format, args) }
 
+// noteOnce is note for something that several branches may give rise to.
+func (r *report) noteOnce(line string) {
+	if line = text.Escape(line); !slices.Contains(r.notes, line) {
+		r.notes = append(r.notes, line)
+	}
+}
+
 // addTakenBack records a file in which the session's commits take back lines that the user committed.
 func (r *report) addTakenBack(path string) {
 	if !slices.Contains(r.takenBack, path) {
