@@ -112,8 +112,9 @@ func useOfLast(recorded Use, since []observedVersion) Use {
 	if slices.ContainsFunc(since, observedVersion.wasRead) {
 		return Read
 	}
-	for recorded == Read && len(since) > 1 && since[0].superseded {
-		since = since[1:]
+	// A merged version is recorded as read. Only the session's write can show otherwise, and a later save does not.
+	if recorded == Read {
+		since = slices.DeleteFunc(slices.Clone(since), func(s observedVersion) bool { return s.superseded })
 	}
 	return cmp.Or(since[0].use(), recorded)
 }

@@ -112,7 +112,8 @@ func (s *watcher) noteSessionEvent(r *round, e event) {
 	s.noteUseOfMerged(p, use)
 	earlier, pending := r.saved[p]
 	// The removal of a file that only the session has leaves no whiteout, so a later one of the user's will show.
-	if hasRealFile := pending || s.last[p].Exists(); e.is(unix.IN_DELETE|unix.IN_MOVED_FROM) && !hasRealFile {
+	isRemoval, onlySessionHadIt := e.is(unix.IN_DELETE|unix.IN_MOVED_FROM), !pending && !s.last[p].Exists()
+	if isRemoval && onlySessionHadIt {
 		delete(s.reads.written, p)
 	}
 	if !pending {

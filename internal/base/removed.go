@@ -58,7 +58,7 @@ func (c *capture) forgetRemovedAdditions() error {
 		if !r.isAddition() || findTouch(c.touches, p) != nil {
 			continue
 		}
-		// The touches may leave out the files of a new directory.
+		// The touches may leave out the files of a new directory, so those are dropped only along with it.
 		inNewDir := c.IsAddition(p.Dir())
 		if !inNewDir && !isCovered(p.Dir()) && c.run.Owns(p) && c.run.ProjectFile(p) {
 			removed[p] = true
@@ -77,9 +77,9 @@ func (c *capture) forgetRemovedAdditions() error {
 	for p := range removed {
 		drops = append(drops, Record{Path: p, Drop: true})
 	}
-	for p, r := range c.all(isInRemoved) {
+	for below, r := range c.all(isInRemoved) {
 		if r.isAddition() {
-			drops = append(drops, Record{Path: p, Drop: true})
+			drops = append(drops, Record{Path: below, Drop: true})
 		}
 	}
 	return c.Set(drops)

@@ -14,7 +14,7 @@ func (g *otherBranchGuard) filesFromDiscards(parent, user, tip oid, discarded ma
 		return nil
 	}
 	users, committed := g.objects.changesBetween(parent, user), g.objects.changesBetween(parent, tip)
-	wasCheckedOutSince := g.checkoutTest(parent)
+	wasCheckedOutSince := g.checkedOutSinceDiscard(parent)
 	var versions []fileVersion
 	for path, c := range users {
 		own, both := committed[path]
@@ -37,9 +37,9 @@ func (g *otherBranchGuard) filesFromDiscards(parent, user, tip oid, discarded ma
 	return stale
 }
 
-// checkoutTest returns a test for a file that git has written again since a discard, on the session's way to the commit
+// checkedOutSinceDiscard returns a test for a file that git has written again since a discard, on the session's way to the commit
 // parent. It remembers its answers.
-func (g *otherBranchGuard) checkoutTest(parent oid) func(discard *Rejection, path string) bool {
+func (g *otherBranchGuard) checkedOutSinceDiscard(parent oid) func(discard *Rejection, path string) bool {
 	writtenSince := map[oid]map[string]fileChange{}
 	return func(discard *Rejection, path string) bool {
 		if discard.Held == nil {
@@ -47,6 +47,7 @@ func (g *otherBranchGuard) checkoutTest(parent oid) func(discard *Rejection, pat
 		}
 		headThen := oid(discard.Held.Heads[g.checkout.Top])
 		written, known := writtenSince[headThen]
+		// If the session's HEAD had parent in its history by then, it has only made commits of its own since.
 		if !known && g.objects.hasCommit(headThen) && !g.objects.isInHistory(headThen, parent) {
 			written = g.objects.changesBetween(headThen, parent)
 		}

@@ -164,7 +164,7 @@ func (p *placer) usersNames(user, tip oid) map[string]string {
 
 // shownOnlyUnderUsersName returns the session's names for the files that its work tree has only under the user's. A file
 // that it has under neither is one that it has moved or removed itself.
-func (p *placer) shownOnlyUnderUsersName(usersNames map[string]string) (missing []string) {
+func (p *placer) shownOnlyUnderUsersName(usersNames map[string]string) (ownNames []string) {
 	checkout, found := p.Checkouts.Find(p.Landing.GitDir)
 	if !found {
 		return nil
@@ -175,10 +175,10 @@ func (p *placer) shownOnlyUnderUsersName(usersNames map[string]string) (missing 
 	}
 	for _, own := range slices.Sorted(maps.Keys(usersNames)) {
 		if isMissing(own) && !isMissing(usersNames[own]) {
-			missing = append(missing, own)
+			ownNames = append(ownNames, own)
 		}
 	}
-	return missing
+	return ownNames
 }
 
 // CommittedFiles is SessionRebase.Committed for another state of the session's repository.
