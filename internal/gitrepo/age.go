@@ -105,9 +105,9 @@ func (c *comparison) writtenSince(id oid, date int64, at time.Time) bool {
 }
 
 // whenMade returns the bounds of the time at which a commit was made, in nanoseconds. The commit's file tells
-// exactly. Once git has packed that, only the commit's date is left, which counts whole seconds.
+// exactly. Once git has packed that, or a discard has rewritten the commit, only its date is left, which counts whole seconds.
 func (c *comparison) whenMade(commit oid) (earliest, latest int64) {
-	if file := c.head.stat(commit.loosePath()); file.Exists() {
+	if file := c.head.stat(commit.loosePath()); file.Mtime != 0 {
 		return file.Mtime, file.Mtime
 	}
 	date, _, _ := strings.Cut(c.objects.runGit("", "rev-list", "-1", "--timestamp", string(commit)), " ")
