@@ -358,6 +358,8 @@ session insert a 0 from-memory`,
 		"a refreshed line is removed in a later run, after another save":                   "session correct a 2 by-rename; user insert a 4 by-rename; refresh; user insert a 0 by-rename; park; session cut a 4 by-rename",
 		"the user's new name for a diverged branch is no switch":                           "session rename c; user rename c; user commit; session insert a 0 by-rename; session commit; session correct a 0 by-rename; commit keep; session rename a; session commit; user switch new",
 		"a clash does not bring back a committed name that the session has left":           "session rename-dir; user rename c; session commit; user commit; session rename-dir; park; session reset",
+		"a discard stays off a branch once the repository has landed":                      "session correct a 4 by-rename; user correct a 0 by-rename; user commit; commit-branch; session switch topic; session insert a 0 by-rename; commit; session correct a 1 by-rename; commit-branch",
+		"a dropped conflict does not hide another branch's file":                           "session add m; user pull up2 rebasing; session switch topic; session pull up2; session correct b 4 by-rename; park; user switch topic; session cut a 4; session commit",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

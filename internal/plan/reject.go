@@ -15,9 +15,10 @@ import (
 
 // loadRejections reads what the user had discarded at the time that the survey is of.
 func (r *Repos) loadRejections() error {
-	if r.undo || len(r.List) == 0 {
+	if r.undo || r.rejectionsLoaded {
 		return nil
 	}
+	r.rejectionsLoaded = true
 	discards, err := head.Rejections(r.session, r.asOf)
 	for _, d := range discards {
 		for _, stored := range d.Rejections {

@@ -61,6 +61,8 @@ type Repos struct {
 	rejections []gitrepo.Rejection
 	asOf       int64
 	inexact    bool
+	// rejectionsLoaded means that they have been read, which is put off until a repository is planned.
+	rejectionsLoaded bool
 }
 
 func newRepos(h *head.Head, head, from tree.Reader) *Repos {
@@ -75,6 +77,9 @@ func (r *Repos) IsInternal(p tree.Path) bool {
 }
 
 func (r *Repos) sides(ctx context.Context, dir tree.Path) (gitrepo.Sides, error) {
+	if err := r.loadRejections(); err != nil {
+		return gitrepo.Sides{}, err
+	}
 	scratch, area := r.session.TempDir().Join(store.NewID()), r.session.AreaOf(dir)
 	held, sent, err := outboxRefsIn(r.session, dir)
 	return gitrepo.Sides{
@@ -128,9 +133,6 @@ func (r *Repos) planAll(ctx context.Context, survey *Survey) (err error) {
 		}
 		repo.own = repo.Sides
 		r.List = append(r.List, repo)
-	}
-	if err := r.loadRejections(); err != nil {
-		return err
 	}
 	return r.planEach(ctx, survey.Files)
 }
