@@ -360,6 +360,7 @@ session insert a 0 from-memory`,
 		"a clash does not bring back a committed name that the session has left":           "session rename-dir; user rename c; session commit; user commit; session rename-dir; park; session reset",
 		"a discard stays off a branch once the repository has landed":                      "session correct a 4 by-rename; user correct a 0 by-rename; user commit; commit-branch; session switch topic; session insert a 0 by-rename; commit; session correct a 1 by-rename; commit-branch",
 		"a dropped conflict does not hide another branch's file":                           "session add m; user pull up2 rebasing; session switch topic; session pull up2; session correct b 4 by-rename; park; user switch topic; session cut a 4; session commit",
+		"both sides pull across a rename, and the user rebases":                            "user rename c; user correct c 0 by-rename; user commit; session status; user pull up2 rebasing; session pull up2",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -17,7 +17,13 @@ type commitRewriter struct {
 // rewrite makes a copy of commit, with some files changed, land in its place. Rewrite parents before
 // their children.
 func (w *commitRewriter) rewrite(commit oid, files map[string]fileVersion) {
-	w.rewritten[commit] = w.storeCopy(commit, files)
+	replacement := w.storeCopy(commit, files)
+	delete(w.rewritten, commit)
+	// One mend can undo another. The earlier commit then stands again, and must not lead round to itself.
+	if w.rewrittenID(replacement) == commit {
+		delete(w.rewritten, replacement)
+	}
+	w.rewritten[commit] = replacement
 }
 
 // storeCopy stores a copy of a commit with some files changed, and with rewritten parents in place of
