@@ -27,6 +27,19 @@ func (o *objectStore) mergesBetween(parent, tip oid) (merges []mergeCommit) {
 	return merges
 }
 
+// pathsMergedBy returns the files that the merged commit has changed, also by the new names that the first parent has for them.
+func (o *objectStore) pathsMergedBy(merge mergeCommit) map[string]bool {
+	fork, paths := o.mergeBase(merge.firstParent, merge.merged), map[string]bool{}
+	renames := o.changesBetween(fork, merge.firstParent, "-M")
+	for path := range o.changesBetween(fork, merge.merged) {
+		paths[path] = true
+		if newName := renames[path].movedTo; newName != "" {
+			paths[newName] = true
+		}
+	}
+	return paths
+}
+
 // spareMergedEdits takes out of stale, which is from the commit other, the edits that one of the merges has brought
 // in. They came from the merged commit, and not from the work tree.
 func (g *otherBranchGuard) spareMergedEdits(parent, other oid, merges []mergeCommit, stale map[string]staleFile) {
@@ -36,10 +49,10 @@ func (g *otherBranchGuard) spareMergedEdits(parent, other oid, merges []mergeCom
 		}
 		before := g.filesFromOtherBranch(parent, other, merge.firstParent)
 		// A merge that was concluded with `git commit -a` may hold the work tree's files too.
-		merged := g.objects.changesBetween(g.objects.mergeBase(merge.firstParent, merge.merged), merge.merged)
+		merged := g.objects.pathsMergedBy(merge)
 		for path := range g.filesFromOtherBranch(parent, other, merge.id) {
 			_, wasStale := before[path]
-			if _, isMerged := merged[path]; isMerged && !wasStale {
+			if merged[path] && !wasStale {
 				delete(stale, path)
 			}
 		}
