@@ -79,11 +79,12 @@ func (u *usersWorktree) userCommitUnderNewBranch(tip oid) oid {
 	return u.commitOnLeftBranchIn(tip)
 }
 
-// userCommittedOn reports whether the user has committed on a branch since the session was made.
+// userCommittedOn reports whether the user has committed on a branch, or pulled or merged into it, since the session was made.
 func (u *usersWorktree) userCommittedOn(name string) bool {
 	return slices.ContainsFunc(u.live.lines("logs/"+name), func(line string) bool {
 		_, commit := u.format.parseLogEntry(line)
-		isRecentCommit := logTime(line) >= u.Began.Unix() && logsCommit(line)
+		logsMerge := strings.HasPrefix(logMessage(line), "pull") || strings.HasPrefix(logMessage(line), "merge")
+		isRecentCommit := logTime(line) >= u.Began.Unix() && (logsCommit(line) || logsMerge)
 		// The log counts whole seconds, so a commit from just before the session may pass for a recent one.
 		return isRecentCommit && u.startCommit() != commit && u.objects.isInHistory(commit, u.startCommit())
 	})
