@@ -362,6 +362,7 @@ session insert a 0 from-memory`,
 		"a dropped conflict does not hide another branch's file":                              "session add m; user pull up2 rebasing; session switch topic; session pull up2; session correct b 4 by-rename; park; user switch topic; session cut a 4; session commit",
 		"both sides pull across a rename, and the user rebases":                               "user rename c; user correct c 0 by-rename; user commit; session status; user pull up2 rebasing; session pull up2",
 		"a stale commit over the user's pull is mended after the session has left the branch": "session switch up0 fetching; session cut b 2; user switch topic; commit-branch; user pull up2; session commit; session switch up0 fetching",
+		"a discarded file is checked out after its commit has gone":                           "session add n; session commit; user add n; session insert a 2; user correct a 2; commit; session switch up2 fetching; user pull up2; session cut a 4; commit-branch",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

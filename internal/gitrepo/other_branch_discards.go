@@ -45,7 +45,7 @@ func (g *otherBranchGuard) checkedOutSinceDiscard(parent oid) func(discard *Reje
 		if discard.Held == nil {
 			return false
 		}
-		headThen := oid(discard.Held.Heads[g.checkout.Top])
+		headThen := g.headAtDiscard(discard.Held)
 		written, known := writtenSince[headThen]
 		// If the session's HEAD had parent in its history by then, it has only made commits of its own since.
 		if !known && g.objects.hasCommit(headThen) && !g.objects.isInHistory(headThen, parent) {
@@ -54,4 +54,17 @@ func (g *otherBranchGuard) checkedOutSinceDiscard(parent oid) func(discard *Reje
 		writtenSince[headThen] = written
 		return written[path] != fileChange{}
 	}
+}
+
+// headAtDiscard returns the commit that the session had checked out at a discard, or the one that has taken its place.
+func (g *otherBranchGuard) headAtDiscard(held *Holdings) oid {
+	commit := oid(held.Heads[g.checkout.Top])
+	if replacement := g.Cleaned[string(commit)]; replacement != "" {
+		return oid(replacement)
+	}
+	// Either the repository had no change then, or that change has landed since. All of the pending log is later.
+	if log := g.sessionsLog(g.worktree); !g.objects.hasCommit(commit) && len(log) > 0 {
+		commit, _ = g.format.parseLogEntry(log[0])
+	}
+	return commit
 }

@@ -42,6 +42,8 @@ type Sides struct {
 	// Discarded returns the files at which the user has dropped the session's change, and so given it their own
 	// version. It is set if Checkouts is.
 	Discarded func() map[tree.Path]*Rejection
+	// Cleaned is Cleaning.Replaced, if Head is what is left after a cleaning.
+	Cleaned map[string]string
 	// UsersNewNames finds where the user has moved files since the session began, given a version of each. It is set if
 	// Checkouts is.
 	UsersNewNames func(gone map[tree.Path]*tree.Node) map[tree.Path]tree.Path

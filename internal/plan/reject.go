@@ -86,6 +86,7 @@ func cleanedSides(sides gitrepo.Sides, cleaning *gitrepo.Cleaning) gitrepo.Sides
 			put(p, &n)
 		}
 	}}
+	sides.Cleaned = cleaning.Replaced
 	changed := map[tree.Path]bool{}
 	for _, p := range sides.Changed {
 		changed[p] = true
