@@ -10,7 +10,7 @@ import (
 const maxOriginalsSearched = 2000
 
 // lastCopyOfUsers returns the last of the commits from parent towards tip that a rebase has copied from the history
-// of users, or parent if the first is no such copy. Such a copy has nothing from the files that the work tree shows.
+// of users, or parent if the session's own work comes first. Such a copy has nothing from the files that the work tree shows.
 func (g *otherBranchGuard) lastCopyOfUsers(parent, tip oid, users []oid) oid {
 	hasRebased := slices.ContainsFunc(g.sessionsLog(g.worktree), logsRebaseStart)
 	if parent == "" || !hasRebased {
@@ -29,13 +29,32 @@ func (g *otherBranchGuard) lastCopyOfUsers(parent, tip oid, users []oid) oid {
 	sizeOf := func(commit oid) string {
 		return g.objects.recall("diff-tree", "--shortstat", "--no-commit-id", "-M", string(commit))
 	}
+	fetched := g.commitsRebasedOnto(parent)
 	for _, record := range describe(revisionInput(tip, []oid{parent}), "--first-parent", "--reverse") {
 		id, authorship, _ := strings.Cut(record, " ")
 		original, isCopy := originals[authorship]
+		if !isCopy && fetched[oid(id)] && !fromFiles[oid(id)] {
+			continue
+		}
 		if !isCopy || fromFiles[oid(id)] || sizeOf(original) != sizeOf(oid(id)) {
 			break
 		}
 		parent = oid(id)
 	}
 	return parent
+}
+
+// commitsRebasedOnto returns the commits after parent on top of which a rebase in the session has put others.
+func (g *otherBranchGuard) commitsRebasedOnto(parent oid) map[oid]bool {
+	var targets []oid
+	for _, line := range g.sessionsLog(g.worktree) {
+		if _, onto := g.format.parseLogEntry(line); logsRebaseStart(line) {
+			targets = append(targets, onto)
+		}
+	}
+	commits := map[oid]bool{}
+	for id := range strings.FieldsSeq(g.objects.runGit(idLines(targets)+exclusionLines([]oid{parent}), "rev-list", "--ignore-missing", "--stdin")) {
+		commits[oid(id)] = true
+	}
+	return commits
 }
