@@ -363,6 +363,8 @@ session insert a 0 from-memory`,
 		"both sides pull across a rename, and the user rebases":                               "user rename c; user correct c 0 by-rename; user commit; session status; user pull up2 rebasing; session pull up2",
 		"a stale commit over the user's pull is mended after the session has left the branch": "session switch up0 fetching; session cut b 2; user switch topic; commit-branch; user pull up2; session commit; session switch up0 fetching",
 		"a discarded file is checked out after its commit has gone":                           "session add n; session commit; user add n; session insert a 2; user correct a 2; commit; session switch up2 fetching; user pull up2; session cut a 4; commit-branch",
+		"the session rebases the branch that the user switched to on a fetched commit":        "user pull up0; start; user switch topic; session pull up1 rebasing",
+		"a file that the session's switch left alone keeps a later base":                      "session insert c 4; user pull up2; session commit; session switch up2 fetching; user switch topic; session correct a 3; user switch main",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

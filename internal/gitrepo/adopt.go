@@ -96,6 +96,9 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 	if commit, written := p.returnedTo(steps); commit != "" {
 		a = a.with(Elsewhere, p.adoptedFiles(written, commit, top))
 	}
+	if a != nil {
+		p.spareLaterBases(a.Files, steps, top)
+	}
 	if own := p.ownCommitThatUserHas(); own != "" {
 		a = a.with(SessionsOwn, p.adoptedFiles(p.changedByUser(own), own, top))
 	}

@@ -79,6 +79,29 @@ func (p *placer) adoptedFiles(changes map[string]fileChange, adopted oid, top tr
 	return files
 }
 
+// spareLaterBases takes out of files those that none of steps has written, and whose base has come after them all. Such a file
+// went on showing the user's versions, so the session has built on the one that it was shown, and not on the adopted one.
+func (p *placer) spareLaterBases(files map[string]AdoptedFile, steps []integration, top tree.Path) {
+	if len(steps) == 0 || len(steps) > maxCheckoutsSearched {
+		return
+	}
+	later := map[string]bool{}
+	for path := range files {
+		if file, isWritten := p.File(top.Join(path)); isWritten && file.Base.Ctime >= steps[len(steps)-1].earliest {
+			later[path] = true
+		}
+	}
+	for _, step := range steps {
+		if len(later) == 0 || !p.objects.hasCommit(step.from) || !p.objects.hasCommit(step.to) {
+			return
+		}
+		for path := range p.objects.changesBetween(step.from, step.to) {
+			delete(later, path)
+		}
+	}
+	maps.DeleteFunc(files, func(path string, _ AdoptedFile) bool { return later[path] })
+}
+
 // isStoredAs reports whether git would store a real file as v.
 func (p *placer) isStoredAs(real tree.Node, v fileVersion) bool {
 	if modeOf(real) != v.mode || real.IsDir() {
