@@ -24,13 +24,18 @@ func (u *usersWorktree) commitsSwitchedTo() []oid {
 }
 
 // reachedAfterSwitch lists the latest commits that the user has had checked out since their first switch, the latest last.
+// Going to a new branch at the same commit counts as that switch once they have made a real one.
 func (u *usersWorktree) reachedAfterSwitch() (commits []oid) {
-	hasSwitched := false
-	for _, line := range u.live.lines(u.worktree + "logs/HEAD") {
-		if hasSwitched = hasSwitched || logTime(line) >= u.Began.Unix() && u.logsSwitch(line); hasSwitched {
-			_, to := u.format.parseLogEntry(line)
-			commits = append(commits, to)
-		}
+	log := u.live.lines(u.worktree + "logs/HEAD")
+	isRecent := func(line string) bool { return logTime(line) >= u.Began.Unix() }
+	isSwitch := func(line string) bool { return isRecent(line) && u.logsSwitch(line) }
+	if !slices.ContainsFunc(log, isSwitch) {
+		return nil
+	}
+	first := slices.IndexFunc(log, func(line string) bool { return isSwitch(line) || isRecent(line) && logsCheckout(line) })
+	for _, line := range log[first:] {
+		_, to := u.format.parseLogEntry(line)
+		commits = append(commits, to)
 	}
 	return commits[max(len(commits)-maxCheckoutsSearched, 0):]
 }
