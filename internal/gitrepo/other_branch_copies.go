@@ -10,7 +10,8 @@ import (
 const maxOriginalsSearched = 2000
 
 // lastCopyOfUsers returns the last of the commits from parent towards tip that a rebase has copied from the history
-// of users, or parent if the session's own work comes first. Such a copy has nothing from the files that the work tree shows.
+// of users or of the real refs, or parent if the session's own work comes first. Such a copy has nothing from the files that
+// the work tree shows.
 func (g *otherBranchGuard) lastCopyOfUsers(parent, tip oid, users []oid) oid {
 	hasRebased := slices.ContainsFunc(g.sessionsLog(g.worktree), logsRebaseStart)
 	if parent == "" || !hasRebased {
@@ -20,7 +21,7 @@ func (g *otherBranchGuard) lastCopyOfUsers(parent, tip oid, users []oid) oid {
 		return splitAtNUL(g.objects.runGit(revisions, append([]string{"log", "-z", "--format=%H %an %ae %at %B", "--ignore-missing", "--stdin"}, args...)...))
 	}
 	originals := map[string]oid{}
-	for _, record := range describe(idLines(users)+exclusionLines([]oid{parent}), "-n", strconv.Itoa(maxOriginalsSearched)) {
+	for _, record := range describe(idLines(slices.Concat(users, g.objects.realTips()))+exclusionLines([]oid{parent}), "-n", strconv.Itoa(maxOriginalsSearched)) {
 		id, authorship, _ := strings.Cut(record, " ")
 		originals[authorship] = oid(id)
 	}

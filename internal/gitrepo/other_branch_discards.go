@@ -1,6 +1,9 @@
 package gitrepo
 
 import (
+	"bytes"
+
+	"github.com/wouldbe-cli/wouldbe/diff"
 	"github.com/wouldbe-cli/wouldbe/internal/revert"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -14,13 +17,15 @@ func (g *otherBranchGuard) filesFromDiscards(parent, user, tip oid, discarded ma
 		return nil
 	}
 	users, committed := g.objects.changesBetween(parent, user), g.objects.changesBetween(parent, tip)
-	wasCheckedOutSince := g.checkedOutSinceDiscard(parent)
+	writtenSince := g.checkedOutSinceDiscard(parent)
 	var versions []fileVersion
+	rewritten := map[string]fileChange{}
 	for path, c := range users {
 		own, both := committed[path]
 		discard := discarded[g.checkout.Top.Join(path)]
-		if both && discard != nil && c.after.regular() && !wasCheckedOutSince(discard, path) {
-			versions = append(versions, c.before, c.after, own.after)
+		if both && discard != nil && c.before.regular() && c.after.regular() {
+			rewritten[path] = writtenSince(discard)[path]
+			versions = append(versions, c.before, c.after, own.after, rewritten[path].before)
 		} else {
 			delete(users, path)
 		}
@@ -28,22 +33,39 @@ func (g *otherBranchGuard) filesFromDiscards(parent, user, tip oid, discarded ma
 	blobs, stale := g.objects.readBlobs(versions), map[string]staleFile{}
 	for path, c := range users {
 		parents, left := blobs[c.before.id], blobs[c.after.id]
-		isAsLeft := c.before.regular() && revert.Keeps(parents, left, blobs[committed[path].after.id])
+		if checkout := rewritten[path]; checkout != (fileChange{}) {
+			left = carriedAcross(checkout, left, parents, blobs)
+		}
+		isAsLeft := revert.Keeps(parents, left, blobs[committed[path].after.id])
 		// A refresh may have given the file parent's edits since the discard.
-		if isAsLeft && !g.baseHasEdits(path, left, parents) {
-			stale[path] = staleFile{user: c.before, base: blobs[c.after.id], baseMode: c.after.mode}
+		if isAsLeft && !bytes.Equal(left, parents) && !g.baseHasEdits(path, left, parents) {
+			stale[path] = staleFile{user: c.before, base: left, baseMode: c.after.mode}
 		}
 	}
 	return stale
 }
 
-// checkedOutSinceDiscard returns a test for a file that git has written again since a discard, on the session's way to the commit
+// carriedAcross returns what becomes of a text that a discard has left, when git checks out parents and a stash takes the
+// text's uncommitted edits across. It returns parents if there are no such edits, or if they do not merge.
+func carriedAcross(checkout fileChange, left, parents []byte, blobs blobContents) []byte {
+	committed := blobs[checkout.before.id]
+	allText := diff.IsText(committed) && diff.IsText(left) && diff.IsText(parents)
+	if !checkout.before.regular() || !allText {
+		return parents
+	}
+	if merged := diff.Merge(committed, parents, left); merged.Clean() {
+		return merged.Bytes()
+	}
+	return parents
+}
+
+// checkedOutSinceDiscard returns a function that lists what git has written since a discard, on the session's way to the commit
 // parent. It remembers its answers.
-func (g *otherBranchGuard) checkedOutSinceDiscard(parent oid) func(discard *Rejection, path string) bool {
+func (g *otherBranchGuard) checkedOutSinceDiscard(parent oid) func(discard *Rejection) map[string]fileChange {
 	writtenSince := map[oid]map[string]fileChange{}
-	return func(discard *Rejection, path string) bool {
+	return func(discard *Rejection) map[string]fileChange {
 		if discard.Held == nil {
-			return false
+			return nil
 		}
 		headThen := g.headAtDiscard(discard.Held)
 		written, known := writtenSince[headThen]
@@ -52,7 +74,7 @@ func (g *otherBranchGuard) checkedOutSinceDiscard(parent oid) func(discard *Reje
 			written = g.objects.changesBetween(headThen, parent)
 		}
 		writtenSince[headThen] = written
-		return written[path] != fileChange{}
+		return written
 	}
 }
 
