@@ -122,10 +122,12 @@ func hideEmptiedDirs(view tree.Reader, top tree.Path, versions map[tree.Path]tre
 	return nil
 }
 
-// hasOwnChange reports whether the session's version of a path differs from its base.
+// hasOwnChange reports whether the session's version of a path differs from its base. That is not so where the
+// user's rename has only taken a change to that path.
 func hasOwnChange(survey *Survey, p tree.Path) bool {
 	_, realHasIt := slices.BinarySearchFunc(survey.Files.NothingToDo, &change.Change{Path: p}, byPath)
-	return realHasIt || survey.Files.Find(p) != nil
+	c := survey.Files.Find(p)
+	return realHasIt || c != nil && !c.Untouched()
 }
 
 // missingDirs lists dir and the directories above it, as far as they are absent. blocked means that
