@@ -365,6 +365,8 @@ session insert a 0 from-memory`,
 		"a discarded file is checked out after its commit has gone":                           "session add n; session commit; user add n; session insert a 2; user correct a 2; commit; session switch up2 fetching; user pull up2; session cut a 4; commit-branch",
 		"the session rebases the branch that the user switched to on a fetched commit":        "user pull up0; start; user switch topic; session pull up1 rebasing",
 		"a file that the session's switch left alone keeps a later base":                      "session insert c 4; user pull up2; session commit; session switch up2 fetching; user switch topic; session correct a 3; user switch main",
+		"a change that the user has too goes to a branch with the session's HEAD":             "user pull up2; user insert a 2; user commit; session switch up2 fetching; user switch topic; commit-branch; session commit",
+		"a deletion that the user has too goes to a branch with the session's HEAD":           "user pull up2; user add n; user commit; session switch up2 fetching; user switch topic; commit-branch; session commit",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

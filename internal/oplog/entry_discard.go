@@ -17,7 +17,10 @@ func (b *entryBuilder) recordDiscards(d *plan.Decision) error {
 	for c := range d.Drop {
 		dropped[c] = true
 	}
-	all := slices.Concat(files.Changes, files.RepoInternals)
+	for _, c := range d.AlsoOnBranch {
+		dropped[c] = true
+	}
+	all := slices.Concat(files.Changes, d.AlsoOnBranch, files.RepoInternals)
 	for _, repo := range d.DropRepos {
 		held := d.Survey.HeldBack(repo)
 		all = append(all, held...)

@@ -70,7 +70,7 @@ func planBranch(ctx context.Context, h *head.Head, survey *Survey, picks change.
 
 // pickedWork returns the picked changes that lie in a work tree, with the session's own versions.
 func pickedWork(files *change.Plan, picks change.Picks, worktree tree.Path) (work gitrepo.Work) {
-	work.Whole = !slices.ContainsFunc(files.Changes, func(c *change.Change) bool { return picks[c] == nil })
+	work.Whole = picksAll(files, picks)
 	for _, c := range files.Changes {
 		if picks[c] != nil && !c.Untouched() && c.Path.Below(worktree) {
 			work.Edits = append(work.Edits, tree.Edit{Path: c.Path, Old: *c.Base, New: *c.Head})
@@ -84,6 +84,23 @@ func pickedWork(files *change.Plan, picks change.Picks, worktree tree.Path) (wor
 		}
 	}
 	return work
+}
+
+func picksAll(files *change.Plan, picks change.Picks) bool {
+	return !slices.ContainsFunc(files.Changes, func(c *change.Change) bool { return picks[c] == nil })
+}
+
+// sharedChangesOnBranch returns the changes that the real files have too, and that a branch has taken. The session's HEAD
+// goes back to where it was, so its files must too, even if the user only has such a change by being on another branch.
+func sharedChangesOnBranch(h *head.Head, files *change.Plan, repo *Repo) []*change.Change {
+	skipped := map[tree.Path]bool{}
+	for _, p := range repo.Skipped {
+		skipped[p] = true
+	}
+	return slices.DeleteFunc(slices.Clone(files.NothingToDo), func(c *change.Change) bool {
+		isOnBranch := !c.Scratch && !skipped[c.Path] && c.Path.Below(h.Workspace.Root)
+		return !isOnBranch || c.YieldsToReal()
+	})
 }
 
 // DecideBranch puts the session's commits and the chosen files on a branch, and leaves the work tree alone.
@@ -101,6 +118,7 @@ func DecideBranch(ctx context.Context, h *head.Head, survey *Survey, chosen *Cho
 	if c := firstUnclearRevert(ctx, h, survey, d.Land); c != nil {
 		return nil, hint.With(NewConflictError(h.Workspace.DisplayPath(c.Path), c.Conflict), "resolve it in `wouldbe review`, or leave it out with --exclude")
 	}
+	takesAll := picksAll(survey.Files, d.Land)
 	repo, err := planBranch(ctx, h, survey, d.Land, opts)
 	if err != nil {
 		return nil, err
@@ -118,6 +136,9 @@ func DecideBranch(ctx context.Context, h *head.Head, survey *Survey, chosen *Cho
 	if repo.CarryOn == nil {
 		for c := range d.Land {
 			d.Land[c] = c.Live // The session lets go of it, and so of a new directory that is left empty.
+		}
+		if takesAll && len(repo.Internals) > 0 {
+			d.AlsoOnBranch = sharedChangesOnBranch(h, survey.Files, repo)
 		}
 	}
 	survey.Files.CompleteDiscard(d.Land)

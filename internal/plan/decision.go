@@ -59,6 +59,8 @@ type Decision struct {
 	Conflicts  []Conflict
 	// ToBranch means that the changes in Land go to a git branch, and not to the real files.
 	ToBranch bool
+	// AlsoOnBranch has the changes that the real files have too, and that leave the session along with Land.
+	AlsoOnBranch []*change.Change
 	// sources is Chosen.Sources.
 	sources map[*change.Change]*change.Change
 }
