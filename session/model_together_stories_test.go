@@ -367,6 +367,8 @@ session insert a 0 from-memory`,
 		"a file that the session's switch left alone keeps a later base":                      "session insert c 4; user pull up2; session commit; session switch up2 fetching; user switch topic; session correct a 3; user switch main",
 		"a change that the user has too goes to a branch with the session's HEAD":             "user pull up2; user insert a 2; user commit; session switch up2 fetching; user switch topic; commit-branch; session commit",
 		"a deletion that the user has too goes to a branch with the session's HEAD":           "user pull up2; user add n; user commit; session switch up2 fetching; user switch topic; commit-branch; session commit",
+		"a second resume during a clash keeps a file that the user has renamed twice":         "user rename e; session cut c 0; session commit; park; user rename-dir; user commit; session correct a 0; park; session commit",
+		"a clash leaves the user's new name alone if the session has committed that too":      "session cut b 3; user rename b; session commit; user commit; park; session rename e",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

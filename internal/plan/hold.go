@@ -61,7 +61,9 @@ func holdAtCommitted(ctx context.Context, h *head.Head, survey *Survey, top tree
 		p := top.Join(rel)
 		area := h.AreaOf(p)
 		showsReal := area != nil && !area.IsFrozen() && !h.Places.Excludes(p)
-		if !showsReal || hasOwnChange(survey, p) || putBack[p] {
+		// To git, the user's new name for a file would be an untracked file in the way of the rebase.
+		hidesUsersName := !version.Exists() && isOnlyUsersName(survey.Files.Find(p))
+		if !showsReal || putBack[p] || hasOwnChange(survey, p) && !hidesUsersName {
 			continue
 		}
 		seen, err := view.Stat(p)
@@ -122,13 +124,14 @@ func hideEmptiedDirs(view tree.Reader, top tree.Path, versions map[tree.Path]tre
 	return nil
 }
 
-// hasOwnChange reports whether the session's version of a path differs from its base. That is not so where the
-// user's rename has only taken a change to that path.
+// hasOwnChange reports whether the session's version of a path differs from its base.
 func hasOwnChange(survey *Survey, p tree.Path) bool {
 	_, realHasIt := slices.BinarySearchFunc(survey.Files.NothingToDo, &change.Change{Path: p}, byPath)
-	c := survey.Files.Find(p)
-	return realHasIt || c != nil && !c.Untouched()
+	return realHasIt || survey.Files.Find(p) != nil
 }
+
+// isOnlyUsersName reports whether c, which may be nil, is at a path to which the user's rename takes a change from elsewhere.
+func isOnlyUsersName(c *change.Change) bool { return c != nil && c.Move != nil && c.Untouched() }
 
 // missingDirs lists dir and the directories above it, as far as they are absent. blocked means that
 // something other than a directory is in the way.

@@ -38,8 +38,11 @@ func prepareResume(ctx context.Context, h *head.Head, positions map[tree.Path]gi
 		}
 	}
 	for _, c := range slices.Concat(survey.Files.Changes, survey.Files.RepoInternals) {
-		need(c.Path)
-		need(change.Database(c))
+		// A name that was hidden during a clash must show again, since the clash may be over.
+		if isHidden := isOnlyUsersName(c) && !c.Head.Exists(); !isHidden {
+			need(c.Path)
+			need(change.Database(c))
+		}
 	}
 	for _, c := range editsSharedWithOtherBranch(ctx, h, survey, positions) {
 		need(c.Path)
