@@ -104,8 +104,10 @@ func (p *placer) takeOver(ref string) {
 	if move, moved := p.moves[ref]; moved && !p.objects.isInHistory(p.own.to, p.rewriter.rewrittenID(move.to.id())) {
 		p.refuse("the session changed %s and then left it", refLabel(ref))
 	}
-	p.sessionsBranch, _ = p.own.head.to.target()
-	delete(p.moves, p.sessionsBranch)
+	if branch, attached := p.own.head.to.target(); attached {
+		p.sessionsBranch = branch
+		delete(p.moves, branch)
+	}
 	delete(p.moves, ref)
 	at := resolveRef(p.usersHead, p.live.ref)
 	*p.own = worktreeChange{worktree: p.worktree, head: refMove{p.usersHead, p.usersHead}, from: at, to: at}
