@@ -369,6 +369,7 @@ session insert a 0 from-memory`,
 		"a deletion that the user has too goes to a branch with the session's HEAD":           "user pull up2; user add n; user commit; session switch up2 fetching; user switch topic; commit-branch; session commit",
 		"a second resume during a clash keeps a file that the user has renamed twice":         "user rename e; session cut c 0; session commit; park; user rename-dir; user commit; session correct a 0; park; session commit",
 		"a clash leaves the user's new name alone if the session has committed that too":      "session cut b 3; user rename b; session commit; user commit; park; session rename e",
+		"a branch that only the session has leaves it at a refreshed HEAD":                    "session switch new; session insert c 2; session commit; commit-rebase keep; session insert c 0; session commit; user insert a 3; user commit; refresh; commit-branch; session commit a",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -136,6 +136,11 @@ func (p *placer) rebaseSession(r *SessionRebase, tip oid) {
 		if strings.HasPrefix(own, branchPrefix) && p.live.ref(own) == "" {
 			base = tree.Node{} // An earlier rebase has landed its commits, but not the branch, which is still the session's alone.
 		}
+		// A frozen repository goes back to its bases when its change is dropped. Its HEAD must then be the one that the
+		// index goes with, and not name a branch that is gone.
+		if headFile := p.worktree + "HEAD"; p.Frozen && own != headFile {
+			set(headFile, p.live.stat(headFile), p.head.stat(headFile))
+		}
 		set(own, base, rebased)
 		if strings.HasPrefix(ref, branchPrefix) {
 			set(ref, users, users)
