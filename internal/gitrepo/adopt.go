@@ -50,7 +50,9 @@ type AdoptedFile struct {
 	Earlier tree.Node
 	// IsReal means that the real file has this version, after git's conversions.
 	IsReal bool
-	Source AdoptionSource
+	// IsStagedAsEarlier means that the session's index has Earlier. It is set only if the Source is NoLongerUsers.
+	IsStagedAsEarlier bool
+	Source            AdoptionSource
 }
 
 // An AdoptionSource says how the user has an adopted commit, which decides whether a file needs a new base.
@@ -65,6 +67,9 @@ const (
 	// SessionsOwn means that the session made the commit, and that the user has changed its edits in a later one. The
 	// file needs a new base only if the session still has those edits.
 	SessionsOwn
+	// NoLongerUsers means that the user has gone back to a branch without the commit. Earlier is then the commit's
+	// version, and Stored is the one from before it.
+	NoLongerUsers
 )
 
 // FindAdoption returns the Adoption in the worktree of sides.Landing, whose files are at top. It returns nil
@@ -82,8 +87,8 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 	p := pl.newPlacer(moves, pl.finder.worktreeChanges(moves))
 	defer p.close()
 	var a *Adoption
-	target, found := p.rebaseTarget(), p.baseCommit()
-	if adopted, after := p.adoptedFrom(target, steps, top); adopted != "" {
+	target, found, visited := p.rebaseTarget(), p.baseCommit(), p.visitedCommit(steps, top)
+	if adopted, after := p.adoptedFrom(target, steps, top); adopted != "" && adopted != visited {
 		a = p.adopt(target, p.adoptedChanges(found, adopted, after), adopted, top)
 	} else if target != p.usersRef() {
 		if adopted, after := p.adoptedFrom(p.usersRef(), steps, top); adopted != "" {
@@ -102,7 +107,7 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 	if own := p.ownCommitThatUserHas(); own != "" {
 		a = a.with(SessionsOwn, p.adoptedFiles(p.changedByUser(own), own, top))
 	}
-	if a != nil {
+	if a = p.withVisitUndone(a, visited, top); a != nil {
 		a.staged = p.head.index(worktree)
 	}
 	if conflict, err := p.outcome(); conflict != "" || err != nil {

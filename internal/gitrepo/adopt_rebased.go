@@ -10,7 +10,7 @@ import (
 
 // adoptedBeforeRebase is like adoptedFrom, for a commit that the user had until they rebased it during the session.
 func (p *placer) adoptedBeforeRebase(steps []integration, top tree.Path) (adopted, after oid) {
-	tips := p.usersTipsBeforeRebases()
+	tips := p.usersTipsBefore(logsRebaseStart)
 	if len(tips) == 0 {
 		return "", ""
 	}
@@ -26,13 +26,13 @@ func (p *placer) adoptedBeforeRebase(steps []integration, top tree.Path) (adopte
 	return "", ""
 }
 
-// usersTipsBeforeRebases lists the commits at which the user has begun a rebase since the session was made, the latest first.
-func (p *placer) usersTipsBeforeRebases() (tips []oid) {
+// usersTipsBefore lists the commits at which the user has taken a kind of step since the session was made, the latest first.
+func (p *placer) usersTipsBefore(logsStep func(line string) bool) (tips []oid) {
 	for _, line := range slices.Backward(p.live.lines(p.worktree + "logs/HEAD")) {
 		if logTime(line) < p.Began.Unix() || len(tips) == maxCheckoutsSearched {
 			break
 		}
-		if from, _ := p.format.parseLogEntry(line); logsRebaseStart(line) && p.objects.hasCommit(from) {
+		if from, _ := p.format.parseLogEntry(line); logsStep(line) && p.objects.hasCommit(from) {
 			tips = append(tips, from)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/wouldbe-cli/wouldbe/diff"
+	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
 	"github.com/wouldbe-cli/wouldbe/internal/gitrepo"
 	"github.com/wouldbe-cli/wouldbe/internal/head"
@@ -24,6 +25,7 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 		return false, err
 	}
 	newNames := newNamesOfAdopted(survey, adoption, top)
+	isTracked := func(p tree.Path) bool { return p.Below(top) && adoption.Tracks(p.Rel(top)) }
 	for rel, file := range adoption.Files {
 		p := top.Join(rel)
 		pair := head.FindPair(survey.Pairs, p)
@@ -33,30 +35,16 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 		} else if pair == nil || pair.Head.IsDir() || live.IsDir() {
 			continue
 		}
-		// A base that is the real file already may have the user's uncommitted edits, which the session saw.
-		isCurrent := !pair.Unknown && pair.Base.Unmodified(live.Entry)
-		if isCurrent || hasAdoptedEdits(pair.Base, file) {
+		var version tree.Node
+		var isNeeded bool
+		if file.Source != gitrepo.NoLongerUsers {
+			version, isNeeded = baseAfterAdoption(h, survey, pair, file, live, newNames[p], isTracked(newNames[p]))
+		} else if !h.Bases.Get(p).Landed {
+			version, isNeeded = baseBeforeVisit(pair, file, live)
+		}
+		if !isNeeded {
 			continue
 		}
-		// The session may have read a later save than the commit's and removed its lines, which that base would hide.
-		if mayUndoLaterSave := pair.Ambiguous && pair.RestsOnRead; mayUndoLaterSave && !file.IsReal {
-			continue
-		}
-		newName := newNames[p]
-		sessions := sessionFileOf(h, survey, pair, newName)
-		if !needsAdoptedBase(sessions.own, file) {
-			continue
-		}
-		// Git has not set an untracked new name against the commit's deletion, so the conflict between them must stay.
-		isTracked := newName.Below(top) && adoption.Tracks(newName.Rel(top))
-		if !file.Stored.Exists() && newName != "" && !isTracked {
-			continue
-		}
-		version := live
-		if !file.IsReal {
-			version = likeWorkFile(file.Stored, *sessions.own)
-		}
-		version = withKeptEdits(version, likeWorkFile(file.Earlier, *sessions.own), sessions.builtOn, sessions.own)
 		if isSet, _ := tree.SameContent(*pair.Base, version); isSet && file.Source != gitrepo.OnSessionsBranch && !pair.Unknown {
 			continue // If the two cannot be compared, the base is set again, which does no harm.
 		}
@@ -71,6 +59,33 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 		return false, nil
 	}
 	return true, h.Amend(ctx, amendments)
+}
+
+// baseAfterAdoption returns the base that a file of an adopted commit gets, or false if it keeps the one that it has. newName is
+// the session's new name for the file, or "", and isTracked says whether git in the session knows that name.
+func baseAfterAdoption(h *head.Head, survey *Survey, pair *base.Pair, file gitrepo.AdoptedFile, live tree.Node, newName tree.Path, isTracked bool) (tree.Node, bool) {
+	// A base that is the real file already may have the user's uncommitted edits, which the session saw.
+	isCurrent := !pair.Unknown && pair.Base.Unmodified(live.Entry)
+	if isCurrent || hasAdoptedEdits(pair.Base, file) {
+		return tree.Node{}, false
+	}
+	// The session may have read a later save than the commit's and removed its lines, which that base would hide.
+	if mayUndoLaterSave := pair.Ambiguous && pair.RestsOnRead; mayUndoLaterSave && !file.IsReal {
+		return tree.Node{}, false
+	}
+	sessions := sessionFileOf(h, survey, pair, newName)
+	if !needsAdoptedBase(sessions.own, file) {
+		return tree.Node{}, false
+	}
+	// Git has not set an untracked new name against the commit's deletion, so the conflict between them must stay.
+	if !file.Stored.Exists() && newName != "" && !isTracked {
+		return tree.Node{}, false
+	}
+	version := live
+	if !file.IsReal {
+		version = likeWorkFile(file.Stored, *sessions.own)
+	}
+	return withKeptEdits(version, likeWorkFile(file.Earlier, *sessions.own), sessions.builtOn, sessions.own), true
 }
 
 // findAdoption returns what adoptUsersCommit has to do, or nil, and the top of the work tree that it is about.

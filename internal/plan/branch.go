@@ -99,7 +99,8 @@ func sharedChangesOnBranch(h *head.Head, files *change.Plan, repo *Repo) []*chan
 	}
 	return slices.DeleteFunc(slices.Clone(files.NothingToDo), func(c *change.Change) bool {
 		isOnBranch := !c.Scratch && !skipped[c.Path] && c.Path.Below(h.Workspace.Root)
-		return !isOnBranch || c.YieldsToReal()
+		// A directory would take along the unchanged files in it, which an undo could not bring back.
+		return !isOnBranch || c.YieldsToReal() || c.Head.IsDir() || c.Base.IsDir()
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
@@ -44,7 +45,7 @@ func prepareResume(ctx context.Context, h *head.Head, positions map[tree.Path]gi
 			need(change.Database(c))
 		}
 	}
-	for _, c := range editsSharedWithOtherBranch(ctx, h, survey, positions) {
+	for _, c := range sharedWithOtherBranch(ctx, h, survey, positions) {
 		need(c.Path)
 	}
 	putBack, err := putBackFiles(ctx, h, survey)
@@ -92,11 +93,12 @@ func prepareResume(ctx context.Context, h *head.Head, positions map[tree.Path]gi
 	return h.Amend(ctx, slices.Concat(amendments, strayRecords(h, survey, needed), outdating))
 }
 
-// editsSharedWithOtherBranch returns the session's edits and deletions that the real files have too, if the user has left the
-// branch on which the session works with git. Without a version of its own, such an edit would pass for the other branch's.
-func editsSharedWithOtherBranch(ctx context.Context, h *head.Head, survey *Survey, positions map[tree.Path]gitrepo.Position) []*change.Change {
+// sharedWithOtherBranch returns the session's versions that the real files have too, if the user has left the branch on
+// which the session works with git. Without a version of its own, such a file would pass for the other branch's, and be
+// missing from what lands once the user is back.
+func sharedWithOtherBranch(ctx context.Context, h *head.Head, survey *Survey, positions map[tree.Path]gitrepo.Position) []*change.Change {
 	repo := survey.Repos.Own()
-	if len(survey.Files.NothingToDo) == 0 || repo == nil || repo.Empty {
+	if repo == nil || repo.Empty {
 		return nil
 	}
 	checkout, found := ownCheckout(ctx, h)
@@ -104,12 +106,22 @@ func editsSharedWithOtherBranch(ctx context.Context, h *head.Head, survey *Surve
 		return nil
 	}
 	users := gitrepo.RealPosition(ctx, checkout.GitDirs()).Head
-	if users == checkout.Start.Head || users == positions[checkout.GitDir].Head {
+	firstBranch := checkout.Common.Join(strings.TrimPrefix(checkout.Start.Head, "ref: "))
+	movedFirstBranch := slices.ContainsFunc(repo.Internals, func(c *change.Change) bool { return c.Path == firstBranch })
+	worksOnUsersBranch := users == positions[checkout.GitDir].Head && !movedFirstBranch
+	if users == checkout.Start.Head || worksOnUsersBranch {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(survey.Files.NothingToDo), func(c *change.Change) bool {
-		isAboutFile := c.Base.Kind == tree.File && !c.Head.IsDir()
-		return !isAboutFile || c.Scratch || !c.Path.Below(checkout.Top)
+	// A file of a commit that the session has merged counts as unchanged while the user has that commit checked out.
+	return slices.DeleteFunc(slices.Concat(survey.Files.NothingToDo, survey.Files.Unchanged), func(c *change.Change) bool {
+		isInWorkTree := !c.Scratch && c.Path.Below(checkout.Top) && !survey.Repos.IsInternal(c.Path)
+		if !isInWorkTree || c.Head.IsDir() {
+			return true
+		} else if hasOwnChange(survey, c.Path) {
+			return false
+		}
+		same, _ := change.Equal(c.Head, c.Live) // A file that cannot be compared is let go of, as any unchanged one is.
+		return !same || h.Bases.Get(c.Path).Landed
 	})
 }
 
