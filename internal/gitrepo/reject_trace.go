@@ -126,6 +126,9 @@ func (s *ruleSet) trace(h *sessionHistory) {
 			s.byPath[path] = append(s.byPath[path], r)
 		}
 	}
+	for _, r := range s.rulesUnderNewNames(rules, l, h) {
+		s.byPath[r.path] = append(s.byPath[r.path], r)
+	}
 }
 
 // forFilesBelow turns the rejection of a new directory into one for each file that the session had committed
