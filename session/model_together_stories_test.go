@@ -370,6 +370,7 @@ session insert a 0 from-memory`,
 		"a second resume during a clash keeps a file that the user has renamed twice":         "user rename e; session cut c 0; session commit; park; user rename-dir; user commit; session correct a 0; park; session commit",
 		"a clash leaves the user's new name alone if the session has committed that too":      "session cut b 3; user rename b; session commit; user commit; park; session rename e",
 		"a branch that only the session has leaves it at a refreshed HEAD":                    "session switch new; session insert c 2; session commit; commit-rebase keep; session insert c 0; session commit; user insert a 3; user commit; refresh; commit-branch; session commit a",
+		"a discard keeps a file whose rename is split between two commits":                    "user rename a; session commit a; session commit; user insert a 4; session cut a 4",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -1,9 +1,12 @@
 package gitrepo
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // This file finds the versions of a rejected file that no edit or rename in a commit links to it, because an amend
-// or a reset has replaced the commit that holds them.
+// or a reset has replaced the commit that holds them, or because a rename is split between two commits.
 
 // isOnlyInLog reports whether no ref reaches a commit that made a version. Such a version is nobody's work.
 func (l *lineage) isOnlyInLog(v fileAt, alive map[oid]bool) bool {
@@ -32,6 +35,40 @@ func (s *ruleSet) traceAmendedRenames(rules []*rule, l *lineage, alive map[oid]b
 			if r.relationOf(l.madeIn[old]) != unrelated && !s.workFile(r.top, from).Exists() {
 				s.markRelated(r, l, old, onSideBranch)
 			}
+		}
+	}
+}
+
+// traceSplitRenames finds the old name of each rejected file that the user has renamed without a commit, if one of the session's
+// commits adds the new name and another deletes the old one. Without the addition, the commits would only delete the file.
+func (s *ruleSet) traceSplitRenames(rules []*rule, l *lineage, h *sessionHistory) {
+	changes, rulesAt := map[string]fileChange{}, map[string][]*rule{}
+	for _, r := range rules {
+		if r.Whole && r.Left.Exists() && l.versions[r.path] != nil {
+			rulesAt[r.path] = append(rulesAt[r.path], r)
+		}
+	}
+	if len(rulesAt) == 0 {
+		return
+	}
+	renamedInOneCommit := map[string]bool{}
+	for _, commit := range h.order {
+		for _, c := range h.changes[commit] {
+			switch {
+			case !h.alive[commit]:
+			case c.from != c.path:
+				renamedInOneCommit[c.from] = true
+			case c.before.id == "" && rulesAt[c.path] != nil:
+				changes[c.path] = fileChange{after: c.after}
+			case c.after.id == "" && rulesAt[c.path] == nil && !s.wasInWorkTree(c.path):
+				changes[c.path] = fileChange{before: c.before}
+			}
+		}
+	}
+	maps.DeleteFunc(changes, func(path string, _ fileChange) bool { return renamedInOneCommit[path] })
+	for from, to := range s.findRenames(changes, anyPath) {
+		for _, r := range rulesAt[to] {
+			r.underOldName = changes[from].before
 		}
 	}
 }

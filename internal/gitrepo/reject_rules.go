@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -21,6 +22,8 @@ type rule struct {
 	path string
 	// relations has each version from before the discard that the rejection concerns.
 	relations map[fileAt]relation
+	// underOldName is the file as git had it, if the user has renamed it and the session has committed each name separately.
+	underOldName fileVersion
 }
 
 func (r *rule) addsFile() bool { return r.Whole && !r.Left.Exists() }
@@ -30,7 +33,7 @@ func (r *rule) addsFile() bool { return r.Whole && !r.Left.Exists() }
 func (r *rule) withoutChange(at site) fileVersion {
 	isUsersName := at.path == r.path && r.Left.Exists()
 	if isUsersName && at.parent.id == "" {
-		return at.source
+		return cmp.Or(at.source, r.underOldName)
 	}
 	return at.parent
 }

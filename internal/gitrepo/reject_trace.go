@@ -111,6 +111,7 @@ func (s *ruleSet) trace(h *sessionHistory) {
 		}
 	}
 	s.traceAmendedRenames(rules, l, h.alive)
+	s.traceSplitRenames(rules, l, h)
 	for _, r := range rules {
 		s.traceEarlierNames(r, l, h.alive)
 		_, wasStaged := r.Held.Staged[r.Path]
