@@ -112,7 +112,8 @@ func useOfLast(recorded Use, since []observedVersion) Use {
 	if slices.ContainsFunc(since, observedVersion.wasRead) {
 		return Read
 	}
-	// A merged version is recorded as read. Only the session's write can show otherwise, and a later save does not.
+	// A merged version is recorded as read. Only the session's own write can disprove that, so the versions that count as
+	// unread merely because the user saved again are skipped. The latest is never superseded, so one remains.
 	if recorded == Read {
 		since = slices.DeleteFunc(slices.Clone(since), func(s observedVersion) bool { return s.superseded })
 	}

@@ -41,6 +41,9 @@ func (c *Change) Vacated() bool { return c.Move != nil && c == c.Move.From && !c
 // there follows from a change elsewhere.
 func (c *Change) Untouched() bool { return c.Base == c.Head }
 
+// AtUsersNewName reports whether c, which may be nil, is the user's new name for a file that the session changed under its old one.
+func (c *Change) AtUsersNewName() bool { return c != nil && c.Move != nil && c.Untouched() }
+
 // Versions returns the base, real and session versions that the result is merged from.
 func (c *Change) Versions() (base, live, head *tree.Node) {
 	if c.Move != nil && c == c.Move.To {

@@ -82,7 +82,7 @@ func (p *placer) adoptedFiles(changes map[string]fileChange, adopted oid, top tr
 // spareLaterBases takes out of files those that none of steps has written, and whose base has come after them all. Such a file
 // went on showing the user's versions, so the session has built on the one that it was shown, and not on the adopted one.
 func (p *placer) spareLaterBases(files map[string]AdoptedFile, steps []integration, top tree.Path) {
-	if len(steps) == 0 || len(steps) > maxCheckoutsSearched {
+	if len(steps) == 0 {
 		return
 	}
 	later := map[string]bool{}

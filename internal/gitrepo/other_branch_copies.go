@@ -30,11 +30,12 @@ func (g *otherBranchGuard) lastCopyOfUsers(parent, tip oid, users []oid) oid {
 	sizeOf := func(commit oid) string {
 		return g.objects.recall("diff-tree", "--shortstat", "--no-commit-id", "-M", string(commit))
 	}
-	fetched := g.commitsRebasedOnto(parent)
+	rebasedOnto := g.commitsRebasedOnto(parent)
 	for _, record := range describe(revisionInput(tip, []oid{parent}), "--first-parent", "--reverse") {
 		id, authorship, _ := strings.Cut(record, " ")
 		original, isCopy := originals[authorship]
-		if !isCopy && fetched[oid(id)] && !fromFiles[oid(id)] {
+		// A pull with a rebase puts the user's commits on top of fetched ones, so copies may still follow.
+		if isFetched := !isCopy && rebasedOnto[oid(id)] && !fromFiles[oid(id)]; isFetched {
 			continue
 		}
 		if !isCopy || fromFiles[oid(id)] || sizeOf(original) != sizeOf(oid(id)) {

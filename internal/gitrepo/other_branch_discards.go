@@ -19,13 +19,13 @@ func (g *otherBranchGuard) filesFromDiscards(parent, user, tip oid, discarded ma
 	users, committed := g.objects.changesBetween(parent, user), g.objects.changesBetween(parent, tip)
 	writtenSince := g.checkedOutSinceDiscard(parent)
 	var versions []fileVersion
-	rewritten := map[string]fileChange{}
+	checkedOut := map[string]fileChange{}
 	for path, c := range users {
 		own, both := committed[path]
 		discard := discarded[g.checkout.Top.Join(path)]
 		if both && discard != nil && c.before.regular() && c.after.regular() {
-			rewritten[path] = writtenSince(discard)[path]
-			versions = append(versions, c.before, c.after, own.after, rewritten[path].before)
+			checkedOut[path] = writtenSince(discard)[path]
+			versions = append(versions, c.before, c.after, own.after, checkedOut[path].before)
 		} else {
 			delete(users, path)
 		}
@@ -33,8 +33,8 @@ func (g *otherBranchGuard) filesFromDiscards(parent, user, tip oid, discarded ma
 	blobs, stale := g.objects.readBlobs(versions), map[string]staleFile{}
 	for path, c := range users {
 		parents, left := blobs[c.before.id], blobs[c.after.id]
-		if checkout := rewritten[path]; checkout != (fileChange{}) {
-			left = carriedAcross(checkout, left, parents, blobs)
+		if written := checkedOut[path]; written != (fileChange{}) {
+			left = carriedAcross(written, left, parents, blobs)
 		}
 		isAsLeft := revert.Keeps(parents, left, blobs[committed[path].after.id])
 		// A refresh may have given the file parent's edits since the discard.
@@ -45,35 +45,35 @@ func (g *otherBranchGuard) filesFromDiscards(parent, user, tip oid, discarded ma
 	return stale
 }
 
-// carriedAcross returns what becomes of a text that a discard has left, when git checks out parents and a stash takes the
-// text's uncommitted edits across. It returns parents if there are no such edits, or if they do not merge.
-func carriedAcross(checkout fileChange, left, parents []byte, blobs blobContents) []byte {
-	committed := blobs[checkout.before.id]
-	allText := diff.IsText(committed) && diff.IsText(left) && diff.IsText(parents)
-	if !checkout.before.regular() || !allText {
-		return parents
+// carriedAcross returns the text that a discard left, after a checkout has replaced the file and a stash has put its uncommitted
+// edits back. It returns parentText if there are no such edits, or if they do not merge.
+func carriedAcross(written fileChange, left, parentText []byte, blobs blobContents) []byte {
+	atDiscard := blobs[written.before.id]
+	allText := diff.IsText(atDiscard) && diff.IsText(left) && diff.IsText(parentText)
+	if !written.before.regular() || !allText {
+		return parentText
 	}
-	if merged := diff.Merge(committed, parents, left); merged.Clean() {
+	if merged := diff.Merge(atDiscard, parentText, left); merged.Clean() {
 		return merged.Bytes()
 	}
-	return parents
+	return parentText
 }
 
 // checkedOutSinceDiscard returns a function that lists what git has written since a discard, on the session's way to the commit
 // parent. It remembers its answers.
 func (g *otherBranchGuard) checkedOutSinceDiscard(parent oid) func(discard *Rejection) map[string]fileChange {
-	writtenSince := map[oid]map[string]fileChange{}
+	writtenSince := map[*Holdings]map[string]fileChange{}
 	return func(discard *Rejection) map[string]fileChange {
-		if discard.Held == nil {
-			return nil
+		written, known := writtenSince[discard.Held]
+		if known || discard.Held == nil {
+			return written
 		}
 		headThen := g.headAtDiscard(discard.Held)
-		written, known := writtenSince[headThen]
 		// If the session's HEAD had parent in its history by then, it has only made commits of its own since.
-		if !known && g.objects.hasCommit(headThen) && !g.objects.isInHistory(headThen, parent) {
+		if headThen != "" && g.objects.hasCommit(headThen) && !g.objects.isInHistory(headThen, parent) {
 			written = g.objects.changesBetween(headThen, parent)
 		}
-		writtenSince[headThen] = written
+		writtenSince[discard.Held] = written
 		return written
 	}
 }
@@ -84,8 +84,12 @@ func (g *otherBranchGuard) headAtDiscard(held *Holdings) oid {
 	if replacement := g.Cleaned[string(commit)]; replacement != "" {
 		return oid(replacement)
 	}
-	// Either the repository had no change then, or that change has landed since. All of the pending log is later.
-	if log := g.sessionsLog(g.worktree); !g.objects.hasCommit(commit) && len(log) > 0 {
+	if commit != "" && g.objects.hasCommit(commit) {
+		return commit
+	}
+	// The repository had no change at the discard, or that change has landed since. So the session's reflog begins after
+	// the discard, and its first entry says where HEAD was.
+	if log := g.sessionsLog(g.worktree); len(log) > 0 {
 		commit, _ = g.format.parseLogEntry(log[0])
 	}
 	return commit

@@ -25,6 +25,11 @@ func logMessage(line string) string {
 // logsCommit reports whether `git commit` made a reflog entry.
 func logsCommit(line string) bool { return strings.HasPrefix(logMessage(line), "commit") }
 
+// logsMerge reports whether `git merge` or `git pull` made a reflog entry.
+func logsMerge(line string) bool {
+	return strings.HasPrefix(logMessage(line), "merge") || strings.HasPrefix(logMessage(line), "pull")
+}
+
 // logsCheckout reports whether `git checkout` or `git switch` made a reflog entry.
 func logsCheckout(line string) bool { return strings.HasPrefix(logMessage(line), "checkout: ") }
 

@@ -80,7 +80,7 @@ func (g *revertGuard) mendLeftBranches(moves map[string]refMove, current string)
 	for _, name := range sortedNames(moves) {
 		move, tip := moves[name], moves[name].to.id()
 		isOtherBranch := name != current && strings.HasPrefix(name, branchPrefix)
-		if !isOtherBranch || tip == "" || !g.userCommittedOn(name) {
+		if !isOtherBranch || tip == "" || !g.userAdvanced(name) {
 			continue
 		}
 		if user := g.userCommitUnder(name, move); user != "" && g.objects.isInHistory(tip, user) {

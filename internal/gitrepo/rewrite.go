@@ -18,8 +18,9 @@ type commitRewriter struct {
 // their children.
 func (w *commitRewriter) rewrite(commit oid, files map[string]fileVersion) {
 	replacement := w.storeCopy(commit, files)
+	// A second mend can undo the first, so that replacement is an earlier commit which leads to this one. With both entries,
+	// rewrittenID would never return. The old entry for commit goes first, so that the search stops there.
 	delete(w.rewritten, commit)
-	// One mend can undo another. The earlier commit then stands again, and must not lead round to itself.
 	if w.rewrittenID(replacement) == commit {
 		delete(w.rewritten, replacement)
 	}

@@ -24,7 +24,8 @@ func (u *usersWorktree) commitsSwitchedTo() []oid {
 }
 
 // reachedAfterSwitch lists the latest commits that the user has had checked out since their first switch, the latest last.
-// Going to a new branch at the same commit counts as that switch once they have made a real one.
+// It returns nil unless they have switched to another commit. If they have, the list starts at their first checkout, even one
+// such as `git switch -c` that stayed at the same commit.
 func (u *usersWorktree) reachedAfterSwitch() (commits []oid) {
 	log := u.live.lines(u.worktree + "logs/HEAD")
 	isRecent := func(line string) bool { return logTime(line) >= u.Began.Unix() }

@@ -59,7 +59,7 @@ func (u *usersWorktree) userCommitUnder(name string, move refMove) oid {
 	inUse := now == "" || head == refValue(u.checkout.Start.Head) || head == u.live.looseRef(u.worktree+"HEAD")
 	if !strings.HasPrefix(name, branchPrefix) || move.to.id() == "" {
 		return ""
-	} else if !inUse && !u.userCommittedOn(name) {
+	} else if !inUse && !u.userAdvanced(name) {
 		return ""
 	}
 	switch now {
@@ -79,14 +79,13 @@ func (u *usersWorktree) userCommitUnderNewBranch(tip oid) oid {
 	return u.commitOnLeftBranchIn(tip)
 }
 
-// userCommittedOn reports whether the user has committed on a branch, or pulled or merged into it, since the session was made.
-func (u *usersWorktree) userCommittedOn(name string) bool {
+// userAdvanced reports whether the user has committed on a branch, or pulled or merged into it, since the session was made.
+func (u *usersWorktree) userAdvanced(name string) bool {
 	return slices.ContainsFunc(u.live.lines("logs/"+name), func(line string) bool {
 		_, commit := u.format.parseLogEntry(line)
-		logsMerge := strings.HasPrefix(logMessage(line), "pull") || strings.HasPrefix(logMessage(line), "merge")
-		isRecentCommit := logTime(line) >= u.Began.Unix() && (logsCommit(line) || logsMerge)
+		isRecentAdvance := logTime(line) >= u.Began.Unix() && (logsCommit(line) || logsMerge(line))
 		// The log counts whole seconds, so a commit from just before the session may pass for a recent one.
-		return isRecentCommit && u.startCommit() != commit && u.objects.isInHistory(commit, u.startCommit())
+		return isRecentAdvance && u.startCommit() != commit && u.objects.isInHistory(commit, u.startCommit())
 	})
 }
 

@@ -92,13 +92,13 @@ func picksAll(files *change.Plan, picks change.Picks) bool {
 
 // sharedChangesOnBranch returns the changes that the real files have too, and that a branch has taken. The session's HEAD
 // goes back to where it was, so its files must too, even if the user only has such a change by being on another branch.
-func sharedChangesOnBranch(h *head.Head, files *change.Plan, repo *Repo) []*change.Change {
+func sharedChangesOnBranch(files *change.Plan, repo *Repo, worktree tree.Path) []*change.Change {
 	skipped := map[tree.Path]bool{}
 	for _, p := range repo.Skipped {
 		skipped[p] = true
 	}
 	return slices.DeleteFunc(slices.Clone(files.NothingToDo), func(c *change.Change) bool {
-		isOnBranch := !c.Scratch && !skipped[c.Path] && c.Path.Below(h.Workspace.Root)
+		isOnBranch := !c.Scratch && !skipped[c.Path] && c.Path.Below(worktree)
 		// A directory would take along the unchanged files in it, which an undo could not bring back.
 		return !isOnBranch || c.YieldsToReal() || c.Head.IsDir() || c.Base.IsDir()
 	})
@@ -119,7 +119,7 @@ func DecideBranch(ctx context.Context, h *head.Head, survey *Survey, chosen *Cho
 	if c := firstUnclearRevert(ctx, h, survey, d.Land); c != nil {
 		return nil, hint.With(NewConflictError(h.Workspace.DisplayPath(c.Path), c.Conflict), "resolve it in `wouldbe review`, or leave it out with --exclude")
 	}
-	takesAll := picksAll(survey.Files, d.Land)
+	takesAll := picksAll(survey.Files, d.Land) // planBranch takes out of d.Land what stays pending.
 	repo, err := planBranch(ctx, h, survey, d.Land, opts)
 	if err != nil {
 		return nil, err
@@ -138,8 +138,8 @@ func DecideBranch(ctx context.Context, h *head.Head, survey *Survey, chosen *Cho
 		for c := range d.Land {
 			d.Land[c] = c.Live // The session lets go of it, and so of a new directory that is left empty.
 		}
-		if takesAll && len(repo.Internals) > 0 {
-			d.AlsoOnBranch = sharedChangesOnBranch(h, survey.Files, repo)
+		if hasOwnRepoChange := len(repo.Internals) > 0; takesAll && hasOwnRepoChange {
+			d.AlsoOnBranch = sharedChangesOnBranch(survey.Files, repo, head.Worktree(h.Workspace))
 		}
 	}
 	survey.Files.CompleteDiscard(d.Land)

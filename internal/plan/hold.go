@@ -62,8 +62,9 @@ func holdAtCommitted(ctx context.Context, h *head.Head, survey *Survey, top tree
 		area := h.AreaOf(p)
 		showsReal := area != nil && !area.IsFrozen() && !h.Places.Excludes(p)
 		// To git, the user's new name for a file would be an untracked file in the way of the rebase.
-		hidesUsersName := !version.Exists() && isOnlyUsersName(survey.Files.Find(p))
-		if !showsReal || putBack[p] || hasOwnChange(survey, p) && !hidesUsersName {
+		hidesUsersName := !version.Exists() && survey.Files.Find(p).AtUsersNewName()
+		keepsOwnVersion := putBack[p] || hasOwnChange(survey, p) && !hidesUsersName
+		if !showsReal || keepsOwnVersion {
 			continue
 		}
 		seen, err := view.Stat(p)
@@ -129,9 +130,6 @@ func hasOwnChange(survey *Survey, p tree.Path) bool {
 	_, realHasIt := slices.BinarySearchFunc(survey.Files.NothingToDo, &change.Change{Path: p}, byPath)
 	return realHasIt || survey.Files.Find(p) != nil
 }
-
-// isOnlyUsersName reports whether c, which may be nil, is at a path to which the user's rename takes a change from elsewhere.
-func isOnlyUsersName(c *change.Change) bool { return c != nil && c.Move != nil && c.Untouched() }
 
 // missingDirs lists dir and the directories above it, as far as they are absent. blocked means that
 // something other than a directory is in the way.

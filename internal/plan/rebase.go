@@ -99,7 +99,7 @@ func fileConflicts(files *change.Plan, top tree.Path) (conflicts []gitrepo.FileC
 			continue
 		}
 		livePath, headPath := c.Path, c.Path
-		if c.Move != nil && c.Untouched() {
+		if c.AtUsersNewName() {
 			headPath = c.Move.From.Path
 		} else if c.Move != nil && !c.Live.Exists() {
 			livePath = c.Move.From.Path

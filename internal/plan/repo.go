@@ -61,7 +61,7 @@ type Repos struct {
 	rejections []gitrepo.Rejection
 	asOf       int64
 	inexact    bool
-	// rejectionsLoaded means that they have been read, which is put off until a repository is planned.
+	// rejectionsLoaded means that the rejections have been read, which is put off until a repository is planned.
 	rejectionsLoaded bool
 }
 

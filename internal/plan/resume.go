@@ -39,8 +39,8 @@ func prepareResume(ctx context.Context, h *head.Head, positions map[tree.Path]gi
 		}
 	}
 	for _, c := range slices.Concat(survey.Files.Changes, survey.Files.RepoInternals) {
-		// A name that was hidden during a clash must show again, since the clash may be over.
-		if isHidden := isOnlyUsersName(c) && !c.Head.Exists(); !isHidden {
+		// A name that was kept out during a clash must show again, since the clash may be over.
+		if wasKeptOut := c.AtUsersNewName() && !c.Head.Exists(); !wasKeptOut {
 			need(c.Path)
 			need(change.Database(c))
 		}

@@ -153,7 +153,7 @@ func Rewind(ctx context.Context, h *head.Head, state checkpoint.Manifest, match 
 			continue
 		}
 		// The checkpoint has this file under the name that it had before the user renamed it.
-		if c.Move != nil && c.Untouched() && stays[c.Move.From.Path] {
+		if c.AtUsersNewName() && stays[c.Move.From.Path] {
 			continue
 		}
 		_, inDataDir := survey.Files.DataDirOf(c.Path)
