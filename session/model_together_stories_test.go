@@ -371,6 +371,7 @@ session insert a 0 from-memory`,
 		"a clash leaves the user's new name alone if the session has committed that too":      "session cut b 3; user rename b; session commit; user commit; park; session rename e",
 		"a branch that only the session has leaves it at a refreshed HEAD":                    "session switch new; session insert c 2; session commit; commit-rebase keep; session insert c 0; session commit; user insert a 3; user commit; refresh; commit-branch; session commit a",
 		"a discard keeps a file whose rename is split between two commits":                    "user rename a; session commit a; session commit; user insert a 4; session cut a 4",
+		"the user's name for a file that both renamed is not the session's after a switch":    "session rename a; user rename a; session commit; session correct a 0 by-rename; park; user commit; start; park; user switch topic; start; user rename a; user commit; park; start; park; user remove a",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

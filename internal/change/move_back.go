@@ -1,6 +1,8 @@
 package change
 
 import (
+	"sync"
+
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
@@ -11,10 +13,13 @@ import (
 // By itself the old name looks like a file that the user deleted, so a commit would remove the new name
 // and write nothing in its place. restoreOldNames makes the old name an addition of the session's.
 func (m *renameMerger) restoreOldNames() {
-	removed, vacated := files{}, files{}
+	removed, vacated, added := files{}, files{}, files{}
 	for i := range m.all {
 		switch c := &m.all[i]; {
-		case c.Base.Kind != tree.File || !m.movable(c):
+		case !m.movable(c):
+		case !c.Base.Exists() && c.Head.Kind == tree.File:
+			added[c.Path] = c.Head
+		case c.Base.Kind != tree.File:
 		case !c.Head.Exists() && c.Live.Exists():
 			removed[c.Path] = c.Base
 		case c.Head.Kind == tree.File && !c.Live.Exists():
@@ -25,11 +30,16 @@ func (m *renameMerger) restoreOldNames() {
 		return
 	}
 	tops := map[tree.Path]bool{}
+	sessionsRenames := sync.OnceValue(func() renamings { return matchFiles(removed, added) })
 	for oldName, newName := range matchFiles(vacated, removed) {
 		// A look-alike that was there all along is another file.
 		was, is := vacated[oldName], removed[newName]
 		keptInode := was.Ino == is.Ino && was.Ino != 0
-		if keptInode || is.Ctime >= m.opts.Since {
+		// While commits clash, the session is shown git's version of a file, which is of no inode. If the session has a third
+		// name for the file, such a version is only left over from the user's rename.
+		_, verdict := m.at(oldName)
+		isLeftOver := was.Ino == 0 && verdict == unchanged && sessionsRenames()[newName] != ""
+		if isUsersRename := keptInode || is.Ctime >= m.opts.Since; isUsersRename && !isLeftOver {
 			tops[m.topmostMissing(oldName)] = true
 		}
 	}
