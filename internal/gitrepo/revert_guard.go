@@ -195,7 +195,12 @@ func (g *revertGuard) wasMergedIn(c worktreeChange, user oid) bool {
 
 // flagTakenBack flags the files in which tip takes back lines that the user committed during the session.
 func (g *revertGuard) flagTakenBack(user, tip oid) {
-	edited := g.objects.changesBetween(g.startCommit(), user, "-M")
+	since := g.startCommit()
+	if g.joinsFirstBranch(user, tip) {
+		// The user has not removed what their commit never had.
+		since = g.objects.mergeBase(since, user)
+	}
+	edited := g.objects.changesBetween(since, user, "-M")
 	for path, c := range maps.Clone(edited) {
 		if c.movedTo != "" {
 			delete(edited, path)

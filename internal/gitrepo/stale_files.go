@@ -54,7 +54,7 @@ func (f *staleFinder) spareMergedLine(user, tip oid, changes map[string]fileChan
 	if start == "" {
 		return
 	}
-	joinsFirstBranch := !f.objects.isInHistory(user, start) && f.objects.isInHistory(tip, start)
+	joinsFirstBranch := f.joinsFirstBranch(user, tip)
 	bringsUser := func(m mergeCommit) bool { return !f.objects.isInHistory(m.firstParent, user) }
 	if !joinsFirstBranch && !slices.ContainsFunc(f.objects.mergesBetween(user, tip), bringsUser) {
 		return

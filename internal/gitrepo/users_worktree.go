@@ -79,6 +79,12 @@ func (u *usersWorktree) userCommitUnderNewBranch(tip oid) oid {
 	return u.commitOnLeftBranchIn(tip)
 }
 
+// joinsFirstBranch reports whether tip has the commit where the session began, while user, which is in its history too, lacks it.
+func (u *usersWorktree) joinsFirstBranch(user, tip oid) bool {
+	start := u.startCommit()
+	return start != "" && !u.objects.isInHistory(user, start) && u.objects.isInHistory(tip, start)
+}
+
 // userAdvanced reports whether the user has committed on a branch, or pulled or merged into it, since the session was made.
 func (u *usersWorktree) userAdvanced(name string) bool {
 	return slices.ContainsFunc(u.live.lines("logs/"+name), func(line string) bool {
