@@ -10,7 +10,7 @@ import (
 
 // adoptedBeforeRebase is like adoptedFrom, for a commit that the user had until they rebased it during the session.
 func (p *placer) adoptedBeforeRebase(steps []integration, top tree.Path) (adopted, after oid) {
-	tips := p.usersTipsBefore(logsRebaseStart)
+	tips := p.usersTipsBefore(p.worktree, logsRebaseStart)
 	if len(tips) == 0 {
 		return "", ""
 	}
@@ -24,19 +24,6 @@ func (p *placer) adoptedBeforeRebase(steps []integration, top tree.Path) (adopte
 		}
 	}
 	return "", ""
-}
-
-// usersTipsBefore lists the commits at which the user has taken a kind of step since the session was made, the latest first.
-func (p *placer) usersTipsBefore(logsStep func(line string) bool) (tips []oid) {
-	for _, line := range slices.Backward(p.live.lines(p.worktree + "logs/HEAD")) {
-		if logTime(line) < p.Began.Unix() || len(tips) == maxCheckoutsSearched {
-			break
-		}
-		if from, _ := p.format.parseLogEntry(line); logsStep(line) && p.objects.hasCommit(from) {
-			tips = append(tips, from)
-		}
-	}
-	return tips
 }
 
 // keptByUser returns those of a commit's changes that the user's HEAD has. A rebase may have dropped the

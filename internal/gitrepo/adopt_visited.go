@@ -41,7 +41,7 @@ func (p *placer) visitedCommit(steps []integration, top tree.Path) oid {
 	if len(steps) == 0 || !userIsBack {
 		return ""
 	}
-	left := p.usersTipsBefore(logsCheckout)
+	left := p.usersTipsBefore(p.worktree, logsCheckout)
 	if len(left) == 0 {
 		return ""
 	}

@@ -161,9 +161,10 @@ func (g *otherBranchGuard) userOnlyBranchedOff() bool {
 }
 
 // parentOfOwnCommits returns the commit on which the session made the first of tip's commits that the
-// user does not have, or "" if there is none. The copies that a rebase has made of the user's commits are not its own.
+// user does not have, or "" if there is none. The user's commits are not its own, even if the user has rewritten them
+// since, and neither are the copies that a rebase has made of them.
 func (g *otherBranchGuard) parentOfOwnCommits(tip oid, switchedTo []oid) oid {
-	known := slices.Clone(switchedTo)
+	known := slices.Concat(switchedTo, g.usersTipsBefore(g.worktree, logsRewrite))
 	if start := oid(g.checkout.Start.Commit); start != "" {
 		known = append(known, start)
 	}

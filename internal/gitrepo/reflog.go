@@ -39,6 +39,12 @@ func logsRebaseStart(line string) bool {
 	return strings.HasSuffix(action, "(start)")
 }
 
+// logsRewrite reports whether a reflog entry is of a step that can leave commits on no branch: a rebase, an amend or a reset.
+func logsRewrite(line string) bool {
+	action, _, _ := strings.Cut(logMessage(line), ": ")
+	return logsRebaseStart(line) || action == "commit (amend)" || action == "reset"
+}
+
 // logsPush reports whether `git push` made an entry in the reflog of a remote branch.
 func logsPush(line string) bool { return logMessage(line) == "update by push" }
 

@@ -62,6 +62,20 @@ func (u *usersWorktree) checkedOutSinceStart() (commits []oid, known bool) {
 	return commits, isLogged && !slices.ContainsFunc(commits, isPruned)
 }
 
+// usersTipsBefore lists the commits at which the user has taken a kind of step in a worktree since the session was made, the
+// latest first.
+func (c *comparison) usersTipsBefore(worktree string, logsStep func(line string) bool) (tips []oid) {
+	for _, line := range slices.Backward(c.live.lines(worktree + "logs/HEAD")) {
+		if logTime(line) < c.Began.Unix() || len(tips) == maxCheckoutsSearched {
+			break
+		}
+		if from, _ := c.format.parseLogEntry(line); logsStep(line) && c.objects.hasCommit(from) {
+			tips = append(tips, from)
+		}
+	}
+	return tips
+}
+
 // userStayedOnBranch reports whether the user's HEAD is as the session found it, and git has logged no switch or reset.
 func (u *usersWorktree) userStayedOnBranch() bool {
 	return u.live.looseRef(u.worktree+"HEAD") == refValue(u.checkout.Start.Head) && len(u.loggedSwitches()) == 0
