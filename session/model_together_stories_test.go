@@ -373,6 +373,7 @@ session insert a 0 from-memory`,
 		"a discard keeps a file whose rename is split between two commits":                    "user rename a; session commit a; session commit; user insert a 4; session cut a 4",
 		"the user's name for a file that both renamed is not the session's after a switch":    "session rename a; user rename a; session commit; session correct a 0 by-rename; park; user commit; start; park; user switch topic; start; user rename a; user commit; park; start; park; user remove a",
 		"a commit that the user has rebased is not the session's":                             "user insert a 0; user commit; start; user cut a 1; user commit; session correct a 1; user pull up2; session commit; user pull up0 rebasing",
+		"a rebased commit of another branch's files is no removal once the user pulls":        "session switch up0 fetching; user pull up2; session commit; user switch topic; session commit; session pull up2 rebasing; user pull up2",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -103,6 +103,9 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 	}
 	if a != nil {
 		p.spareLaterBases(a.Files, steps, top)
+		if g := pl.newRevertGuard(worktree); g != nil {
+			spareForeignFiles(a.Files, g.otherBranches.foreignFiles(p.own.to), p.objects)
+		}
 	}
 	if own := p.ownCommitThatUserHas(); own != "" {
 		a = a.with(SessionsOwn, p.adoptedFiles(p.changedByUser(own), own, top))

@@ -59,6 +59,19 @@ func (g *otherBranchGuard) withoutOtherBranches(tip oid) (mended oid, stalePaths
 	return mended, stalePaths
 }
 
+// foreignFiles finds the files that the session's commits up to tip have from a branch that the user has switched to.
+func (g *otherBranchGuard) foreignFiles(tip oid) map[string]staleFile {
+	if tip == "" || !g.userCheckedOutOther() {
+		return nil
+	}
+	switchedTo := g.commitsSwitchedTo()
+	parent := g.parentOfOwnCommits(tip, switchedTo)
+	if parent == "" {
+		return nil
+	}
+	return g.filesFromSwitches(parent, tip, switchedTo, g.objects.mergesBetween(parent, tip))
+}
+
 // filesFromSwitches finds the files that the commits from parent to tip have from one that the user has switched to.
 func (g *otherBranchGuard) filesFromSwitches(parent, tip oid, switchedTo []oid, merges []mergeCommit) map[string]staleFile {
 	stale := map[string]staleFile{}
