@@ -374,6 +374,7 @@ session insert a 0 from-memory`,
 		"the user's name for a file that both renamed is not the session's after a switch":    "session rename a; user rename a; session commit; session correct a 0 by-rename; park; user commit; start; park; user switch topic; start; user rename a; user commit; park; start; park; user remove a",
 		"a commit that the user has rebased is not the session's":                             "user insert a 0; user commit; start; user cut a 1; user commit; session correct a 1; user pull up2; session commit; user pull up0 rebasing",
 		"a rebased commit of another branch's files is no removal once the user pulls":        "session switch up0 fetching; user pull up2; session commit; user switch topic; session commit; session pull up2 rebasing; user pull up2",
+		"a switch brings back a name whose rename has landed":                                 "session rename b; session commit; commit; session switch topic; session cut b 4; session commit",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -1,6 +1,10 @@
 package gitrepo
 
-import "maps"
+import (
+	"maps"
+	"slices"
+	"time"
+)
 
 // allowForOwnCheckouts corrects the base of each stale file in which git in the session has checked out parent's version.
 // The user's edits reach such a file only by a merge, so it has kept parent's lines until the session removed them.
@@ -59,7 +63,34 @@ func (g *otherBranchGuard) spareOwnSwitches(tip oid, stale map[string]staleFile)
 		written := g.objects.changesBetween(step.from, step.to)
 		maps.DeleteFunc(stale, func(path string, s staleFile) bool {
 			wroteParents := s.user.regular() && written[path].after == s.user
-			return wroteParents && g.baseCameBefore(step, path, s, written[path].before)
+			return wroteParents && (g.baseCameBefore(step, path, s, written[path].before) || g.userLackedSince(step, path))
 		})
 	}
+}
+
+// userLackedSince reports whether the user has been without a file ever since a step, as far as their commits tell. A
+// missing base has no time to show that it came before the step, but nothing can then have replaced what the step wrote.
+func (g *otherBranchGuard) userLackedSince(step integration, path string) bool {
+	if g.hasBase(path) || g.userCommit == "" || !g.isGoneFromRealFiles(path) {
+		return false
+	}
+	second, checkedOut := time.Unix(0, step.earliest).Unix(), []oid{g.userCommit}
+	for _, line := range g.live.lines(g.worktree + "logs/HEAD") {
+		from, to := g.format.parseLogEntry(line)
+		if logTime(line) >= second {
+			checkedOut = append(checkedOut, to)
+		}
+		if logTime(line) > second {
+			checkedOut = append(checkedOut, from)
+		}
+	}
+	checkedOut = slices.Compact(slices.Sorted(slices.Values(checkedOut)))
+	mayHaveFile := func(commit oid) bool {
+		if !g.objects.hasCommit(commit) {
+			return true
+		}
+		c, differs := g.objects.changesBetween(commit, step.to)[path]
+		return !differs || c.before != fileVersion{}
+	}
+	return len(checkedOut) <= maxCheckoutsSearched && !slices.ContainsFunc(checkedOut, mayHaveFile)
 }
