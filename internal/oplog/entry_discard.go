@@ -34,6 +34,11 @@ func (b *entryBuilder) recordDiscards(d *plan.Decision) error {
 			stays[p] = true
 		}
 	}
+	for _, c := range sharedDeletionsIn(files, func(dir *change.Change) bool { return dropped[dir] && !stays[dir.Path] }) {
+		if !dropped[c] {
+			all, dropped[c] = append(all, c), true
+		}
+	}
 	shared := d.Survey.SharedObjects()
 	for _, c := range all {
 		// A repository's directory is needed for as long as a hook, say, is pending in it.
@@ -65,4 +70,20 @@ func (b *entryBuilder) recordDiscards(d *plan.Decision) error {
 	}
 	b.Amendments = plan.OutdateBuilds(b.session, d.Survey, b.Amendments)
 	return nil
+}
+
+// sharedDeletionsIn returns what the real files lack too, below each removed directory that comesBack. No review lists such
+// a deletion, but a branch would take it, and it may be half of the user's rename.
+func sharedDeletionsIn(files *change.Plan, comesBack func(dir *change.Change) bool) (deletions []*change.Change) {
+	isFound := map[tree.Path]bool{}
+	for _, c := range files.NothingToDo {
+		if c.Head.Exists() || c.Live.Exists() {
+			continue
+		}
+		dir := files.Find(c.Path.Dir())
+		if isFound[c.Path.Dir()] || dir != nil && dir.RemovesDir() && comesBack(dir) {
+			deletions, isFound[c.Path] = append(deletions, c), true
+		}
+	}
+	return deletions
 }
