@@ -375,6 +375,8 @@ session insert a 0 from-memory`,
 		"a commit that the user has rebased is not the session's":                             "user insert a 0; user commit; start; user cut a 1; user commit; session correct a 1; user pull up2; session commit; user pull up0 rebasing",
 		"a rebased commit of another branch's files is no removal once the user pulls":        "session switch up0 fetching; user pull up2; session commit; user switch topic; session commit; session pull up2 rebasing; user pull up2",
 		"a switch brings back a name whose rename has landed":                                 "session rename b; session commit; commit; session switch topic; session cut b 4; session commit",
+		"a second branch does not take half of the user's rename":                             "start; user rename e; session rename-dir; commit-branch; commit-branch",
+		"the user saves again just after the session has renamed a file without their line":   "start; user insert c 4 by-rename; session cut c 4 by-rename; session rename c; user insert c 0 by-rename hastily; user commit hastily; linger",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

@@ -176,10 +176,16 @@ func (c choice) mayBeBaseInstead(i, built int) bool {
 		// A write that changes nothing has a purpose only if the session read the save, and is taking it back.
 		mayTakeBack := use == maybeRead || use == unreadOnceWatched && sameContent(c.versions[built], c.head)
 		readIsPossible := use == UseUnknown || mayTakeBack
-		return readIsPossible && c.versions[i].Exists() && !isOldName
+		return readIsPossible && c.versions[i].Exists() && !isOldName && !c.headPredates(c.versions[i])
 	}
 	couldBeKnown := i == 0 || !use.isUnread()
 	return i < built && couldBeKnown && c.headIsNearer(c.versions[i], c.versions[built])
+}
+
+// headPredates reports whether the session had last written its file before a version was saved. The record of a renamed
+// file's old name can have such versions, since a whiteout has no time of its own.
+func (c choice) headPredates(version tree.Node) bool {
+	return c.head.Btime != 0 && max(c.head.Btime, c.head.Mtime) < min(version.Mtime, version.Ctime)
 }
 
 // headIsNearer reports whether the head is strictly nearer to one version than to another.

@@ -107,3 +107,26 @@ func TestReadSaveIsTheBaseThoughTheStartWasMissed(t *testing.T) {
 		}
 	}
 }
+
+// The record of a renamed file's old name can hold a save that came after the session had written the new name.
+func TestSaveAfterTheLastWriteIsNoBase(t *testing.T) {
+	const savedAt = 20
+	for writtenAt, isClear := range map[int64]bool{savedAt - 1: true, savedAt: false} {
+		dir := testenv.Dir(t)
+		l := Open(dir, blob.Open(dir+"/blobs"))
+		r := Record{Path: tree.Path(dir).Join("real"), Uses: []Use{UseUnknown, UseUnknown}}
+		for _, words := range []string{"1 2", "1 mine 2"} {
+			v, err := l.blobs.Keep(file(words))
+			if err != nil {
+				t.Fatal(err)
+			}
+			r.Versions = append(r.Versions, v)
+		}
+		r.Versions[1].Entry.Mtime, r.Versions[1].Entry.Ctime = savedAt, savedAt
+		pair := Pair{Head: new(file("1 2"))}
+		pair.Head.Btime, pair.Head.Mtime = writtenAt, writtenAt
+		if l.Choose(&r, &pair); pair.Unknown == isClear {
+			t.Errorf("written at %d and saved at %d: the base is unknown: %t", writtenAt, savedAt, pair.Unknown)
+		}
+	}
+}

@@ -12,7 +12,7 @@ import (
 const maxFollowingEntries = 10_000
 
 // identifyBases finds the base of each removed file that had several versions while the session ran,
-// if the session has one of them under a new name. It returns the paths of those files.
+// if the session has one of them under a new name. It reports, by path, whether that base is certain.
 func (m *renameMerger) identifyBases() map[tree.Path]bool {
 	identified := map[tree.Path]bool{}
 	var bySize map[int64][]*tree.Node
@@ -30,14 +30,28 @@ func (m *renameMerger) identifyBases() map[tree.Path]bool {
 				same, _ := sameContent(&version, added, false)
 				return same
 			}
-			if version.Size > 0 && slices.ContainsFunc(bySize[version.Size], isCopy) {
-				c.Base, c.pair = &version, &base.Pair{Path: c.Path, Base: &version, Head: c.Head}
-				identified[c.Path] = true
+			if at := slices.IndexFunc(bySize[version.Size], isCopy); version.Size > 0 && at >= 0 {
+				builtOn, isCertain := m.baseOfCopy(c.Path, bySize[version.Size][at], &version)
+				c.Base, c.pair = builtOn, &base.Pair{Path: c.Path, Base: builtOn, Head: c.Head}
+				identified[c.Path] = isCertain
 				break
 			}
 		}
 	}
 	return identified
+}
+
+// baseOfCopy returns the version of the file at p on which the session has built a file with the same content as equal. That
+// is equal if the file was moved. One that was written anew may come from a later version, with the user's edit taken out.
+func (m *renameMerger) baseOfCopy(p tree.Path, file, equal *tree.Node) (builtOn *tree.Node, isCertain bool) {
+	if wasMoved := file.Mtime == equal.Mtime; wasMoved {
+		return equal, true
+	}
+	builtOn, ambiguous := m.opts.BuiltOn(p, file)
+	if builtOn.Kind != tree.File {
+		builtOn = equal
+	}
+	return builtOn, !ambiguous
 }
 
 func (m *renameMerger) addedBySize() map[int64][]*tree.Node {
