@@ -112,7 +112,8 @@ func sharedWithOtherBranch(ctx context.Context, h *head.Head, survey *Survey, po
 	if users == checkout.Start.Head || worksOnUsersBranch {
 		return nil
 	}
-	// A file of a commit that the session has merged counts as unchanged while the user has that commit checked out.
+	// A file of a commit that the session has merged counts as unchanged while the user has that commit checked out, and
+	// also once they have gone on to edit it there.
 	return slices.DeleteFunc(slices.Concat(survey.Files.NothingToDo, survey.Files.Unchanged), func(c *change.Change) bool {
 		isInWorkTree := !c.Scratch && c.Path.Below(checkout.Top) && !survey.Repos.IsInternal(c.Path)
 		if !isInWorkTree || c.Head.IsDir() {
@@ -120,9 +121,22 @@ func sharedWithOtherBranch(ctx context.Context, h *head.Head, survey *Survey, po
 		} else if hasOwnChange(survey, c.Path) {
 			return false
 		}
+		if h.Bases.Get(c.Path).Landed {
+			return true
+		}
 		same, _ := change.Equal(c.Head, c.Live) // A file that cannot be compared is let go of, as any unchanged one is.
-		return !same || h.Bases.Get(c.Path).Landed
+		return !same && isAsCommitted(h, checkout.Start, c)
 	})
+}
+
+// isAsCommitted reports whether the session has at a path what the commit at a position has there, which may be nothing.
+func isAsCommitted(h *head.Head, at gitrepo.Position, c *change.Change) bool {
+	committed, isTracked := h.Git.Committed(at, c.Path)
+	if !isTracked || c.Head.Kind != tree.File {
+		return !isTracked && !c.Head.Exists()
+	}
+	same, _ := tree.SameContent(likeWorkFile(committed, *c.Head), *c.Head) // A file that cannot be read counts as different.
+	return same
 }
 
 // hasStaleAttributes reports whether the user has changed the mode or the attributes of a directory, and the session
