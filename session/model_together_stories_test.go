@@ -377,6 +377,7 @@ session insert a 0 from-memory`,
 		"a switch brings back a name whose rename has landed":                                 "session rename b; session commit; commit; session switch topic; session cut b 4; session commit",
 		"a second branch does not take half of the user's rename":                             "start; user rename e; session rename-dir; commit-branch; commit-branch",
 		"the user saves again just after the session has renamed a file without their line":   "start; user insert c 4 by-rename; session cut c 4 by-rename; session rename c; user insert c 0 by-rename hastily; user commit hastily; linger",
+		"a split rename is kept once the user's switch has put the old name back":             "user rename a; session commit a; user correct a 3 by-rename hastily; session insert a 4; session commit; user switch topic",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

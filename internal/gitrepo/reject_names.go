@@ -60,7 +60,7 @@ func (s *ruleSet) traceSplitRenames(rules []*rule, l *lineage, h *sessionHistory
 				renamedInOneCommit[c.from] = true
 			case c.before.id == "" && rulesAt[c.path] != nil:
 				changes[c.path] = fileChange{after: c.after}
-			case c.after.id == "" && rulesAt[c.path] == nil && !s.wasInWorkTree(c.path):
+			case c.after.id == "" && rulesAt[c.path] == nil && !s.isRemovedBySession(c.path):
 				changes[c.path] = fileChange{before: c.before}
 			}
 		}
