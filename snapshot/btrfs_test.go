@@ -1,13 +1,10 @@
 package snapshot
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/wouldbe-cli/wouldbe/internal/testenv"
 	"github.com/wouldbe-cli/wouldbe/tree"
@@ -153,21 +150,10 @@ func TestMountInsideIsRefused(t *testing.T) {
 	refused(t, MakeSubvolume(t.Context(), s.root.Join("a b"), nil), "a b/mnt")
 }
 
-// cuttableDisk stops the test on a kernel whose btrfs has no shutdown ioctl. The trial has no
-// argument, so it stops nothing.
-func cuttableDisk(t *testing.T, fstype string) *testenv.Disk {
-	const shutdown = 0x8004587d
-	disk := testenv.Loop(t, fstype, 1<<30)
-	if errors.Is(ioctlAt[uint32](tree.Path(disk.Path), shutdown, nil), unix.ENOTTY) {
-		testenv.Missing(t, "this kernel cannot cut the power of "+fstype)
-	}
-	return disk
-}
-
 func TestAreasSurvivePowerLoss(t *testing.T) {
 	for fstype, name := range map[string]Name{"btrfs": Btrfs, "ext4": Copy, "xfs": Copy} {
 		t.Run(fstype, func(t *testing.T) {
-			disk := cuttableDisk(t, fstype)
+			disk := testenv.Loop(t, fstype, 1<<30)
 			s := plainSite(t, name, tree.Path(disk.Path))
 			if name == Btrfs {
 				s = subvolumeSite(t, tree.Path(disk.Path))

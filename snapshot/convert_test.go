@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/wouldbe-cli/wouldbe/internal/testenv"
 	"github.com/wouldbe-cli/wouldbe/tree"
 )
 
@@ -106,7 +107,7 @@ func convertKilledLate(s *site) {
 }
 
 func TestMakeSubvolumeSurvivesPowerLoss(t *testing.T) {
-	disk := cuttableDisk(t, "btrfs")
+	disk := testenv.Loop(t, "btrfs", 1<<30)
 	s := plainSite(t, Btrfs, tree.Path(disk.Path))
 	sh(t, s.root, everyKind+"; chown 4242:4243 d/e/c; sync -f .")
 	want := list(t, tree.Live(), s.root)

@@ -56,10 +56,25 @@ func (d *Disk) CutPower(tb testing.TB) {
 	if err != nil || st.Dev == parent.Dev || strings.TrimSpace(string(backing)) != d.image {
 		tb.Fatalf("%s is not this test's loop mount", d.Path)
 	}
-	must(tb, unix.IoctlSetPointerInt(int(f.Fd()), shutdown, noLogFlush))
+	err = unix.IoctlSetPointerInt(int(f.Fd()), shutdown, noLogFlush)
 	must(tb, f.Close())
-	must(tb, unmountWhenFree(d.Path))
+	if errors.Is(err, unix.ENOTTY) {
+		d.unmountUnsynced(tb)
+	} else {
+		must(tb, err)
+		must(tb, unmountWhenFree(d.Path))
+	}
 	Run(tb, "mount", "-o", d.options, d.image, d.Path)
+}
+
+// unmountUnsynced leaves the image with only what had reached it before the unmount. It is for a kernel whose btrfs has
+// no shutdown ioctl. A copy of the image is consistent there, because btrfs writes over nothing that its superblock uses.
+func (d *Disk) unmountUnsynced(tb testing.TB) {
+	tb.Helper()
+	unsynced := d.image + ".unsynced"
+	Run(tb, "cp", "--sparse=always", d.image, unsynced)
+	must(tb, unmountWhenFree(d.Path))
+	must(tb, os.Rename(unsynced, d.image))
 }
 
 // unmountWhenFree waits for a busy mount, since a process that is just starting or ending may still have a file open there.
