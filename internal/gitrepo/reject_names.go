@@ -51,21 +51,24 @@ func (s *ruleSet) traceSplitRenames(rules []*rule, l *lineage, h *sessionHistory
 	if len(rulesAt) == 0 {
 		return
 	}
-	renamedInOneCommit := map[string]bool{}
+	// A name that the session's commits have added or renamed is not the one from which the user's rename began.
+	isSessionsName := map[string]bool{}
 	for _, commit := range h.order {
 		for _, c := range h.changes[commit] {
 			switch {
 			case !h.alive[commit]:
 			case c.from != c.path:
-				renamedInOneCommit[c.from] = true
+				isSessionsName[c.from] = true
 			case c.before.id == "" && rulesAt[c.path] != nil:
 				changes[c.path] = fileChange{after: c.after}
+			case c.before.id == "":
+				isSessionsName[c.path] = true
 			case c.after.id == "" && rulesAt[c.path] == nil && !s.isRemovedBySession(c.path):
 				changes[c.path] = fileChange{before: c.before}
 			}
 		}
 	}
-	maps.DeleteFunc(changes, func(path string, _ fileChange) bool { return renamedInOneCommit[path] })
+	maps.DeleteFunc(changes, func(path string, _ fileChange) bool { return isSessionsName[path] })
 	for from, to := range s.findRenames(changes, anyPath) {
 		for _, r := range rulesAt[to] {
 			r.underOldName = changes[from].before
