@@ -17,8 +17,11 @@ import (
 // A file that it has only opened for writing hides the user's version too.
 func (f *headFollower) followWithUnchanged(ctx context.Context, survey *Survey, paths map[tree.Path]bool) (amendments []head.Amendment, err error) {
 	h, needsOwnCopy := f.session, map[tree.Path]bool{}
-	for _, c := range sharedWithOtherBranch(ctx, h, survey, map[tree.Path]gitrepo.Position{f.checkout.GitDir: f.from}) {
-		needsOwnCopy[c.Path] = !h.Running && c.Live.Kind == tree.File
+	// A running session gets a copy of each text in any case.
+	if !h.Running {
+		for _, c := range keptWhileUserIsAway(ctx, h, survey, map[tree.Path]gitrepo.Position{f.checkout.GitDir: f.from}) {
+			needsOwnCopy[c.Path] = c.Live.Kind == tree.File
+		}
 	}
 	for _, c := range f.unchangedToFollow(survey, paths) {
 		if c.Head.IsDir() || c.Live.IsDir() || h.IsOpenForWriting(*c.Head) {

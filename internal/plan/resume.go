@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/wouldbe-cli/wouldbe/internal/base"
 	"github.com/wouldbe-cli/wouldbe/internal/change"
@@ -45,7 +44,7 @@ func prepareResume(ctx context.Context, h *head.Head, positions map[tree.Path]gi
 			need(change.Database(c))
 		}
 	}
-	for _, c := range sharedWithOtherBranch(ctx, h, survey, positions) {
+	for _, c := range keptWhileUserIsAway(ctx, h, survey, positions) {
 		need(c.Path)
 	}
 	putBack, err := putBackFiles(ctx, h, survey)
@@ -91,52 +90,6 @@ func prepareResume(ctx context.Context, h *head.Head, positions map[tree.Path]gi
 		return err
 	}
 	return h.Amend(ctx, slices.Concat(amendments, strayRecords(h, survey, needed), outdating))
-}
-
-// sharedWithOtherBranch returns the session's versions that the real files have too, if the user has left the branch on
-// which the session works with git. Without a version of its own, such a file would pass for the other branch's, and be
-// missing from what lands once the user is back.
-func sharedWithOtherBranch(ctx context.Context, h *head.Head, survey *Survey, positions map[tree.Path]gitrepo.Position) []*change.Change {
-	repo := survey.Repos.Own()
-	if repo == nil || repo.Empty {
-		return nil
-	}
-	checkout, found := ownCheckout(ctx, h)
-	if !found {
-		return nil
-	}
-	users := gitrepo.RealPosition(ctx, checkout.GitDirs()).Head
-	firstBranch := checkout.Common.Join(strings.TrimPrefix(checkout.Start.Head, "ref: "))
-	movedFirstBranch := slices.ContainsFunc(repo.Internals, func(c *change.Change) bool { return c.Path == firstBranch })
-	worksOnUsersBranch := users == positions[checkout.GitDir].Head && !movedFirstBranch
-	if users == checkout.Start.Head || worksOnUsersBranch {
-		return nil
-	}
-	// A file of a commit that the session has merged counts as unchanged while the user has that commit checked out, and
-	// also once they have gone on to edit it there.
-	return slices.DeleteFunc(slices.Concat(survey.Files.NothingToDo, survey.Files.Unchanged), func(c *change.Change) bool {
-		isInWorkTree := !c.Scratch && c.Path.Below(checkout.Top) && !survey.Repos.IsInternal(c.Path)
-		if !isInWorkTree || c.Head.IsDir() {
-			return true
-		} else if hasOwnChange(survey, c.Path) {
-			return false
-		}
-		if h.Bases.Get(c.Path).Landed {
-			return true
-		}
-		same, _ := change.Equal(c.Head, c.Live) // A file that cannot be compared is let go of, as any unchanged one is.
-		return !same && isAsCommitted(h, checkout.Start, c)
-	})
-}
-
-// isAsCommitted reports whether the session has at a path what the commit at a position has there, which may be nothing.
-func isAsCommitted(h *head.Head, at gitrepo.Position, c *change.Change) bool {
-	committed, isTracked := h.Git.Committed(at, c.Path)
-	if !isTracked || c.Head.Kind != tree.File {
-		return !isTracked && !c.Head.Exists()
-	}
-	same, _ := tree.SameContent(likeWorkFile(committed, *c.Head), *c.Head) // A file that cannot be read counts as different.
-	return same
 }
 
 // hasStaleAttributes reports whether the user has changed the mode or the attributes of a directory, and the session
