@@ -3,6 +3,7 @@ package gitrepo
 import (
 	"maps"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -61,36 +62,32 @@ func (g *otherBranchGuard) spareOwnSwitches(tip oid, stale map[string]staleFile)
 			continue
 		}
 		written := g.objects.changesBetween(step.from, step.to)
+		added := sync.OnceValue(func() map[string]fileChange { return g.addedOnlyBySession(step) })
+		userLacks := func(path string) bool {
+			return !g.hasBase(path) && g.isGoneFromRealFiles(path) && added()[path] != fileChange{}
+		}
 		maps.DeleteFunc(stale, func(path string, s staleFile) bool {
 			wroteParents := s.user.regular() && written[path].after == s.user
-			return wroteParents && (g.baseCameBefore(step, path, s, written[path].before) || g.userLackedSince(step, path))
+			return wroteParents && (g.baseCameBefore(step, path, s, written[path].before) || userLacks(path))
 		})
 	}
 }
 
-// userLackedSince reports whether the user has been without a file ever since a step, as far as their commits tell. A
-// missing base has no time to show that it came before the step, but nothing can then have replaced what the step wrote.
-func (g *otherBranchGuard) userLackedSince(step integration, path string) bool {
-	if g.hasBase(path) || g.userCommit == "" || !g.isGoneFromRealFiles(path) {
-		return false
+// addedOnlyBySession returns the files that a step has checked out, and that no commit of the user's has had since. A
+// missing base has no time to show that it came before the step, but nothing can have replaced what the step wrote there.
+func (g *otherBranchGuard) addedOnlyBySession(step integration) map[string]fileChange {
+	checkedOut := g.checkedOutSince(time.Unix(0, step.earliest).Unix())
+	isPruned := func(commit oid) bool { return !g.objects.hasCommit(commit) }
+	if g.userCommit == "" || len(checkedOut) > maxCheckoutsSearched || slices.ContainsFunc(checkedOut, isPruned) {
+		return nil
 	}
-	second, checkedOut := time.Unix(0, step.earliest).Unix(), []oid{g.userCommit}
-	for _, line := range g.live.lines(g.worktree + "logs/HEAD") {
-		from, to := g.format.parseLogEntry(line)
-		if logTime(line) >= second {
-			checkedOut = append(checkedOut, to)
-		}
-		if logTime(line) > second {
-			checkedOut = append(checkedOut, from)
-		}
+	added := g.objects.changesBetween(step.from, step.to)
+	for _, commit := range checkedOut {
+		changes := g.objects.changesBetween(commit, step.to)
+		maps.DeleteFunc(added, func(path string, _ fileChange) bool {
+			c, differs := changes[path]
+			return !differs || c.before != fileVersion{}
+		})
 	}
-	checkedOut = slices.Compact(slices.Sorted(slices.Values(checkedOut)))
-	mayHaveFile := func(commit oid) bool {
-		if !g.objects.hasCommit(commit) {
-			return true
-		}
-		c, differs := g.objects.changesBetween(commit, step.to)[path]
-		return !differs || c.before != fileVersion{}
-	}
-	return len(checkedOut) <= maxCheckoutsSearched && !slices.ContainsFunc(checkedOut, mayHaveFile)
+	return added
 }

@@ -62,6 +62,22 @@ func (u *usersWorktree) checkedOutSinceStart() (commits []oid, known bool) {
 	return commits, isLogged && !slices.ContainsFunc(commits, isPruned)
 }
 
+// checkedOutSince lists the commits that the user has had checked out since a Unix time. Git counts whole seconds, so a
+// commit that they left within that second is taken to be from before it.
+func (u *usersWorktree) checkedOutSince(second int64) []oid {
+	commits := []oid{u.userCommit}
+	for _, line := range u.live.lines(u.worktree + "logs/HEAD") {
+		from, to := u.format.parseLogEntry(line)
+		if logTime(line) >= second {
+			commits = append(commits, to)
+		}
+		if logTime(line) > second {
+			commits = append(commits, from)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(commits)))
+}
+
 // usersTipsBefore lists the commits at which the user has taken a kind of step in a worktree since the session was made, the
 // latest first.
 func (c *comparison) usersTipsBefore(worktree string, logsStep func(line string) bool) (tips []oid) {
@@ -69,7 +85,7 @@ func (c *comparison) usersTipsBefore(worktree string, logsStep func(line string)
 		if logTime(line) < c.Began.Unix() || len(tips) == maxCheckoutsSearched {
 			break
 		}
-		if from, _ := c.format.parseLogEntry(line); logsStep(line) && c.objects.hasCommit(from) {
+		if from, _ := c.format.parseLogEntry(line); logsStep(line) && !slices.Contains(tips, from) && c.objects.hasCommit(from) {
 			tips = append(tips, from)
 		}
 	}
