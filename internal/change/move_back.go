@@ -35,7 +35,7 @@ func (m *renameMerger) restoreOldNames() {
 		// A look-alike that was there all along is another file.
 		was, is := vacated[oldName], removed[newName]
 		keptInode := was.Ino == is.Ino && was.Ino != 0
-		// While commits clash, the session is shown git's version of a file, which is of no inode. If the session has a third
+		// While commits clash, the session is shown git's version of a file, which has no inode. If the session has a third
 		// name for the file, such a version is only left over from the user's rename.
 		_, verdict := m.at(oldName)
 		isLeftOver := was.Ino == 0 && verdict == unchanged && sessionsRenames()[newName] != ""

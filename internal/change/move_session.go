@@ -30,8 +30,8 @@ func (m *renameMerger) identifyBases() map[tree.Path]bool {
 				same, _ := sameContent(&version, added, false)
 				return same
 			}
-			if at := slices.IndexFunc(bySize[version.Size], isCopy); version.Size > 0 && at >= 0 {
-				builtOn, isCertain := m.baseOfCopy(c.Path, bySize[version.Size][at], &version)
+			if version.Size > 0 && slices.ContainsFunc(bySize[version.Size], isCopy) {
+				builtOn, isCertain := m.baseOfCopy(c.Path, &version, bySize[version.Size], isCopy)
 				c.Base, c.pair = builtOn, &base.Pair{Path: c.Path, Base: builtOn, Head: c.Head}
 				identified[c.Path] = isCertain
 				break
@@ -41,15 +41,16 @@ func (m *renameMerger) identifyBases() map[tree.Path]bool {
 	return identified
 }
 
-// baseOfCopy returns the version of the file at p on which the session has built a file with the same content as equal. That
-// is equal if the file was moved. One that was written anew may come from a later version, with the user's edit taken out.
-func (m *renameMerger) baseOfCopy(p tree.Path, file, equal *tree.Node) (builtOn *tree.Node, isCertain bool) {
-	if wasMoved := file.Mtime == equal.Mtime; wasMoved {
-		return equal, true
+// baseOfCopy returns the base of the removed file at p, given that one of the added files is a copy of its version matching.
+// A copy with the same mtime was moved. One that was written anew may come from a later version, without the user's edit.
+func (m *renameMerger) baseOfCopy(p tree.Path, matching *tree.Node, added []*tree.Node, isCopy func(*tree.Node) bool) (builtOn *tree.Node, isCertain bool) {
+	wasMoved := func(file *tree.Node) bool { return file.Mtime == matching.Mtime && isCopy(file) }
+	if slices.ContainsFunc(added, wasMoved) {
+		return matching, true
 	}
-	builtOn, ambiguous := m.opts.BuiltOn(p, file)
+	builtOn, ambiguous := m.opts.BuiltOn(p, added[slices.IndexFunc(added, isCopy)])
 	if builtOn.Kind != tree.File {
-		builtOn = equal
+		builtOn = matching
 	}
 	return builtOn, !ambiguous
 }
