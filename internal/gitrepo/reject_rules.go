@@ -146,7 +146,9 @@ func (s *ruleSet) isWrittenAgain(r *rule, at site) bool {
 	}
 	now := s.workFile(r.top, at.path)
 	if s.isVersionOf(at.fileVersion, now) {
-		return true
+		// On overlay, a file that the user has removed is missing from the session too, which has not removed it again.
+		isStagedDeletion := at.commit == "" && at.id == ""
+		return !isStagedDeletion || s.wasInWorkTree(at.path)
 	}
 	// Any other version loses only the rejected lines, and none once the session has written them again.
 	isRejectedVersion := r.relations[at.fileAt] == onTheWay && at.regular() && at.mode == modeOf(now)

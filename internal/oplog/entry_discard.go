@@ -34,7 +34,7 @@ func (b *entryBuilder) recordDiscards(d *plan.Decision) error {
 			stays[p] = true
 		}
 	}
-	for _, c := range sharedDeletionsIn(files, func(dir *change.Change) bool { return dropped[dir] && !stays[dir.Path] }) {
+	for _, c := range d.SharedDeletions() {
 		if !dropped[c] {
 			all, dropped[c] = append(all, c), true
 		}
@@ -70,20 +70,4 @@ func (b *entryBuilder) recordDiscards(d *plan.Decision) error {
 	}
 	b.Amendments = plan.OutdateBuilds(b.session, d.Survey, b.Amendments)
 	return nil
-}
-
-// sharedDeletionsIn returns what the real files lack too, below each removed directory that comesBack. No review lists such
-// a deletion, but a branch would take it, and it may be half of the user's rename.
-func sharedDeletionsIn(files *change.Plan, comesBack func(dir *change.Change) bool) (deletions []*change.Change) {
-	isFound := map[tree.Path]bool{}
-	for _, c := range files.NothingToDo {
-		if c.Head.Exists() || c.Live.Exists() {
-			continue
-		}
-		dir := files.Find(c.Path.Dir())
-		if isFound[c.Path.Dir()] || dir != nil && dir.RemovesDir() && comesBack(dir) {
-			deletions, isFound[c.Path] = append(deletions, c), true
-		}
-	}
-	return deletions
 }

@@ -213,6 +213,9 @@ func (d *Decision) rejections(ctx context.Context, repos []*Repo) (all []gitrepo
 			all = append(all, gitrepo.Rejection{Path: c.Path, Before: *c.Head, Whole: true})
 		}
 	}
+	for _, c := range d.SharedDeletions() {
+		all = append(all, d.rejectionsAt(c, c.Live)...)
+	}
 	held := holdingsOf(ctx, all, repos, func(repo *Repo) gitrepo.Sides { return repo.own })
 	for i := range all {
 		all[i].Held, all[i].InSession = held, true
