@@ -84,6 +84,7 @@ func (g *otherBranchGuard) filesFromSwitches(parent, tip oid, switchedTo []oid, 
 		}
 	}
 	if len(stale) > 0 {
+		g.spareWorkBeforeAnyMove(parent, tip, stale)
 		g.spareEarlierWork(parent, tip, stale)
 		g.spareUnchangedFiles(stale)
 		g.spareOwnSwitches(tip, stale)

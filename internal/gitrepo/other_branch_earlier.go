@@ -7,6 +7,23 @@ import (
 	"strings"
 )
 
+// spareWorkBeforeAnyMove takes out of stale the files that the session had last committed before the user's HEAD moved at
+// all. The work tree had shown no other branch by then, whatever the bases have since become.
+func (g *otherBranchGuard) spareWorkBeforeAnyMove(parent, tip oid, stale map[string]staleFile) {
+	log := g.live.lines(g.worktree + "logs/HEAD")
+	first := slices.IndexFunc(log, func(line string) bool {
+		from, to := g.format.parseLogEntry(line)
+		return from != to && from == g.startCommit() && logTime(line) >= g.Began.Unix()
+	})
+	if first < 0 {
+		return
+	}
+	if own := g.lastCommitBefore(logTime(log[first]), parent, tip); own != "" {
+		later := g.objects.changesBetween(own, tip)
+		maps.DeleteFunc(stale, func(path string, _ staleFile) bool { return later[path] == fileChange{} })
+	}
+}
+
 // spareEarlierWork takes out of stale the edits that the session had committed before the user switched to a branch
 // with the same. Until that switch, the user's commits must have had parent's version of the file.
 func (g *otherBranchGuard) spareEarlierWork(parent, tip oid, stale map[string]staleFile) {
