@@ -52,7 +52,10 @@ type AdoptedFile struct {
 	IsReal bool
 	// IsStagedAsEarlier means that the session's index has Earlier. It is set only if the Source is NoLongerUsers.
 	IsStagedAsEarlier bool
-	Source            AdoptionSource
+	// IsDueToLand means that the session's version of the user's branch has Earlier, which the user has not discarded. It is
+	// set only if the Source is NoLongerUsers.
+	IsDueToLand bool
+	Source      AdoptionSource
 }
 
 // An AdoptionSource says how the user has an adopted commit, which decides whether a file needs a new base.

@@ -23,8 +23,14 @@ func (p *placer) withVisitUndone(a *Adoption, visited oid, top tree.Path) *Adopt
 		}
 	}
 	files, staged := p.adoptedFiles(reversed, visited, top), p.head.index(p.worktree)
+	tip, discarded := p.moves[p.usersRef()].to.id(), p.Discarded()
+	var sinceVisited map[string]fileChange
+	if tip != "" {
+		sinceVisited = p.objects.changesBetween(visited, tip)
+	}
 	for path, file := range files {
 		file.IsStagedAsEarlier = staged.holds(path, reversed[path].before)
+		file.IsDueToLand = tip != "" && sinceVisited[path] == fileChange{} && discarded[top.Join(path)] == nil
 		files[path] = file
 	}
 	if a = a.with(NoLongerUsers, files); a != nil && len(a.Edits) == 0 && !p.followedUserAway() {

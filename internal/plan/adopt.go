@@ -32,7 +32,16 @@ func adoptUsersCommit(ctx context.Context, h *head.Head, survey *Survey) (adopte
 		live, err := tree.Live().Stat(p)
 		if err != nil {
 			return false, err
-		} else if pair == nil || pair.Head.IsDir() || live.IsDir() {
+		}
+		if hasLostVisitedFile(h, p, pair, file, live) {
+			restored, err := restoreVisitedFile(h, p, file, live)
+			if err != nil {
+				return false, err
+			}
+			amendments = append(amendments, restored...)
+			continue
+		}
+		if pair == nil || pair.Head.IsDir() || live.IsDir() {
 			continue
 		}
 		var version tree.Node
