@@ -121,6 +121,23 @@ func (c *comparison) filesShow(step integration, top tree.Path) (proven bool) {
 			return true
 		}
 	}
+	return len(written) > 0 && c.resetRestoredSome(step, top)
+}
+
+// resetRestoredSome reports whether a step is a reset that has written any file of its commit. That may be one which the commit
+// leaves alone, and in which the reset has thrown away an edit.
+func (c *comparison) resetRestoredSome(step integration, top tree.Path) bool {
+	if step.resetAt == 0 {
+		return false
+	}
+	for path, v := range c.objects.filesOf(step.to) {
+		if !c.resetWrote(step, path, v) {
+			continue
+		}
+		if _, isWritten := c.File(top.Join(path)); isWritten {
+			return true
+		}
+	}
 	return false
 }
 
