@@ -36,16 +36,16 @@ func baseBeforeVisit(pair *base.Pair, file gitrepo.AdoptedFile, live tree.Node) 
 	return pair.Base.WithBytes(merged.Bytes()), merged.Clean()
 }
 
-// hasLostVisitedFile reports whether a stopped session on overlay no longer has a file as it merged it, only because it has
-// followed what the user did to the file during their visit. pair is nil if the session has let go of the file.
+// hasLostVisitedFile reports whether a stopped session no longer has a file as it merged it, only because a resume or
+// a refresh has given it what the user did to the file during their visit. pair is nil if the session has let go of the file.
 func hasLostVisitedFile(h *head.Head, p tree.Path, pair *base.Pair, file gitrepo.AdoptedFile, live tree.Node) bool {
 	area := h.AreaOf(p)
-	canRestore := !h.Running && area != nil && !area.IsFrozen() && !h.Places.Excludes(p) && !live.IsDir()
+	canRestore := !h.Running && area != nil && !h.Places.Excludes(p) && !live.IsDir()
 	if !file.IsDueToLand || !file.IsReal || !canRestore || h.Bases.Get(p).Landed {
 		return false
 	}
 	if pair == nil {
-		return true
+		return !area.IsFrozen()
 	}
 	// A file that cannot be read counts as changed by the session, and is left alone.
 	isUnchanged, _ := change.Equal(pair.Base, pair.Head)
