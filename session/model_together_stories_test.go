@@ -379,6 +379,7 @@ session insert a 0 from-memory`,
 		"the user saves again just after the session has renamed a file without their line":   "start; user insert c 4 by-rename; session cut c 4 by-rename; session rename c; user insert c 0 by-rename hastily; user commit hastily; linger",
 		"a split rename is kept once the user's switch has put the old name back":             "user rename a; session commit a; user correct a 3 by-rename hastily; session insert a 4; session commit; user switch topic",
 		"an edit that a reset has thrown away shows that it was a hard one":                   "session correct c 3 by-rename; session reset up0 fetching; user pull up1; session cut a 4 by-rename; session format a 3 by-rename; session commit",
+		"both sides switch away from a deletion, and the session repeats it":                  "user cut c 3 by-rename; user commit hastily; session switch up2 fetching; user switch topic; session cut c 3",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

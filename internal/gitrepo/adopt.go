@@ -104,6 +104,9 @@ func FindAdoption(ctx context.Context, sides Sides, top tree.Path) (*Adoption, e
 	if commit, written := p.returnedTo(steps); commit != "" {
 		a = a.with(Elsewhere, p.adoptedFiles(written, commit, top))
 	}
+	if ancestor, undone := p.leftByBoth(steps, top); ancestor != "" {
+		a = a.with(Elsewhere, p.adoptedFiles(undone, ancestor, top))
+	}
 	if a != nil {
 		p.spareLaterBases(a.Files, steps, top)
 		if g := pl.newRevertGuard(worktree); g != nil {

@@ -29,7 +29,12 @@ func (p *placer) adoptedBeforeRebase(steps []integration, top tree.Path) (adopte
 // keptByUser returns those of a commit's changes that the user's HEAD has. A rebase may have dropped the
 // commit, or have been on another branch.
 func (p *placer) keptByUser(changes map[string]fileChange, commit oid) map[string]fileChange {
-	since := p.objects.changesBetween(commit, resolveRef(p.usersHead, p.live.ref))
+	return p.keptIn(resolveRef(p.usersHead, p.live.ref), changes, commit)
+}
+
+// keptIn returns those of a commit's changes that the commit other has too.
+func (p *placer) keptIn(other oid, changes map[string]fileChange, commit oid) map[string]fileChange {
+	since := p.objects.changesBetween(commit, other)
 	var versions []fileVersion
 	for path, c := range changes {
 		if later, differs := since[path]; differs {
