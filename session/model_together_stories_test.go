@@ -380,6 +380,8 @@ session insert a 0 from-memory`,
 		"a split rename is kept once the user's switch has put the old name back":             "user rename a; session commit a; user correct a 3 by-rename hastily; session insert a 4; session commit; user switch topic",
 		"an edit that a reset has thrown away shows that it was a hard one":                   "session correct c 3 by-rename; session reset up0 fetching; user pull up1; session cut a 4 by-rename; session format a 3 by-rename; session commit",
 		"both sides switch away from a deletion, and the session repeats it":                  "user cut c 3 by-rename; user commit hastily; session switch up2 fetching; user switch topic; session cut c 3",
+		"both sides switch away from a refreshed deletion":                                    "start; user cut c 3; user commit; refresh; session switch up2 fetching; user switch topic; session cut c 3",
+		"a branch takes a revert under the user's new name":                                   "session insert a 4 by-rename; session commit; user rename a; refresh; session cut a 4 by-rename; commit-branch",
 	}
 	backends := []string{"overlay", "copy"}
 	if *storyFlag != "" {

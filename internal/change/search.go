@@ -60,6 +60,7 @@ type search struct {
 // UsersNewNames returns the real paths of the files that the user has renamed, among some that are gone. gone maps
 // each old path to a version that the file has had.
 func UsersNewNames(ctx context.Context, gone map[tree.Path]*tree.Node, opts Options) map[tree.Path]tree.Path {
+	opts.Frozen = nil // After a refresh, a snapshot's bases have the new names too, so only git knows the old ones.
 	found, _ := findUserRenames(ctx, gone, func(tree.Path) bool { return false }, opts)
 	return found
 }

@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -33,6 +34,7 @@ func (b *branchBuilder) restoredFiles(c worktreeChange, worktree tree.Path, edit
 	}
 	index := b.head.index(c.worktree)
 	var candidates []tree.Edit
+	var missing []string
 	isRealFile := map[string]bool{}
 	for rel, change := range b.committed {
 		p := worktree.Join(rel)
@@ -46,6 +48,9 @@ func (b *branchBuilder) restoredFiles(c worktreeChange, worktree tree.Path, edit
 		b.fail(err)
 		candidates = append(candidates, tree.Edit{Path: p, New: head})
 		isRealFile[rel] = head.Dev == live.Dev && head.Ino == live.Ino
+		if !head.Exists() && !live.Exists() {
+			missing = append(missing, rel)
+		}
 	}
 	if len(candidates) == 0 {
 		return nil
@@ -69,5 +74,33 @@ func (b *branchBuilder) restoredFiles(c worktreeChange, worktree tree.Path, edit
 		isMissingForBoth := isRealFile[rel] && v == fileVersion{}
 		return isMissingForBoth && (tookUsersDeletion || users()[rel].regular())
 	})
+	maps.Copy(files, b.restoredUnderNewNames(worktree, missing))
 	return files
+}
+
+// restoredUnderNewNames is restoredFiles for those of the missing files that the user has renamed without a commit. After a
+// refresh, the session has such a file under the new name, and may have taken its committed edit back there.
+func (b *branchBuilder) restoredUnderNewNames(worktree tree.Path, missing []string) map[string]fileVersion {
+	var versions []fileVersion
+	edited := slices.DeleteFunc(missing, func(rel string) bool { return !b.committed[rel].before.regular() || !b.committed[rel].after.regular() })
+	for _, rel := range edited {
+		versions = append(versions, b.committed[rel].before)
+	}
+	if len(versions) == 0 || b.UsersNewNames == nil {
+		return nil
+	}
+	blobs, gone := b.objects.readBlobs(versions), map[tree.Path]*tree.Node{}
+	for _, rel := range edited {
+		gone[worktree.Join(rel)] = new(tree.Node{}.WithBytes(blobs[b.committed[rel].before.id]))
+	}
+	restored := map[string]fileVersion{}
+	for from, to := range b.UsersNewNames(gone) {
+		before := b.committed[from.Rel(worktree)].before
+		own, err := b.Head.Stat(to)
+		b.fail(err)
+		if content, known := asCommitted(own, blobs[before.id]); gone[from] != nil && known && bytes.Equal(content, blobs[before.id]) {
+			restored[from.Rel(worktree)] = before
+		}
+	}
+	return restored
 }
